@@ -1,0 +1,53 @@
+//! Running the core without the GIL, yet open to Ctrl-C.
+
+use std::sync::Mutex;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::exec::{Executor, Vectors};
+use crate::{Error, Result};
+
+/// Locked only under the GIL, so never across a fork.
+static FORCED_VECTORS: Mutex<Option<Vectors>> = Mutex::new(None);
+
+pub fn run<R: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    work: impl FnOnce(&Executor) -> Result<R> + Send,
+) -> PyResult<R> {
+    let vectors = FORCED_VECTORS.lock().unwrap().unwrap_or_else(Vectors::widest);
+    let exec = Executor::new(threads).with_vectors(vectors).with_interrupt(|| {
+        let signals = Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()));
+        signals.map_err(|raised| Error::Interrupted(raised.into()))
+    });
+    Ok(py.detach(move || work(&exec))?)
+}
+
+/// The number of threads that `threads=None` stands for.
+#[pyfunction]
+fn cores() -> usize {
+    Executor::new(None).workers()
+}
+
+#[pyfunction]
+fn vector_levels() -> Vec<&'static str> {
+    Vectors::available().into_iter().map(|(name, _)| name).collect()
+}
+
+#[pyfunction]
+fn force_vector_level(name: Option<&str>) -> PyResult<()> {
+    let choice = Vectors::available().into_iter().find(|(known, _)| Some(*known) == name);
+    if let (Some(name), None) = (name, choice) {
+        let known = vector_levels();
+        return Err(PyValueError::new_err(format!("level is {name:?}; this CPU has {known:?}")));
+    }
+    *FORCED_VECTORS.lock().unwrap() = choice.map(|(_, vectors)| vectors);
+    Ok(())
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(cores, module)?)?;
+    module.add_function(wrap_pyfunction!(vector_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(force_vector_level, module)?)
+}

@@ -1,0 +1,37 @@
+//! The Python extension module `bass_rs._core`. Its callers in the package check the arguments.
+
+mod bass;
+mod exec;
+mod graph;
+mod hierarchy;
+mod image;
+mod slic;
+
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::Error;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(text) => PyValueError::new_err(text),
+            Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+            Error::Interrupted(reason) => match reason.downcast::<PyErr>() {
+                Ok(raised) => *raised,
+                Err(other) => PyRuntimeError::new_err(other.to_string()),
+            },
+        }
+    }
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    exec::register(module)?;
+    image::register(module)?;
+    graph::register(module)?;
+    bass::register(module)?;
+    slic::register(module)?;
+    hierarchy::register(module)
+}

@@ -1,0 +1,59 @@
+//! The process's one pool of helper threads.
+
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
+
+/// Waking a sleeping thread takes as long as a whole step on a small image, so a helper that
+/// runs out of work stays awake for this long.
+pub(super) const PATIENCE: Duration = Duration::from_micros(300);
+
+/// Returns a pool with a thread for each core but the caller's; none on a single core, or while
+/// the system refuses more threads.
+///
+/// A forked child inherits the pool without its threads, so it is keyed by process id, and leaked
+/// because dropping it would signal threads that do not exist. The lock must not be held across a
+/// fork: the bindings come here only while they hold the GIL, as `os.fork` does.
+pub(super) fn current() -> Option<&'static ThreadPool> {
+    static POOL: Mutex<Option<(u32, Option<&'static ThreadPool>)>> = Mutex::new(None);
+    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    if let Some((owner, pool)) = *slot
+        && owner == process
+    {
+        return pool;
+    }
+    let pool = match std::thread::available_parallelism().map_or(1, usize::from) {
+        1 => None,
+        cores => {
+            let builder = ThreadPoolBuilder::new().num_threads(cores - 1);
+            let pool = builder.thread_name(|i| format!("bass-rs-{i}")).build();
+            Some(&*Box::leak(Box::new(pool.ok()?)))
+        }
+    };
+    *slot = Some((process, pool));
+    pool
+}
+
+/// Keeps the calling helper looking for work for a moment after its present job.
+pub(super) fn stay_awake(pool: &ThreadPool) {
+    thread_local!(static WATCHING: Cell<bool> = const { Cell::new(false) });
+    if WATCHING.get() {
+        return;
+    }
+    pool.spawn(|| {
+        if WATCHING.replace(true) {
+            return;
+        }
+        let mut last_job = Instant::now();
+        while last_job.elapsed() < PATIENCE {
+            match rayon::yield_now() {
+                Some(Yield::Executed) => last_job = Instant::now(),
+                _ => std::thread::yield_now(),
+            }
+        }
+        WATCHING.set(false);
+    });
+}

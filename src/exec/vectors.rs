@@ -1,0 +1,53 @@
+//! The choice of vector instructions, made at run time.
+//!
+//! Kernels use integers, or floats without fused multiply-add and with a fixed order of sums, so
+//! every choice gives the same bits.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+/// An instruction set, or none: then each kernel runs as its scalar twin.
+#[derive(Clone, Copy, Debug)]
+pub struct Vectors(Option<Level>);
+
+impl Vectors {
+    pub fn widest() -> Self {
+        Self(Some(Level::new()))
+    }
+
+    /// Every choice that this processor has, by name, narrowest first.
+    pub fn available() -> Vec<(&'static str, Self)> {
+        let best = Level::new();
+        let levels = [
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("sse2", best.as_sse2().map(Simd::level)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("sse4.2", best.as_sse4_2().map(Simd::level)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx2", best.as_avx2().map(Simd::level)),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            ("avx512", best.as_avx512().map(Simd::level)),
+            #[cfg(target_arch = "aarch64")]
+            ("neon", best.as_neon().map(Simd::level)),
+        ];
+        let present = levels.into_iter().filter(|(_, level)| level.is_some());
+        std::iter::once(("scalar", None))
+            .chain(present)
+            .map(|(name, level)| (name, Self(level)))
+            .collect()
+    }
+
+    /// For a kernel written in vector types: `None` calls for its scalar twin.
+    pub fn level(self) -> Option<Level> {
+        self.0
+    }
+
+    /// Runs plain loops compiled for this instruction set. Mark the closure, and all that it
+    /// calls, `#[inline(always)]`.
+    #[inline(always)]
+    pub fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
+        match self.0 {
+            Some(level) => dispatch!(level, _ => kernel()),
+            None => kernel(),
+        }
+    }
+}

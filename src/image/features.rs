@@ -1,0 +1,56 @@
+//! An image's channels as the models see them.
+
+use crate::{Result, memory};
+
+/// Four channels of one pixel, in fixed point.
+pub type Quad = [i16; 4];
+
+/// Fixed-point steps in one CIELAB unit. Integer channels make every sum exact in any order.
+pub const UNIT: f32 = 64.0;
+
+/// Channels in CIELAB's units, or scaled to resemble them: the first plays the part of lightness.
+#[derive(Clone, Debug)]
+pub struct Features {
+    pub height: usize,
+    pub width: usize,
+    /// At least one.
+    pub channels: usize,
+    /// `quads()` entries a pixel, row by row. Lanes past `channels` are zero; left-out pixels
+    /// hold any value.
+    pub values: Vec<Quad>,
+    /// True where there is data. `None` when that is everywhere.
+    pub mask: Option<Vec<bool>>,
+}
+
+impl Features {
+    pub fn zeroed(height: usize, width: usize, channels: usize) -> Result<Self> {
+        let values = memory::zeroed(height * width * channels.div_ceil(4))?;
+        Ok(Self { height, width, channels, values, mask: None })
+    }
+
+    #[inline(always)]
+    pub fn quads(&self) -> usize {
+        self.channels.div_ceil(4)
+    }
+
+    #[inline(always)]
+    pub fn row(&self, y: usize) -> &[Quad] {
+        let len = self.width * self.quads();
+        &self.values[y * len..][..len]
+    }
+
+    #[inline(always)]
+    pub fn mask_row(&self, y: usize) -> Option<&[bool]> {
+        Some(&self.mask.as_ref()?[y * self.width..][..self.width])
+    }
+
+    /// The number of pixels with data.
+    pub fn present(&self) -> usize {
+        // Narrow counters vectorise well.
+        let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
+        match &self.mask {
+            Some(mask) => mask.chunks(128).map(count).sum(),
+            None => self.height * self.width,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The 4-connected pieces of a label map.
+
+use std::ops::Range;
+
+use super::{Lattice, Run, RunFinder, for_each_contact};
+use crate::exec::{Executor, Vectors};
+use crate::union_find::UnionFind;
+use crate::{Result, memory};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Piece {
+    pub label: u32,
+    pub area: u32,
+}
+
+/// Pieces, numbered in the reading order of their first pixels.
+pub struct Pieces {
+    pub list: Vec<Piece>,
+    bands: Vec<Band>,
+    /// The piece of every band's every part.
+    piece_of_part: Vec<u32>,
+}
+
+/// Some rows, whose runs are connected into parts without a look at the other rows.
+struct Band {
+    rows: Range<usize>,
+    runs: Vec<Run>,
+    row_starts: Vec<usize>,
+    part_of_run: Vec<u32>,
+    parts: Vec<Piece>,
+    first_part: usize,
+}
+
+impl Band {
+    fn new(vectors: Vectors, lattice: &Lattice, rows: Range<usize>) -> Result<Self> {
+        let mut finder = RunFinder::new(vectors, lattice.width())?;
+        let (mut runs, mut row_starts) = (Vec::new(), memory::with_capacity(rows.len() + 1)?);
+        row_starts.push(0);
+        for y in rows.clone() {
+            finder.append(lattice, y, &mut runs)?;
+            row_starts.push(runs.len());
+        }
+        let mut sets = UnionFind::new(runs.len())?;
+        for starts in row_starts.windows(3) {
+            let (above, below) = (&runs[starts[0]..starts[1]], &runs[starts[1]..starts[2]]);
+            for_each_contact(above, below, |i, j| {
+                if above[i].label == below[j].label {
+                    sets.join((starts[0] + i) as u32, (starts[1] + j) as u32);
+                }
+            });
+        }
+        let (part_of_run, count) = sets.into_numbers();
+        let mut parts = memory::filled(count, Piece::default())?;
+        for (run, &part) in runs.iter().zip(&part_of_run) {
+            parts[part as usize].label = run.label;
+            parts[part as usize].area += run.end - run.start;
+        }
+        Ok(Self { rows, runs, row_starts, part_of_run, parts, first_part: 0 })
+    }
+
+    /// The runs of row `y`, and the part of each within this band.
+    fn row(&self, y: usize) -> (&[Run], &[u32]) {
+        let index = y - self.rows.start;
+        let range = self.row_starts[index]..self.row_starts[index + 1];
+        (&self.runs[range.clone()], &self.part_of_run[range])
+    }
+}
+
+impl Pieces {
+    pub fn find(exec: &Executor, lattice: &Lattice) -> Result<Self> {
+        let vectors = exec.vectors();
+        let ranges = exec.ranges(lattice.height(), lattice.width());
+        let mut bands = exec.try_map(ranges, |rows| Band::new(vectors, lattice, rows))?;
+        let mut parts = 0;
+        for band in &mut bands {
+            band.first_part = parts;
+            parts += band.parts.len();
+        }
+        let mut sets = UnionFind::new(parts)?;
+        for (upper, lower) in bands.iter().zip(&bands[1..]) {
+            let (above, upper_parts) = upper.row(upper.rows.end - 1);
+            let (below, lower_parts) = lower.row(lower.rows.start);
+            for_each_contact(above, below, |i, j| {
+                if above[i].label == below[j].label {
+                    let upper_part = upper.first_part as u32 + upper_parts[i];
+                    sets.join(upper_part, lower.first_part as u32 + lower_parts[j]);
+                }
+            });
+        }
+        let (piece_of_part, count) = sets.into_numbers();
+        let mut list = memory::filled(count, Piece::default())?;
+        for (part, &piece) in bands.iter().flat_map(|band| &band.parts).zip(&piece_of_part) {
+            list[piece as usize].label = part.label;
+            list[piece as usize].area += part.area;
+        }
+        Ok(Self { list, bands, piece_of_part })
+    }
+
+    /// The runs of row `y`, each with the number of its piece.
+    pub fn row(&self, y: usize) -> impl Iterator<Item = (Run, u32)> + '_ {
+        let band = &self.bands[y / self.bands[0].rows.len()];
+        let (runs, parts) = band.row(y);
+        let pieces = &self.piece_of_part[band.first_part..];
+        runs.iter().zip(parts).map(|(&run, &part)| (run, pieces[part as usize]))
+    }
+
+    /// Gives each piece the label `label_of(piece)`, in the lattice that they were found in.
+    pub fn paint(
+        &self,
+        exec: &Executor,
+        lattice: &mut Lattice,
+        label_of: impl Fn(u32) -> u32 + Sync,
+    ) -> Result<()> {
+        lattice.edit_rows(exec, |y, row| {
+            for (run, piece) in self.row(y) {
+                let label = label_of(piece);
+                if label != run.label {
+                    row[run.start as usize..run.end as usize].fill(label);
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,24 @@
+//! Superpixels that are accurate, connected and hole-free.
+//!
+//! Each module uses only those listed before it, and only `bindings` knows Python.
+
+pub mod error;
+pub mod memory;
+pub mod union_find;
+
+pub mod exec;
+
+pub mod image;
+
+pub mod labels;
+
+pub mod graph;
+
+pub mod slic;
+
+pub mod hierarchy;
+
+#[cfg(feature = "python")]
+mod bindings;
+
+pub use error::{Error, Result};
