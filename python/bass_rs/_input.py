@@ -1,20 +1,40 @@
-"""What counts as an image, a mask and a label map: the one way in for every function."""
+"""What counts as an image and a mask: the one way in for every function."""
 
+import functools
+import math
+import sys
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _core
+from bass_rs import _arguments, _core
 
 ChannelAxis = int | Literal["auto"] | None
 Labels = NDArray[np.int32]
 
+MAX_SIDE = 2**24
+MAX_PIXELS = 2**31 - 1
+MAX_BANDS = 4096
+MAX_VALUES = 2**35
+
+# Pillow's modes whose stored numbers are not the grey or RGB values of the picture.
+_PIL_CONVERSIONS = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"} | dict.fromkeys(
+    ["P", "CMYK", "YCbCr", "HSV", "LAB", "RGBX"], "RGB"
+)
+
 
 @dataclass(frozen=True)
 class Image:
-    """Pixels as (height, width, bands) in their own units, and where there is data."""
+    """An image that has been checked.
+
+    `pixels` is (height, width, bands) in the image's own units, and wherever possible a view of
+    the caller's array: with any strides and byte order, perhaps unaligned or read-only.
+
+    `mask` is C-contiguous and true where there is data, or None if that is everywhere. It is false
+    wherever any band is NaN, infinite or a masked entry of a masked array.
+    """
 
     pixels: NDArray[Any]
     mask: NDArray[np.bool_] | None
@@ -24,12 +44,176 @@ class Image:
         return self.pixels.shape[0], self.pixels.shape[1]
 
     def features(self, threads: int | None) -> _core.Features:
-        return _core.features(self.pixels, self.mask, threads)
+        pixels = self.pixels
+        if pixels.dtype != np.uint8:
+            data = pixels if self.mask is None else pixels[self.mask]
+            low, high = (float(data.min()), float(data.max())) if data.size else (0, 0)
+            pixels = np.nan_to_num((pixels - low) * (255 / (high - low or 1))).astype(np.uint8)
+        if pixels.shape[2] != 3:
+            pixels = pixels[..., np.arange(3) % pixels.shape[2]]
+        return _core.features(np.ascontiguousarray(pixels), self.mask, threads)
 
 
 def read_image(
-    image: ArrayLike, mask: ArrayLike | None = None, channel_axis: ChannelAxis = "auto"
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    threads: int | None = 1,
 ) -> Image:
-    pixels = np.atleast_3d(image)
-    pixels = np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
-    return Image(pixels, None if mask is None else np.ascontiguousarray(mask, bool))
+    """Check an image and its mask. `threads` serve the search of a float image for NaN."""
+    # A lazy array, such as a file's, is measured before it is loaded.
+    declared = _declared_shape(image)
+    if declared is not None:
+        _check_limits(declared, find_channel_axis(declared, channel_axis))
+    array = _to_array("image", image)
+    axis = find_channel_axis(array.shape, channel_axis)
+    if array.shape != declared:
+        _check_limits(array.shape, axis)
+    pixels = _bands_last(_readable(array), axis)
+
+    present = None if mask is None else _read_mask(mask, pixels.shape[:2])
+    if (hidden := _masked_entries(image)) is not None:
+        # Reducing a short last axis is slow in NumPy.
+        bands = np.moveaxis(_bands_last(hidden, axis), 2, 0)
+        missing = functools.reduce(np.logical_or, bands) if len(bands) <= 16 else bands.any(0)
+        present = _both(present, ~missing)
+    if pixels.dtype.kind == "f":
+        present = _both(present, np.isfinite(pixels).all(2))
+    if present is None or present.all():
+        return Image(pixels, None)
+    return Image(pixels, _plain_bools(np.ascontiguousarray(present)))
+
+
+def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
+    """Return which axis of an image of this shape holds its bands: 0, 1, 2, or None for grey."""
+    if len(shape) not in (2, 3):
+        raise ValueError(
+            "image must have 2 axes, or 3 of which one is channel_axis, "
+            f"got shape {_arguments.describe(shape)}"
+        )
+    if isinstance(channel_axis, str):
+        if channel_axis != "auto":
+            found = _arguments.describe(channel_axis)
+            raise ValueError(f'channel_axis must be "auto", None or an integer, got {found}')
+        if len(shape) == 3 and shape[2] > 4:
+            raise ValueError(
+                f"image has shape {shape}, so channel_axis must say which axis holds the bands: "
+                "0 for (bands, height, width) or -1 for (height, width, bands). "
+                "Volumes are not supported"
+            )
+        return 2 if len(shape) == 3 else None
+    if channel_axis is None:
+        if len(shape) == 3:
+            raise ValueError(
+                f"channel_axis=None calls for an image of 2 axes, got shape {shape}; "
+                "give the axis that holds the bands. Volumes are not supported"
+            )
+        return None
+    axis = _arguments.integer("channel_axis", channel_axis, -3, 2)
+    if len(shape) == 2:
+        raise ValueError(
+            f'channel_axis must be "auto" or None for a grey image of shape {shape}, got {axis}'
+        )
+    return axis % 3
+
+
+def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:
+    height, width = (length for index, length in enumerate(shape) if index != axis)
+    if 0 in shape:
+        raise ValueError(f"image must have at least one pixel and one band, got shape {shape}")
+    for count, most, what in (
+        (height * width, MAX_PIXELS, "pixels (segment_tiled takes more)"),
+        (max(height, width), MAX_SIDE, "pixels a side"),
+        (1 if axis is None else shape[axis], MAX_BANDS, "bands along channel_axis"),
+        (math.prod(shape), MAX_VALUES, "values in all (segment_tiled takes more)"),
+    ):
+        if count > most:
+            raise ValueError(f"image may have at most {most:,} {what}, got shape {shape}")
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    """Whoever holds such a value has imported its module already."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _declared_shape(value: Any) -> tuple[int, ...] | None:
+    if _is_a(value, "PIL.Image", "Image"):
+        return value.height, value.width, *([3] if len(value.getbands()) > 1 else [])
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, tuple) and all(isinstance(length, int) for length in shape):
+        return tuple(shape)
+    return None
+
+
+def _to_array(name: str, value: Any) -> NDArray[Any]:
+    array = value
+    if _is_a(value, "PIL.Image", "Image") and value.mode in _PIL_CONVERSIONS:
+        transparent = value.mode == "P" and "transparency" in value.info
+        array = value.convert("RGBA" if transparent else _PIL_CONVERSIONS[value.mode])
+    elif _is_a(value, "torch", "Tensor"):
+        array = value.detach()
+        if array.is_floating_point() and array.element_size() < 4:
+            array = array.float()  # NumPy has no bfloat16.
+    try:
+        array = np.asarray(array)
+    except (TypeError, ValueError, RuntimeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{name} must be something that numpy.asarray takes: {error}") from error
+    if array.dtype.kind not in "biuf" and not np.can_cast(array.dtype, np.float32):
+        found = f"dtype {array.dtype}" if array.ndim else _arguments.describe(value)
+        raise TypeError(f"{name} must be an array of real numbers or booleans, got {found}")
+    return np.asarray(array)
+
+
+def _masked_entries(value: Any) -> NDArray[np.bool_] | None:
+    if _is_a(value, "numpy.ma", "MaskedArray") and value.mask.ndim:
+        return np.asarray(value.mask)
+    return None
+
+
+def _readable(array: NDArray[Any]) -> NDArray[Any]:
+    """Copy only the rare types that the core does not read."""
+    if array.dtype.kind == "b":
+        return _plain_bools(array)
+    if array.dtype.kind in "iu" or array.dtype.char in "efd":
+        return array
+    with np.errstate(over="ignore", under="ignore"):
+        return array.astype(np.float64)
+
+
+def _plain_bools(array: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Pillow, for one, stores true as 255, which is not a valid `bool` in Rust."""
+    stored = array.view(np.uint8)
+    return array if stored.max() <= 1 else stored.astype(np.bool_)
+
+
+def _bands_last(array: NDArray[Any], axis: int | None) -> NDArray[Any]:
+    if axis is None:
+        return array[:, :, None]
+    return array.transpose(((1, 2, 0), (0, 2, 1), (0, 1, 2))[axis])
+
+
+def _both(first: NDArray[np.bool_] | None, second: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return second if first is None else np.logical_and(first, second)
+
+
+def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    def check(found: tuple[int, ...] | None) -> None:
+        if found not in (None, shape, (*shape, 1), (1, *shape)):
+            raise ValueError(
+                f"mask must have the image's height and width, {shape}, got shape {found}"
+            )
+
+    check(_declared_shape(mask))
+    values = _to_array("mask", mask)
+    check(values.shape)
+    values = values.reshape(shape)
+    if (hidden := _masked_entries(mask)) is not None:
+        values = np.where(hidden.reshape(shape), False, values)
+    present = values.astype(np.bool_, copy=False)
+    if values.dtype.kind == "f" and (present & (values != values.max())).any():
+        raise ValueError(
+            "mask must be true or false at each pixel, got floats with NaN or several levels; "
+            "compare it with a threshold, as in mask > 0.5"
+        )
+    return present
