@@ -1,1 +1,14 @@
-//! graph
+//! The regions of any label map: their numbers, shapes, borders and moments.
+
+mod borders;
+mod moments;
+mod numbering;
+mod pairs;
+mod sorted;
+mod tally;
+
+pub use borders::{borders, overlaps};
+pub use moments::{Moments, Pixels, measure, shapes};
+pub use numbering::{Numbering, number_labels};
+pub use pairs::Pair;
+pub use tally::{Ledger, Shape, Summary, Totals, band_height, tally};

@@ -1,0 +1,121 @@
+"""What counts as a label map: the one way in for every function that takes one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from bass_rs import _arguments, _core
+from bass_rs._input import MAX_PIXELS, MAX_SIDE, Labels
+
+_BLOCK_VALUES = 2**21
+
+
+@dataclass(frozen=True)
+class LabelMap:
+    """A label map whose regions are numbered from 0.
+
+    `ids` holds the distinct labels, ascending. `dense` is a new C-contiguous array of each pixel's
+    index into `ids`, or -1 where the pixel is left out.
+    """
+
+    ids: NDArray[np.integer[Any]]
+    dense: Labels
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.dense.shape[0], self.dense.shape[1]
+
+    def within(self, mask: NDArray[np.bool_] | None, threads: int | None) -> "LabelMap":
+        """Leave out the pixels where `mask` is false, and the regions that then have none."""
+        if mask is None:
+            return self
+        kept = np.empty_like(self.dense)
+        for rows in row_blocks(kept.shape):
+            # Without a branch, which scattered gaps would make slow.
+            np.bitwise_or(self.dense[rows], mask[rows].view(np.int8) - np.int8(1), out=kept[rows])
+        survivors, dense = _core.number_labels(kept, None, threads)
+        return LabelMap(self.ids[survivors], dense)
+
+
+def read_labels(
+    labels: ArrayLike,
+    *,
+    name: str = "labels",
+    shape: tuple[int, int] | None = None,
+    background: int | None = None,
+    threads: int | None = None,
+) -> LabelMap:
+    """Check and number a label map, which must have `shape` if that is given.
+
+    Negative labels, `background` and the masked entries of a masked array are left out.
+    """
+    if background is not None:
+        background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
+        background = background if background >= 0 else None
+    # A lazy array, such as a file's, is measured before it is loaded.
+    declared = getattr(labels, "shape", None)
+    if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
+        _check_shape(name, tuple(declared), shape)
+    array = _integer_array(name, labels)
+    _check_shape(name, array.shape, shape)
+
+    dtype = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
+    ids, dense = _core.number_labels(contiguous(array, dtype), background, threads)
+    found = LabelMap(ids.astype(dtype), dense)
+    hidden = getattr(labels, "mask", None)
+    if isinstance(labels, np.ndarray) and isinstance(hidden, np.ndarray) and hidden.ndim:
+        return found.within(~hidden, threads)
+    return found
+
+
+def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
+    """Cut an array's rows into blocks that need little memory and let Ctrl-C in between."""
+    step = max(1, _BLOCK_VALUES // max(1, int(np.prod(shape[1:]))))
+    return (slice(start, start + step) for start in range(0, shape[0], step))
+
+
+def contiguous(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """Return the array in a layout that the core reads, copied only if need be."""
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    copy = np.empty(array.shape, dtype)
+    for rows in row_blocks(array.shape):
+        copy[rows] = array[rows]
+    return copy
+
+
+def paint(dense: Labels, table: NDArray[Any], left_out: int) -> NDArray[Any]:
+    """Give each pixel its region's row of `table`."""
+    table = np.concatenate([table, np.full((1, *table.shape[1:]), left_out, table.dtype)])
+    painted = np.empty(dense.shape + table.shape[1:], table.dtype)
+    for rows in row_blocks(dense.shape):
+        table.take(dense[rows], axis=0, out=painted[rows], mode="wrap")
+    return painted
+
+
+def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(labels)
+    except (TypeError, ValueError, RuntimeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{name} must be something that numpy.asarray takes: {error}") from error
+    if array.dtype.kind not in "biu":
+        found = f"dtype {array.dtype}" if array.ndim else _arguments.describe(labels)
+        advice = "; convert whole numbers with .astype(int)" if array.dtype.kind == "f" else ""
+        raise TypeError(f"{name} must be an array of integers, got {found}{advice}")
+    return array
+
+
+def _check_shape(name: str, found: tuple[int, ...], expected: tuple[int, int] | None) -> None:
+    if expected is not None and found != expected:
+        raise ValueError(f"{name} must have the height and width {expected}, got shape {found}")
+    if len(found) != 2 or 0 in found:
+        raise ValueError(f"{name} must have 2 axes and at least one pixel, got shape {found}")
+    if found[0] * found[1] > MAX_PIXELS or max(found) > MAX_SIDE:
+        raise ValueError(
+            f"{name} may have at most {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a side, "
+            f"got shape {found}"
+        )

@@ -1,0 +1,105 @@
+//! From arbitrary integer labels to the numbers `0..K`.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::sorted::{condense, unite};
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+/// Labels below this, or below the number of pixels, index a table. Others are sorted.
+const SMALL_TABLE: usize = 1 << 12;
+/// What a search in a sorted list costs, in pixels' worth.
+const SEARCH_WORK: usize = 8;
+
+pub struct Numbering {
+    /// The distinct labels, ascending.
+    pub ids: Vec<u64>,
+    /// Each pixel's index into `ids`, or -1 where it is left out.
+    pub dense: Vec<i32>,
+}
+
+/// Leaves out negative labels and `background`. Memory does not depend on the labels' values.
+pub fn number_labels<T>(exec: &Executor, labels: &[T], background: Option<u64>) -> Result<Numbering>
+where
+    T: Copy + Ord + Sync + Send + TryInto<u64>,
+{
+    let vectors = exec.vectors();
+    let peaks = exec.map(exec.ranges(labels.len(), 1), |range| {
+        vectors.run(
+            #[inline(always)]
+            || labels[range.clone()].iter().fold(labels[range.start], |a, &b| a.max(b)),
+        )
+    })?;
+    let largest = peaks.into_iter().max().and_then(|peak| peak.try_into().ok()).unwrap_or(0);
+    if largest < labels.len().max(SMALL_TABLE) as u64 {
+        by_table(exec, labels, background, largest as usize + 1)
+    } else {
+        by_sorting(exec, labels, background)
+    }
+}
+
+fn by_table<T: Copy + Sync + TryInto<u64>>(
+    exec: &Executor,
+    labels: &[T],
+    background: Option<u64>,
+    len: usize,
+) -> Result<Numbering> {
+    // One more entry stands for all the negative labels.
+    let entry = move |label: T| label.try_into().unwrap_or(u64::MAX).min(len as u64) as usize;
+    let seen = memory::collect((0..len + 1).map(|_| AtomicBool::new(false)))?;
+    exec.map(exec.ranges(labels.len(), 1), |range| {
+        let seen = &seen[..=len];
+        for &label in &labels[range] {
+            // Writing only once keeps the cores from fighting over the table.
+            if !seen[entry(label)].load(Relaxed) {
+                seen[entry(label)].store(true, Relaxed);
+            }
+        }
+    })?;
+    let (mut ids, mut numbers) = (Vec::new(), memory::with_capacity(len + 1)?);
+    for range in exec.ranges(len, 1) {
+        exec.checkpoint()?;
+        ids.try_reserve(range.len())?;
+        for id in range {
+            let kept = seen[id].load(Relaxed) && Some(id as u64) != background;
+            numbers.push(if kept { ids.len() as i32 } else { -1 });
+            ids.extend(kept.then_some(id as u64));
+        }
+    }
+    numbers.push(-1);
+    let mut dense = memory::zeroed(labels.len())?;
+    exec.for_bands(&mut dense, 1, |first, band| {
+        let numbers = &numbers[..=len];
+        for (number, &label) in band.iter_mut().zip(&labels[first..]) {
+            *number = numbers[entry(label)];
+        }
+    })?;
+    Ok(Numbering { ids, dense })
+}
+
+fn by_sorting<T: Copy + Eq + Sync + TryInto<u64>>(
+    exec: &Executor,
+    labels: &[T],
+    background: Option<u64>,
+) -> Result<Numbering> {
+    let kept = |label: T| label.try_into().ok().filter(|&id| Some(id) != background);
+    let task_len = exec.task_len(labels.len(), SEARCH_WORK);
+    let lists = exec.try_map(labels.chunks(task_len), |part| {
+        let mut ids = Vec::new();
+        for id in part.chunk_by(T::eq).filter_map(|run| kept(run[0])) {
+            memory::push(&mut ids, id)?;
+        }
+        Ok(condense(ids))
+    })?;
+    let ids = unite(exec, &lists)?;
+    let mut dense = memory::zeroed(labels.len())?;
+    exec.map(labels.chunks(task_len).zip(dense.chunks_mut(task_len)), |(part, numbers)| {
+        let mut start = 0;
+        for run in part.chunk_by(T::eq) {
+            let number = kept(run[0]).and_then(|id| ids.binary_search(&id).ok());
+            numbers[start..][..run.len()].fill(number.map_or(-1, |number| number as i32));
+            start += run.len();
+        }
+    })?;
+    Ok(Numbering { ids, dense })
+}

@@ -1,0 +1,58 @@
+//! Counting pairs of regions.
+
+use super::sorted::{Keyed, condense};
+use crate::{Result, memory};
+
+const CACHE_BITS: u32 = 10;
+
+/// How often two regions were met together, and the sum of a weight over those meetings.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pair {
+    pub regions: [u32; 2],
+    pub count: u64,
+    pub weight: u64,
+}
+
+impl Keyed for Pair {
+    #[inline(always)]
+    fn key(&self) -> u64 {
+        u64::from(self.regions[0]) << 32 | u64::from(self.regions[1])
+    }
+
+    #[inline(always)]
+    fn absorb(&mut self, other: &Self) {
+        self.count += other.count;
+        self.weight += other.weight;
+    }
+}
+
+/// A scan meets the same few pairs again and again, so a small cache absorbs most meetings.
+pub struct PairCounter {
+    cache: Vec<Pair>,
+    evicted: Vec<Pair>,
+}
+
+impl PairCounter {
+    pub fn new() -> Result<Self> {
+        Ok(Self { cache: memory::filled(1 << CACHE_BITS, Pair::default())?, evicted: Vec::new() })
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, pair: Pair) -> Result<()> {
+        let hash = pair.key().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS);
+        let cached = &mut self.cache[hash as usize];
+        if cached.regions == pair.regions {
+            cached.absorb(&pair);
+        } else if let old @ Pair { count: 1.., .. } = std::mem::replace(cached, pair) {
+            memory::push(&mut self.evicted, old)?;
+        }
+        Ok(())
+    }
+
+    /// Each pair once, in order.
+    pub fn finish(mut self) -> Result<Vec<Pair>> {
+        self.evicted.try_reserve(self.cache.len())?;
+        self.evicted.extend(self.cache.iter().filter(|pair| pair.count > 0));
+        Ok(condense(self.evicted))
+    }
+}

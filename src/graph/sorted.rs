@@ -1,0 +1,76 @@
+//! Sorting in short parallel steps, which an interruption can come between.
+
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+const SAMPLE_STEP: usize = 256;
+const SAMPLES_PER_TASK: usize = 512;
+
+/// An item with a key, which can take in another item of the same key.
+pub trait Keyed: Copy + Send + Sync {
+    fn key(&self) -> u64;
+    fn absorb(&mut self, other: &Self);
+}
+
+impl Keyed for u64 {
+    fn key(&self) -> u64 {
+        *self
+    }
+
+    fn absorb(&mut self, _: &Self) {}
+}
+
+/// Sorts the items and leaves one for each key.
+pub fn condense<T: Keyed>(mut items: Vec<T>) -> Vec<T> {
+    items.sort_unstable_by_key(T::key);
+    items.dedup_by(|later, kept| {
+        let same = later.key() == kept.key();
+        if same {
+            kept.absorb(later);
+        }
+        same
+    });
+    items
+}
+
+/// Condenses lists, each condensed already, into one. Each task takes a span of the keys.
+pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
+    let mut samples = Vec::new();
+    for item in lists.iter().flat_map(|list| list.iter().step_by(SAMPLE_STEP)) {
+        memory::push(&mut samples, item.key())?;
+    }
+    samples.sort_unstable();
+    let firsts = memory::collect(samples.into_iter().step_by(SAMPLES_PER_TASK))?;
+    let spans = exec.try_map(0..firsts.len(), |span| {
+        let mut items = Vec::new();
+        for list in lists {
+            let start = |span: usize| match firsts.get(span) {
+                Some(&first) => list.partition_point(|item| item.key() < first),
+                None => list.len(),
+            };
+            let part = &list[start(span)..start(span + 1)];
+            items.try_reserve(part.len())?;
+            items.extend_from_slice(part);
+        }
+        Ok(condense(items))
+    })?;
+    let mut all = memory::with_capacity(spans.iter().map(Vec::len).sum())?;
+    for span in spans {
+        exec.checkpoint()?;
+        all.extend(span);
+    }
+    Ok(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_longer_than_a_task_unite_without_loss_or_repeat() {
+        let multiples = |step| (0..900_000).step_by(step).collect::<Vec<u64>>();
+        let lists = [multiples(2), Vec::new(), multiples(3)];
+        let united = unite(&Executor::new(Some(2)), &lists).unwrap();
+        assert!(united.into_iter().eq((0..900_000).filter(|n| n % 2 == 0 || n % 3 == 0)));
+    }
+}

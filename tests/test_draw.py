@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from bass_rs import _label_maps, draw
+
+GRID = np.add.outer(np.arange(256) // 16 * 16, np.arange(256) // 16)
+FORMS = {
+    "16 bits": lambda image: image.astype(">u2") * 257,
+    "12 bits": lambda image: image.astype(np.uint16) * 16,
+    "0..1": lambda image: (image / 255).astype(np.float16),
+    "0..255": lambda image: image.astype(float),
+    "int64": lambda image: image.astype(np.int64),
+    "standardised": lambda image: (image - image.mean()) / image.std(),
+    "reflectance": lambda image: image * 1e-6,
+    "huge": lambda image: (image - 128.0) * 1e300,
+    "alpha": lambda image: np.dstack([image, np.full(image.shape[:2], 255, np.uint8)]),
+    "unlike bands": lambda image: image.repeat(3, axis=2) * 10.0 ** np.arange(9),
+}
+
+
+@pytest.mark.parametrize("picture", [draw.boundaries, draw.mean_color])
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_a_photograph_looks_the_same(photograph, picture, form):
+    found = picture(FORMS[form](photograph), GRID, channel_axis=-1)
+    assert found.dtype == np.uint8
+    assert np.abs(found.astype(int) - picture(photograph, GRID)).max() <= 6
+
+
+def test_mean_color_is_the_rounded_mean(photograph):
+    means = [ndimage.mean(photograph[..., band], GRID, range(256)) for band in range(3)]
+    assert np.abs(draw.mean_color(photograph, GRID) - np.transpose(means)[GRID]).max() < 0.50001
+
+
+def test_outlines_are_thin_and_stay_off_left_out_pixels(monkeypatch):
+    monkeypatch.setattr(_label_maps, "_BLOCK_VALUES", 1)
+    labels = np.array([[0, 0, 0, 0, 0], [0, 1, 1, 1, 2], [0, 1, 1, 1, 2], [0, 1, 1, 1, 2]])
+    picture = draw.boundaries(np.zeros((4, 5), np.uint8), labels, background=0, color=(1, 2, 3))
+    assert picture[..., 0].tolist() == [[0] * 5, [0, 1, 1, 1, 1], [0, 1, 0, 1, 0], [0, 1, 0, 1, 0]]
+    assert picture[1, 1].tolist() == [1, 2, 3]
+
+
+def test_missing_data_is_black_and_enters_no_mean():
+    image = [[0.2, np.nan, 0.6, np.nan, 1.0]]
+    assert draw.mean_color(image, [[0, 0, 0, 1, -1]])[0, :, 0].tolist() == [102, 102, 102, 0, 0]
+    assert draw.boundaries(image, [[0] * 5])[0, :, 2].tolist() == [51, 0, 153, 0, 255]
+    assert not draw.boundaries([[np.nan]], [[0]]).any()
+
+
+def test_a_hot_pixel_dims_nothing_and_a_lone_mark_shows(photograph):
+    image, whole = photograph * 1e-3 + 5, np.zeros((256, 256), int)
+    image[9, 9] = 1e9
+    assert np.abs(draw.boundaries(image, whole) - photograph.astype(int)).mean() < 2
+    page = np.full((256, 256), 3000)
+    page[9, 9] = 2900
+    assert draw.boundaries(page, whole)[9, 8:11, 0].tolist() == [255, 0, 255]
+
+
+def test_booleans_are_black_and_white():
+    assert draw.mean_color([[True, False]], [[0, 1]]).tolist() == [[[255] * 3, [0] * 3]]
+
+
+@pytest.mark.parametrize("color", ["red", 3, (1, 2), (0, 0, 256), (1.0, 1.0, 0.0)])
+def test_a_bad_color_is_named(color):
+    with pytest.raises((TypeError, ValueError), match="color"):
+        draw.boundaries([[0]], [[0]], color=color)
