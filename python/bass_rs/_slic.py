@@ -1,0 +1,70 @@
+"""SLIC superpixels."""
+
+import sys
+
+from numpy.typing import ArrayLike
+
+from bass_rs import _arguments, _core
+from bass_rs._input import ChannelAxis, Labels, read_image
+
+
+def slic(
+    image: ArrayLike,
+    n_segments: int = 500,
+    *,
+    compactness: float = 10.0,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    start_label: int = 0,
+    threads: int | None = None,
+) -> Labels:
+    """Cut an image into SLIC superpixels: k-means on colour and position.
+
+    Parameters
+    ----------
+    image : array_like
+        Grey, colour or many bands, of any real dtype and in any units. Pixels with NaN or an
+        infinity are left out.
+    n_segments : int
+        How many superpixels to make. A plain image can give slightly fewer. With fewer pixels
+        than this each gets a label of its own, and so does each island of a mask with more.
+    compactness : float
+        The colour difference, in CIELAB units, that weighs as much as one grid step of distance.
+        Higher values give squarer superpixels; 1 to 20 is the useful range.
+    mask : array_like of bool, optional
+        True where there is data. All the superpixels are spent there.
+    channel_axis : int, None or "auto"
+        The axis of the bands. "auto" takes the last one if it has at most 4 entries.
+    start_label : int
+        The first label. Left-out pixels get ``start_label - 1``.
+    threads : int, optional
+        By default, every core that the process may use. The result does not depend on it.
+
+    Returns
+    -------
+    labels : ndarray of int32, shape (height, width)
+        Each label is one 4-connected piece. They are numbered in reading order, without gaps.
+
+    See Also
+    --------
+    segment : Follows edges more closely, with an exact count and no holes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import bass_rs
+    >>> image = np.zeros((3, 8), np.uint8)
+    >>> image[:, 3:] = 255
+    >>> bass_rs.slic(image, 2)
+    array([[0, 0, 0, 1, 1, 1, 1, 1],
+           [0, 0, 0, 1, 1, 1, 1, 1],
+           [0, 0, 0, 1, 1, 1, 1, 1]], dtype=int32)
+    """
+    n_segments = _arguments.n_segments(n_segments)
+    compactness = _arguments.real("compactness", compactness, 0, sys.float_info.max)
+    threads = _arguments.threads(threads)
+    source = read_image(image, mask, channel_axis)
+    height, width = source.shape
+    # A mask's islands can outnumber the request.
+    start_label = _arguments.start_label(start_label, height * width)
+    return _core.slic(source.features(threads), n_segments, compactness, start_label, threads)

@@ -1,0 +1,86 @@
+//! Which regions touch.
+
+use crate::exec::Executor;
+use crate::labels::{Pieces, Run, for_each_contact};
+use crate::{Result, memory};
+
+const RECENT_BITS: u32 = 11;
+
+/// Every pair of 4-adjacent regions, some more than once, in lists that are one task each.
+pub struct Contacts(pub Vec<Vec<[u32; 2]>>);
+
+impl Contacts {
+    pub fn between(exec: &Executor, pieces: &Pieces, height: usize, width: usize) -> Result<Self> {
+        let lists = exec.try_map(exec.ranges(height, width), |rows| {
+            let (mut above, mut below) = (Vec::new(), Vec::new());
+            if let Some(y) = rows.start.checked_sub(1) {
+                read_row(pieces, y, &mut above)?;
+            }
+            let (mut list, mut found, mut recent) = (Vec::new(), Vec::new(), Recent::new());
+            for y in rows {
+                read_row(pieces, y, &mut below)?;
+                let most = above.len() + 2 * below.len();
+                if found.len() < most {
+                    found = memory::zeroed(most + most / 2)?;
+                }
+                let mut count = 0;
+                let mut note = |a: u32, b: u32| {
+                    let is_new;
+                    (found[count], is_new) = recent.meet(a, b);
+                    count += usize::from(is_new);
+                };
+                for pair in below.windows(2).filter(|pair| pair[0].end == pair[1].start) {
+                    note(pair[0].label, pair[1].label);
+                }
+                for_each_contact(&above, &below, |i, j| note(above[i].label, below[j].label));
+                list.try_reserve(count)?;
+                list.extend_from_slice(&found[..count]);
+                std::mem::swap(&mut above, &mut below);
+            }
+            Ok(list)
+        })?;
+        Ok(Self(lists))
+    }
+
+    /// Gives each region its entry in `numbers`, and forgets the contacts inside a new region.
+    pub fn renumber(&mut self, exec: &Executor, numbers: &[u32]) -> Result<()> {
+        exec.map(&mut self.0, |list| {
+            let (mut count, mut recent) = (0, Recent::new());
+            for index in 0..list.len() {
+                let [a, b] = list[index].map(|region| numbers[region as usize]);
+                let is_new;
+                (list[count], is_new) = recent.meet(a, b);
+                count += usize::from(is_new);
+            }
+            list.truncate(count);
+        })?;
+        Ok(())
+    }
+}
+
+/// The runs of row `y`, labelled by piece.
+fn read_row(pieces: &Pieces, y: usize, runs: &mut Vec<Run>) -> Result<()> {
+    let row = pieces.row(y).map(|(run, label)| Run { label, ..run });
+    runs.clear();
+    runs.try_reserve(row.size_hint().0)?;
+    runs.extend(row);
+    Ok(())
+}
+
+/// The pairs seen lately, which catches most repeats without a branch.
+struct Recent([u64; 1 << RECENT_BITS]);
+
+impl Recent {
+    fn new() -> Self {
+        Self([0; _])
+    }
+
+    /// The pair in rising order, and whether it is worth listing.
+    #[inline(always)]
+    fn meet(&mut self, a: u32, b: u32) -> ([u32; 2], bool) {
+        let key = u64::from(a.min(b)) | u64::from(a.max(b)) << 32;
+        let slot = key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_BITS);
+        let is_new = std::mem::replace(&mut self.0[slot as usize], key) != key;
+        ([key as u32, (key >> 32) as u32], is_new & (a != b))
+    }
+}

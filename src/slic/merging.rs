@@ -1,0 +1,168 @@
+//! From the clusters' pieces to connected superpixels: the smallest regions join the neighbour
+//! most like them, until as many remain as were asked for.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::checkpoint_at;
+use super::contacts::Contacts;
+use super::sums::Sums;
+use crate::exec::Executor;
+use crate::image::{Features, UNIT};
+use crate::labels::{Pieces, Run};
+use crate::union_find::UnionFind;
+use crate::{Result, memory};
+
+/// The superpixel of each piece, numbered in reading order.
+///
+/// There are `target` of them, unless there are fewer pieces or the mask has more islands. A
+/// round moves only as many regions as are too many, so it at least halves the excess and never
+/// overshoots.
+pub fn merge(
+    exec: &Executor,
+    features: &Features,
+    pieces: &Pieces,
+    target: usize,
+) -> Result<Vec<u32>> {
+    let mut regions = Regions::of_pieces(exec, features, pieces)?;
+    let mut contacts = Contacts::between(exec, pieces, features.height, features.width)?;
+    let mut rounds = Vec::new();
+    while regions.len() > target && contacts.0.iter().any(|list| !list.is_empty()) {
+        let movers = regions.movers(exec, &contacts, regions.len() - target)?;
+        let (numbers, count) = regions.join_neighbours(exec, &contacts, &movers)?.into_numbers();
+        regions = regions.merged(exec, &numbers, count)?;
+        contacts.renumber(exec, &numbers)?;
+        rounds.push(numbers);
+    }
+    let mut superpixels = memory::collect(0..regions.len() as u32)?;
+    for mut numbers in rounds.into_iter().rev() {
+        exec.for_bands(&mut numbers, 1, |_, numbers| {
+            numbers.iter_mut().for_each(|number| *number = superpixels[*number as usize]);
+        })?;
+        superpixels = numbers;
+    }
+    Ok(superpixels)
+}
+
+struct Regions {
+    quads: usize,
+    areas: Vec<u32>,
+    /// Mean colours, `quads` entries a region.
+    colours: Vec<[f32; 4]>,
+}
+
+impl Regions {
+    fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
+        let (count, quads, vectors) = (pieces.list.len(), features.quads(), exec.vectors());
+        let sums = Sums::<false>::new(features, count)?;
+        exec.try_map(exec.ranges(features.height, features.width), |rows| {
+            let mut adder = sums.adder(vectors)?;
+            for y in rows {
+                adder.add_row(y, pieces.row(y).map(|(run, label)| Run { label, ..run }));
+            }
+            adder.finish();
+            Ok(())
+        })?;
+        let areas = memory::collect(pieces.list.iter().map(|piece| piece.area))?;
+        let mut colours = memory::zeroed(count * quads)?;
+        exec.for_bands(&mut colours, quads, |first, band: &mut [[f32; 4]]| {
+            for (piece, colour) in (first..).zip(band.chunks_exact_mut(quads)) {
+                for (mean, sum) in colour.iter_mut().zip(sums.colour(piece)) {
+                    *mean = sum.map(|sum| sum as f32 / areas[piece] as f32);
+                }
+            }
+        })?;
+        Ok(Self { quads, areas, colours })
+    }
+
+    fn len(&self) -> usize {
+        self.areas.len()
+    }
+
+    #[inline(always)]
+    fn colour(&self, region: usize) -> &[[f32; 4]] {
+        &self.colours[region * self.quads..][..self.quads]
+    }
+
+    /// Marks the `excess` smallest of the regions that have a neighbour.
+    fn movers(&self, exec: &Executor, contacts: &Contacts, excess: usize) -> Result<Vec<bool>> {
+        let mut movers: Vec<bool> = memory::zeroed(self.len())?;
+        for list in &contacts.0 {
+            exec.checkpoint()?;
+            list.as_flattened().iter().for_each(|&region| movers[region as usize] = true);
+        }
+        let staying = movers.iter().filter(|&&is| is).count().saturating_sub(excess);
+        let mut largest = BinaryHeap::from(memory::with_capacity(staying)?);
+        for (region, &area) in self.areas.iter().enumerate().filter(|&(region, _)| movers[region]) {
+            checkpoint_at(exec, region)?;
+            let rank = Reverse(u64::from(area) << 32 | region as u64);
+            if largest.len() < staying {
+                largest.push(rank);
+            } else if let Some(mut least) = largest.peek_mut().filter(|least| rank < **least) {
+                *least = rank;
+            }
+        }
+        largest.into_iter().for_each(|Reverse(rank)| movers[rank as u32 as usize] = false);
+        Ok(movers)
+    }
+
+    /// Puts each mover in one set with the neighbour that is cheapest to join.
+    fn join_neighbours(
+        &self,
+        exec: &Executor,
+        contacts: &Contacts,
+        movers: &[bool],
+    ) -> Result<UnionFind> {
+        // A cost's bits above a neighbour's number. No offer beats the zero of a region that stays.
+        let unchosen = movers.iter().map(|&moves| AtomicU64::new(if moves { u64::MAX } else { 0 }));
+        let choices = memory::collect(unchosen)?;
+        exec.map(&contacts.0, |list| {
+            for &[a, b] in list {
+                let cost = u64::from(self.cost(a as usize, b as usize).to_bits()) << 32;
+                for (region, neighbour) in [(a, b), (b, a)] {
+                    let (choice, offer) = (&choices[region as usize], cost | u64::from(neighbour));
+                    if offer < choice.load(Relaxed) {
+                        choice.fetch_min(offer, Relaxed);
+                    }
+                }
+            }
+        })?;
+        let mut sets = UnionFind::new(self.len())?;
+        for (region, choice) in choices.into_iter().enumerate() {
+            checkpoint_at(exec, region)?;
+            if movers[region] {
+                sets.join(region as u32, choice.into_inner() as u32);
+            }
+        }
+        Ok(sets)
+    }
+
+    /// The squared difference in colour, and among like colours the size of the result.
+    #[inline(always)]
+    fn cost(&self, a: usize, b: usize) -> f32 {
+        let mut squares = 0.0;
+        for (a, b) in self.colour(a).iter().zip(self.colour(b)) {
+            let square = |lane: usize| (a[lane] - b[lane]) * (a[lane] - b[lane]);
+            squares += (square(0) + square(2)) + (square(1) + square(3));
+        }
+        (squares + UNIT * UNIT) * (self.areas[a] + self.areas[b]) as f32
+    }
+
+    fn merged(self, exec: &Executor, numbers: &[u32], count: usize) -> Result<Self> {
+        let quads = self.quads;
+        let mut areas: Vec<u32> = memory::zeroed(count)?;
+        let mut colours: Vec<[f32; 4]> = memory::zeroed(count * quads)?;
+        for (region, (&number, &area)) in numbers.iter().zip(&self.areas).enumerate() {
+            checkpoint_at(exec, region)?;
+            areas[number as usize] += area;
+            let share = area as f32 / areas[number as usize] as f32;
+            for (mean, added) in
+                colours[number as usize * quads..].iter_mut().zip(self.colour(region))
+            {
+                *mean = std::array::from_fn(|lane| mean[lane] + share * (added[lane] - mean[lane]));
+            }
+        }
+        Ok(Self { quads, areas, colours })
+    }
+}

@@ -1,0 +1,191 @@
+//! Where the clusters start: evenly over the pixels with data, and off the edges.
+
+use std::ops::Range;
+
+use super::centres::Centres;
+use super::checkpoint_at;
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::{Result, memory};
+
+/// On a finer grid two seeds could move to the same pixel.
+const LEAST_STEP_TO_MOVE: f64 = 4.0;
+
+/// S = sqrt(N / K), or the seeds' spacing where the image is too narrow for a grid.
+pub fn grid_step(features: &Features, present: usize, count: usize) -> f64 {
+    let area = present as f64 / count as f64;
+    area.sqrt().max(area / features.height.min(features.width) as f64)
+}
+
+/// The number of rows of seeds.
+pub fn strips(height: usize, step: f64) -> usize {
+    ((height as f64 / step).round() as usize).clamp(1, height)
+}
+
+/// Exactly `count` seeds, for at least as many pixels with data.
+///
+/// The image is cut into strips about `step` high, which share the seeds by their pixels.
+pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> Result<Centres> {
+    let (height, width) = (features.height, features.width);
+    let strips = strips(height, step);
+    let rows_of = |strip| share(height, strip, strips)..share(height, strip + 1, strips);
+    let roomy = step >= LEAST_STEP_TO_MOVE;
+
+    let mut weight_above = memory::filled(strips + 1, 0)?;
+    for strip in 0..strips {
+        let rows = rows_of(strip);
+        let weight = match &features.mask {
+            Some(mask) => count_true(&mask[rows.start * width..rows.end * width]),
+            // Strips that differ by a row still get the same number, which keeps the grid square.
+            None if roomy => 1,
+            None => rows.len(),
+        };
+        weight_above[strip + 1] = weight_above[strip] + weight;
+    }
+    let seeds_above = |strip: usize| share(count, weight_above[strip], weight_above[strips]);
+
+    let vectors = exec.vectors();
+    let groups = exec.try_map(exec.ranges(strips, height / strips * width), |group| {
+        let mut seeds = memory::with_capacity(seeds_above(group.end) - seeds_above(group.start))?;
+        let mut columns = memory::zeroed(width)?;
+        for strip in group {
+            let count = seeds_above(strip + 1) - seeds_above(strip);
+            vectors.run(
+                #[inline(always)]
+                || spread(features, rows_of(strip), count, &mut columns, &mut seeds),
+            );
+        }
+        if roomy {
+            seeds.iter_mut().for_each(|seed| *seed = lowest_gradient(features, *seed));
+        }
+        Ok(seeds)
+    })?;
+
+    let quads = features.quads();
+    let mut places = memory::with_capacity(count)?;
+    let mut colours = memory::with_capacity(count * quads)?;
+    for (index, &[x, y]) in groups.iter().flatten().enumerate() {
+        checkpoint_at(exec, index)?;
+        places.push([x as f32, y as f32]);
+        colours.extend_from_slice(&features.row(y)[x * quads..][..quads]);
+    }
+    Ok(Centres { places, colours })
+}
+
+/// `total * part / whole`, rounded.
+fn share(total: usize, part: usize, whole: usize) -> usize {
+    ((total as u64 * part as u64 + whole as u64 / 2) / whole as u64) as usize
+}
+
+/// The middle of the `index`-th of `parts` equal parts of `0..total`.
+fn middle(total: usize, index: usize, parts: usize) -> usize {
+    (total as u64 * (2 * index as u64 + 1) / (2 * parts as u64)) as usize
+}
+
+fn count_true(flags: &[bool]) -> usize {
+    // Narrow counters vectorise well.
+    let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
+    flags.chunks(128).map(count).sum()
+}
+
+fn has_data(features: &Features, x: usize, y: usize) -> bool {
+    x < features.width && y < features.height && features.mask_row(y).is_none_or(|row| row[x])
+}
+
+/// Appends `count` seeds in `rows`, with equally many pixels between one's column and the next's.
+#[inline(always)]
+fn spread(
+    features: &Features,
+    rows: Range<usize>,
+    count: usize,
+    columns: &mut [u32],
+    seeds: &mut Vec<[usize; 2]>,
+) {
+    if count == 0 {
+        return;
+    }
+    columns.fill(if features.mask.is_some() { 0 } else { rows.len() as u32 });
+    for row in rows.clone().map_while(|y| features.mask_row(y)) {
+        columns.iter_mut().zip(row).for_each(|(pixels, &is)| *pixels += u32::from(is));
+    }
+    let total = columns.iter().sum::<u32>() as usize;
+    let (mut placed, mut passed, mut next) = (0, 0, middle(total, 0, count));
+    for (x, &pixels) in columns.iter().enumerate() {
+        passed += pixels as usize;
+        if next >= passed {
+            continue;
+        }
+        let before = placed;
+        while next < passed {
+            placed += 1;
+            next = middle(total, placed, count);
+        }
+        let mut column = rows.clone().filter(|&y| has_data(features, x, y));
+        let mut taken = 0;
+        for index in 0..placed - before {
+            let rank = middle(pixels as usize, index, placed - before);
+            seeds.push([x, column.nth(rank - taken).expect("no more seeds than pixels")]);
+            taken = rank + 1;
+        }
+    }
+}
+
+/// The pixel of the 3x3 square around a seed with the lowest gradient; the seed itself on a tie.
+fn lowest_gradient(features: &Features, [x, y]: [usize; 2]) -> [usize; 2] {
+    let square = [(0, 0), (-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)];
+    let square = square.map(|(dx, dy)| [x.wrapping_add_signed(dx), y.wrapping_add_signed(dy)]);
+    let present = square.into_iter().filter(|&[x, y]| has_data(features, x, y));
+    present.min_by_key(|&[x, y]| gradient(features, x, y)).unwrap_or([x, y])
+}
+
+/// G = |I(x+1, y) - I(x-1, y)|^2 + |I(x, y+1) - I(x, y-1)|^2. The pixel stands in for a
+/// neighbour without data.
+fn gradient(features: &Features, x: usize, y: usize) -> i64 {
+    let quads = features.quads();
+    let colour = |column: usize, row: usize| {
+        let (x, y) = if has_data(features, column, row) { (column, row) } else { (x, y) };
+        features.row(y)[x * quads..][..quads].as_flattened()
+    };
+    let squared = |a: &[i16], b: &[i16]| -> i64 {
+        a.iter().zip(b).map(|(&a, &b)| (i64::from(a) - i64::from(b)).pow(2)).sum()
+    };
+    squared(colour(x + 1, y), colour(x.wrapping_sub(1), y))
+        + squared(colour(x, y + 1), colour(x, y.wrapping_sub(1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::slic::samples::Random;
+
+    fn places(features: &Features, count: usize) -> Vec<[usize; 2]> {
+        let step = grid_step(features, features.present(), count);
+        let centres = place(&Executor::new(Some(2)), features, count, step).unwrap();
+        centres.places.iter().map(|place| place.map(|along| along as usize)).collect()
+    }
+
+    #[test]
+    fn a_plain_image_gets_a_grid() {
+        let grid = [[5, 5], [15, 5], [25, 5], [5, 15], [15, 15], [25, 15]];
+        assert_eq!(places(&Features::zeroed(20, 30, 3).unwrap(), 6), grid);
+    }
+
+    #[test]
+    fn a_seed_steps_off_an_edge() {
+        let mut features = Features::zeroed(9, 9, 1).unwrap();
+        features.values.chunks_mut(9).for_each(|row| row[..4].fill([900, 0, 0, 0]));
+        assert_eq!(places(&features, 1)[0][0], 5);
+    }
+
+    #[test]
+    fn every_seed_is_placed_on_data() {
+        let mut random = Random(3);
+        for _ in 0..300 {
+            let features = random.features();
+            let count = 1 + random.below(features.present()) / (1 + random.below(30));
+            let places = places(&features, count);
+            assert_eq!(places.len(), count);
+            assert!(places.iter().all(|&[x, y]| has_data(&features, x, y)));
+        }
+    }
+}

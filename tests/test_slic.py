@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from bass_rs import _core
+from bass_rs._slic import slic
+
+
+def noise(shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def checked_count(labels, mask=None, start=0):
+    """Assert what every result promises, and return the number of superpixels."""
+    mask = np.ones(labels.shape, bool) if mask is None else mask
+    assert labels.dtype == np.int32
+    assert labels.shape == mask.shape
+    assert (labels[~mask] == start - 1).all()
+    ids, firsts = np.unique(labels[mask], return_index=True)
+    np.testing.assert_array_equal(ids, start + np.arange(len(ids)))
+    assert (np.diff(firsts) > 0).all()
+    # Pixels on the even places of a finer grid, linked where neighbours share a label.
+    links = np.zeros([2 * side - 1 for side in labels.shape], bool)
+    links[::2, ::2] = mask
+    links[1::2, ::2] = mask[1:] & (labels[1:] == labels[:-1])
+    links[::2, 1::2] = mask[:, 1:] & (labels[:, 1:] == labels[:, :-1])
+    assert ndimage.label(links)[1] == len(ids)
+    return len(ids)
+
+
+def undersegmentation(labels, truth):
+    labels, truth = labels[labels >= 0], truth[labels >= 0]
+    table = np.zeros((labels.max() + 1, truth.max() + 1), int)
+    np.add.at(table, (labels, truth), 1)
+    return np.minimum(table, table.sum(1, keepdims=True) - table).sum() / labels.size
+
+
+@st.composite
+def cases(draw):
+    shape = draw(st.integers(1, 70)), draw(st.integers(1, 70))
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    y, x = np.indices(shape)
+    period = draw(st.integers(1, 9))
+    rings = np.hypot(y - shape[0] / 2, x - shape[1] / 3) // period % 2
+    patterns = [0 * x, x // period % 2, y // period % 2, (x // period + y // period) % 2, rings]
+    images = [(200 * pattern).astype(np.uint8) for pattern in patterns]
+    images += [noise((*shape, 3), period), noise((*shape, 3), period) // 8]
+    masks = [pattern > 0 for pattern in patterns]
+    masks += [rng.random(shape) < share for share in (0.05, 0.6, 0.95)]
+    options = {
+        "n_segments": draw(st.integers(1, 40) | st.integers(1, x.size + 3)),
+        "compactness": draw(st.sampled_from([10, 0, 1e-9, 1, 100, 1e300])),
+        "mask": draw(st.none() | st.sampled_from(masks)),
+    }
+    return draw(st.sampled_from(images)), options
+
+
+@settings(max_examples=500)
+@given(cases(), st.sampled_from([0, 1, -7]))
+def test_superpixels_are_connected_and_as_many_as_asked(case, start):
+    image, options = case
+    labels = slic(image, start_label=start, **options)
+    mask = np.ones(labels.shape, bool) if options["mask"] is None else options["mask"]
+    due = max(min(options["n_segments"], mask.sum()), ndimage.label(mask)[1])
+    assert checked_count(labels, mask, start) == due
+
+
+@pytest.fixture(params=_core.vector_levels())
+def under_level(request):
+    def run(*arguments, **options):
+        _core.force_vector_level(request.param)
+        try:
+            return slic(*arguments, **options)
+        finally:
+            _core.force_vector_level(None)
+
+    return run
+
+
+@pytest.mark.parametrize("count", [3, 300, 20_000])
+@pytest.mark.parametrize("kept", [1, 0.8])
+def test_labels_depend_on_neither_threads_nor_vectors(photograph, under_level, count, kept):
+    image = photograph[:, :-3]
+    mask = np.random.default_rng(0).random(image.shape[:2]) < kept
+    expected = slic(image, count, mask=mask, threads=1)
+    for threads in (2, 7):
+        labels = under_level(image, count, mask=mask, threads=threads)
+        np.testing.assert_array_equal(labels, expected)
+
+
+@pytest.mark.parametrize("compactness", [0, 10, 1e300])
+@pytest.mark.parametrize(
+    ("shape", "count"),
+    [((1, 100_000), 500), ((100_000, 1), 500), ((3, 9000), 7), ((28, 28), 75), ((200, 300), 1)],
+)
+def test_odd_shapes_get_even_superpixels(shape, count, compactness):
+    for image in (noise((*shape, 3)), np.zeros(shape, np.uint8)):
+        labels = slic(image, count, compactness=compactness)
+        assert checked_count(labels) == count
+        assert np.bincount(labels.ravel()).max() < 5 * labels.size / count
+
+
+def test_high_compactness_gives_a_grid(photograph):
+    labels = slic(photograph[:200, :250], 80, compactness=1e9)
+    y, x = np.indices(labels.shape)
+    assert (labels == y // 25 * 10 + x // 25).mean() > 0.85
+
+
+@pytest.mark.parametrize("count", [30, 100, 400])
+def test_no_superpixel_crosses_a_clean_edge(count):
+    y, x = np.indices((120, 160))
+    disc = np.hypot(y - 60, x - 70) <= 40
+    labels = slic(np.where(disc, 220, 30).astype(np.uint8), count)
+    assert not set(labels[disc]) & set(labels[~disc])
+
+
+@pytest.mark.parametrize("shape", ["corner", "ring", "diagonal", "row", "column", "comb"])
+def test_the_count_is_spent_evenly_inside_the_mask(photograph, shape):
+    y, x = np.indices(photograph.shape[:2])
+    mask = {
+        "corner": (y > 200) & (x > 190),
+        "ring": abs(np.hypot(y - 128, x - 128) - 100) < 1,
+        "diagonal": abs(y - x) < 2,
+        "row": y == 77,
+        "column": x == 77,
+        "comb": (y == 0) | (x % 16 == 0),
+    }[shape]
+    labels = slic(photograph, 40, mask=mask)
+    assert checked_count(labels, mask) == 40
+    assert np.bincount(labels[mask]).max() < 4 * mask.sum() / 40
+
+
+def test_left_out_pixels_have_no_say(photograph):
+    mask = np.random.default_rng(0).random(photograph.shape[:2]) < 0.9
+    spoiled = np.where(mask[..., None], photograph, noise(photograph.shape))
+    np.testing.assert_array_equal(slic(spoiled, mask=mask), slic(photograph, mask=mask))
+
+
+def test_an_empty_mask_leaves_every_pixel_out(photograph):
+    assert (slic(photograph, mask=np.zeros(photograph.shape[:2], bool), start_label=1) == 0).all()
+
+
+def test_a_count_beyond_the_pixels_gives_each_a_label():
+    np.testing.assert_array_equal(slic(noise((5, 7)), 10**30), np.arange(35).reshape(5, 7))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "error"),
+    [
+        ("n_segments", 0, ValueError),
+        ("n_segments", 2.5, TypeError),
+        ("compactness", -1, ValueError),
+        ("compactness", np.nan, ValueError),
+        ("compactness", np.inf, ValueError),
+        ("compactness", "10", TypeError),
+        ("start_label", 2**31 - 2, ValueError),
+        ("threads", 0, ValueError),
+    ],
+)
+def test_a_bad_argument_is_named(name, value, error):
+    with pytest.raises(error, match=name):
+        slic(noise((8, 8)), **{name: value})
+
+
+def test_error_on_bsds500_with_and_without_missing_pixels(bsds500):
+    rng = np.random.default_rng(0)
+    errors = []
+    for image, truths in bsds500:
+        both = slic(image), slic(image, mask=rng.random(image.shape[:2]) > 0.05)
+        assert [labels.max() for labels in both] == [499, 499]
+        errors.append([np.mean([undersegmentation(one, t) for t in truths]) for one in both])
+    clean, holed = np.mean(errors, axis=0)
+    assert clean < 0.073
+    assert holed < 1.05 * clean
