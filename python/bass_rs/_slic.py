@@ -26,8 +26,8 @@ def slic(
         Grey, colour or many bands, of any real dtype and in any units. Pixels with NaN or an
         infinity are left out.
     n_segments : int
-        How many superpixels to make. A plain image can give slightly fewer. With fewer pixels
-        than this each gets a label of its own, and so does each island of a mask with more.
+        How many superpixels to make. With fewer pixels than this each gets a label of its own,
+        and so does each island of a mask that has more.
     compactness : float
         The colour difference, in CIELAB units, that weighs as much as one grid step of distance.
         Higher values give squarer superpixels; 1 to 20 is the useful range.
@@ -47,7 +47,7 @@ def slic(
 
     See Also
     --------
-    segment : Follows edges more closely, with an exact count and no holes.
+    segment : Follows edges more closely, and leaves no holes.
 
     Examples
     --------

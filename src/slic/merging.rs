@@ -1,12 +1,10 @@
 //! From the clusters' pieces to connected superpixels: the smallest regions join the neighbour
 //! most like them, until as many remain as were asked for.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::checkpoint_at;
 use super::contacts::Contacts;
+use super::serial::{checkpoint_at, largest};
 use super::sums::Sums;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
@@ -16,7 +14,7 @@ use crate::{Result, memory};
 
 /// The superpixel of each piece, numbered in reading order.
 ///
-/// There are `target` of them, unless there are fewer pieces or the mask has more islands. A
+/// There are `target` of them, unless the mask has more islands. A
 /// round moves only as many regions as are too many, so it at least halves the excess and never
 /// overshoots.
 pub fn merge(
@@ -93,17 +91,8 @@ impl Regions {
             list.as_flattened().iter().for_each(|&region| movers[region as usize] = true);
         }
         let staying = movers.iter().filter(|&&is| is).count().saturating_sub(excess);
-        let mut largest = BinaryHeap::from(memory::with_capacity(staying)?);
-        for (region, &area) in self.areas.iter().enumerate().filter(|&(region, _)| movers[region]) {
-            checkpoint_at(exec, region)?;
-            let rank = Reverse(u64::from(area) << 32 | region as u64);
-            if largest.len() < staying {
-                largest.push(rank);
-            } else if let Some(mut least) = largest.peek_mut().filter(|least| rank < **least) {
-                *least = rank;
-            }
-        }
-        largest.into_iter().for_each(|Reverse(rank)| movers[rank as u32 as usize] = false);
+        let areas = self.areas.iter().copied().enumerate().filter(|&(region, _)| movers[region]);
+        largest(exec, areas, staying)?.into_iter().for_each(|region| movers[region] = false);
         Ok(movers)
     }
 

@@ -3,11 +3,13 @@
 mod assignment;
 mod centres;
 mod contacts;
+mod halving;
 mod merging;
 mod rows;
 #[cfg(test)]
 mod samples;
 mod seeds;
+mod serial;
 mod specks;
 mod sums;
 mod windows;
@@ -20,6 +22,7 @@ use crate::labels::{Lattice, Pieces};
 use crate::{Error, Result, memory};
 use assignment::{Metric, assign};
 use rows::Rows;
+use serial::checkpoint_at;
 
 /// The iterations before the last assignment. Each looks at so many rows to a grid step, placed
 /// at so many sixteenths of their spacing. Many rough steps go further than a few exact ones; the
@@ -29,8 +32,10 @@ const SCHEDULE: [(usize, u64); 8] =
 /// On a finer grid a speck may be all there is of a cluster.
 const LEAST_STEP_WITH_SPECKS: f64 = 6.0;
 
-/// Cuts the pixels with data into about `n_segments` 4-connected superpixels, numbered in reading
+/// Cuts the pixels with data into `n_segments` 4-connected superpixels, numbered in reading
 /// order from `start_label`. Left-out pixels get `start_label - 1`.
+///
+/// The count differs only where it must: with fewer pixels, or more islands in the mask.
 pub fn slic(
     exec: &Executor,
     features: &Features,
@@ -49,8 +54,7 @@ pub fn slic(
         one_label_a_pixel(exec, features, start_label)?
     } else {
         let clusters = cluster(exec, features, present, n_segments, compactness)?;
-        let pieces = exec.stage("pieces", || Pieces::find(exec, &clusters))?;
-        drop(clusters);
+        let pieces = exec.stage("pieces", || halving::enough_pieces(exec, clusters, n_segments))?;
         let regions =
             exec.stage("merge", || merging::merge(exec, features, &pieces, n_segments))?;
         exec.stage("paint", || paint(exec, features, &pieces, &regions, start_label))?
@@ -126,10 +130,4 @@ fn one_label_a_pixel(exec: &Executor, features: &Features, start_label: i32) -> 
         labels.push(if present { last } else { left_out });
     }
     Ok(labels)
-}
-
-/// A checkpoint for the `index`-th turn of a serial loop whose turns are short.
-#[inline(always)]
-fn checkpoint_at(exec: &Executor, index: usize) -> Result<()> {
-    if index.is_multiple_of(1 << 14) { exec.checkpoint() } else { Ok(()) }
 }

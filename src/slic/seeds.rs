@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::centres::Centres;
-use super::checkpoint_at;
+use super::serial::checkpoint_at;
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::{Result, memory};

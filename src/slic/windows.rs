@@ -1,7 +1,7 @@
 //! Which centres' search windows reach each part of the image.
 
-use super::checkpoint_at;
 use super::rows::Rows;
+use super::serial::checkpoint_at;
 use crate::exec::Executor;
 use crate::{Result, memory};
 

@@ -1,0 +1,32 @@
+//! Serial loops that stay open to interruption.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+/// A checkpoint for the `index`-th turn of a loop whose turns are short.
+#[inline(always)]
+pub fn checkpoint_at(exec: &Executor, index: usize) -> Result<()> {
+    if index.is_multiple_of(1 << 14) { exec.checkpoint() } else { Ok(()) }
+}
+
+/// The `count` largest of some regions, given with their areas; the later one on a tie.
+pub fn largest(
+    exec: &Executor,
+    areas: impl Iterator<Item = (usize, u32)>,
+    count: usize,
+) -> Result<Vec<usize>> {
+    let mut kept = BinaryHeap::from(memory::with_capacity(count)?);
+    for (index, (region, area)) in areas.enumerate() {
+        checkpoint_at(exec, index)?;
+        let rank = Reverse(u64::from(area) << 32 | region as u64);
+        if kept.len() < count {
+            kept.push(rank);
+        } else if let Some(mut least) = kept.peek_mut().filter(|least| rank < **least) {
+            *least = rank;
+        }
+    }
+    memory::collect(kept.into_iter().map(|Reverse(rank)| rank as u32 as usize))
+}
