@@ -12,7 +12,13 @@ pub mod image;
 
 pub mod labels;
 
+pub mod topology;
+
+pub mod stats;
+
 pub mod graph;
+
+pub mod bass;
 
 pub mod slic;
 
@@ -20,5 +26,10 @@ pub mod hierarchy;
 
 #[cfg(feature = "python")]
 mod bindings;
+
+#[cfg(test)]
+mod testing;
+
+pub mod tune;
 
 pub use error::{Error, Result};

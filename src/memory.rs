@@ -28,6 +28,10 @@ pub fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     Ok(values)
 }
 
+pub fn copy<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    collect(values.iter().copied())
+}
+
 pub fn concat<T: Copy>(parts: &[Vec<T>]) -> Result<Vec<T>> {
     let mut values = with_capacity(parts.iter().map(Vec::len).sum())?;
     parts.iter().for_each(|part| values.extend_from_slice(part));

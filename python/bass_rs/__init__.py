@@ -1,5 +1,28 @@
 """Accurate, connected, hole-free superpixels at the speed of SLIC."""
 
+from bass_rs import draw, metrics
+from bass_rs._bass import fit, segment
 from bass_rs._core import __version__
+from bass_rs._fit import Fit, Posterior, Round, Statistics
+from bass_rs._graph import RegionGraph, region_graph
+from bass_rs._priors import Priors
+from bass_rs._sampling import boundary_probability, sample
+from bass_rs._slic import slic
 
-__all__ = ["__version__"]
+__all__ = [
+    "Fit",
+    "Posterior",
+    "Priors",
+    "RegionGraph",
+    "Round",
+    "Statistics",
+    "__version__",
+    "boundary_probability",
+    "draw",
+    "fit",
+    "metrics",
+    "region_graph",
+    "sample",
+    "segment",
+    "slic",
+]

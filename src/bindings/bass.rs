@@ -1,5 +1,201 @@
+//! BASS: fits, their posteriors, and the sampler. Positions go out as (row, column).
+
+use ndarray::{Array2, Array3};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::exec::run;
+use super::image::PyFeatures;
+use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings};
+use crate::image::UNIT;
+use crate::memory;
+
+type Labels<'py> = Bound<'py, PyArray2<i32>>;
+type Table<'py> = Bound<'py, PyArray2<f64>>;
+type ChannelTable<'py> = Bound<'py, PyArray3<f64>>;
+
+#[pyclass(name = "Settings", module = "bass_rs._core", frozen)]
+pub struct PySettings(pub Settings);
+
+#[pymethods]
+impl PySettings {
+    #[new]
+    fn new(n_segments: usize, adaptive: bool, regularity: f64, priors: Option<Priors>) -> Self {
+        let priors = priors.unwrap_or_default().with_regularity(regularity);
+        Self(Settings { n_segments, adaptive, priors })
+    }
+}
+
+#[pyclass(name = "Fit", module = "bass_rs._core", frozen)]
+struct PyFit {
+    fit: Fit,
+    /// Seconds by stage, and the seconds spent in parallel steps.
+    #[pyo3(get)]
+    profile: (Vec<(&'static str, f64)>, f64),
+}
+
+#[pymethods]
+impl PyFit {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        features: &PyFeatures,
+        settings: &PySettings,
+        init: Option<PyReadonlyArray2<'_, i32>>,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let init = init.as_ref().map(|init| init.as_array());
+        run(py, threads, |exec| {
+            let fit = match init {
+                Some(init) => bass::refine(exec, &features.0, init, settings.0)?,
+                None => bass::fit(exec, &features.0, settings.0)?,
+            };
+            let profile = exec.profile();
+            let stages = profile.stages.iter().map(|(name, time)| (*name, time.as_secs_f64()));
+            Ok(Self { fit, profile: (stages.collect(), profile.parallel.as_secs_f64()) })
+        })
+    }
+
+    #[getter]
+    fn count(&self) -> usize {
+        self.fit.statistics.regions()
+    }
+
+    #[getter]
+    fn log_alpha(&self) -> f64 {
+        self.fit.model.log_alpha
+    }
+
+    #[getter]
+    fn history(&self) -> Vec<(usize, usize, usize, usize)> {
+        let rounds = self.fit.history.iter();
+        rounds.map(|round| (round.count, round.splits, round.merges, round.moved)).collect()
+    }
+
+    fn labels<'py>(
+        &self,
+        py: Python<'py>,
+        start_label: i32,
+        threads: Option<usize>,
+    ) -> PyResult<Labels<'py>> {
+        Ok(run(py, threads, |exec| self.fit.lattice.to_array(exec, start_label))?.into_pyarray(py))
+    }
+
+    /// Rows of (n, y, x, yy, xy, xx), and for each channel (sum, sum of squares).
+    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
+        let (statistics, unit) = (&self.fit.statistics, f64::from(UNIT));
+        tables(py, statistics.regions(), self.fit.model.channels.len(), |region| {
+            let sums = statistics.places[region];
+            let place =
+                [sums.n.into(), sums.y.into(), sums.x.into(), sums.yy, sums.xy.into(), sums.xx];
+            let channels = statistics
+                .colours_of(region)
+                .iter()
+                .flat_map(|sums| sums.values.into_iter().zip(sums.squares));
+            (
+                place.map(|sum| sum as f64),
+                channels.map(|(sum, squares)| [sum as f64 / unit, squares as f64 / (unit * unit)]),
+            )
+        })
+    }
+
+    /// One row in the layout of `posterior`.
+    fn prior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
+        let model = &self.fit.model;
+        tables(py, 1, model.channels.len(), |_| {
+            (
+                place_row(&model.place, model.concentration(0.0), 0.0),
+                model.channels.iter().copied().map(channel_row),
+            )
+        })
+    }
+
+    fn posterior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
+        let Fit { model, statistics, .. } = &self.fit;
+        tables(py, statistics.regions(), model.channels.len(), |region| {
+            let posterior = model.posterior(statistics, region);
+            let place =
+                place_row(&posterior.place, posterior.concentration, posterior.log_marginal);
+            (place, posterior.channels.into_iter().map(channel_row))
+        })
+    }
+}
+
+fn place_row(niw: &Niw, concentration: f64, log_marginal: f64) -> [f64; 12] {
+    let ([x, y], [xx, xy, yy], mode) = (niw.m, niw.lambda, niw.covariance_mode());
+    [y, x, niw.kappa, niw.nu, yy, xy, xx, mode[2], mode[1], mode[0], concentration, log_marginal]
+}
+
+fn channel_row(nig: Nig) -> [f64; 5] {
+    [nig.m, nig.kappa, nig.a, nig.b, nig.variance_mode()]
+}
+
+/// Arrays of shape (regions, P) and (regions, channels, C).
+fn tables<'py, const P: usize, const C: usize, I: Iterator<Item = [f64; C]>>(
+    py: Python<'py>,
+    regions: usize,
+    channels: usize,
+    row: impl Fn(usize) -> ([f64; P], I) + Sync,
+) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
+    let (places, colours) = run(py, Some(1), |exec| {
+        let mut places = memory::with_capacity(regions * P)?;
+        let mut colours = memory::with_capacity(regions * channels * C)?;
+        for (place, colour) in (0..regions).map(&row) {
+            places.extend(place);
+            colours.extend(colour.take(channels).flatten());
+            exec.checkpoint()?;
+        }
+        Ok((places, colours))
+    })?;
+    let places = Array2::from_shape_vec((regions, P), places).expect("whole rows");
+    let colours = Array3::from_shape_vec((regions, channels, C), colours).expect("whole rows");
+    Ok((places.into_pyarray(py), colours.into_pyarray(py)))
+}
+
+#[pyclass(name = "Sampler", module = "bass_rs._core")]
+struct PySampler {
+    features: Py<PyFeatures>,
+    sampler: Sampler,
+}
+
+#[pymethods]
+impl PySampler {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        features: Py<PyFeatures>,
+        settings: &PySettings,
+        init: Option<PyReadonlyArray2<'_, i32>>,
+        seed: u64,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let start = PyFit::new(py, features.get(), settings, init, threads)?;
+        Ok(Self { features, sampler: Sampler::new(start.fit, seed) })
+    }
+
+    fn draw<'py>(
+        &mut self,
+        py: Python<'py>,
+        sweeps: usize,
+        start_label: i32,
+        threads: Option<usize>,
+    ) -> PyResult<Labels<'py>> {
+        let labels = run(py, threads, |exec| {
+            self.sampler.advance(exec, &self.features.get().0, sweeps)?;
+            self.sampler.lattice().to_array(exec, start_label)
+        })?;
+        Ok(labels.into_pyarray(py))
+    }
+}
+
+#[pyfunction]
+fn knob(i: usize, v: f64) {
+    crate::tune::KNOBS[i].store(v.to_bits(), std::sync::atomic::Ordering::Relaxed);
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(knob, module)?)?;
+    module.add_class::<PySettings>()?;
+    module.add_class::<PyFit>()?;
+    module.add_class::<PySampler>()
 }

@@ -65,8 +65,8 @@ impl Lattice {
     }
 
     /// All the framed rows. The caller leaves the frame as it is.
-    pub fn framed_rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, u32> {
-        self.cells.chunks_exact_mut(self.width + 2)
+    pub fn cells_mut(&mut self) -> &mut [u32] {
+        &mut self.cells
     }
 
     /// `edit(y, row)` changes each row, in parallel.

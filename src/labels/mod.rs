@@ -2,8 +2,10 @@
 
 mod lattice;
 mod pieces;
+mod repair;
 mod runs;
 
 pub use lattice::{Lattice, NONE};
 pub use pieces::{Piece, Pieces};
+pub use repair::{fill_from_neighbours, make_valid};
 pub use runs::{Run, RunFinder, for_each_contact};

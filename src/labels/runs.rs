@@ -7,7 +7,7 @@ use crate::exec::Vectors;
 use crate::{Result, memory};
 
 /// The columns `start..end` of a row.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
 pub struct Run {
     pub start: u32,
     pub end: u32,

@@ -1,0 +1,201 @@
+"""Bayesian Adaptive Superpixel Segmentation."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from bass_rs import _arguments, _core
+from bass_rs._fit import Fit, Round, read_posterior, read_statistics
+from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._label_maps import read_labels
+from bass_rs._priors import Priors
+
+DEFAULT_COUNT = 500
+
+
+def read_settings(
+    n_segments: int, adaptive: bool = False, regularity: float = 1.0, priors: Priors | None = None
+) -> _core.Settings:
+    if not (priors is None or isinstance(priors, Priors)):
+        raise TypeError(f"priors must be a bass_rs.Priors, got {_arguments.describe(priors)}")
+    return _core.Settings(
+        _arguments.n_segments(n_segments),
+        _arguments.flag("adaptive", adaptive),
+        _arguments.real("regularity", regularity, 0.01, 100.0),
+        priors,
+    )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The checked arguments of `segment`, ready for the core."""
+
+    features: _core.Features
+    settings: _core.Settings
+    init: Labels | None
+    start_label: int
+    threads: int | None
+
+    def solve(self) -> _core.Fit:
+        return _core.Fit(self.features, self.settings, self.init, self.threads)
+
+
+def read_problem(
+    image: ArrayLike,
+    n_segments: int | None,
+    adaptive: bool,
+    regularity: float,
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    init: ArrayLike | None,
+    priors: Priors | None,
+    start_label: int,
+    threads: int | None,
+) -> Problem:
+    threads = _arguments.threads(threads)
+    checked = read_image(image, mask, channel_axis, threads)
+    start, count = None, DEFAULT_COUNT
+    if init is not None:
+        given = read_labels(init, name="init", shape=checked.shape, threads=threads)
+        given = given.within(checked.mask, threads)
+        if len(given.ids):
+            start, count = given.dense, len(given.ids)
+    count = count if n_segments is None else n_segments
+    settings = read_settings(count, adaptive, regularity, priors)
+    pixels = checked.shape[0] * checked.shape[1]
+    most_labels = pixels if adaptive or checked.mask is not None else min(count, pixels)
+    start_label = _arguments.start_label(start_label, most_labels)
+    return Problem(checked.features(threads), settings, start, start_label, threads)
+
+
+def segment(
+    image: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    init: ArrayLike | None = None,
+    priors: Priors | None = None,
+    start_label: int = 0,
+    threads: int | None = None,
+) -> Labels:
+    """Divide an image into superpixels, each one connected piece without a hole.
+
+    Parameters
+    ----------
+    image
+        Grey (H, W), or with any number of bands, of any real dtype and in any units. Three 8-bit
+        channels are taken as sRGB. Pixels with NaN, infinite or masked values are left out.
+    n_segments
+        How many superpixels. The result has exactly so many, unless there are fewer pixels or the
+        mask has more pieces. None means as many as `init` has, or else 500.
+    adaptive
+        Let the image decide the count: a plain one gets fewer than `n_segments`, a busy one more.
+    regularity
+        From 0.01 to 100. Above 1, superpixels are rounder and more even; below 1, they keep closer
+        to the edges.
+    mask
+        (H, W), true where there is data. A superpixel may have a hole around left-out pixels.
+    channel_axis
+        The axis of the bands, or None for grey. "auto" takes a last axis of at most 4 entries.
+    init
+        Any integer label map to start from. Its negative labels are filled from their neighbours,
+        and its labels are numbered anew.
+    priors
+        The hyperparameters, if not the defaults.
+    start_label
+        The first label. Left-out pixels get one less.
+    threads
+        None takes every core that the process may use. The labels do not depend on it.
+
+    Returns
+    -------
+    labels : (H, W) int32
+
+    Examples
+    --------
+    >>> import bass_rs
+    >>> from skimage import data
+    >>> labels = bass_rs.segment(data.astronaut(), 200)
+    >>> labels.shape, int(labels.min()), int(labels.max())
+    ((512, 512), 0, 199)
+    """
+    problem = read_problem(
+        image,
+        n_segments,
+        adaptive,
+        regularity,
+        mask,
+        channel_axis,
+        init,
+        priors,
+        start_label,
+        threads,
+    )
+    solved, start_label, threads = problem.solve(), problem.start_label, problem.threads
+    del problem  # The channels are the largest buffer, and need not outlive the fit.
+    return solved.labels(start_label, threads)
+
+
+def fit(
+    image: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    init: ArrayLike | None = None,
+    priors: Priors | None = None,
+    start_label: int = 0,
+    threads: int | None = None,
+) -> Fit:
+    """Segment as `segment` does, with the same arguments, and return the model as well.
+
+    Examples
+    --------
+    >>> import bass_rs
+    >>> from skimage import data
+    >>> fit = bass_rs.fit(data.astronaut(), 200)
+    >>> fit.n_segments, int(fit.statistics.counts.sum()), fit.posterior.covariance.shape
+    (200, 262144, (200, 2, 2))
+    """
+    problem = read_problem(
+        image,
+        n_segments,
+        adaptive,
+        regularity,
+        mask,
+        channel_axis,
+        init,
+        priors,
+        start_label,
+        threads,
+    )
+    solved = problem.solve()
+    return Fit(
+        labels=solved.labels(problem.start_label, problem.threads),
+        n_segments=solved.count,
+        start_label=problem.start_label,
+        features=problem.features.to_array(),
+        statistics=read_statistics(*solved.statistics()),
+        prior=read_posterior(*solved.prior()),
+        posterior=read_posterior(*solved.posterior()),
+        log_alpha=solved.log_alpha,
+        history=tuple(Round(*entry) for entry in solved.history),
+    )
+
+
+def segment_features(
+    features: _core.Features,
+    n_segments: int,
+    *,
+    regularity: float = 1.0,
+    priors: Priors | None = None,
+    threads: int | None = None,
+) -> Labels:
+    """Segment channels that have been scaled already."""
+    settings = read_settings(n_segments, regularity=regularity, priors=priors)
+    return _core.Fit(features, settings, None, threads).labels(0, threads)

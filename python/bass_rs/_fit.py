@@ -1,0 +1,147 @@
+"""What `fit` returns. Positions are (row, column); K counts superpixels and C channels."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bass_rs._input import Labels
+
+Floats = NDArray[np.float64]
+
+
+class Round(NamedTuple):
+    """One round of the schedule: the count after it, and what it changed.
+
+    Early rounds run on a reduced image, and count moved pixels of that.
+    """
+
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    splits: int
+    merges: int
+    moved: int
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """The sufficient statistics, one row a superpixel, as the engine kept them.
+
+    Attributes
+    ----------
+    counts : (K,)
+    location_sums : (K, 2)
+    location_products : (K, 2, 2)
+        The sum of each position's outer product with itself.
+    channel_sums, channel_squares : (K, C)
+        Sums of `Fit.features` and of their squares.
+    """
+
+    counts: NDArray[np.int64]
+    location_sums: Floats
+    location_products: Floats
+    channel_sums: Floats
+    channel_squares: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Hyperparameters and modes, one row a superpixel.
+
+    Attributes
+    ----------
+    location_mean : (K, 2)
+    location_kappa, location_nu : (K,)
+    location_lambda : (K, 2, 2)
+        The Normal-Inverse-Wishart distribution. Its mean is also the mode of the centre.
+    covariance : (K, 2, 2)
+        The mode of the covariance.
+    channel_mean, channel_kappa, channel_a, channel_b : (K, C)
+        The Normal-Inverse-Gamma distributions. Their means are also the modes of the colours.
+    variance : (K, C)
+        The modes of the variances.
+    concentration : (K,)
+        The Dirichlet distribution over the weights.
+    log_marginal : (K,)
+        The log marginal likelihood of the superpixel's pixels.
+    """
+
+    location_mean: Floats
+    location_kappa: Floats
+    location_nu: Floats
+    location_lambda: Floats
+    covariance: Floats
+    channel_mean: Floats
+    channel_kappa: Floats
+    channel_a: Floats
+    channel_b: Floats
+    variance: Floats
+    concentration: Floats
+    log_marginal: Floats
+
+    @property
+    def weight(self) -> Floats:
+        """The mode of the mixture's weights, (K,)."""
+        excess = self.concentration - 1
+        return excess / (excess.sum() or 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A segmentation with the model behind it.
+
+    Attributes
+    ----------
+    labels : (H, W)
+        As `segment` returns them. Row k of every table belongs to label ``start_label + k``.
+    n_segments, start_label : int
+    features : (H, W, C)
+        The channels as the model saw them, NaN where a pixel is left out.
+    statistics : Statistics
+    prior, posterior : Posterior
+        The prior is the one row that all superpixels share.
+    log_alpha : float
+        The value that was given in `Priors`, or derived.
+    history : tuple of Round
+    """
+
+    labels: Labels
+    n_segments: int
+    start_label: int
+    features: NDArray[np.float32]
+    statistics: Statistics
+    prior: Posterior
+    posterior: Posterior
+    log_alpha: float
+    history: tuple[Round, ...]
+
+
+def read_statistics(places: Floats, channels: Floats) -> Statistics:
+    return Statistics(
+        counts=places[:, 0].astype(np.int64),
+        location_sums=places[:, 1:3],
+        location_products=_symmetric(places[:, 3:6]),
+        channel_sums=channels[..., 0],
+        channel_squares=channels[..., 1],
+    )
+
+
+def read_posterior(places: Floats, channels: Floats) -> Posterior:
+    return Posterior(
+        location_mean=places[:, 0:2],
+        location_kappa=places[:, 2],
+        location_nu=places[:, 3],
+        location_lambda=_symmetric(places[:, 4:7]),
+        covariance=_symmetric(places[:, 7:10]),
+        concentration=places[:, 10],
+        log_marginal=places[:, 11],
+        channel_mean=channels[..., 0],
+        channel_kappa=channels[..., 1],
+        channel_a=channels[..., 2],
+        channel_b=channels[..., 3],
+        variance=channels[..., 4],
+    )
+
+
+def _symmetric(entries: Floats) -> Floats:
+    return entries[:, [[0, 1], [1, 2]]]

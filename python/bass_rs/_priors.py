@@ -1,0 +1,83 @@
+"""The model's hyperparameters."""
+
+from dataclasses import dataclass
+
+from bass_rs import _arguments
+
+_RANGES = {
+    "lightness_std": (0.01, 1000.0),
+    "colour_std": (0.01, 1000.0),
+    "colour_strength": (0.001, 1000.0),
+    "shape_scale": (0.001, 1000.0),
+    "shape_strength": (0.001, 1000.0),
+    "sweep_colour_strength": (0.001, 1000.0),
+    "sweep_shape_strength": (0.001, 1000.0),
+    "mean_strength": (1e-12, 0.01),
+    "weight_strength": (0.001, 1e9),
+    "potts": (0.0, 1000.0),
+    "evenness": (0.0, 1000.0),
+    "log_alpha": (-1e30, 1e30),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Priors:
+    """Every hyperparameter of BASS.
+
+    The defaults suit any image, since channels are scaled to resemble CIELAB and strengths count
+    in superpixels' worth of pixels. `regularity` multiplies several of these at once.
+
+    Attributes
+    ----------
+    lightness_std, colour_std
+        The expected spread within a superpixel of the first channel and of each other one.
+    colour_strength
+        How firmly the NIG prior holds to those spreads.
+    shape_scale
+        The expected variance of position, as a share of that of a square superpixel.
+    shape_strength
+        How firmly the NIW prior holds to that round shape.
+    sweep_colour_strength, sweep_shape_strength
+        The strengths that take their place in the label updates of `segment`.
+    mean_strength
+        The strength, in pixels, of the vague priors on a superpixel's mean colour and centre.
+    weight_strength
+        The Dirichlet prior's count for each superpixel, in pixels.
+    potts
+        The reward, in nats, for each side neighbour with the same label.
+    evenness
+        How much the ranking of merges favours superpixels of even size.
+    log_alpha
+        The log of the concentration in the Hastings ratios, in nats. With ``adaptive=True`` a
+        larger value gives more superpixels. None derives it from the mean superpixel area, and
+        `Fit.log_alpha` tells the outcome.
+
+    Examples
+    --------
+    >>> import bass_rs
+    >>> from skimage import data
+    >>> image = data.chelsea()
+    >>> usual = bass_rs.fit(image, adaptive=True)
+    >>> priors = bass_rs.Priors(log_alpha=usual.log_alpha + 20)
+    >>> bass_rs.fit(image, adaptive=True, priors=priors).n_segments > usual.n_segments
+    True
+    """
+
+    lightness_std: float = 4.7
+    colour_std: float = 3.7
+    colour_strength: float = 0.22
+    shape_scale: float = 0.55
+    shape_strength: float = 0.1
+    sweep_colour_strength: float = 1.0
+    sweep_shape_strength: float = 0.15
+    mean_strength: float = 0.001
+    weight_strength: float = 1.0
+    potts: float = 0.25
+    evenness: float = 0.5
+    log_alpha: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name)
+            if not (name == "log_alpha" and value is None):
+                object.__setattr__(self, name, _arguments.real(name, value, least, most))

@@ -1,0 +1,132 @@
+"""Draws from the posterior over label maps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _arguments, _core
+from bass_rs._bass import read_problem
+from bass_rs._input import ChannelAxis, Labels
+from bass_rs._priors import Priors
+
+
+def sample(
+    image: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    n_samples: int = 20,
+    seed: int = 0,
+    burn_in: int = 20,
+    thinning: int = 5,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    init: ArrayLike | None = None,
+    priors: Priors | None = None,
+    start_label: int = 0,
+    threads: int | None = None,
+) -> Iterator[Labels]:
+    """Draw label maps by Gibbs sampling, starting from the result of `segment`.
+
+    Every draw keeps the promises of `segment` and its count, and a label stands for the same
+    superpixel in all of them. Arguments that are not listed here are those of `segment`.
+
+    Parameters
+    ----------
+    n_samples
+        How many label maps. Each is drawn when it is asked for.
+    seed
+        From 0 to 2**64 - 1. One seed gives the same draws at any thread count.
+    burn_in
+        The sweeps that are discarded at the start.
+    thinning
+        The sweeps from one draw to the next.
+
+    Examples
+    --------
+    >>> import bass_rs
+    >>> from skimage import data
+    >>> first, second = bass_rs.sample(data.chelsea(), 200, n_samples=2, seed=1)
+    >>> bool(0.8 < (first == second).mean() < 1)
+    True
+    """
+    n_samples = _arguments.integer("n_samples", n_samples, 1)
+    seed = _arguments.integer("seed", seed, 0, 2**64 - 1)
+    burn_in = _arguments.integer("burn_in", burn_in, 0, _arguments.INT32_MAX)
+    thinning = _arguments.integer("thinning", thinning, 1, _arguments.INT32_MAX)
+    problem = read_problem(
+        image,
+        n_segments,
+        adaptive,
+        regularity,
+        mask,
+        channel_axis,
+        init,
+        priors,
+        start_label,
+        threads,
+    )
+    sampler = _core.Sampler(problem.features, problem.settings, problem.init, seed, problem.threads)
+    sweeps = (thinning if index else burn_in + thinning for index in range(n_samples))
+    return (sampler.draw(count, problem.start_label, problem.threads) for count in sweeps)
+
+
+def boundary_probability(
+    image: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    n_samples: int = 20,
+    seed: int = 0,
+    burn_in: int = 20,
+    thinning: int = 5,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    init: ArrayLike | None = None,
+    priors: Priors | None = None,
+    threads: int | None = None,
+) -> NDArray[np.float32]:
+    """Return each pixel's share of the draws of `sample` in which it lies on a border.
+
+    A pixel lies on a border if a side neighbour belongs to another superpixel. The edge of the
+    mask is no border, and left-out pixels get 0. The arguments are those of `sample`.
+
+    Examples
+    --------
+    >>> import bass_rs, numpy as np
+    >>> halves = np.repeat([[0, 255]], 20, axis=1).repeat(30, axis=0).astype(np.uint8)
+    >>> bass_rs.boundary_probability(halves, 2)[15, 18:22].tolist()
+    [0.0, 1.0, 1.0, 0.0]
+    """
+    draws = sample(
+        image,
+        n_segments,
+        n_samples=n_samples,
+        seed=seed,
+        burn_in=burn_in,
+        thinning=thinning,
+        adaptive=adaptive,
+        regularity=regularity,
+        mask=mask,
+        channel_axis=channel_axis,
+        init=init,
+        priors=priors,
+        threads=threads,
+    )
+    counts = _on_border(next(draws)).astype(np.float32)
+    for labels in draws:
+        counts += _on_border(labels)
+    counts /= np.float32(n_samples)
+    return counts
+
+
+def _on_border(labels: Labels) -> NDArray[np.bool_]:
+    marks, present = np.zeros(labels.shape, bool), labels >= 0
+    for first, second in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        differs = (labels[first] != labels[second]) & present[first] & present[second]
+        marks[first] |= differs
+        marks[second] |= differs
+    return marks

@@ -1,0 +1,198 @@
+"""Assertions and Hypothesis strategies for checking label maps, in this project's tests or yours.
+
+Needs the extra ``testing``. The assertions use NumPy and SciPy, and none of the library's core.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _core
+from bass_rs._fit import Fit
+
+try:
+    from hypothesis import strategies as st
+    from scipy import ndimage
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        f"bass_rs.testing needs {error.name}: install bass-rs with the extra [testing]"
+    ) from error
+
+__all__ = [
+    "assert_consistent_statistics",
+    "assert_valid_labels",
+    "images",
+    "label_maps",
+    "masks",
+    "vector_level",
+    "vector_levels",
+]
+
+
+def assert_valid_labels(
+    labels: ArrayLike,
+    n_segments: int | None = None,
+    *,
+    mask: ArrayLike | None = None,
+    start_label: int = 0,
+    allow_holes: bool = False,
+    allow_gaps: bool = False,
+) -> None:
+    """Raise AssertionError unless a label map keeps the library's promises.
+
+    Labels run from `start_label` without gaps, and left-out pixels have one less. Each label is one
+    4-connected piece, and any hole in it holds a left-out pixel.
+
+    Parameters
+    ----------
+    n_segments
+        The count that was asked for. It must be met, as far as the pixels and the mask allow.
+    mask
+        Exactly these pixels must be labelled. None means all.
+    allow_holes
+        For `slic`, which does not rule them out.
+    allow_gaps
+        For `track` and `segment_tiled`, whose ids have gaps and may be int64.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from bass_rs.testing import assert_valid_labels
+    >>> assert_valid_labels(np.array([[0, 0, 1]], np.int32), 2)
+    >>> assert_valid_labels(np.array([[0, 1, 0]], np.int32))
+    Traceback (most recent call last):
+    AssertionError: label 0 has 2 pieces
+    """
+    labels = np.asarray(labels)
+    _require(labels.ndim == 2, f"labels have shape {labels.shape}, not (height, width)")
+    dtypes = (np.int32, np.int64) if allow_gaps else (np.int32,)
+    _require(labels.dtype in dtypes, f"labels are {labels.dtype}, not int32")
+    present = np.ones(labels.shape, bool) if mask is None else np.asarray(mask, bool)
+    _require(present.shape == labels.shape, f"the mask's shape is not {labels.shape}")
+    _require((labels[~present] == start_label - 1).all(), "a left-out pixel has a label")
+    _require((labels[present] >= start_label).all(), "a pixel with data has no label")
+
+    ids, rows = np.unique(labels[present], return_inverse=True)
+    gapless = len(ids) == 0 or ids[-1] == start_label + len(ids) - 1
+    _require(allow_gaps or gapless, "the labels have gaps")
+    if n_segments is not None:
+        expected = max(min(n_segments, int(present.sum())), ndimage.label(present)[1])
+        _require(len(ids) == expected, f"there are {len(ids)} labels, not {expected}")
+
+    framed = np.zeros((labels.shape[0] + 2, labels.shape[1] + 2), np.int32)
+    framed[1:-1, 1:-1][present] = rows + 1
+    for row, box in enumerate(ndimage.find_objects(framed)):
+        window = framed[tuple(slice(side.start - 1, side.stop + 1) for side in box)]
+        pieces = ndimage.label(window == row + 1)[1]
+        _require(pieces == 1, f"label {ids[row]} has {pieces} pieces")
+        if not allow_holes:
+            outside, parts = ndimage.label(window != row + 1, np.ones((3, 3)))
+            excused = {outside[0, 0], *outside[window == 0]}
+            _require(len(excused) == parts, f"label {ids[row]} has a hole")
+
+
+def assert_consistent_statistics(fit: Fit) -> None:
+    """Raise AssertionError unless the statistics that a fit kept equal a recount from its labels.
+
+    Examples
+    --------
+    >>> import bass_rs.testing
+    >>> from skimage import data
+    >>> bass_rs.testing.assert_consistent_statistics(bass_rs.fit(data.coins(), 50))
+    """
+    present = fit.labels >= fit.start_label
+    rows = fit.labels[present].astype(np.int64) - fit.start_label
+    positions = np.argwhere(present).astype(float)
+    channels = fit.features[present].astype(float)
+    terms = {
+        "counts": np.ones(len(rows)),
+        "location_sums": positions,
+        "location_products": positions[:, :, None] * positions[:, None, :],
+        "channel_sums": channels,
+        "channel_squares": channels**2,
+    }
+    for name, values in terms.items():
+        recount = np.zeros((fit.n_segments, *values.shape[1:]))
+        np.add.at(recount, rows, values)
+        # Sums are exact until they outgrow a float's 53 bits.
+        rounding = 1e-9 if np.abs(recount).max(initial=0) > 2**40 else 0
+        np.testing.assert_allclose(getattr(fit.statistics, name), recount, rounding, err_msg=name)
+
+
+def _require(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+def _patterns(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.int64]:
+    """Small integers in one of the layouts that are hard on topology."""
+    rows, columns = np.indices(shape)
+    period = draw(st.integers(1, 6))
+    radius = np.maximum(abs(rows - shape[0] // 2), abs(columns - shape[1] // 2))
+    layouts = {
+        "noise": _generator(draw).integers(0, 256, shape),
+        "flat": 0 * rows,
+        "stripes": columns // period,
+        "diagonals": (rows + columns) // period,
+        "rings": radius // period,
+        "chequers": rows // period + columns // period,
+    }
+    return np.asarray(layouts[draw(st.sampled_from(list(layouts)))], np.int64)
+
+
+def _generator(draw: st.DrawFn) -> np.random.Generator:
+    return np.random.default_rng(draw(st.integers(0, 2**32 - 1)))
+
+
+@st.composite
+def images(draw: st.DrawFn, max_side: int = 48) -> NDArray[np.uint8]:
+    """Draw 8-bit grey or RGB images from 1x1 up: noise, flat, stripes, rings, chequers, rows."""
+    side = st.integers(1, max_side)
+    shape = draw(st.tuples(side, side) | st.tuples(side, side) | st.tuples(st.just(1), side))
+    tones = draw(st.sampled_from([2, 3, 256]))
+    palette = _generator(draw).integers(0, 256, (tones, 3), np.uint8)
+    image: NDArray[np.uint8] = palette[_patterns(draw, shape) % tones]
+    return image if draw(st.booleans()) else image[..., 0].copy()
+
+
+@st.composite
+def masks(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    """Draw masks of a shape: full, empty, specks, islands, stripes and thin rings."""
+    pattern = _patterns(draw, shape) % draw(st.integers(2, 8)) != 0
+    specks = _generator(draw).random(shape) < draw(st.sampled_from([0, 0.05, 0.4]))
+    mask: NDArray[np.bool_] = (pattern ^ draw(st.booleans())) & ~specks
+    return mask
+
+
+@st.composite
+def label_maps(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.int64]:
+    """Draw label maps of a shape that may have pieces, holes, gaps and negative labels."""
+    labels = _patterns(draw, shape) % draw(st.integers(1, 40))
+    return (labels - draw(st.integers(0, 2))) * draw(st.sampled_from([1, 7, 2**40]))
+
+
+def vector_levels() -> list[str]:
+    """Name the instruction sets that the kernels can use on this CPU, from "scalar" up."""
+    return _core.vector_levels()
+
+
+@contextmanager
+def vector_level(name: str) -> Iterator[None]:
+    """Make the whole process use one of `vector_levels` for a while.
+
+    Examples
+    --------
+    >>> import bass_rs.testing
+    >>> from skimage import data
+    >>> with bass_rs.testing.vector_level("scalar"):
+    ...     labels = bass_rs.segment(data.coins())
+    >>> bool((labels == bass_rs.segment(data.coins())).all())
+    True
+    """
+    _core.force_vector_level(name)
+    try:
+        yield
+    finally:
+        _core.force_vector_level(None)

@@ -1,0 +1,26 @@
+//! Bayesian Adaptive Superpixel Segmentation (Uziel, Ronen and Freifeld, ICCV 2019).
+//!
+//! Equation numbers are those of the paper's supplement.
+
+mod assignment;
+mod components;
+mod engine;
+mod hastings;
+mod math;
+mod merge;
+mod nig;
+mod niw;
+mod posterior;
+mod priors;
+mod pyramid;
+mod sampling;
+mod schedule;
+mod split;
+
+pub use engine::{Accept, Engine, Round};
+pub use nig::Nig;
+pub use niw::Niw;
+pub use posterior::Posterior;
+pub use priors::{Model, Priors};
+pub use sampling::Sampler;
+pub use schedule::{Fit, Settings, fit, refine};

@@ -1,0 +1,117 @@
+//! Hyperparameters, as users give them and as they apply to one image.
+
+use libm::{log, pow};
+
+use super::{Nig, Niw};
+use crate::image::Features;
+use crate::tune::k;
+
+/// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Priors {
+    /// The expected spread of the first channel within a superpixel, in CIELAB units.
+    pub lightness_std: f64,
+    /// The same for the other channels.
+    pub colour_std: f64,
+    pub colour_strength: f64,
+    /// The expected variance of position, as a share of a square superpixel's.
+    pub shape_scale: f64,
+    pub shape_strength: f64,
+    /// The strengths with which `fit`'s label updates shrink variances and shapes.
+    pub sweep_colour_strength: f64,
+    pub sweep_shape_strength: f64,
+    /// In pixels.
+    pub mean_strength: f64,
+    /// The Dirichlet prior's count for each superpixel, in pixels.
+    pub weight_strength: f64,
+    /// Nats for each side neighbour that shares a pixel's label.
+    pub potts: f64,
+    /// The power of equation (13)'s proposal factor in the ranking of merges.
+    pub evenness: f64,
+    pub log_alpha: Option<f64>,
+}
+
+impl Default for Priors {
+    fn default() -> Self {
+        Self {
+            lightness_std: 4.7,
+            colour_std: 3.7,
+            colour_strength: 0.22,
+            shape_scale: 0.55,
+            shape_strength: 0.1,
+            sweep_colour_strength: 1.0,
+            sweep_shape_strength: 0.15,
+            mean_strength: 1e-3,
+            weight_strength: 1.0,
+            potts: 0.25,
+            evenness: 0.5,
+            log_alpha: None,
+        }
+    }
+}
+
+impl Priors {
+    /// Above 1, shape and smoothness count for more and colour for less.
+    pub fn with_regularity(self, regularity: f64) -> Self {
+        let spread = pow(regularity, k(20, 0.4));
+        Self {
+            lightness_std: self.lightness_std * spread,
+            colour_std: self.colour_std * spread,
+            potts: self.potts * pow(regularity, k(21, 0.8)),
+            evenness: self.evenness * pow(regularity, k(22, 0.4)),
+            sweep_colour_strength: self.sweep_colour_strength * pow(regularity, k(23, 0.0)),
+            sweep_shape_strength: self.sweep_shape_strength * pow(regularity, k(24, 0.0)),
+            ..self
+        }
+    }
+}
+
+/// The priors of one image, at one resolution.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub priors: Priors,
+    /// The mean area of a superpixel, in this resolution's pixels.
+    pub area: f64,
+    pub place: Niw,
+    pub channels: Vec<Nig>,
+    pub log_alpha: f64,
+}
+
+impl Model {
+    /// `shrinkage` is how many of the original's pixels one of `features` stands for.
+    pub fn new(mut priors: Priors, features: &Features, area: f64, shrinkage: f64) -> Self {
+        if shrinkage > 1.0 {
+            priors.lightness_std *= k(10, 1.0);
+            priors.colour_std *= k(11, 1.0);
+            priors.potts *= k(12, 1.0);
+            priors.evenness *= k(13, 1.0);
+        }
+        let (width, height) = (features.width as f64, features.height as f64);
+        let nu = (priors.shape_strength * area).max(2.0);
+        let variance = priors.shape_scale * area / 12.0;
+        let place = Niw {
+            m: [(width - 1.0) / 2.0, (height - 1.0) / 2.0],
+            // Scaled so that the prior on the centre is equally vague on any size of image.
+            kappa: priors.mean_strength * area / (width * width + height * height),
+            lambda: [nu * variance, 0.0, nu * variance],
+            nu,
+        };
+        let a = priors.colour_strength * area / 2.0;
+        let channel = |index| {
+            let (m, std) =
+                if index == 0 { (50.0, priors.lightness_std) } else { (0.0, priors.colour_std) };
+            Nig { m, kappa: priors.mean_strength, a, b: a * std * std }
+        };
+        let channels: Vec<_> = (0..features.channels).map(channel).collect();
+
+        // Each further superpixel pays this for its vague means, whatever the data. What is left
+        // of log alpha is a price that grows with the area, as the evidence does.
+        let vagueness = -log(place.kappa) - channels.len() as f64 / 2.0 * log(priors.mean_strength);
+        let price = match priors.log_alpha {
+            Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
+            None => k(25, 0.12) * area,
+        };
+        Self { priors, area, place, channels, log_alpha: vagueness - price }
+    }
+}

@@ -1,0 +1,117 @@
+//! Gibbs sampling: parameters from their posteriors, then labels from their conditionals.
+//!
+//! Every random number is a function of the seed, the sweep, and the superpixel or pixel that it
+//! is for, so the draws do not depend on which thread asks.
+
+use rand::{Rng, RngCore};
+use rand_distr::Gamma;
+
+use super::assignment::Assignment;
+use super::components::Components;
+use super::math::ln;
+use super::{Fit, Model};
+use crate::Result;
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::labels::Lattice;
+use crate::stats::{Statistics, Tally};
+
+/// A point in a tree of random streams. As a generator it is SplitMix64.
+#[derive(Clone, Copy, Debug)]
+pub struct Noise(u64);
+
+impl Noise {
+    /// An independent stream for each `key`.
+    #[inline(always)]
+    fn branch(self, key: u64) -> Self {
+        Self(Self(self.0 ^ Self(key).next_u64()).next_u64())
+    }
+
+    /// A standard Gumbel variate, always the same for one pixel and label.
+    #[inline(always)]
+    pub fn gumbel(self, x: usize, y: usize, label: u32) -> f32 {
+        let bits = self.branch((y as u64) << 32 | x as u64).branch(label.into()).0;
+        let uniform = ((bits >> 41) as f32 + 0.5) / (1 << 23) as f32;
+        -ln(-ln(uniform))
+    }
+}
+
+impl RngCore for Noise {
+    #[inline(always)]
+    fn next_u64(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        mixed ^ mixed >> 31
+    }
+
+    fn next_u32(&mut self) -> u32 {
+        (self.next_u64() >> 32) as u32
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        rand::rand_core::impls::fill_bytes_via_next(self, bytes);
+    }
+}
+
+impl Components {
+    fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
+        Self::from_fn(exec, statistics.regions(), statistics.quads, |region, slot| {
+            let mut rng = noise.branch(region as u64);
+            let data = statistics.places[region].moments();
+            // A Dirichlet draw is these Gammas over their sum, which no conditional depends on.
+            let weight =
+                rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
+            let (centre, covariance) = model.place.update(&data).draw(&mut rng);
+            let mut channels = model.channel_posteriors(statistics, region);
+            slot.set(weight, centre, covariance, |_| {
+                let (mut means, mut variances) = ([0.0; 4], [1.0; 4]);
+                for (lane, channel) in channels.by_ref().take(4).enumerate() {
+                    let (mean, variance) = channel.draw(&mut rng);
+                    (means[lane], variances[lane]) = (mean as f32, variance as f32);
+                }
+                (means, variances)
+            });
+        })
+    }
+}
+
+/// A Markov chain over label maps with a fixed count, started at a fit.
+pub struct Sampler {
+    lattice: Lattice,
+    statistics: Statistics,
+    model: Model,
+    seed: Noise,
+    sweeps: u64,
+}
+
+impl Sampler {
+    pub fn new(fit: Fit, seed: u64) -> Self {
+        let Fit { lattice, statistics, model, .. } = fit;
+        Self { lattice, statistics, model, seed: Noise(0).branch(seed), sweeps: 0 }
+    }
+
+    pub fn lattice(&self) -> &Lattice {
+        &self.lattice
+    }
+
+    /// After an error the chain is not to be used again.
+    pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
+        let Self { lattice, statistics, model, seed, sweeps: done } = self;
+        let mut tallies = Tally::for_workers(exec);
+        for _ in 0..sweeps {
+            let noise = seed.branch(*done);
+            *done += 1;
+            let components = &Components::draw(exec, model, statistics, noise.branch(0))?;
+            let assignment = Assignment {
+                features,
+                components,
+                potts: model.priors.potts,
+                noise: Some(noise.branch(1)),
+            };
+            assignment.sweep(exec, lattice, &mut tallies)?;
+            statistics.absorb(exec, &tallies)?;
+        }
+        Ok(())
+    }
+}

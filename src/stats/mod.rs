@@ -1,0 +1,11 @@
+//! Sufficient statistics. They are integers, so sums are exact in any order, on any thread.
+
+mod moments;
+mod sums;
+mod table;
+mod tally;
+
+pub use moments::{ColourMoments, PlaceMoments};
+pub use sums::{ColourSums, PlaceSums};
+pub use table::Statistics;
+pub use tally::Tally;

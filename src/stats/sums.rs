@@ -1,0 +1,107 @@
+//! The sums of equation (2), for one region.
+
+use std::ops::AddAssign;
+
+use bytemuck::Zeroable;
+
+use crate::image::Quad;
+
+/// Sums over the positions of a region's pixels. Squares along a long strip exceed 64 bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
+pub struct PlaceSums {
+    pub n: i64,
+    pub x: i64,
+    pub y: i64,
+    pub xy: i64,
+    pub xx: i128,
+    pub yy: i128,
+}
+
+/// Sums over four channels of a region's pixels, in fixed point.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
+pub struct ColourSums {
+    pub values: [i64; 4],
+    pub squares: [i64; 4],
+}
+
+impl PlaceSums {
+    #[inline(always)]
+    pub fn of_pixel(x: usize, y: usize) -> Self {
+        let (x, y) = (x as i64, y as i64);
+        Self { n: 1, x, y, xy: x * y, xx: i128::from(x * x), yy: i128::from(y * y) }
+    }
+
+    /// The columns `start..end` of row `y`.
+    #[inline(always)]
+    pub fn of_run(start: u32, end: u32, y: usize) -> Self {
+        let (first, n, y) = (u64::from(start), u64::from(end - start), y as u64);
+        let steps = n * (n - 1) / 2;
+        let x = n * first + steps;
+        let squared_steps = match steps.checked_mul(2 * n - 1) {
+            Some(triple) => u128::from(triple / 3),
+            None => u128::from(steps) * u128::from(2 * n - 1) / 3,
+        };
+        Self {
+            n: n as i64,
+            x: x as i64,
+            y: (n * y) as i64,
+            xy: (x * y) as i64,
+            xx: (u128::from(first) * u128::from(x + steps) + squared_steps) as i128,
+            yy: i128::from(n * y * y),
+        }
+    }
+
+    #[inline(always)]
+    pub fn negated(self) -> Self {
+        Self { n: -self.n, x: -self.x, y: -self.y, xy: -self.xy, xx: -self.xx, yy: -self.yy }
+    }
+}
+
+impl AddAssign for PlaceSums {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.n += other.n;
+        self.x += other.x;
+        self.y += other.y;
+        self.xy += other.xy;
+        self.xx += other.xx;
+        self.yy += other.yy;
+    }
+}
+
+impl ColourSums {
+    #[inline(always)]
+    pub fn of_pixel(quad: Quad) -> Self {
+        let values = quad.map(i64::from);
+        Self { values, squares: values.map(|value| value * value) }
+    }
+
+    #[inline(always)]
+    pub fn negated(self) -> Self {
+        Self { values: self.values.map(|sum| -sum), squares: self.squares.map(|sum| -sum) }
+    }
+}
+
+impl AddAssign for ColourSums {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        for lane in 0..4 {
+            self.values[lane] += other.values[lane];
+            self.squares[lane] += other.squares[lane];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_the_sum_of_its_pixels() {
+        for (start, end, y) in [(0, 1, 0), (3, 11, 7), (5, 1 << 24, 126), (0, 127, (1 << 24) - 1)] {
+            let mut expected = PlaceSums::default();
+            (start..end).for_each(|x| expected += PlaceSums::of_pixel(x as usize, y));
+            assert_eq!(PlaceSums::of_run(start, end, y), expected);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Which regions may merge.
+//!
+//! Two regions can merge without enclosing anything when they share exactly one stretch of
+//! border. Stretches end at junctions, so those few points describe the whole adjacency, and
+//! relabelling them keeps it current through any number of merges.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use crate::exec::Executor;
+use crate::labels::{Lattice, NONE, RunFinder, for_each_contact};
+use crate::{Result, memory};
+
+/// The labels around a corner of four pixels, clockwise.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Junction(pub [u32; 4]);
+
+impl Junction {
+    /// Whether three or four borders meet here.
+    #[inline(always)]
+    pub fn is_real(self) -> bool {
+        self.sides().into_iter().map(|(a, b)| u32::from(a != b)).sum::<u32>() >= 3
+    }
+
+    #[inline(always)]
+    fn sides(self) -> [(u32, u32); 4] {
+        let [a, b, c, d] = self.0;
+        [(a, b), (b, c), (c, d), (d, a)]
+    }
+
+    /// Writes the label pairs of the stretches that begin here, and returns their number. The two
+    /// ends of a stretch see its labels in opposite order; it begins where they rise.
+    #[inline(always)]
+    pub fn stretches(self, pairs: &mut [[u32; 2]]) -> usize {
+        let mut count = 0;
+        for (a, b) in self.sides() {
+            pairs[count] = [a, b];
+            count += usize::from((a < b) & (b != NONE));
+        }
+        count
+    }
+}
+
+/// All the junctions, in reading order, one list a band. The frame counts as a region.
+pub fn find_junctions(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
+    let level = exec.vectors().level();
+    exec.try_map(exec.ranges(lattice.height() + 1, lattice.width()), |rows| {
+        let mut junctions = Vec::new();
+        let mut columns = memory::zeroed(lattice.width() + 18)?;
+        for y in rows {
+            let (above, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
+            let count = match level {
+                Some(level) => {
+                    dispatch!(level, simd => columns_vector(simd, above, below, &mut columns))
+                }
+                None => columns_scalar(above, below, 0, &mut columns),
+            };
+            junctions.try_reserve(count)?;
+            junctions.extend(columns[..count].iter().map(|&x| corner(above, below, x as usize)));
+        }
+        Ok(junctions)
+    })
+}
+
+#[inline(always)]
+fn corner(above: &[u32], below: &[u32], x: usize) -> Junction {
+    Junction([above[x], above[x + 1], below[x + 1], below[x]])
+}
+
+#[inline(always)]
+fn columns_scalar(above: &[u32], below: &[u32], first: usize, columns: &mut [u32]) -> usize {
+    let mut count = 0;
+    for x in first..above.len() - 1 {
+        columns[count] = x as u32;
+        count += usize::from(corner(above, below, x).is_real());
+    }
+    count
+}
+
+#[inline(always)]
+fn columns_vector<S: Simd>(simd: S, above: &[u32], below: &[u32], columns: &mut [u32]) -> usize {
+    let lanes = S::u32s::LEN;
+    let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
+    let (mut x, mut count) = (0, 0);
+    while let (Some(upper), Some(lower)) = (above.get(x..=x + lanes), below.get(x..=x + lanes)) {
+        let (a, b) =
+            (S::u32s::from_slice(simd, &upper[..lanes]), S::u32s::from_slice(simd, &upper[1..]));
+        let (d, c) =
+            (S::u32s::from_slice(simd, &lower[..lanes]), S::u32s::from_slice(simd, &lower[1..]));
+        let (top, right, bottom, left) = (a.simd_ne(b), b.simd_ne(c), c.simd_ne(d), d.simd_ne(a));
+        let real = (top & bottom & (left | right)) | (left & right & (top | bottom));
+        (offsets + x as u32).compress(real).store_slice(&mut columns[count..count + lanes]);
+        count += real.to_bitmask().count_ones() as usize;
+        x += lanes;
+    }
+    count + columns_scalar(above, below, x, &mut columns[count..])
+}
+
+/// A made-up junction for every pair of regions that share a side, even where their border is a
+/// closed loop, which only a mask can cause.
+///
+/// A region that touches no left-out pixel and no edge always has a neighbour along one stretch.
+/// So once no such pair is left, whatever a merge encloses holds a left-out pixel, and all of
+/// these pairs are safe.
+pub fn touching_pairs(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
+    let vectors = exec.vectors();
+    exec.try_map(exec.ranges(lattice.height(), lattice.width()), |rows| {
+        let mut finder = RunFinder::new(vectors, lattice.width())?;
+        let (mut above, mut below, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+        if rows.start > 0 {
+            finder.append(lattice, rows.start - 1, &mut above)?;
+        }
+        for y in rows {
+            below.clear();
+            finder.append(lattice, y, &mut below)?;
+            pairs.try_reserve(above.len() + 2 * below.len())?;
+            let mut add = |a: u32, b: u32| pairs.extend((a != b).then_some([a.min(b), a.max(b)]));
+            for_each_contact(&above, &below, |i, j| add(above[i].label, below[j].label));
+            let abutting = below.windows(2).filter(|runs| runs[0].end == runs[1].start);
+            abutting.for_each(|runs| add(runs[0].label, runs[1].label));
+            std::mem::swap(&mut above, &mut below);
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        memory::collect(pairs.into_iter().map(|[a, b]| Junction([a, b, a, NONE])))
+    })
+}

@@ -1,0 +1,68 @@
+//! The order in which a sweep visits the pixels.
+//!
+//! Pixels of one parity of (row, column) never see each other, so each of the four subsets can be
+//! updated in any order. Even rows go first. An odd row is ready once the two beside it are done,
+//! so a band is finished in one pass, all but its last row, which waits for the next band.
+
+use crate::exec::Executor;
+use crate::labels::Lattice;
+use crate::{Result, memory};
+
+/// Calls `update(worker, y, above, row, below)` on every framed row. It should update the even
+/// columns and then the odd ones, and return how many pixels moved; the total is returned.
+pub fn sweep<W: Send>(
+    exec: &Executor,
+    lattice: &mut Lattice,
+    workers: &mut [W],
+    update: impl Fn(&mut W, usize, &[u32], &mut [u32], &[u32]) -> Result<usize> + Sync,
+) -> Result<usize> {
+    let (height, stride) = (lattice.height(), lattice.width() + 2);
+    let band_rows = 2 * exec.task_len(height.div_ceil(2), 2 * stride).max(2);
+    let update_within = |worker: &mut W, y, rows: &mut [u32], at: usize, edges: [&[u32]; 2]| {
+        let (before, rest) = rows.split_at_mut(at * stride);
+        let (row, after) = rest.split_at_mut(stride);
+        let above = before.rchunks(stride).next().unwrap_or(edges[0]);
+        update(worker, y, above, row, after.get(..stride).unwrap_or(edges[1]))
+    };
+
+    // Framed row 0, and each `band_rows`-th after it, is a seam that two bands may read.
+    let mut seams = memory::with_capacity(height / band_rows + 2)?;
+    let mut bands = memory::with_capacity(height / band_rows + 1)?;
+    let (cells, bottom) = lattice.cells_mut().split_at_mut((height + 1) * stride);
+    for chunk in cells.chunks_mut(band_rows * stride) {
+        let (seam, band) = chunk.split_at_mut(stride);
+        seams.push(&*seam);
+        bands.push(band);
+    }
+    seams.push(bottom);
+    let inside =
+        exec.try_map_with(workers, bands.into_iter().enumerate(), |worker, (index, band)| {
+            let (edges, rows) = ([seams[index], seams[index + 1]], band.len() / stride);
+            let mut moved = 0;
+            for even in (0..=rows).step_by(2) {
+                for at in [even, even.wrapping_sub(1)].into_iter().filter(|&at| at < rows) {
+                    moved += update_within(worker, index * band_rows + at, band, at, edges)?;
+                }
+            }
+            Ok(moved)
+        })?;
+
+    // A few seams do not repay a parallel step.
+    let mut moved = inside.iter().sum();
+    let first = (band_rows - 1) * stride;
+    let around = lattice.cells_mut().get_mut(first..).unwrap_or_default();
+    if height < 8 * band_rows {
+        for y in (band_rows - 1..height).step_by(band_rows) {
+            moved += update_within(&mut workers[0], y, around, y + 2 - band_rows, [&[], &[]])?;
+            exec.checkpoint()?;
+        }
+    } else {
+        let seams =
+            (band_rows - 1..height).step_by(band_rows).zip(around.chunks_mut(band_rows * stride));
+        let counts = exec.try_map_with(workers, seams, |worker, (y, rows)| {
+            update_within(worker, y, rows, 1, [&[], &[]])
+        })?;
+        moved += counts.iter().sum::<usize>();
+    }
+    Ok(moved)
+}
