@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
@@ -23,6 +24,14 @@ MAX_VALUES = 2**35
 _PIL_CONVERSIONS = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"} | dict.fromkeys(
     ["P", "CMYK", "YCbCr", "HSV", "LAB", "RGBX"], "RGB"
 )
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A map from the units of one kind of image to features. It pickles and compares by value."""
+
+    units: str
+    parameters: Any
 
 
 @dataclass(frozen=True)
@@ -43,15 +52,20 @@ class Image:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def features(self, threads: int | None) -> _core.Features:
-        pixels = self.pixels
-        if pixels.dtype != np.uint8:
-            data = pixels if self.mask is None else pixels[self.mask]
-            low, high = (float(data.min()), float(data.max())) if data.size else (0, 0)
-            pixels = np.nan_to_num((pixels - low) * (255 / (high - low or 1))).astype(np.uint8)
-        if pixels.shape[2] != 3:
-            pixels = pixels[..., np.arange(3) % pixels.shape[2]]
-        return _core.features(np.ascontiguousarray(pixels), self.mask, threads)
+    def scaling(self, threads: int | None = 1) -> Scaling:
+        """Estimate the map from these pixels' units to features, to use on other images too."""
+        parameters = _core.scaling(_raster(self.pixels), self.mask, threads)
+        return Scaling(_units(self.pixels), parameters)
+
+    def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
+        """The channels as the models see them, by this image's own scaling unless one is given."""
+        if scaling is not None and scaling.units != _units(self.pixels):
+            raise ValueError(
+                f"image must have {scaling.units} like the one that set the scaling, "
+                f"got {_units(self.pixels)}"
+            )
+        parameters = None if scaling is None else scaling.parameters
+        return _core.features(_raster(self.pixels), self.mask, parameters, threads)
 
 
 def read_image(
@@ -77,8 +91,8 @@ def read_image(
         bands = np.moveaxis(_bands_last(hidden, axis), 2, 0)
         missing = functools.reduce(np.logical_or, bands) if len(bands) <= 16 else bands.any(0)
         present = _both(present, ~missing)
-    if pixels.dtype.kind == "f":
-        present = _both(present, np.isfinite(pixels).all(2))
+    if pixels.dtype.kind == "f" and (bad := _core.non_finite(_raster(pixels), threads)) is not None:
+        present = _both(present, np.logical_not(bad, out=bad))
     if present is None or present.all():
         return Image(pixels, None)
     return Image(pixels, _plain_bools(np.ascontiguousarray(present)))
@@ -191,6 +205,22 @@ def _bands_last(array: NDArray[Any], axis: int | None) -> NDArray[Any]:
     if axis is None:
         return array[:, :, None]
     return array.transpose(((1, 2, 0), (0, 2, 1), (0, 1, 2))[axis])
+
+
+def _units(pixels: NDArray[Any]) -> str:
+    return f"{pixels.shape[2]} band(s) of {pixels.dtype.name}"
+
+
+def _raster(pixels: NDArray[Any]) -> tuple[NDArray[np.uint8], str, Any, Any]:
+    """Describe an array by the bytes that it spans, so that the core reads any layout in place."""
+    if pixels.flags.c_contiguous:
+        span = pixels.reshape(-1).view(np.uint8)
+    else:
+        axes = list(zip(pixels.shape, pixels.strides, strict=True))
+        lowest = pixels[tuple(slice(-1, None) if step < 0 else slice(1) for _, step in axes)]
+        size = pixels.itemsize + sum((length - 1) * abs(step) for length, step in axes)
+        span = as_strided(lowest.view(np.uint8), (size,), (1,), writeable=False)
+    return span, pixels.dtype.str, pixels.shape, pixels.strides
 
 
 def _both(first: NDArray[np.bool_] | None, second: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -1,10 +1,11 @@
 //! Arrays in, features out.
 
-use numpy::{PyArrayMethods, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::exec::run;
-use crate::image::Features;
+use crate::image::{self, Band, Features, Layout, Number, Raster, Scaling};
 
 #[pyclass(name = "Features", module = "bass_rs._core", frozen)]
 pub struct PyFeatures(pub Features);
@@ -15,22 +16,128 @@ impl PyFeatures {
     fn shape(&self) -> (usize, usize) {
         (self.0.height, self.0.width)
     }
+
+    #[getter]
+    fn channels(&self) -> usize {
+        self.0.channels
+    }
+
+    #[pyo3(signature = (threads=Some(1)))]
+    fn to_array<'py>(
+        &self,
+        py: Python<'py>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray3<f32>>> {
+        let values = run(py, threads, |exec| self.0.to_floats(exec))?;
+        PyArray1::from_vec(py, values).reshape([self.0.height, self.0.width, self.0.channels])
+    }
+}
+
+/// The bytes that an array spans, its `dtype.str`, its shape and its strides.
+#[derive(FromPyObject)]
+struct Pixels<'py>(PyReadonlyArray1<'py, u8>, String, [usize; 3], [isize; 3]);
+
+impl Pixels<'_> {
+    fn raster(&self) -> PyResult<Raster<'_>> {
+        let Self(bytes, dtype, shape, strides) = self;
+        let number = match dtype.trim_start_matches(['<', '>', '|']) {
+            "b1" => Number::Bool,
+            "u1" => Number::U8,
+            "u2" => Number::U16,
+            "u4" => Number::U32,
+            "u8" => Number::U64,
+            "i1" => Number::I8,
+            "i2" => Number::I16,
+            "i4" => Number::I32,
+            "i8" => Number::I64,
+            "f2" => Number::F16,
+            "f4" => Number::F32,
+            "f8" => Number::F64,
+            _ => return Err(PyValueError::new_err(format!("image has dtype {dtype}"))),
+        };
+        let big_endian = dtype.starts_with('>');
+        let layout = Layout { number, big_endian, shape: *shape, strides: *strides };
+        Ok(Raster::new(bytes.as_slice()?, layout)?)
+    }
+}
+
+type Mask<'py> = Option<PyReadonlyArray2<'py, bool>>;
+
+fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> {
+    let Some(mask) = mask else { return Ok(None) };
+    let view = mask.as_array();
+    let fitting = view.to_slice().filter(|_| view.shape() == &raster.shape()[..2]);
+    let misfit = || PyValueError::new_err("mask must be C-contiguous and of the image's size");
+    fitting.ok_or_else(misfit).map(Some)
+}
+
+/// A scaling as plain values, which pickle: the sRGB factor, or else the bands and the weights.
+type Parameters = (Option<f64>, Vec<(usize, [f64; 5])>, Vec<Vec<f32>>);
+
+fn to_parameters(scaling: Scaling) -> Parameters {
+    let plain = |b: &Band| (b.index, [b.origin, b.low, b.high, b.centre, b.root_gain]);
+    match scaling {
+        Scaling::Srgb { factor } => (Some(factor), vec![], vec![]),
+        Scaling::Linear { bands, weights } => (None, bands.iter().map(plain).collect(), weights),
+    }
+}
+
+fn from_parameters((factor, bands, weights): Parameters) -> Scaling {
+    let band = |(index, [origin, low, high, centre, root_gain]): (usize, [f64; 5])| Band {
+        index,
+        origin,
+        low,
+        high,
+        centre,
+        root_gain,
+    };
+    match factor {
+        Some(factor) => Scaling::Srgb { factor },
+        None => Scaling::Linear { bands: bands.into_iter().map(band).collect(), weights },
+    }
+}
+
+#[pyfunction]
+fn scaling(py: Python, pixels: Pixels, mask: Mask, threads: Option<usize>) -> PyResult<Parameters> {
+    let raster = pixels.raster()?;
+    let mask = mask_of(&mask, &raster)?;
+    run(py, threads, |exec| Scaling::estimate(exec, &raster, mask).map(to_parameters))
 }
 
 #[pyfunction]
 fn features(
-    py: Python<'_>,
-    pixels: PyReadonlyArray3<'_, u8>,
-    mask: Option<PyReadonlyArray2<'_, bool>>,
+    py: Python,
+    pixels: Pixels,
+    mask: Mask,
+    scaling: Option<Parameters>,
     threads: Option<usize>,
 ) -> PyResult<PyFeatures> {
-    let (width, rgb) = (pixels.shape()[1], pixels.as_slice()?.as_chunks().0);
-    let mut features = run(py, threads, |exec| Features::from_srgb(exec, rgb, width))?;
-    features.mask = mask.map(|mask| mask.to_vec()).transpose()?;
-    Ok(PyFeatures(features))
+    let raster = pixels.raster()?;
+    let mask = mask_of(&mask, &raster)?;
+    run(py, threads, |exec| {
+        let scaling = match scaling {
+            Some(given) => from_parameters(given),
+            None => Scaling::estimate(exec, &raster, mask)?,
+        };
+        scaling.apply(exec, &raster, mask).map(PyFeatures)
+    })
+}
+
+#[pyfunction]
+fn non_finite<'py>(
+    py: Python<'py>,
+    pixels: Pixels,
+    threads: Option<usize>,
+) -> PyResult<Option<Bound<'py, PyArray2<bool>>>> {
+    let raster = pixels.raster()?;
+    let [height, width, _] = raster.shape();
+    let missing = run(py, threads, |exec| image::non_finite(exec, &raster))?;
+    missing.map(|missing| PyArray1::from_vec(py, missing).reshape([height, width])).transpose()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFeatures>()?;
-    module.add_function(wrap_pyfunction!(features, module)?)
+    module.add_function(wrap_pyfunction!(scaling, module)?)?;
+    module.add_function(wrap_pyfunction!(features, module)?)?;
+    module.add_function(wrap_pyfunction!(non_finite, module)?)
 }

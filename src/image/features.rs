@@ -1,5 +1,6 @@
 //! An image's channels as the models see them.
 
+use crate::exec::Executor;
 use crate::{Result, memory};
 
 /// Four channels of one pixel, in fixed point.
@@ -46,11 +47,28 @@ impl Features {
 
     /// The number of pixels with data.
     pub fn present(&self) -> usize {
-        // Narrow counters vectorise well.
-        let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
-        match &self.mask {
-            Some(mask) => mask.chunks(128).map(count).sum(),
-            None => self.height * self.width,
-        }
+        self.mask.as_deref().map_or(self.height * self.width, count_present)
     }
+
+    /// `channels` values a pixel in CIELAB's units, and NaN where left out.
+    pub fn to_floats(&self, exec: &Executor) -> Result<Vec<f32>> {
+        let mut floats = memory::zeroed(self.height * self.width * self.channels)?;
+        exec.for_bands(&mut floats, self.channels, |first, floats| {
+            let fixed = self.values[first * self.quads()..].chunks_exact(self.quads());
+            for (i, (floats, fixed)) in floats.chunks_mut(self.channels).zip(fixed).enumerate() {
+                let present = self.mask.as_ref().is_none_or(|mask| mask[first + i]);
+                for (float, &fixed) in floats.iter_mut().zip(fixed.as_flattened()) {
+                    *float = if present { f32::from(fixed) / UNIT } else { f32::NAN };
+                }
+            }
+        })?;
+        Ok(floats)
+    }
+}
+
+#[inline(always)]
+pub(super) fn count_present(mask: &[bool]) -> usize {
+    // Narrow counters vectorise well.
+    let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
+    mask.chunks(128).map(count).sum()
 }

@@ -1,5 +1,6 @@
 //! 8-bit sRGB to CIELAB (D65), within 0.02 of the exact values.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::{Quad, UNIT};
@@ -22,17 +23,34 @@ static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 
 /// Writes (L, a, b, 0) for each pixel of `rgb`, whose first three bytes are red, green and blue.
 pub fn srgb_to_lab<const N: usize>(vectors: Vectors, rgb: &[[u8; N]], lab: &mut [Quad]) {
+    to_lab(vectors, lab, |batch| rgb[batch].iter().map(|pixel| [pixel[0], pixel[1], pixel[2]]));
+}
+
+/// The same from separate planes of red, green and blue.
+pub(super) fn planes_to_lab(vectors: Vectors, planes: [&[u8]; 3], lab: &mut [Quad]) {
+    to_lab(vectors, lab, |batch| {
+        let [r, g, b] = planes.map(|plane| &plane[batch.clone()]);
+        r.iter().zip(g).zip(b).map(|((&r, &g), &b)| [r, g, b])
+    });
+}
+
+#[inline(never)]
+fn to_lab<I: Iterator<Item = [u8; 3]>>(
+    vectors: Vectors,
+    lab: &mut [Quad],
+    codes: impl Fn(Range<usize>) -> I,
+) {
     let linear = &*LINEAR;
     vectors.run(
         #[inline(always)]
         || {
             let mut planes = [[0.0; BATCH]; 3];
             let mut packed = [0u64; BATCH];
-            for (rgb, lab) in rgb.chunks(BATCH).zip(lab.chunks_mut(BATCH)) {
-                for (i, pixel) in rgb.iter().enumerate() {
-                    for (plane, &code) in planes.iter_mut().zip(pixel) {
-                        plane[i] = linear[usize::from(code)];
-                    }
+            for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
+                for (i, pixel) in codes(batch * BATCH..batch * BATCH + lab.len()).enumerate() {
+                    planes[0][i] = linear[usize::from(pixel[0])];
+                    planes[1][i] = linear[usize::from(pixel[1])];
+                    planes[2][i] = linear[usize::from(pixel[2])];
                 }
                 for (i, quad) in packed.iter_mut().enumerate() {
                     *quad = convert(planes[0][i], planes[1][i], planes[2][i]).to_le();
@@ -67,7 +85,7 @@ fn compress(t: f32) -> f32 {
 
 /// The bits of the nearest `i16` in fixed point. Adding 1.5 * 2^23 leaves them in the mantissa.
 #[inline(always)]
-fn fixed(value: f32) -> u32 {
+pub(super) fn fixed(value: f32) -> u32 {
     (value * UNIT + 12_582_912.0).to_bits() & 0xFFFF
 }
 

@@ -1,10 +1,23 @@
 //! Channels as the models see them: CIELAB, scaling and the mask.
 
+mod band;
+mod components;
+mod estimate;
 mod features;
 mod lab;
+mod linear;
+mod missing;
+mod raster;
+mod sample;
+mod scaling;
 
+pub use band::Band;
+pub use components::MAX_CHANNELS;
 pub use features::{Features, Quad, UNIT};
 pub use lab::srgb_to_lab;
+pub use missing::non_finite;
+pub use raster::{Layout, Number, Raster};
+pub use scaling::Scaling;
 
 use crate::Result;
 use crate::exec::Executor;

@@ -1,0 +1,124 @@
+//! One band's level, spread and limits, estimated so that hot pixels do not move them.
+
+use super::raster::{Number, Raster};
+use super::sample::Pair;
+
+/// The share of the pairs that may lie beyond either end of a band's range.
+const TAIL: f64 = 0.005;
+/// Values are clamped this many ranges beyond the range.
+const REACH: f64 = 1.5;
+/// A band whose neighbouring pixels correlate less than this looks like noise.
+const LEAST_CORRELATION: f64 = 0.3;
+
+/// Brings a band to a spread of about one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Band {
+    pub index: usize,
+    /// A value near the median. The limits and the centre count from here.
+    pub origin: f64,
+    pub low: f64,
+    pub high: f64,
+    /// The median: zero, but for integers with more digits than `origin` holds.
+    pub centre: f64,
+    /// The square root of the gain, which itself may be out of range.
+    pub root_gain: f64,
+}
+
+/// What the sample says of a band.
+pub(super) struct Survey {
+    /// If flat, the limits are the centre.
+    pub band: Band,
+    pub noisy: bool,
+    /// The pairs of which just one pixel is beyond the limits.
+    pub hot: Vec<usize>,
+}
+
+impl Band {
+    /// `value` counts from the origin. NaN gives the low limit.
+    #[inline(always)]
+    pub(super) fn standardise(&self, value: f64) -> f32 {
+        let value = if value > self.low { value } else { self.low };
+        let value = if value < self.high { value } else { self.high };
+        ((value - self.centre) * self.root_gain * self.root_gain) as f32
+    }
+
+    #[inline(always)]
+    pub(super) fn is_beyond(&self, value: f64) -> bool {
+        (value < self.low) | (value > self.high)
+    }
+
+    pub(super) fn is_flat(&self) -> bool {
+        self.low == self.high
+    }
+
+    pub(super) fn sample(&self, raster: &Raster, pairs: &[Pair]) -> Vec<[f64; 2]> {
+        let value = |pixel| finite(raster.value(pixel, self.index, self.origin));
+        pairs.iter().map(|pair| pair.map(value)).collect()
+    }
+
+    /// For a flat band whose few marks lie about `contrast` from its level.
+    pub(super) fn with_contrast(self, contrast: f64) -> Self {
+        self.with_range(self.centre - contrast, self.centre + contrast, 0.125, contrast)
+    }
+
+    /// The spread comes as a product, which might be out of range.
+    fn with_range(self, low: f64, high: f64, share: f64, of: f64) -> Self {
+        let reach = REACH * (high - low);
+        let root_gain = 1.0 / (share.sqrt() * of.sqrt());
+        Self { low: finite(low - reach), high: finite(high + reach), root_gain, ..self }
+    }
+}
+
+impl Survey {
+    /// `pairs` is not empty.
+    pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Self {
+        let mut band =
+            Band { index, origin: 0.0, low: 0.0, high: 0.0, centre: 0.0, root_gain: 0.0 };
+        let median = |values: &[[f64; 2]]| quantile(values.iter().map(|pair| pair[0]), 0.5);
+        let mut values = band.sample(raster, pairs);
+        band.origin = median(&values);
+        if matches!(raster.number(), Number::I64 | Number::U64) {
+            values = band.sample(raster, pairs);
+            band.centre = median(&values);
+            (band.low, band.high) = (band.centre, band.centre);
+        } else {
+            values.as_flattened_mut().iter_mut().for_each(|v| *v = finite(*v - band.origin));
+        }
+
+        // A hot pixel has an ordinary neighbour, so the tamer of each two sets the range.
+        let low = quantile(values.iter().map(|[a, b]| a.max(*b)), TAIL).min(band.centre);
+        let high = quantile(values.iter().map(|[a, b]| a.min(*b)), 1.0 - TAIL).max(band.centre);
+        if low == high {
+            return Self { band, noisy: false, hot: vec![] };
+        }
+        let extent = (high - band.centre).max(band.centre - low);
+        let (mut sum, mut squares, mut products) = (0.0, 0.0, 0.0);
+        for pair in &values {
+            let [a, b] = pair.map(|value| (value.clamp(low, high) - band.centre) / extent);
+            sum += a + b;
+            squares += a * a + b * b;
+            products += 2.0 * a * b;
+        }
+        let count = 2.0 * values.len() as f64;
+        let [variance, covariance] = [squares, products].map(|s| (s - sum * sum / count) / count);
+        let band = band.with_range(low, high, variance.max(1.0 / 64.0).sqrt(), extent);
+        let is_hot = |&i: &usize| band.is_beyond(values[i][0]) != band.is_beyond(values[i][1]);
+        let hot = (0..values.len()).filter(is_hot).collect();
+        Self { band, noisy: covariance < LEAST_CORRELATION * variance, hot }
+    }
+}
+
+/// Takes infinities to the largest floats, and NaN to the least.
+#[allow(clippy::manual_clamp)]
+fn finite(value: f64) -> f64 {
+    value.max(f64::MIN).min(f64::MAX)
+}
+
+/// One of `values`, which are not empty.
+pub(super) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+    // Integers in the floats' order compare faster. The map is its own inverse.
+    let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
+    let mut keys: Vec<_> = values.map(|value| flip(value.to_bits() as i64)).collect();
+    let rank = (share * keys.len() as f64) as usize;
+    f64::from_bits(flip(*keys.select_nth_unstable(rank).1) as u64)
+}

@@ -1,0 +1,130 @@
+//! From standardised bands to a few decorrelated channels in units like CIELAB's.
+//!
+//! The directions are the eigenvectors of the covariance between neighbouring pixels, to which
+//! pixel noise adds nothing. They are fitted on half of the sample and judged on the other half,
+//! because with many bands some directions fit any noise.
+
+use super::band::quantile;
+use super::linear::{
+    Matrix, dot, eigenvectors, identity, map_rows, orthonormalise, product, product_transposed,
+};
+use super::sample::scramble;
+use crate::Result;
+use crate::exec::Executor;
+
+/// Bounds the cost a band.
+pub const MAX_CHANNELS: usize = 32;
+/// So many channels cost no more than one, so noise among them is kept, though held down.
+pub(super) const FREE_CHANNELS: usize = 4;
+
+/// The strongest channel's spread in CIELAB units, like that of a photograph's lightness.
+const SPREAD: f32 = 19.0;
+/// The power to which the others' relative spreads are raised: 0 would whiten them fully.
+const WHITENING: f32 = 0.6;
+/// Noise is never stretched past what the model expects within a superpixel.
+const MOST_NOISE: f32 = 4.7;
+/// A component so much weaker than the strongest would span less than one unit.
+const FAINT: f32 = 0.004;
+
+/// A direction in the space of the bands, and how the sample varies along it.
+struct Component {
+    direction: Vec<f32>,
+    /// The standard deviation, or more if a few values lie far out.
+    spread: f32,
+    /// A robust standard deviation of what neighbours do not share.
+    noise: f32,
+    /// Between neighbours, in the half of the sample that was held out.
+    correlation: f32,
+}
+
+/// Returns each channel's weights for the bands, the strongest channel first.
+///
+/// A row of `table` holds one band's sample, each pixel followed by its neighbour. The columns
+/// from `fitted` on are held out.
+pub(super) fn weights(exec: &Executor, mut table: Matrix, fitted: usize) -> Result<Matrix> {
+    let len = table[0].len();
+    let rounding = map_rows(exec, &table, 8 * len, |band| Ok(rounding_variance(band)))?;
+    table.iter_mut().for_each(|band| centre(band));
+
+    let basis = leading_subspace(exec, &table, fitted)?;
+    let reduced = product(exec, &basis, &table)?;
+    let turn = eigenvectors(&product_transposed(exec, &neighbours(&reduced, fitted), &reduced)?);
+    let (directions, values) = (product(exec, &turn, &basis)?, product(exec, &turn, &reduced)?);
+    let rows: Vec<_> = directions.iter().zip(&values).collect();
+    let mut components =
+        map_rows(exec, &rows, 32 * len, |(row, values)| Ok(Component::new(row, values, fitted)))?;
+    components.sort_by(|a, b| b.spread.total_cmp(&a.spread));
+
+    let held_out = (len - fitted) as f32 / 2.0;
+    let by_chance = (4.0 / held_out.sqrt()).min(0.5);
+    let is_structure = |component: &Component| {
+        let squares: Vec<_> = component.direction.iter().map(|w| w * w).collect();
+        component.spread * component.spread > 2.0 * dot(&squares, &rounding)
+            && (table.len() <= FREE_CHANNELS || component.correlation.abs() > by_chance)
+    };
+    if components.iter().any(is_structure) {
+        components.retain(is_structure);
+    } else {
+        components.truncate(1);
+    }
+    let strongest = components.first().map_or(0.0, |first| first.spread);
+    components.retain(|component| component.spread > FAINT * strongest);
+    Ok(components.iter().map(|component| component.weights(strongest)).collect())
+}
+
+impl Component {
+    fn new(direction: &[f32], values: &[f32], fitted: usize) -> Self {
+        let deviation = (dot(values, values) / values.len() as f32).sqrt();
+        let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
+        let steps = values.as_chunks().0.iter().map(|[a, b]| f64::from((a - b).abs()));
+        let held_out = &values[fitted..];
+        let shared: f32 = held_out.as_chunks().0.iter().map(|[a, b]| 2.0 * a * b).sum();
+        // The sign is arbitrary; this one makes brighter higher.
+        let sign = direction.iter().sum::<f32>().signum();
+        Self {
+            direction: direction.iter().map(|weight| sign * weight).collect(),
+            spread: deviation.max(peak / 8.0),
+            noise: 1.05 * quantile(steps, 0.5) as f32,
+            correlation: shared / dot(held_out, held_out),
+        }
+    }
+
+    fn weights(&self, strongest: f32) -> Vec<f32> {
+        let spread = SPREAD * libm::powf(self.spread / strongest, WHITENING);
+        let gain = (spread / self.spread).min(MOST_NOISE / self.noise);
+        self.direction.iter().map(|weight| gain * weight).collect()
+    }
+}
+
+/// An orthonormal basis that holds the strongest directions, by subspace iteration.
+fn leading_subspace(exec: &Executor, table: &Matrix, fitted: usize) -> Result<Matrix> {
+    let bands = table.len();
+    if bands <= MAX_CHANNELS {
+        return Ok(identity(bands));
+    }
+    let random = |entry: usize| (scramble(entry as u64) % 1024) as f32 - 511.5;
+    let row = |row: usize| (row * bands..(row + 1) * bands).map(random).collect();
+    let mut basis = orthonormalise((0..MAX_CHANNELS).map(row).collect());
+    for _ in 0..2 {
+        let reduced = product(exec, &basis, table)?;
+        basis = orthonormalise(product_transposed(exec, &neighbours(&reduced, fitted), table)?);
+    }
+    Ok(basis)
+}
+
+/// The first `len` columns, with each pixel in its neighbour's place.
+fn neighbours(table: &Matrix, len: usize) -> Matrix {
+    table.iter().map(|row| (0..len).map(|i| row[i ^ 1]).collect()).collect()
+}
+
+fn centre(values: &mut [f32]) {
+    let mean = values.iter().sum::<f32>() / values.len() as f32;
+    values.iter_mut().for_each(|value| *value -= mean);
+}
+
+/// Of rounding to the smallest step between neighbours. A coarse step is contrast, not rounding.
+fn rounding_variance(band: &[f32]) -> f32 {
+    let steps = band.as_chunks().0.iter().map(|[a, b]| if a == b { 1.0 } else { (a - b).abs() });
+    let step = steps.fold(0.25, f32::min);
+    step * step / 12.0
+}

@@ -1,0 +1,141 @@
+//! The pixels from which a scaling is estimated: neighbouring pairs, which tell structure from
+//! noise. Only pixels with data are chosen, and the choice does not depend on the threads.
+
+use super::band::Band;
+use super::features::count_present;
+use super::raster::{BATCH, Raster};
+use crate::Result;
+use crate::exec::Executor;
+
+pub(super) type Pair = [usize; 2];
+
+const PAIRS: usize = 1024;
+/// As many marks are taken from a band, however many or few it has.
+pub(super) const MARKS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub(super) struct Sampler<'a> {
+    pub raster: &'a Raster<'a>,
+    pub mask: Option<&'a [bool]>,
+}
+
+/// A pixel beyond its band's limits. The least marks are kept: those that are not alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Mark {
+    /// No neighbour is beyond the limits, so this may be a hot pixel.
+    pub alone: bool,
+    lot: u64,
+    pub pair: Pair,
+}
+
+impl Sampler<'_> {
+    /// One pair from each of many equal stretches of the pixels with data.
+    pub fn pairs(&self) -> Vec<Pair> {
+        let present = self.mask.map_or(self.raster.pixels(), count_present) as u64;
+        let count = present.min(PAIRS as u64);
+        let ranks = (0..count).map(|i| ((i * present + scramble(i) % present) / count) as usize);
+        let (mut pixel, mut passed) = (0, 0);
+        let mut locate = |rank: usize| {
+            let Some(mask) = self.mask else { return rank };
+            while let Some(block) = mask[pixel..].first_chunk::<32>()
+                && let reached = passed + count_present(block)
+                && reached <= rank
+            {
+                (pixel, passed) = (pixel + block.len(), reached);
+            }
+            while passed < rank || !mask[pixel] {
+                passed += usize::from(mask[pixel]);
+                pixel += 1;
+            }
+            pixel
+        };
+        let pair = |pixel| [pixel, self.neighbours(pixel).next().unwrap_or(pixel)];
+        ranks.map(&mut locate).map(pair).collect()
+    }
+
+    /// Searches the whole image for what a sample may miss: values beyond each band's limits.
+    pub fn marks(&self, exec: &Executor, bands: &[Band]) -> Result<Vec<Vec<Mark>>> {
+        let mut marks = vec![Vec::new(); bands.len()];
+        if bands.is_empty() {
+            return Ok(marks);
+        }
+        let mut found = vec![marks.clone(); exec.workers()];
+        let (vectors, tasks) = (exec.vectors(), exec.ranges(self.raster.pixels(), bands.len()));
+        exec.try_map_with(&mut found, tasks, |found, pixels| {
+            let mut buffer = [0.0; BATCH];
+            for batch in self.raster.batches(pixels) {
+                for (band, marks) in bands.iter().zip(&mut *found) {
+                    let values = self.raster.read(
+                        vectors,
+                        batch.clone(),
+                        band.index,
+                        band.origin,
+                        &mut buffer,
+                    );
+                    let mask = self.mask.map_or(&[true; BATCH][..], |mask| &mask[batch.clone()]);
+                    let any = vectors.run(
+                        #[inline(always)]
+                        || any_beyond(band, values, mask),
+                    );
+                    if any {
+                        let is_mark = |&i: &usize| mask[i] && band.is_beyond(values[i]);
+                        for i in (0..values.len()).filter(is_mark) {
+                            keep_least(marks, self.mark(band, batch.start + i));
+                        }
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        for (kept, found) in found.iter().flat_map(|found| found.iter().enumerate()) {
+            found.iter().for_each(|&mark| keep_least(&mut marks[kept], mark));
+        }
+        Ok(marks)
+    }
+
+    fn mark(&self, band: &Band, pixel: usize) -> Mark {
+        let is_beyond =
+            |&at: &usize| band.is_beyond(self.raster.value(at, band.index, band.origin));
+        let partner = self.neighbours(pixel).find(is_beyond);
+        let other = partner.or_else(|| self.neighbours(pixel).next()).unwrap_or(pixel);
+        Mark { alone: partner.is_none(), lot: scramble(pixel as u64), pair: [pixel, other] }
+    }
+
+    /// The neighbours with data. Half of the pixels look along their row first.
+    fn neighbours(&self, pixel: usize) -> impl Iterator<Item = usize> {
+        let width = self.raster.shape()[1];
+        let x = pixel % width;
+        let mut sides = [
+            (x + 1 < width).then_some(pixel + 1),
+            Some(pixel + width).filter(|&below| below < self.raster.pixels()),
+            pixel.checked_sub(width),
+            (x > 0).then(|| pixel - 1),
+        ];
+        sides.swap(0, scramble(pixel as u64) as usize % 2);
+        sides.into_iter().flatten().filter(|&side| self.mask.is_none_or(|mask| mask[side]))
+    }
+}
+
+#[inline(always)]
+fn any_beyond(band: &Band, values: &[f64], mask: &[bool]) -> bool {
+    let mut any = false;
+    for (&value, &present) in values.iter().zip(mask) {
+        any |= present & band.is_beyond(value);
+    }
+    any
+}
+
+fn keep_least(marks: &mut Vec<Mark>, mark: Mark) {
+    if marks.len() < MARKS || mark < marks[MARKS - 1] {
+        marks.insert(marks.partition_point(|kept| *kept < mark), mark);
+        marks.truncate(MARKS);
+    }
+}
+
+/// SplitMix64's output for a counter, so that no sample falls in step with a pattern.
+pub(super) fn scramble(counter: u64) -> u64 {
+    let mut bits = (counter + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    bits ^ bits >> 31
+}
