@@ -75,7 +75,7 @@ fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> 
 type Parameters = (Option<f64>, Vec<(usize, [f64; 5])>, Vec<Vec<f32>>);
 
 fn to_parameters(scaling: Scaling) -> Parameters {
-    let plain = |b: &Band| (b.index, [b.origin, b.low, b.high, b.centre, b.root_gain]);
+    let plain = |band: &Band| (band.index, band.fields());
     match scaling {
         Scaling::Srgb { factor } => (Some(factor), vec![], vec![]),
         Scaling::Linear { bands, weights } => (None, bands.iter().map(plain).collect(), weights),
@@ -83,14 +83,7 @@ fn to_parameters(scaling: Scaling) -> Parameters {
 }
 
 fn from_parameters((factor, bands, weights): Parameters) -> Scaling {
-    let band = |(index, [origin, low, high, centre, root_gain]): (usize, [f64; 5])| Band {
-        index,
-        origin,
-        low,
-        high,
-        centre,
-        root_gain,
-    };
+    let band = |(index, fields)| Band::from_fields(index, fields);
     match factor {
         Some(factor) => Scaling::Srgb { factor },
         None => Scaling::Linear { bands: bands.into_iter().map(band).collect(), weights },

@@ -2,6 +2,7 @@
 
 use super::raster::{Number, Raster};
 use super::sample::Pair;
+use crate::{Result, memory};
 
 /// The share of the pairs that may lie beyond either end of a band's range.
 const TAIL: f64 = 0.005;
@@ -29,11 +30,20 @@ pub(super) struct Survey {
     /// If flat, the limits are the centre.
     pub band: Band,
     pub noisy: bool,
-    /// The pairs of which just one pixel is beyond the limits.
-    pub hot: Vec<usize>,
+    /// Each pair's values, less the origin.
+    pub values: Vec<[f64; 2]>,
 }
 
 impl Band {
+    pub fn fields(&self) -> [f64; 5] {
+        [self.origin, self.low, self.high, self.centre, self.root_gain]
+    }
+
+    #[inline(always)]
+    pub fn from_fields(index: usize, [origin, low, high, centre, root_gain]: [f64; 5]) -> Self {
+        Self { index, origin, low, high, centre, root_gain }
+    }
+
     /// `value` counts from the origin. NaN gives the low limit.
     #[inline(always)]
     pub(super) fn standardise(&self, value: f64) -> f32 {
@@ -51,9 +61,9 @@ impl Band {
         self.low == self.high
     }
 
-    pub(super) fn sample(&self, raster: &Raster, pairs: &[Pair]) -> Vec<[f64; 2]> {
+    pub(super) fn sample(&self, raster: &Raster, pairs: &[Pair]) -> Result<Vec<[f64; 2]>> {
         let value = |pixel| finite(raster.value(pixel, self.index, self.origin));
-        pairs.iter().map(|pair| pair.map(value)).collect()
+        memory::collect(pairs.iter().map(|&[a, b]| [value(a), value(b)]))
     }
 
     /// For a flat band whose few marks lie about `contrast` from its level.
@@ -71,14 +81,13 @@ impl Band {
 
 impl Survey {
     /// `pairs` is not empty.
-    pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Self {
-        let mut band =
-            Band { index, origin: 0.0, low: 0.0, high: 0.0, centre: 0.0, root_gain: 0.0 };
+    pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Result<Self> {
+        let mut band = Band::from_fields(index, [0.0; 5]);
         let median = |values: &[[f64; 2]]| quantile(values.iter().map(|pair| pair[0]), 0.5);
-        let mut values = band.sample(raster, pairs);
+        let mut values = band.sample(raster, pairs)?;
         band.origin = median(&values);
         if matches!(raster.number(), Number::I64 | Number::U64) {
-            values = band.sample(raster, pairs);
+            values = band.sample(raster, pairs)?;
             band.centre = median(&values);
             (band.low, band.high) = (band.centre, band.centre);
         } else {
@@ -89,7 +98,7 @@ impl Survey {
         let low = quantile(values.iter().map(|[a, b]| a.max(*b)), TAIL).min(band.centre);
         let high = quantile(values.iter().map(|[a, b]| a.min(*b)), 1.0 - TAIL).max(band.centre);
         if low == high {
-            return Self { band, noisy: false, hot: vec![] };
+            return Ok(Self { band, noisy: false, values });
         }
         let extent = (high - band.centre).max(band.centre - low);
         let (mut sum, mut squares, mut products) = (0.0, 0.0, 0.0);
@@ -102,9 +111,7 @@ impl Survey {
         let count = 2.0 * values.len() as f64;
         let [variance, covariance] = [squares, products].map(|s| (s - sum * sum / count) / count);
         let band = band.with_range(low, high, variance.max(1.0 / 64.0).sqrt(), extent);
-        let is_hot = |&i: &usize| band.is_beyond(values[i][0]) != band.is_beyond(values[i][1]);
-        let hot = (0..values.len()).filter(is_hot).collect();
-        Self { band, noisy: covariance < LEAST_CORRELATION * variance, hot }
+        Ok(Self { band, noisy: covariance < LEAST_CORRELATION * variance, values })
     }
 }
 

@@ -18,8 +18,8 @@ const PAIR_COST: usize = 100;
 /// A band that is not constant, and the pixels that show it where the sample would not.
 struct Varying {
     band: Band,
+    values: Vec<[f64; 2]>,
     marks: Vec<Mark>,
-    hot: Vec<usize>,
 }
 
 impl Scaling {
@@ -37,7 +37,7 @@ impl Scaling {
         let survey = |indices: std::ops::Range<usize>| {
             let indices: Vec<_> = indices.collect();
             map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| {
-                Ok(Survey::new(raster, &pairs, i))
+                Survey::new(raster, &pairs, i)
             })
         };
         let many = bands > FREE_CHANNELS;
@@ -55,12 +55,10 @@ impl Scaling {
             return Ok(blank(survey(0..bands)?));
         }
 
-        let halves = halves(&pairs, &found);
-        let pairs = halves.concat();
+        let sample = Sample::new(pairs.len(), &found);
+        let table = map_rows(exec, &found, PAIR_COST * pairs.len(), |band| sample.row(raster, band))?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
-        let table =
-            map_rows(exec, &bands, PAIR_COST * pairs.len(), |band| column(raster, &pairs, band))?;
-        let mut weights = components::weights(exec, table, 2 * halves[0].len())?;
+        let mut weights = components::weights(exec, table, sample.fitted())?;
         if weights.is_empty() {
             weights.push(vec![1.0; bands.len()]);
         }
@@ -79,21 +77,25 @@ fn varying(
     let is_blank = |survey: &Survey| survey.band.is_flat() || (survey.noisy && may_drop);
     let blank: Vec<_> = surveys.iter().filter(|s| is_blank(s)).map(|s| s.band).collect();
     let mut found = sampler.marks(exec, &blank)?.into_iter();
-    let complete = |survey: Survey| {
-        let mut band = survey.band;
-        let mut marks = if is_blank(&survey) { found.next()? } else { vec![] };
+    let mut kept = Vec::new();
+    for survey in surveys {
+        let mut marks = is_blank(&survey).then(|| found.next()).flatten().unwrap_or_default();
+        let Survey { mut band, values, .. } = survey;
         if !band.is_flat() || marks.iter().any(|mark| !mark.alone) {
             marks.retain(|mark| !mark.alone);
         }
         if band.is_flat() {
+            if marks.is_empty() {
+                continue;
+            }
             let pairs: Vec<_> = marks.iter().map(|mark| mark.pair).collect();
-            let values = band.sample(sampler.raster, &pairs);
-            let contrasts = values.iter().map(|pair| (pair[0] - band.centre).abs());
-            band = (!marks.is_empty()).then(|| band.with_contrast(quantile(contrasts, 0.49)))?;
+            let marked = band.sample(sampler.raster, &pairs)?;
+            let contrasts = marked.iter().map(|pair| (pair[0] - band.centre).abs());
+            band = band.with_contrast(quantile(contrasts, 0.49));
         }
-        Some(Varying { band, marks, hot: survey.hot })
-    };
-    Ok(surveys.into_iter().filter_map(complete).collect())
+        kept.push(Varying { band, values, marks });
+    }
+    Ok(kept)
 }
 
 /// Whether the first three bands are plainly an 8-bit picture in another type: all but a few
@@ -126,32 +128,51 @@ fn blank(surveys: Vec<Survey>) -> Scaling {
     Scaling::Linear { bands, weights: vec![weights] }
 }
 
-/// Deals the pairs into two halves, each of which also gets all the marks.
-fn halves(pairs: &[Pair], found: &[Varying]) -> [Vec<Pair>; 2] {
-    // A hot value would blur the bands' correlations. Its pair goes, unless that leaves too few.
-    let mut usable = vec![true; pairs.len()];
-    found.iter().flat_map(|band| &band.hot).for_each(|&pair| usable[pair] = false);
-    if 2 * count_present(&usable) <= pairs.len() {
-        usable.fill(true);
-    }
-    let marked = found.iter().filter(|band| !band.marks.is_empty()).take(2 * MAX_CHANNELS);
-    let marks = marked.flat_map(|band| band.marks.iter().cycle().take(MARKS).map(|mark| mark.pair));
-    [0, 1].map(|first| {
-        let dealt = (first..pairs.len()).step_by(2).filter(|&i| usable[i]);
-        dealt.map(|i| pairs[i]).chain(marks.clone()).collect()
-    })
+/// The pairs from which the components are found: two halves, each followed by all the marks.
+struct Sample {
+    halves: [Vec<usize>; 2],
+    marks: Vec<Pair>,
 }
 
-/// One band's standardised sample, in which any hot pixel left takes its neighbour's value.
-fn column(raster: &Raster, pairs: &[Pair], band: &Band) -> Result<Vec<f32>> {
-    let mut column = memory::with_capacity(2 * pairs.len())?;
-    for [a, b] in band.sample(raster, pairs) {
-        let tamed = match (band.is_beyond(a), band.is_beyond(b)) {
-            (true, false) => [b, b],
-            (false, true) => [a, a],
-            _ => [a, b],
-        };
-        column.extend(tamed.map(|value| band.standardise(value)));
+impl Sample {
+    fn new(pairs: usize, found: &[Varying]) -> Self {
+        // A hot value would blur the bands' correlations. Its pair goes, unless too few are left.
+        let mut usable = vec![true; pairs];
+        for Varying { band, values, .. } in found {
+            for (usable, &[a, b]) in usable.iter_mut().zip(values) {
+                *usable &= band.is_beyond(a) == band.is_beyond(b);
+            }
+        }
+        if 2 * count_present(&usable) <= pairs {
+            usable.fill(true);
+        }
+        let marked = found.iter().filter(|band| !band.marks.is_empty()).take(2 * MAX_CHANNELS);
+        let marks = marked.flat_map(|band| band.marks.iter().cycle().take(MARKS));
+        Self {
+            halves: [0, 1].map(|first| (first..pairs).step_by(2).filter(|&i| usable[i]).collect()),
+            marks: marks.map(|mark| mark.pair).collect(),
+        }
     }
-    Ok(column)
+
+    /// How many values of a row make its first half.
+    fn fitted(&self) -> usize {
+        2 * (self.halves[0].len() + self.marks.len())
+    }
+
+    /// One band's standardised values, in which any hot pixel left takes its neighbour's.
+    fn row(&self, raster: &Raster, Varying { band, values, .. }: &Varying) -> Result<Vec<f32>> {
+        let marks = band.sample(raster, &self.marks)?;
+        let mut row = memory::with_capacity(2 * values.len() + 4 * marks.len())?;
+        for half in &self.halves {
+            for &[a, b] in half.iter().map(|&pair| &values[pair]).chain(&marks) {
+                let (a, b) = match (band.is_beyond(a), band.is_beyond(b)) {
+                    (true, false) => (b, b),
+                    (false, true) => (a, a),
+                    _ => (a, b),
+                };
+                row.extend([band.standardise(a), band.standardise(b)]);
+            }
+        }
+        Ok(row)
+    }
 }

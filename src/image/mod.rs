@@ -7,6 +7,7 @@ mod features;
 mod lab;
 mod linear;
 mod missing;
+mod projection;
 mod raster;
 mod sample;
 mod scaling;

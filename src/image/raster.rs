@@ -7,7 +7,6 @@ use crate::{Error, Result};
 
 /// The most pixels that one call of [`Raster::read`] takes.
 pub(super) const BATCH: usize = 256;
-const BATCH_BYTES: usize = 16 << 10;
 
 /// How one value is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,14 +101,10 @@ impl<'a> Raster<'a> {
 
     /// Cuts `pixels` into the stretches that `read` and `packed` take.
     pub(super) fn batches(&self, pixels: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        // A batch is read once for each band, so its cache lines should stay in the first cache.
-        let [_, across, deep] = self.layout.strides.map(isize::unsigned_abs);
-        let len =
-            if deep < across { (BATCH_BYTES / across / 32 * 32).clamp(32, BATCH) } else { BATCH };
         let (mut next, run) = (pixels.start, self.run);
         std::iter::from_fn(move || {
             let start = next;
-            next = pixels.end.min(start + len.min(run - start % run));
+            next = pixels.end.min(start + BATCH.min(run - start % run));
             (start < next).then_some(start..next)
         })
     }
@@ -126,7 +121,7 @@ impl<'a> Raster<'a> {
     /// One value less `origin`.
     pub(super) fn value(&self, pixel: usize, band: usize, origin: f64) -> f64 {
         let mut value = [0.0];
-        self.decode(self.address(pixel, band), origin, &mut value);
+        self.decode(self.address(pixel, band), 0, origin, &mut value);
         value[0]
     }
 
@@ -137,20 +132,23 @@ impl<'a> Raster<'a> {
         batch: Range<usize>,
         band: usize,
         origin: f64,
-        buffer: &'b mut [f64; BATCH],
+        buffer: &'b mut [f64],
     ) -> &'b [f64] {
         let (at, values) = (self.address(batch.start, band), &mut buffer[..batch.len()]);
-        vectors.run(
-            #[inline(always)]
-            || self.decode(at, origin, values),
-        );
+        self.decode_run(vectors, at, self.layout.strides[1], origin, values);
         values
+    }
+
+    /// Every band of a batch that is `packed`, pixel by pixel.
+    pub(super) fn read_packed(&self, vectors: Vectors, batch: Range<usize>, buffer: &mut [f64]) {
+        let values = &mut buffer[..batch.len() * self.bands()];
+        self.decode_run(vectors, self.address(batch.start, 0), self.layout.strides[2], 0.0, values);
     }
 
     /// One band of a batch of one-byte values.
     #[inline(always)]
     pub(super) fn read_bytes(&self, first: usize, band: usize, values: &mut [u8]) {
-        self.gather(self.address(first, band), values, |[byte]| byte);
+        self.gather((self.address(first, band), self.layout.strides[1]), values, |[byte]| byte);
     }
 
     #[inline(always)]
@@ -162,8 +160,17 @@ impl<'a> Raster<'a> {
         self.start.wrapping_add_signed(offset)
     }
 
+    #[inline(never)]
+    fn decode_run(&self, vectors: Vectors, at: usize, stride: isize, origin: f64, out: &mut [f64]) {
+        vectors.run(
+            #[inline(always)]
+            || self.decode(at, stride, origin, out),
+        );
+    }
+
     #[inline(always)]
-    fn decode(&self, at: usize, origin: f64, out: &mut [f64]) {
+    fn decode(&self, at: usize, stride: isize, origin: f64, out: &mut [f64]) {
+        let at = (at, stride);
         let wide = |high: f64, low: u32| (high * 4_294_967_296.0 - origin) + f64::from(low);
         match self.number() {
             Number::Bool => self.gather(at, out, |[b]| f64::from(b.min(1)) - origin),
@@ -189,8 +196,7 @@ impl<'a> Raster<'a> {
 
     /// Hands `convert` each value's bytes, the least significant first.
     #[inline(always)]
-    fn gather<const N: usize, T>(&self, at: usize, out: &mut [T], convert: impl Fn([u8; N]) -> T) {
-        let stride = self.layout.strides[1];
+    fn gather<const N: usize, T>(&self, (at, stride): (usize, isize), out: &mut [T], convert: impl Fn([u8; N]) -> T) {
         let swap = N > 1 && self.layout.big_endian;
         // Loops with a constant stride become vector shuffles.
         let values = self.bytes[at..].as_chunks::<N>().0;

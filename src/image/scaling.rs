@@ -4,15 +4,13 @@ use std::ops::Range;
 
 use super::band::Band;
 use super::components::MAX_CHANNELS;
-use super::lab::{fixed, planes_to_lab, srgb_to_lab};
-use super::linear::add_scaled;
+use super::features::count_present;
+use super::lab::{planes_to_lab, srgb_to_lab};
+use super::projection::Projection;
 use super::raster::{BATCH, Number, Raster};
 use super::{Features, Quad};
 use crate::exec::{Executor, Vectors};
 use crate::{Error, Result, memory};
-
-/// In CIELAB units: the most that fixed point holds.
-const LIMIT: f32 = 511.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scaling {
@@ -24,39 +22,22 @@ pub enum Scaling {
 
 impl Scaling {
     /// Left-out pixels get zeros, so that what they held cannot matter.
-    pub fn apply(
-        &self,
-        exec: &Executor,
-        raster: &Raster,
-        mask: Option<&[bool]>,
-    ) -> Result<Features> {
-        let [height, width, _] = raster.shape();
-        let (channels, work) = match self {
-            Self::Srgb { .. } => (3, 1),
-            Self::Linear { bands, weights } => {
-                (weights.len(), 1 + bands.len() * weights.len() / 16)
-            }
-        };
+    pub fn apply(&self, exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Features> {
         self.check(raster.bands())?;
-        let mut features = Features::zeroed(height, width, channels)?;
-        let (vectors, quads) = (exec.vectors(), features.quads());
-        let len = exec.task_len(raster.pixels(), work);
-        exec.map(features.values.chunks_mut(len * quads).enumerate(), |(task, values)| {
-            let first = task * len;
-            let mut scratch = Scratch::new(channels);
-            for batch in raster.batches(first..first + values.len() / quads) {
-                let out = &mut values[(batch.start - first) * quads..][..batch.len() * quads];
-                let mask = mask.map(|mask| &mask[batch.clone()]);
-                vectors.run(
-                    #[inline(always)]
-                    || self.fill(vectors, raster, batch, mask, &mut scratch, out),
-                );
+        let vectors = exec.vectors();
+        match self {
+            Self::Srgb { factor } => by_batches(exec, raster, mask, 3, || {
+                let mut buffer = [0.0; BATCH];
+                move |batch, out: &mut [Quad]| to_lab(vectors, raster, batch, *factor, &mut buffer, out)
+            }),
+            Self::Linear { bands, weights } => {
+                let projection = &Projection::new(raster, bands, weights);
+                by_batches(exec, raster, mask, weights.len(), || {
+                    let mut scratch = projection.scratch();
+                    move |batch, out: &mut [Quad]| projection.fill(vectors, raster, batch, &mut scratch, out)
+                })
             }
-        })?;
-        if let Some(mask) = mask.filter(|mask| mask.chunks(4096).any(has_gap)) {
-            features.mask = Some(memory::collect(mask.iter().copied())?);
         }
-        Ok(features)
     }
 
     fn check(&self, available: usize) -> Result<()> {
@@ -71,129 +52,80 @@ impl Scaling {
         let misfit = || Error::Invalid(format!("scaling is not one for {available} bands"));
         fits.then_some(()).ok_or_else(misfit)
     }
-
-    #[inline(always)]
-    fn fill(
-        &self,
-        vectors: Vectors,
-        raster: &Raster,
-        batch: Range<usize>,
-        mask: Option<&[bool]>,
-        scratch: &mut Scratch,
-        out: &mut [Quad],
-    ) {
-        if mask.is_some_and(|mask| !mask.iter().fold(false, |any, &present| any | present)) {
-            return;
-        }
-        match self {
-            Self::Srgb { factor } => scratch.srgb(vectors, raster, batch, *factor, out),
-            Self::Linear { bands, weights } => {
-                scratch.project(vectors, raster, batch, bands, weights);
-                scratch.pack(out);
-            }
-        }
-        if let Some(mask) = mask.filter(|mask| has_gap(mask)) {
-            clear_left_out(mask, out);
-        }
-    }
 }
 
-/// One batch on its way.
-struct Scratch {
-    values: [f64; BATCH],
-    standard: [f32; BATCH],
-    codes: [[u8; BATCH]; 3],
-    /// Whole quads of channels.
-    sums: Vec<[f32; BATCH]>,
+/// Each task asks `new_filler` for a function that fills one batch of pixels.
+fn by_batches<F: FnMut(Range<usize>, &mut [Quad])>(
+    exec: &Executor,
+    raster: &Raster,
+    mask: Option<&[bool]>,
+    channels: usize,
+    new_filler: impl Fn() -> F + Sync,
+) -> Result<Features> {
+    let [height, width, bands] = raster.shape();
+    let mut features = Features::zeroed(height, width, channels)?;
+    let (vectors, quads) = (exec.vectors(), features.quads());
+    let len = exec.task_len(raster.pixels(), (bands * quads).div_ceil(4));
+    let tasks = features.values.chunks_mut(len * quads).enumerate();
+    let gaps = exec.map(tasks, |(task, values)| {
+        let (first, mut fill, mut gaps) = (task * len, new_filler(), false);
+        for batch in raster.batches(first..first + values.len() / quads) {
+            let out = &mut values[(batch.start - first) * quads..][..batch.len() * quads];
+            let mask = mask.map_or(&[][..], |mask| &mask[batch.clone()]);
+            let missing = mask.len() - count_present(mask);
+            if missing < batch.len() {
+                fill(batch, out);
+            }
+            if (1..mask.len()).contains(&missing) {
+                vectors.run(
+                    #[inline(always)]
+                    || clear_left_out(mask, out),
+                );
+            }
+            gaps |= missing > 0;
+        }
+        gaps
+    })?;
+    if let Some(mask) = mask.filter(|_| gaps.contains(&true)) {
+        features.mask = Some(memory::collect(mask.iter().copied())?);
+    }
+    Ok(features)
 }
 
-impl Scratch {
-    fn new(channels: usize) -> Self {
-        let sums = vec![[0.0; BATCH]; channels.next_multiple_of(4)];
-        Self { values: [0.0; BATCH], standard: [0.0; BATCH], codes: [[0; BATCH]; 3], sums }
+fn to_lab(
+    vectors: Vectors,
+    raster: &Raster,
+    batch: Range<usize>,
+    factor: f64,
+    buffer: &mut [f64; BATCH],
+    out: &mut [Quad],
+) {
+    let bytes = raster.number() == Number::U8 && factor == 1.0;
+    match (raster.packed(batch.clone()).filter(|_| bytes), raster.bands()) {
+        (Some(rgb), 3) => return srgb_to_lab::<3>(vectors, rgb.as_chunks().0, out),
+        (Some(rgba), 4) => return srgb_to_lab::<4>(vectors, rgba.as_chunks().0, out),
+        _ => {}
     }
-
-    #[inline(always)]
-    fn srgb(
-        &mut self,
-        vectors: Vectors,
-        raster: &Raster,
-        batch: Range<usize>,
-        factor: f64,
-        out: &mut [Quad],
-    ) {
-        let bytes = raster.number() == Number::U8 && factor == 1.0;
-        if let Some(rgb) = raster.packed(batch.clone()).filter(|_| bytes && raster.bands() == 3) {
-            return srgb_to_lab::<3>(vectors, rgb.as_chunks().0, out);
-        }
-        for (band, codes) in self.codes.iter_mut().enumerate() {
-            if bytes {
-                raster.read_bytes(batch.start, band, &mut codes[..batch.len()]);
-                continue;
-            }
-            let values = raster.read(vectors, batch.clone(), band, 0.0, &mut self.values);
-            for (code, value) in codes.iter_mut().zip(values) {
-                // Adding 2^23 leaves the nearest integer in the mantissa.
-                *code = (clamp((value * factor) as f32, 0.0, 255.0) + 8_388_608.0).to_bits() as u8;
-            }
-        }
-        planes_to_lab(vectors, self.codes.each_ref().map(|codes| &codes[..]), out);
+    let mut planes = [[0; BATCH]; 3];
+    for (band, codes) in planes.iter_mut().enumerate() {
+        let codes = &mut codes[..batch.len()];
+        vectors.run(
+            #[inline(always)]
+            || match bytes {
+                true => raster.read_bytes(batch.start, band, codes),
+                false => round(raster.read(vectors, batch.clone(), band, 0.0, buffer), factor, codes),
+            },
+        );
     }
-
-    #[inline(always)]
-    fn project(
-        &mut self,
-        vectors: Vectors,
-        raster: &Raster,
-        batch: Range<usize>,
-        bands: &[Band],
-        weights: &[Vec<f32>],
-    ) {
-        let standard = &mut self.standard[..batch.len()];
-        self.sums[..weights.len()].iter_mut().for_each(|sums| sums[..batch.len()].fill(0.0));
-        for (i, &band) in bands.iter().enumerate() {
-            let values =
-                raster.read(vectors, batch.clone(), band.index, band.origin, &mut self.values);
-            for (standard, &value) in standard.iter_mut().zip(values) {
-                *standard = band.standardise(value);
-            }
-            for (sums, weights) in self.sums.iter_mut().zip(weights) {
-                add_scaled(sums, weights[i], standard);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn pack(&self, out: &mut [Quad]) {
-        let groups = self.sums.as_chunks::<4>().0;
-        let mut packed = [0u64; BATCH];
-        for (quad, [a, b, c, d]) in groups.iter().enumerate() {
-            let lane = |sums: &[f32; BATCH], i: usize| fixed(clamp(sums[i], -LIMIT, LIMIT));
-            for (i, packed) in packed.iter_mut().enumerate().take(out.len() / groups.len()) {
-                let (low, high) = (lane(a, i) | lane(b, i) << 16, lane(c, i) | lane(d, i) << 16);
-                *packed = (u64::from(low) | u64::from(high) << 32).to_le();
-            }
-            let packed: &[Quad] = bytemuck::cast_slice(&packed);
-            if groups.len() == 1 {
-                out.copy_from_slice(&packed[..out.len()]);
-            } else {
-                let places = out.chunks_exact_mut(groups.len());
-                places.zip(packed).for_each(|(pixel, packed)| pixel[quad] = *packed);
-            }
-        }
-    }
-}
-
-/// NaN gives `low`.
-#[inline(always)]
-fn clamp(value: f32, low: f32, high: f32) -> f32 {
-    let value = if value > low { value } else { low };
-    if value < high { value } else { high }
+    planes_to_lab(vectors, planes.each_ref().map(|codes| &codes[..]), out);
 }
 
 #[inline(always)]
-fn has_gap(mask: &[bool]) -> bool {
-    !mask.iter().fold(true, |all, &present| all & present)
+fn round(values: &[f64], factor: f64, codes: &mut [u8]) {
+    for (code, value) in codes.iter_mut().zip(values) {
+        // Adding 2^23 leaves the nearest integer in the mantissa.
+        *code = (((value * factor) as f32).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8;
+    }
 }
 
 #[inline(always)]

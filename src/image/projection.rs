@@ -1,0 +1,191 @@
+//! Weighted sums of standardised bands, for every pixel.
+//!
+//! Memory is read in its own order: band by band, or pixel by pixel where many bands lie together.
+//! Both add the bands in the same order, so the layout does not change a bit of the result.
+
+use std::ops::Range;
+
+use super::Quad;
+use super::band::Band;
+use super::lab::fixed;
+use super::linear::add_scaled;
+use super::raster::{BATCH, Number, Raster};
+use crate::exec::Vectors;
+
+/// In CIELAB units: the most that fixed point holds.
+const LIMIT: f32 = 511.0;
+/// Pixels whose sums run side by side, to hide the latency of an addition.
+const GROUP: usize = 8;
+
+pub(super) struct Projection<'a> {
+    bands: &'a [Band],
+    weights: &'a [Vec<f32>],
+    by_pixel: Option<Interleaved>,
+}
+
+/// The same numbers in the order of a pixel's bands. A band that was dropped has zeros.
+struct Interleaved {
+    /// Each field of the bands, repeated for some pixels to fill whole vectors.
+    fields: [Vec<f64>; 5],
+    /// For each quad of channels, each band's weights.
+    weights: Vec<Vec<[f32; 4]>>,
+}
+
+/// One batch on its way.
+pub(super) struct Scratch {
+    values: Vec<f64>,
+    standard: Vec<f32>,
+    /// Whole quads of channels.
+    sums: Vec<[f32; BATCH]>,
+}
+
+impl<'a> Projection<'a> {
+    pub fn new(raster: &Raster, bands: &'a [Band], weights: &'a [Vec<f32>]) -> Self {
+        // A 64-bit integer needs its band's origin at the moment that it is read.
+        let by_pixel = raster.bands() > 4
+            && raster.packed(0..1).is_some()
+            && !matches!(raster.number(), Number::I64 | Number::U64);
+        let by_pixel = by_pixel.then(|| Interleaved::new(raster.bands(), bands, weights));
+        Self { bands, weights, by_pixel }
+    }
+
+    pub fn scratch(&self) -> Scratch {
+        let len = self.by_pixel.as_ref().map_or(BATCH, |order| GROUP * order.weights[0].len());
+        let sums = vec![[0.0; BATCH]; self.weights.len().next_multiple_of(4)];
+        Scratch { values: vec![0.0; len], standard: vec![0.0; len], sums }
+    }
+
+    pub fn fill(
+        &self,
+        vectors: Vectors,
+        raster: &Raster,
+        batch: Range<usize>,
+        scratch: &mut Scratch,
+        out: &mut [Quad],
+    ) {
+        vectors.run(
+            #[inline(always)]
+            || {
+                match &self.by_pixel {
+                    Some(order) => order.sum(vectors, raster, batch, scratch),
+                    None => self.sum_by_band(vectors, raster, batch, scratch),
+                }
+                pack(&scratch.sums, out);
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn sum_by_band(
+        &self,
+        vectors: Vectors,
+        raster: &Raster,
+        batch: Range<usize>,
+        Scratch { values, standard, sums }: &mut Scratch,
+    ) {
+        let standard = &mut standard[..batch.len()];
+        sums[..self.weights.len()].iter_mut().for_each(|sums| sums[..batch.len()].fill(0.0));
+        for (i, &band) in self.bands.iter().enumerate() {
+            let values = raster.read(vectors, batch.clone(), band.index, band.origin, values);
+            for (standard, &value) in standard.iter_mut().zip(values) {
+                *standard = band.standardise(value);
+            }
+            for (sums, weights) in sums.iter_mut().zip(self.weights) {
+                add_scaled(sums, weights[i], standard);
+            }
+        }
+    }
+}
+
+impl Interleaved {
+    fn new(count: usize, bands: &[Band], channels: &[Vec<f32>]) -> Self {
+        let mut fields = [(); 5].map(|()| vec![0.0; count]);
+        let mut weights = vec![vec![[0.0; 4]; count]; channels.len().div_ceil(4)];
+        for (i, band) in bands.iter().enumerate() {
+            for (field, value) in fields.iter_mut().zip(band.fields()) {
+                field[band.index] = value;
+            }
+            for (channel, row) in channels.iter().enumerate() {
+                weights[channel / 4][band.index][channel % 4] = row[i];
+            }
+        }
+        Self { fields: fields.map(|field| field.repeat(if count < 64 { GROUP } else { 1 })), weights }
+    }
+
+    #[inline(always)]
+    fn sum(
+        &self,
+        vectors: Vectors,
+        raster: &Raster,
+        batch: Range<usize>,
+        Scratch { values, standard, sums }: &mut Scratch,
+    ) {
+        let period = self.fields[0].len();
+        for first in batch.clone().step_by(GROUP) {
+            raster.read_packed(vectors, first..batch.end.min(first + GROUP), values);
+            for (standard, values) in standard.chunks_mut(period).zip(values.chunks(period)) {
+                self.standardise(values, standard);
+            }
+            for (sums, weights) in sums.as_chunks_mut::<4>().0.iter_mut().zip(&self.weights) {
+                let group = weigh(standard, weights);
+                for (lane, sums) in sums.iter_mut().enumerate() {
+                    for (sum, quad) in sums[first - batch.start..][..GROUP].iter_mut().zip(&group) {
+                        *sum = quad[lane];
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn standardise(&self, values: &[f64], standard: &mut [f32]) {
+        let len = values.len();
+        let [origin, low, high, centre, gain] = &self.fields;
+        let (origin, low, high) = (&origin[..len], &low[..len], &high[..len]);
+        let (centre, gain, standard) = (&centre[..len], &gain[..len], &mut standard[..len]);
+        for i in 0..len {
+            let band = Band::from_fields(i, [origin[i], low[i], high[i], centre[i], gain[i]]);
+            standard[i] = band.standardise(values[i] - band.origin);
+        }
+    }
+}
+
+/// One quad of sums for each of a group of pixels. Out of line, the quads stay in registers.
+#[inline(never)]
+fn weigh(standard: &[f32], weights: &[[f32; 4]]) -> [[f32; 4]; GROUP] {
+    let bands = weights.len();
+    let pixels: [&[f32]; GROUP] = std::array::from_fn(|i| &standard[i * bands..][..bands]);
+    let mut sums = [[0.0; 4]; GROUP];
+    for (band, weights) in weights.iter().enumerate() {
+        for i in 0..GROUP {
+            for lane in 0..4 {
+                sums[i][lane] += weights[lane] * pixels[i][band];
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn pack(sums: &[[f32; BATCH]], out: &mut [Quad]) {
+    let groups = sums.as_chunks::<4>().0;
+    let mut packed = [0u64; BATCH];
+    for (quad, [a, b, c, d]) in groups.iter().enumerate() {
+        for (i, packed) in packed.iter_mut().enumerate() {
+            let (low, high) = (lane(a[i]) | lane(b[i]) << 16, lane(c[i]) | lane(d[i]) << 16);
+            *packed = (u64::from(low) | u64::from(high) << 32).to_le();
+        }
+        let packed: &[Quad] = bytemuck::cast_slice(&packed);
+        if groups.len() == 1 {
+            out.copy_from_slice(&packed[..out.len()]);
+        } else {
+            let places = out.chunks_exact_mut(groups.len());
+            places.zip(packed).for_each(|(pixel, packed)| pixel[quad] = *packed);
+        }
+    }
+}
+
+#[inline(always)]
+fn lane(sum: f32) -> u32 {
+    fixed(sum.clamp(-LIMIT, LIMIT))
+}
