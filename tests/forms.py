@@ -1,4 +1,4 @@
-"""One 8-bit RGB photograph in the other forms that users have, and the error of a segmentation."""
+"""One 8-bit RGB photograph in the other forms that users have, and masks for it."""
 
 from functools import partial
 
@@ -63,14 +63,13 @@ FORMS = {
 }
 
 
-def undersegmentation(labels, truths):
-    """Neubert and Protzel's error over the labelled pixels, averaged over the annotators."""
-    present = labels >= 0
-    labels = labels[present].astype(np.int64)
-    errors = []
-    for truth in truths:
-        width = int(truth.max()) + 1
-        table = np.bincount(labels * width + truth[present], minlength=(labels.max() + 1) * width)
-        table = table.reshape(-1, width)
-        errors.append(np.minimum(table, table.sum(1, keepdims=True) - table).sum() / labels.size)
-    return np.mean(errors)
+def disc(shape):
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    return np.hypot(rows - shape[0] / 2, columns - shape[1] / 2) < min(shape[:2]) / 2
+
+
+def speckled(shape):
+    return np.random.default_rng(0).random(shape[:2]) >= 0.05
+
+
+MASKS = {"a disc": disc, "5% missing at random": speckled}

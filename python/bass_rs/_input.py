@@ -98,6 +98,15 @@ def read_image(
     return Image(pixels, _plain_bools(np.ascontiguousarray(present)))
 
 
+def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
+    if isinstance(value, str) and value != "auto":
+        found = _arguments.describe(value)
+        raise ValueError(f'channel_axis must be "auto", None or an integer, got {found}')
+    if value is None or isinstance(value, str):
+        return value
+    return _arguments.integer("channel_axis", value, -3, 2)
+
+
 def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
     """Return which axis of an image of this shape holds its bands: 0, 1, 2, or None for grey."""
     if len(shape) not in (2, 3):
@@ -105,10 +114,8 @@ def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int 
             "image must have 2 axes, or 3 of which one is channel_axis, "
             f"got shape {_arguments.describe(shape)}"
         )
-    if isinstance(channel_axis, str):
-        if channel_axis != "auto":
-            found = _arguments.describe(channel_axis)
-            raise ValueError(f'channel_axis must be "auto", None or an integer, got {found}')
+    axis = read_channel_axis(channel_axis)
+    if isinstance(axis, str):
         if len(shape) == 3 and shape[2] > 4:
             raise ValueError(
                 f"image has shape {shape}, so channel_axis must say which axis holds the bands: "
@@ -116,19 +123,25 @@ def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int 
                 "Volumes are not supported"
             )
         return 2 if len(shape) == 3 else None
-    if channel_axis is None:
+    if axis is None:
         if len(shape) == 3:
             raise ValueError(
                 f"channel_axis=None calls for an image of 2 axes, got shape {shape}; "
                 "give the axis that holds the bands. Volumes are not supported"
             )
         return None
-    axis = _arguments.integer("channel_axis", channel_axis, -3, 2)
     if len(shape) == 2:
         raise ValueError(
             f'channel_axis must be "auto" or None for a grey image of shape {shape}, got {axis}'
         )
     return axis % 3
+
+
+def check_mask(mask: ArrayLike) -> None:
+    """Refuse what could be the mask of no image."""
+    shape = _to_array("mask", mask).shape
+    if len(shape) != 2 and not (len(shape) == 3 and 1 in (shape[0], shape[2])):
+        raise ValueError(f"mask must have an image's height and width, got shape {shape}")
 
 
 def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:

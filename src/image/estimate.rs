@@ -36,9 +36,7 @@ impl Scaling {
         }
         let survey = |indices: std::ops::Range<usize>| {
             let indices: Vec<_> = indices.collect();
-            map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| {
-                Survey::new(raster, &pairs, i)
-            })
+            map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| Survey::new(raster, &pairs, i))
         };
         let many = bands > FREE_CHANNELS;
 
@@ -56,7 +54,8 @@ impl Scaling {
         }
 
         let sample = Sample::new(pairs.len(), &found);
-        let table = map_rows(exec, &found, PAIR_COST * pairs.len(), |band| sample.row(raster, band))?;
+        let table =
+            map_rows(exec, &found, PAIR_COST * pairs.len(), |band| sample.row(raster, band))?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
         let mut weights = components::weights(exec, table, sample.fitted())?;
         if weights.is_empty() {

@@ -109,7 +109,10 @@ impl Interleaved {
                 weights[channel / 4][band.index][channel % 4] = row[i];
             }
         }
-        Self { fields: fields.map(|field| field.repeat(if count < 64 { GROUP } else { 1 })), weights }
+        Self {
+            fields: fields.map(|field| field.repeat(if count < 64 { GROUP } else { 1 })),
+            weights,
+        }
     }
 
     #[inline(always)]

@@ -196,7 +196,12 @@ impl<'a> Raster<'a> {
 
     /// Hands `convert` each value's bytes, the least significant first.
     #[inline(always)]
-    fn gather<const N: usize, T>(&self, (at, stride): (usize, isize), out: &mut [T], convert: impl Fn([u8; N]) -> T) {
+    fn gather<const N: usize, T>(
+        &self,
+        (at, stride): (usize, isize),
+        out: &mut [T],
+        convert: impl Fn([u8; N]) -> T,
+    ) {
         let swap = N > 1 && self.layout.big_endian;
         // Loops with a constant stride become vector shuffles.
         let values = self.bytes[at..].as_chunks::<N>().0;

@@ -22,19 +22,28 @@ pub enum Scaling {
 
 impl Scaling {
     /// Left-out pixels get zeros, so that what they held cannot matter.
-    pub fn apply(&self, exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Features> {
+    pub fn apply(
+        &self,
+        exec: &Executor,
+        raster: &Raster,
+        mask: Option<&[bool]>,
+    ) -> Result<Features> {
         self.check(raster.bands())?;
         let vectors = exec.vectors();
         match self {
             Self::Srgb { factor } => by_batches(exec, raster, mask, 3, || {
                 let mut buffer = [0.0; BATCH];
-                move |batch, out: &mut [Quad]| to_lab(vectors, raster, batch, *factor, &mut buffer, out)
+                move |batch, out: &mut [Quad]| {
+                    to_lab(vectors, raster, batch, *factor, &mut buffer, out)
+                }
             }),
             Self::Linear { bands, weights } => {
                 let projection = &Projection::new(raster, bands, weights);
                 by_batches(exec, raster, mask, weights.len(), || {
                     let mut scratch = projection.scratch();
-                    move |batch, out: &mut [Quad]| projection.fill(vectors, raster, batch, &mut scratch, out)
+                    move |batch, out: &mut [Quad]| {
+                        projection.fill(vectors, raster, batch, &mut scratch, out)
+                    }
                 })
             }
         }
@@ -113,7 +122,9 @@ fn to_lab(
             #[inline(always)]
             || match bytes {
                 true => raster.read_bytes(batch.start, band, codes),
-                false => round(raster.read(vectors, batch.clone(), band, 0.0, buffer), factor, codes),
+                false => {
+                    round(raster.read(vectors, batch.clone(), band, 0.0, buffer), factor, codes)
+                }
             },
         );
     }

@@ -1,0 +1,169 @@
+"""`segment_many`: the labels of `segment`, lazily, in order, and without stray threads."""
+
+import io
+import itertools
+import multiprocessing
+import threading
+
+import numpy as np
+import PIL.Image
+import pytest
+from numpy.testing import assert_array_equal
+
+from bass_rs import _batch, _core, segment
+from bass_rs._batch import segment_many
+
+
+@pytest.fixture(autouse=True)
+def four_cores(monkeypatch):
+    monkeypatch.setattr(_core, "cores", lambda: 4)
+
+
+def noise(seed, shape=(20, 30, 3)):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def crew():
+    return [thread for thread in threading.enumerate() if thread.name == "bass-rs-batch"]
+
+
+def assert_as_segment(results, images, *args, **options):
+    for labels, image in zip(results, images, strict=True):
+        assert_array_equal(labels, segment(image, *args, **options))
+
+
+@pytest.mark.parametrize("threads", [None, 1, 2, 1000])
+def test_results_are_those_of_segment_in_order(photograph, threads):
+    large = np.tile(photograph[..., 0], (4, 5))
+    holed = np.where(noise(1) < 9, np.nan, noise(2))
+    images = [photograph, noise(0), large, holed, PIL.Image.fromarray(noise(3)).convert("P"), [[1]]]
+    images += map(noise, range(20))
+    options = {"regularity": 2, "start_label": 1}
+    assert_as_segment(segment_many(images, 12, threads=threads, **options), images, 12, **options)
+
+
+def test_a_stack_with_one_mask_and_one_start():
+    stack = noise(0, (5, 6, 20, 30))
+    options = {"channel_axis": 0, "mask": np.tri(20, 30), "init": np.indices((20, 30))[0] // 5}
+    assert_as_segment(segment_many(stack, **options), stack, **options)
+
+
+def test_each_image_may_have_its_own_mask():
+    masks = [np.tri(20, 30, 3), None, np.zeros((20, 30))]
+    for labels, mask in zip(segment_many([noise(0)] * 3, 9, masks=masks), masks, strict=True):
+        assert_array_equal(labels, segment(noise(0), 9, mask=mask))
+    for count, shorter in [(2, "images ended after 2"), (4, "masks ended after 3")]:
+        with pytest.raises(ValueError, match=shorter):
+            list(segment_many([noise(0)] * count, 9, masks=masks))
+
+
+def test_a_reader_may_reuse_its_buffer():
+    def frames():
+        buffer = noise(0)
+        for seed in range(30):
+            buffer[:] = noise(seed)
+            yield buffer
+
+    assert_as_segment(segment_many(frames(), 9), [noise(seed) for seed in range(30)], 9)
+
+
+def test_an_endless_stream_is_read_only_a_little_ahead():
+    taken = itertools.count()
+    results = segment_many((noise(seed) for seed in taken), 9)
+    assert next(taken) == 0
+    assert len(list(itertools.islice(results, 40))) == 40
+    assert next(taken) <= 40 + 4 * 4
+
+
+def test_small_images_run_on_all_the_threads_at_once(monkeypatch):
+    together, sizes = threading.Barrier(3, timeout=60), []
+
+    def meet(*args, **options):
+        together.wait()
+        sizes.append(options["threads"])
+        return segment(*args, **options)
+
+    monkeypatch.setattr(_batch, "segment", meet)
+    list(segment_many(map(noise, range(9)), 9, threads=3))
+    assert sizes == [1] * 9
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("bad", "kind"),
+    [("a.png", TypeError), (np.zeros((3, 9, 9)), ValueError), (noise(0, (9, 9)), ValueError)],
+)
+def test_an_error_comes_in_turn_and_names_its_image(bad, kind, threads):
+    init = np.indices((20, 30))[0] // 5
+    results = segment_many([noise(0)] * 5 + [bad, noise(0)], init=init, threads=threads)
+    assert len(list(itertools.islice(results, 5))) == 5
+    with pytest.raises(kind, match=r"^images\[5\]: "):
+        next(results)
+    assert not crew()
+
+
+def test_a_truncated_file_keeps_its_own_error():
+    file = io.BytesIO()
+    PIL.Image.fromarray(noise(0)).save(file, "png")
+    with pytest.raises(OSError, match=r"^images\[1\]: .*truncated"):
+        list(segment_many([noise(0), PIL.Image.open(io.BytesIO(file.getvalue()[:900]))]))
+
+
+def test_the_iterable_s_own_error_comes_after_the_results_before_it():
+    results = segment_many(noise(6 // divisor) for divisor in (2, 1, 0))
+    assert len(list(itertools.islice(results, 2))) == 2
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_segments": 0},
+        {"threads": 0},
+        {"regularity": -1},
+        {"adaptive": "yes"},
+        {"priors": {}},
+        {"start_label": 0.5},
+        {"channel_axis": "last"},
+        {"mask": "mask.png"},
+        {"mask": np.ones((4, 9, 9))},
+        {"init": [[0.5]]},
+        {"masks": 3},
+        {"masks": [], "mask": [[1]]},
+        {"images": None},
+        {"images": "*.png"},
+        {"images": noise(0)},
+        {"images": noise(0, (9, 9))},
+    ],
+    ids=lambda options: next(iter(options)),
+)
+def test_arguments_are_checked_at_the_call(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        segment_many(**{"images": []} | options)
+
+
+def test_abandoned_iterators_leave_no_threads():
+    results = segment_many(itertools.repeat(noise(0, (200, 200))), 9)
+    next(results)
+    del results
+    assert not crew()
+    held = [segment_many(itertools.repeat(noise(0)), 9) for _ in range(5)]
+    for results in held:
+        next(results)
+    for thread in crew():
+        thread.join(60)
+    assert not crew()
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_finish_the_iterator():
+    images = [noise(seed, (99, 99)) for seed in range(20)]
+    results = segment_many(images, 9)
+    next(results)
+    context = multiprocessing.get_context("fork")
+    child = context.Process(target=assert_as_segment, args=(results, images[1:], 9), daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

@@ -1,0 +1,57 @@
+"""Each example runs, as a user would run it, against the real library that it names."""
+
+import importlib.util
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def run(name, folder, *needs):
+    for module in needs:
+        if importlib.util.find_spec(module) is None:
+            pytest.skip(f"{name} needs {module}")
+    command = [sys.executable, EXAMPLES / name]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_moving_from_scikit_image(tmp_path):
+    printed = run("from_scikit_image.py", tmp_path)
+    slic, bass = map(float, re.findall(r"colour error ([\d.]+)", printed))
+    assert "bass: 400 superpixels" in printed
+    assert bass < slic
+    assert (tmp_path / "slic_and_bass.png").stat().st_size
+
+
+@pytest.mark.heavy
+def test_graphs_made_in_loader_workers_train_a_network(tmp_path):
+    printed = run("torch_geometric_graphs.py", tmp_path, "torch", "torch_geometric")
+    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", printed)]
+    assert losses[-1] < 0.8 * losses[0]
+    assert f"20 graphs, {20 * 75} nodes" in printed
+
+
+@pytest.mark.heavy
+def test_polygons_cover_exactly_the_data_of_a_geotiff(tmp_path):
+    run("geotiff_to_polygons.py", tmp_path, "rasterio")
+    import rasterio.features
+    import rasterio.warp
+
+    polygons = json.loads((tmp_path / "scene.superpixels.geojson").read_text())["features"]
+    assert sorted(polygon["properties"]["id"] for polygon in polygons) == list(range(300))
+    with rasterio.open(tmp_path / "scene.tif") as source:
+        bands, covered = source.read(masked=True), np.zeros(source.shape, int)
+        for polygon in polygons:
+            outline = rasterio.warp.transform_geom("EPSG:4326", source.crs, polygon["geometry"])
+            inside = ~rasterio.features.geometry_mask([outline], source.shape, source.transform)
+            np.testing.assert_allclose(polygon["properties"]["means"], bands[:, inside].mean(1))
+            covered += inside
+    np.testing.assert_array_equal(covered, ~bands.mask.any(0))
