@@ -33,6 +33,23 @@ pub fn condense<T: Keyed>(mut items: Vec<T>) -> Vec<T> {
     items
 }
 
+/// Condenses what `convert` makes of the items.
+pub fn sort<T: Keyed>(
+    exec: &Executor,
+    items: &[T],
+    convert: impl Fn(T) -> Option<T> + Sync,
+) -> Result<Vec<T>> {
+    let condensed = |part: &[T]| {
+        let mut converted = memory::with_capacity(part.len())?;
+        converted.extend(part.iter().filter_map(|&item| convert(item)));
+        Ok(condense(converted))
+    };
+    if items.len() <= SAMPLE_STEP * SAMPLES_PER_TASK {
+        return condensed(items);
+    }
+    unite(exec, &exec.try_map(items.chunks(SAMPLE_STEP * SAMPLES_PER_TASK), condensed)?)
+}
+
 /// Condenses lists, each condensed already, into one. Each task takes a span of the keys.
 pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
     let mut samples = Vec::new();

@@ -1,0 +1,249 @@
+"""Grouping the regions of a label map into a tree."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _arguments, _core
+from bass_rs._bass import DEFAULT_COUNT, segment_features
+from bass_rs._graph import Floats, Integers
+from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
+
+# The default threshold, as a share of the contrast across a typical strong border.
+_THRESHOLD_SHARE = 0.75
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy:
+    """A binary tree over K regions, with N = 2K - 1 nodes. Made by `hierarchy`.
+
+    The K leaves come first, then the other nodes in the order of merging. Every label map that it
+    returns is int32, numbers its regions from 0 in the order of their first leaves, and has -1
+    where a pixel is left out.
+
+    Attributes
+    ----------
+    ids : (K,) array
+        The label that each leaf had, ascending.
+    parents : (N,) int64 array
+        Each node's parent, as ``higra.Tree`` takes it. The root, last, is its own.
+    level_sizes : tuple of int
+        The number of regions at each level.
+    areas, centroids, boxes : arrays of N rows
+        As in `RegionGraph`.
+    appearance : (N, 2 * (C + 4)) float32 array
+        The means of the C channels (CIELAB for a photograph) and of the first one's x, y, xx and yy
+        derivatives, then the standard deviations of the same.
+    ranks : (K,) float64 array
+        The leaves' PageRank.
+    """
+
+    ids: NDArray[np.integer[Any]]
+    parents: Integers
+    level_sizes: tuple[int, ...]
+    areas: Integers
+    centroids: Floats
+    boxes: Integers
+    appearance: NDArray[np.float32]
+    ranks: Floats
+    _leaves: Labels
+    _borders: NDArray[np.uint32]
+    _islands: int
+    # Each node's start and end in an order of the leaves that keeps every node's together.
+    _spans: NDArray[np.uint32]
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __repr__(self) -> str:
+        return f"<Hierarchy of {self.n_leaves} leaves and {self.n_levels} levels>"
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of regions at level 0."""
+        return len(self.ids)
+
+    @property
+    def n_levels(self) -> int:
+        """The number of levels, from the leaves to the one region."""
+        return len(self.level_sizes)
+
+    @property
+    def default_threshold(self) -> float:
+        """What `select` takes by default: three quarters of a typical strong border's contrast."""
+        moments = np.zeros(2)
+        for rows in row_blocks((len(self._borders), self.appearance.shape[1])):
+            first, second = self.appearance[self._borders[rows].T].astype(np.float64)
+            contrasts = np.sqrt(np.square(first - second).sum(1))
+            moments += (contrasts**3).sum(), (contrasts**4).sum()
+        return float(_THRESHOLD_SHARE * moments[1] / moments[0]) if moments[0] else math.inf
+
+    def level(self, i: int) -> Labels:
+        """Return level `i` as a label map: 0 is the leaves, and -1, the last, is one region."""
+        i = _arguments.integer("the level i", i, -self.n_levels, self.n_levels - 1)
+        return self._cut(self.level_sizes[i])
+
+    def cut(self, n_regions: int) -> Labels:
+        """Return a label map of exactly `n_regions` regions, from 1 to `n_leaves`."""
+        n_regions = _arguments.integer("n_regions", n_regions, min(1, self.n_leaves))
+        if n_regions > self.n_leaves:
+            raise ValueError(
+                f"n_regions must be at most the number of leaves, {self.n_leaves}, "
+                f"got {_arguments.describe(n_regions)}"
+            )
+        return self._cut(n_regions)
+
+    def select(self, threshold: float | None = None) -> Labels:
+        """Return a label map of the largest nodes that are roughly homogeneous.
+
+        In such a node, any two leaves that touch, or touch the same leaf, have rows of `appearance`
+        less than `threshold` apart. It never spans two islands of a mask.
+
+        Parameters
+        ----------
+        threshold : float, optional
+            In CIELAB units; larger gives fewer regions. By default, `default_threshold`.
+        """
+        if threshold is None:
+            threshold = self.default_threshold
+        limit = _arguments.real("threshold", threshold, 0, math.inf)
+        connected = 2 * self.n_leaves - self._islands
+        nodes = _core.select_nodes(self.parents, connected, self._borders, self.appearance, limit)
+        return self._partition(nodes)
+
+    def candidates(self) -> list["Candidate"]:
+        """Return every node as a candidate region, in the order of `parents`."""
+        rows = enumerate(zip(self.areas.tolist(), self.boxes.tolist(), strict=True))
+        return [Candidate(node, area, tuple(box), self) for node, (area, box) in rows]
+
+    def _cut(self, n_regions: int) -> Labels:
+        made = 2 * self.n_leaves - n_regions
+        parents = self.parents[:made]
+        return self._partition(np.flatnonzero((parents >= made) | (parents == np.arange(made))))
+
+    def _partition(self, nodes: NDArray[np.integer[Any]]) -> Labels:
+        begins = np.zeros(self.n_leaves, np.int32)
+        begins[self._spans[nodes, 0]] = 1
+        groups = begins.cumsum()[self._spans[: self.n_leaves, 0]] - 1
+        first_leaves = np.full(len(nodes), self.n_leaves)
+        np.minimum.at(first_leaves, groups, np.arange(self.n_leaves))
+        numbers = np.bincount(first_leaves).cumsum(dtype=np.int32) - np.int32(1)
+        return paint(self._leaves, numbers[first_leaves[groups]], -1)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One node of a `Hierarchy`.
+
+    Attributes
+    ----------
+    node : int
+        Its index in the hierarchy's arrays.
+    area : int
+        Its number of pixels.
+    box : four ints
+        Top, left, bottom and right; the last two are exclusive.
+    """
+
+    node: int
+    area: int
+    box: tuple[int, int, int, int]
+    _tree: Hierarchy = field(repr=False, compare=False)
+
+    def mask(self, *, crop: bool = False) -> NDArray[np.bool_]:
+        """Return where the region is, in the whole image or, with `crop`, in its box."""
+        tree, (top, left, bottom, right) = self._tree, self.box
+        start, end = tree._spans[self.node]
+        window = tree._leaves[top:bottom, left:right]
+        cropped = _arguments.flag("crop", crop)
+        mask = np.zeros(window.shape if cropped else tree._leaves.shape, bool)
+        inside = mask if cropped else mask[top:bottom, left:right]
+        for rows in row_blocks(window.shape):
+            places = tree._spans[window[rows], 0]
+            inside[rows] = (window[rows] >= 0) & (start <= places) & (places < end)
+        return mask
+
+
+def hierarchy(
+    image: ArrayLike,
+    labels: ArrayLike | None = None,
+    *,
+    connected: bool = False,
+    edges: ArrayLike | None = None,
+    background: int | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    threads: int | None = None,
+) -> Hierarchy:
+    """Merge regions by their appearance, level by level, until one is left.
+
+    Parameters
+    ----------
+    image : array
+        Any image, as for `segment`.
+    labels : (H, W) integer array, optional
+        The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
+    connected : bool
+        Merge only regions that touch. By default a region may also join one that lies just beyond
+        a neighbour, such as the sky on both sides of a pole. A mask's islands join last either way.
+    edges : (H, W) array, optional
+        Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
+    background : int, optional
+        One more label to leave out of `labels`.
+    mask : (H, W) bool array, optional
+        True where there is data. Other pixels, and those with NaN, are left out of the leaves.
+    channel_axis : int, None or "auto"
+        The axis of `image` that holds its bands.
+    threads : int, optional
+        By default, the cores that this process may use.
+
+    Returns
+    -------
+    Hierarchy
+
+    Examples
+    --------
+    >>> tree = hierarchy(np.array([[10, 12, 200, 205]], np.uint8), [[0, 1, 2, 3]])
+    >>> tree.cut(2).tolist(), tree.level_sizes
+    ([[0, 0, 1, 1]], (4, 3, 2, 1))
+    >>> root = tree.candidates()[-1]
+    >>> root.area, root.box
+    (4, (0, 0, 1, 4))
+    """
+    threads, connected = _arguments.threads(threads), _arguments.flag("connected", connected)
+    picture = read_image(image, mask, channel_axis, threads)
+    if labels is None and background is not None:
+        raise ValueError("background names one of labels, but labels is None; use mask instead")
+    features = picture.features(threads)
+    if labels is None:
+        labels = segment_features(features, DEFAULT_COUNT, threads=threads)
+    leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
+    leaves = leaves.within(picture.mask, threads)
+    strengths = None if edges is None else _read_edges(edges, leaves)
+    fields = _core.hierarchy(features, leaves.dense, len(leaves.ids), connected, strengths, threads)
+    return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, **fields)
+
+
+def _read_edges(edges: ArrayLike, leaves: LabelMap) -> NDArray[np.float32]:
+    """What the edge map holds at left-out pixels does not matter."""
+    try:
+        given = read_image(edges, channel_axis=None)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"edges must be a grey image of shape {leaves.shape}: {error}") from None
+    if given.shape != leaves.shape:
+        raise ValueError(f"edges must have the image's shape, {leaves.shape}, got {given.shape}")
+    strengths = np.empty(leaves.shape, np.float32)
+    for rows in row_blocks(leaves.shape):
+        values, kept = given.pixels[rows, :, 0], leaves.dense[rows] >= 0
+        if given.mask is not None and (kept & ~given.mask[rows]).any():
+            raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")
+        if (wrong := kept & ((values < 0) | (values > 1))).any():
+            raise ValueError(f"edges must be from 0 to 1, got {values[wrong][0]}; scale it first")
+        strengths[rows] = np.where(kept, values, 0)
+    return strengths

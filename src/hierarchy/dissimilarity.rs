@@ -1,0 +1,126 @@
+//! The appearance term: how far a merge moves each of the two appearance vectors.
+
+use std::array::from_fn;
+
+use super::appearance::{Appearances, Look, Place};
+use super::for_each;
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+const MEAN_WEIGHT: f32 = 0.25;
+const DERIVATIVE_MEAN_WEIGHT: f32 = 0.06;
+const DEVIATION_WEIGHT: f32 = 0.19;
+/// For the centroid's two coordinates and the box's two sides.
+const PLACE_WEIGHTS: [f32; 4] = [0.05, 0.05, 0.02, 0.02];
+/// Keeps a component that barely varies, such as a grey photograph's hue, from being magnified.
+const LEAST_SCALE: f32 = 0.5;
+
+/// The appearance term among one level's regions.
+pub struct Metric<'a> {
+    appearances: &'a Appearances,
+    nodes: &'a [u32],
+    /// For each component, the square of its weight over its scale.
+    look_factors: Vec<Look>,
+    place_factors: [f32; 4],
+}
+
+/// Sums that give the variance of four components over the regions.
+#[derive(Clone, Copy, Default)]
+struct Spread {
+    sums: [f64; 4],
+    squares: [f64; 4],
+}
+
+impl Spread {
+    #[inline(always)]
+    fn add(&mut self, values: [f32; 4]) {
+        for (lane, value) in values.map(f64::from).into_iter().enumerate() {
+            self.sums[lane] += value;
+            self.squares[lane] += value * value;
+        }
+    }
+
+    fn factors(&self, count: usize, weights: [f32; 4]) -> [f32; 4] {
+        from_fn(|lane| {
+            let mean = self.sums[lane] / count as f64;
+            let variance = (self.squares[lane] / count as f64 - mean * mean).max(0.0) as f32;
+            weights[lane] * weights[lane] / (variance + LEAST_SCALE * LEAST_SCALE)
+        })
+    }
+}
+
+impl<'a> Metric<'a> {
+    pub fn new(exec: &Executor, appearances: &'a Appearances, nodes: &'a [u32]) -> Result<Self> {
+        let quads = appearances.of(0).len();
+        let mut looks = memory::filled(quads, [Spread::default(); 2])?;
+        let mut places = Spread::default();
+        for_each(exec, nodes.len(), |region| {
+            for (spreads, look) in looks.iter_mut().zip(appearances.of(nodes[region])) {
+                spreads[0].add(look.means);
+                spreads[1].add(look.deviations);
+            }
+            places.add(appearances.place(nodes[region]).vector());
+        })?;
+        // However many channels there are, together they weigh as much as three.
+        let channel = (3.0 / appearances.channels() as f32).sqrt();
+        let look_factors = memory::collect(looks.iter().enumerate().map(|(quad, spreads)| {
+            let (mean, deviation) = match quad + 1 < quads {
+                true => (channel * MEAN_WEIGHT, channel * DEVIATION_WEIGHT),
+                false => (DERIVATIVE_MEAN_WEIGHT, DEVIATION_WEIGHT),
+            };
+            Look {
+                means: spreads[0].factors(nodes.len(), [mean; 4]),
+                deviations: spreads[1].factors(nodes.len(), [deviation; 4]),
+            }
+        }))?;
+        let place_factors = places.factors(nodes.len(), PLACE_WEIGHTS);
+        Ok(Self { appearances, nodes, look_factors, place_factors })
+    }
+
+    /// The factor c, which favours a border that is long for the smaller of its two regions.
+    #[inline(always)]
+    pub fn contact(&self, regions: [u32; 2], length: f32) -> f32 {
+        let area = |side: usize| self.appearances.place(self.nodes[regions[side] as usize]).area;
+        (area(0).min(area(1)).sqrt() / length).sqrt().sqrt()
+    }
+
+    /// A(i|j) and A(j|i), for the regions i and j.
+    #[inline(always)]
+    pub fn changes(&self, regions: [u32; 2]) -> [f32; 2] {
+        let nodes = [self.nodes[regions[0] as usize], self.nodes[regions[1] as usize]];
+        let (a, b) = (self.appearances.place(nodes[0]), self.appearances.place(nodes[1]));
+        let (share_a, share_b) = (a.area / (a.area + b.area), b.area / (a.area + b.area));
+        let union = Place {
+            area: a.area + b.area,
+            centroid: from_fn(|i| a.centroid[i] + share_b * (b.centroid[i] - a.centroid[i])),
+            start: from_fn(|i| a.start[i].min(b.start[i])),
+            end: from_fn(|i| a.end[i].max(b.end[i])),
+        };
+        let mut moved = [[0.0; 4]; 2];
+        add_move(&mut moved[0], self.place_factors, a.vector(), union.vector());
+        add_move(&mut moved[1], self.place_factors, b.vector(), union.vector());
+
+        let looks = self.appearances.of(nodes[0]).iter().zip(self.appearances.of(nodes[1]));
+        for ((a, b), factors) in looks.zip(&self.look_factors) {
+            let gaps: [f32; 4] = from_fn(|i| b.means[i] - a.means[i]);
+            let means = from_fn(|i| a.means[i] + share_b * gaps[i]);
+            let deviations = from_fn(|i| {
+                let within = share_a * a.deviations[i].powi(2) + share_b * b.deviations[i].powi(2);
+                (within + share_a * share_b * gaps[i] * gaps[i]).sqrt()
+            });
+            for (moved, own) in moved.iter_mut().zip([a, b]) {
+                add_move(moved, factors.means, own.means, means);
+                add_move(moved, factors.deviations, own.deviations, deviations);
+            }
+        }
+        moved.map(|[a, b, c, d]| ((a + c) + (b + d)).sqrt())
+    }
+}
+
+#[inline(always)]
+fn add_move(sums: &mut [f32; 4], factors: [f32; 4], from: [f32; 4], to: [f32; 4]) {
+    for lane in 0..4 {
+        let step = to[lane] - from[lane];
+        sums[lane] += factors[lane] * step * step;
+    }
+}

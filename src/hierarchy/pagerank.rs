@@ -1,0 +1,57 @@
+//! PageRank of the regions, for a walk that prefers long borders and similar neighbours.
+
+use super::for_each;
+use super::level::Links;
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+const DAMPING: f64 = 0.85;
+/// The sweeps stop when the ranks change by less than this in all.
+const TOLERANCE: f64 = 1e-6;
+/// Keeps the weight of a border finite where the dissimilarity is zero.
+const EPSILON: f32 = 1e-9;
+/// The best over-relaxation for a reversible walk, 2 / (1 + sqrt(1 - DAMPING^2)), is 1.31.
+const RELAXATION: f64 = 1.25;
+
+/// The ranks, which sum to 1.
+///
+/// Solves x = 1 - d + d W'x by over-relaxed Gauss-Seidel sweeps, which take a fraction of the
+/// power method's steps. They drop to plain sweeps, which always converge, if they gain too little.
+pub fn pagerank(exec: &Executor, links: &Links) -> Result<Vec<f64>> {
+    let count = links.regions();
+    let mut scales = memory::with_capacity(count)?;
+    for_each(exec, count, |region| {
+        let weights = links.of(region).iter().map(|link| link.length / (EPSILON + link.cost));
+        scales.push(DAMPING / weights.map(f64::from).sum::<f64>());
+    })?;
+    let mut inflows = memory::with_capacity(links.all.len())?;
+    for_each(exec, links.all.len(), |index| {
+        let link = links.all[index];
+        let weight = f64::from(link.length / (EPSILON + link.cost_back));
+        inflows.push((link.to, (weight * scales[link.to as usize]) as f32));
+    })?;
+
+    let mut ranks = memory::filled(count, 1.0)?;
+    let (mut relaxation, mut last_change) = (RELAXATION, f64::INFINITY);
+    loop {
+        let (mut change, mut total) = (0.0, 0.0);
+        for_each(exec, count, |region| {
+            let mut target = 1.0 - DAMPING;
+            for &(from, share) in &inflows[links.starts[region]..links.starts[region + 1]] {
+                target += f64::from(share) * ranks[from as usize];
+            }
+            let step = relaxation * (target - ranks[region]);
+            ranks[region] += step;
+            change += step.abs();
+            total += ranks[region];
+        })?;
+        if change < TOLERANCE * total {
+            ranks.iter_mut().for_each(|rank| *rank /= total);
+            return Ok(ranks);
+        }
+        if change > DAMPING * last_change {
+            relaxation = 1.0;
+        }
+        last_change = change;
+    }
+}

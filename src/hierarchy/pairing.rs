@@ -1,0 +1,123 @@
+//! Which regions merge at a level.
+
+use super::dissimilarity::Metric;
+use super::level::{Link, Links};
+use super::{ascending, for_each};
+use crate::exec::Executor;
+use crate::union_find::UnionFind;
+use crate::{Result, memory};
+
+/// The share of the regions that take part in a level's merges.
+const SHARE: f64 = 0.3;
+/// A region i merges with its choice j only if D(i|j) is at least this times D(j|i).
+const SYMMETRY: f32 = 0.9;
+/// Stands for the edge term between second neighbours.
+const JUMP_PENALTY: f32 = 1.0;
+/// The most second neighbours that are reached through one first neighbour.
+const JUMP_REACH: usize = 16;
+/// The ranking has stalled if it finds less than one in so many of the merges due.
+const STALL: usize = 4;
+
+/// The pairs to merge, the least dissimilar first. No pair is implied by those before it.
+///
+/// Given a metric for `jumps`, second neighbours may pair too.
+pub fn choose(
+    exec: &Executor,
+    links: &Links,
+    ranks: &[f64],
+    jumps: Option<&Metric>,
+) -> Result<Vec<[u32; 2]>> {
+    let count = links.regions();
+    let linked = links.starts.windows(2).filter(|ends| ends[0] < ends[1]).count();
+    let due = (SHARE / 2.0 * linked as f64).round().max(1.0) as usize;
+    let mut taken = memory::filled(count, false)?;
+    let mut medians = Medians::new(links)?;
+    let mut found = memory::with_capacity(due)?;
+    let order = ascending(exec, count, |region| -ranks[region] as f32)?;
+    for_each(exec, count, |place| {
+        let region = order[place] as usize;
+        if found.len() < due
+            && !taken[region]
+            && let Some(choice) = least_dissimilar(links, region, jumps)
+            && !taken[choice.to as usize]
+            && choice.cost >= SYMMETRY * choice.cost_back
+            && choice.cost_back <= medians.of(choice.to as usize)
+        {
+            (taken[region], taken[choice.to as usize]) = (true, true);
+            found.push((region as u32, choice));
+        }
+    })?;
+    let order = ascending(exec, found.len(), |index| found[index].1.cost)?;
+    let mut pairs = memory::with_capacity(due)?;
+    pairs.extend(order.iter().map(|&index| found[index as usize]).map(|(i, link)| [i, link.to]));
+    if pairs.len() * STALL < due {
+        make_up(exec, links, &mut pairs, due)?;
+    }
+    Ok(pairs)
+}
+
+fn least_dissimilar(links: &Links, region: usize, jumps: Option<&Metric>) -> Option<Link> {
+    let neighbours = links.of(region);
+    let better = |best: Link, link: Link| if link.cost < best.cost { link } else { best };
+    let mut best = neighbours.iter().copied().reduce(better)?;
+    // No second neighbour costs less than the penalty, so most regions need not look at any.
+    let Some(metric) = jumps.filter(|_| best.cost > JUMP_PENALTY) else { return Some(best) };
+    for neighbour in neighbours {
+        let beyond = links.of(neighbour.to as usize);
+        let own_place = beyond.partition_point(|link| (link.to as usize) < region);
+        let end = beyond.len().min((own_place + JUMP_REACH / 2).max(JUMP_REACH) + 1);
+        for &Link { to, .. } in &beyond[end.saturating_sub(JUMP_REACH + 1)..end] {
+            if to as usize != region {
+                let changes = metric.changes([region as u32, to]);
+                let [cost, cost_back] = changes.map(|change| JUMP_PENALTY + change);
+                best = better(best, Link { to, length: 0.0, cost, cost_back });
+            }
+        }
+    }
+    Some(best)
+}
+
+/// For each region, the dissimilarity that ends the better half of its neighbours.
+struct Medians<'a> {
+    links: &'a Links,
+    known: Vec<Option<f32>>,
+    costs: Vec<f32>,
+}
+
+impl<'a> Medians<'a> {
+    fn new(links: &'a Links) -> Result<Self> {
+        let known = memory::filled(links.regions(), None)?;
+        Ok(Self { links, known, costs: memory::with_capacity(links.regions())? })
+    }
+
+    fn of(&mut self, region: usize) -> f32 {
+        *self.known[region].get_or_insert_with(|| {
+            self.costs.clear();
+            self.costs.extend(self.links.of(region).iter().map(|link| link.cost));
+            let middle = (self.costs.len() - 1) / 2;
+            *self.costs.select_nth_unstable_by(middle, f32::total_cmp).1
+        })
+    }
+}
+
+/// Adds the least dissimilar neighbours until `due` merges are found, letting a region take part
+/// more than once. Otherwise a region with n neighbours that touch nothing else would need n levels.
+fn make_up(exec: &Executor, links: &Links, pairs: &mut Vec<[u32; 2]>, due: usize) -> Result<()> {
+    let mut groups = UnionFind::new(links.regions())?;
+    for &[a, b] in pairs.iter() {
+        groups.join(a, b);
+    }
+    let mut borders = memory::with_capacity(links.all.len() / 2)?;
+    for_each(exec, links.regions(), |region| {
+        let onward = links.of(region).iter().filter(|link| link.to as usize > region);
+        borders
+            .extend(onward.map(|link| ([region as u32, link.to], link.cost.max(link.cost_back))));
+    })?;
+    let order = ascending(exec, borders.len(), |index| borders[index].1)?;
+    for_each(exec, order.len(), |place| {
+        let ([a, b], _) = borders[order[place] as usize];
+        if pairs.len() < due && groups.join(a, b) {
+            pairs.push([a, b]);
+        }
+    })
+}

@@ -1,0 +1,150 @@
+//! The largest nodes that are roughly homogeneous.
+
+use std::ops::Range;
+
+use super::{Tree, ascending, for_each};
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+/// Up to this many leaves are compared pair by pair.
+const FEW: usize = 24;
+
+/// The largest nodes below `node_limit` in which every two leaves within two steps of each other,
+/// along `borders`, have `vectors` less than `threshold` apart. They partition the leaves.
+pub fn select(
+    exec: &Executor,
+    tree: &Tree,
+    node_limit: usize,
+    borders: &[[u32; 2]],
+    vectors: &[&[f32]],
+    threshold: f64,
+) -> Result<Vec<u32>> {
+    let spans = tree.spans()?;
+    let mut line = Line::new(exec, &spans[..tree.leaves()], borders, vectors, threshold)?;
+    let (mut selected, mut chain, mut start) = (Vec::new(), Vec::new(), 0);
+    while start < tree.leaves() {
+        // The nodes that start here, each within the next. The homogeneous ones come first.
+        chain.clear();
+        let mut node = line.leaves[start] as usize;
+        while chain.last() != Some(&node) && node < node_limit && spans[node][0] as usize == start {
+            memory::push(&mut chain, node)?;
+            node = tree.parents[node] as usize;
+        }
+        let end = |link: usize| spans[chain[link]][1] as usize;
+        let (mut good, mut bad) = (0, chain.len());
+        while bad - good > 1 {
+            let trial = (2 * good + 1).min(good.midpoint(bad));
+            if line.stays_homogeneous(exec, start..end(trial), end(good))? {
+                good = trial;
+            } else {
+                bad = trial;
+            }
+        }
+        memory::push(&mut selected, chain[good] as u32)?;
+        start = end(good);
+    }
+    Ok(selected)
+}
+
+/// The leaves in the order that makes each node a span.
+///
+/// Two leaves are within two steps just if both lie in one neighbourhood: a leaf and those that
+/// touch it.
+struct Line<'a> {
+    leaves: Vec<u32>,
+    vectors: &'a [&'a [f32]],
+    threshold: f64,
+    /// Each position's neighbourhood, as ascending positions.
+    members: Vec<u32>,
+    starts: Vec<usize>,
+    /// The last trial that looked at each neighbourhood.
+    seen: Vec<usize>,
+    trial: usize,
+}
+
+impl<'a> Line<'a> {
+    fn new(
+        exec: &Executor,
+        spans: &[[u32; 2]],
+        borders: &[[u32; 2]],
+        vectors: &'a [&'a [f32]],
+        threshold: f64,
+    ) -> Result<Self> {
+        let count = spans.len();
+        let mut leaves = memory::zeroed(count)?;
+        let mut keys = memory::with_capacity(count + 2 * borders.len())?;
+        for_each(exec, count, |leaf| {
+            leaves[spans[leaf][0] as usize] = leaf as u32;
+            keys.push((leaf as u64) << 32 | leaf as u64);
+        })?;
+        for_each(exec, borders.len(), |index| {
+            let [a, b] = borders[index].map(|leaf| u64::from(spans[leaf as usize][0]));
+            keys.extend([a << 32 | b, b << 32 | a]);
+        })?;
+        let keys = crate::graph::sort(exec, &keys, Some)?;
+        let mut starts = memory::zeroed(count + 1)?;
+        for_each(exec, keys.len(), |index| starts[(keys[index] >> 32) as usize + 1] = index + 1)?;
+        let members = memory::collect(keys.into_iter().map(|key| key as u32))?;
+        let seen = memory::zeroed(count)?;
+        Ok(Self { leaves, vectors, threshold, members, starts, seen, trial: 0 })
+    }
+
+    /// Whether `span` is homogeneous, given that its part before `known` is.
+    fn stays_homogeneous(
+        &mut self,
+        exec: &Executor,
+        span: Range<usize>,
+        known: usize,
+    ) -> Result<bool> {
+        self.trial += 1;
+        let neighbourhood =
+            |centre: usize| &self.members[self.starts[centre]..self.starts[centre + 1]];
+        for added in known..span.end {
+            exec.checkpoint()?;
+            for &centre in neighbourhood(added) {
+                if std::mem::replace(&mut self.seen[centre as usize], self.trial) == self.trial {
+                    continue;
+                }
+                let members = neighbourhood(centre as usize);
+                let [first, new, end] = [span.start, known, span.end]
+                    .map(|bound| members.partition_point(|&member| (member as usize) < bound));
+                if !self.are_close(exec, &members[first..end], new - first)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether all the members are close, given that the first `known` are.
+    fn are_close(&self, exec: &Executor, members: &[u32], known: usize) -> Result<bool> {
+        let vector = |index: usize| self.vectors[self.leaves[members[index] as usize] as usize];
+        let close = |i: usize, j: usize| distance(vector(i), vector(j)) < self.threshold;
+        if members.len() <= FEW {
+            return Ok((known..members.len()).all(|i| (0..i).all(|j| close(i, j))));
+        }
+        // Two members can be far apart only if their distances from the centre add up to as much.
+        let mut centre = memory::zeroed::<f32>(vector(0).len())?;
+        for_each(exec, members.len(), |index| {
+            let values = centre.iter_mut().zip(vector(index));
+            values.for_each(|(mean, value)| *mean += (value - *mean) / (index + 1) as f32);
+        })?;
+        let radii = memory::collect((0..members.len()).map(|i| distance(vector(i), &centre)))?;
+        let outermost = ascending(exec, radii.len(), |index| -radii[index] as f32)?;
+        for (place, &i) in outermost.iter().enumerate() {
+            exec.checkpoint()?;
+            // The margin covers the rounding of the order.
+            let reach = self.threshold * (1.0 - 1e-6) - radii[i as usize];
+            let mut others = outermost[..place].iter().take_while(|&&j| radii[j as usize] >= reach);
+            if !others.all(|&j| close(i as usize, j as usize)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn distance(a: &[f32], b: &[f32]) -> f64 {
+    let gaps = a.iter().zip(b).map(|(&a, &b)| f64::from(a) - f64::from(b));
+    gaps.map(|gap| gap * gap).sum::<f64>().sqrt()
+}

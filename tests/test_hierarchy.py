@@ -1,0 +1,265 @@
+import pickle
+from itertools import pairwise
+
+import higra
+import networkx as nx
+import numpy as np
+import pytest
+from hierarchy_reference import Reference
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from scipy.spatial.distance import cdist
+
+import bass_rs
+from bass_rs import _core
+from bass_rs._hierarchy import hierarchy
+
+
+def squares(height, width, side):
+    return np.add.outer(np.arange(height) // side * width, np.arange(width) // side)
+
+
+def specks(side):
+    """One region that surrounds side x side others."""
+    labels = np.zeros((2 * side + 1, 2 * side + 1), int)
+    labels[1::2, 1::2] = np.arange(1, side * side + 1).reshape(side, side)
+    return labels
+
+
+@st.composite
+def scenes(draw):
+    """An image, a label map with at least one region, and the tree of the two."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    height, width = draw(st.integers(1, 12)), draw(st.integers(1, 40))
+    labels = draw(
+        st.sampled_from(
+            [
+                squares(height, width, 3),
+                rng.integers(9, size=(height, width)) * 2**59,
+                specks(20)[:height, :width],
+            ]
+        )
+    )
+    labels = np.where(rng.random(labels.shape) < draw(st.sampled_from([0, 0.1, 0.7])), -1, labels)
+    labels[0, 0] = 0
+    shape = (height, width, draw(st.sampled_from([1, 3, 3, 6])))
+    image = rng.integers(draw(st.sampled_from([1, 2, 256])), size=shape, dtype=np.uint8)
+    image[:, : width // 2] //= 2
+    return image, labels, hierarchy(image, labels, connected=draw(st.booleans()), channel_axis=-1)
+
+
+def leaves_of_nodes(tree):
+    members = [{node} if node < tree.n_leaves else set() for node in range(len(tree.parents))]
+    for node, parent in enumerate(tree.parents[:-1]):
+        members[parent] |= members[node]
+    return members
+
+
+def refines(fine, coarse):
+    return len(set(zip(fine.flat, coarse.flat, strict=True))) == len(np.unique(fine))
+
+
+@given(scenes())
+def test_levels_nest_from_the_labels_to_one_region(scene):
+    _, labels, tree = scene
+    levels = [tree.level(i) for i in range(tree.n_levels)]
+    assert np.array_equal(np.where(levels[0] < 0, -1, tree.ids[levels[0]]), labels)
+    assert np.array_equal(tree.level(-1), np.where(labels < 0, -1, 0))
+    assert tuple(level.max() + 1 for level in levels) == tree.level_sizes
+    assert all(refines(a, b) and a.max() > b.max() for a, b in pairwise(levels))
+
+
+@given(scenes(), st.data())
+def test_a_cut_has_as_many_regions_as_asked_and_higra_agrees(scene, data):
+    _, labels, tree = scene
+    count = data.draw(st.integers(1, tree.n_leaves))
+    cut = tree.cut(count)
+    assert cut.dtype == np.int32
+    assert np.array_equal(cut < 0, labels < 0)
+    assert np.unique(cut[cut >= 0]).tolist() == list(range(count))
+
+    theirs = higra.Tree(tree.parents)
+    assert theirs.num_leaves() == tree.n_leaves
+    sums = higra.accumulate_sequential(theirs, tree.areas[: tree.n_leaves], higra.Accumulators.sum)
+    assert np.array_equal(sums, tree.areas)
+    altitudes = np.maximum(np.arange(len(tree.parents)) - tree.n_leaves + 1, 0)
+    regions = higra.labelisation_horizontal_cut_from_threshold(
+        theirs, altitudes, tree.n_leaves - count
+    )
+    assert refines(cut[cut >= 0], regions[tree.level(0)[cut >= 0]])
+    assert len(set(regions)) == count
+
+
+@given(scenes())
+def test_every_node_equals_a_recount_from_its_pixels(scene):
+    image, _, tree = scene
+    leaves = tree.level(0)
+    reference = Reference(image, leaves)
+    for candidate, members in zip(tree.candidates(), leaves_of_nodes(tree), strict=True):
+        mask, (top, left, bottom, right) = np.isin(leaves, list(members)), candidate.box
+        assert np.array_equal(candidate.mask(), mask)
+        assert ndimage.find_objects(mask.view(np.uint8)) == [np.s_[top:bottom, left:right]]
+        assert np.array_equal(candidate.mask(crop=True), mask[top:bottom, left:right])
+        assert candidate.area == mask.sum()
+        found = np.r_[tree.appearance[candidate.node], tree.centroids[candidate.node]]
+        assert np.allclose(found, reference.vector(mask)[:-2], atol=1e-5)
+
+
+@given(scenes(), st.booleans())
+def test_ranks_agree_with_networkx(scene, own_edges):
+    image, labels, tree = scene
+    edges = np.random.default_rng(0).random(labels.shape) if own_edges else None
+    ranks = hierarchy(image, labels, edges=edges, channel_axis=-1).ranks
+    assert np.abs(ranks - Reference(image, tree.level(0), edges).ranks()).sum() < 1e-4
+
+
+@pytest.mark.parametrize("connected", [False, True])
+@pytest.mark.parametrize("scene", ["photograph", "chequers"])
+def test_the_first_level_follows_the_rules(photograph, scene, connected):
+    image, labels, edges = photograph[60:130, 70:140], squares(70, 70, 7), None
+    if scene == "chequers":
+        light = np.add.outer(np.arange(70) // 7, np.arange(70) // 7) % 2
+        image, edges = image // 8 + 200 * light.astype(np.uint8)[..., None], np.ones((70, 70))
+    tree = hierarchy(image, labels, connected=connected, edges=edges)
+    reference = Reference(image, tree.level(0), edges)
+    merged = leaves_of_nodes(tree)[tree.n_leaves : 2 * tree.n_leaves - tree.level_sizes[1]]
+    expected = reference.first_pairs(connected)
+    assert len(expected) >= 4
+    assert set(map(frozenset, merged)) == expected
+    jumps = [pair for pair in merged if tuple(pair) not in reference.sides]
+    assert bool(jumps) == (scene == "chequers" and not connected)
+
+
+@given(scenes())
+def test_connected_nodes_are_connected_until_the_islands_join(scene):
+    image, labels, _ = scene
+    tree = hierarchy(image, labels, connected=True, channel_axis=-1)
+    graph = Reference(image, tree.level(0)).graph
+    members = leaves_of_nodes(tree)
+    whole = len(members) - nx.number_connected_components(graph) + 1
+    assert all(nx.is_connected(graph.subgraph(leaves)) for leaves in members[:whole])
+
+
+@given(scenes(), st.none() | st.floats(0, 1.1))
+def test_selected_regions_are_homogeneous_and_cannot_grow(scene, share):
+    image, _, tree = scene
+    leaves, members = tree.level(0), leaves_of_nodes(tree)
+    graph = Reference(image, leaves).graph
+    steps = nx.to_numpy_array(graph) + np.eye(tree.n_leaves)
+    gaps = cdist(*[tree.appearance[: tree.n_leaves]] * 2) * (steps @ steps > 0)
+    threshold = None if share is None else share * 0.999 * gaps.max()
+    selected = tree.select(threshold)
+    threshold = tree.default_threshold if threshold is None else threshold
+
+    def homogeneous(node):
+        inside = list(members[node])
+        one_island = set(inside) <= nx.node_connected_component(graph, inside[0])
+        return len(inside) == 1 or (one_island and gaps[np.ix_(inside, inside)].max() < threshold)
+
+    assert np.array_equal(selected < 0, leaves < 0)
+    assert refines(leaves, selected)
+    for region in range(selected.max() + 1):
+        node = members.index(set(leaves[selected == region].tolist()))
+        assert homogeneous(node)
+        assert tree.parents[node] == node or not homogeneous(tree.parents[node])
+
+
+@given(st.integers(0, 200), st.integers(1, 55), st.integers(1, 47), st.integers(1, 48), st.data())
+def test_a_clean_two_tone_image_is_never_one_region(dark, contrast, width, height, data):
+    image = np.full((48, 48, data.draw(st.sampled_from([1, 3]))), dark, np.uint8)
+    image[:height, :width] += contrast
+    labels = data.draw(st.sampled_from([None, squares(48, 48, 5)]))
+    assert hierarchy(image, labels).select().max() >= 1
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 40))
+def test_a_flat_image_ends_and_is_selected_whole(height, width, side):
+    tree = hierarchy(np.full((height, width), 0.5), squares(height, width, side))
+    assert tree.level_sizes[-1] == 1
+    assert not tree.select().any()
+
+
+@pytest.mark.parametrize("connected", [False, True])
+@pytest.mark.parametrize("background", [None, 0])
+def test_thousands_of_neighbours_or_islands_need_few_levels(connected, background):
+    labels = specks(100)
+    image = np.random.default_rng(0).integers(256, size=(*labels.shape, 3), dtype=np.uint8)
+    tree = hierarchy(image, labels, connected=connected, background=background)
+    assert tree.n_levels < 150
+    assert len(tree.parents) == 2 * tree.n_leaves - 1
+
+
+def test_islands_join_by_appearance():
+    tree = hierarchy([[10, 0, 200, 0, 12, 0, 205]], [[1, 0, 2, 0, 3, 0, 4]], background=0)
+    assert tree.cut(2).tolist() == [[0, -1, 1, -1, 0, -1, 1]]
+
+
+def test_given_edges_decide_where_the_image_does_not():
+    edges = np.zeros((40, 40))
+    edges[:, 9:11] = 1
+    tree = hierarchy(np.zeros((40, 40)), squares(40, 40, 5), edges=edges)
+    assert np.array_equal(tree.cut(2), np.tile(np.arange(40) >= 10, (40, 1)))
+
+
+def test_missing_data_is_left_out_whatever_it_holds(photograph):
+    mask, labels = np.hypot(*np.ogrid[-128:128, -128:128]) < 100, squares(256, 256, 16)
+    tree = hierarchy(photograph, labels, mask=mask)
+    assert np.array_equal(tree.level(0) >= 0, mask)
+    assert np.array_equal(tree.ids, np.unique(labels[mask]))
+    blanked = np.where(mask[..., None], photograph, np.nan).transpose(2, 0, 1)
+    assert np.array_equal(hierarchy(blanked, labels, channel_axis=0).parents, tree.parents)
+
+
+def test_an_empty_mask_gives_an_empty_tree():
+    tree = hierarchy(np.zeros((2, 2)), mask=np.zeros((2, 2), bool))
+    assert (tree.n_leaves, tree.n_levels, tree.candidates()) == (0, 1, [])
+    assert tree.level(0).tolist() == tree.select().tolist() == [[-1, -1], [-1, -1]]
+
+
+def test_the_default_leaves_are_those_of_segment(photograph):
+    assert np.array_equal(hierarchy(photograph).level(0), bass_rs.segment(photograph))
+
+
+def test_threads_and_vector_width_change_no_bit(photograph):
+    results = set()
+    try:
+        for threads, level in enumerate(_core.vector_levels(), start=1):
+            _core.force_vector_level(level)
+            tree = hierarchy(photograph, squares(256, 256, 3), threads=threads)
+            results.add(pickle.dumps(tree))
+    finally:
+        _core.force_vector_level(None)
+    assert len(results) == 1
+    assert np.array_equal(pickle.loads(results.pop()).select(), tree.select())
+
+
+def test_the_tree_keeps_its_own_copy_of_the_labels():
+    labels = np.array([[0, 1]], np.int32)
+    tree = hierarchy([[0, 9]], labels)
+    labels[:] = 0
+    tree.level(0)[:] = 5
+    assert tree.level(0).tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda tree: tree.cut(3), "n_regions .* leaves, 2, got 3"),
+        (lambda tree: tree.cut(0), "n_regions"),
+        (lambda tree: tree.cut(1.5), "n_regions"),
+        (lambda tree: tree.level(2), "level"),
+        (lambda tree: tree.select(-1), "threshold"),
+        (lambda tree: tree.select(np.nan), "threshold"),
+        (lambda _: hierarchy([[0, 9]], [[0]]), "labels"),
+        (lambda _: hierarchy([[0, 9]], connected="no"), "connected"),
+        (lambda _: hierarchy([[0, 9]], background=0), "background"),
+        (lambda _: hierarchy([[0, 9]], edges=[[0, 255]]), "edges .* 0 to 1, got 255"),
+        (lambda _: hierarchy([[0, 9]], edges=[[0, np.nan]]), "edges"),
+        (lambda _: hierarchy([[0, 9]], edges=[[0]]), "edges"),
+        (lambda _: hierarchy([[0, 9]], edges="sobel"), "edges"),
+    ],
+)
+def test_errors_name_the_argument(call, name):
+    with pytest.raises((TypeError, ValueError), match=name):
+        call(hierarchy([[0, 9]], [[0, 1]]))
