@@ -1,8 +1,9 @@
 //! The 4-connected pieces of a label map.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{Lattice, Run, RunFinder, for_each_contact};
+use super::{Lattice, NONE, Run, RunFinder, for_each_contact};
 use crate::exec::{Executor, Vectors};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -40,16 +41,7 @@ impl Band {
             finder.append(lattice, y, &mut runs)?;
             row_starts.push(runs.len());
         }
-        let mut sets = UnionFind::new(runs.len())?;
-        for starts in row_starts.windows(3) {
-            let (above, below) = (&runs[starts[0]..starts[1]], &runs[starts[1]..starts[2]]);
-            for_each_contact(above, below, |i, j| {
-                if above[i].label == below[j].label {
-                    sets.join((starts[0] + i) as u32, (starts[1] + j) as u32);
-                }
-            });
-        }
-        let (part_of_run, count) = sets.into_numbers();
+        let (part_of_run, count) = connect(&runs, &row_starts)?;
         let mut parts = memory::filled(count, Piece::default())?;
         for (run, &part) in runs.iter().zip(&part_of_run) {
             parts[part as usize].label = run.label;
@@ -66,6 +58,46 @@ impl Band {
     }
 }
 
+/// Numbers the connected parts of some rows' runs in reading order: each run's, and the count.
+///
+/// A run continues the strand of a run above it, or starts one. Only where two strands meet,
+/// which is rare, is there a join; the rest has no branch that depends on the labels.
+fn connect(runs: &[Run], row_starts: &[usize]) -> Result<(Vec<u32>, usize)> {
+    let mut strands = memory::filled(runs.len(), NONE)?;
+    let (mut meetings, mut met, mut count) = (Vec::new(), 0, 0);
+    let mut previous = 0..0;
+    for row in row_starts.windows(2).map(|ends| ends[0]..ends[1]) {
+        let most = met + previous.len() + row.len();
+        meetings.try_reserve(most.saturating_sub(meetings.len()))?;
+        meetings.resize(most.max(meetings.len()), [0; 2]);
+
+        let (earlier, own) = strands[..row.end].split_at_mut(row.start);
+        let (above, below) = (&runs[previous.clone()], &runs[row.clone()]);
+        let (inherited, meetings) = (&earlier[previous], &mut meetings[..]);
+        for_each_contact(above, below, |i, j| {
+            let offered =
+                select_unpredictable(above[i].label == below[j].label, inherited[i], NONE);
+            let (first, second) = (own[j].min(offered), own[j].max(offered));
+            meetings[met] = [first, second];
+            met += usize::from((second != NONE) & (first != second));
+            own[j] = first;
+        });
+        for strand in own {
+            let is_new = *strand == NONE;
+            *strand = count.min(*strand);
+            count += u32::from(is_new);
+        }
+        previous = row;
+    }
+    let mut sets = UnionFind::new(count as usize)?;
+    for &[first, second] in &meetings[..met] {
+        sets.join(first, second);
+    }
+    let (parts, count) = sets.into_numbers();
+    strands.iter_mut().for_each(|strand| *strand = parts[*strand as usize]);
+    Ok((strands, count))
+}
+
 impl Pieces {
     pub fn find(exec: &Executor, lattice: &Lattice) -> Result<Self> {
         let vectors = exec.vectors();
@@ -78,6 +110,7 @@ impl Pieces {
         }
         let mut sets = UnionFind::new(parts)?;
         for (upper, lower) in bands.iter().zip(&bands[1..]) {
+            exec.checkpoint()?;
             let (above, upper_parts) = upper.row(upper.rows.end - 1);
             let (below, lower_parts) = lower.row(lower.rows.start);
             for_each_contact(above, below, |i, j| {
@@ -88,10 +121,14 @@ impl Pieces {
             });
         }
         let (piece_of_part, count) = sets.into_numbers();
-        let mut list = memory::filled(count, Piece::default())?;
-        for (part, &piece) in bands.iter().flat_map(|band| &band.parts).zip(&piece_of_part) {
-            list[piece as usize].label = part.label;
-            list[piece as usize].area += part.area;
+        let mut list = memory::with_capacity(count)?;
+        for band in &bands {
+            exec.checkpoint()?;
+            list.resize(count.min(band.first_part + band.parts.len()), Piece::default());
+            for (part, &piece) in band.parts.iter().zip(&piece_of_part[band.first_part..]) {
+                list[piece as usize].label = part.label;
+                list[piece as usize].area += part.area;
+            }
         }
         Ok(Self { list, bands, piece_of_part })
     }

@@ -55,6 +55,19 @@ impl Centres {
     }
 }
 
+/// d_lab squared, exactly.
+#[inline(always)]
+pub fn squared_distance(a: &[Quad], b: &[Quad]) -> i64 {
+    let mut squares = 0;
+    for quad in 0..a.len() {
+        for lane in 0..4 {
+            let gap = i64::from(a[quad][lane]) - i64::from(b[quad][lane]);
+            squares += gap * gap;
+        }
+    }
+    squares
+}
+
 /// `f64::round` is a library call on plain x86-64.
 fn nearest(value: f64) -> i16 {
     (value + 0.5f64.copysign(value)) as i16

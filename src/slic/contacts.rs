@@ -1,5 +1,7 @@
 //! Which regions touch.
 
+use std::hint::select_unpredictable;
+
 use crate::exec::Executor;
 use crate::labels::{Pieces, Run, for_each_contact};
 use crate::{Result, memory};
@@ -29,8 +31,9 @@ impl Contacts {
                     (found[count], is_new) = recent.meet(a, b);
                     count += usize::from(is_new);
                 };
-                for pair in below.windows(2).filter(|pair| pair[0].end == pair[1].start) {
-                    note(pair[0].label, pair[1].label);
+                for pair in below.windows(2) {
+                    let touch = pair[0].end == pair[1].start;
+                    note(select_unpredictable(touch, pair[0].label, pair[1].label), pair[1].label);
                 }
                 for_each_contact(&above, &below, |i, j| note(above[i].label, below[j].label));
                 list.try_reserve(count)?;

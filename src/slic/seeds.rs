@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::centres::Centres;
+use super::centres::{Centres, squared_distance};
 use super::serial::checkpoint_at;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -56,7 +56,12 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> R
             );
         }
         if roomy {
-            seeds.iter_mut().for_each(|seed| *seed = lowest_gradient(features, *seed));
+            seeds.iter_mut().for_each(|seed| {
+                *seed = match features.quads() {
+                    1 => lowest_gradient(features, 1, *seed),
+                    quads => lowest_gradient(features, quads, *seed),
+                }
+            });
         }
         Ok(seeds)
     })?;
@@ -89,7 +94,7 @@ fn count_true(flags: &[bool]) -> usize {
 }
 
 fn has_data(features: &Features, x: usize, y: usize) -> bool {
-    x < features.width && y < features.height && features.mask_row(y).is_none_or(|row| row[x])
+    features.mask_row(y).is_none_or(|row| row[x])
 }
 
 /// Appends `count` seeds in `rows`, with equally many pixels between one's column and the next's.
@@ -131,26 +136,31 @@ fn spread(
 }
 
 /// The pixel of the 3x3 square around a seed with the lowest gradient; the seed itself on a tie.
-fn lowest_gradient(features: &Features, [x, y]: [usize; 2]) -> [usize; 2] {
-    let square = [(0, 0), (-1, -1), (0, -1), (1, -1), (-1, 0), (1, 0), (-1, 1), (0, 1), (1, 1)];
-    let square = square.map(|(dx, dy)| [x.wrapping_add_signed(dx), y.wrapping_add_signed(dy)]);
-    let present = square.into_iter().filter(|&[x, y]| has_data(features, x, y));
-    present.min_by_key(|&[x, y]| gradient(features, x, y)).unwrap_or([x, y])
-}
-
-/// G = |I(x+1, y) - I(x-1, y)|^2 + |I(x, y+1) - I(x, y-1)|^2. The pixel stands in for a
+///
+/// G = |I(x+1, y) - I(x-1, y)|^2 + |I(x, y+1) - I(x, y-1)|^2, where a pixel stands in for a
 /// neighbour without data.
-fn gradient(features: &Features, x: usize, y: usize) -> i64 {
-    let quads = features.quads();
-    let colour = |column: usize, row: usize| {
-        let (x, y) = if has_data(features, column, row) { (column, row) } else { (x, y) };
-        features.row(y)[x * quads..][..quads].as_flattened()
-    };
-    let squared = |a: &[i16], b: &[i16]| -> i64 {
-        a.iter().zip(b).map(|(&a, &b)| (i64::from(a) - i64::from(b)).pow(2)).sum()
-    };
-    squared(colour(x + 1, y), colour(x.wrapping_sub(1), y))
-        + squared(colour(x, y + 1), colour(x, y.wrapping_sub(1)))
+#[inline(always)]
+fn lowest_gradient(features: &Features, quads: usize, [x, y]: [usize; 2]) -> [usize; 2] {
+    let mut patch = [[None; 5]; 5];
+    for row in y.saturating_sub(2)..features.height.min(y + 3) {
+        let (pixels, mask) = (features.row(row), features.mask_row(row));
+        for column in x.saturating_sub(2)..features.width.min(x + 3) {
+            let colour = &pixels[column * quads..][..quads];
+            patch[row + 2 - y][column + 2 - x] =
+                mask.is_none_or(|mask| mask[column]).then_some(colour);
+        }
+    }
+    let (mut least, mut best) = (i64::MAX, [x, y]);
+    for (i, j) in [(2, 2), (1, 1), (1, 2), (1, 3), (2, 1), (2, 3), (3, 1), (3, 2), (3, 3)] {
+        let Some(own) = patch[i][j] else { continue };
+        let at = |i: usize, j: usize| &patch[i][j].unwrap_or(own)[..quads];
+        let gradient = squared_distance(at(i, j + 1), at(i, j - 1))
+            + squared_distance(at(i + 1, j), at(i - 1, j));
+        if gradient < least {
+            (least, best) = (gradient, [x + j - 2, y + i - 2]);
+        }
+    }
+    best
 }
 
 #[cfg(test)]

@@ -1,6 +1,8 @@
 //! A cheap first step towards connected clusters, which spares the merging most of its pieces.
 
-use super::centres::Centres;
+use std::hint::select_unpredictable;
+
+use super::centres::{Centres, squared_distance};
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::{Features, Quad};
@@ -15,38 +17,66 @@ pub fn remove(
     clusters: &Lattice,
     tolerance: f32,
 ) -> Result<Lattice> {
-    let (quads, vectors) = (features.quads(), exec.vectors());
+    let vectors = exec.vectors();
     Lattice::from_rows(exec, features.height, features.width, |y, labels| {
-        let fits = |x: usize, own: u32, new: u32| {
-            let pixel = &features.row(y)[x * quads..][..quads];
-            let to = |centre: u32| distance(pixel, &centres.colours[centre as usize * quads..]);
-            (own.max(new) as usize) < centres.places.len() && to(new) <= to(own) + tolerance
-        };
+        let filter = Filter { pixels: features.row(y), centres, clusters, tolerance };
         vectors.run(
             #[inline(always)]
-            || {
-                for (first, labels) in (0..).step_by(64).zip(labels.chunks_mut(64)) {
-                    let len = labels.len();
-                    let part = |dy, dx: usize| &clusters.framed_row(y + dy)[first + dx..][..len];
-                    let (up, down) = (part(0, 1), part(2, 1));
-                    let (left, own, right) = (part(1, 0), part(1, 1), part(1, 2));
-                    let mut changed = 0u64;
-                    for x in 0..len {
-                        labels[x] = commonest(own[x], [left[x], right[x], up[x], down[x]]);
-                    }
-                    for x in 0..len {
-                        changed |= u64::from(labels[x] != own[x]) << x;
-                    }
-                    while changed != 0 {
-                        let x = changed.trailing_zeros() as usize;
-                        let (own, new) = (own[x], labels[x]);
-                        labels[x] = if fits(first + x, own, new) { new } else { own };
-                        changed &= changed - 1;
-                    }
-                }
+            || match features.quads() {
+                1 => filter.row(1, y, labels),
+                quads => filter.row(quads, y, labels),
             },
         );
     })
+}
+
+struct Filter<'a> {
+    pixels: &'a [Quad],
+    centres: &'a Centres,
+    clusters: &'a Lattice,
+    tolerance: f32,
+}
+
+impl Filter<'_> {
+    #[inline(always)]
+    fn row(&self, quads: usize, y: usize, labels: &mut [u32]) {
+        let part = |dy, dx: usize| &self.clusters.framed_row(y + dy)[dx..][..labels.len()];
+        let (up, down) = (part(0, 1), part(2, 1));
+        let (left, own, right) = (part(1, 0), part(1, 1), part(1, 2));
+        for x in 0..labels.len() {
+            labels[x] = commonest(own[x], [left[x], right[x], up[x], down[x]]);
+        }
+        for (index, (labels, own)) in labels.chunks_mut(64).zip(own.chunks(64)).enumerate() {
+            let mut changed = match (labels.first_chunk::<64>(), own.first_chunk::<64>()) {
+                (Some(labels), Some(own)) => differences(labels, own),
+                _ => differences(labels, own),
+            };
+            while changed != 0 {
+                let x = changed.trailing_zeros() as usize;
+                let fits = self.fits(quads, 64 * index + x, own[x], labels[x]);
+                labels[x] = select_unpredictable(fits, labels[x], own[x]);
+                changed &= changed - 1;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fits(&self, quads: usize, x: usize, own: u32, new: u32) -> bool {
+        let pixel = &self.pixels[x * quads..][..quads];
+        let colour = |centre: u32| &self.centres.colours[centre as usize * quads..][..quads];
+        (own.max(new) as usize) < self.centres.places.len()
+            && distance(pixel, colour(new)) <= distance(pixel, colour(own)) + self.tolerance
+    }
+}
+
+/// A bit for each place where the two differ.
+#[inline(always)]
+fn differences(a: &[u32], b: &[u32]) -> u64 {
+    let mut bits = 0;
+    for x in 0..a.len().min(b.len()) {
+        bits |= u64::from(a[x] != b[x]) << x;
+    }
+    bits
 }
 
 /// `own` wins a tie, and a pixel without data stays so.
@@ -69,11 +99,5 @@ fn commonest(own: u32, [a, b, c, d]: [u32; 4]) -> u32 {
 
 #[inline(always)]
 fn distance(a: &[Quad], b: &[Quad]) -> f32 {
-    let mut squares = 0;
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..4 {
-            squares += (i64::from(a[lane]) - i64::from(b[lane])).pow(2);
-        }
-    }
-    (squares as f32).sqrt()
+    (squared_distance(a, b) as f32).sqrt()
 }

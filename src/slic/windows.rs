@@ -38,17 +38,24 @@ impl Windows {
         };
         let window = |[x, y]: [f32; 2]| {
             let ((left, right), (top, bottom)) = (pixels_around(x), pixels_around(y));
-            let across = left >> x_shift..right.min(width).div_ceil(1 << x_shift);
-            (across, rows.above(top) >> y_shift..rows.above(bottom).div_ceil(1 << y_shift))
+            let (right, bottom) =
+                (right.min(width) + (1 << x_shift) - 1, rows.above(bottom) + (1 << y_shift) - 1);
+            [left >> x_shift, right >> x_shift, rows.above(top) >> y_shift, bottom >> y_shift]
+                .map(|cell| cell as u32)
         };
+
+        let mut spans: Vec<[u32; 4]> = memory::zeroed(places.len())?;
+        exec.for_bands(&mut spans, 1, |first, spans| {
+            spans.iter_mut().zip(&places[first..]).for_each(|(span, &place)| *span = window(place));
+        })?;
 
         let mut starts: Vec<usize> =
             memory::zeroed(columns * rows.count().div_ceil(1 << y_shift) + 1)?;
-        for (centre, &place) in places.iter().enumerate() {
+        for (centre, span) in spans.iter().enumerate() {
             checkpoint_at(exec, centre)?;
-            let (across, down) = window(place);
-            for row in down {
-                starts[row * columns..][across.clone()].iter_mut().for_each(|count| *count += 1);
+            let [left, right, top, bottom] = span.map(|cell| cell as usize);
+            for row in top..bottom {
+                starts[row * columns..][left..right].iter_mut().for_each(|count| *count += 1);
             }
         }
         let mut total = 0;
@@ -57,11 +64,11 @@ impl Windows {
             *end = total;
         }
         let mut centres = memory::zeroed(total)?;
-        for (centre, &place) in places.iter().enumerate().rev() {
+        for (centre, span) in spans.iter().enumerate().rev() {
             checkpoint_at(exec, centre)?;
-            let (across, down) = window(place);
-            for row in down {
-                for start in &mut starts[row * columns..][across.clone()] {
+            let [left, right, top, bottom] = span.map(|cell| cell as usize);
+            for row in top..bottom {
+                for start in &mut starts[row * columns..][left..right] {
                     *start -= 1;
                     centres[*start] = centre as u32;
                 }
