@@ -138,6 +138,18 @@ def test_left_out_pixels_have_no_say(photograph):
     np.testing.assert_array_equal(slic(spoiled, mask=mask), slic(photograph, mask=mask))
 
 
+@pytest.mark.parametrize("bands", [1, 2, 4, 5, 9, 33])
+def test_an_edge_in_the_last_band_alone_is_followed(under_level, bands):
+    y, x = np.indices((50, 70))
+    inside = np.hypot(y - 20, x - 30) < 17
+    image = np.zeros((50, 70, bands), np.float32)
+    image[inside, -1] = 1e-4
+    image[3, 5] = np.nan
+    labels = under_level(image, 30, channel_axis=-1)
+    assert checked_count(labels, ~np.isnan(image[..., 0])) == 30
+    assert not set(labels[inside]) & set(labels[~inside])
+
+
 def test_an_empty_mask_leaves_every_pixel_out(photograph):
     assert (slic(photograph, mask=np.zeros(photograph.shape[:2], bool), start_label=1) == 0).all()
 

@@ -158,3 +158,67 @@ impl Pieces {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The piece of each pixel, by flooding from each unvisited one in reading order.
+    fn flooded(lattice: &Lattice) -> Lattice {
+        let mut pieces = lattice.clone();
+        let mut seen = vec![vec![false; lattice.width()]; lattice.height()];
+        let mut count = 0;
+        for start in (0..lattice.height()).flat_map(|y| (0..lattice.width()).map(move |x| (y, x))) {
+            let label = lattice.row(start.0)[start.1];
+            if label == NONE || seen[start.0][start.1] {
+                continue;
+            }
+            let mut stack = vec![start];
+            while let Some((y, x)) = stack.pop() {
+                if y < lattice.height() && lattice.row(y).get(x) == Some(&label) && !seen[y][x] {
+                    (seen[y][x], pieces.row_mut(y)[x]) = (true, count);
+                    stack.extend([
+                        (y + 1, x),
+                        (y, x + 1),
+                        (y.wrapping_sub(1), x),
+                        (y, x.wrapping_sub(1)),
+                    ]);
+                }
+            }
+            count += 1;
+        }
+        pieces
+    }
+
+    #[test]
+    fn pieces_are_those_that_flooding_finds() {
+        let palettes: [&[u32]; 4] = [&[0, 1], &[7, 7, NONE], &[0, 0, 0, 5, NONE], &[NONE]];
+        for (height, width, threads) in
+            [(1, 1, 1), (1, 90, 1), (90, 1, 1), (150, 200, 1), (150, 200, 5)]
+        {
+            for palette in palettes {
+                let exec = Executor::new(Some(threads));
+                let mut lattice = Lattice::from_rows(&exec, height, width, |y, row| {
+                    let mut state = (y as u64).pow(5);
+                    row.fill_with(|| {
+                        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                        palette[(state >> 33) as usize % palette.len()]
+                    });
+                })
+                .unwrap();
+                let expected = flooded(&lattice);
+                let pieces = Pieces::find(&exec, &lattice).unwrap();
+                let mut list = vec![Piece::default(); pieces.list.len()];
+                for y in 0..height {
+                    let pixels = lattice.row(y).iter().zip(expected.row(y));
+                    for (&label, &piece) in pixels.filter(|&(&label, _)| label != NONE) {
+                        list[piece as usize] = Piece { label, area: list[piece as usize].area + 1 };
+                    }
+                }
+                assert_eq!(pieces.list, list);
+                pieces.paint(&exec, &mut lattice, |piece| piece).unwrap();
+                assert_eq!(lattice, expected);
+            }
+        }
+    }
+}

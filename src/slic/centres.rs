@@ -25,8 +25,8 @@ impl Centres {
         rows: Rows,
     ) -> Result<()> {
         let (count, quads, vectors) = (self.places.len(), features.quads(), exec.vectors());
-        let sums = Sums::<true>::new(features, count)?;
-        exec.try_map(exec.ranges(sample.height(), sample.width()), |band| {
+        let sums = Sums::<true>::new(exec, features, count)?;
+        exec.try_map(exec.ranges(sample.height(), sample.width() * quads), |band| {
             let mut finder = RunFinder::new(vectors, sample.width())?;
             let mut adder = sums.adder(vectors)?;
             for index in band {

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::contacts::Contacts;
-use super::serial::{checkpoint_at, largest};
+use super::serial::{checkpoint_at, collect, largest};
 use super::sums::Sums;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
@@ -33,7 +33,7 @@ pub fn merge(
         contacts.renumber(exec, &numbers)?;
         rounds.push(numbers);
     }
-    let mut superpixels = memory::collect(0..regions.len() as u32)?;
+    let mut superpixels = collect(exec, 0..regions.len() as u32)?;
     for mut numbers in rounds.into_iter().rev() {
         exec.for_bands(&mut numbers, 1, |_, numbers| {
             numbers.iter_mut().for_each(|number| *number = superpixels[*number as usize]);
@@ -53,8 +53,8 @@ struct Regions {
 impl Regions {
     fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
         let (count, quads, vectors) = (pieces.list.len(), features.quads(), exec.vectors());
-        let sums = Sums::<false>::new(features, count)?;
-        exec.try_map(exec.ranges(features.height, features.width), |rows| {
+        let sums = Sums::<false>::new(exec, features, count)?;
+        exec.try_map(exec.ranges(features.height, features.width * quads), |rows| {
             let mut adder = sums.adder(vectors)?;
             for y in rows {
                 adder.add_row(y, pieces.row(y).map(|(run, label)| Run { label, ..run }));
@@ -62,7 +62,7 @@ impl Regions {
             adder.finish();
             Ok(())
         })?;
-        let areas = memory::collect(pieces.list.iter().map(|piece| piece.area))?;
+        let areas = collect(exec, pieces.list.iter().map(|piece| piece.area))?;
         let mut colours = memory::zeroed(count * quads)?;
         exec.for_bands(&mut colours, quads, |first, band: &mut [[f32; 4]]| {
             for (piece, colour) in (first..).zip(band.chunks_exact_mut(quads)) {
@@ -105,7 +105,7 @@ impl Regions {
     ) -> Result<UnionFind> {
         // A cost's bits above a neighbour's number. No offer beats the zero of a region that stays.
         let unchosen = movers.iter().map(|&moves| AtomicU64::new(if moves { u64::MAX } else { 0 }));
-        let choices = memory::collect(unchosen)?;
+        let choices = collect(exec, unchosen)?;
         exec.map(&contacts.0, |list| {
             for &[a, b] in list {
                 let cost = u64::from(self.cost(a as usize, b as usize).to_bits()) << 32;

@@ -33,6 +33,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> R
 
     let mut weight_above = memory::filled(strips + 1, 0)?;
     for strip in 0..strips {
+        checkpoint_at(exec, strip)?;
         let rows = rows_of(strip);
         let weight = match &features.mask {
             Some(mask) => count_true(&mask[rows.start * width..rows.end * width]),

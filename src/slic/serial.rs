@@ -6,10 +6,22 @@ use std::collections::BinaryHeap;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
+const TURNS: usize = 1 << 14;
+
 /// A checkpoint for the `index`-th turn of a loop whose turns are short.
 #[inline(always)]
 pub fn checkpoint_at(exec: &Executor, index: usize) -> Result<()> {
-    if index.is_multiple_of(1 << 14) { exec.checkpoint() } else { Ok(()) }
+    if index.is_multiple_of(TURNS) { exec.checkpoint() } else { Ok(()) }
+}
+
+/// As `memory::collect`, for vectors so long that touching their pages takes a while.
+pub fn collect<T>(exec: &Executor, mut items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut values = memory::with_capacity(items.len())?;
+    while items.len() > 0 {
+        exec.checkpoint()?;
+        values.extend(items.by_ref().take(TURNS));
+    }
+    Ok(values)
 }
 
 /// The `count` largest of some regions, given with their areas; the later one on a tie.
