@@ -1,0 +1,83 @@
+"""Superpixels for arrays that do not fit in memory."""
+
+from typing import TYPE_CHECKING, Any
+
+from bass_rs._input import ChannelAxis
+from bass_rs._priors import Priors
+
+if TYPE_CHECKING:
+    import dask.array
+
+
+def segment_tiled(
+    array: Any,
+    area: float = 300,
+    *,
+    regularity: float = 1.0,
+    mask: Any = None,
+    channel_axis: ChannelAxis = "auto",
+    priors: Priors | None = None,
+    start_label: int = 0,
+    tile_size: int | None = None,
+    threads: int | None = 1,
+) -> "dask.array.Array":
+    """Split a large image into superpixels, lazily, tile by tile and without seams.
+
+    Needs the extra `dask`. Nothing is read until the result is computed or stored.
+
+    Parameters
+    ----------
+    array : Dask array, Zarr array, memory map or NumPy array
+        The image, with the same axes, types and missing values that `segment` takes.
+    area : float
+        The mean number of pixels in a superpixel.
+    regularity : float
+        Above 1, superpixels are rounder and more even; below 1, closer to the edges.
+    mask : array of any of the same kinds, optional
+        True where there is data.
+    channel_axis : int, None or "auto"
+        The axis of the bands. "auto" takes the last if it has at most 4 entries.
+    priors : Priors, optional
+        The model's hyperparameters.
+    start_label : int
+        The least possible label. Left-out pixels get one less.
+    tile_size : int, optional
+        The side of the tiles, whatever the chunks of `array`. The default is 1024, less for more
+        than 16 bands and more for an `area` above 1,400. It is raised to ``6 * sqrt(area)``.
+    threads : int or None
+        Threads for each tile. Dask already runs one tile on each core.
+
+    Returns
+    -------
+    dask.array.Array
+        Labels of the image's height and width, unique over the whole array but with gaps: int32,
+        or int64 where that might overflow. Every superpixel is one 4-connected piece, and a hole
+        in it always contains a left-out pixel. The chunks are those of `array` if that is a Dask
+        array whose chunks are at most 4096 pixels a side, and otherwise the tiles.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from skimage import data
+    >>> import bass_rs
+    >>> image = da.from_array(data.astronaut(), chunks=(256, 256, 3))
+    >>> labels = bass_rs.segment_tiled(image, area=400)
+    >>> labels.shape, labels.chunksize
+    ((512, 512), (256, 256))
+    >>> len(set(labels.compute().flat))
+    655
+    """
+    try:
+        from bass_rs._tiled import arguments, graph
+    except ModuleNotFoundError as missing:
+        hint = f'segment_tiled needs {missing.name}: pip install "bass-rs[dask]"'
+        raise ModuleNotFoundError(hint, name=missing.name) from missing
+
+    array = arguments.sliceable("array", array)
+    pixels, mask = arguments.read_arrays(array, mask, channel_axis)
+    settings = arguments.read_settings(
+        pixels.shape, area, regularity, priors, start_label, tile_size, threads
+    )
+    labels = graph.label_tiles(pixels, mask, settings)
+    result: dask.array.Array = graph.rechunk(labels, arguments.result_chunks(array, pixels, labels))
+    return result

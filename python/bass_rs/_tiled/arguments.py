@@ -1,0 +1,93 @@
+"""The checks of `segment_tiled`, all made at the call and without reading the image."""
+
+import math
+import re
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from bass_rs import _arguments
+from bass_rs._bass import segment_features
+from bass_rs._input import MAX_PIXELS, MAX_SIDE, ChannelAxis, find_channel_axis, read_image
+from bass_rs._priors import Priors
+from bass_rs._tiled.layout import lay_out
+from bass_rs._tiled.source import as_dask
+from bass_rs._tiled.tile import Settings
+
+_LONGEST_CHUNK = 4096
+
+
+def sliceable(name: str, value: Any) -> Any:
+    if type(value).__module__.startswith("xarray"):
+        value = value.data if value.chunks else value.variable
+    if not isinstance(getattr(value, "dtype", None), np.dtype) or isinstance(value, np.generic):
+        raise TypeError(
+            f"{name} must be a Dask, Zarr or NumPy array, got {_arguments.describe(value)}"
+        )
+    if any(math.isnan(length) for length in value.shape):
+        raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes()")
+    return np.asarray(value) if isinstance(value, np.matrix) else value
+
+
+def read_arrays(array: Any, mask: Any, channel_axis: ChannelAxis) -> tuple[Any, Any]:
+    """Return Dask arrays: (height, width, bands) with all bands in each chunk, and the mask."""
+    shape = tuple(array.shape)
+    try:
+        axis = find_channel_axis(shape, channel_axis)
+        bands = 1 if axis is None else shape[axis]
+        read_image(np.broadcast_to(np.zeros((), array.dtype), (1, 1, bands)), channel_axis=-1)
+    except (TypeError, ValueError) as error:
+        raise type(error)(re.sub("^image", "array", str(error))) from None
+    if 0 in shape:
+        raise ValueError(f"array must have at least one pixel, got shape {shape}")
+    pixels = as_dask(array, axis)
+    pixels = pixels[..., None] if axis is None else da.moveaxis(pixels, axis, 2)
+    pixels = pixels.rechunk({2: -1}, method="tasks")
+    return pixels, None if mask is None else _read_mask(sliceable("mask", mask), pixels.shape[:2])
+
+
+def _read_mask(mask: Any, shape: tuple[int, int]) -> Any:
+    axes = {(1, *shape): 0, (*shape, 1): 2, shape: None}
+    if (found := tuple(mask.shape)) not in axes:
+        raise ValueError(f"mask must have the array's height and width, {shape}, got shape {found}")
+    read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
+    axis = axes[found]
+    return as_dask(mask, axis) if axis is None else as_dask(mask, axis).squeeze(axis)
+
+
+def read_settings(
+    shape: tuple[int, int, int],
+    area: float,
+    regularity: float,
+    priors: Priors | None,
+    start_label: int,
+    tile_size: int | None,
+    threads: int | None,
+) -> Settings:
+    area = _arguments.real("area", area, 1, MAX_PIXELS)
+    start_label = _arguments.start_label(start_label, 1)
+    threads = _arguments.threads(threads)
+    if tile_size is not None:
+        tile_size = _arguments.integer("tile_size", tile_size, 1, MAX_SIDE)
+    one_pixel = read_image(np.zeros((1, 1))).features(1)
+    segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
+
+    layout = lay_out(*shape, area, tile_size)
+    reach = layout.side + 2 * layout.halo
+    window = min(reach, layout.height) * min(reach, layout.width)
+    if window > MAX_PIXELS:
+        raise ValueError(
+            f"area={area:g} and tile_size={tile_size} call for tiles of {window:,} pixels, "
+            f"and at most {MAX_PIXELS:,} will do"
+        )
+    # A mask can force a label on every second pixel, and a small area on each.
+    fits = window * layout.count + max(start_label - 1, 0) <= _arguments.INT32_MAX
+    dtype = np.dtype(np.int32) if fits else np.dtype(np.int64)
+    return Settings(layout, area, regularity, priors, start_label, threads, dtype)
+
+
+def result_chunks(array: Any, pixels: Any, labels: Any) -> tuple[tuple[int, ...], ...]:
+    follows = isinstance(array, da.Array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
+    chunks = pixels.chunks[:2] if follows else labels.chunks
+    return tuple(tuple(length for length in lengths if length) for lengths in chunks)
