@@ -1,0 +1,4 @@
+from bass_rs.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,267 @@
+"""The commands and their options."""
+
+import math
+import sys
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, BadParameter, Option
+
+import bass_rs
+from bass_rs._arguments import INT32_MAX
+from bass_rs._hierarchy import hierarchy
+from bass_rs._input import Labels
+from bass_rs.cli import _batch, _whole
+from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
+from bass_rs.cli._write import Format
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+class Method(str, Enum):
+    bass = "bass"
+    slic = "slic"
+
+
+def _finite(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise BadParameter(f"{value} is not a finite number.")
+    return value
+
+
+_COUNT = 500
+_FILES, _TILES = "Files", "Images too large for memory"
+
+Inputs = Annotated[
+    list[Path],
+    Argument(
+        metavar="INPUT",
+        readable=False,
+        help="Images (JPEG, PNG, WebP, TIFF, BMP, .npy, Zarr and others), or folders of them.",
+    ),
+]
+Output = Annotated[
+    Path,
+    Option("--output", "-o", metavar="DIR", file_okay=False, help="The folder for the results."),
+]
+Count = Annotated[
+    int | None,
+    Option(
+        "--n-segments",
+        "-n",
+        min=1,
+        metavar="N",
+        show_default=str(_COUNT),
+        help="The number of superpixels.",
+    ),
+]
+Methods = Annotated[Method, Option(help="How the superpixels are found.")]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", show_default="all cores", help="Threads to use.")
+]
+Formats = Annotated[
+    Format | None,
+    Option("--format", show_default="npy", help="The labels' format.", rich_help_panel=_FILES),
+]
+StartLabel = Annotated[
+    int,
+    Option(
+        min=0,
+        max=INT32_MAX,
+        metavar="N",
+        help="The first label. Transparent and missing pixels get one less.",
+        rich_help_panel=_FILES,
+    ),
+]
+Pictures = Annotated[bool, Option(help="Draw the two pictures.", rich_help_panel=_FILES)]
+Recursive = Annotated[
+    bool, Option("--recursive", "-r", help="Look in subfolders too.", rich_help_panel=_FILES)
+]
+BandAxis = Annotated[
+    int | None,
+    Option(
+        min=-3,
+        max=2,
+        metavar="AXIS",
+        help="The axis of the bands in .npy and Zarr.",
+        rich_help_panel=_FILES,
+    ),
+]
+Megapixels = Annotated[
+    int, Option(min=1, metavar="N", help="Refuse to decode more at once.", rich_help_panel=_FILES)
+]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print("bass-rs", bass_rs.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Split images into superpixels, or into larger regions.
+
+    To start: `bass-rs segment photo.jpg -o results`
+    """
+
+
+@app.command()
+def segment(
+    inputs: Inputs,
+    output: Output,
+    n_segments: Count = None,
+    adaptive: Annotated[
+        bool, Option("--adaptive", help="As many superpixels as the image calls for, around -n.")
+    ] = False,
+    method: Methods = Method.bass,
+    regularity: Annotated[
+        float | None,
+        Option(
+            min=0.01,
+            max=100,
+            metavar="R",
+            callback=_finite,
+            show_default="1",
+            help="Above 1 rounder, below 1 closer to edges.",
+        ),
+    ] = None,
+    threads: Threads = None,
+    form: Formats = None,
+    start_label: StartLabel = 0,
+    pictures: Pictures = True,
+    recursive: Recursive = False,
+    channel_axis: BandAxis = None,
+    max_megapixels: Megapixels = MAX_MEGAPIXELS,
+    area: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Segment in tiles, at this many pixels a superpixel, into STEM.labels.zarr.",
+            rich_help_panel=_TILES,
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Run the tiles on this Dask scheduler, whose workers see the same files.",
+            rich_help_panel=_TILES,
+        ),
+    ] = None,
+) -> None:
+    """Split each image into superpixels.
+
+    Writes STEM.labels.npy, STEM.boundaries.png and STEM.mean.png for each input.
+
+    Example: `bass-rs segment photo.jpg scans/ -o results -n 1000`
+    """
+    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis)
+    slic = method is Method.slic
+    if slic:
+        _exclude("--method slic", {"--adaptive": adaptive, "--regularity": regularity is not None})
+    regularity = 1.0 if regularity is None else regularity
+
+    if area is not None:
+        clashes = {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
+        _exclude("--area", {**clashes, "--format": form})
+        try:
+            from bass_rs.cli import _tiles
+        except ModuleNotFoundError as missing:
+            sys.exit(f'bass-rs: --area needs {missing.name}: pip install "bass-rs[cli,dask]"')
+        _tiles.run(files, area, regularity, start_label, scheduler, threads)
+    elif scheduler is not None:
+        raise BadParameter("it works only with --area.", param_hint="--scheduler")
+    else:
+        label = _superpixels(method, n_segments, threads, adaptive, regularity)
+        _whole.run(files, label, form or Format.npy, start_label, pictures)
+
+
+@app.command()
+def group(
+    inputs: Inputs,
+    output: Output,
+    regions: Annotated[
+        int | None, Option(min=1, metavar="N", help="Exactly this many regions.")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(
+            min=0,
+            metavar="T",
+            callback=_finite,
+            show_default="from the image",
+            help="The largest regions that vary less than this, in CIELAB units.",
+        ),
+    ] = None,
+    connected: Annotated[
+        bool, Option("--connected", help="Keep every region in one piece.")
+    ] = False,
+    n_segments: Count = None,
+    method: Methods = Method.bass,
+    threads: Threads = None,
+    form: Formats = None,
+    start_label: StartLabel = 0,
+    pictures: Pictures = True,
+    recursive: Recursive = False,
+    channel_axis: BandAxis = None,
+    max_megapixels: Megapixels = MAX_MEGAPIXELS,
+) -> None:
+    """Group each image's superpixels into larger regions.
+
+    Writes STEM.labels.npy, STEM.boundaries.png and STEM.mean.png for each input.
+
+    Example: `bass-rs group photo.jpg -o results --regions 12`
+    """
+    if regions is not None:
+        _exclude("--regions", {"--threshold": threshold is not None})
+        if regions > (leaves := n_segments or _COUNT):
+            problem = f"{regions} is more than the {leaves} superpixels; raise -n."
+            raise BadParameter(problem, param_hint="--regions")
+
+    superpixels = _superpixels(method, n_segments, threads)
+
+    def label(picture: Picture) -> Labels:
+        leaves = superpixels(picture)
+        tree = hierarchy(
+            picture.pixels, leaves, connected=connected, channel_axis=-1, threads=threads
+        )
+        return tree.select(threshold) if regions is None else tree.cut(regions)
+
+    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis)
+    _whole.run(files, label, form or Format.npy, start_label, pictures)
+
+
+def _superpixels(
+    method: Method,
+    n_segments: int | None,
+    threads: int | None,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+) -> Callable[[Picture], Labels]:
+    bass = partial(bass_rs.segment, adaptive=adaptive, regularity=regularity)
+    find = bass_rs.slic if method is Method.slic else bass
+    return lambda picture: find(
+        picture.pixels, n_segments or _COUNT, mask=picture.mask, channel_axis=-1, threads=threads
+    )
+
+
+def _exclude(option: str, others: dict[str, object]) -> None:
+    for other, given in others.items():
+        if given:
+            raise BadParameter(f"it cannot be combined with {option}.", param_hint=other)
