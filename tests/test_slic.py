@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from bass_rs import _core
-from bass_rs._slic import slic
+from bass_rs import _core, metrics, slic
 
 
 def noise(shape, seed=0):
@@ -28,13 +27,6 @@ def checked_count(labels, mask=None, start=0):
     links[::2, 1::2] = mask[:, 1:] & (labels[:, 1:] == labels[:, :-1])
     assert ndimage.label(links)[1] == len(ids)
     return len(ids)
-
-
-def undersegmentation(labels, truth):
-    labels, truth = labels[labels >= 0], truth[labels >= 0]
-    table = np.zeros((labels.max() + 1, truth.max() + 1), int)
-    np.add.at(table, (labels, truth), 1)
-    return np.minimum(table, table.sum(1, keepdims=True) - table).sum() / labels.size
 
 
 @st.composite
@@ -182,7 +174,7 @@ def test_error_on_bsds500_with_and_without_missing_pixels(bsds500):
     for image, truths in bsds500:
         both = slic(image), slic(image, mask=rng.random(image.shape[:2]) > 0.05)
         assert [labels.max() for labels in both] == [499, 499]
-        errors.append([np.mean([undersegmentation(one, t) for t in truths]) for one in both])
+        errors.append([metrics.evaluate(labels, truths)["ue"] for labels in both])
     clean, holed = np.mean(errors, axis=0)
     assert clean < 0.073
     assert holed < 1.05 * clean

@@ -162,6 +162,7 @@ impl Pieces {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testing::Dice;
 
     /// The piece of each pixel, by flooding from each unvisited one in reading order.
     fn flooded(lattice: &Lattice) -> Lattice {
@@ -199,11 +200,8 @@ mod tests {
             for palette in palettes {
                 let exec = Executor::new(Some(threads));
                 let mut lattice = Lattice::from_rows(&exec, height, width, |y, row| {
-                    let mut state = (y as u64).pow(5);
-                    row.fill_with(|| {
-                        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                        palette[(state >> 33) as usize % palette.len()]
-                    });
+                    let mut dice = Dice::new(y as u64);
+                    row.fill_with(|| palette[dice.below(palette.len())]);
                 })
                 .unwrap();
                 let expected = flooded(&lattice);

@@ -214,7 +214,8 @@ fn absent_lanes<S: Simd>(simd: S, mask: &[bool]) -> u32x16<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slic::samples::Random;
+    use crate::slic::samples;
+    use crate::testing::Dice;
 
     /// D for every centre whose window holds the pixel, in CIELAB units and double precision.
     fn distances(
@@ -238,13 +239,13 @@ mod tests {
 
     #[test]
     fn every_width_finds_the_centre_that_brute_force_does() {
-        let mut random = Random(1);
+        let mut dice = Dice::new(1);
         for _ in 0..300 {
-            let features = random.features();
-            let centres = random.centres(&features);
-            let step = [1.0, 1.75, 3.5, 9.0, 20.25, 70.0][random.below(6)];
-            let m = [0.1, 10.0, 500.0][random.below(3)];
-            let rows = Rows::sample(features.height, 1 + random.below(60), random.below(16) as u64);
+            let features = samples::features(&mut dice);
+            let centres = samples::centres(&mut dice, &features);
+            let step = [1.0, 1.75, 3.5, 9.0, 20.25, 70.0][dice.below(6)];
+            let m = [0.1, 10.0, 500.0][dice.below(3)];
+            let rows = Rows::sample(features.height, 1 + dice.below(60), dice.below(16) as u64);
             let results = Vectors::available().into_iter().map(|(_, vectors)| {
                 let exec = Executor::new(Some(1)).with_vectors(vectors);
                 assign(&exec, &features, &centres, Metric::new(step, m), rows).unwrap()

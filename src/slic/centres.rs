@@ -76,16 +76,17 @@ fn nearest(value: f64) -> i16 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slic::samples::Random;
+    use crate::slic::samples;
+    use crate::testing::Dice;
 
     #[test]
     fn centres_move_to_the_means_of_their_pixels() {
-        let (mut random, exec) = (Random(2), Executor::new(Some(3)));
+        let (mut dice, exec) = (Dice::new(2), Executor::new(Some(3)));
         for _ in 0..100 {
-            let features = random.features();
-            let (before, quads) = (random.centres(&features), features.quads());
-            let rows = Rows::sample(features.height, 1 + random.below(60), 8);
-            let (run, count) = (1 + random.below(300), before.places.len());
+            let features = samples::features(&mut dice);
+            let (before, quads) = (samples::centres(&mut dice, &features), features.quads());
+            let rows = Rows::sample(features.height, 1 + dice.below(60), 8);
+            let (run, count) = (1 + dice.below(300), before.places.len());
             let label_at = |x: usize, index: usize| (x / run + 7 * index) % (count + 2);
             let sample = Lattice::from_rows(&exec, rows.count(), features.width, |index, row| {
                 (0..).zip(row).for_each(|(x, label)| *label = label_at(x, index) as u32);

@@ -167,7 +167,8 @@ fn lowest_gradient(features: &Features, quads: usize, [x, y]: [usize; 2]) -> [us
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slic::samples::Random;
+    use crate::slic::samples;
+    use crate::testing::Dice;
 
     fn places(features: &Features, count: usize) -> Vec<[usize; 2]> {
         let step = grid_step(features, features.present(), count);
@@ -190,10 +191,10 @@ mod tests {
 
     #[test]
     fn every_seed_is_placed_on_data() {
-        let mut random = Random(3);
+        let mut dice = Dice::new(3);
         for _ in 0..300 {
-            let features = random.features();
-            let count = 1 + random.below(features.present()) / (1 + random.below(30));
+            let features = samples::features(&mut dice);
+            let count = 1 + dice.below(features.present()) / (1 + dice.below(30));
             let places = places(&features, count);
             assert_eq!(places.len(), count);
             assert!(places.iter().all(|&[x, y]| has_data(&features, x, y)));
