@@ -6,8 +6,10 @@ use crate::{Result, memory};
 
 /// The share of the pairs that may lie beyond either end of a band's range.
 const TAIL: f64 = 0.005;
-/// Values are clamped this many ranges beyond the range.
-const REACH: f64 = 1.5;
+/// Values are clamped beyond the range by this share of it, so that hot pixels weigh little,
+const REACH: f64 = 0.5;
+/// or by so many standard deviations of the noise, if that is more.
+const NOISE_REACH: f64 = 5.5;
 /// A band whose neighbouring pixels correlate less than this looks like noise.
 const LEAST_CORRELATION: f64 = 0.3;
 
@@ -68,13 +70,14 @@ impl Band {
 
     /// For a flat band whose few marks lie about `contrast` from its level.
     pub(super) fn with_contrast(self, contrast: f64) -> Self {
-        self.with_range(self.centre - contrast, self.centre + contrast, 0.125, contrast)
+        let range = [self.centre - contrast, self.centre + contrast];
+        self.with_range(range, contrast, 0.125, 0.0)
     }
 
-    /// The spread comes as a product, which might be out of range.
-    fn with_range(self, low: f64, high: f64, share: f64, of: f64) -> Self {
-        let reach = REACH * (high - low);
-        let root_gain = 1.0 / (share.sqrt() * of.sqrt());
+    /// The spread and the noise are shares of `extent`, as the products might be out of range.
+    fn with_range(self, [low, high]: [f64; 2], extent: f64, spread: f64, noise: f64) -> Self {
+        let reach = (REACH * (high - low)).max(NOISE_REACH * noise * extent);
+        let root_gain = 1.0 / (spread.sqrt() * extent.sqrt());
         Self { low: finite(low - reach), high: finite(high + reach), root_gain, ..self }
     }
 }
@@ -110,7 +113,8 @@ impl Survey {
         }
         let count = 2.0 * values.len() as f64;
         let [variance, covariance] = [squares, products].map(|s| (s - sum * sum / count) / count);
-        let band = band.with_range(low, high, variance.max(1.0 / 64.0).sqrt(), extent);
+        let noise = (variance - covariance).max(0.0).sqrt();
+let band = band.with_range([low, high], extent, variance.max(1.0 / 64.0).sqrt(), noise);
         Ok(Self { band, noisy: covariance < LEAST_CORRELATION * variance, values })
     }
 }

@@ -20,10 +20,10 @@ pub(super) const FREE_CHANNELS: usize = 4;
 /// The strongest channel's spread in CIELAB units, like that of a photograph's lightness.
 const SPREAD: f32 = 19.0;
 /// The power to which the others' relative spreads are raised: 0 would whiten them fully.
-const WHITENING: f32 = 0.6;
+const WHITENING: f32 = 0.4;
 /// Noise is never stretched past what the model expects within a superpixel.
 const MOST_NOISE: f32 = 4.7;
-/// A component so much weaker than the strongest would span less than one unit.
+/// A component so much weaker than the strongest is taken for an artefact.
 const FAINT: f32 = 0.004;
 
 /// A direction in the space of the bands, and how the sample varies along it.

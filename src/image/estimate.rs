@@ -123,7 +123,7 @@ fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
 fn blank(surveys: Vec<Survey>) -> Scaling {
     let bands: Vec<_> = surveys.iter().map(|s| s.band.with_contrast(f64::MIN_POSITIVE)).collect();
     // Unequal, so that bands seldom cancel.
-    let weights = (0..bands.len()).map(|band| 2.0 / (1.0 + (band % 7) as f32).sqrt()).collect();
+    let weights = (0..bands.len()).map(|band| 4.0 / (1.0 + (band % 7) as f32).sqrt()).collect();
     Scaling::Linear { bands, weights: vec![weights] }
 }
 
