@@ -1,6 +1,6 @@
 """Turn images into superpixel graphs in DataLoader workers, and train a graph network on them.
 
-pip install scikit-image torch torch_geometric
+pip install scikit-image "torch<2.16" torch_geometric
 python examples/torch_geometric_graphs.py
 """
 

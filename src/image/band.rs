@@ -114,7 +114,7 @@ impl Survey {
         let count = 2.0 * values.len() as f64;
         let [variance, covariance] = [squares, products].map(|s| (s - sum * sum / count) / count);
         let noise = (variance - covariance).max(0.0).sqrt();
-let band = band.with_range([low, high], extent, variance.max(1.0 / 64.0).sqrt(), noise);
+        let band = band.with_range([low, high], extent, variance.max(1.0 / 64.0).sqrt(), noise);
         Ok(Self { band, noisy: covariance < LEAST_CORRELATION * variance, values })
     }
 }
