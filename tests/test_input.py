@@ -145,9 +145,16 @@ def test_limits_are_checked_before_anything_is_read(shape, cause):
 
     lazy = Lazy()
     lazy.shape = shape
-    for image in (lazy, np.broadcast_to(np.longdouble(0), shape)):
+    huge = np.broadcast_to(np.longdouble(0), shape)
+    for image in (lazy, huge, list(huge) or huge):
         with pytest.raises(ValueError, match=cause):
             read_image(image, None, -1)
+
+
+@pytest.mark.skipif(np.finfo("g").max == np.finfo("d").max, reason="no wider float here")
+def test_long_doubles_out_of_range_are_not_taken_for_missing():
+    with pytest.raises(ValueError, match="float64"):
+        read_image(np.full((2, 2), np.finfo("g").max))
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "RGBa", "RGBX", "P", "PA", "CMYK", "YCbCr", "HSV"])
@@ -156,6 +163,11 @@ def test_a_pil_image_is_read_by_its_mode(photograph, mode):
     picture = picture.convert(mode)
     shown = np.asarray(picture.convert("RGBA" if mode == "RGBa" else "RGB"))[..., :3]
     assert_same(features(picture), features(shown))
+
+
+def test_a_pil_image_in_lab_shows_its_colours(photograph):
+    pixels = read_image(PIL.Image.fromarray(photograph).convert("LAB")).pixels
+    assert np.abs(pixels - photograph.astype(int)).mean() < 1
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "I", "I;16", "F"])
@@ -229,6 +241,7 @@ def test_masked_entries_join_the_mask(bands):
     array = np.ma.masked_less(rng.random((bands, 30, 40)), 0.02)
     mask = rng.random((30, 40)) < 0.8
     assert_same(read_image(array, mask, 0).mask, mask & ~array.mask.any(0))
+    assert_same(read_image(list(array), mask, 0).mask, mask & ~array.mask.any(0))
     assert read_image(np.ma.array(array.data), None, 0).mask is None
 
 

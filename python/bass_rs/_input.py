@@ -166,6 +166,9 @@ def _is_a(value: object, module: str, name: str) -> bool:
 def _declared_shape(value: Any) -> tuple[int, ...] | None:
     if _is_a(value, "PIL.Image", "Image"):
         return value.height, value.width, *([3] if len(value.getbands()) > 1 else [])
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
+        inner = _declared_shape(value[0])
+        return None if inner is None else (len(value), *inner)
     shape = getattr(value, "shape", None)
     if isinstance(shape, tuple) and all(isinstance(length, int) for length in shape):
         return tuple(shape)
@@ -195,6 +198,8 @@ def _to_array(name: str, value: Any) -> NDArray[Any]:
 def _masked_entries(value: Any) -> NDArray[np.bool_] | None:
     if _is_a(value, "numpy.ma", "MaskedArray") and value.mask.ndim:
         return np.asarray(value.mask)
+    if isinstance(value, list | tuple) and any(_is_a(v, "numpy.ma", "MaskedArray") for v in value):
+        return np.array([np.ma.getmaskarray(part) for part in value])
     return None
 
 
@@ -204,8 +209,11 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
         return _plain_bools(array)
     if array.dtype.kind in "iu" or array.dtype.char in "efd":
         return array
-    with np.errstate(over="ignore", under="ignore"):
-        return array.astype(np.float64)
+    try:
+        with np.errstate(all="ignore", over="raise"):
+            return array.astype(np.float64)
+    except FloatingPointError:
+        raise ValueError(f"image must fit in float64, got larger {array.dtype} values") from None
 
 
 def _plain_bools(array: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -45,30 +45,30 @@ fn to_lab<I: Iterator<Item = [u8; 3]>>(
         #[inline(always)]
         || {
             let mut planes = [[0.0; BATCH]; 3];
-            let mut packed = [0u64; BATCH];
+            let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
             for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
                 for (i, pixel) in codes(batch * BATCH..batch * BATCH + lab.len()).enumerate() {
                     planes[0][i] = linear[usize::from(pixel[0])];
                     planes[1][i] = linear[usize::from(pixel[1])];
                     planes[2][i] = linear[usize::from(pixel[2])];
                 }
-                for (i, quad) in packed.iter_mut().enumerate() {
-                    *quad = convert(planes[0][i], planes[1][i], planes[2][i]).to_le();
+                for i in 0..BATCH {
+                    [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
                 }
-                lab.copy_from_slice(&bytemuck::cast_slice(&packed)[..lab.len()]);
+                join_halves(&front, &back, lab);
             }
         },
     );
 }
 
 #[inline(always)]
-fn convert(r: f32, g: f32, b: f32) -> u64 {
+fn convert(r: f32, g: f32, b: f32) -> [u32; 2] {
     let [to_x, to_y, to_z] = TO_XYZ;
     let x = compress(to_x[0] * r + to_x[1] * g + to_x[2] * b);
     let y = compress(to_y[0] * r + to_y[1] * g + to_y[2] * b);
     let z = compress(to_z[0] * r + to_z[1] * g + to_z[2] * b);
     let (l, a, b) = (116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z));
-    u64::from(fixed(l) | fixed(a) << 16) | u64::from(fixed(b)) << 32
+    [two_lanes(l, a), two_lanes(b, 0.0)]
 }
 
 /// CIELAB's cube root, with its linear toe.
@@ -83,9 +83,25 @@ fn compress(t: f32) -> f32 {
     if t > 0.008_856 { t * root * root } else { 7.787 * t + 16.0 / 116.0 }
 }
 
+/// A loop that computed whole quads would use vectors of half the width, so this comes after.
+#[inline(always)]
+pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
+    for ((quad, &front), &back) in quads.iter_mut().zip(front).zip(back) {
+        *quad = bytemuck::cast([front, back]);
+    }
+}
+
+/// Half a quad.
+#[inline(always)]
+pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
+    let (low, high) =
+        if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
+    fixed(low) | fixed(high) << 16
+}
+
 /// The bits of the nearest `i16` in fixed point. Adding 1.5 * 2^23 leaves them in the mantissa.
 #[inline(always)]
-pub(super) fn fixed(value: f32) -> u32 {
+fn fixed(value: f32) -> u32 {
     (value * UNIT + 12_582_912.0).to_bits() & 0xFFFF
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Quad;
 use super::band::Band;
-use super::lab::fixed;
+use super::lab::{join_halves, two_lanes};
 use super::linear::add_scaled;
 use super::raster::{BATCH, Number, Raster};
 use crate::exec::Vectors;
@@ -172,23 +172,23 @@ fn weigh(standard: &[f32], weights: &[[f32; 4]]) -> [[f32; 4]; GROUP] {
 #[inline(always)]
 fn pack(sums: &[[f32; BATCH]], out: &mut [Quad]) {
     let groups = sums.as_chunks::<4>().0;
-    let mut packed = [0u64; BATCH];
+    let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
     for (quad, [a, b, c, d]) in groups.iter().enumerate() {
-        for (i, packed) in packed.iter_mut().enumerate() {
-            let (low, high) = (lane(a[i]) | lane(b[i]) << 16, lane(c[i]) | lane(d[i]) << 16);
-            *packed = (u64::from(low) | u64::from(high) << 32).to_le();
+        for i in 0..BATCH {
+            (front[i], back[i]) = (clamped_lanes(a[i], b[i]), clamped_lanes(c[i], d[i]));
         }
-        let packed: &[Quad] = bytemuck::cast_slice(&packed);
         if groups.len() == 1 {
-            out.copy_from_slice(&packed[..out.len()]);
+            join_halves(&front, &back, out);
         } else {
+            let mut packed = [[0; 4]; BATCH];
+            join_halves(&front, &back, &mut packed);
             let places = out.chunks_exact_mut(groups.len());
-            places.zip(packed).for_each(|(pixel, packed)| pixel[quad] = *packed);
+            places.zip(&packed).for_each(|(pixel, packed)| pixel[quad] = *packed);
         }
     }
 }
 
 #[inline(always)]
-fn lane(sum: f32) -> u32 {
-    fixed(sum.clamp(-LIMIT, LIMIT))
+fn clamped_lanes(first: f32, second: f32) -> u32 {
+    two_lanes(first.clamp(-LIMIT, LIMIT), second.clamp(-LIMIT, LIMIT))
 }
