@@ -7,10 +7,10 @@ as they are, so that the copy goes on using the original's chunks.
 from typing import Any
 
 import dask.array as da
-from dask._task_spec import convert_legacy_graph
+from dask._task_spec import Alias, convert_legacy_graph
 from dask.core import flatten, toposort
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, DataNode, Task, TaskRef
+from dask.task_spec import DataNode, Task, TaskRef
 
 
 def after(array: Any, event: Any) -> Any:

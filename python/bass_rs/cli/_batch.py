@@ -82,6 +82,7 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
 
 def _progress_bar() -> bars.Progress:
     console = Console(stderr=True, soft_wrap=True)
+    console.quiet = not console.is_terminal
     name = bars.TextColumn("{task.description}", markup=False)
     return bars.Progress(
         bars.BarColumn(),
@@ -91,7 +92,7 @@ def _progress_bar() -> bars.Progress:
         name,
         console=console,
         transient=True,
-        disable=not console.is_terminal,
+        disable=console.quiet,
     )
 
 
