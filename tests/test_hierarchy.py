@@ -173,6 +173,14 @@ def test_a_clean_two_tone_image_is_never_one_region(dark, contrast, width, heigh
     assert hierarchy(image, labels).select().max() >= 1
 
 
+@pytest.mark.parametrize("contrast", [2, 150])
+def test_a_shape_is_told_from_its_ground_at_any_contrast(contrast):
+    shape = np.kron(np.hypot(*np.ogrid[-7:9, -10:10]) < 5, np.ones((10, 10), np.uint8))
+    tree = hierarchy(np.dstack([60 + contrast * shape] * 3), squares(160, 200, 10))
+    assert np.array_equal(tree.select(), shape)
+    assert np.array_equal(tree.cut(2), shape)
+
+
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 40))
 def test_a_flat_image_ends_and_is_selected_whole(height, width, side):
     tree = hierarchy(np.full((height, width), 0.5), squares(height, width, side))
@@ -188,6 +196,15 @@ def test_thousands_of_neighbours_or_islands_need_few_levels(connected, backgroun
     tree = hierarchy(image, labels, connected=connected, background=background)
     assert tree.n_levels < 150
     assert len(tree.parents) == 2 * tree.n_leaves - 1
+
+
+@pytest.mark.parametrize("share", [0.999, 1.001])
+def test_selection_finds_the_one_far_pair_among_many_neighbours(share):
+    labels = specks(20)
+    image = np.random.default_rng(1).integers(256, size=(*labels.shape, 3), dtype=np.uint8)
+    tree = hierarchy(image, labels)
+    widest = cdist(*[tree.appearance[: tree.n_leaves]] * 2).max()
+    assert tree.select(share * widest).any() == (share < 1)
 
 
 def test_islands_join_by_appearance():

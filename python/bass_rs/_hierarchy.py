@@ -14,7 +14,7 @@ from bass_rs._input import ChannelAxis, Labels, read_image
 from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 
 # The default threshold, as a share of the contrast across a typical strong border.
-_THRESHOLD_SHARE = 0.75
+_THRESHOLD_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,12 +76,12 @@ class Hierarchy:
 
     @property
     def default_threshold(self) -> float:
-        """What `select` takes by default: three quarters of a typical strong border's contrast."""
+        """What `select` takes by default: 0.9 times the contrast of a typical strong border."""
         moments = np.zeros(2)
         for rows in row_blocks((len(self._borders), self.appearance.shape[1])):
             first, second = self.appearance[self._borders[rows].T].astype(np.float64)
             contrasts = np.sqrt(np.square(first - second).sum(1))
-            moments += (contrasts**3).sum(), (contrasts**4).sum()
+            moments += (contrasts**5).sum(), (contrasts**6).sum()
         return float(_THRESHOLD_SHARE * moments[1] / moments[0]) if moments[0] else math.inf
 
     def level(self, i: int) -> Labels:

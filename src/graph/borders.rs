@@ -8,7 +8,7 @@ use crate::labels::{Lattice, NONE};
 
 /// What a pixel costs at worst, when each is a region, in pixels' worth.
 const WORK: usize = 4;
-const BATCH: usize = 32;
+const BATCH: usize = 64;
 
 /// Every two 4-adjacent regions, the smaller first, in order.
 ///
@@ -67,10 +67,10 @@ fn count_sides(
 }
 
 #[inline(always)]
-fn differences(own: &[u32], other: &[u32]) -> u32 {
+fn differences(own: &[u32], other: &[u32]) -> u64 {
     let mut bits = 0;
     for (lane, (a, b)) in own.iter().zip(other).enumerate() {
-        bits |= u32::from(a != b) << lane;
+        bits |= u64::from(a != b) << lane;
     }
     bits
 }

@@ -68,10 +68,20 @@ fn by_table<T: Copy + Sync + TryInto<u64>>(
     }
     numbers.push(-1);
     let mut dense = memory::zeroed(labels.len())?;
+    let (vectors, is_numbered) = (exec.vectors(), ids.len() == len);
     exec.for_bands(&mut dense, 1, |first, band| {
-        let numbers = &numbers[..=len];
-        for (number, &label) in band.iter_mut().zip(&labels[first..]) {
-            *number = numbers[entry(label)];
+        let (numbers, pixels) = (&numbers[..=len], band.iter_mut().zip(&labels[first..]));
+        if is_numbered {
+            vectors.run(
+                #[inline(always)]
+                || {
+                    pixels.for_each(|(out, &label)| {
+                        *out = label.try_into().map_or(-1, |id| id as i32)
+                    })
+                },
+            );
+        } else {
+            pixels.for_each(|(out, &label)| *out = numbers[entry(label)]);
         }
     })?;
     Ok(Numbering { ids, dense })

@@ -1,12 +1,14 @@
 //! Counting pairs of regions.
 
+use bytemuck::Zeroable;
+
 use super::sorted::{Keyed, condense};
 use crate::{Result, memory};
 
 const CACHE_BITS: u32 = 10;
 
 /// How often two regions were met together, and the sum of a weight over those meetings.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
 pub struct Pair {
     pub regions: [u32; 2],
     pub count: u64,
@@ -34,7 +36,7 @@ pub struct PairCounter {
 
 impl PairCounter {
     pub fn new() -> Result<Self> {
-        Ok(Self { cache: memory::filled(1 << CACHE_BITS, Pair::default())?, evicted: Vec::new() })
+        Ok(Self { cache: memory::zeroed(1 << CACHE_BITS)?, evicted: Vec::new() })
     }
 
     #[inline(always)]

@@ -33,17 +33,9 @@ pub fn condense<T: Keyed>(mut items: Vec<T>) -> Vec<T> {
     items
 }
 
-/// Condenses what `convert` makes of the items.
-pub fn sort<T: Keyed>(
-    exec: &Executor,
-    items: &[T],
-    convert: impl Fn(T) -> Option<T> + Sync,
-) -> Result<Vec<T>> {
-    let condensed = |part: &[T]| {
-        let mut converted = memory::with_capacity(part.len())?;
-        converted.extend(part.iter().filter_map(|&item| convert(item)));
-        Ok(condense(converted))
-    };
+/// Condenses any number of items.
+pub fn sort<T: Keyed>(exec: &Executor, items: &[T]) -> Result<Vec<T>> {
+    let condensed = |part: &[T]| memory::collect(part.iter().copied()).map(condense);
     if items.len() <= SAMPLE_STEP * SAMPLES_PER_TASK {
         return condensed(items);
     }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use bytemuck::Zeroable;
 
-use super::for_each;
+use super::serial::for_each;
 use crate::exec::Executor;
 use crate::graph::{Shape, Summary, Totals};
 use crate::image::{Quad, UNIT};

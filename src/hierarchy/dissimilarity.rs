@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::appearance::{Appearances, Look, Place};
-use super::for_each;
+use super::serial::for_each;
 use crate::exec::Executor;
 use crate::{Result, memory};
 

@@ -3,11 +3,14 @@
 use bytemuck::Zeroable;
 
 use super::dissimilarity::Metric;
-use super::{REGION_WORK, for_each};
+use super::serial::{Buckets, for_each};
 use crate::exec::Executor;
-use crate::graph::{Pair, sort};
+use crate::graph::{Keyed, Pair};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
+
+/// What a border's dissimilarities cost, in pixels' worth.
+const BORDER_WORK: usize = 8;
 
 pub struct Level {
     /// The tree's node for each region.
@@ -30,27 +33,13 @@ pub struct Link {
 }
 
 /// Each region's links, in the order of the regions that they lead to.
-pub struct Links {
-    pub starts: Vec<usize>,
-    pub all: Vec<Link>,
-}
-
-impl Links {
-    pub fn regions(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    #[inline(always)]
-    pub fn of(&self, region: usize) -> &[Link] {
-        &self.all[self.starts[region]..self.starts[region + 1]]
-    }
-}
+pub type Links = Buckets<Link>;
 
 impl Level {
     /// D(i|j) = (E + A(i|j)) c across every border.
     pub fn links(&self, exec: &Executor, metric: &Metric) -> Result<Links> {
         let mut costs = memory::zeroed::<[f32; 2]>(self.borders.len())?;
-        let step = exec.task_len(costs.len(), REGION_WORK);
+        let step = exec.task_len(costs.len(), BORDER_WORK);
         exec.map(costs.chunks_mut(step).zip(self.borders.chunks(step)), |(costs, borders)| {
             for (costs, border) in costs.iter_mut().zip(borders) {
                 let edge = border.weight as f32 / (border.count as f32 * self.full_strength as f32);
@@ -59,24 +48,12 @@ impl Level {
             }
         })?;
 
-        // Each entry counts down from the end of its region's links to their start.
-        let mut starts = memory::zeroed::<usize>(self.nodes.len() + 1)?;
-        for_each(exec, costs.len(), |index| {
-            self.borders[index].regions.iter().for_each(|&region| starts[region as usize] += 1);
-        })?;
-        for_each(exec, self.nodes.len(), |region| starts[region + 1] += starts[region])?;
-        let mut all = memory::zeroed(2 * costs.len())?;
-        for_each(exec, costs.len(), |done| {
-            let index = costs.len() - 1 - done;
-            let Pair { regions, count, .. } = self.borders[index];
-            for (own, other) in [(0, 1), (1, 0)] {
-                let start = &mut starts[regions[own] as usize];
-                *start -= 1;
-                let (cost, cost_back) = (costs[index][own], costs[index][other]);
-                all[*start] = Link { to: regions[other], length: count as f32, cost, cost_back };
-            }
-        })?;
-        Ok(Links { starts, all })
+        Buckets::new(exec, self.nodes.len(), costs.len(), |index| {
+            let (Pair { regions: [i, j], count, .. }, [ij, ji]) =
+                (self.borders[index], costs[index]);
+            let link = |to, cost, cost_back| Link { to, length: count as f32, cost, cost_back };
+            [(i, link(j, ij, ji)), (j, link(i, ji, ij))]
+        })
     }
 
     /// Makes each group one region, which has the node of the group's first member.
@@ -90,10 +67,21 @@ impl Level {
             }
         }
         self.nodes.truncate(count);
-        self.borders = sort(exec, &self.borders, |border| {
-            let [a, b] = border.regions.map(|region| numbers[region as usize]);
-            (a != b).then_some(Pair { regions: [a.min(b), a.max(b)], ..border })
+
+        let borders = &mut self.borders;
+        for_each(exec, borders.len(), |index| {
+            let [a, b] = borders[index].regions.map(|region| numbers[region as usize]);
+            borders[index].regions = [a.min(b), a.max(b)];
         })?;
-        Ok(())
+        let sorted_by = |side: usize, all: &[Pair]| {
+            Buckets::new(exec, count, all.len(), |index| [(all[index].regions[side], all[index])])
+        };
+        let sorted = sorted_by(0, &sorted_by(1, borders)?.items)?.items;
+        borders.clear();
+        for_each(exec, sorted.len(), |index| match (borders.last_mut(), sorted[index]) {
+            (_, Pair { regions: [a, b], .. }) if a == b => {}
+            (Some(last), border) if last.regions == border.regions => last.absorb(&border),
+            (_, border) => borders.push(border),
+        })
     }
 }

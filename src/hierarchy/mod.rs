@@ -8,6 +8,7 @@ mod level;
 mod pagerank;
 mod pairing;
 mod selection;
+mod serial;
 mod tree;
 
 pub use appearance::Appearances;
@@ -22,13 +23,12 @@ use crate::union_find::UnionFind;
 use crate::{Result, memory};
 use leaves::Leaves;
 use level::Level;
+use serial::{ascending, for_each};
 
 /// Second neighbours may merge while at least this many regions remain.
 const LEAST_FOR_JUMPS: usize = 50;
 /// An island is compared with this many of those that follow it in lightness.
 const ISLAND_REACH: usize = 8;
-/// What a step for one region or border costs, in pixels' worth.
-const REGION_WORK: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -112,28 +112,5 @@ fn bridges(exec: &Executor, level: &Level, appearances: &Appearances) -> Result<
             bridges.push(Pair { regions, count: 1, weight: level.full_strength });
         }
     })?;
-    sort(exec, &bridges, Some)
-}
-
-/// The indices `0..count` in the order of their values, and of themselves where those tie.
-fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) -> Result<Vec<u32>> {
-    let keys = memory::collect((0..count).map(|index| {
-        let bits = value(index).to_bits();
-        let ordered = if bits >> 31 == 0 { bits | 1 << 31 } else { !bits };
-        u64::from(ordered) << 32 | index as u64
-    }))?;
-    memory::collect(sort(exec, &keys, Some)?.into_iter().map(|key| key as u32))
-}
-
-/// A serial loop over regions or borders that an interruption can end.
-#[inline(always)]
-fn for_each(exec: &Executor, count: usize, mut step: impl FnMut(usize)) -> Result<()> {
-    const STRETCH: usize = 1 << 13;
-    for start in (0..count).step_by(STRETCH) {
-        if start > 0 {
-            exec.checkpoint()?;
-        }
-        (start..count.min(start + STRETCH)).for_each(&mut step);
-    }
-    Ok(())
+    sort(exec, &bridges)
 }

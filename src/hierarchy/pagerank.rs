@@ -1,7 +1,7 @@
 //! PageRank of the regions, for a walk that prefers long borders and similar neighbours.
 
-use super::for_each;
 use super::level::Links;
+use super::serial::for_each;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -18,27 +18,29 @@ const RELAXATION: f64 = 1.25;
 /// Solves x = 1 - d + d W'x by over-relaxed Gauss-Seidel sweeps, which take a fraction of the
 /// power method's steps. They drop to plain sweeps, which always converge, if they gain too little.
 pub fn pagerank(exec: &Executor, links: &Links) -> Result<Vec<f64>> {
-    let count = links.regions();
+    let count = links.keys();
     let mut scales = memory::with_capacity(count)?;
     for_each(exec, count, |region| {
         let weights = links.of(region).iter().map(|link| link.length / (EPSILON + link.cost));
         scales.push(DAMPING / weights.map(f64::from).sum::<f64>());
     })?;
-    let mut inflows = memory::with_capacity(links.all.len())?;
-    for_each(exec, links.all.len(), |index| {
-        let link = links.all[index];
+    let mut inflows = memory::with_capacity(links.items.len())?;
+    for_each(exec, links.items.len(), |index| {
+        let link = links.items[index];
         let weight = f64::from(link.length / (EPSILON + link.cost_back));
-        inflows.push((link.to, (weight * scales[link.to as usize]) as f32));
+        inflows.push((link.to, weight * scales[link.to as usize]));
     })?;
 
     let mut ranks = memory::filled(count, 1.0)?;
     let (mut relaxation, mut last_change) = (RELAXATION, f64::INFINITY);
     loop {
         let (mut change, mut total) = (0.0, 0.0);
-        for_each(exec, count, |region| {
+        for_each(exec, count, |turn| {
+            // Even regions, then odd ones: a region seldom has to wait for the one before it.
+            let region = if 2 * turn < count { 2 * turn } else { (2 * turn - count) | 1 };
             let mut target = 1.0 - DAMPING;
             for &(from, share) in &inflows[links.starts[region]..links.starts[region + 1]] {
-                target += f64::from(share) * ranks[from as usize];
+                target += share * ranks[from as usize];
             }
             let step = relaxation * (target - ranks[region]);
             ranks[region] += step;

@@ -2,7 +2,7 @@
 
 use super::dissimilarity::Metric;
 use super::level::{Link, Links};
-use super::{ascending, for_each};
+use super::serial::{ascending, for_each};
 use crate::exec::Executor;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -27,7 +27,7 @@ pub fn choose(
     ranks: &[f64],
     jumps: Option<&Metric>,
 ) -> Result<Vec<[u32; 2]>> {
-    let count = links.regions();
+    let count = links.keys();
     let linked = links.starts.windows(2).filter(|ends| ends[0] < ends[1]).count();
     let due = (SHARE / 2.0 * linked as f64).round().max(1.0) as usize;
     let mut taken = memory::filled(count, false)?;
@@ -86,8 +86,8 @@ struct Medians<'a> {
 
 impl<'a> Medians<'a> {
     fn new(links: &'a Links) -> Result<Self> {
-        let known = memory::filled(links.regions(), None)?;
-        Ok(Self { links, known, costs: memory::with_capacity(links.regions())? })
+        let known = memory::filled(links.keys(), None)?;
+        Ok(Self { links, known, costs: memory::with_capacity(links.keys())? })
     }
 
     fn of(&mut self, region: usize) -> f32 {
@@ -103,12 +103,12 @@ impl<'a> Medians<'a> {
 /// Adds the least dissimilar neighbours until `due` merges are found, letting a region take part
 /// more than once. Otherwise a region with n neighbours that touch nothing else would need n levels.
 fn make_up(exec: &Executor, links: &Links, pairs: &mut Vec<[u32; 2]>, due: usize) -> Result<()> {
-    let mut groups = UnionFind::new(links.regions())?;
+    let mut groups = UnionFind::new(links.keys())?;
     for &[a, b] in pairs.iter() {
         groups.join(a, b);
     }
-    let mut borders = memory::with_capacity(links.all.len() / 2)?;
-    for_each(exec, links.regions(), |region| {
+    let mut borders = memory::with_capacity(links.items.len() / 2)?;
+    for_each(exec, links.keys(), |region| {
         let onward = links.of(region).iter().filter(|link| link.to as usize > region);
         borders
             .extend(onward.map(|link| ([region as u32, link.to], link.cost.max(link.cost_back))));

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Tree, ascending, for_each};
+use super::Tree;
+use super::serial::{Buckets, ascending, for_each};
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -55,8 +56,7 @@ struct Line<'a> {
     vectors: &'a [&'a [f32]],
     threshold: f64,
     /// Each position's neighbourhood, as ascending positions.
-    members: Vec<u32>,
-    starts: Vec<usize>,
+    neighbourhoods: Buckets<u32>,
     /// The last trial that looked at each neighbourhood.
     seen: Vec<usize>,
     trial: usize,
@@ -72,21 +72,20 @@ impl<'a> Line<'a> {
     ) -> Result<Self> {
         let count = spans.len();
         let mut leaves = memory::zeroed(count)?;
-        let mut keys = memory::with_capacity(count + 2 * borders.len())?;
-        for_each(exec, count, |leaf| {
-            leaves[spans[leaf][0] as usize] = leaf as u32;
-            keys.push((leaf as u64) << 32 | leaf as u64);
+        for_each(exec, count, |leaf| leaves[spans[leaf][0] as usize] = leaf as u32)?;
+        let unordered = Buckets::new(exec, count, borders.len(), |index| {
+            let [a, b] = borders[index].map(|leaf| spans[leaf as usize][0]);
+            [(a, b), (b, a)]
         })?;
-        for_each(exec, borders.len(), |index| {
-            let [a, b] = borders[index].map(|leaf| u64::from(spans[leaf as usize][0]));
-            keys.extend([a << 32 | b, b << 32 | a]);
+        // Touching is mutual, so listing each position for those that it touches sorts them.
+        let mut entries = memory::with_capacity(count + unordered.items.len())?;
+        for_each(exec, count, |member| {
+            entries.push((member as u32, member as u32));
+            entries.extend(unordered.of(member).iter().map(|&centre| (centre, member as u32)));
         })?;
-        let keys = crate::graph::sort(exec, &keys, Some)?;
-        let mut starts = memory::zeroed(count + 1)?;
-        for_each(exec, keys.len(), |index| starts[(keys[index] >> 32) as usize + 1] = index + 1)?;
-        let members = memory::collect(keys.into_iter().map(|key| key as u32))?;
+        let neighbourhoods = Buckets::new(exec, count, entries.len(), |index| [entries[index]])?;
         let seen = memory::zeroed(count)?;
-        Ok(Self { leaves, vectors, threshold, members, starts, seen, trial: 0 })
+        Ok(Self { leaves, vectors, threshold, neighbourhoods, seen, trial: 0 })
     }
 
     /// Whether `span` is homogeneous, given that its part before `known` is.
@@ -97,15 +96,13 @@ impl<'a> Line<'a> {
         known: usize,
     ) -> Result<bool> {
         self.trial += 1;
-        let neighbourhood =
-            |centre: usize| &self.members[self.starts[centre]..self.starts[centre + 1]];
         for added in known..span.end {
             exec.checkpoint()?;
-            for &centre in neighbourhood(added) {
+            for &centre in self.neighbourhoods.of(added) {
                 if std::mem::replace(&mut self.seen[centre as usize], self.trial) == self.trial {
                     continue;
                 }
-                let members = neighbourhood(centre as usize);
+                let members = self.neighbourhoods.of(centre as usize);
                 let [first, new, end] = [span.start, known, span.end]
                     .map(|bound| members.partition_point(|&member| (member as usize) < bound));
                 if !self.are_close(exec, &members[first..end], new - first)? {
