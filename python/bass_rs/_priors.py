@@ -12,7 +12,7 @@ _RANGES = {
     "shape_strength": (0.001, 1000.0),
     "sweep_colour_strength": (0.001, 1000.0),
     "sweep_shape_strength": (0.001, 1000.0),
-    "mean_strength": (1e-12, 0.01),
+    "mean_strength": (1e-12, 0.001),
     "weight_strength": (0.001, 1e9),
     "potts": (0.0, 1000.0),
     "evenness": (0.0, 1000.0),
@@ -70,7 +70,7 @@ class Priors:
     shape_strength: float = 0.1
     sweep_colour_strength: float = 1.0
     sweep_shape_strength: float = 0.15
-    mean_strength: float = 0.001
+    mean_strength: float = 0.0001
     weight_strength: float = 1.0
     potts: float = 0.25
     evenness: float = 0.5

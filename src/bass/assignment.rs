@@ -3,12 +3,13 @@
 //! With Gumbel noise on the costs, the cheapest label is a draw from the pixel's conditional, so
 //! the same sweep serves for Gibbs sampling.
 
-use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
+use fearless_simd::{dispatch, f32x4, f32x8, i16x8, prelude::*, u64x2};
 
+use super::batch::{Record, total, totals};
 use super::components::Components;
 use super::sampling::Noise;
 use crate::Result;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::image::{Features, Quad};
 use crate::labels::Lattice;
 use crate::stats::Tally;
@@ -21,59 +22,53 @@ pub struct Assignment<'a> {
     pub noise: Option<Noise>,
 }
 
-struct Worker<'a> {
-    tally: &'a mut Tally,
-    moves: Moves,
-    /// The cost that each move saves, in four parts.
-    savings: [[f32; 4]; Moves::CAPACITY],
+/// A worker's lists for one span of one row, with an entry for each of its moves.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Lists {
+    pixels: [Quad; Moves::CAPACITY],
+    positions: [f32; Moves::CAPACITY],
+    /// The cost that the move saves, in parts.
+    records: [Record; Moves::CAPACITY],
     gains: [f32; Moves::CAPACITY],
-    winners: [u16; Moves::CAPACITY],
-    /// The gain of the best move made so far in each column of the span.
+    from: [u32; Moves::CAPACITY],
+    /// The moves that gain anything.
+    winners: [u32; Moves::CAPACITY],
+    /// For each column, the gain of the best move made so far.
     best: [f32; SPAN],
+    moves: Moves,
 }
 
 impl Assignment<'_> {
     /// Visits every pixel once. Returns how many moved, and leaves the change in `tallies`.
-    pub fn sweep(
-        &self,
-        exec: &Executor,
-        lattice: &mut Lattice,
-        tallies: &mut [Tally],
-    ) -> Result<usize> {
-        let mut workers = Vec::with_capacity(tallies.len());
-        for tally in tallies {
-            tally.reset(self.components.heads.len(), self.features.quads())?;
-            workers.push(Worker {
-                tally,
-                moves: Moves::new(),
-                savings: [[0.0; 4]; Moves::CAPACITY],
-                gains: [0.0; Moves::CAPACITY],
-                winners: [0; Moves::CAPACITY],
-                best: [0.0; SPAN],
-            });
-        }
-        let (level, width, quads) =
-            (exec.vectors().level(), self.features.width, self.features.quads());
-        topology::sweep(exec, lattice, &mut workers, |worker, y, above, row, below| {
+    pub fn sweep(&self, exec: &Executor, lattice: &mut Lattice, tallies: &mut [Tally]) -> Result<usize> {
+        let (level, width, quads) = (exec.vectors().level(), self.features.width, self.features.quads());
+        tallies.iter_mut().try_for_each(|tally| tally.reset(self.components.len(), quads))?;
+        let mut lists: Vec<Lists> = crate::memory::zeroed(tallies.len())?;
+        let mut workers: Vec<_> = tallies.iter_mut().zip(&mut lists).collect();
+        topology::sweep(exec, lattice, &mut workers, |(tally, lists), y, above, row, below| {
             let mut moved = 0;
             for start in (0..width).step_by(SPAN).chain((1..width).step_by(SPAN)) {
                 let columns = start..width.min(start + SPAN);
                 moved += match level {
                     Some(level) => dispatch!(level, simd => {
-                        worker.moves.find_vector(simd, [above, row, below], columns);
+                        let pixels = self.features.row(y);
+                        lists.moves.find_vector(simd, [above, row, below], columns, #[inline(always)] |soon| {
+ prefetch(simd, &pixels[..], soon.start * quads..soon.start * quads + soon.len());
+ });
                         // The usual case gets code of its own, without the loops over channels.
                         if quads == 1 {
-                            self.price_vector(simd, worker, y, row, 1);
-                            self.apply(worker, y, row, 1)
+                            let winners = self.price_vector(simd, lists, y, row, 1);
+                            self.apply(lists, winners, tally, y, row, 1)
                         } else {
-                            self.price_vector(simd, worker, y, row, quads);
-                            self.apply(worker, y, row, quads)
+                            let winners = self.price_vector(simd, lists, y, row, quads);
+                            self.apply(lists, winners, tally, y, row, quads)
                         }
                     }),
                     None => {
-                        worker.moves.find_scalar([above, row, below], columns);
-                        self.price_scalar(worker, y, row, quads);
-                        self.apply(worker, y, row, quads)
+                        lists.moves.find_scalar([above, row, below], columns);
+                        let winners = self.price_scalar(lists, y, row, quads);
+                        self.apply(lists, winners, tally, y, row, quads)
                     }
                 }?;
             }
@@ -81,100 +76,97 @@ impl Assignment<'_> {
         })
     }
 
-    fn price_scalar(&self, worker: &mut Worker, y: usize, row: &[u32], quads: usize) {
-        for (found, saving) in worker.moves.iter().zip(&mut worker.savings) {
-            let pixel = &self.features.row(y)[found.x * quads..][..quads];
-            let before = self.components.cost(row[found.x + 1], found.x, y, pixel);
-            let after = self.components.cost(found.to, found.x, y, pixel);
-            *saving = std::array::from_fn(|part| before[part] - after[part]);
-        }
+    #[inline(always)]
+    fn potts_step(&self) -> f32 {
+        self.potts as f32 / AXIAL_AGREEMENT as f32
     }
 
+    /// Works out each move's gain, and returns the number of winners.
+    fn price_scalar(&self, lists: &mut Lists, y: usize, row: &[u32], quads: usize) -> usize {
+        let mut winners = 0;
+        for (index, found) in lists.moves.iter().enumerate() {
+            let (pixel, from) = (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
+            let before = self.components.cost(from, found.x, y, pixel);
+            let after = self.components.cost(found.to, found.x, y, pixel);
+            let mut savings = std::array::from_fn(|part| before[part] - after[part]);
+            if let Some(noise) = self.noise {
+                savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
+            }
+            lists.gains[index] = total(savings) + self.potts_step() * found.agreement as f32;
+            lists.winners[winners] = index as u32;
+            winners += usize::from(lists.gains[index] > 0.0);
+        }
+        winners
+    }
+
+    /// The same in several short loops, which the processor overlaps better than one long one.
     #[inline(always)]
-    fn price_vector<S: Simd>(
-        &self,
-        simd: S,
-        worker: &mut Worker,
-        y: usize,
-        row: &[u32],
-        quads: usize,
-    ) {
-        let (pixels, heads) = (self.features.row(y), &self.components.heads[..]);
-        let across = f32x4::load_array(simd, [1.0, 0.0, 1.0, 0.0]);
-        let down = f32x4::load_array(simd, [0.0, y as f32, y as f32, 0.0]);
-        for (found, saving) in worker.moves.iter().zip(&mut worker.savings) {
-            let pixel = &pixels[found.x * quads..][..quads];
-            let values = (across * found.x as i32 as f32 + down).combine(widen(simd, pixel[0]));
-            let mut costs = [f32x4::splat(simd, 0.0); 2];
-            for (cost, label) in costs.iter_mut().zip([row[found.x + 1], found.to]) {
-                let head = &heads[label as usize];
-                let offset = values - f32x8::load_array(simd, head.mean);
-                let (place, colour) =
-                    (offset * offset * f32x8::load_array(simd, head.weight)).split();
-                *cost = place + colour;
-                if quads > 1 {
-                    for (&quad, terms) in pixel[1..].iter().zip(self.components.tail(label)) {
-                        let offset = widen(simd, quad) - f32x4::load_array(simd, terms.mean);
-                        *cost += offset * offset * f32x4::load_array(simd, terms.weight);
-                    }
+    fn price_vector<S: Simd>(&self, simd: S, lists: &mut Lists, y: usize, row: &[u32], quads: usize) -> usize {
+        let Lists { records, gains, from, winners, moves, pixels: picked, positions, .. } = lists;
+        let (pixels, terms, lanes) = (self.features.row(y), &self.components.terms[..], S::f32s::LEN);
+        let labels = &row[1..][..pixels.len() / quads];
+        for ((found, pixel), from) in moves.iter().zip(picked.iter_mut()).zip(from.iter_mut()) {
+            (*from, *pixel) = (labels[found.x], pixels[found.x * quads]);
+        }
+        for first in (0..moves.len()).step_by(lanes) {
+            moves.vectors(simd, first).0.store_slice(&mut positions[first..first + lanes]);
+        }
+        let (across, down) = (f32x4::load_array(simd, [1.0, 0.0, 1.0, 0.0]), f32x4::load_array(simd, [0.0, y as f32, y as f32, 0.0]));
+        let inputs = picked.iter().zip(positions.iter()).zip(from.iter());
+        for ((found, record), ((pixel, &x), &from)) in moves.iter().zip(records.iter_mut()).zip(inputs) {
+            let mut costs = [f32x8::splat(simd, 0.0); 2];
+            for quad in 0..quads {
+                let pixel = if quad == 0 { pixel } else { &pixels[found.x * quads + quad] };
+                let values = (across * x + down).combine(widen(simd, pixel));
+                for (cost, label) in costs.iter_mut().zip([from, found.to]) {
+                    let terms = &terms[label as usize * quads + quad];
+                    let offset = values - f32x8::load_array(simd, terms.mean);
+                    let more = offset * offset * f32x8::load_array(simd, terms.weight);
+                    *cost = if quad == 0 { more } else { *cost + more };
                 }
             }
-            *saving = (costs[0] - costs[1]).to_array();
+            *record = (costs[0] - costs[1]).to_array();
         }
-    }
-
-    /// Makes each pixel's best move, if it gains anything.
-    #[inline(always)]
-    fn apply(&self, worker: &mut Worker, y: usize, row: &mut [u32], quads: usize) -> Result<usize> {
-        let Worker { tally, moves, savings, gains, winners, best } = worker;
-        let potts = self.potts as f32 / AXIAL_AGREEMENT as f32;
-        for first in (0..moves.len()).step_by(16) {
-            // Whole blocks, since a loop of fixed length becomes a few vector instructions.
-            let (savings, gains) = (&savings[first..first + 16], &mut gains[first..first + 16]);
-            let agreements = moves.agreements::<16>(first);
-            for i in 0..16 {
-                let [a, b, c, d] = savings[i];
-                gains[i] = (a + b) + (c + d) + potts * agreements[i] as f32;
-            }
-        }
-        if let Some(noise) = &self.noise {
-            for (found, gain) in moves.iter().zip(gains.iter_mut()) {
-                *gain +=
-                    noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, row[found.x + 1]);
+        if let Some(noise) = self.noise {
+            for ((found, savings), &from) in moves.iter().zip(records.iter_mut()).zip(from.iter()) {
+                savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
             }
         }
         let mut count = 0;
-        for (index, &gain) in gains[..moves.len()].iter().enumerate() {
-            winners[count] = index as u16;
-            count += usize::from(gain > 0.0);
+        let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
+        for first in (0..moves.len()).step_by(lanes) {
+            let gain = totals(simd, &records[first..first + lanes]) + moves.vectors(simd, first).1 * self.potts_step();
+            gain.store_slice(&mut gains[first..first + lanes]);
+            let indices = offsets + first as u32;
+            let wins = gain.simd_gt(0.0) & indices.simd_lt(moves.len() as u32);
+            indices.compress(wins).store_slice(&mut winners[count..count + lanes]);
+            count += wins.to_bitmask().count_ones() as usize;
         }
+        count
+    }
 
+    /// Makes each pixel's best move. Of two equally good ones, that to the lower label is made.
+    #[inline(always)]
+    fn apply(&self, lists: &mut Lists, winners: usize, tally: &mut Tally, y: usize, row: &mut [u32], quads: usize) -> Result<usize> {
+        let Lists { gains, from, winners: indices, best, moves, .. } = lists;
         let (pixels, mut moved) = (self.features.row(y), 0);
-        for index in winners[..count].iter().map(|&index| usize::from(index)) {
-            let found = moves.get(index);
-            let best = &mut best[found.x % SPAN];
-            if gains[index] > *best {
-                moved += usize::from(*best == 0.0);
-                *best = gains[index];
-                let from = std::mem::replace(&mut row[found.x + 1], found.to);
-                tally.move_pixel(
-                    found.x,
-                    y,
-                    &pixels[found.x * quads..][..quads],
-                    from,
-                    found.to,
-                )?;
+        for &index in &indices[..winners] {
+            let (found, gain) = (moves.get(index as usize), gains[index as usize]);
+            let (label, best) = (&mut row[found.x + 1], &mut best[found.x % SPAN]);
+            let is_first = *label == from[index as usize];
+            if is_first || (gain, *label) > (*best, found.to) {
+                moved += usize::from(is_first);
+                *best = gain;
+                let from = std::mem::replace(label, found.to);
+                tally.move_pixel(found.x, y, &pixels[found.x * quads..][..quads], from, found.to)?;
             }
-        }
-        for &index in &winners[..count] {
-            best[moves.get(index.into()).x % SPAN] = 0.0;
         }
         Ok(moved)
     }
 }
 
 #[inline(always)]
-fn widen<S: Simd>(simd: S, [a, b, c, d]: Quad) -> f32x4<S> {
-    let quad = fearless_simd::i16x8::load_array(simd, [a, b, c, d, 0, 0, 0, 0]);
-    f32x4::float_from(quad.widen().0)
+fn widen<S: Simd>(simd: S, quad: &Quad) -> f32x4<S> {
+    let (channels, _) = u64x2::splat(simd, bytemuck::cast(*quad)).bitcast::<i16x8<S>>().widen();
+    f32x4::float_from(channels)
 }

@@ -1,10 +1,11 @@
 //! Merges: in each pass the best-ranked safe pairs join, and the rest are ranked anew.
 
+use super::batch::BATCH;
 use super::engine::{Accept, Engine};
-use super::hastings::Hastings;
+use super::hastings::{Hastings, Ratios};
 use crate::exec::Executor;
 use crate::labels::NONE;
-use crate::topology::{Junction, find_junctions, touching_pairs};
+use crate::topology::{Junction, find_junctions, relabel_junctions, touching_pairs};
 use crate::tune::k;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -94,7 +95,8 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn choose(&mut self, stretches: &mut [Stretch]) -> Result<()> {
+    /// Returns how many of the merges are of disjoint pairs.
+    fn choose(&mut self, stretches: &mut [Stretch]) -> Result<usize> {
         // Nearly always the best few suffice. One pair's stretches must not be cut apart.
         let shortlist = (self.quota as f64 * k(8, 3.0)) as usize + 8;
         if shortlist < stretches.len() {
@@ -102,15 +104,16 @@ impl Pass<'_> {
             best.sort_unstable();
             self.pair_up(&best[..best.partition_point(|&stretch| stretch < next)]);
             if 8 * self.merges.len() >= self.quota {
-                return Ok(());
+                return Ok(self.merges.len());
             }
         }
         stretches.sort_unstable();
         self.pair_up(stretches);
-        if 8 * self.merges.len() < self.quota {
+        let pairs = self.merges.len();
+        if 8 * pairs < self.quota {
             self.absorb(stretches)?;
         }
-        Ok(())
+        Ok(pairs)
     }
 }
 
@@ -122,38 +125,17 @@ fn rank_stretches(
     hastings: &Hastings,
     accept: Accept,
 ) -> Result<Vec<Stretch>> {
-    let vectors = exec.vectors();
     let ranked = exec.try_map(junctions, |junctions| {
-        let mut pairs = memory::zeroed(3 * junctions.len() + 4)?;
-        vectors.run(
-            #[inline(always)]
-            || {
-                let (mut kept, mut count) = (0, 0);
-                for index in 0..junctions.len() {
-                    let last = renamed.len() - 1;
-                    let junction =
-                        Junction(junctions[index].0.map(|label| renamed[last.min(label as usize)]));
-                    junctions[kept] = junction;
-                    let stretches = junction.stretches(&mut pairs[count..count + 4]);
-                    let is_real = usize::from(junction.is_real());
-                    (kept, count) = (kept + is_real, count + is_real * stretches);
-                }
-                junctions.truncate(kept);
-                let mut ranked = memory::with_capacity(count)?;
-                hastings.ratios(
-                    &pairs[..count],
-                    #[inline(always)]
-                    |pair, ratio| {
-                        let refused = accept == Accept::Favoured && ratio.log_split >= 0.0;
-                        ranked.push(Stretch::new(
-                            if refused { f32::INFINITY } else { ratio.rank },
-                            pair,
-                        ));
-                    },
-                );
-                Ok(ranked)
-            },
-        )
+        let pairs = relabel_junctions(junctions, renamed)?;
+        let mut ranked = memory::with_capacity(pairs.len())?;
+        for pairs in pairs.chunks(BATCH) {
+            let Ratios { log_split, mut rank } = hastings.ratios(pairs);
+            if accept == Accept::Favoured {
+                (0..BATCH).filter(|&i| log_split[i] >= 0.0).for_each(|i| rank[i] = f32::INFINITY);
+            }
+            ranked.extend(pairs.iter().zip(&rank).map(|(&pair, &rank)| Stretch::new(rank, pair)));
+        }
+        Ok(ranked)
     })?;
     memory::concat(&ranked)
 }
@@ -181,7 +163,7 @@ impl Engine<'_> {
             let quota = ((count as f64 * k(7, 0.2)) as usize).clamp(1, count - goal);
             let (taken, merges) = (memory::zeroed(before)?, memory::with_capacity(quota)?);
             let mut pass = Pass { sets: &mut sets, quota, all_safe, taken, merges };
-            pass.choose(&mut rank_stretches(exec, &mut junctions, &renamed, &hastings, accept)?)?;
+            let pairs = pass.choose(&mut rank_stretches(exec, &mut junctions, &renamed, &hastings, accept)?)?;
             let merges = pass.merges;
             if merges.is_empty() {
                 if all_safe || accept == Accept::Favoured {
@@ -195,11 +177,10 @@ impl Engine<'_> {
                 renamed[from as usize] = sets.find(into);
             }
             count -= merges.len();
-            if count > goal {
-                exec.vectors().run(
-                    #[inline(always)]
-                    || hastings.merge(&merges),
-                );
+            if count > goal && merges.len() == pairs {
+                hastings.merge(&merges);
+            } else if count > goal {
+                hastings = Hastings::new(exec, &self.model, &self.statistics)?;
             }
         }
         self.round.merges += before - count;

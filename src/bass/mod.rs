@@ -3,8 +3,10 @@
 //! Equation numbers are those of the paper's supplement.
 
 mod assignment;
+mod batch;
 mod components;
 mod engine;
+mod estimates;
 mod hastings;
 mod math;
 mod merge;

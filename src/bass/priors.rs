@@ -42,7 +42,7 @@ impl Default for Priors {
             shape_strength: 0.1,
             sweep_colour_strength: 1.0,
             sweep_shape_strength: 0.15,
-            mean_strength: 1e-3,
+            mean_strength: 1e-4,
             weight_strength: 1.0,
             potts: 0.25,
             evenness: 0.5,

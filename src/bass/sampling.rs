@@ -3,10 +3,13 @@
 //! Every random number is a function of the seed, the sweep, and the superpixel or pixel that it
 //! is for, so the draws do not depend on which thread asks.
 
+use std::ops::Range;
+
 use rand::{Rng, RngCore};
 use rand_distr::Gamma;
 
 use super::assignment::Assignment;
+use super::batch::BATCH;
 use super::components::Components;
 use super::math::ln;
 use super::{Fit, Model};
@@ -56,23 +59,33 @@ impl RngCore for Noise {
 
 impl Components {
     fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
-        Self::from_fn(exec, statistics.regions(), statistics.quads, |region, slot| {
-            let mut rng = noise.branch(region as u64);
-            let data = statistics.places[region].moments();
-            // A Dirichlet draw is these Gammas over their sum, which no conditional depends on.
-            let weight =
-                rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
-            let (centre, covariance) = model.place.update(&data).draw(&mut rng);
-            let mut channels = model.channel_posteriors(statistics, region);
-            slot.set(weight, centre, covariance, |_| {
-                let (mut means, mut variances) = ([0.0; 4], [1.0; 4]);
-                for (lane, channel) in channels.by_ref().take(4).enumerate() {
-                    let (mean, variance) = channel.draw(&mut rng);
-                    (means[lane], variances[lane]) = (mean as f32, variance as f32);
+        let places = |regions: Range<usize>| {
+            let mut places = [[1.0; BATCH]; 6];
+            for (i, region) in regions.enumerate() {
+                let mut rng = noise.branch(region as u64);
+                let data = statistics.places[region].moments();
+                // A Dirichlet draw is these Gammas over their sum, which no conditional depends on.
+                let weight = rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
+                let ([x, y], [xx, xy, yy]) = model.place.update(&data).draw(&mut rng);
+                for (column, value) in places.iter_mut().zip([weight, x, y, xx, xy, yy]) {
+                    column[i] = value as f32;
                 }
-                (means, variances)
-            });
-        })
+            }
+            places
+        };
+        let colours = |regions: Range<usize>, quad: usize| {
+            let mut colours = [[0.0; BATCH]; 8];
+            colours[4..].fill([1.0; BATCH]);
+            for (i, region) in regions.enumerate() {
+                let mut rng = noise.branch(region as u64).branch(quad as u64);
+                for (lane, channel) in model.quad_posteriors(statistics, region, quad).enumerate() {
+                    let (mean, variance) = channel.draw(&mut rng);
+                    (colours[lane][i], colours[4 + lane][i]) = (mean as f32, variance as f32);
+                }
+            }
+            colours
+        };
+        Self::from_parameters(exec, statistics, places, colours)
     }
 }
 

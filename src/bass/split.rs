@@ -1,5 +1,6 @@
 //! Splits: the regions whose colours vary most are cut across, and the best cuts are kept.
 
+use super::batch::BATCH;
 use super::engine::{Accept, Engine};
 use super::hastings::Hastings;
 use crate::image::Features;
@@ -88,19 +89,14 @@ impl Engine<'_> {
         let pairs = memory::collect((0..proposals.len() as u32).map(|i| [2 * i, 2 * i + 1]))?;
         let mut ranked = memory::with_capacity(pairs.len())?;
         let mix = k(26, 0.0) as f32;
-        exec.vectors().run(
-            #[inline(always)]
-            || {
-                hastings.ratios(&pairs, |[side, _], ratio| {
-                    if accept == Accept::Best || ratio.log_split > 0.0 {
-                        ranked.push((
-                            ratio.log_split + mix * (ratio.rank - ratio.log_split),
-                            side as usize / 2,
-                        ));
-                    }
-                });
-            },
-        );
+        for pairs in pairs.chunks(BATCH) {
+            let ratios = hastings.ratios(pairs);
+            for (i, &[side, _]) in pairs.iter().enumerate() {
+                if accept == Accept::Best || ratios.log_split[i] > 0.0 {
+                    ranked.push((ratios.log_split[i] + mix * (ratios.rank[i] - ratios.log_split[i]), side as usize / 2));
+                }
+            }
+        }
         keep_highest(&mut ranked, most);
 
         for &(_, index) in &ranked {
@@ -126,9 +122,9 @@ impl Engine<'_> {
         {
             let n = place.n as f64;
             let scatters =
-                self.statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n).scatter);
+                self.statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
             let scatter: f64 =
-                scatters.zip(&precisions).map(|(scatter, precision)| scatter * precision).sum();
+                scatters.zip(&precisions).map(|((_, scatter), precision)| scatter * precision).sum();
             promises.push(((scatter + size * n) as f32, region));
         }
         keep_highest(&mut promises, most);

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use profile::Profile;
-pub use vectors::Vectors;
+pub use vectors::{Vectors, prefetch};
 
 use crate::Result;
 

@@ -51,3 +51,23 @@ impl Vectors {
         }
     }
 }
+
+/// Asks for the cache lines of a range of `values`, which may lie past their end.
+#[inline(always)]
+pub fn prefetch<S: Simd, T>(simd: S, values: &[T], range: std::ops::Range<usize>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn fetch(_sse2: Sse2, line: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(line);
+            }
+        );
+        let first = values.as_ptr().wrapping_add(range.start).cast::<i8>();
+        for line in 0..range.end.wrapping_sub(range.start) * size_of::<T>() / 64 {
+            fetch(sse2, first.wrapping_add(64 * line));
+        }
+    }
+    let _ = (simd, values, range);
+}

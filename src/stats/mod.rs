@@ -5,7 +5,7 @@ mod sums;
 mod table;
 mod tally;
 
-pub use moments::{ColourMoments, PlaceMoments};
+pub use moments::PlaceMoments;
 pub use sums::{ColourSums, PlaceSums};
 pub use table::Statistics;
 pub use tally::Tally;

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use crate::image::Quad;
 
@@ -18,7 +18,8 @@ pub struct PlaceSums {
 }
 
 /// Sums over four channels of a region's pixels, in fixed point.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct ColourSums {
     pub values: [i64; 4],
     pub squares: [i64; 4],
@@ -72,8 +73,8 @@ impl AddAssign for PlaceSums {
 impl ColourSums {
     #[inline(always)]
     pub fn of_pixel(quad: Quad) -> Self {
-        let values = quad.map(i64::from);
-        Self { values, squares: values.map(|value| value * value) }
+        let [a, b, c, d] = [quad[0].into(), quad[1].into(), quad[2].into(), quad[3].into()];
+        Self { values: [a, b, c, d], squares: [a * a, b * b, c * c, d * d] }
     }
 
     #[inline(always)]

@@ -100,7 +100,7 @@ impl Statistics {
         exec.map(chunks.enumerate(), |(index, (places, colours))| {
             vectors.run(
                 #[inline(always)]
-                || tallies.iter().for_each(|tally| tally.add_to(index * len, places, colours)),
+                || for tally in tallies { tally.add_to(index * len, places, colours); },
             );
         })?;
         Ok(())

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::{dispatch, i16x8, i64x4, prelude::*, u32x8};
+
 use super::{ColourSums, PlaceSums};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Quad};
@@ -79,34 +81,41 @@ impl Tally {
         rows: Range<usize>,
     ) -> Result<()> {
         let mut finder = RunFinder::new(vectors, features.width)?;
-        vectors.run(
-            #[inline(always)]
-            || {
-                for y in rows {
-                    let pixels = features.row(y);
-                    for run in finder.runs(lattice, y) {
-                        match features.quads() {
-                            1 => self.add_run(y, run, pixels, 1)?,
-                            quads => self.add_run(y, run, pixels, quads)?,
-                        }
-                    }
-                }
-                Ok(())
-            },
-        )
+        let (quads, mut y) = (features.quads(), rows.start);
+        while y < rows.end {
+            // Labels that were enlarged come in pairs of equal rows, which can share their runs.
+            let twins = y + 1 < rows.end && lattice.row(y) == lattice.row(y + 1);
+            let pixels = [features.row(y), features.row(y + usize::from(twins))];
+            let runs = finder.runs(lattice, y);
+            match vectors.level() {
+                Some(level) if twins && quads == 1 => dispatch!(level, simd => {
+                    self.add_runs::<2>(y, runs, #[inline(always)] |columns, _| sum_vector(simd, &pixels[0][columns.clone()], &pixels[1][columns]))
+                }),
+                _ if twins => self.add_runs::<2>(y, runs, |columns, quad| sum_scalar(&pixels, columns, quad, quads)),
+                _ => self.add_runs::<1>(y, runs, |columns, quad| sum_scalar(&pixels[..1], columns, quad, quads)),
+            }?;
+            y += 1 + usize::from(twins);
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn add_run(&mut self, y: usize, run: Run, pixels: &[Quad], quads: usize) -> Result<()> {
-        let row = self.row_of(run.label)?;
-        self.places[row] += PlaceSums::of_run(run.start, run.end, y);
-        let pixels = &pixels[run.start as usize * quads..run.end as usize * quads];
-        for quad in 0..quads {
-            let mut sums = self.colours[row * quads + quad];
-            for pixel in pixels.chunks_exact(quads) {
-                sums += ColourSums::of_pixel(pixel[quad]);
+    fn add_runs<const ROWS: usize>(
+        &mut self,
+        y: usize,
+        runs: impl Iterator<Item = Run>,
+        sum: impl Fn(Range<usize>, usize) -> ColourSums,
+    ) -> Result<()> {
+        for run in runs {
+            let row = self.row_of(run.label)?;
+            let mut place = PlaceSums::of_run(run.start, run.end, y);
+            for below in 1..ROWS {
+                place += PlaceSums::of_run(run.start, run.end, y + below);
             }
-            self.colours[row * quads + quad] = sums;
+            self.places[row] += place;
+            for quad in 0..self.quads {
+                self.colours[row * self.quads + quad] += sum(run.start as usize..run.end as usize, quad);
+            }
         }
         Ok(())
     }
@@ -129,4 +138,39 @@ impl Tally {
             }
         }
     }
+}
+
+#[inline(always)]
+fn sum_scalar(rows: &[&[Quad]], columns: Range<usize>, quad: usize, quads: usize) -> ColourSums {
+    let mut sums = ColourSums::default();
+    for row in rows {
+        for x in columns.clone() {
+            sums += ColourSums::of_pixel(row[x * quads + quad]);
+        }
+    }
+    sums
+}
+
+/// The sums over two equally long stretches of pixels.
+#[inline(always)]
+fn sum_vector<S: Simd>(simd: S, upper: &[Quad], lower: &[Quad]) -> ColourSums {
+    let ((upper_pairs, upper_rest), (lower_pairs, lower_rest)) = (upper.as_chunks::<2>(), lower.as_chunks::<2>());
+    let mut sums = [i64x4::splat(simd, 0); 4];
+    for (upper, lower) in upper_pairs.iter().zip(lower_pairs) {
+        let upper = i16x8::from_slice(simd, upper.as_flattened());
+        let (left, right) = upper.interleave(i16x8::from_slice(simd, lower.as_flattened()));
+        let pairs = left.combine(right);
+        let (left_values, right_values) = pairs.pairwise_widening_add().widen();
+        // Two squares can just exceed `i32`.
+        let (left_squares, right_squares) = pairs.pairwise_dot_product(pairs).bitcast::<u32x8<S>>().widen();
+        for (sum, more) in sums.iter_mut().zip([left_values, right_values, left_squares.bitcast(), right_squares.bitcast()]) {
+            *sum += more;
+        }
+    }
+    let mut total = ColourSums { values: (sums[0] + sums[1]).to_array(), squares: (sums[2] + sums[3]).to_array() };
+    for (&upper, &lower) in upper_rest.iter().zip(lower_rest) {
+        total += ColourSums::of_pixel(upper);
+        total += ColourSums::of_pixel(lower);
+    }
+    total
 }

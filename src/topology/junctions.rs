@@ -27,17 +27,31 @@ impl Junction {
         [(a, b), (b, c), (c, d), (d, a)]
     }
 
-    /// Writes the label pairs of the stretches that begin here, and returns their number. The two
-    /// ends of a stretch see its labels in opposite order; it begins where they rise.
-    #[inline(always)]
-    pub fn stretches(self, pairs: &mut [[u32; 2]]) -> usize {
-        let mut count = 0;
-        for (a, b) in self.sides() {
-            pairs[count] = [a, b];
-            count += usize::from((a < b) & (b != NONE));
-        }
-        count
+}
+
+/// Renames the labels, drops the junctions that are no more, and returns the label pair of every
+/// stretch that begins at one. The last entry of `renamed` is for `NONE`.
+///
+/// The two ends of a stretch see its labels in opposite order; it begins where they rise.
+pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Result<Vec<[u32; 2]>> {
+    let (all, last, mut kept) = (&mut junctions[..], renamed.len() - 1, 0);
+    for index in 0..all.len() {
+        let junction = Junction(all[index].0.map(|label| renamed[last.min(label as usize)]));
+        all[kept] = junction;
+        kept += usize::from(junction.is_real());
     }
+    junctions.truncate(kept);
+    let mut pairs = memory::zeroed(3 * kept + 1)?;
+    let mut count = 0;
+    for junction in junctions {
+        for (a, b) in junction.sides() {
+            pairs[count] = [a, b];
+            // Read as signed, NONE is below every label, so this says a < b < NONE.
+            count += usize::from(i64::from(a) < i64::from(b as i32));
+        }
+    }
+    pairs.truncate(count);
+    Ok(pairs)
 }
 
 /// All the junctions, in reading order, one list a band. The frame counts as a region.

@@ -6,6 +6,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::simple::{RING, is_simple};
+use crate::exec::prefetch;
 use crate::labels::NONE;
 
 /// The most columns that are looked at in one go, so that the lists stay in the nearest cache.
@@ -17,7 +18,25 @@ const CAPACITY: usize = 3 * SPAN / 2 + 64;
 pub const AXIAL_AGREEMENT: u32 = 10;
 /// The same for a corner neighbour: less by about the square root of 2.
 const DIAGONAL_AGREEMENT: u32 = 7;
-const AGREEMENT_BIAS: u32 = 128;
+
+// A move is packed into a word. From the lowest bit: the ring of the label left, the ring of the
+// label joined, the change of agreement, and which pixel of the span it is.
+const AGREEMENT_SHIFT: u32 = 16;
+const AGREEMENT_BIAS: u32 = 64;
+const PIXEL_SHIFT: u32 = 23;
+
+/// What a neighbour with the pixel's own label adds to the word.
+const fn vote_to_stay(position: usize) -> u32 {
+    (1u32 << position).wrapping_sub(agreement(position) << AGREEMENT_SHIFT)
+}
+
+const fn vote_to_move(position: usize) -> u32 {
+    1 << (8 + position) | agreement(position) << AGREEMENT_SHIFT
+}
+
+const fn agreement(position: usize) -> u32 {
+    if position.is_multiple_of(2) { AXIAL_AGREEMENT } else { DIAGONAL_AGREEMENT }
+}
 
 /// A framed row of labels between the two around it.
 pub type Rows<'a> = [&'a [u32]; 3];
@@ -30,26 +49,18 @@ pub struct Move {
     pub agreement: i32,
 }
 
-/// One pixel's moves are listed in ring order, whatever lies between them.
+/// A list of moves, in no set order.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Moves {
-    /// The column, then a byte of biased agreement.
-    places: [u32; CAPACITY],
+    words: [u32; CAPACITY],
     labels: [u32; CAPACITY],
     len: usize,
-}
-
-/// Summed over the ring positions that hold a label: its ring, and above that its agreement.
-const fn vote(position: usize) -> u32 {
-    let agreement = if position.is_multiple_of(2) { AXIAL_AGREEMENT } else { DIAGONAL_AGREEMENT };
-    agreement << 8 | 1 << position
+    first_column: usize,
 }
 
 impl Moves {
     pub const CAPACITY: usize = CAPACITY;
-
-    pub fn new() -> Self {
-        Self { places: [0; CAPACITY], labels: [0; CAPACITY], len: 0 }
-    }
 
     #[inline(always)]
     pub fn len(&self) -> usize {
@@ -63,111 +74,131 @@ impl Moves {
 
     #[inline(always)]
     pub fn get(&self, index: usize) -> Move {
-        Self::unpack(self.places[index], self.labels[index])
+        unpack(self.first_column, self.words[index], self.labels[index])
     }
 
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = Move> + '_ {
-        let packed = self.places[..self.len].iter().zip(&self.labels[..self.len]);
-        packed.map(|(&place, &to)| Self::unpack(place, to))
+        let (packed, first) = (self.words[..self.len].iter().zip(&self.labels[..self.len]), self.first_column);
+        packed.map(move |(&word, &to)| unpack(first, word, to))
     }
 
-    /// The agreements of a block of moves from `first` on. Past the end they mean nothing.
+    /// Vectors of the columns and the agreements from move `first` on. Past the end they mean nothing.
     #[inline(always)]
-    pub fn agreements<const N: usize>(&self, first: usize) -> [i32; N] {
-        let places = &self.places[first..first + N];
-        std::array::from_fn(|index| Self::unpack(places[index], 0).agreement)
-    }
-
-    #[inline(always)]
-    fn unpack(place: u32, to: u32) -> Move {
-        let agreement = (place & 0xFF) as i32 - AGREEMENT_BIAS as i32;
-        Move { x: (place >> 8) as usize, to, agreement }
+    pub fn vectors<S: Simd>(&self, simd: S, first: usize) -> (S::f32s, S::f32s) {
+        let words = S::u32s::from_slice(simd, &self.words[first..first + S::u32s::LEN]);
+        let columns = (words >> PIXEL_SHIFT) * 2 + self.first_column as u32;
+        let agreements = ((words >> AGREEMENT_SHIFT) & (2 * AGREEMENT_BIAS - 1)) - AGREEMENT_BIAS;
+        (S::f32s::float_from(columns.bitcast::<S::i32s>()), S::f32s::float_from(agreements.bitcast::<S::i32s>()))
     }
 
     /// Lists the moves of every second pixel of `columns`: the scalar twin of `find_vector`.
     pub fn find_scalar(&mut self, rows: Rows, columns: Range<usize>) {
-        self.len = 0;
-        for x in columns.step_by(2) {
-            let ring = RING.map(|(dx, dy)| rows[dy][x + dx]);
-            let votes = |label| (0..8).filter(|&i| ring[i] == label).map(vote).sum::<u32>();
-            let own = rows[1][x + 1];
-            let own_votes = votes(own);
-            if own == NONE || !is_simple(own_votes as u8) {
-                continue;
-            }
+        (self.len, self.first_column) = (0, columns.start);
+        for (pixel, x) in (0u32..).zip(columns.step_by(2)) {
+            let (own, ring) = (rows[1][x + 1], RING.map(|(dx, dy)| rows[dy][x + dx]));
+            let add_votes = |word: u32, label, vote: fn(usize) -> u32| {
+                (0..8).filter(|&i| ring[i] == label).map(vote).fold(word, u32::wrapping_add)
+            };
             let sides = [ring[0], ring[2], ring[4], ring[6]];
             for (side, &label) in sides.iter().enumerate() {
-                let is_new = label != own && label != NONE && !sides[..side].contains(&label);
-                if is_new && is_simple(votes(label) as u8) {
-                    let agreement = AGREEMENT_BIAS + (votes(label) >> 8) - (own_votes >> 8);
-                    self.places[self.len] = (x as u32) << 8 | agreement;
-                    self.labels[self.len] = label;
+                if own == NONE || label == NONE || label == own || sides[..side].contains(&label) {
+                    continue;
+                }
+                let word = pixel << PIXEL_SHIFT | AGREEMENT_BIAS << AGREEMENT_SHIFT;
+                let word = add_votes(add_votes(word, own, vote_to_stay), label, vote_to_move);
+                if is_simple(word as u8) && is_simple((word >> 8) as u8) {
+                    (self.words[self.len], self.labels[self.len]) = (word, label);
                     self.len += 1;
                 }
             }
         }
     }
 
+    /// `ahead` is told each stretch of columns with a border, long before the moves are used.
     #[inline(always)]
-    pub fn find_vector<S: Simd>(&mut self, simd: S, rows: Rows, columns: Range<usize>) {
-        let lanes = S::u32s::LEN;
-        let window = 2 * lanes + 1;
-        let Some(room) = rows[1].len().checked_sub(columns.start + window) else {
+    pub fn find_vector<S: Simd>(&mut self, simd: S, rows: Rows, columns: Range<usize>, ahead: impl Fn(Range<usize>)) {
+        if rows[1].len() <= columns.start + 2 * S::u32s::LEN {
             return self.find_scalar(rows, columns);
-        };
+        }
+        self.first_column = columns.start;
+        // Two short loops overlap better in the processor than one long one.
+        let candidates = self.list_candidates(simd, rows, columns, ahead);
+        self.len = self.keep_simple(simd, candidates);
+    }
+
+    /// Lists whole vectors of the pixels' side labels, with `NONE` in the idle lanes.
+    #[inline(always)]
+    fn list_candidates<S: Simd>(&mut self, simd: S, rows: Rows, columns: Range<usize>, ahead: impl Fn(Range<usize>)) -> usize {
+        let lanes = S::u32s::LEN;
+        let (window, width) = (2 * lanes + 1, rows[1].len());
+        let rows = [&rows[0][..width], rows[1], &rows[2][..width]];
         // The last window slides back to end inside the row, and its lanes seen before are idle.
-        let last = columns.start + room / 2 * 2;
+        let last = columns.start + (width - window - columns.start) / 2 * 2;
         let offsets = S::u32s::from_fn(simd, |lane| 2 * lane as u32);
         let none = S::u32s::splat(simd, NONE);
         let mut len = 0;
         for wanted in columns.clone().step_by(2 * lanes) {
             let start = wanted.min(last);
+            prefetch(simd, rows[2], start + width..start + width + 2 * lanes);
             let [west, own, east] = thirds(simd, &rows[1][start..start + window]);
             let [north_west, north, north_east] = thirds(simd, &rows[0][start..start + window]);
             let [south_west, south, south_east] = thirds(simd, &rows[2][start..start + window]);
-            let unlike = (own ^ east) | (own ^ south) | (own ^ west) | (own ^ north);
-            if unlike.simd_eq(0).all_true() {
+
+            // A side's label is `own ^` its difference, which is 0 where they agree. A simple pixel
+            // has its own label on one side. If the other three differ, the sum tells the middle one.
+            let [e, s, w, n] = [own ^ east, own ^ south, own ^ west, own ^ north];
+            let highest = e.max(s).max(w.max(n));
+            if highest.simd_eq(0).all_true() {
                 continue;
             }
-            let ring = [east, south_east, south, south_west, west, north_west, north, north_east];
-            let x = offsets + start as u32;
-            let own_votes = votes(simd, &ring, own);
-            let in_range = x.simd_ge(wanted as u32) & x.simd_lt(columns.end as u32);
-            let free = in_range & own.simd_ne(none) & simple::<S>(own_votes);
-            let place = (x << 8) + AGREEMENT_BIAS - (own_votes >> 8);
+            ahead(start..start + 2 * lanes);
+            let lowest = (e - 1).min(s - 1).min((w - 1).min(n - 1)) + 1;
+            let middle = (e + s) + (w + n) - (highest + lowest);
+            let x = offsets + (start - columns.start) as u32;
+            let seen = (wanted - columns.start) as u32;
+            let free = (x - seen).simd_lt((columns.end - wanted) as u32) & own.simd_ne(none);
+            let turns = [
+                (highest, free & highest.simd_ne(0)),
+                (lowest, free & lowest.simd_ne(highest)),
+                (middle, free & middle.simd_gt(lowest) & middle.simd_lt(highest)),
+            ];
 
-            // Each turn takes every pixel's first untried side label. Most pixels have only one.
-            let mut sides = [east, south, west, north];
-            let mut tried = own;
-            for turn in 0..3 {
-                let mut label = none;
-                for side in sides.iter_mut().rev() {
-                    *side = side.simd_eq(tried).select(none, *side);
-                    label = side.simd_eq(none).select(label, *side);
-                }
-                let open = free & label.simd_ne(none);
+            let ring = [east, south_east, south, south_west, west, north_west, north, north_east];
+            let word = (x << (PIXEL_SHIFT - 1)) + (AGREEMENT_BIAS << AGREEMENT_SHIFT);
+            let word = word + votes(simd, &ring, own, vote_to_stay);
+            for (turn, (difference, open)) in turns.into_iter().enumerate() {
                 if turn == 2 && !open.any_true() {
                     break;
                 }
-                let label_votes = votes(simd, &ring, label);
-                let allowed = open & simple::<S>(label_votes);
-                (place + (label_votes >> 8))
-                    .compress(allowed)
-                    .store_slice(&mut self.places[len..len + lanes]);
-                label.compress(allowed).store_slice(&mut self.labels[len..len + lanes]);
-                len += allowed.to_bitmask().count_ones() as usize;
-                tried = label;
+                let label = own ^ difference;
+                (word + votes(simd, &ring, label, vote_to_move)).store_slice(&mut self.words[len..len + lanes]);
+                open.select(label, none).store_slice(&mut self.labels[len..len + lanes]);
+                len += lanes;
             }
         }
-        self.len = len;
+        len
+    }
+
+    #[inline(always)]
+    fn keep_simple<S: Simd>(&mut self, simd: S, candidates: usize) -> usize {
+        let (lanes, mut len) = (S::u32s::LEN, 0);
+        for first in (0..candidates).step_by(lanes) {
+            let words = S::u32s::from_slice(simd, &self.words[first..first + lanes]);
+            let labels = S::u32s::from_slice(simd, &self.labels[first..first + lanes]);
+            let allowed = both_simple(simd, words, labels);
+            words.compress(allowed).store_slice(&mut self.words[len..len + lanes]);
+            labels.compress(allowed).store_slice(&mut self.labels[len..len + lanes]);
+            len += allowed.to_bitmask().count_ones() as usize;
+        }
+        len
     }
 }
 
-impl Default for Moves {
-    fn default() -> Self {
-        Self::new()
-    }
+#[inline(always)]
+fn unpack(first_column: usize, word: u32, to: u32) -> Move {
+    let agreement = (word >> AGREEMENT_SHIFT & (2 * AGREEMENT_BIAS - 1)) as i32 - AGREEMENT_BIAS as i32;
+    Move { x: first_column + 2 * (word >> PIXEL_SHIFT) as usize, to, agreement }
 }
 
 /// The left neighbours, the labels and the right neighbours of every second pixel.
@@ -176,13 +207,12 @@ fn thirds<S: Simd>(simd: S, window: &[u32]) -> [S::u32s; 3] {
     let lanes = S::u32s::LEN;
     let first = S::u32s::from_slice(simd, &window[..lanes]);
     let second = S::u32s::from_slice(simd, &window[lanes..2 * lanes]);
-    let shifted_first = S::u32s::from_slice(simd, &window[1..=lanes]);
-    let shifted_second = S::u32s::from_slice(simd, &window[lanes + 1..]);
-    [first.unzip_low(second), first.unzip_high(second), shifted_first.unzip_high(shifted_second)]
+    let left = first.unzip_low(second);
+    [left, first.unzip_high(second), left.slide::<1>(S::u32s::splat(simd, window[2 * lanes]))]
 }
 
 #[inline(always)]
-fn votes<S: Simd>(simd: S, ring: &[S::u32s; 8], label: S::u32s) -> S::u32s {
+fn votes<S: Simd>(simd: S, ring: &[S::u32s; 8], label: S::u32s, vote: impl Fn(usize) -> u32) -> S::u32s {
     let mut sum = S::u32s::splat(simd, 0);
     for (position, neighbour) in ring.iter().enumerate() {
         sum = neighbour.simd_eq(label).select(sum + vote(position), sum);
@@ -190,17 +220,20 @@ fn votes<S: Simd>(simd: S, ring: &[S::u32s; 8], label: S::u32s) -> S::u32s {
     sum
 }
 
-/// The rule behind the table of simple points, on the low byte of every lane.
+/// The rule behind the table of simple points, on the two low bytes of every word at once.
 #[inline(always)]
-fn simple<S: Simd>(votes: S::u32s) -> S::mask32s {
-    let twice = (votes & 0xFF) | (votes << 8);
-    let arc_ends = votes & !((twice >> 1) & (twice >> 2)) & 0x55;
-    // True for exactly one set bit: with more, the highest survives the subtraction.
-    (arc_ends ^ (arc_ends - 1)).simd_gt(arc_ends - 1)
+fn both_simple<S: Simd>(simd: S, words: S::u32s, labels: S::u32s) -> S::mask32s {
+    let next_side = ((words >> 2) & 0x1515) | ((words << 6) & 0x4040);
+    let arc_ends = (words & !((words >> 1) & next_side) & 0x5555).bitcast::<S::u8s>();
+    // Exactly one bit is set where the subtraction flips more than the bits that it leaves.
+    let below = arc_ends - 1;
+    let single = (arc_ends ^ below).saturating_sub(below).min(S::u8s::splat(simd, 1));
+    single.bitcast::<S::u32s>().simd_eq(0x0101) & labels.simd_ne(NONE)
 }
 
 #[cfg(test)]
 mod tests {
+    use bytemuck::Zeroable;
     use fearless_simd::dispatch;
 
     use super::*;
@@ -212,7 +245,7 @@ mod tests {
         let mut dice = Dice::new(1);
         let sorted = |moves: &Moves| {
             let mut list: Vec<_> = moves.iter().collect();
-            list.sort_by_key(|found| found.x);
+            list.sort_by_key(|found| (found.x, found.to));
             list
         };
         for _ in 0..3000 {
@@ -222,11 +255,11 @@ mod tests {
             let rows = [&rows[0][..], &rows[1], &rows[2]];
             let start = dice.below(width);
             let columns = start..width.min(start + 1 + dice.below(200));
-            let (mut expected, mut found) = (Moves::new(), Moves::new());
+            let (mut expected, mut found) = (Moves::zeroed(), Moves::zeroed());
             expected.find_scalar(rows, columns.clone());
             for level in Vectors::available().into_iter().filter_map(|(_, vectors)| vectors.level())
             {
-                dispatch!(level, simd => found.find_vector(simd, rows, columns.clone()));
+                dispatch!(level, simd => found.find_vector(simd, rows, columns.clone(), |_| ()));
                 assert_eq!(sorted(&found), sorted(&expected));
             }
         }

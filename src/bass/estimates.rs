@@ -1,0 +1,69 @@
+//! The parameters under which a fit updates its labels.
+//!
+//! They have the form of the posterior modes: the data's means, with its variances and shapes
+//! shrunk towards the priors'. But they shrink by strengths of their own, and towards a shape that
+//! suits each superpixel's present size, because a fit starts far finer than it ends.
+
+use std::ops::Range;
+
+use super::Model;
+use super::batch::{BATCH, columns, place_columns};
+use super::components::{Colours, Components, Places};
+use super::math::at_least;
+use crate::Result;
+use crate::exec::{Executor, Vectors};
+use crate::image::UNIT;
+use crate::stats::{PlaceSums, Statistics};
+use crate::tune::k;
+
+impl Components {
+    pub fn estimate(exec: &Executor, model: &Model, statistics: &Statistics) -> Result<Self> {
+        let vectors = exec.vectors();
+        Self::from_parameters(
+            exec,
+            statistics,
+            #[inline(always)]
+            |regions| places(model, &statistics.places[regions]),
+            #[inline(always)]
+            |regions, quad| colours(vectors, model, statistics, regions, quad),
+        )
+    }
+}
+
+#[inline(always)]
+fn places(model: &Model, sums: &[PlaceSums]) -> Places {
+    let mut places = place_columns(sums);
+    let [n, _, _, xx, xy, yy] = &mut places;
+    let strength = model.priors.sweep_shape_strength as f32;
+    let variance_per_pixel = (model.priors.shape_scale * k(16, 1.0)) as f32 / 12.0;
+    let wp = (k(18, 0.0) * model.area) as f32;
+    for i in 0..BATCH {
+        let (pull, share) = (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
+        (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
+        n[i] += wp;
+    }
+    places
+}
+
+#[inline(always)]
+fn colours(vectors: Vectors, model: &Model, statistics: &Statistics, regions: Range<usize>, quad: usize) -> Colours {
+    let (mut n, mut records) = ([1.0; BATCH], [[0.0; 8]; BATCH]);
+    for (i, region) in (0..BATCH).zip(regions) {
+        n[i] = statistics.places[region].n as f32;
+        records[i] = statistics.colours[region * statistics.quads + quad].to_floats();
+    }
+    let (sums, mut colours) = (columns(vectors, &records), [[0.0; BATCH]; 8]);
+    colours[4..].fill([1.0; BATCH]);
+    let strength = (model.priors.sweep_colour_strength * model.area) as f32;
+    for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
+        let expected = (prior.b / prior.a * if lane == 0 { k(15, 1.0) } else { k(14, 1.0) }) as f32;
+        let floor = expected * k(30 + lane.min(1), 0.0) as f32;
+        for i in 0..BATCH {
+            let mean = sums[lane][i] / n[i];
+            let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
+            colours[lane][i] = mean / UNIT;
+            colours[4 + lane][i] = (scatter + floor * n[i] + strength * expected) / (n[i] + strength);
+        }
+    }
+    colours
+}
