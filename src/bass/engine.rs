@@ -49,6 +49,17 @@ impl<'a> Engine<'a> {
         let mut tallies = Tally::for_workers(exec);
         let count = || Statistics::count(exec, &mut tallies, features, &lattice, regions);
         let statistics = exec.stage("statistics", count)?;
+        let mut model = model;
+        for (c, prior) in model.channels.iter().enumerate() {
+            let (mut s, mut n) = (0.0, 0.0);
+            for r in (0..regions).step_by(7) {
+                let m = statistics.places[r].n as f64;
+                s += statistics.colours_of(r)[c / 4].moments(m)[c % 4].1;
+                n += m;
+            }
+            let v = prior.b / prior.a;
+            model.floors[c] = v * crate::tune::k(29, 0.0) / (1.0 + s / n / v / crate::tune::k(46, 0.05));
+        }
         let engine =
             Self { exec, features, model, lattice, statistics, tallies, round: Round::default() };
         engine.check();

@@ -154,11 +154,14 @@ impl<'a> Hastings<'a> {
                 *record = colour(i, quad);
             }
             let (sums, mut products) = (columns(self.vectors, &records), [1.0; BATCH]);
+            let mut first = [0.0; BATCH];
             for (lane, ((prior, values), squares)) in priors.iter().zip(&sums).zip(&sums[4..]).enumerate() {
- let floor = (prior.b / prior.a * 0.5 * crate::tune::k(28 + lane.min(1), 0.0)) as f32;
+                let floor = (0.5 * self.model.floors[4 * quad + lane]) as f32;
+                let tie = crate::tune::k(28, 0.0) as f32;
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
-                    let b = prior.b as f32 + floor * n[i] + scatter * (0.5 / (UNIT * UNIT));
+                    let b = prior.b as f32 + floor * n[i] + (scatter + tie * first[i]) * (0.5 / (UNIT * UNIT));
+                    if lane == 0 { first[i] = scatter; }
                     products[i] *= at_least(b * per_a[i], 1e-8);
                 }
             }

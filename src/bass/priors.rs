@@ -76,6 +76,7 @@ pub struct Model {
     pub place: Niw,
     pub channels: Vec<Nig>,
     pub log_alpha: f64,
+    pub floors: Vec<f64>,
 }
 
 impl Model {
@@ -112,6 +113,6 @@ impl Model {
             Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
             None => k(25, 0.12) * area,
         };
-        Self { priors, area, place, channels, log_alpha: vagueness - price }
+        Self { priors, area, place, floors: vec![0.0; channels.len()], channels, log_alpha: vagueness - price }
     }
 }

@@ -15,29 +15,36 @@ pub struct Layer<'a> {
     pub features: Cow<'a, Features>,
     /// The number of pixels with data.
     pub present: usize,
+    /// The channel for texture in the coarser layers, if the image's last quad has room for one.
+    texture: Option<usize>,
     /// Which 2x2 blocks have data: the next layer's mask.
     blocks: Option<Vec<bool>>,
 }
 
 impl<'a> Layer<'a> {
-    pub fn new(exec: &Executor, features: Cow<'a, Features>) -> Result<Self> {
+    pub fn new(exec: &Executor, image: &'a Features) -> Result<Self> {
+        let texture = (!image.channels.is_multiple_of(4)).then_some(image.channels);
+        Self::bridged(exec, Cow::Borrowed(image), texture)
+    }
+
+    fn bridged(exec: &Executor, features: Cow<'a, Features>, texture: Option<usize>) -> Result<Self> {
         let present = features.present();
         if present == features.height * features.width {
-            return Ok(Self { features, present, blocks: None });
+            return Ok(Self { features, present, texture, blocks: None });
         }
         let mut features = match features {
             Cow::Owned(features) => features,
             Cow::Borrowed(features) => copy(exec, features)?,
         };
         let blocks = Some(bridge_gaps(exec, &mut features)?);
-        Ok(Self { features: Cow::Owned(features), present, blocks })
+        Ok(Self { features: Cow::Owned(features), present, texture, blocks })
     }
 
     /// The means of the 2x2 blocks. An odd last row or column counts twice.
     pub fn halved(&self, exec: &Executor) -> Result<Layer<'static>> {
         let (fine, vectors) = (&*self.features, exec.vectors());
         let mut coarse =
-            Features::zeroed(fine.height.div_ceil(2), fine.width.div_ceil(2), fine.channels)?;
+            Features::zeroed(fine.height.div_ceil(2), fine.width.div_ceil(2), self.texture.map_or(fine.channels, |last| last + 1))?;
         let (quads, len) = (fine.quads(), coarse.width * fine.quads());
         exec.for_bands(&mut coarse.values, len, |first, band| {
             vectors.run(
@@ -50,12 +57,17 @@ impl<'a> Layer<'a> {
                             1 => halve_rows(upper, lower, row, 1),
                             _ => halve_rows(upper, lower, row, quads),
                         }
+                        if let Some(channel) = self.texture {
+                            if fine.channels == channel || crate::tune::k(45, 0.0) == 0.0 {
+                            measure_texture(upper, lower, row, quads, channel);
+                            }
+                        }
                     }
                 },
             );
         })?;
         coarse.mask = self.blocks.as_deref().map(memory::copy).transpose()?;
-        Layer::new(exec, Cow::Owned(coarse))
+        Layer::bridged(exec, Cow::Owned(coarse), self.texture)
     }
 
     /// Labels every pixel of the blocks with data by `fill(y, row)`, and leaves out the others.
@@ -136,6 +148,20 @@ fn halve_rows(upper: &[Quad], lower: &[Quad], out: &mut [Quad], quads: usize) {
         out[whole..].iter_mut().zip(upper[2 * whole..].iter().zip(&lower[2 * whole..]))
     {
         *out = mean([upper, upper, lower, lower]);
+    }
+}
+
+/// Sets `channel` to the square root of the range of lightness in each block, which tells apart
+/// surfaces that have the same mean colour.
+#[inline(always)]
+fn measure_texture(upper: &[Quad], lower: &[Quad], out: &mut [Quad], quads: usize, channel: usize) {
+    let gain = crate::tune::k(44, 3.0) as f32 * crate::image::UNIT.sqrt();
+    let blocks = upper.chunks(2 * quads).zip(lower.chunks(2 * quads));
+    for (out, (upper, lower)) in out.chunks_exact_mut(quads).zip(blocks) {
+        let right = upper.len() - quads;
+        let [a, b, c, d] = [upper[0][0], upper[right][0], lower[0][0], lower[right][0]];
+        let range = a.max(b).max(c.max(d)).abs_diff(a.min(b).min(c.min(d)));
+        out.as_flattened_mut()[channel] = (f32::from(range).sqrt() * gain) as i16;
     }
 }
 

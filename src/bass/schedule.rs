@@ -4,8 +4,6 @@
 //! wide, and merges down while the resolution rises. So borders first move by blocks, then by
 //! pixels, and the result depends little on the size of the image.
 
-use std::borrow::Cow;
-
 use ndarray::ArrayView2;
 
 use super::engine::{Accept, Engine, Round};
@@ -67,7 +65,7 @@ struct Plan {
 
 /// Segments an image from scratch.
 pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<Fit> {
-    let mut layers = vec![exec.stage("pyramid", || Layer::new(exec, Cow::Borrowed(features)))?];
+    let mut layers = vec![exec.stage("pyramid", || Layer::new(exec, features))?];
     let mut plan = Plan::new(settings, layers[0].present);
     if plan.pixels == 0 {
         return plan.empty(exec, &layers[0]);
@@ -111,7 +109,7 @@ pub fn refine(
     settings: Settings,
 ) -> Result<Fit> {
     const MISSING: u32 = NONE - 1;
-    let layer = Layer::new(exec, Cow::Borrowed(features))?;
+    let layer = Layer::new(exec, features)?;
     let mut plan = Plan::new(settings, layer.present);
     if plan.pixels == 0 {
         return plan.empty(exec, &layer);
