@@ -2,15 +2,20 @@
 
 from bass_rs import draw, metrics
 from bass_rs._bass import fit, segment
+from bass_rs._batch import segment_many
 from bass_rs._core import __version__
 from bass_rs._fit import Fit, Posterior, Round, Statistics
 from bass_rs._graph import RegionGraph, region_graph
+from bass_rs._hierarchy import Candidate, Hierarchy, hierarchy
 from bass_rs._priors import Priors
 from bass_rs._sampling import boundary_probability, sample
 from bass_rs._slic import slic
+from bass_rs._tiled import segment_tiled
 
 __all__ = [
+    "Candidate",
     "Fit",
+    "Hierarchy",
     "Posterior",
     "Priors",
     "RegionGraph",
@@ -20,9 +25,12 @@ __all__ = [
     "boundary_probability",
     "draw",
     "fit",
+    "hierarchy",
     "metrics",
     "region_graph",
     "sample",
     "segment",
+    "segment_many",
+    "segment_tiled",
     "slic",
 ]

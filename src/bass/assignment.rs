@@ -41,8 +41,14 @@ struct Lists {
 
 impl Assignment<'_> {
     /// Visits every pixel once. Returns how many moved, and leaves the change in `tallies`.
-    pub fn sweep(&self, exec: &Executor, lattice: &mut Lattice, tallies: &mut [Tally]) -> Result<usize> {
-        let (level, width, quads) = (exec.vectors().level(), self.features.width, self.features.quads());
+    pub fn sweep(
+        &self,
+        exec: &Executor,
+        lattice: &mut Lattice,
+        tallies: &mut [Tally],
+    ) -> Result<usize> {
+        let (level, width, quads) =
+            (exec.vectors().level(), self.features.width, self.features.quads());
         tallies.iter_mut().try_for_each(|tally| tally.reset(self.components.len(), quads))?;
         let mut lists: Vec<Lists> = crate::memory::zeroed(tallies.len())?;
         let mut workers: Vec<_> = tallies.iter_mut().zip(&mut lists).collect();
@@ -52,19 +58,19 @@ impl Assignment<'_> {
                 let columns = start..width.min(start + SPAN);
                 moved += match level {
                     Some(level) => dispatch!(level, simd => {
-                        let pixels = self.features.row(y);
-                        lists.moves.find_vector(simd, [above, row, below], columns, #[inline(always)] |soon| {
- prefetch(simd, &pixels[..], soon.start * quads..soon.start * quads + soon.len());
- });
-                        // The usual case gets code of its own, without the loops over channels.
-                        if quads == 1 {
-                            let winners = self.price_vector(simd, lists, y, row, 1);
-                            self.apply(lists, winners, tally, y, row, 1)
-                        } else {
-                            let winners = self.price_vector(simd, lists, y, row, quads);
-                            self.apply(lists, winners, tally, y, row, quads)
-                        }
-                    }),
+                                           let pixels = self.features.row(y);
+                                           lists.moves.find_vector(simd, [above, row, below], columns, #[inline(always)] |soon| {
+                    prefetch(simd, &pixels[..], soon.start * quads..soon.start * quads + soon.len());
+                    });
+                                           // The usual case gets code of its own, without the loops over channels.
+                                           if quads == 1 {
+                                               let winners = self.price_vector(simd, lists, y, row, 1);
+                                               self.apply(lists, winners, tally, y, row, 1)
+                                           } else {
+                                               let winners = self.price_vector(simd, lists, y, row, quads);
+                                               self.apply(lists, winners, tally, y, row, quads)
+                                           }
+                                       }),
                     None => {
                         lists.moves.find_scalar([above, row, below], columns);
                         let winners = self.price_scalar(lists, y, row, quads);
@@ -85,7 +91,8 @@ impl Assignment<'_> {
     fn price_scalar(&self, lists: &mut Lists, y: usize, row: &[u32], quads: usize) -> usize {
         let mut winners = 0;
         for (index, found) in lists.moves.iter().enumerate() {
-            let (pixel, from) = (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
+            let (pixel, from) =
+                (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
             let before = self.components.cost(from, found.x, y, pixel);
             let after = self.components.cost(found.to, found.x, y, pixel);
             let mut savings = std::array::from_fn(|part| before[part] - after[part]);
@@ -101,9 +108,17 @@ impl Assignment<'_> {
 
     /// The same in several short loops, which the processor overlaps better than one long one.
     #[inline(always)]
-    fn price_vector<S: Simd>(&self, simd: S, lists: &mut Lists, y: usize, row: &[u32], quads: usize) -> usize {
+    fn price_vector<S: Simd>(
+        &self,
+        simd: S,
+        lists: &mut Lists,
+        y: usize,
+        row: &[u32],
+        quads: usize,
+    ) -> usize {
         let Lists { records, gains, from, winners, moves, pixels: picked, positions, .. } = lists;
-        let (pixels, terms, lanes) = (self.features.row(y), &self.components.terms[..], S::f32s::LEN);
+        let (pixels, terms, lanes) =
+            (self.features.row(y), &self.components.terms[..], S::f32s::LEN);
         let labels = &row[1..][..pixels.len() / quads];
         for ((found, pixel), from) in moves.iter().zip(picked.iter_mut()).zip(from.iter_mut()) {
             (*from, *pixel) = (labels[found.x], pixels[found.x * quads]);
@@ -111,9 +126,14 @@ impl Assignment<'_> {
         for first in (0..moves.len()).step_by(lanes) {
             moves.vectors(simd, first).0.store_slice(&mut positions[first..first + lanes]);
         }
-        let (across, down) = (f32x4::load_array(simd, [1.0, 0.0, 1.0, 0.0]), f32x4::load_array(simd, [0.0, y as f32, y as f32, 0.0]));
+        let (across, down) = (
+            f32x4::load_array(simd, [1.0, 0.0, 1.0, 0.0]),
+            f32x4::load_array(simd, [0.0, y as f32, y as f32, 0.0]),
+        );
         let inputs = picked.iter().zip(positions.iter()).zip(from.iter());
-        for ((found, record), ((pixel, &x), &from)) in moves.iter().zip(records.iter_mut()).zip(inputs) {
+        for ((found, record), ((pixel, &x), &from)) in
+            moves.iter().zip(records.iter_mut()).zip(inputs)
+        {
             let mut costs = [f32x8::splat(simd, 0.0); 2];
             for quad in 0..quads {
                 let pixel = if quad == 0 { pixel } else { &pixels[found.x * quads + quad] };
@@ -135,7 +155,8 @@ impl Assignment<'_> {
         let mut count = 0;
         let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
         for first in (0..moves.len()).step_by(lanes) {
-            let gain = totals(simd, &records[first..first + lanes]) + moves.vectors(simd, first).1 * self.potts_step();
+            let gain = totals(simd, &records[first..first + lanes])
+                + moves.vectors(simd, first).1 * self.potts_step();
             gain.store_slice(&mut gains[first..first + lanes]);
             let indices = offsets + first as u32;
             let wins = gain.simd_gt(0.0) & indices.simd_lt(moves.len() as u32);
@@ -147,7 +168,15 @@ impl Assignment<'_> {
 
     /// Makes each pixel's best move. Of two equally good ones, that to the lower label is made.
     #[inline(always)]
-    fn apply(&self, lists: &mut Lists, winners: usize, tally: &mut Tally, y: usize, row: &mut [u32], quads: usize) -> Result<usize> {
+    fn apply(
+        &self,
+        lists: &mut Lists,
+        winners: usize,
+        tally: &mut Tally,
+        y: usize,
+        row: &mut [u32],
+        quads: usize,
+    ) -> Result<usize> {
         let Lists { gains, from, winners: indices, best, moves, .. } = lists;
         let (pixels, mut moved) = (self.features.row(y), 0);
         for &index in &indices[..winners] {
@@ -158,7 +187,13 @@ impl Assignment<'_> {
                 moved += usize::from(is_first);
                 *best = gain;
                 let from = std::mem::replace(label, found.to);
-                tally.move_pixel(found.x, y, &pixels[found.x * quads..][..quads], from, found.to)?;
+                tally.move_pixel(
+                    found.x,
+                    y,
+                    &pixels[found.x * quads..][..quads],
+                    from,
+                    found.to,
+                )?;
             }
         }
         Ok(moved)

@@ -48,7 +48,8 @@ fn transpose<S: Simd>(simd: S, records: &[Record; BATCH], columns: &mut [Column;
         for _ in 0..3 {
             let before = vectors;
             for pair in 0..4 {
-                (vectors[pair], vectors[4 + pair]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+                (vectors[pair], vectors[4 + pair]) =
+                    before[2 * pair].deinterleave(before[2 * pair + 1]);
             }
         }
         for (vector, column) in vectors.iter().zip(&mut *columns) {
@@ -60,7 +61,9 @@ fn transpose<S: Simd>(simd: S, records: &[Record; BATCH], columns: &mut [Column;
 #[inline(always)]
 fn load<S: Simd>(simd: S, records: &[Record]) -> [S::f32s; 8] {
     let mut vectors = [S::f32s::splat(simd, 0.0); 8];
-    for (vector, values) in vectors.iter_mut().zip(records.as_flattened().chunks_exact(S::f32s::LEN)) {
+    for (vector, values) in
+        vectors.iter_mut().zip(records.as_flattened().chunks_exact(S::f32s::LEN))
+    {
         *vector = S::f32s::from_slice(simd, values);
     }
     vectors

@@ -56,7 +56,12 @@ impl Components {
                         let regions = first..first + terms.len() / quads;
                         let mut log_variances = [0.0; BATCH];
                         for quad in 0..quads {
-                            set_colours(&mut terms[quad..], quads, colours(regions.clone(), quad), &mut log_variances);
+                            set_colours(
+                                &mut terms[quad..],
+                                quads,
+                                colours(regions.clone(), quad),
+                                &mut log_variances,
+                            );
                         }
                         set_places(terms, quads, places(regions), &log_variances);
                     }
@@ -75,7 +80,9 @@ impl Components {
         let mut parts = [0.0; 8];
         for (terms, quad) in self.terms[label as usize * self.quads..].iter().zip(pixel) {
             let [a, b, c, d] = quad.map(f32::from);
-            for (i, value) in [x as f32, y as f32, x as f32 + y as f32, 0.0, a, b, c, d].into_iter().enumerate() {
+            for (i, value) in
+                [x as f32, y as f32, x as f32 + y as f32, 0.0, a, b, c, d].into_iter().enumerate()
+            {
                 parts[i] += (value - terms.mean[i]) * (value - terms.mean[i]) * terms.weight[i];
             }
         }
@@ -85,13 +92,19 @@ impl Components {
 
 /// Sets every `stride`-th of `terms`, and adds to each component's sum of log variances.
 #[inline(always)]
-fn set_colours(terms: &mut [Terms], stride: usize, mut colours: Colours, log_variances: &mut Column) {
+fn set_colours(
+    terms: &mut [Terms],
+    stride: usize,
+    mut colours: Colours,
+    log_variances: &mut Column,
+) {
     let mut products = [1.0; BATCH];
     for lane in 0..4 {
         for i in 0..BATCH {
             let variance = at_least(colours[4 + lane][i], 1e-8);
             products[i] *= variance;
-            (colours[lane][i], colours[4 + lane][i]) = (colours[lane][i] * UNIT, 0.5 / (UNIT * UNIT) / variance);
+            (colours[lane][i], colours[4 + lane][i]) =
+                (colours[lane][i] * UNIT, 0.5 / (UNIT * UNIT) / variance);
         }
     }
     for i in 0..BATCH {
@@ -99,23 +112,35 @@ fn set_colours(terms: &mut [Terms], stride: usize, mut colours: Colours, log_var
     }
     for (i, terms) in (0..BATCH).zip(terms.iter_mut().step_by(stride)) {
         for lane in 0..4 {
-            (terms.mean[4 + lane], terms.weight[4 + lane]) = (colours[lane][i], colours[4 + lane][i]);
+            (terms.mean[4 + lane], terms.weight[4 + lane]) =
+                (colours[lane][i], colours[4 + lane][i]);
         }
     }
 }
 
 #[inline(always)]
-fn set_places(terms: &mut [Terms], stride: usize, [weight, x, y, xx, xy, yy]: Places, log_variances: &Column) {
+fn set_places(
+    terms: &mut [Terms],
+    stride: usize,
+    [weight, x, y, xx, xy, yy]: Places,
+    log_variances: &Column,
+) {
     let mut weights = [[0.0; BATCH]; 4];
     for i in 0..BATCH {
         // Rounding could cancel the determinant of a long diagonal line.
         let determinant = at_least(xx[i] * yy[i] - xy[i] * xy[i], xx[i] * yy[i] * 1e-6);
         let half = 0.5 / determinant;
-        (weights[0][i], weights[1][i], weights[2][i]) = ((yy[i] + xy[i]) * half, (xx[i] + xy[i]) * half, -xy[i] * half);
+        (weights[0][i], weights[1][i], weights[2][i]) =
+            ((yy[i] + xy[i]) * half, (xx[i] + xy[i]) * half, -xy[i] * half);
         weights[3][i] = 0.5 * (log_variances[i] + ln(determinant)) - ln(weight[i]);
     }
     for (i, terms) in (0..BATCH).zip(terms.iter_mut().step_by(stride)) {
         terms.mean[..4].copy_from_slice(&[x[i], y[i], x[i] + y[i], 1.0]);
-        terms.weight[..4].copy_from_slice(&[weights[0][i], weights[1][i], weights[2][i], weights[3][i]]);
+        terms.weight[..4].copy_from_slice(&[
+            weights[0][i],
+            weights[1][i],
+            weights[2][i],
+            weights[3][i],
+        ]);
     }
 }

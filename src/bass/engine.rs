@@ -58,7 +58,8 @@ impl<'a> Engine<'a> {
                 n += m;
             }
             let v = prior.b / prior.a;
-            model.floors[c] = v * crate::tune::k(29, 0.0) / (1.0 + s / n / v / crate::tune::k(46, 0.05));
+            model.floors[c] =
+                v * crate::tune::k(29, 0.0) / (1.0 + s / n / v / crate::tune::k(46, 0.05));
         }
         let engine =
             Self { exec, features, model, lattice, statistics, tallies, round: Round::default() };

@@ -38,7 +38,8 @@ fn places(model: &Model, sums: &[PlaceSums]) -> Places {
     let variance_per_pixel = (model.priors.shape_scale * k(16, 1.0)) as f32 / 12.0;
     let wp = (k(18, 0.0) * model.area) as f32;
     for i in 0..BATCH {
-        let (pull, share) = (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
+        let (pull, share) =
+            (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
         (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
         n[i] += wp;
     }
@@ -46,7 +47,13 @@ fn places(model: &Model, sums: &[PlaceSums]) -> Places {
 }
 
 #[inline(always)]
-fn colours(vectors: Vectors, model: &Model, statistics: &Statistics, regions: Range<usize>, quad: usize) -> Colours {
+fn colours(
+    vectors: Vectors,
+    model: &Model,
+    statistics: &Statistics,
+    regions: Range<usize>,
+    quad: usize,
+) -> Colours {
     let (mut n, mut records) = ([1.0; BATCH], [[0.0; 8]; BATCH]);
     for (i, region) in (0..BATCH).zip(regions) {
         n[i] = statistics.places[region].n as f32;
@@ -62,7 +69,8 @@ fn colours(vectors: Vectors, model: &Model, statistics: &Statistics, regions: Ra
             let mean = sums[lane][i] / n[i];
             let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
             colours[lane][i] = mean / UNIT;
-            colours[4 + lane][i] = (scatter + floor * n[i] + strength * expected) / (n[i] + strength);
+            colours[4 + lane][i] =
+                (scatter + floor * n[i] + strength * expected) / (n[i] + strength);
         }
     }
     colours

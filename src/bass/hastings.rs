@@ -58,7 +58,12 @@ impl<'a> Hastings<'a> {
                     let batches = places.chunks_mut(BATCH).zip(colours.chunks(BATCH * quads));
                     for ((places, colours), sums) in batches.zip(place_sums.chunks(BATCH)) {
                         let mut place = place_columns(sums);
-                        empty.weigh(&mut place, sums.len(), #[inline(always)] |i, quad| colours[i * quads + quad]);
+                        empty.weigh(
+                            &mut place,
+                            sums.len(),
+                            #[inline(always)]
+                            |i, quad| colours[i * quads + quad],
+                        );
                         for (i, record) in places.iter_mut().enumerate() {
                             *record = row(&place, i);
                         }
@@ -79,7 +84,8 @@ impl<'a> Hastings<'a> {
                 let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
                 for i in 0..BATCH {
                     let gain = parts_evidence[i] - evidence[i];
-                    (log_split[i], rank[i]) = (gain + self.offset, gain + evenness * (bulk[i] - parts_bulk[i]));
+                    (log_split[i], rank[i]) =
+                        (gain + self.offset, gain + evenness * (bulk[i] - parts_bulk[i]));
                 }
                 Ratios { log_split, rank }
             },
@@ -96,7 +102,8 @@ impl<'a> Hastings<'a> {
                     for (i, &pair) in pairs.iter().enumerate() {
                         self.places[pair[0] as usize] = row(&union, i);
                         for quad in 0..self.quads {
-                            self.colours[pair[0] as usize * self.quads + quad] = self.union_colour(pair, quad);
+                            self.colours[pair[0] as usize * self.quads + quad] =
+                                self.union_colour(pair, quad);
                         }
                     }
                 }
@@ -111,10 +118,20 @@ impl<'a> Hastings<'a> {
         for (i, &[a, b]) in pairs.iter().enumerate() {
             (records[0][i], records[1][i]) = (self.places[a as usize], self.places[b as usize]);
         }
-        let (mut union, other) = (columns(self.vectors, &records[0]), columns(self.vectors, &records[1]));
+        let (mut union, other) =
+            (columns(self.vectors, &records[0]), columns(self.vectors, &records[1]));
         let [n, x, y, xx, xy, yy, evidence, bulk] = &mut union;
         for i in 0..BATCH {
-            let [other_n, other_x, other_y, other_xx, other_xy, other_yy, other_evidence, other_bulk] = row(&other, i);
+            let [
+                other_n,
+                other_x,
+                other_y,
+                other_xx,
+                other_xy,
+                other_yy,
+                other_evidence,
+                other_bulk,
+            ] = row(&other, i);
             let (dx, dy, share) = (other_x - x[i], other_y - y[i], other_n / (n[i] + other_n));
             xx[i] += other_xx + n[i] * share * dx * dx;
             xy[i] += other_xy + n[i] * share * dx * dy;
@@ -123,14 +140,20 @@ impl<'a> Hastings<'a> {
             (evidence[i], bulk[i]) = (evidence[i] + other_evidence, bulk[i] + other_bulk);
         }
         let parts = [*evidence, *bulk];
-        self.weigh(&mut union, pairs.len(), #[inline(always)] |i, quad| self.union_colour(pairs[i], quad));
+        self.weigh(
+            &mut union,
+            pairs.len(),
+            #[inline(always)]
+            |i, quad| self.union_colour(pairs[i], quad),
+        );
         (union, parts)
     }
 
     #[inline(always)]
     fn union_colour(&self, pair: [u32; 2], quad: usize) -> Record {
         let mut sums = self.colours[pair[0] as usize * self.quads + quad];
-        for (sum, more) in sums.iter_mut().zip(&self.colours[pair[1] as usize * self.quads + quad]) {
+        for (sum, more) in sums.iter_mut().zip(&self.colours[pair[1] as usize * self.quads + quad])
+        {
             *sum += more;
         }
         sums
@@ -155,13 +178,19 @@ impl<'a> Hastings<'a> {
             }
             let (sums, mut products) = (columns(self.vectors, &records), [1.0; BATCH]);
             let mut first = [0.0; BATCH];
-            for (lane, ((prior, values), squares)) in priors.iter().zip(&sums).zip(&sums[4..]).enumerate() {
+            for (lane, ((prior, values), squares)) in
+                priors.iter().zip(&sums).zip(&sums[4..]).enumerate()
+            {
                 let floor = (0.5 * self.model.floors[4 * quad + lane]) as f32;
                 let tie = crate::tune::k(28, 0.0) as f32;
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
-                    let b = prior.b as f32 + floor * n[i] + (scatter + tie * first[i]) * (0.5 / (UNIT * UNIT));
-                    if lane == 0 { first[i] = scatter; }
+                    let b = prior.b as f32
+                        + floor * n[i]
+                        + (scatter + tie * first[i]) * (0.5 / (UNIT * UNIT));
+                    if lane == 0 {
+                        first[i] = scatter;
+                    }
                     products[i] *= at_least(b * per_a[i], 1e-8);
                 }
             }
@@ -170,13 +199,17 @@ impl<'a> Hastings<'a> {
             }
         }
 
-        let (lw, sq) = (crate::tune::k(39, 1.0) as f32, -(crate::tune::k(47, 0.0) / self.model.area) as f32);
-        let (kappa, lambda, count) = (niw.kappa as f32, niw.lambda[0] as f32, channels.len() as f32);
+        let (lw, sq) =
+            (crate::tune::k(39, 1.0) as f32, -(crate::tune::k(47, 0.0) / self.model.area) as f32);
+        let (kappa, lambda, count) =
+            (niw.kappa as f32, niw.lambda[0] as f32, channels.len() as f32);
         for i in 0..BATCH {
             let (n, a, nu) = (n[i], prior_a + n[i] / 2.0, niw.nu as f32 + n[i]);
-            let colour = count * (ln_gamma(a) - a * ln(a) - ln(colour_kappa + n) / 2.0) - a * log_variances[i];
+            let colour = count * (ln_gamma(a) - a * ln(a) - ln(colour_kappa + n) / 2.0)
+                - a * log_variances[i];
             // Λ*/ν*, equation (7), and Γ(ν/2) Γ(ν/2 - 1/2) by the duplication formula.
-            let (xx, xy, yy) = ((lambda + xx[i]) * (1.0 / nu), xy[i] * (1.0 / nu), (lambda + yy[i]) * (1.0 / nu));
+            let (xx, xy, yy) =
+                ((lambda + xx[i]) * (1.0 / nu), xy[i] * (1.0 / nu), (lambda + yy[i]) * (1.0 / nu));
             let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
             let gammas = ln_gamma(nu - 1.0) - nu * std::f32::consts::LN_2 + LN_FOUR_ROOT_PI;
             let location = gammas - nu * (ln(nu) + ln(determinant) / 2.0) - ln(kappa + n);

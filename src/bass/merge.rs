@@ -163,7 +163,13 @@ impl Engine<'_> {
             let quota = ((count as f64 * k(7, 0.2)) as usize).clamp(1, count - goal);
             let (taken, merges) = (memory::zeroed(before)?, memory::with_capacity(quota)?);
             let mut pass = Pass { sets: &mut sets, quota, all_safe, taken, merges };
-            let pairs = pass.choose(&mut rank_stretches(exec, &mut junctions, &renamed, &hastings, accept)?)?;
+            let pairs = pass.choose(&mut rank_stretches(
+                exec,
+                &mut junctions,
+                &renamed,
+                &hastings,
+                accept,
+            )?)?;
             let merges = pass.merges;
             if merges.is_empty() {
                 if all_safe || accept == Accept::Favoured {

@@ -20,16 +20,24 @@ impl Model {
     }
 
     /// The posteriors of up to four of a region's channels.
-    pub fn quad_posteriors(&self, statistics: &Statistics, region: usize, quad: usize) -> impl Iterator<Item = Nig> {
+    pub fn quad_posteriors(
+        &self,
+        statistics: &Statistics,
+        region: usize,
+        quad: usize,
+    ) -> impl Iterator<Item = Nig> {
         let n = statistics.places[region].n as f64;
-        let channels = self.channels[4 * quad..].iter().zip(statistics.colours_of(region)[quad].moments(n));
+        let channels =
+            self.channels[4 * quad..].iter().zip(statistics.colours_of(region)[quad].moments(n));
         channels.map(move |(prior, (mean, scatter))| prior.update(n, mean, scatter))
     }
 
     pub fn posterior(&self, statistics: &Statistics, region: usize) -> Posterior {
         let data = statistics.places[region].moments();
         let place = self.place.update(&data);
-        let channels: Vec<_> = (0..statistics.quads).flat_map(|quad| self.quad_posteriors(statistics, region, quad)).collect();
+        let channels: Vec<_> = (0..statistics.quads)
+            .flat_map(|quad| self.quad_posteriors(statistics, region, quad))
+            .collect();
         let pairs = self.channels.iter().zip(&channels);
         let colour: f64 =
             pairs.map(|(prior, posterior)| prior.log_marginal(posterior, data.n)).sum();

@@ -113,6 +113,13 @@ impl Model {
             Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
             None => k(25, 0.12) * area,
         };
-        Self { priors, area, place, floors: vec![0.0; channels.len()], channels, log_alpha: vagueness - price }
+        Self {
+            priors,
+            area,
+            place,
+            floors: vec![0.0; channels.len()],
+            channels,
+            log_alpha: vagueness - price,
+        }
     }
 }

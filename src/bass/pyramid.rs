@@ -27,7 +27,11 @@ impl<'a> Layer<'a> {
         Self::bridged(exec, Cow::Borrowed(image), texture)
     }
 
-    fn bridged(exec: &Executor, features: Cow<'a, Features>, texture: Option<usize>) -> Result<Self> {
+    fn bridged(
+        exec: &Executor,
+        features: Cow<'a, Features>,
+        texture: Option<usize>,
+    ) -> Result<Self> {
         let present = features.present();
         if present == features.height * features.width {
             return Ok(Self { features, present, texture, blocks: None });
@@ -43,8 +47,11 @@ impl<'a> Layer<'a> {
     /// The means of the 2x2 blocks. An odd last row or column counts twice.
     pub fn halved(&self, exec: &Executor) -> Result<Layer<'static>> {
         let (fine, vectors) = (&*self.features, exec.vectors());
-        let mut coarse =
-            Features::zeroed(fine.height.div_ceil(2), fine.width.div_ceil(2), self.texture.map_or(fine.channels, |last| last + 1))?;
+        let mut coarse = Features::zeroed(
+            fine.height.div_ceil(2),
+            fine.width.div_ceil(2),
+            self.texture.map_or(fine.channels, |last| last + 1),
+        )?;
         let (quads, len) = (fine.quads(), coarse.width * fine.quads());
         exec.for_bands(&mut coarse.values, len, |first, band| {
             vectors.run(
@@ -59,7 +66,7 @@ impl<'a> Layer<'a> {
                         }
                         if let Some(channel) = self.texture {
                             if fine.channels == channel || crate::tune::k(45, 0.0) == 0.0 {
-                            measure_texture(upper, lower, row, quads, channel);
+                                measure_texture(upper, lower, row, quads, channel);
                             }
                         }
                     }

@@ -65,7 +65,8 @@ impl Components {
                 let mut rng = noise.branch(region as u64);
                 let data = statistics.places[region].moments();
                 // A Dirichlet draw is these Gammas over their sum, which no conditional depends on.
-                let weight = rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
+                let weight =
+                    rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
                 let ([x, y], [xx, xy, yy]) = model.place.update(&data).draw(&mut rng);
                 for (column, value) in places.iter_mut().zip([weight, x, y, xx, xy, yy]) {
                     column[i] = value as f32;

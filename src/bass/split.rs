@@ -93,7 +93,10 @@ impl Engine<'_> {
             let ratios = hastings.ratios(pairs);
             for (i, &[side, _]) in pairs.iter().enumerate() {
                 if accept == Accept::Best || ratios.log_split[i] > 0.0 {
-                    ranked.push((ratios.log_split[i] + mix * (ratios.rank[i] - ratios.log_split[i]), side as usize / 2));
+                    ranked.push((
+                        ratios.log_split[i] + mix * (ratios.rank[i] - ratios.log_split[i]),
+                        side as usize / 2,
+                    ));
                 }
             }
         }
@@ -123,8 +126,10 @@ impl Engine<'_> {
             let n = place.n as f64;
             let scatters =
                 self.statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
-            let scatter: f64 =
-                scatters.zip(&precisions).map(|((_, scatter), precision)| scatter * precision).sum();
+            let scatter: f64 = scatters
+                .zip(&precisions)
+                .map(|((_, scatter), precision)| scatter * precision)
+                .sum();
             promises.push(((scatter + size * n) as f32, region));
         }
         keep_highest(&mut promises, most);

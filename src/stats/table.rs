@@ -100,7 +100,11 @@ impl Statistics {
         exec.map(chunks.enumerate(), |(index, (places, colours))| {
             vectors.run(
                 #[inline(always)]
-                || for tally in tallies { tally.add_to(index * len, places, colours); },
+                || {
+                    for tally in tallies {
+                        tally.add_to(index * len, places, colours);
+                    }
+                },
             );
         })?;
         Ok(())

@@ -91,8 +91,12 @@ impl Tally {
                 Some(level) if twins && quads == 1 => dispatch!(level, simd => {
                     self.add_runs::<2>(y, runs, #[inline(always)] |columns, _| sum_vector(simd, &pixels[0][columns.clone()], &pixels[1][columns]))
                 }),
-                _ if twins => self.add_runs::<2>(y, runs, |columns, quad| sum_scalar(&pixels, columns, quad, quads)),
-                _ => self.add_runs::<1>(y, runs, |columns, quad| sum_scalar(&pixels[..1], columns, quad, quads)),
+                _ if twins => self.add_runs::<2>(y, runs, |columns, quad| {
+                    sum_scalar(&pixels, columns, quad, quads)
+                }),
+                _ => self.add_runs::<1>(y, runs, |columns, quad| {
+                    sum_scalar(&pixels[..1], columns, quad, quads)
+                }),
             }?;
             y += 1 + usize::from(twins);
         }
@@ -114,7 +118,8 @@ impl Tally {
             }
             self.places[row] += place;
             for quad in 0..self.quads {
-                self.colours[row * self.quads + quad] += sum(run.start as usize..run.end as usize, quad);
+                self.colours[row * self.quads + quad] +=
+                    sum(run.start as usize..run.end as usize, quad);
             }
         }
         Ok(())
@@ -154,7 +159,8 @@ fn sum_scalar(rows: &[&[Quad]], columns: Range<usize>, quad: usize, quads: usize
 /// The sums over two equally long stretches of pixels.
 #[inline(always)]
 fn sum_vector<S: Simd>(simd: S, upper: &[Quad], lower: &[Quad]) -> ColourSums {
-    let ((upper_pairs, upper_rest), (lower_pairs, lower_rest)) = (upper.as_chunks::<2>(), lower.as_chunks::<2>());
+    let ((upper_pairs, upper_rest), (lower_pairs, lower_rest)) =
+        (upper.as_chunks::<2>(), lower.as_chunks::<2>());
     let mut sums = [i64x4::splat(simd, 0); 4];
     for (upper, lower) in upper_pairs.iter().zip(lower_pairs) {
         let upper = i16x8::from_slice(simd, upper.as_flattened());
@@ -162,12 +168,21 @@ fn sum_vector<S: Simd>(simd: S, upper: &[Quad], lower: &[Quad]) -> ColourSums {
         let pairs = left.combine(right);
         let (left_values, right_values) = pairs.pairwise_widening_add().widen();
         // Two squares can just exceed `i32`.
-        let (left_squares, right_squares) = pairs.pairwise_dot_product(pairs).bitcast::<u32x8<S>>().widen();
-        for (sum, more) in sums.iter_mut().zip([left_values, right_values, left_squares.bitcast(), right_squares.bitcast()]) {
+        let (left_squares, right_squares) =
+            pairs.pairwise_dot_product(pairs).bitcast::<u32x8<S>>().widen();
+        for (sum, more) in sums.iter_mut().zip([
+            left_values,
+            right_values,
+            left_squares.bitcast(),
+            right_squares.bitcast(),
+        ]) {
             *sum += more;
         }
     }
-    let mut total = ColourSums { values: (sums[0] + sums[1]).to_array(), squares: (sums[2] + sums[3]).to_array() };
+    let mut total = ColourSums {
+        values: (sums[0] + sums[1]).to_array(),
+        squares: (sums[2] + sums[3]).to_array(),
+    };
     for (&upper, &lower) in upper_rest.iter().zip(lower_rest) {
         total += ColourSums::of_pixel(upper);
         total += ColourSums::of_pixel(lower);

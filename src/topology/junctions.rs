@@ -26,7 +26,6 @@ impl Junction {
         let [a, b, c, d] = self.0;
         [(a, b), (b, c), (c, d), (d, a)]
     }
-
 }
 
 /// Renames the labels, drops the junctions that are no more, and returns the label pair of every

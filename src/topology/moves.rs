@@ -79,7 +79,8 @@ impl Moves {
 
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = Move> + '_ {
-        let (packed, first) = (self.words[..self.len].iter().zip(&self.labels[..self.len]), self.first_column);
+        let (packed, first) =
+            (self.words[..self.len].iter().zip(&self.labels[..self.len]), self.first_column);
         packed.map(move |(&word, &to)| unpack(first, word, to))
     }
 
@@ -89,7 +90,10 @@ impl Moves {
         let words = S::u32s::from_slice(simd, &self.words[first..first + S::u32s::LEN]);
         let columns = (words >> PIXEL_SHIFT) * 2 + self.first_column as u32;
         let agreements = ((words >> AGREEMENT_SHIFT) & (2 * AGREEMENT_BIAS - 1)) - AGREEMENT_BIAS;
-        (S::f32s::float_from(columns.bitcast::<S::i32s>()), S::f32s::float_from(agreements.bitcast::<S::i32s>()))
+        (
+            S::f32s::float_from(columns.bitcast::<S::i32s>()),
+            S::f32s::float_from(agreements.bitcast::<S::i32s>()),
+        )
     }
 
     /// Lists the moves of every second pixel of `columns`: the scalar twin of `find_vector`.
@@ -117,7 +121,13 @@ impl Moves {
 
     /// `ahead` is told each stretch of columns with a border, long before the moves are used.
     #[inline(always)]
-    pub fn find_vector<S: Simd>(&mut self, simd: S, rows: Rows, columns: Range<usize>, ahead: impl Fn(Range<usize>)) {
+    pub fn find_vector<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: Rows,
+        columns: Range<usize>,
+        ahead: impl Fn(Range<usize>),
+    ) {
         if rows[1].len() <= columns.start + 2 * S::u32s::LEN {
             return self.find_scalar(rows, columns);
         }
@@ -129,7 +139,13 @@ impl Moves {
 
     /// Lists whole vectors of the pixels' side labels, with `NONE` in the idle lanes.
     #[inline(always)]
-    fn list_candidates<S: Simd>(&mut self, simd: S, rows: Rows, columns: Range<usize>, ahead: impl Fn(Range<usize>)) -> usize {
+    fn list_candidates<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: Rows,
+        columns: Range<usize>,
+        ahead: impl Fn(Range<usize>),
+    ) -> usize {
         let lanes = S::u32s::LEN;
         let (window, width) = (2 * lanes + 1, rows[1].len());
         let rows = [&rows[0][..width], rows[1], &rows[2][..width]];
@@ -172,7 +188,8 @@ impl Moves {
                     break;
                 }
                 let label = own ^ difference;
-                (word + votes(simd, &ring, label, vote_to_move)).store_slice(&mut self.words[len..len + lanes]);
+                (word + votes(simd, &ring, label, vote_to_move))
+                    .store_slice(&mut self.words[len..len + lanes]);
                 open.select(label, none).store_slice(&mut self.labels[len..len + lanes]);
                 len += lanes;
             }
@@ -197,7 +214,8 @@ impl Moves {
 
 #[inline(always)]
 fn unpack(first_column: usize, word: u32, to: u32) -> Move {
-    let agreement = (word >> AGREEMENT_SHIFT & (2 * AGREEMENT_BIAS - 1)) as i32 - AGREEMENT_BIAS as i32;
+    let agreement =
+        (word >> AGREEMENT_SHIFT & (2 * AGREEMENT_BIAS - 1)) as i32 - AGREEMENT_BIAS as i32;
     Move { x: first_column + 2 * (word >> PIXEL_SHIFT) as usize, to, agreement }
 }
 
@@ -212,7 +230,12 @@ fn thirds<S: Simd>(simd: S, window: &[u32]) -> [S::u32s; 3] {
 }
 
 #[inline(always)]
-fn votes<S: Simd>(simd: S, ring: &[S::u32s; 8], label: S::u32s, vote: impl Fn(usize) -> u32) -> S::u32s {
+fn votes<S: Simd>(
+    simd: S,
+    ring: &[S::u32s; 8],
+    label: S::u32s,
+    vote: impl Fn(usize) -> u32,
+) -> S::u32s {
     let mut sum = S::u32s::splat(simd, 0);
     for (position, neighbour) in ring.iter().enumerate() {
         sum = neighbour.simd_eq(label).select(sum + vote(position), sum);

@@ -1,0 +1,102 @@
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+from bass_rs._priors import Priors
+
+_Labels: TypeAlias = NDArray[np.int32]
+_Mask: TypeAlias = NDArray[np.bool_] | None
+_Floats: TypeAlias = NDArray[np.float64]
+_Integers: TypeAlias = NDArray[np.int64]
+_Pixels: TypeAlias = tuple[NDArray[np.uint8], str, tuple[int, ...], tuple[int, ...]]
+_Scaling: TypeAlias = tuple[float | None, list[tuple[int, list[float]]], list[list[float]]]
+
+__version__: str
+
+def cores() -> int: ...
+def vector_levels() -> list[str]: ...
+def force_vector_level(name: str | None) -> None: ...
+
+@final
+class Features:
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def channels(self) -> int: ...
+    def to_array(self, threads: int | None = ...) -> NDArray[np.float32]: ...
+
+def scaling(pixels: _Pixels, mask: _Mask, threads: int | None) -> _Scaling: ...
+def features(
+    pixels: _Pixels, mask: _Mask, scaling: _Scaling | None, threads: int | None
+) -> Features: ...
+def non_finite(pixels: _Pixels, threads: int | None) -> _Mask: ...
+def number_labels(
+    labels: NDArray[Any], background: int | None, threads: int | None
+) -> tuple[NDArray[np.uint64], _Labels]: ...
+def borders(dense: _Labels, threads: int | None) -> tuple[_Integers, _Integers]: ...
+def overlaps(
+    first: _Labels, second: _Labels, threads: int | None
+) -> tuple[_Integers, _Integers]: ...
+def region_shapes(
+    dense: _Labels, regions: int, threads: int | None
+) -> tuple[_Integers, _Floats, _Integers]: ...
+def region_moments(
+    dense: _Labels, regions: int, pixels: NDArray[Any], mask: _Mask, threads: int | None
+) -> tuple[_Floats, _Floats, _Floats]: ...
+
+@final
+class Settings:
+    def __new__(
+        cls, n_segments: int, adaptive: bool, regularity: float, priors: Priors | None
+    ) -> Self: ...
+
+@final
+class Fit:
+    def __new__(
+        cls, features: Features, settings: Settings, init: _Labels | None, threads: int | None
+    ) -> Self: ...
+    @property
+    def count(self) -> int: ...
+    @property
+    def log_alpha(self) -> float: ...
+    @property
+    def history(self) -> list[tuple[int, int, int, int]]: ...
+    @property
+    def profile(self) -> tuple[list[tuple[str, float]], float]: ...
+    def labels(self, start_label: int, threads: int | None) -> _Labels: ...
+    def statistics(self) -> tuple[_Floats, _Floats]: ...
+    def prior(self) -> tuple[_Floats, _Floats]: ...
+    def posterior(self) -> tuple[_Floats, _Floats]: ...
+
+@final
+class Sampler:
+    def __new__(
+        cls,
+        features: Features,
+        settings: Settings,
+        init: _Labels | None,
+        seed: int,
+        threads: int | None,
+    ) -> Self: ...
+    def draw(self, sweeps: int, start_label: int, threads: int | None) -> _Labels: ...
+
+def slic(
+    features: Features, n_segments: int, compactness: float, start_label: int, threads: int | None
+) -> _Labels: ...
+def hierarchy(
+    features: Features,
+    dense: _Labels,
+    leaves: int,
+    connected: bool,
+    edges: NDArray[np.float32] | None,
+    threads: int | None,
+) -> dict[str, Any]: ...
+def select_nodes(
+    parents: _Integers,
+    node_limit: int,
+    borders: NDArray[np.uint32],
+    appearance: NDArray[np.float32],
+    threshold: float,
+) -> NDArray[np.uint32]: ...
