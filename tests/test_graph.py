@@ -116,5 +116,5 @@ def test_a_map_with_nothing_in_it_gives_an_empty_graph():
 def test_mismatched_arguments_are_named():
     with pytest.raises(ValueError, match=r"labels .* \(2, 2\), got shape \(1, 2\)"):
         region_graph([[0, 1]], np.zeros((2, 2)))
-    with pytest.raises(ValueError, match="mask .* image is None"):
+    with pytest.raises(ValueError, match=r"mask .* image is None"):
         region_graph([[0, 1]], mask=[[True, False]])
