@@ -97,6 +97,16 @@ def test_hot_pixels_change_nothing_elsewhere(photograph, scale, value):
     assert_alike(features(hot), features(clean), 0.5)
 
 
+@pytest.mark.parametrize("fill", [0, -9999, 65535, np.finfo(np.float32).min])
+@pytest.mark.parametrize("columns", [20, 180])
+def test_an_unmasked_fill_leaves_the_scene_its_contrast(photograph, fill, columns):
+    image = photograph * np.float32(15.3) + 8000
+    image[:, :columns] = fill
+    alone, beside = features(image[:, columns:]), features(image)
+    assert beside[:, columns:, 0].std() > alone[..., 0].std() / 3
+    assert contrast(beside, np.s_[:, :columns], np.s_[:, columns:]) > CLEAR
+
+
 @pytest.mark.parametrize("noise", [0, 1])
 @pytest.mark.parametrize("bands", [1, 3, 8])
 def test_a_nearly_blank_page_keeps_its_few_marks(bands, noise):

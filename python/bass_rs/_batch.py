@@ -78,6 +78,7 @@ def segment_many(
         check_mask(mask)
     if init is not None:
         read_labels(init, name="init", threads=workers)
+    inputs: Iterator[tuple[Any, Any]]
     if masks is None:
         inputs = zip(_iterate("images", images), itertools.repeat(mask))
     else:

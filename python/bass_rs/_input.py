@@ -90,7 +90,7 @@ def read_image(
         # Reducing a short last axis is slow in NumPy.
         bands = np.moveaxis(_bands_last(hidden, axis), 2, 0)
         missing = functools.reduce(np.logical_or, bands) if len(bands) <= 16 else bands.any(0)
-        present = _both(present, ~missing)
+        present = _both(present, ~np.asarray(missing))
     if pixels.dtype.kind == "f" and (bad := _core.non_finite(_raster(pixels), threads)) is not None:
         present = _both(present, np.logical_not(bad, out=bad))
     if present is None or present.all():

@@ -12,6 +12,8 @@ const REACH: f64 = 0.5;
 const NOISE_REACH: f64 = 5.5;
 /// A band whose neighbouring pixels correlate less than this looks like noise.
 const LEAST_CORRELATION: f64 = 0.3;
+/// Fewer pairs than this cannot tell a picture from noise.
+const LEAST_SCENE: usize = 100;
 
 /// Brings a band to a spread of about one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,9 +87,30 @@ impl Band {
 impl Survey {
     /// `pairs` is not empty.
     pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Result<Self> {
-        let mut band = Band::from_fields(index, [0.0; 5]);
+        let raw = Band::from_fields(index, [0.0; 5]);
+        let values = raw.sample(raster, pairs)?;
+        // The range is that of the scene without its fill, if what remains is a picture.
+        if let Some(fill) = fill_value(values.as_flattened()) {
+            let scene = pairs.iter().zip(&values).filter(|(_, pair)| !pair.contains(&fill));
+            let (scene_pairs, scene_values): (Vec<_>, Vec<_>) =
+                scene.map(|(a, b)| (*a, *b)).unzip();
+            if scene_pairs.len() >= LEAST_SCENE {
+                let Self { band, noisy, .. } = Self::of(raster, &scene_pairs, raw, scene_values)?;
+                if !noisy && !band.is_flat() {
+                    return Ok(Self { band, noisy, values: band.sample(raster, pairs)? });
+                }
+            }
+        }
+        Self::of(raster, pairs, raw, values)
+    }
+
+    fn of(
+        raster: &Raster,
+        pairs: &[Pair],
+        mut band: Band,
+        mut values: Vec<[f64; 2]>,
+    ) -> Result<Self> {
         let median = |values: &[[f64; 2]]| quantile(values.iter().map(|pair| pair[0]), 0.5);
-        let mut values = band.sample(raster, pairs)?;
         band.origin = median(&values);
         if matches!(raster.number(), Number::I64 | Number::U64) {
             values = band.sample(raster, pairs)?;
@@ -116,6 +139,21 @@ impl Survey {
         let noise = (variance - covariance).max(0.0).sqrt();
         let band = band.with_range([low, high], extent, variance.max(1.0 / 64.0).sqrt(), noise);
         Ok(Self { band, noisy: covariance < LEAST_CORRELATION * variance, values })
+    }
+}
+
+/// A value further from all the others than they span, such as -9999 around a satellite scene.
+fn fill_value(values: &[f64]) -> Option<f64> {
+    let (mut least, mut most) = (f64::MAX, f64::MIN);
+    for &value in values {
+        least = if value < least { value } else { least };
+        most = if value > most { value } else { most };
+    }
+    let middle = least / 2.0 + most / 2.0;
+    if values.iter().all(|&value| value == least || value > middle) {
+        Some(least)
+    } else {
+        values.iter().all(|&value| value == most || value < middle).then_some(most)
     }
 }
 

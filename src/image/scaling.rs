@@ -12,6 +12,9 @@ use super::{Features, Quad};
 use crate::exec::{Executor, Vectors};
 use crate::{Error, Result, memory};
 
+/// Bytes of a mask that are worth a task.
+const MASK_PART: usize = 1 << 20;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scaling {
     /// The first three bands, times `factor`, are 8-bit sRGB.
@@ -96,7 +99,10 @@ fn by_batches<F: FnMut(Range<usize>, &mut [Quad])>(
         gaps
     })?;
     if let Some(mask) = mask.filter(|_| gaps.contains(&true)) {
-        features.mask = Some(memory::collect(mask.iter().copied())?);
+        let mut copy = memory::zeroed(mask.len())?;
+        let parts = copy.chunks_mut(MASK_PART).zip(mask.chunks(MASK_PART));
+        exec.map(parts, |(copy, part)| copy.copy_from_slice(part))?;
+        features.mask = Some(copy);
     }
     Ok(features)
 }
