@@ -1,0 +1,37 @@
+"""The Python blocks of each page run, in order, in one namespace and an empty folder."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import bass_rs
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^( *)```python\b[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
+
+
+def blocks(page):
+    """Each is padded so that a traceback shows the page's own line numbers."""
+    text = page.read_text(encoding="utf-8")
+    return [
+        "\n" * text.count("\n", 0, block.start(2)) + textwrap.dedent(block[2])
+        for block in BLOCK.finditer(text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "page", list(filter(blocks, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix()
+)
+def test_the_blocks_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for block in blocks(page):
+        exec(compile(block, page, "exec"), namespace)
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: bass_rs\.(\w+)", (ROOT / "docs/reference.md").read_text(), re.M)
+    assert set(bass_rs.__all__) - {"__version__"} <= set(listed)
