@@ -88,7 +88,7 @@ class Layout:
                 depth = np.interp(along, knots, random.uniform(0.5, 1, len(knots)) * self.halo)
                 if index[1 - axis] % 2:  # The window's sides are those of the core.
                     depth = np.minimum(depth, np.minimum(along, self.side - 1 - along) + 1)
-                strip &= np.arange(len(strip))[:, None] < depth
+                strip &= np.arange(len(strip), dtype=np.int32)[:, None] < depth.astype(np.int32)
         return reach
 
     def earlier_neighbours(self, index: Index) -> list[Index]:

@@ -74,36 +74,42 @@ def segment_tile(
     )
     labels = _segment(settings, _free_part(image, layout, index, taken), scaling, owed)
 
-    def ids_of(local: Ids) -> Ids:
-        # Interleaving needs no count from other tiles, and keeps the largest id near the total.
-        ids = np.multiply(local, layout.count, dtype=settings.dtype)
-        ids += layout.number(index)
-        return np.maximum(ids, -1, out=ids)
-
-    inner = labels[core.within(window)]
-    result = ids_of(inner)
+    result = _to_ids(settings, index, labels[core.within(window)])
     for box, ids in taken:
         if shared := box & core:
             part = result[shared.within(core)]
             np.maximum(part, ids[shared.within(box)], out=part)
     if settings.start_label:
         result += settings.start_label
+    return result, Fringe([], 0) if window == core else _fringe(settings, index, labels, owed)
 
-    if window == core:
-        return result, Fringe([], 0)
 
+def _to_ids(settings: Settings, index: Index, labels: Ids) -> Ids:
+    """Interleaving needs no count from other tiles, and keeps the largest id near the total."""
+    ids = np.multiply(labels, settings.layout.count, dtype=settings.dtype)
+    ids += settings.layout.number(index)
+    ids[ids < 0] = -1
+    return ids
+
+
+def _fringe(settings: Settings, index: Index, labels: Ids, owed: float) -> Fringe:
+    window, core = settings.layout.window(index), settings.layout.core(index)
+    inner, count = labels[core.within(window)], int(labels.max()) + 1
     # Being connected, a superpixel that lies in both core and halo crosses the core's rim.
     rim = np.concatenate([inner[0], inner[-1], inner[:, 0], inner[:, -1]])
-    kept = np.full(int(labels.max()) + 2, -1, settings.dtype)  # The last entry serves label -1.
-    kept[rim] = ids_of(rim)
-    halo = {box: labels[box.within(window)] for box in _strips(window, core)}
-    strips = [(box, kept.take(part)) for box, part in halo.items()]
+    kept = np.full(count + 1, -1, settings.dtype)  # The last entry serves label -1.
+    kept[rim] = _to_ids(settings, index, rim)
 
-    areas = np.bincount(np.concatenate([*halo.values()], axis=None) + 1, minlength=len(kept))[1:]
-    dropped = areas[(areas > 0) & (kept[:-1] < 0)]
-    due = (np.count_nonzero(labels >= 0) - dropped.sum()) / settings.area + owed
-    shortfall = due - (len(areas) - len(dropped))
-    return result, Fringe(strips, float(shortfall) / (window.size - core.size))
+    strips, in_halo = [], np.zeros(count + 1, bool)
+    for box in _strips(window, core):
+        part = labels[box.within(window)].astype(np.intp)
+        strips.append((box, kept.take(part)))
+        in_halo[part] = True
+
+    area = np.count_nonzero(inner >= 0) + sum(np.count_nonzero(ids >= 0) for _, ids in strips)
+    dropped = np.count_nonzero((in_halo & (kept < 0))[:count])
+    shortfall = area / settings.area + owed - (count - dropped)
+    return Fringe(strips, float(shortfall) / (window.size - core.size))
 
 
 def _free_part(image: Image, layout: Layout, index: Index, taken: Strips) -> Image:
