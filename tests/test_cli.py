@@ -14,7 +14,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import bass_rs
-from bass_rs.cli import _whole
+from bass_rs.cli import _whole, _write
 from bass_rs.cli._commands import app
 
 
@@ -195,6 +195,12 @@ def test_results_beside_the_inputs_are_not_read_again(folder, form):
     run(f"segment . -o . --format {form}")
     run(["segment", *first, "-o", ".", "--format", form])
     assert names(folder) == first
+
+
+def test_a_tiff_of_many_strips_is_known_as_a_result(folder):
+    labels = np.zeros((520, 2**16), np.int32)
+    _write.write_labels(folder / "b.labels.tif", labels, _write.Format.tif)
+    assert _write.is_result(folder / "b.labels.tif")
 
 
 @pytest.mark.parametrize("line", ["segment . -o .", "segment a.png link/b.png -o ."])

@@ -195,6 +195,24 @@ def test_arrays_need_their_channel_axis_named(tmp_path, bands, name, lazy):
         load(tmp_path / name, lazy)
 
 
+@either_way
+def test_ome_zarr_is_a_picture_or_a_stack(tmp_path, bands, lazy):
+    planes = np.moveaxis(bands, 2, 0)
+    zarr.save_array(str(tmp_path / "a.zarr"), planes[None, :, None])
+    assert_array_equal(load(tmp_path / "a.zarr", lazy, channel_axis=0)[0], bands)
+    zarr.save_array(str(tmp_path / "b.zarr"), planes.reshape(1, 3, 2, 80, 112))
+    with pytest.raises(ValueError, match="multi-page stack"):
+        load(tmp_path / "b.zarr", lazy, channel_axis=0)
+
+
+def test_a_tiff_of_one_strip_is_read_in_parts(tmp_path, rgb):
+    grey = np.tile(rgb[..., 0], (20, 10)).astype(">u2")
+    tifffile.imwrite(tmp_path / "a.tif", grey)
+    pixels = read(tmp_path / "a.tif", Limit(), None, lazy=True).pixels
+    assert pixels.chunksize == (1024, 1024, 1)
+    assert_array_equal(pixels[..., 0], grey)
+
+
 def test_a_pickle_is_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([[{}]]))
     with pytest.raises(ValueError, match="objects"):

@@ -13,7 +13,6 @@ from typer import Argument, BadParameter, Option
 
 import bass_rs
 from bass_rs._arguments import INT32_MAX
-from bass_rs._hierarchy import hierarchy
 from bass_rs._input import Labels
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
@@ -189,7 +188,7 @@ def segment(
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
         label = _superpixels(method, n_segments, threads, adaptive, regularity)
-        _whole.run(files, label, form or Format.npy, start_label, pictures)
+        _whole.run(files, label, form or Format.npy, start_label, pictures, threads)
 
 
 @app.command()
@@ -238,13 +237,13 @@ def group(
 
     def label(picture: Picture) -> Labels:
         leaves = superpixels(picture)
-        tree = hierarchy(
+        tree = bass_rs.hierarchy(
             picture.pixels, leaves, connected=connected, channel_axis=-1, threads=threads
         )
         return tree.select(threshold) if regions is None else tree.cut(regions)
 
     files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis)
-    _whole.run(files, label, form or Format.npy, start_label, pictures)
+    _whole.run(files, label, form or Format.npy, start_label, pictures, threads)
 
 
 def _superpixels(

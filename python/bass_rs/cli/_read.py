@@ -63,7 +63,12 @@ def _read_zarr(path: Path, limit: Limit, channel_axis: int | None, lazy: bool) -
     if isinstance(stored, zarr.Group):
         arrays = ", ".join(str(path / name) for name in sorted(stored.array_keys())[:5])
         raise ValueError(f"is a Zarr group; name one of its arrays ({arrays or 'it has none'})")
-    if stored.ndim > 3:
-        raise stack_error(f"shape {stored.shape}")
     limit.check_bytes(stored.chunks, stored.dtype)
+    if stored.ndim > 3:  # OME-Zarr has axes for time and depth even in a single picture.
+        import dask.array as da
+
+        single = tuple(axis for axis, length in enumerate(stored.shape[:-2]) if length == 1)
+        if stored.ndim - len(single) > 3:
+            raise stack_error(f"shape {stored.shape}")
+        stored = da.from_zarr(stored).squeeze(single)
     return _read_array(stored, limit, channel_axis, lazy)

@@ -133,17 +133,19 @@ def _load(path: Path, tiff: tifffile.TiffFile, series: Any, limit: Limit, lazy: 
     if not lazy:
         limit.check(page.imagelength, page.imagewidth, 1 if axis is None else shape[axis], "u1")
         limit.check_bytes(shape, series.dtype)
-    _check_blocks(series, limit)
-    if lazy:
+        _check_blocks(series, limit)
+        array = series.asarray().reshape(shape)
+    else:
         from bass_rs._tiled.source import as_dask
 
-        rows = page.tilelength or page.rowsperstrip
-        block = {"Y": rows, "X": page.tilewidth or page.imagewidth}
-        chunks = tuple(block.get(name, length) for name, length in zip(axes, shape, strict=True))
+        _check_blocks(series, limit)
         index = tiff.series.index(series)
-        array = as_dask(_Series(path.resolve(), index, shape, series.dtype, chunks), axis)
-    else:
-        array = series.asarray().reshape(shape)
+        rows, columns = page.tilelength or page.rowsperstrip, page.tilewidth or page.imagewidth
+        chunks = tuple({"Y": rows, "X": columns}.get(name, 1) for name in axes)
+        stored: Any = _Series(path.resolve(), index, shape, series.dtype, chunks)
+        if series.dataoffset is not None:  # Uncompressed, and often in a single strip.
+            stored = tifffile.memmap(path, series=index, mode="r").reshape(shape)
+        array = as_dask(stored, axis)
     return array[..., None] if axis is None else np.moveaxis(array, axis, 2)
 
 

@@ -16,6 +16,7 @@ def run(
     form: Format,
     start_label: int,
     pictures: bool,
+    threads: int | None,
 ) -> None:
     drawings = (
         {".boundaries.png": draw.boundaries, ".mean.png": draw.mean_color} if pictures else {}
@@ -29,7 +30,9 @@ def run(
         write_labels(targets[0], labels + start, form)
         for index, drawing in enumerate(drawings.values(), 1):
             report((1 + index) / steps)
-            drawn = drawing(picture.pixels, labels, mask=picture.mask, channel_axis=-1)
+            drawn = drawing(
+                picture.pixels, labels, mask=picture.mask, channel_axis=-1, threads=threads
+            )
             write_png(targets[index], drawn)
 
     _batch.run(files, [f".labels.{form.value}", *drawings], work)

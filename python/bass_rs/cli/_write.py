@@ -71,7 +71,8 @@ def write_labels(path: Path, labels: NDArray[np.int32], form: Format) -> None:
         case Format.npy:
             np.save(path, labels)
         case Format.tif:
-            tifffile.imwrite(path, labels, compression="zlib", software=SOFTWARE)
+            # The description is the one tag that precedes the list of strips, however long.
+            tifffile.imwrite(path, labels, compression="zlib", description=SOFTWARE, metadata=None)
         case Format.csv:
             np.savetxt(path, labels, fmt="%d", delimiter=",")
         case Format.png:
