@@ -2,7 +2,7 @@
 
 use super::dissimilarity::Metric;
 use super::level::{Link, Links};
-use super::serial::{ascending, for_each};
+use super::serial::{Buckets, ascending, for_each};
 use crate::exec::Executor;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -17,6 +17,8 @@ const JUMP_PENALTY: f32 = 1.0;
 const JUMP_REACH: usize = 16;
 /// The ranking has stalled if it finds less than one in so many of the merges due.
 const STALL: usize = 4;
+/// The regions are tried in this many batches of falling rank.
+const BATCHES: usize = 8;
 
 /// The pairs to merge, the least dissimilar first. No pair is implied by those before it.
 ///
@@ -34,19 +36,37 @@ pub fn choose(
     let mut medians = Medians::new(links)?;
     let mut found = memory::with_capacity(due)?;
     let order = ascending(exec, count, |region| -ranks[region] as f32)?;
-    for_each(exec, count, |place| {
-        let region = order[place] as usize;
-        if found.len() < due
-            && !taken[region]
-            && let Some(choice) = least_dissimilar(links, region, jumps)
-            && !taken[choice.to as usize]
-            && choice.cost >= SYMMETRY * choice.cost_back
-            && choice.cost_back <= medians.of(choice.to as usize)
-        {
-            (taken[region], taken[choice.to as usize]) = (true, true);
-            found.push((region as u32, choice));
+    // A batch's choices are worked out in the order of memory, and only then granted by rank.
+    let batch_len = count.div_ceil(BATCHES);
+    let mut batch_of = memory::zeroed::<u8>(count)?;
+    for_each(exec, count, |place| batch_of[order[place] as usize] = (place / batch_len) as u8)?;
+    let batches = Buckets::new(exec, BATCHES, count, |i| [(batch_of[i].into(), i as u32)])?;
+    let mut choices = memory::filled(count, None)?;
+    for (batch, ranked) in order.chunks(batch_len).enumerate() {
+        if found.len() == due {
+            break;
         }
-    })?;
+        for_each(exec, ranked.len(), |index| {
+            let region = batches.of(batch)[index] as usize;
+            if !taken[region] {
+                choices[region] = least_dissimilar(links, region, jumps).filter(|choice| {
+                    choice.cost >= SYMMETRY * choice.cost_back
+                        && choice.cost_back <= medians.of(choice.to as usize)
+                });
+            }
+        })?;
+        for_each(exec, ranked.len(), |place| {
+            let region = ranked[place] as usize;
+            if found.len() < due
+                && !taken[region]
+                && let Some(choice) = choices[region]
+                && !taken[choice.to as usize]
+            {
+                (taken[region], taken[choice.to as usize]) = (true, true);
+                found.push((region as u32, choice));
+            }
+        })?;
+    }
     let order = ascending(exec, found.len(), |index| found[index].1.cost)?;
     let mut pairs = memory::with_capacity(due)?;
     pairs.extend(order.iter().map(|&index| found[index as usize]).map(|(i, link)| [i, link.to]));
