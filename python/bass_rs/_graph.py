@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._input import ChannelAxis, Image, read_image
-from bass_rs._label_maps import LabelMap, contiguous, read_labels
+from bass_rs._label_maps import LabelMap, contiguous, read_labels, row_blocks
 
 if TYPE_CHECKING:
     import networkx
@@ -127,13 +127,9 @@ def region_graph(
     shape = None if picture is None else picture.shape
     regions = read_labels(labels, shape=shape, background=background, threads=threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    return RegionGraph(
-        regions.ids,
-        *_core.borders(regions.dense, threads),
-        *_core.region_shapes(regions.dense, len(regions.ids), threads),
-        means,
-        stds,
-    )
+    edges, lengths = _core.borders(regions.dense, threads)
+    areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
+    return RegionGraph(regions.ids, edges, lengths, areas, centroids, boxes, means, stds)
 
 
 def read_optional_image(
@@ -154,4 +150,24 @@ def moments(regions: LabelMap, image: Image, threads: int | None) -> tuple[Float
     readable = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
     dtype = next(dtype for dtype in readable if np.can_cast(image.pixels.dtype, dtype))
     pixels = contiguous(image.pixels, dtype)
-    return _core.region_moments(regions.dense, len(regions.ids), pixels, image.mask, threads)
+
+    def measure(values: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
+        return _core.region_moments(regions.dense, len(regions.ids), values, image.mask, threads)
+
+    counts, means, stds = measure(pixels)
+    if dtype is np.float64:
+        # Where squares left the range of float64, measure again in other units.
+        tiny = (means != 0) & (np.maximum(abs(means), stds) < 2.0**-400)
+        for lost, unit in ((np.isinf(stds), 2.0**600), (tiny, 2.0**-600)):
+            if lost.any():
+                with np.errstate(all="ignore"):
+                    _, other_means, other_stds = measure(_divided(pixels, unit))
+                    means[lost], stds[lost] = other_means[lost] * unit, other_stds[lost] * unit
+    return counts, means, stds
+
+
+def _divided(pixels: Floats, unit: float) -> Floats:
+    quotients = np.empty_like(pixels)
+    for rows in row_blocks(pixels.shape):
+        np.divide(pixels[rows], unit, out=quotients[rows])
+    return quotients

@@ -68,7 +68,8 @@ def evaluate(
     by_truth = []
     for given in _as_sequence(truths):
         truth = read_labels(given, name="truths", shape=regions.shape, threads=threads).dense
-        truth[regions.dense < 0] = -1
+        for rows in row_blocks(truth.shape):
+            truth[rows][regions.dense[rows] < 0] = -1
         by_truth.append((*_leakage(regions.dense, truth, threads), _recall(nearby, truth)))
     scores: dict[str, float] = {"k": len(areas)}
     if by_truth:
@@ -117,11 +118,13 @@ def _recall(nearby: NDArray[np.bool_], truth: Labels) -> float:
 
 def _boundary_pixels(dense: Labels) -> NDArray[np.bool_]:
     """Mark both pixels of each side that two regions share."""
-    marks, kept = np.zeros(dense.shape, bool), dense >= 0
-    for labels, inside, marked in ((dense, kept, marks), (dense.T, kept.T, marks.T)):
-        sides = (labels[1:] != labels[:-1]) & inside[1:] & inside[:-1]
-        marked[1:] |= sides
-        marked[:-1] |= sides
+    marks = np.zeros(dense.shape, bool)
+    for rows in row_blocks(dense.shape):
+        block, found = dense[rows.start : rows.stop + 1], marks[rows.start : rows.stop + 1]
+        for labels, marked in ((block, found), (block.T, found.T)):
+            sides = (labels[1:] != labels[:-1]) & (labels[1:] >= 0) & (labels[:-1] >= 0)
+            marked[1:] |= sides
+            marked[:-1] |= sides
     return marks
 
 
@@ -152,6 +155,9 @@ def _explained_variation(regions: LabelMap, image: Image, threads: int | None) -
         return math.nan
     weights, means, stds = (values[counts > 0] for values in (counts[:, None], means, stds))
     with np.errstate(all="ignore"):
+        # A power of two loses no digits, and keeps the squares within range.
+        exponent = np.frexp(max(np.abs(means).max(), stds.max()))[1]
+        means, stds = np.ldexp(means, -exponent), np.ldexp(stds, -exponent)
         means -= means[0].copy()
         between = (weights * (means - (weights * means).sum(0) / weights.sum()) ** 2).sum()
         total = between + (weights * stds**2).sum()
