@@ -1,6 +1,8 @@
 """The Python blocks of each page run, in order, in one namespace and an empty folder."""
 
 import re
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -30,6 +32,17 @@ def test_the_blocks_of_a_page_run(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for block in blocks(page):
         exec(compile(block, page, "exec"), namespace)
+
+
+def examples():
+    """All but those that test_examples.py runs, so that a new one cannot go unrun."""
+    tested = (ROOT / "tests/test_examples.py").read_text()
+    return [path for path in sorted((ROOT / "examples").glob("*.py")) if path.name not in tested]
+
+
+@pytest.mark.parametrize("script", examples(), ids=lambda script: script.name)
+def test_an_example_runs(script, tmp_path):
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True, timeout=600)
 
 
 def test_the_reference_has_every_public_name():
