@@ -206,8 +206,12 @@ class _Crew:
                 return
             self.vacancies -= 1
         thread = threading.Thread(target=self._work, name="bass-rs-batch")
-        thread.start()
-        self.threads = [*filter(threading.Thread.is_alive, self.threads), thread]
+        try:
+            thread.start()
+        except RuntimeError:  # The system refuses another thread, so the caller stands in.
+            self._work()
+        else:
+            self.threads = [*filter(threading.Thread.is_alive, self.threads), thread]
 
     def _work(self) -> None:
         while True:

@@ -261,7 +261,8 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     values = values.reshape(shape)
     if (hidden := _masked_entries(mask)) is not None:
         values = np.where(hidden.reshape(shape), False, values)
-    present = values.astype(np.bool_, copy=False)
+    with np.errstate(invalid="ignore"):  # A signalling NaN is refused below.
+        present = values.astype(np.bool_, copy=False)
     if values.dtype.kind == "f" and (present & (values != values.max())).any():
         raise ValueError(
             "mask must be true or false at each pixel, got floats with NaN or several levels; "
