@@ -4,6 +4,7 @@ import math
 import numbers
 import operator
 import reprlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def real(name: str, value: Any, least: float, most: float) -> float:
     number: Any = value.item() if isinstance(value, np.generic) else value
     if not least <= number <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, got {describe(value)}")
-    return float(number)
+    return float(number) if abs(number) <= sys.float_info.max else math.inf
 
 
 def flag(name: str, value: object) -> bool:
