@@ -1,7 +1,8 @@
 //! Brute-force oracles and seeded inputs for the crate's tests.
 
+use crate::exec::Executor;
 use crate::image::{Features, UNIT};
-use crate::labels::{Lattice, NONE};
+use crate::labels::{Lattice, NONE, make_valid};
 use crate::stats::{ColourSums, PlaceSums, Statistics};
 
 pub struct Dice(u64);
@@ -14,6 +15,18 @@ impl Dice {
     pub fn below(&mut self, limit: usize) -> usize {
         self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (self.0 >> 33) as usize % limit
+    }
+
+    /// A valid label map with tangled regions, and their number.
+    pub fn partition(&mut self, most_height: usize, most_width: usize, with_gaps: bool) -> (Lattice, usize) {
+        let (height, width) = (1 + self.below(most_height), 1 + self.below(most_width));
+        let choices = [0, 0, 0, 0, 1, 1, 2, if with_gaps { NONE } else { 0 }];
+        let labels: Vec<_> = (0..height * width).map(|_| choices[self.below(8)]).collect();
+        let exec = Executor::new(Some(1));
+        let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&labels[y * width..][..width]);
+        let mut lattice = Lattice::from_rows(&exec, height, width, fill).unwrap();
+        let regions = make_valid(&exec, &mut lattice).unwrap().len();
+        (lattice, regions)
     }
 
     /// Noise, flat, stripes, rings or chequers, half of them with a mask of specks or rings.

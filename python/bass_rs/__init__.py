@@ -11,6 +11,7 @@ from bass_rs._priors import Priors
 from bass_rs._sampling import boundary_probability, sample
 from bass_rs._slic import slic
 from bass_rs._tiled import segment_tiled
+from bass_rs._tracking import track
 
 __all__ = [
     "Candidate",
@@ -33,4 +34,5 @@ __all__ = [
     "segment_many",
     "segment_tiled",
     "slic",
+    "track",
 ]

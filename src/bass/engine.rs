@@ -3,11 +3,18 @@
 use super::Model;
 use super::assignment::Assignment;
 use super::components::Components;
+use super::lineage::Lineage;
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
+
+/// Regions numbered from 0, each one piece whose every hole holds a left-out pixel.
+pub struct Partition {
+    pub lattice: Lattice,
+    pub lineage: Lineage,
+}
 
 /// What a round did, and the count that it ended with.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,44 +34,31 @@ pub enum Accept {
 }
 
 pub struct Engine<'a> {
-    pub(super) exec: &'a Executor,
-    pub(super) features: &'a Features,
-    pub(super) model: Model,
-    pub(super) lattice: Lattice,
-    pub(super) statistics: Statistics,
-    pub(super) tallies: Vec<Tally>,
+    pub exec: &'a Executor,
+    pub features: &'a Features,
+    pub model: Model,
+    pub lattice: Lattice,
+    pub lineage: Lineage,
+    pub statistics: Statistics,
     /// The round in progress.
-    pub(super) round: Round,
+    pub round: Round,
+    tallies: Vec<Tally>,
 }
 
 impl<'a> Engine<'a> {
-    /// The labels of `lattice` are `0..regions`, each one piece with no hole that is not allowed.
-    pub fn new(
-        exec: &'a Executor,
-        features: &'a Features,
-        model: Model,
-        lattice: Lattice,
-        regions: usize,
-    ) -> Result<Self> {
+    pub fn new(exec: &'a Executor, features: &'a Features, mut model: Model, partition: Partition) -> Result<Self> {
+        let Partition { lattice, lineage } = partition;
         let mut tallies = Tally::for_workers(exec);
-        let count = || Statistics::count(exec, &mut tallies, features, &lattice, regions);
+        let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
         let statistics = exec.stage("statistics", count)?;
-        let mut model = model;
-        for (c, prior) in model.channels.iter().enumerate() {
-            let (mut s, mut n) = (0.0, 0.0);
-            for r in (0..regions).step_by(7) {
-                let m = statistics.places[r].n as f64;
-                s += statistics.colours_of(r)[c / 4].moments(m)[c % 4].1;
-                n += m;
-            }
-            let v = prior.b / prior.a;
-            model.floors[c] =
-                v * crate::tune::k(29, 0.0) / (1.0 + s / n / v / crate::tune::k(46, 0.05));
-        }
-        let engine =
-            Self { exec, features, model, lattice, statistics, tallies, round: Round::default() };
+        model.set_floors(&statistics);
+        let engine = Self { exec, features, model, lattice, lineage, statistics, round: Round::default(), tallies };
         engine.check();
         Ok(engine)
+    }
+
+    pub fn into_partition(self) -> Partition {
+        Partition { lattice: self.lattice, lineage: self.lineage }
     }
 
     pub fn count(&self) -> usize {
@@ -74,11 +68,9 @@ impl<'a> Engine<'a> {
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         for _ in 0..times {
-            let Self { exec, features, model, lattice, statistics, tallies, round } = self;
-            let components =
-                &exec.stage("estimates", || Components::estimate(exec, model, statistics))?;
-            let assignment =
-                Assignment { features, components, potts: model.priors.potts, noise: None };
+            let Self { exec, features, model, lattice, statistics, tallies, round, .. } = self;
+            let components = &exec.stage("estimates", || Components::estimate(exec, model, statistics))?;
+            let assignment = Assignment { features, components, potts: model.priors.potts, noise: None };
             round.moved += exec.stage("sweeps", || assignment.sweep(exec, lattice, tallies))?;
             exec.stage("statistics", || statistics.absorb(exec, tallies))?;
             self.check();
@@ -86,19 +78,18 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    pub(super) fn end_round(&mut self) -> Round {
+    pub fn end_round(&mut self) -> Round {
         Round { count: self.count(), ..std::mem::take(&mut self.round) }
     }
 
     /// In the crate's tests, every step of every run must keep the invariants.
-    pub(super) fn check(&self) {
+    pub fn check(&self) {
         #[cfg(test)]
         {
-            crate::testing::assert_valid(&self.lattice, self.count());
-            assert_eq!(
-                self.statistics,
-                crate::testing::recount(self.features, &self.lattice, self.count())
-            );
+            use crate::testing::{assert_valid, recount};
+            assert_valid(&self.lattice, self.count());
+            assert_eq!(self.statistics, recount(self.features, &self.lattice, self.count()));
+            assert_eq!(self.lineage.0.len(), self.count());
         }
     }
 }

@@ -36,12 +36,10 @@ fn places(model: &Model, sums: &[PlaceSums]) -> Places {
     let [n, _, _, xx, xy, yy] = &mut places;
     let strength = model.priors.sweep_shape_strength as f32;
     let variance_per_pixel = (model.priors.shape_scale * k(16, 1.0)) as f32 / 12.0;
-    let wp = (k(18, 0.0) * model.area) as f32;
     for i in 0..BATCH {
         let (pull, share) =
             (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
         (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
-        n[i] += wp;
     }
     places
 }
@@ -64,13 +62,12 @@ fn colours(
     let strength = (model.priors.sweep_colour_strength * model.area) as f32;
     for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
         let expected = (prior.b / prior.a * if lane == 0 { k(15, 1.0) } else { k(14, 1.0) }) as f32;
-        let floor = expected * k(30 + lane.min(1), 0.0) as f32;
         for i in 0..BATCH {
             let mean = sums[lane][i] / n[i];
             let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
             colours[lane][i] = mean / UNIT;
             colours[4 + lane][i] =
-                (scatter + floor * n[i] + strength * expected) / (n[i] + strength);
+                (scatter + strength * expected) / (n[i] + strength);
         }
     }
     colours

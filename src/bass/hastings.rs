@@ -83,9 +83,8 @@ impl<'a> Hastings<'a> {
                 let evenness = self.model.priors.evenness as f32;
                 let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
                 for i in 0..BATCH {
-                    let gain = parts_evidence[i] - evidence[i];
-                    (log_split[i], rank[i]) =
-                        (gain + self.offset, gain + evenness * (bulk[i] - parts_bulk[i]));
+                    log_split[i] = parts_evidence[i] - evidence[i] + self.offset;
+                    rank[i] = parts_evidence[i] - evidence[i] + evenness * (bulk[i] - parts_bulk[i]);
                 }
                 Ratios { log_split, rank }
             },
@@ -177,20 +176,15 @@ impl<'a> Hastings<'a> {
                 *record = colour(i, quad);
             }
             let (sums, mut products) = (columns(self.vectors, &records), [1.0; BATCH]);
-            let mut first = [0.0; BATCH];
             for (lane, ((prior, values), squares)) in
                 priors.iter().zip(&sums).zip(&sums[4..]).enumerate()
             {
                 let floor = (0.5 * self.model.floors[4 * quad + lane]) as f32;
-                let tie = crate::tune::k(28, 0.0) as f32;
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
                     let b = prior.b as f32
                         + floor * n[i]
-                        + (scatter + tie * first[i]) * (0.5 / (UNIT * UNIT));
-                    if lane == 0 {
-                        first[i] = scatter;
-                    }
+                        + scatter * (0.5 / (UNIT * UNIT));
                     products[i] *= at_least(b * per_a[i], 1e-8);
                 }
             }
@@ -199,8 +193,6 @@ impl<'a> Hastings<'a> {
             }
         }
 
-        let (lw, sq) =
-            (crate::tune::k(39, 1.0) as f32, -(crate::tune::k(47, 0.0) / self.model.area) as f32);
         let (kappa, lambda, count) =
             (niw.kappa as f32, niw.lambda[0] as f32, channels.len() as f32);
         for i in 0..BATCH {
@@ -213,7 +205,7 @@ impl<'a> Hastings<'a> {
             let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
             let gammas = ln_gamma(nu - 1.0) - nu * std::f32::consts::LN_2 + LN_FOUR_ROOT_PI;
             let location = gammas - nu * (ln(nu) + ln(determinant) / 2.0) - ln(kappa + n);
-            (evidence[i], bulk[i]) = (ln_gamma(n) + colour + location * lw + sq * n * n, n * ln(n));
+            (evidence[i], bulk[i]) = (ln_gamma(n) + colour + location, n * ln(n));
         }
     }
 }

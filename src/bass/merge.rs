@@ -98,7 +98,7 @@ impl Pass<'_> {
     /// Returns how many of the merges are of disjoint pairs.
     fn choose(&mut self, stretches: &mut [Stretch]) -> Result<usize> {
         // Nearly always the best few suffice. One pair's stretches must not be cut apart.
-        let shortlist = (self.quota as f64 * k(8, 3.0)) as usize + 8;
+        let shortlist = (self.quota as f64 * k(8, 2.5)) as usize + 8;
         if shortlist < stretches.len() {
             let (best, &mut next, _) = stretches.select_nth_unstable(shortlist);
             best.sort_unstable();
@@ -160,7 +160,7 @@ impl Engine<'_> {
         renamed[before] = NONE;
         let (mut count, mut all_safe) = (before, false);
         while count > goal {
-            let quota = ((count as f64 * k(7, 0.2)) as usize).clamp(1, count - goal);
+            let quota = ((count as f64 * k(7, 0.3)) as usize).clamp(1, count - goal);
             let (taken, merges) = (memory::zeroed(before)?, memory::with_capacity(quota)?);
             let mut pass = Pass { sets: &mut sets, quota, all_safe, taken, merges };
             let pairs = pass.choose(&mut rank_stretches(
@@ -179,6 +179,8 @@ impl Engine<'_> {
                 (0..before).for_each(|label| renamed[label] = sets.find(label as u32));
             }
             for &[into, from] in &merges {
+                let places = &self.statistics.places;
+                self.lineage.merge(into as usize, from as usize, places[from as usize].n > places[into as usize].n);
                 self.statistics.merge(into as usize, from as usize);
                 renamed[from as usize] = sets.find(into);
             }
@@ -191,6 +193,8 @@ impl Engine<'_> {
         }
         self.round.merges += before - count;
         self.statistics.compact();
-        self.lattice.relabel(exec, &sets.into_numbers().0)
+        let (numbers, _) = sets.into_numbers();
+        self.lineage.compact(&numbers);
+        self.lattice.relabel(exec, &numbers)
     }
 }

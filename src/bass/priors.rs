@@ -4,6 +4,7 @@ use libm::{log, pow};
 
 use super::{Nig, Niw};
 use crate::image::Features;
+use crate::stats::Statistics;
 use crate::tune::k;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
@@ -76,6 +77,7 @@ pub struct Model {
     pub place: Niw,
     pub channels: Vec<Nig>,
     pub log_alpha: f64,
+    /// For each channel, a variance that the Hastings ratios add to the data's.
     pub floors: Vec<f64>,
 }
 
@@ -120,6 +122,23 @@ impl Model {
             floors: vec![0.0; channels.len()],
             channels,
             log_alpha: vagueness - price,
+        }
+    }
+
+    /// A channel that hardly varies anywhere, such as the colour of a grey photograph stored as
+    /// RGB, rewards sheer size so much that large regions swallow edges. A floor cancels that.
+    pub fn set_floors(&mut self, statistics: &Statistics) {
+        const SAMPLE: usize = 256;
+        let (mut scatters, mut pixels) = (vec![0.0; self.channels.len()], 0.0);
+        for region in (0..statistics.regions()).step_by(statistics.regions() / SAMPLE + 1) {
+            let n = statistics.places[region].n as f64;
+            let moments = statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
+            scatters.iter_mut().zip(moments).for_each(|(sum, (_, scatter))| *sum += scatter);
+            pixels += n;
+        }
+        for ((floor, prior), scatter) in self.floors.iter_mut().zip(&self.channels).zip(scatters) {
+            let expected = prior.b / prior.a;
+            *floor = (k(29, 0.35) * expected - scatter / pixels / k(46, 0.1)).max(0.0);
         }
     }
 }

@@ -1,88 +1,61 @@
 //! The image at halved resolutions, and the passage of labels between them.
-//!
-//! A border cannot cross a left-out pixel, so a sprinkling of them would pin it. While labels move,
-//! each 2x2 block that has any data therefore counts as whole, its gaps bridged by its mean.
 
 use std::borrow::Cow;
 
+use super::engine::Partition;
+use super::gaps;
+use super::halving::halve;
+use super::lineage::Lineage;
 use crate::exec::Executor;
-use crate::image::{Features, Quad};
-use crate::labels::{Lattice, NONE, Pieces};
+use crate::image::Features;
+use crate::labels::{Lattice, NONE, Pieces, fill_from_neighbours, make_valid};
 use crate::{Result, memory};
+
+/// The label of a pixel that is to take a neighbour's.
+pub const MISSING: u32 = NONE - 1;
 
 pub struct Layer<'a> {
     /// With its gaps bridged, and its mask as it was.
     pub features: Cow<'a, Features>,
     /// The number of pixels with data.
     pub present: usize,
-    /// The channel for texture in the coarser layers, if the image's last quad has room for one.
-    texture: Option<usize>,
-    /// Which 2x2 blocks have data: the next layer's mask.
+    /// Which 2x2 blocks have data, if there are gaps: the next layer's mask.
     blocks: Option<Vec<bool>>,
 }
 
-impl<'a> Layer<'a> {
-    pub fn new(exec: &Executor, image: &'a Features) -> Result<Self> {
-        let texture = (!image.channels.is_multiple_of(4)).then_some(image.channels);
-        Self::bridged(exec, Cow::Borrowed(image), texture)
-    }
+/// The image, then `depth` halvings of it.
+pub fn pyramid<'a>(exec: &Executor, image: &'a Features, depth: usize) -> Result<Vec<Layer<'a>>> {
+    exec.stage("pyramid", || {
+        let mut layers = vec![Layer::new(exec, Cow::Borrowed(image))?];
+        for level in 0..depth {
+            let mut coarse = halve(exec, &layers[level].features, level + 1 == depth)?;
+            coarse.mask = layers[level].blocks.as_deref().map(memory::copy).transpose()?;
+            layers.push(Layer::new(exec, Cow::Owned(coarse))?);
+        }
+        Ok(layers)
+    })
+}
 
-    fn bridged(
-        exec: &Executor,
-        features: Cow<'a, Features>,
-        texture: Option<usize>,
-    ) -> Result<Self> {
+impl<'a> Layer<'a> {
+    fn new(exec: &Executor, features: Cow<'a, Features>) -> Result<Self> {
         let present = features.present();
         if present == features.height * features.width {
-            return Ok(Self { features, present, texture, blocks: None });
+            return Ok(Self { features, present, blocks: None });
         }
         let mut features = match features {
             Cow::Owned(features) => features,
-            Cow::Borrowed(features) => copy(exec, features)?,
+            Cow::Borrowed(features) => gaps::copy(exec, features)?,
         };
-        let blocks = Some(bridge_gaps(exec, &mut features)?);
-        Ok(Self { features: Cow::Owned(features), present, texture, blocks })
+        let blocks = Some(gaps::bridge(exec, &mut features)?);
+        Ok(Self { features: Cow::Owned(features), present, blocks })
     }
 
-    /// The means of the 2x2 blocks. An odd last row or column counts twice.
-    pub fn halved(&self, exec: &Executor) -> Result<Layer<'static>> {
-        let (fine, vectors) = (&*self.features, exec.vectors());
-        let mut coarse = Features::zeroed(
-            fine.height.div_ceil(2),
-            fine.width.div_ceil(2),
-            self.texture.map_or(fine.channels, |last| last + 1),
-        )?;
-        let (quads, len) = (fine.quads(), coarse.width * fine.quads());
-        exec.for_bands(&mut coarse.values, len, |first, band| {
-            vectors.run(
-                #[inline(always)]
-                || {
-                    for (y, row) in (first..).zip(band.chunks_exact_mut(len)) {
-                        let (upper, lower) =
-                            (fine.row(2 * y), fine.row((2 * y + 1).min(fine.height - 1)));
-                        match quads {
-                            1 => halve_rows(upper, lower, row, 1),
-                            _ => halve_rows(upper, lower, row, quads),
-                        }
-                        if let Some(channel) = self.texture {
-                            if fine.channels == channel || crate::tune::k(45, 0.0) == 0.0 {
-                                measure_texture(upper, lower, row, quads, channel);
-                            }
-                        }
-                    }
-                },
-            );
-        })?;
-        coarse.mask = self.blocks.as_deref().map(memory::copy).transpose()?;
-        Layer::bridged(exec, Cow::Owned(coarse), self.texture)
+    pub fn has_gaps(&self) -> bool {
+        self.blocks.is_some()
     }
 
     /// Labels every pixel of the blocks with data by `fill(y, row)`, and leaves out the others.
-    pub fn lattice(
-        &self,
-        exec: &Executor,
-        fill: impl Fn(usize, &mut [u32]) + Sync,
-    ) -> Result<Lattice> {
+    fn lattice(&self, exec: &Executor, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Lattice> {
         let (height, width) = (self.features.height, self.features.width);
         Lattice::from_rows(exec, height, width, |y, row| {
             fill(y, row);
@@ -93,10 +66,10 @@ impl<'a> Layer<'a> {
         })
     }
 
-    /// About `cells` rectangles, as square as the image allows, and their number.
-    pub fn grid(&self, exec: &Executor, cells: f64) -> Result<(Lattice, usize)> {
+    /// About `cells` rectangles with data, as square as the image allows.
+    pub fn grid(&self, exec: &Executor, cells: f64) -> Result<Partition> {
         let (height, width) = (self.features.height, self.features.width);
-        let in_frame = cells * (height * width) as f64 / self.present as f64;
+        let in_frame = cells * (height * width) as f64 / self.present.max(1) as f64;
         let rows = libm::sqrt(in_frame * height as f64 / width as f64).min(in_frame);
         let rows = (rows.round() as usize).clamp(1, height);
         let columns = ((in_frame / rows as f64).ceil() as usize).clamp(1, width);
@@ -105,130 +78,53 @@ impl<'a> Layer<'a> {
             let first = (y * rows / height * columns) as u32;
             row.iter_mut().zip(&column_of).for_each(|(label, column)| *label = first + column);
         })?;
-        let count =
-            if self.has_gaps() { number_pieces(exec, &mut lattice)? } else { rows * columns };
-        Ok((lattice, count))
+        let count = if self.has_gaps() { number_pieces(exec, &mut lattice)?.list.len() } else { rows * columns };
+        Ok(Partition { lattice, lineage: Lineage::founded(count)? })
     }
 
-    /// Each label of the next coarser layer, spread over its block.
-    pub fn enlarge(&self, exec: &Executor, coarse: &Lattice) -> Result<Lattice> {
-        Lattice::from_rows(exec, self.features.height, self.features.width, |y, row| {
-            let ((pairs, odd), labels) = (row.as_chunks_mut::<2>(), coarse.row(y / 2));
-            pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
-            odd.fill(labels[labels.len() - 1]);
+    /// Makes a valid partition of any labels that `fill(y, row)` writes, `MISSING` among them.
+    pub fn adopt(&self, exec: &Executor, lineage: &Lineage, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Partition> {
+        exec.stage("repair", || {
+            let mut lattice = self.lattice(exec, fill)?;
+            fill_from_neighbours(exec, &mut lattice, MISSING)?;
+            let lineage = lineage.of_pieces(&make_valid(exec, &mut lattice)?)?;
+            Ok(Partition { lattice, lineage })
         })
     }
 
-    pub fn has_gaps(&self) -> bool {
-        self.blocks.is_some()
+    /// Each label of the next coarser layer, spread over its block.
+    pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
+        let lattice = exec.stage("pyramid", || {
+            Lattice::from_rows(exec, self.features.height, self.features.width, |y, row| {
+                let ((pairs, odd), labels) = (row.as_chunks_mut::<2>(), coarse.lattice.row(y / 2));
+                pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
+                odd.fill(labels[labels.len() - 1]);
+            })
+        })?;
+        Ok(Partition { lattice, ..coarse })
     }
 
-    /// Leaves out the bridged pixels again, gives each piece that remains a label of its own, and
-    /// returns their number. Any hole that this makes holds a left-out pixel.
-    pub fn reopen_gaps(&self, exec: &Executor, lattice: &mut Lattice) -> Result<usize> {
-        let features = &*self.features;
-        lattice.edit_rows(exec, |y, row| {
-            for (label, &present) in row.iter_mut().zip(features.mask_row(y).unwrap_or_default()) {
-                *label = if present { *label } else { NONE };
-            }
-        })?;
-        number_pieces(exec, lattice)
+    /// Leaves out the bridged pixels again, and gives each piece that remains a label of its own.
+    /// Any hole that this makes holds a left-out pixel.
+    pub fn reopen_gaps(&self, exec: &Executor, partition: Partition) -> Result<Partition> {
+        if !self.has_gaps() {
+            return Ok(partition);
+        }
+        let (Partition { mut lattice, lineage }, features) = (partition, &*self.features);
+        exec.stage("repair", || {
+            lattice.edit_rows(exec, |y, row| {
+                for (label, &present) in row.iter_mut().zip(features.mask_row(y).unwrap_or_default()) {
+                    *label |= if present { 0 } else { NONE };
+                }
+            })?;
+            let lineage = lineage.of_pieces(&number_pieces(exec, &mut lattice)?.list)?;
+            Ok(Partition { lattice, lineage })
+        })
     }
 }
 
-fn number_pieces(exec: &Executor, lattice: &mut Lattice) -> Result<usize> {
+fn number_pieces(exec: &Executor, lattice: &mut Lattice) -> Result<Pieces> {
     let pieces = Pieces::find(exec, lattice)?;
     pieces.paint(exec, lattice, |piece| piece)?;
-    Ok(pieces.list.len())
-}
-
-#[inline(always)]
-fn halve_rows(upper: &[Quad], lower: &[Quad], out: &mut [Quad], quads: usize) {
-    let blocks = upper.chunks_exact(2 * quads).zip(lower.chunks_exact(2 * quads));
-    for (out, (upper, lower)) in out.chunks_exact_mut(quads).zip(blocks) {
-        for quad in 0..quads {
-            out[quad] = mean([upper[quad], upper[quads + quad], lower[quad], lower[quads + quad]]);
-        }
-    }
-    let whole = upper.len() / (2 * quads) * quads;
-    for (out, (&upper, &lower)) in
-        out[whole..].iter_mut().zip(upper[2 * whole..].iter().zip(&lower[2 * whole..]))
-    {
-        *out = mean([upper, upper, lower, lower]);
-    }
-}
-
-/// Sets `channel` to the square root of the range of lightness in each block, which tells apart
-/// surfaces that have the same mean colour.
-#[inline(always)]
-fn measure_texture(upper: &[Quad], lower: &[Quad], out: &mut [Quad], quads: usize, channel: usize) {
-    let gain = crate::tune::k(44, 3.0) as f32 * crate::image::UNIT.sqrt();
-    let blocks = upper.chunks(2 * quads).zip(lower.chunks(2 * quads));
-    for (out, (upper, lower)) in out.chunks_exact_mut(quads).zip(blocks) {
-        let right = upper.len() - quads;
-        let [a, b, c, d] = [upper[0][0], upper[right][0], lower[0][0], lower[right][0]];
-        let range = a.max(b).max(c.max(d)).abs_diff(a.min(b).min(c.min(d)));
-        out.as_flattened_mut()[channel] = (f32::from(range).sqrt() * gain) as i16;
-    }
-}
-
-#[inline(always)]
-fn mean([a, b, c, d]: [Quad; 4]) -> Quad {
-    std::array::from_fn(|i| {
-        ((i32::from(a[i]) + i32::from(b[i]) + i32::from(c[i]) + i32::from(d[i]) + 2) >> 2) as i16
-    })
-}
-
-fn copy(exec: &Executor, features: &Features) -> Result<Features> {
-    let mut copy = Features::zeroed(features.height, features.width, features.channels)?;
-    let len = features.width * features.quads();
-    exec.for_bands(&mut copy.values, len, |y, band| {
-        band.copy_from_slice(&features.values[y * len..][..band.len()]);
-    })?;
-    copy.mask = features.mask.as_deref().map(memory::copy).transpose()?;
-    Ok(copy)
-}
-
-/// Gives each left-out pixel the mean of its block's data, and returns which blocks have any.
-fn bridge_gaps(exec: &Executor, features: &mut Features) -> Result<Vec<bool>> {
-    let (width, quads, columns) = (features.width, features.quads(), features.width.div_ceil(2));
-    let mask = features.mask.as_deref().unwrap_or_default();
-    let mut blocks = memory::zeroed(features.height.div_ceil(2) * columns)?;
-    let rows = exec.task_len(features.height.div_ceil(2), width);
-    let bands =
-        features.values.chunks_mut(2 * rows * width * quads).zip(mask.chunks(2 * rows * width));
-    exec.try_map(bands.zip(blocks.chunks_mut(rows * columns)), |((values, mask), blocks)| {
-        let mut partial: Vec<usize> = memory::zeroed(columns)?;
-        let row_pairs = values.chunks_mut(2 * width * quads).zip(mask.chunks(2 * width));
-        for ((values, mask), blocks) in row_pairs.zip(blocks.chunks_mut(columns)) {
-            let corners = |column: usize| {
-                let (left, right, below) =
-                    (2 * column, (2 * column + 1).min(width - 1), mask.len() - width);
-                [left, right, below + left, below + right]
-            };
-            let mut count = 0;
-            for (column, block) in blocks.iter_mut().enumerate() {
-                let [a, b, c, d] = corners(column).map(|at| mask[at]);
-                (*block, partial[count]) = (a | b | c | d, column);
-                count += usize::from(*block & !(a & b & c & d));
-            }
-            for corners in partial[..count].iter().map(|&column| corners(column)) {
-                let weights = corners.map(|at| i32::from(mask[at]));
-                let share = 1.0 / weights.iter().sum::<i32>() as f32;
-                for quad in 0..quads {
-                    let block = corners.map(|at| values[at * quads + quad]);
-                    let sum = |lane: usize| {
-                        (0..4).map(|i| weights[i] * i32::from(block[i][lane])).sum::<i32>()
-                    };
-                    let mean = std::array::from_fn(|lane| (sum(lane) as f32 * share) as i16);
-                    for (at, own) in corners.into_iter().zip(block) {
-                        values[at * quads + quad] =
-                            std::hint::select_unpredictable(mask[at], own, mean);
-                    }
-                }
-            }
-        }
-        Ok(())
-    })?;
-    Ok(blocks)
+    Ok(pieces)
 }

@@ -57,6 +57,13 @@ impl RngCore for Noise {
     }
 }
 
+impl Model {
+    /// A Dirichlet draw is these over their sum, which no label's conditional depends on.
+    fn draw_weight(&self, n: f64, rng: &mut impl Rng) -> f64 {
+        rng.sample(Gamma::new(self.concentration(n), 1.0).expect("a positive concentration"))
+    }
+}
+
 impl Components {
     fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
         let places = |regions: Range<usize>| {
@@ -64,9 +71,7 @@ impl Components {
             for (i, region) in regions.enumerate() {
                 let mut rng = noise.branch(region as u64);
                 let data = statistics.places[region].moments();
-                // A Dirichlet draw is these Gammas over their sum, which no conditional depends on.
-                let weight =
-                    rng.sample(Gamma::new(model.concentration(data.n), 1.0).expect("positive"));
+                let weight = model.draw_weight(data.n, &mut rng);
                 let ([x, y], [xx, xy, yy]) = model.place.update(&data).draw(&mut rng);
                 for (column, value) in places.iter_mut().zip([weight, x, y, xx, xy, yy]) {
                     column[i] = value as f32;
@@ -129,3 +134,6 @@ impl Sampler {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

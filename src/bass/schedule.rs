@@ -1,18 +1,19 @@
 //! The order of sweeps, splits and merges.
 //!
-//! A fit starts with several times too many superpixels, at a resolution where each is a few pixels
-//! wide, and merges down while the resolution rises. So borders first move by blocks, then by
-//! pixels, and the result depends little on the size of the image.
+//! A fit starts with several times too many superpixels, on a reduced image where each is a few
+//! pixels wide, and merges down. Then the resolution rises, and sweeps alone refine the borders.
+//! So borders move by blocks before pixels, and the result depends little on the image's size.
 
 use ndarray::ArrayView2;
 
-use super::engine::{Accept, Engine, Round};
-use super::pyramid::Layer;
+use super::engine::{Accept, Engine, Partition, Round};
+use super::lineage::Lineage;
+use super::pyramid::{Layer, MISSING, pyramid};
 use super::{Model, Priors};
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::{Lattice, NONE, fill_from_neighbours, make_valid};
+use crate::labels::Lattice;
 use crate::stats::Statistics;
 use crate::tune::k;
 
@@ -29,159 +30,104 @@ pub struct Fit {
     pub statistics: Statistics,
     pub model: Model,
     pub history: Vec<Round>,
+    pub(super) lineage: Lineage,
 }
 
 /// One round: sweep, split a share of the regions, sweep again, merge down.
 #[derive(Clone, Copy)]
-struct Step {
-    sweeps: usize,
-    split_share: f64,
-    sweeps_after_splits: usize,
-    /// The count to merge down to, as a multiple of the one asked for.
-    surplus: f64,
+pub struct Step {
+    pub sweeps: usize,
+    pub split_share: f64,
+    pub sweeps_after_splits: usize,
 }
 
-fn steps() -> (Vec<Step>, usize) {
-    let rounds = k(1, 4.0) as usize;
-    let start = k(0, 6.0);
-    let steps = (0..rounds).map(|r| Step {
-        sweeps: k(32 + r, 1.0) as usize,
-        split_share: k(40 + r, if r == 0 { 0.0 } else { 0.1 }),
-        sweeps_after_splits: k(48 + r, if r == 0 { 0.0 } else { 1.0 }) as usize,
-        surplus: k(56 + r, libm::pow(start, 1.0 - (r + 1) as f64 / rounds as f64)),
-    });
-    (steps.collect(), k(2, 2.0) as usize)
-}
-
-const ADAPTIVE_ROUNDS: usize = 6;
-
-struct Plan {
-    settings: Settings,
-    /// The count asked for, or the number of pixels if that is less.
-    target: usize,
-    pixels: usize,
-    history: Vec<Round>,
-}
+/// The rounds that improve a given label map.
+const REFINING: [Step; 3] = [Step { sweeps: 1, split_share: 0.4, sweeps_after_splits: 2 }; 3];
+/// With an adaptive count, this is repeated on the full image until the count settles.
+const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1 };
+const MOST_ADAPTING_ROUNDS: usize = 6;
 
 /// Segments an image from scratch.
 pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<Fit> {
-    let mut layers = vec![exec.stage("pyramid", || Layer::new(exec, features))?];
-    let mut plan = Plan::new(settings, layers[0].present);
-    if plan.pixels == 0 {
-        return plan.empty(exec, &layers[0]);
-    }
-    let least_pixels = k(3, 36.0) * plan.target as f64;
-    while let Some(last) = layers.last().filter(|last| last.present as f64 >= 4.0 * least_pixels) {
-        layers.push(exec.stage("pyramid", || last.halved(exec))?);
-    }
-
-    let mut layer = layers.pop().expect("the image itself");
-    let cells = (k(0, 6.0) * plan.target as f64).min((layer.present / 4).max(plan.target) as f64);
-    let (mut lattice, mut count) = exec.stage("pyramid", || layer.grid(exec, cells))?;
-    let (steps, coarse) = steps();
-    let mut steps = &steps[..];
-    let mut coarse = coarse;
-    while let Some(finer) = layers.pop() {
-        let mut engine = plan.engine(exec, &layer, lattice, count)?;
-        let now;
-        (now, steps) = steps.split_at(coarse.min(steps.len()));
-        coarse = usize::MAX;
-        now.iter().try_for_each(|&step| plan.round(&mut engine, step))?;
-        engine.sweep(if steps.is_empty() { k(5, 1.0) } else { k(6, 0.0) } as usize)?;
-        count = engine.count();
-        lattice = engine.lattice;
-        if layer.has_gaps() {
-            count = exec.stage("mask", || layer.reopen_gaps(exec, &mut lattice))?;
-        }
-        layer = finer;
-        lattice = exec.stage("pyramid", || layer.enlarge(exec, &lattice))?;
-    }
-    let mut engine = plan.engine(exec, &layer, lattice, count)?;
-    steps.iter().try_for_each(|&step| plan.round(&mut engine, step))?;
-    plan.finish(engine, &layer)
+    let mut plan = Plan::new(exec, features, settings);
+    let layers = pyramid(exec, features, plan.depth())?;
+    let engine = plan.merge_down(&layers[layers.len() - 1])?;
+    plan.descend(&layers, engine)
 }
 
 /// Improves any label map of the image's size, whose negative labels are filled from neighbours.
-pub fn refine(
-    exec: &Executor,
-    features: &Features,
-    init: ArrayView2<i32>,
-    settings: Settings,
-) -> Result<Fit> {
-    const MISSING: u32 = NONE - 1;
-    let layer = Layer::new(exec, features)?;
-    let mut plan = Plan::new(settings, layer.present);
-    if plan.pixels == 0 {
-        return plan.empty(exec, &layer);
-    }
-    let mut lattice = layer.lattice(exec, |y, row| {
+pub fn refine(exec: &Executor, features: &Features, init: ArrayView2<i32>, settings: Settings) -> Result<Fit> {
+    let mut plan = Plan::new(exec, features, settings);
+    let layers = pyramid(exec, features, 0)?;
+    let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
         let mask = features.mask_row(y);
         for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
-            *label =
-                if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
+            *label = if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }
     })?;
-    fill_from_neighbours(exec, &mut lattice, MISSING)?;
-    let count = make_valid(exec, &mut lattice)?.len();
-
-    let mut engine = plan.engine(exec, &layer, lattice, count)?;
+    let mut engine = plan.engine(&layers[0], partition)?;
     plan.meet_count(&mut engine)?;
-    for _ in 0..3 {
-        plan.round(
-            &mut engine,
-            Step { sweeps: 1, split_share: 0.3, sweeps_after_splits: 2, surplus: 1.0 },
-        )?;
-    }
-    plan.finish(engine, &layer)
+    REFINING.into_iter().try_for_each(|step| plan.round(&mut engine, step, 1.0))?;
+    plan.descend(&layers, engine)
 }
 
-impl Plan {
-    fn new(settings: Settings, pixels: usize) -> Self {
-        Self {
-            settings,
-            target: settings.n_segments.min(pixels).max(1),
-            pixels,
-            history: Vec::new(),
-        }
+pub struct Plan<'a> {
+    exec: &'a Executor,
+    settings: Settings,
+    pixels: usize,
+    /// The count asked for, or the number of pixels if that is less.
+    target: usize,
+    history: Vec<Round>,
+    pub final_sweeps: usize,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(exec: &'a Executor, features: &Features, settings: Settings) -> Self {
+        let pixels = features.present();
+        let target = settings.n_segments.min(pixels);
+        Self { exec, settings, pixels, target, history: Vec::new(), final_sweeps: k(4, 3.0) as usize }
     }
 
-    fn model(&self, layer: &Layer) -> Model {
+    /// How often the image can be halved before a superpixel gets too few pixels.
+    pub fn depth(&self) -> usize {
+        (self.pixels / self.target.max(1) / k(3, 36.0) as usize).max(1).ilog(4) as usize
+    }
+
+    pub fn engine(&self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
         let present = layer.present.max(1) as f64;
-        let (area, shrinkage) = (present / self.target as f64, self.pixels.max(1) as f64 / present);
-        Model::new(self.settings.priors, &layer.features, area, shrinkage)
+        let (area, shrinkage) = (present / self.target.max(1) as f64, self.pixels.max(1) as f64 / present);
+        let model = Model::new(self.settings.priors, &layer.features, area, shrinkage);
+        Engine::new(self.exec, &layer.features, model, partition)
     }
 
-    fn engine<'a>(
-        &self,
-        exec: &'a Executor,
-        layer: &'a Layer,
-        lattice: Lattice,
-        count: usize,
-    ) -> Result<Engine<'a>> {
-        Engine::new(exec, &layer.features, self.model(layer), lattice, count)
+    /// From a fine grid to the target count, by equal factors.
+    pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
+        let area = layer.present as f64 / self.target.max(1) as f64;
+        let surplus = (k(0, 6.0) * libm::pow(area / 77.0, k(2, 0.0))).min(area / 4.0).max(1.0);
+        let grid = self.exec.stage("pyramid", || layer.grid(self.exec, surplus * self.target as f64))?;
+        let mut engine = self.engine(layer, grid)?;
+        let rounds = k(1, 4.0) as usize;
+        for r in 0..rounds {
+            let step = Step { sweeps: k(32 + r, 1.0) as usize, split_share: k(40 + r, if r == 2 { 0.1 } else { 0.0 }), sweeps_after_splits: k(48 + r, if r == 2 { 1.0 } else { 0.0 }) as usize };
+            self.round(&mut engine, step, libm::pow(surplus, libm::pow(1.0 - (r + 1) as f64 / rounds as f64, k(56, 1.0))))?;
+        }
+        Ok(engine)
     }
 
-    fn empty(self, exec: &Executor, layer: &Layer) -> Result<Fit> {
-        let (lattice, statistics) =
-            (layer.lattice(exec, |_, _| ())?, Statistics::zeroed(0, layer.features.quads())?);
-        Ok(Fit { lattice, statistics, model: self.model(layer), history: self.history })
-    }
-
-    fn accept(&self) -> Accept {
-        if self.settings.adaptive { Accept::Favoured } else { Accept::Best }
-    }
-
-    fn round(&mut self, engine: &mut Engine, step: Step) -> Result<()> {
+    /// Merges stop at `surplus` times the target.
+    pub fn round(&mut self, engine: &mut Engine, step: Step, surplus: f64) -> Result<()> {
+        let accept = if self.settings.adaptive { Accept::Favoured } else { Accept::Best };
+        let lacking = self.target.saturating_sub(engine.count());
         engine.sweep(step.sweeps)?;
-        engine.split((step.split_share * engine.count() as f64) as usize, self.accept())?;
+        engine.split(lacking + (step.split_share * engine.count() as f64) as usize, accept)?;
         engine.sweep(step.sweeps_after_splits)?;
-        engine.merge((step.surplus * self.target as f64).round() as usize, self.accept())?;
+        engine.merge((surplus * self.target as f64).round() as usize, accept)?;
         self.history.push(engine.end_round());
         Ok(())
     }
 
     /// Merges or splits to the target, unless the ratios are to decide.
-    fn meet_count(&self, engine: &mut Engine) -> Result<()> {
+    pub fn meet_count(&self, engine: &mut Engine) -> Result<()> {
         if self.settings.adaptive {
             return Ok(());
         }
@@ -193,30 +139,40 @@ impl Plan {
         Ok(())
     }
 
-    /// The last rounds, at full resolution.
-    fn finish<'a>(mut self, mut engine: Engine<'a>, layer: &'a Layer) -> Result<Fit> {
+    /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
+    pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
+        for (index, pair) in layers.windows(2).rev().enumerate() {
+            engine.sweep(if index == 0 { k(5, 0.0) } else { k(6, 2.0) } as usize)?;
+            engine = self.restart(engine, &pair[0], |partition| {
+                pair[0].enlarge(self.exec, pair[1].reopen_gaps(self.exec, partition)?)
+            })?;
+        }
         if self.settings.adaptive {
-            for _ in 0..ADAPTIVE_ROUNDS {
+            engine.sweep(1)?;
+            for _ in 0..MOST_ADAPTING_ROUNDS {
                 let before = engine.count();
-                self.round(
-                    &mut engine,
-                    Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1, surplus: 0.0 },
-                )?;
+                self.round(&mut engine, ADAPTING, 0.0)?;
                 if before.abs_diff(engine.count()) <= before / 20 {
                     break;
                 }
             }
         }
         self.meet_count(&mut engine)?;
-        engine.sweep(k(4, 2.0) as usize)?;
-        if layer.has_gaps() {
-            let Engine { exec, mut lattice, round, .. } = engine;
-            let count = exec.stage("mask", || layer.reopen_gaps(exec, &mut lattice))?;
-            engine = Engine { round, ..self.engine(exec, layer, lattice, count)? };
+        engine.sweep(self.final_sweeps)?;
+        if layers[0].has_gaps() {
+            engine = self.restart(engine, &layers[0], |partition| layers[0].reopen_gaps(self.exec, partition))?;
             self.meet_count(&mut engine)?;
         }
         self.history.push(engine.end_round());
-        let Engine { lattice, statistics, model, .. } = engine;
-        Ok(Fit { lattice, statistics, model, history: self.history })
+        let Engine { lattice, statistics, model, lineage, .. } = engine;
+        Ok(Fit { lattice, statistics, model, history: self.history, lineage })
+    }
+
+    /// Goes on with the round in progress, after a change that calls for a recount.
+    fn restart(&self, engine: Engine, layer: &'a Layer, change: impl FnOnce(Partition) -> Result<Partition>) -> Result<Engine<'a>> {
+        let round = engine.round;
+        let mut engine = self.engine(layer, change(engine.into_partition())?)?;
+        engine.round = round;
+        Ok(engine)
     }
 }

@@ -62,7 +62,7 @@ impl Engine<'_> {
 
     fn split_best(&mut self, most: usize, accept: Accept) -> Result<()> {
         let (exec, features) = (self.exec, self.features);
-        let regions = self.most_promising((most as f64 * k(9, 2.0)) as usize)?;
+        let regions = self.most_promising((most as f64 * k(9, 1.5)) as usize)?;
         let (runs, starts) = self.runs_of(&regions)?;
         let (places, work) = (&self.statistics.places, 16 * runs.len() / regions.len().max(1) + 1);
         let halves = exec.try_map(exec.ranges(regions.len(), work), |indices| {
@@ -106,6 +106,7 @@ impl Engine<'_> {
             let ((region, half), label) = (proposals[index], self.count());
             self.statistics.push()?;
             half.transfer(&mut self.statistics, region, label);
+            self.lineage.split(region, half.place.n > self.statistics.places[region].n)?;
             for &(y, run) in &half.runs {
                 self.lattice.row_mut(y as usize)[run.start as usize..run.end as usize]
                     .fill(label as u32);

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::exec::run;
 use super::image::PyFeatures;
-use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings};
+use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings, Tracker};
 use crate::image::UNIT;
 use crate::memory;
 
@@ -188,6 +188,21 @@ impl PySampler {
     }
 }
 
+#[pyclass(name = "Tracker", module = "bass_rs._core")]
+struct PyTracker(Tracker);
+
+#[pymethods]
+impl PyTracker {
+    #[new]
+    fn new(settings: &PySettings, start_label: i32) -> Self {
+        Self(Tracker::new(settings.0, start_label))
+    }
+
+    fn advance<'py>(&mut self, py: Python<'py>, features: &PyFeatures, threads: Option<usize>) -> PyResult<Labels<'py>> {
+        Ok(run(py, threads, |exec| self.0.next(exec, &features.0))?.into_pyarray(py))
+    }
+}
+
 #[pyfunction]
 fn knob(i: usize, v: f64) {
     crate::tune::KNOBS[i].store(v.to_bits(), std::sync::atomic::Ordering::Relaxed);
@@ -206,5 +221,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(raw, module)?)?;
     module.add_class::<PySettings>()?;
     module.add_class::<PyFit>()?;
+    module.add_class::<PyTracker>()?;
     module.add_class::<PySampler>()
 }

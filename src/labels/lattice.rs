@@ -38,6 +38,10 @@ impl Lattice {
         Ok(Self { height, width, cells })
     }
 
+    pub fn copy(&self, exec: &Executor) -> Result<Self> {
+        Self::from_rows(exec, self.height, self.width, |y, row| row.copy_from_slice(self.row(y)))
+    }
+
     #[inline(always)]
     pub fn height(&self) -> usize {
         self.height

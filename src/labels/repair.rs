@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Lattice, NONE, RunFinder, for_each_contact};
+use super::{Lattice, NONE, Piece, RunFinder, for_each_contact};
 use crate::exec::Executor;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -44,11 +44,11 @@ pub fn fill_from_neighbours(exec: &Executor, lattice: &mut Lattice, missing: u32
 }
 
 /// Relabels the map so that each label is one piece without a hole, numbered in reading order, and
-/// returns the old label of each.
+/// returns the old label and the area of each.
 ///
 /// A piece has a hole exactly when its runs, linked where they touch, form a cycle. A run that
 /// would close one becomes a piece of its own.
-pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<u32>> {
+pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> {
     let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
     let (mut runs, mut row_starts) = (Vec::new(), memory::with_capacity(lattice.height() + 1)?);
     row_starts.push(0);
@@ -83,12 +83,15 @@ pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<u32>> {
     }
 
     let (pieces, count) = sets.into_numbers();
-    let mut origins = memory::zeroed(count)?;
-    runs.iter().zip(&pieces).for_each(|(run, &piece)| origins[piece as usize] = run.label);
+    let mut list = memory::filled(count, Piece::default())?;
+    for (run, &piece) in runs.iter().zip(&pieces) {
+        list[piece as usize].label = run.label;
+        list[piece as usize].area += run.end - run.start;
+    }
     lattice.edit_rows(exec, |y, row| {
         for index in row_starts[y]..row_starts[y + 1] {
             row[runs[index].start as usize..runs[index].end as usize].fill(pieces[index]);
         }
     })?;
-    Ok(origins)
+    Ok(list)
 }

@@ -81,3 +81,42 @@ fn largest(runs: &[Run], pieces: &mut UnionFind, counts: impl Fn(Run, u32) -> bo
     }
     Ok((0..runs.len() as u32).max_by_key(|&piece| areas[piece as usize]).unwrap_or(0))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Vectors;
+    use crate::labels::RunFinder;
+    use crate::testing::{Dice, assert_valid};
+
+    #[test]
+    fn both_halves_are_valid_whenever_the_line_meets_the_region() {
+        let mut dice = Dice::new(9);
+        for case in 0..600 {
+            let (mut lattice, regions) = dice.partition(9, 9, case % 2 == 0);
+            let mut finder = RunFinder::new(Vectors::widest(), lattice.width()).unwrap();
+            let mut region = Vec::new();
+            for y in 0..lattice.height() {
+                region.extend(finder.runs(&lattice, y).filter(|run| run.label == 0).map(|run| (y as u32, run)));
+            }
+            let at = dice.below(6) as u32;
+            let line = [Line::Column(at), Line::Row(at)][dice.below(2)];
+            let pixels = region.iter().flat_map(|&(y, run)| (run.start..run.end).map(move |x| (x, y)));
+            let beyond: Vec<_> = pixels.map(|(x, y)| at <= if let Line::Row(_) = line { y } else { x }).collect();
+
+            let half = cut(&region, line).unwrap();
+            assert_eq!(!half.is_empty(), beyond.contains(&true) && beyond.contains(&false));
+            for &(y, run) in &half {
+                lattice.row_mut(y as usize)[run.start as usize..run.end as usize].fill(regions as u32);
+            }
+            assert_valid(&lattice, regions + usize::from(!half.is_empty()));
+        }
+    }
+
+    #[test]
+    fn the_smaller_arm_of_a_horseshoe_stays_with_its_base() {
+        let run = |y, start, end| (y, Run { start, end, label: 1 });
+        let horseshoe = [run(0, 0, 6), run(1, 0, 3), run(1, 4, 6), run(2, 0, 1), run(2, 4, 5)];
+        assert_eq!(cut(&horseshoe, Line::Row(1)).unwrap(), [run(1, 0, 3), run(2, 0, 1)]);
+    }
+}

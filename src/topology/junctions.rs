@@ -137,3 +137,48 @@ pub fn touching_pairs(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junc
         memory::collect(pairs.into_iter().map(|[a, b]| Junction([a, b, a, NONE])))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Vectors;
+    use crate::testing::{Dice, is_valid_region};
+
+    fn stretches(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
+        let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
+        bands.iter_mut().flat_map(|band| relabel_junctions(band, &same).unwrap()).collect()
+    }
+
+    #[test]
+    fn one_stretch_means_that_the_union_is_valid() {
+        let mut dice = Dice::new(7);
+        for (_, vectors) in Vectors::available().into_iter().cycle().take(150) {
+            let exec = Executor::new(Some(1)).with_vectors(vectors);
+            let (lattice, regions) = dice.partition(5, 20, false);
+            let stretches = stretches(find_junctions(&exec, &lattice).unwrap(), regions);
+            for b in 0..regions as u32 {
+                for a in 0..b {
+                    let shared = stretches.iter().filter(|&&pair| pair == [a, b]).count();
+                    assert_eq!(shared == 1, is_valid_region(&lattice, &[a, b]), "{a}, {b} in {lattice:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn touching_pairs_are_all_that_share_a_side() {
+        let mut dice = Dice::new(8);
+        for case in 0..40 {
+            let (lattice, regions) = dice.partition(if case == 0 { 400 } else { 8 }, if case == 0 { 400 } else { 8 }, true);
+            let mut expected = std::collections::BTreeSet::new();
+            for y in 1..=lattice.height() {
+                let (row, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
+                let sides = row.iter().zip(&row[1..]).chain(row.iter().zip(below));
+                let pairs = sides.map(|(&a, &b)| [a.min(b), a.max(b)]);
+                expected.extend(pairs.filter(|&[a, b]| a != b && b != NONE));
+            }
+            let found = touching_pairs(&Executor::new(Some(4)), &lattice).unwrap();
+            assert_eq!(expected, stretches(found, regions).into_iter().collect());
+        }
+    }
+}

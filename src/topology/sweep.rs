@@ -66,3 +66,28 @@ pub fn sweep<W: Send>(
     }
     Ok(moved)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::labels::NONE;
+
+    #[test]
+    fn each_row_is_updated_once_between_its_neighbours_and_even_rows_first() {
+        for (threads, width) in [(1, 3), (2, 3000), (40, 3000)] {
+            for height in (1..14).chain([63, 64, 65]) {
+                let exec = Executor::new(Some(threads));
+                // A row holds twice its number, and one more once it has been updated.
+                let mut lattice = Lattice::from_rows(&exec, height, width, |y, row| row.fill(2 * y as u32)).unwrap();
+                let update = |(): &mut (), y: usize, above: &[u32], row: &mut [u32], below: &[u32]| {
+                    let expected = |other: usize| if other < height { (2 * other + y % 2) as u32 } else { NONE };
+                    assert_eq!([above[1], row[1], below[1]], [expected(y.wrapping_sub(1)), 2 * y as u32, expected(y + 1)]);
+                    row[1] += 1;
+                    Ok(y + 1)
+                };
+                let moved = sweep(&exec, &mut lattice, &mut vec![(); exec.workers()], update).unwrap();
+                assert_eq!(moved, (1..=height).sum::<usize>());
+            }
+        }
+    }
+}
