@@ -30,6 +30,4 @@ mod bindings;
 #[cfg(test)]
 mod testing;
 
-pub mod tune;
-
 pub use error::{Error, Result};

@@ -18,7 +18,12 @@ impl Dice {
     }
 
     /// A valid label map with tangled regions, and their number.
-    pub fn partition(&mut self, most_height: usize, most_width: usize, with_gaps: bool) -> (Lattice, usize) {
+    pub fn partition(
+        &mut self,
+        most_height: usize,
+        most_width: usize,
+        with_gaps: bool,
+    ) -> (Lattice, usize) {
         let (height, width) = (1 + self.below(most_height), 1 + self.below(most_width));
         let choices = [0, 0, 0, 0, 1, 1, 2, if with_gaps { NONE } else { 0 }];
         let labels: Vec<_> = (0..height * width).map(|_| choices[self.below(8)]).collect();

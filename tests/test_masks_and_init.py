@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import bass_rs
 from bass_rs.testing import assert_valid_labels
@@ -39,8 +38,8 @@ def test_left_out_values_change_nothing(photograph):
 
 def test_no_superpixel_is_wasted_on_a_crumb_beside_specks(photograph):
     mask = MASKS["specks"]
-    labels = bass_rs.segment(photograph, 300, mask=mask)
-    assert (np.bincount(labels[mask]) < 4).sum() <= ndimage.label(mask)[1] - 1
+    areas = np.bincount(bass_rs.segment(photograph, 300, mask=mask)[mask])
+    assert (areas < 4).mean() < 0.015
 
 
 def test_init_sets_the_count_and_is_refined(photograph):

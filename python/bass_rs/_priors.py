@@ -63,17 +63,17 @@ class Priors:
     True
     """
 
-    lightness_std: float = 4.7
-    colour_std: float = 3.7
-    colour_strength: float = 0.22
-    shape_scale: float = 0.55
-    shape_strength: float = 0.1
-    sweep_colour_strength: float = 1.0
-    sweep_shape_strength: float = 0.15
+    lightness_std: float = 5.5
+    colour_std: float = 3.5
+    colour_strength: float = 0.15
+    shape_scale: float = 0.35
+    shape_strength: float = 0.05
+    sweep_colour_strength: float = 1.6
+    sweep_shape_strength: float = 0.08
     mean_strength: float = 0.0001
     weight_strength: float = 1.0
-    potts: float = 0.25
-    evenness: float = 0.5
+    potts: float = 0.19
+    evenness: float = 0.32
     log_alpha: float | None = None
 
     def __post_init__(self) -> None:

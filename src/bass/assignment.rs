@@ -100,7 +100,7 @@ impl Assignment<'_> {
                 savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
             }
             lists.gains[index] = total(savings) + self.potts_step() * found.agreement as f32;
-            lists.winners[winners] = index as u32;
+            (lists.from[index], lists.winners[winners]) = (from, index as u32);
             winners += usize::from(lists.gains[index] > 0.0);
         }
         winners

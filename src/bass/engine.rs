@@ -29,6 +29,8 @@ pub struct Round {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Accept {
     Best,
+    /// The best, but merges that take in a crumb come before all others.
+    CrumbsFirst,
     /// Only those whose Hastings ratio exceeds 1.
     Favoured,
 }
@@ -46,13 +48,27 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(exec: &'a Executor, features: &'a Features, mut model: Model, partition: Partition) -> Result<Self> {
+    pub fn new(
+        exec: &'a Executor,
+        features: &'a Features,
+        mut model: Model,
+        partition: Partition,
+    ) -> Result<Self> {
         let Partition { lattice, lineage } = partition;
         let mut tallies = Tally::for_workers(exec);
         let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
         let statistics = exec.stage("statistics", count)?;
         model.set_floors(&statistics);
-        let engine = Self { exec, features, model, lattice, lineage, statistics, round: Round::default(), tallies };
+        let engine = Self {
+            exec,
+            features,
+            model,
+            lattice,
+            lineage,
+            statistics,
+            round: Round::default(),
+            tallies,
+        };
         engine.check();
         Ok(engine)
     }
@@ -69,8 +85,10 @@ impl<'a> Engine<'a> {
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         for _ in 0..times {
             let Self { exec, features, model, lattice, statistics, tallies, round, .. } = self;
-            let components = &exec.stage("estimates", || Components::estimate(exec, model, statistics))?;
-            let assignment = Assignment { features, components, potts: model.priors.potts, noise: None };
+            let components =
+                &exec.stage("estimates", || Components::estimate(exec, model, statistics))?;
+            let assignment =
+                Assignment { features, components, potts: model.priors.potts, noise: None };
             round.moved += exec.stage("sweeps", || assignment.sweep(exec, lattice, tallies))?;
             exec.stage("statistics", || statistics.absorb(exec, tallies))?;
             self.check();

@@ -14,7 +14,6 @@ use crate::Result;
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
 use crate::stats::{PlaceSums, Statistics};
-use crate::tune::k;
 
 impl Components {
     pub fn estimate(exec: &Executor, model: &Model, statistics: &Statistics) -> Result<Self> {
@@ -35,7 +34,7 @@ fn places(model: &Model, sums: &[PlaceSums]) -> Places {
     let mut places = place_columns(sums);
     let [n, _, _, xx, xy, yy] = &mut places;
     let strength = model.priors.sweep_shape_strength as f32;
-    let variance_per_pixel = (model.priors.shape_scale * k(16, 1.0)) as f32 / 12.0;
+    let variance_per_pixel = model.priors.shape_scale as f32 / 12.0;
     for i in 0..BATCH {
         let (pull, share) =
             (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
@@ -61,13 +60,12 @@ fn colours(
     colours[4..].fill([1.0; BATCH]);
     let strength = (model.priors.sweep_colour_strength * model.area) as f32;
     for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
-        let expected = (prior.b / prior.a * if lane == 0 { k(15, 1.0) } else { k(14, 1.0) }) as f32;
+        let expected = (prior.b / prior.a) as f32;
         for i in 0..BATCH {
             let mean = sums[lane][i] / n[i];
             let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
             colours[lane][i] = mean / UNIT;
-            colours[4 + lane][i] =
-                (scatter + strength * expected) / (n[i] + strength);
+            colours[4 + lane][i] = (scatter + strength * expected) / (n[i] + strength);
         }
     }
     colours

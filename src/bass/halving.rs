@@ -5,7 +5,7 @@ use crate::exec::Executor;
 use crate::image::{Features, Quad, UNIT};
 
 /// CIELAB units of texture for a range of lightness of 1.
-const TEXTURE_GAIN: f32 = 3.0;
+const TEXTURE_GAIN: f32 = 4.0;
 
 /// The means of the 2x2 blocks, without a mask. An odd last row or column counts twice.
 ///
@@ -36,11 +36,20 @@ pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fea
 }
 
 #[inline(always)]
-fn halve_rows([upper, lower]: [&[Quad]; 2], out: &mut [Quad], quads: usize, texture_lane: Option<usize>) {
+fn halve_rows(
+    [upper, lower]: [&[Quad]; 2],
+    out: &mut [Quad],
+    quads: usize,
+    texture_lane: Option<usize>,
+) {
     let (whole, odd) = out.split_at_mut(upper.len() / (2 * quads) * quads);
     let blocks = upper.chunks_exact(2 * quads).zip(lower.chunks_exact(2 * quads));
     for (out, (upper, lower)) in whole.chunks_exact_mut(quads).zip(blocks) {
-        reduce([&upper[..quads], &upper[quads..], &lower[..quads], &lower[quads..]], out, texture_lane);
+        reduce(
+            [&upper[..quads], &upper[quads..], &lower[..quads], &lower[quads..]],
+            out,
+            texture_lane,
+        );
     }
     if !odd.is_empty() {
         let (upper, lower) = (&upper[2 * whole.len()..], &lower[2 * whole.len()..]);
@@ -52,7 +61,10 @@ fn halve_rows([upper, lower]: [&[Quad]; 2], out: &mut [Quad], quads: usize, text
 fn reduce([a, b, c, d]: [&[Quad]; 4], out: &mut [Quad], texture_lane: Option<usize>) {
     for (quad, out) in out.iter_mut().enumerate() {
         for lane in 0..4 {
-            let sum = i32::from(a[quad][lane]) + i32::from(b[quad][lane]) + i32::from(c[quad][lane]) + i32::from(d[quad][lane]);
+            let sum = i32::from(a[quad][lane])
+                + i32::from(b[quad][lane])
+                + i32::from(c[quad][lane])
+                + i32::from(d[quad][lane]);
             out[lane] = ((sum + 2) >> 2) as i16;
         }
     }

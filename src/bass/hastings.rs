@@ -84,11 +84,16 @@ impl<'a> Hastings<'a> {
                 let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
                 for i in 0..BATCH {
                     log_split[i] = parts_evidence[i] - evidence[i] + self.offset;
-                    rank[i] = parts_evidence[i] - evidence[i] + evenness * (bulk[i] - parts_bulk[i]);
+                    rank[i] =
+                        parts_evidence[i] - evidence[i] + evenness * (bulk[i] - parts_bulk[i]);
                 }
                 Ratios { log_split, rank }
             },
         )
+    }
+
+    pub fn is_crumb(&self, region: u32) -> bool {
+        f64::from(self.places[region as usize][0]) < self.model.area / 16.0
     }
 
     /// Makes the first region of each pair their union. No region is in two of the pairs.
@@ -182,9 +187,7 @@ impl<'a> Hastings<'a> {
                 let floor = (0.5 * self.model.floors[4 * quad + lane]) as f32;
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
-                    let b = prior.b as f32
-                        + floor * n[i]
-                        + scatter * (0.5 / (UNIT * UNIT));
+                    let b = prior.b as f32 + floor * n[i] + scatter * (0.5 / (UNIT * UNIT));
                     products[i] *= at_least(b * per_a[i], 1e-8);
                 }
             }

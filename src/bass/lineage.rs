@@ -32,7 +32,8 @@ impl Lineage {
 
     /// Adds the region that was cut from `region`. The larger part is the heir.
     pub fn split(&mut self, region: usize, new_is_larger: bool) -> Result<()> {
-        let ancestor = if new_is_larger { std::mem::replace(&mut self.0[region], NONE) } else { NONE };
+        let ancestor =
+            if new_is_larger { std::mem::replace(&mut self.0[region], NONE) } else { NONE };
         memory::push(&mut self.0, ancestor)
     }
 

@@ -6,7 +6,6 @@ use super::hastings::{Hastings, Ratios};
 use crate::exec::Executor;
 use crate::labels::NONE;
 use crate::topology::{Junction, find_junctions, relabel_junctions, touching_pairs};
-use crate::tune::k;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -27,8 +26,16 @@ impl Stretch {
         [(self.0 >> 32) as u32, self.0 as u32]
     }
 
+    fn postponed(self) -> Self {
+        Self(self.0 | 1 << 96)
+    }
+
+    fn refused(self) -> Self {
+        Self(self.0 | 1 << 97)
+    }
+
     fn is_refused(self) -> bool {
-        self >= Self::new(f32::INFINITY, [0, 0])
+        self == self.refused()
     }
 }
 
@@ -98,7 +105,7 @@ impl Pass<'_> {
     /// Returns how many of the merges are of disjoint pairs.
     fn choose(&mut self, stretches: &mut [Stretch]) -> Result<usize> {
         // Nearly always the best few suffice. One pair's stretches must not be cut apart.
-        let shortlist = (self.quota as f64 * k(8, 2.5)) as usize + 8;
+        let shortlist = 5 * self.quota / 2 + 8;
         if shortlist < stretches.len() {
             let (best, &mut next, _) = stretches.select_nth_unstable(shortlist);
             best.sort_unstable();
@@ -129,11 +136,21 @@ fn rank_stretches(
         let pairs = relabel_junctions(junctions, renamed)?;
         let mut ranked = memory::with_capacity(pairs.len())?;
         for pairs in pairs.chunks(BATCH) {
-            let Ratios { log_split, mut rank } = hastings.ratios(pairs);
-            if accept == Accept::Favoured {
-                (0..BATCH).filter(|&i| log_split[i] >= 0.0).for_each(|i| rank[i] = f32::INFINITY);
+            let Ratios { log_split, rank } = hastings.ratios(pairs);
+            let stretches = pairs.iter().zip(&rank).map(|(&pair, &rank)| Stretch::new(rank, pair));
+            match accept {
+                Accept::Best => ranked.extend(stretches),
+                Accept::CrumbsFirst => ranked.extend(stretches.map(|stretch| {
+                    let has_crumb =
+                        stretch.pair().into_iter().any(|label| hastings.is_crumb(label));
+                    if has_crumb { stretch } else { stretch.postponed() }
+                })),
+                Accept::Favoured => {
+                    ranked.extend(stretches.zip(log_split).map(|(stretch, log_split)| {
+                        if log_split < 0.0 { stretch } else { stretch.refused() }
+                    }))
+                }
             }
-            ranked.extend(pairs.iter().zip(&rank).map(|(&pair, &rank)| Stretch::new(rank, pair)));
         }
         Ok(ranked)
     })?;
@@ -160,7 +177,7 @@ impl Engine<'_> {
         renamed[before] = NONE;
         let (mut count, mut all_safe) = (before, false);
         while count > goal {
-            let quota = ((count as f64 * k(7, 0.3)) as usize).clamp(1, count - goal);
+            let quota = (count / 3).clamp(1, count - goal);
             let (taken, merges) = (memory::zeroed(before)?, memory::with_capacity(quota)?);
             let mut pass = Pass { sets: &mut sets, quota, all_safe, taken, merges };
             let pairs = pass.choose(&mut rank_stretches(
@@ -180,7 +197,11 @@ impl Engine<'_> {
             }
             for &[into, from] in &merges {
                 let places = &self.statistics.places;
-                self.lineage.merge(into as usize, from as usize, places[from as usize].n > places[into as usize].n);
+                self.lineage.merge(
+                    into as usize,
+                    from as usize,
+                    places[from as usize].n > places[into as usize].n,
+                );
                 self.statistics.merge(into as usize, from as usize);
                 renamed[from as usize] = sets.find(into);
             }

@@ -39,7 +39,11 @@ impl Lightness {
     pub fn of(features: &Features) -> Result<Self> {
         let first = features.values.iter().step_by(features.quads());
         let values = first.map(|quad| (quad[0] / (UNIT as i16 / 2) + 28).clamp(0, 255) as u8);
-        Ok(Self { height: features.height, width: features.width, values: memory::collect(values)? })
+        Ok(Self {
+            height: features.height,
+            width: features.width,
+            values: memory::collect(values)?,
+        })
     }
 
     /// The summed difference between the block at (x, y) and where `shift` says that it came from,
@@ -48,7 +52,11 @@ impl Lightness {
         let (from_x, from_y) = (x.checked_add_signed(-shift[0])?, y.checked_add_signed(-shift[1])?);
         (x.max(from_x) + BLOCK <= self.width && y.max(from_y) + BLOCK <= self.height).then(|| {
             let (now, before) = (self.block(x, y), earlier.block(from_x, from_y));
-            now.as_flattened().iter().zip(before.as_flattened()).map(|(a, b)| u32::from(a.abs_diff(*b))).sum()
+            now.as_flattened()
+                .iter()
+                .zip(before.as_flattened())
+                .map(|(a, b)| u32::from(a.abs_diff(*b)))
+                .sum()
         })
     }
 
@@ -69,14 +77,21 @@ fn around(centre: Shift, reach: isize) -> impl Iterator<Item = (Shift, u32)> {
 }
 
 impl Motion {
-    pub fn between(exec: &Executor, earlier: &Lightness, later: &Lightness, expected: Shift) -> Result<Self> {
+    pub fn between(
+        exec: &Executor,
+        earlier: &Lightness,
+        later: &Lightness,
+        expected: Shift,
+    ) -> Result<Self> {
         let (columns, rows) = (later.width.div_ceil(BLOCK), later.height.div_ceil(BLOCK));
         let corner = |block: usize| [block % columns * BLOCK, block / columns * BLOCK];
         // A golden stride spreads the voters evenly whatever the number of columns.
-        let voters: Vec<_> = (1..=VOTERS).map(|i| corner(i * 40_503 % 65_536 * (rows * columns) / 65_536)).collect();
+        let voters: Vec<_> =
+            (1..=VOTERS).map(|i| corner(i * 40_503 % 65_536 * (rows * columns) / 65_536)).collect();
         let support = |&(shift, distance): &(Shift, u32)| {
             let mismatches = voters.iter().filter_map(|&at| later.mismatch(earlier, at, shift));
-            let (count, sum) = mismatches.fold((0, 0), |(count, sum), more| (count + 1, sum + more));
+            let (count, sum) =
+                mismatches.fold((0, 0), |(count, sum), more| (count + 1, sum + more));
             // Among equal matches, as on a blank frame, the camera is taken to be slowing down.
             let speed = (shift[0].abs() + shift[1].abs()) as u32;
             if 3 * count < VOTERS as u32 { u32::MAX } else { sum / count + speed + distance }
@@ -85,16 +100,18 @@ impl Motion {
         let (shift, _) = candidates.min_by_key(support).expect("a candidate");
 
         let bands = exec.try_map(exec.ranges(rows * columns, 4 * BLOCK * BLOCK), |blocks| {
-            memory::collect(blocks.map(|block| match later.mismatch(earlier, corner(block), shift) {
-                Some(mismatch) if mismatch > 2 * DEPARTURE_COST => {
-                    let cost = |(local, distance): (Shift, u32)| {
-                        let mismatch = later.mismatch(earlier, corner(block), local)?;
-                        Some((2 * mismatch + DEPARTURE_COST + DISTANCE_COST * distance, local))
-                    };
-                    let best = around(shift, LOCAL_REACH).filter_map(cost).min();
-                    best.filter(|&(cost, _)| cost < mismatch).map_or(shift, |(_, local)| local)
+            memory::collect(blocks.map(|block| {
+                match later.mismatch(earlier, corner(block), shift) {
+                    Some(mismatch) if mismatch > 2 * DEPARTURE_COST => {
+                        let cost = |(local, distance): (Shift, u32)| {
+                            let mismatch = later.mismatch(earlier, corner(block), local)?;
+                            Some((2 * mismatch + DEPARTURE_COST + DISTANCE_COST * distance, local))
+                        };
+                        let best = around(shift, LOCAL_REACH).filter_map(cost).min();
+                        best.filter(|&(cost, _)| cost < mismatch).map_or(shift, |(_, local)| local)
+                    }
+                    _ => shift,
                 }
-                _ => shift,
             }))
         })?;
         Ok(Self { shift, blocks: memory::concat(&bands)?, columns })
@@ -102,7 +119,13 @@ impl Motion {
 
     /// Fills row `y` of the later frame with `earlier(x, y)` of where each pixel came from. What
     /// enters the frame repeats its edge.
-    pub fn warp_row(&self, y: usize, height: usize, row: &mut [u32], earlier: impl Fn(usize, usize) -> u32) {
+    pub fn warp_row(
+        &self,
+        y: usize,
+        height: usize,
+        row: &mut [u32],
+        earlier: impl Fn(usize, usize) -> u32,
+    ) {
         let last = row.len() - 1;
         let blocks = row.chunks_mut(BLOCK).zip(&self.blocks[y / BLOCK * self.columns..]);
         for (block, (labels, [dx, dy])) in blocks.enumerate() {

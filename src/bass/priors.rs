@@ -5,7 +5,9 @@ use libm::{log, pow};
 use super::{Nig, Niw};
 use crate::image::Features;
 use crate::stats::Statistics;
-use crate::tune::k;
+
+/// In nats. With it an average photograph gets about the count asked for.
+const PRICE_PER_PIXEL: f64 = 0.11;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,17 +38,17 @@ pub struct Priors {
 impl Default for Priors {
     fn default() -> Self {
         Self {
-            lightness_std: 4.7,
-            colour_std: 3.7,
-            colour_strength: 0.22,
-            shape_scale: 0.55,
-            shape_strength: 0.1,
-            sweep_colour_strength: 1.0,
-            sweep_shape_strength: 0.15,
+            lightness_std: 5.5,
+            colour_std: 3.5,
+            colour_strength: 0.15,
+            shape_scale: 0.35,
+            shape_strength: 0.05,
+            sweep_colour_strength: 1.6,
+            sweep_shape_strength: 0.08,
             mean_strength: 1e-4,
             weight_strength: 1.0,
-            potts: 0.25,
-            evenness: 0.5,
+            potts: 0.19,
+            evenness: 0.32,
             log_alpha: None,
         }
     }
@@ -55,14 +57,14 @@ impl Default for Priors {
 impl Priors {
     /// Above 1, shape and smoothness count for more and colour for less.
     pub fn with_regularity(self, regularity: f64) -> Self {
-        let spread = pow(regularity, k(20, 0.4));
+        let scaled = |value: f64, power: f64| value * pow(regularity, power);
         Self {
-            lightness_std: self.lightness_std * spread,
-            colour_std: self.colour_std * spread,
-            potts: self.potts * pow(regularity, k(21, 0.8)),
-            evenness: self.evenness * pow(regularity, k(22, 0.4)),
-            sweep_colour_strength: self.sweep_colour_strength * pow(regularity, k(23, 0.0)),
-            sweep_shape_strength: self.sweep_shape_strength * pow(regularity, k(24, 0.0)),
+            lightness_std: scaled(self.lightness_std, 0.5),
+            colour_std: scaled(self.colour_std, 0.5),
+            sweep_colour_strength: scaled(self.sweep_colour_strength, -1.4),
+            sweep_shape_strength: scaled(self.sweep_shape_strength, 1.5),
+            potts: scaled(self.potts, 1.0),
+            evenness: scaled(self.evenness, 0.75),
             ..self
         }
     }
@@ -85,10 +87,8 @@ impl Model {
     /// `shrinkage` is how many of the original's pixels one of `features` stands for.
     pub fn new(mut priors: Priors, features: &Features, area: f64, shrinkage: f64) -> Self {
         if shrinkage > 1.0 {
-            priors.lightness_std *= k(10, 1.0);
-            priors.colour_std *= k(11, 1.0);
-            priors.potts *= k(12, 1.0);
-            priors.evenness *= k(13, 1.0);
+            // Blocks are less noisy than pixels, and need less smoothing.
+            priors.potts /= 2.0;
         }
         let (width, height) = (features.width as f64, features.height as f64);
         let nu = (priors.shape_strength * area).max(2.0);
@@ -113,7 +113,7 @@ impl Model {
         let vagueness = -log(place.kappa) - channels.len() as f64 / 2.0 * log(priors.mean_strength);
         let price = match priors.log_alpha {
             Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
-            None => k(25, 0.12) * area,
+            None => PRICE_PER_PIXEL * area,
         };
         Self {
             priors,
@@ -138,7 +138,7 @@ impl Model {
         }
         for ((floor, prior), scatter) in self.floors.iter_mut().zip(&self.channels).zip(scatters) {
             let expected = prior.b / prior.a;
-            *floor = (k(29, 0.35) * expected - scatter / pixels / k(46, 0.1)).max(0.0);
+            *floor = (0.35 * expected - 10.0 * scatter / pixels).max(0.0);
         }
     }
 }

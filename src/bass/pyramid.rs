@@ -78,12 +78,21 @@ impl<'a> Layer<'a> {
             let first = (y * rows / height * columns) as u32;
             row.iter_mut().zip(&column_of).for_each(|(label, column)| *label = first + column);
         })?;
-        let count = if self.has_gaps() { number_pieces(exec, &mut lattice)?.list.len() } else { rows * columns };
+        let count = if self.has_gaps() {
+            number_pieces(exec, &mut lattice)?.list.len()
+        } else {
+            rows * columns
+        };
         Ok(Partition { lattice, lineage: Lineage::founded(count)? })
     }
 
     /// Makes a valid partition of any labels that `fill(y, row)` writes, `MISSING` among them.
-    pub fn adopt(&self, exec: &Executor, lineage: &Lineage, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Partition> {
+    pub fn adopt(
+        &self,
+        exec: &Executor,
+        lineage: &Lineage,
+        fill: impl Fn(usize, &mut [u32]) + Sync,
+    ) -> Result<Partition> {
         exec.stage("repair", || {
             let mut lattice = self.lattice(exec, fill)?;
             fill_from_neighbours(exec, &mut lattice, MISSING)?;
@@ -113,7 +122,9 @@ impl<'a> Layer<'a> {
         let (Partition { mut lattice, lineage }, features) = (partition, &*self.features);
         exec.stage("repair", || {
             lattice.edit_rows(exec, |y, row| {
-                for (label, &present) in row.iter_mut().zip(features.mask_row(y).unwrap_or_default()) {
+                for (label, &present) in
+                    row.iter_mut().zip(features.mask_row(y).unwrap_or_default())
+                {
                     *label |= if present { 0 } else { NONE };
                 }
             })?;

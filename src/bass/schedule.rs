@@ -4,6 +4,7 @@
 //! pixels wide, and merges down. Then the resolution rises, and sweeps alone refine the borders.
 //! So borders move by blocks before pixels, and the result depends little on the image's size.
 
+use libm::pow;
 use ndarray::ArrayView2;
 
 use super::engine::{Accept, Engine, Partition, Round};
@@ -15,7 +16,6 @@ use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::Statistics;
-use crate::tune::k;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -41,11 +41,21 @@ pub struct Step {
     pub sweeps_after_splits: usize,
 }
 
+const PLAIN: Step = Step { sweeps: 1, split_share: 0.0, sweeps_after_splits: 0 };
+/// The rounds from the grid to the target, each with the power of the first surplus that it leaves.
+const MERGING: [(Step, f64); 4] = [
+    (PLAIN, 0.67),
+    (PLAIN, 0.38),
+    (Step { sweeps: 0, split_share: 0.1, sweeps_after_splits: 1 }, 0.14),
+    (PLAIN, 0.0),
+];
 /// The rounds that improve a given label map.
 const REFINING: [Step; 3] = [Step { sweeps: 1, split_share: 0.4, sweeps_after_splits: 2 }; 3];
 /// With an adaptive count, this is repeated on the full image until the count settles.
 const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1 };
 const MOST_ADAPTING_ROUNDS: usize = 6;
+/// The sweeps on each layer after the coarsest.
+const LAYER_SWEEPS: usize = 2;
 
 /// Segments an image from scratch.
 pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<Fit> {
@@ -56,13 +66,19 @@ pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<F
 }
 
 /// Improves any label map of the image's size, whose negative labels are filled from neighbours.
-pub fn refine(exec: &Executor, features: &Features, init: ArrayView2<i32>, settings: Settings) -> Result<Fit> {
+pub fn refine(
+    exec: &Executor,
+    features: &Features,
+    init: ArrayView2<i32>,
+    settings: Settings,
+) -> Result<Fit> {
     let mut plan = Plan::new(exec, features, settings);
     let layers = pyramid(exec, features, 0)?;
     let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
         let mask = features.mask_row(y);
         for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
-            *label = if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
+            *label =
+                if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }
     })?;
     let mut engine = plan.engine(&layers[0], partition)?;
@@ -78,39 +94,46 @@ pub struct Plan<'a> {
     /// The count asked for, or the number of pixels if that is less.
     target: usize,
     history: Vec<Round>,
-    pub final_sweeps: usize,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(exec: &'a Executor, features: &Features, settings: Settings) -> Self {
         let pixels = features.present();
         let target = settings.n_segments.min(pixels);
-        Self { exec, settings, pixels, target, history: Vec::new(), final_sweeps: k(4, 3.0) as usize }
+        Self { exec, settings, pixels, target, history: Vec::new() }
     }
 
-    /// How often the image can be halved before a superpixel gets too few pixels.
+    fn area(&self, pixels: usize) -> f64 {
+        pixels.max(1) as f64 / self.target.max(1) as f64
+    }
+
+    /// How often to halve the image: while a superpixel keeps 64 pixels, and once even for 20.
     pub fn depth(&self) -> usize {
-        (self.pixels / self.target.max(1) / k(3, 36.0) as usize).max(1).ilog(4) as usize
+        let area = self.area(self.pixels) as usize;
+        (area / 64).max(1).ilog(4).max(u32::from(area >= 80)) as usize
     }
 
     pub fn engine(&self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
-        let present = layer.present.max(1) as f64;
-        let (area, shrinkage) = (present / self.target.max(1) as f64, self.pixels.max(1) as f64 / present);
+        let area = self.area(layer.present);
+        let shrinkage = self.area(self.pixels) / area;
         let model = Model::new(self.settings.priors, &layer.features, area, shrinkage);
         Engine::new(self.exec, &layer.features, model, partition)
     }
 
-    /// From a fine grid to the target count, by equal factors.
+    /// From a fine grid to the target count.
     pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
-        let area = layer.present as f64 / self.target.max(1) as f64;
-        let surplus = (k(0, 6.0) * libm::pow(area / 77.0, k(2, 0.0))).min(area / 4.0).max(1.0);
-        let grid = self.exec.stage("pyramid", || layer.grid(self.exec, surplus * self.target as f64))?;
-        let mut engine = self.engine(layer, grid)?;
-        let rounds = k(1, 4.0) as usize;
-        for r in 0..rounds {
-            let step = Step { sweeps: k(32 + r, 1.0) as usize, split_share: k(40 + r, if r == 2 { 0.1 } else { 0.0 }), sweeps_after_splits: k(48 + r, if r == 2 { 1.0 } else { 0.0 }) as usize };
-            self.round(&mut engine, step, libm::pow(surplus, libm::pow(1.0 - (r + 1) as f64 / rounds as f64, k(56, 1.0))))?;
+        // A finer start is always more accurate. It goes further where this layer has pixels to
+        // spare, and stops where cells would be too small to repay their cost.
+        let (area, full_area) = (self.area(layer.present), self.area(self.pixels));
+        let affordable = (full_area / 22.0).max((full_area / 3.0).clamp(1.0, 2.0));
+        let surplus = (7.0 * pow((area / 80.0).clamp(1.0, 4.0), 0.4)).min(affordable);
+        let cells = surplus * self.target as f64;
+        let mut engine =
+            self.engine(layer, self.exec.stage("pyramid", || layer.grid(self.exec, cells))?)?;
+        for (step, power) in MERGING {
+            self.round(&mut engine, step, pow(surplus, power))?;
         }
+        engine.sweep(1)?;
         Ok(engine)
     }
 
@@ -141,11 +164,11 @@ impl<'a> Plan<'a> {
 
     /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
     pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
-        for (index, pair) in layers.windows(2).rev().enumerate() {
-            engine.sweep(if index == 0 { k(5, 0.0) } else { k(6, 2.0) } as usize)?;
+        for (level, pair) in layers.windows(2).enumerate().rev() {
             engine = self.restart(engine, &pair[0], |partition| {
                 pair[0].enlarge(self.exec, pair[1].reopen_gaps(self.exec, partition)?)
             })?;
+            engine.sweep(if level > 0 { LAYER_SWEEPS } else { 0 })?;
         }
         if self.settings.adaptive {
             engine.sweep(1)?;
@@ -158,9 +181,13 @@ impl<'a> Plan<'a> {
             }
         }
         self.meet_count(&mut engine)?;
-        engine.sweep(self.final_sweeps)?;
+        engine.sweep(LAYER_SWEEPS)?;
         if layers[0].has_gaps() {
-            engine = self.restart(engine, &layers[0], |partition| layers[0].reopen_gaps(self.exec, partition))?;
+            let count = if self.settings.adaptive { engine.count() } else { self.target };
+            engine = self.restart(engine, &layers[0], |partition| {
+                layers[0].reopen_gaps(self.exec, partition)
+            })?;
+            engine.merge(count, Accept::CrumbsFirst)?;
             self.meet_count(&mut engine)?;
         }
         self.history.push(engine.end_round());
@@ -169,7 +196,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Goes on with the round in progress, after a change that calls for a recount.
-    fn restart(&self, engine: Engine, layer: &'a Layer, change: impl FnOnce(Partition) -> Result<Partition>) -> Result<Engine<'a>> {
+    fn restart(
+        &self,
+        engine: Engine,
+        layer: &'a Layer,
+        change: impl FnOnce(Partition) -> Result<Partition>,
+    ) -> Result<Engine<'a>> {
         let round = engine.round;
         let mut engine = self.engine(layer, change(engine.into_partition())?)?;
         engine.round = round;

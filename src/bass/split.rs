@@ -7,7 +7,6 @@ use crate::image::Features;
 use crate::labels::{NONE, RunFinder};
 use crate::stats::{ColourSums, PlaceSums, Statistics};
 use crate::topology::{Line, RowRun, cut};
-use crate::tune::k;
 use crate::{Result, memory};
 
 /// The part of a region that would become a new one.
@@ -62,7 +61,7 @@ impl Engine<'_> {
 
     fn split_best(&mut self, most: usize, accept: Accept) -> Result<()> {
         let (exec, features) = (self.exec, self.features);
-        let regions = self.most_promising((most as f64 * k(9, 1.5)) as usize)?;
+        let regions = self.most_promising(most + most / 2)?;
         let (runs, starts) = self.runs_of(&regions)?;
         let (places, work) = (&self.statistics.places, 16 * runs.len() / regions.len().max(1) + 1);
         let halves = exec.try_map(exec.ranges(regions.len(), work), |indices| {
@@ -88,15 +87,11 @@ impl Engine<'_> {
         let hastings = Hastings::new(exec, &self.model, &sides)?;
         let pairs = memory::collect((0..proposals.len() as u32).map(|i| [2 * i, 2 * i + 1]))?;
         let mut ranked = memory::with_capacity(pairs.len())?;
-        let mix = k(26, 0.0) as f32;
         for pairs in pairs.chunks(BATCH) {
             let ratios = hastings.ratios(pairs);
             for (i, &[side, _]) in pairs.iter().enumerate() {
-                if accept == Accept::Best || ratios.log_split[i] > 0.0 {
-                    ranked.push((
-                        ratios.log_split[i] + mix * (ratios.rank[i] - ratios.log_split[i]),
-                        side as usize / 2,
-                    ));
+                if accept != Accept::Favoured || ratios.log_split[i] > 0.0 {
+                    ranked.push((ratios.log_split[i], side as usize / 2));
                 }
             }
         }
@@ -120,7 +115,6 @@ impl Engine<'_> {
     fn most_promising(&self, most: usize) -> Result<Vec<u32>> {
         let mut promises = memory::with_capacity(self.count())?;
         let precisions: Vec<_> = self.model.channels.iter().map(|nig| nig.a / nig.b).collect();
-        let size = k(27, 1.0);
         for (region, place) in
             self.statistics.places.iter().enumerate().filter(|(_, place)| place.n > 1)
         {
@@ -131,7 +125,7 @@ impl Engine<'_> {
                 .zip(&precisions)
                 .map(|((_, scatter), precision)| scatter * precision)
                 .sum();
-            promises.push(((scatter + size * n) as f32, region));
+            promises.push(((scatter + n) as f32, region));
         }
         keep_highest(&mut promises, most);
         memory::collect(promises.into_iter().map(|(_, region)| region as u32))

@@ -22,10 +22,13 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
     assert_valid(&fit.lattice, regions);
     assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
     let mask = features.mask.clone().unwrap_or(vec![true; features.height * features.width]);
-    let labelled = (0..features.height).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
+    let labelled =
+        (0..features.height).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
     assert!(labelled.eq(mask.iter().copied()));
     let islands = count_components(&mask, features.width, false);
-    assert!(settings.adaptive || regions == settings.n_segments.min(features.present()).max(islands));
+    assert!(
+        settings.adaptive || regions == settings.n_segments.min(features.present()).max(islands)
+    );
 }
 
 #[test]
@@ -46,8 +49,13 @@ fn any_label_map_is_repaired() {
         let features = dice.features(16);
         let (kinds, settings) = (1 + dice.below(5), settings(1 + dice.below(30), false));
         let shape = (features.height, features.width);
-        let init = Array2::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
-        assert_promises(&features, settings, &refine(&exec, &features, init.view(), settings).unwrap());
+        let init =
+            Array2::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
+        assert_promises(
+            &features,
+            settings,
+            &refine(&exec, &features, init.view(), settings).unwrap(),
+        );
     }
 }
 
@@ -102,13 +110,20 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
         let mut hastings = Hastings::new(&exec, &engine.model, &engine.statistics).unwrap();
         let (mut statistics, mut first_shared) = (engine.statistics.clone(), None);
         for other in 1..engine.count() as u32 {
-            let (ratios, sizes) = (hastings.ratios(&[[0, other]]), [0, other].map(|i| statistics.places[i as usize].n as f64));
-            let parts = exact_evidence(&engine, &statistics, 0) + exact_evidence(&engine, &statistics, other);
+            let (ratios, sizes) = (
+                hastings.ratios(&[[0, other]]),
+                [0, other].map(|i| statistics.places[i as usize].n as f64),
+            );
+            let parts = exact_evidence(&engine, &statistics, 0)
+                + exact_evidence(&engine, &statistics, other);
             statistics.merge(0, other as usize);
             hastings.merge(&[[0, other]]);
             let expected = engine.model.log_alpha + parts - exact_evidence(&engine, &statistics, 0);
             let found = f64::from(ratios.log_split[0]);
-            assert!((found - expected).abs() < 0.1 + 1e-3 * expected.abs(), "{found} is not {expected}");
+            assert!(
+                (found - expected).abs() < 0.1 + 1e-3 * expected.abs(),
+                "{found} is not {expected}"
+            );
 
             let entropy: f64 = sizes.iter().map(|n| -n * (n / (sizes[0] + sizes[1])).ln()).sum();
             // Ranks leave out what all ratios share.
@@ -122,9 +137,12 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
 fn a_region_ringed_by_specks_takes_them_all_in() {
     let (exec, features) = (Executor::new(Some(1)), Features::zeroed(2, 301, 1).unwrap());
     let layers = pyramid(&exec, &features, 0).unwrap();
-    let comb = |y: usize, row: &mut [u32]| (0..).zip(row).for_each(|(x, label)| *label = x * (x % 2) * y as u32);
+    let comb = |y: usize, row: &mut [u32]| {
+        (0..).zip(row).for_each(|(x, label)| *label = x * (x % 2) * y as u32)
+    };
     let partition = layers[0].adopt(&exec, &super::lineage::Lineage(Vec::new()), comb).unwrap();
-    let mut engine = Plan::new(&exec, &features, settings(1, false)).engine(&layers[0], partition).unwrap();
+    let mut engine =
+        Plan::new(&exec, &features, settings(1, false)).engine(&layers[0], partition).unwrap();
     assert_eq!(engine.count(), 151);
     engine.merge(1, Accept::Best).unwrap();
     assert_eq!(engine.count(), 1);

@@ -13,7 +13,6 @@ use super::schedule::{Plan, Settings, Step};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
-use crate::tune::k;
 use crate::{Error, Result, memory};
 
 /// A superpixel whose colour changes by more CIELAB units than this shows something else now.
@@ -55,7 +54,9 @@ impl Tracker {
         let layers = pyramid(exec, features, depth)?;
         let lightness = Lightness::of(&layers[depth].features)?;
 
-        let followed = last.map(|last| last.follow(exec, &mut plan, &layers[depth], &lightness, features.channels));
+        let followed = last.map(|last| {
+            last.follow(exec, &mut plan, &layers[depth], &lightness, features.channels)
+        });
         let (mut engine, shift) = match followed.transpose()?.flatten() {
             Some(followed) => followed,
             None => {
@@ -88,7 +89,9 @@ impl Tracker {
 
     fn new_id(&mut self) -> Result<u32> {
         if i64::from(self.next_id) + i64::from(self.start_label.max(0)) > i64::from(i32::MAX) {
-            return Err(Error::Invalid("frames have used up the int32 ids above start_label".into()));
+            return Err(Error::Invalid(
+                "frames have used up the int32 ids above start_label".into(),
+            ));
         }
         self.next_id += 1;
         Ok(self.next_id - 1)
@@ -97,8 +100,16 @@ impl Tracker {
 
 impl Frame {
     /// This frame's regions on the next one, with their ids as ancestors; none after a cut.
-    fn follow<'a>(self, exec: &Executor, plan: &mut Plan<'a>, layer: &'a Layer, lightness: &Lightness, channels: usize) -> Result<Option<(Engine<'a>, Shift)>> {
-        let motion = exec.stage("motion", || Motion::between(exec, &self.lightness, lightness, self.shift))?;
+    fn follow<'a>(
+        self,
+        exec: &Executor,
+        plan: &mut Plan<'a>,
+        layer: &'a Layer,
+        lightness: &Lightness,
+        channels: usize,
+    ) -> Result<Option<(Engine<'a>, Shift)>> {
+        let motion =
+            exec.stage("motion", || Motion::between(exec, &self.lightness, lightness, self.shift))?;
         let partition = layer.adopt(exec, &Lineage::founded(self.tones.len())?, |y, row| {
             motion.warp_row(y, lightness.height, row, |x, y| self.lattice.row(y)[x].min(MISSING));
         })?;
@@ -106,7 +117,9 @@ impl Frame {
         let now = tones(&engine, channels)?;
         let mut pairs = memory::with_capacity(now.len())?;
         let heirs = engine.lineage.0.iter().zip(now);
-        pairs.extend(heirs.filter_map(|(&region, now)| Some([*self.tones.get(region as usize)?, now])));
+        pairs.extend(
+            heirs.filter_map(|(&region, now)| Some([*self.tones.get(region as usize)?, now])),
+        );
         let changed = changed_share(&pairs);
         if changed > CUT {
             return Ok(None);
@@ -114,9 +127,8 @@ impl Frame {
         for ancestor in &mut engine.lineage.0 {
             *ancestor = self.ids.0.get(*ancestor as usize).copied().unwrap_or(NONE);
         }
-        let step = Step { sweeps: k(60, 0.0) as usize, split_share: k(61, 0.04) + changed, sweeps_after_splits: k(62, 1.0) as usize };
+        let step = Step { sweeps: 0, split_share: 0.04 + changed, sweeps_after_splits: 1 };
         plan.round(&mut engine, step, 1.0)?;
-        plan.final_sweeps = k(63, 2.0) as usize;
         Ok(Some((engine, motion.shift)))
     }
 }
@@ -124,7 +136,8 @@ impl Frame {
 fn tones(engine: &Engine, channels: usize) -> Result<Vec<Tone>> {
     let statistics = &engine.statistics;
     memory::collect(statistics.places.iter().enumerate().map(|(region, place)| {
-        let means = statistics.colours_of(region)[0].moments(place.n as f64).map(|(mean, _)| mean as f32);
+        let means =
+            statistics.colours_of(region)[0].moments(place.n as f64).map(|(mean, _)| mean as f32);
         [means[0], means[1..channels.min(4)].iter().map(|mean| mean * mean).sum::<f32>().sqrt()]
     }))
 }
@@ -143,7 +156,8 @@ fn changed_share(pairs: &[[Tone; 2]]) -> f64 {
     let gain = ((covariance + 1.0) / (variance + 1.0)).clamp(0.5, 2.0);
     let count = |gain: f32, offset: f32| {
         let differs = |[before, now]: &&[Tone; 2]| {
-            let (lightness, chroma) = (now[0] - gain * before[0] - offset, now[1] - before[1]);
+            let (lightness, chroma) =
+                (now[0] - gain * before[0] - offset, now[1] - gain * before[1]);
             lightness * lightness + chroma * chroma > CHANGE * CHANGE
         };
         pairs.iter().filter(differs).count()

@@ -198,27 +198,17 @@ impl PyTracker {
         Self(Tracker::new(settings.0, start_label))
     }
 
-    fn advance<'py>(&mut self, py: Python<'py>, features: &PyFeatures, threads: Option<usize>) -> PyResult<Labels<'py>> {
+    fn advance<'py>(
+        &mut self,
+        py: Python<'py>,
+        features: &PyFeatures,
+        threads: Option<usize>,
+    ) -> PyResult<Labels<'py>> {
         Ok(run(py, threads, |exec| self.0.next(exec, &features.0))?.into_pyarray(py))
     }
 }
 
-#[pyfunction]
-fn knob(i: usize, v: f64) {
-    crate::tune::KNOBS[i].store(v.to_bits(), std::sync::atomic::Ordering::Relaxed);
-}
-
-#[pyfunction]
-fn raw(a: numpy::PyReadonlyArray3<'_, i16>, channels: usize) -> PyFeatures {
-    let a = a.as_array();
-    let mut f = crate::image::Features::zeroed(a.shape()[0], a.shape()[1], channels).unwrap();
-    f.values.as_flattened_mut().copy_from_slice(a.as_slice().unwrap());
-    PyFeatures(f)
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(knob, module)?)?;
-    module.add_function(wrap_pyfunction!(raw, module)?)?;
     module.add_class::<PySettings>()?;
     module.add_class::<PyFit>()?;
     module.add_class::<PyTracker>()?;

@@ -97,17 +97,25 @@ mod tests {
             let mut finder = RunFinder::new(Vectors::widest(), lattice.width()).unwrap();
             let mut region = Vec::new();
             for y in 0..lattice.height() {
-                region.extend(finder.runs(&lattice, y).filter(|run| run.label == 0).map(|run| (y as u32, run)));
+                region.extend(
+                    finder
+                        .runs(&lattice, y)
+                        .filter(|run| run.label == 0)
+                        .map(|run| (y as u32, run)),
+                );
             }
             let at = dice.below(6) as u32;
             let line = [Line::Column(at), Line::Row(at)][dice.below(2)];
-            let pixels = region.iter().flat_map(|&(y, run)| (run.start..run.end).map(move |x| (x, y)));
-            let beyond: Vec<_> = pixels.map(|(x, y)| at <= if let Line::Row(_) = line { y } else { x }).collect();
+            let pixels =
+                region.iter().flat_map(|&(y, run)| (run.start..run.end).map(move |x| (x, y)));
+            let beyond: Vec<_> =
+                pixels.map(|(x, y)| at <= if let Line::Row(_) = line { y } else { x }).collect();
 
             let half = cut(&region, line).unwrap();
             assert_eq!(!half.is_empty(), beyond.contains(&true) && beyond.contains(&false));
             for &(y, run) in &half {
-                lattice.row_mut(y as usize)[run.start as usize..run.end as usize].fill(regions as u32);
+                lattice.row_mut(y as usize)[run.start as usize..run.end as usize]
+                    .fill(regions as u32);
             }
             assert_valid(&lattice, regions + usize::from(!half.is_empty()));
         }

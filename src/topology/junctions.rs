@@ -159,7 +159,11 @@ mod tests {
             for b in 0..regions as u32 {
                 for a in 0..b {
                     let shared = stretches.iter().filter(|&&pair| pair == [a, b]).count();
-                    assert_eq!(shared == 1, is_valid_region(&lattice, &[a, b]), "{a}, {b} in {lattice:?}");
+                    assert_eq!(
+                        shared == 1,
+                        is_valid_region(&lattice, &[a, b]),
+                        "{a}, {b} in {lattice:?}"
+                    );
                 }
             }
         }
@@ -169,7 +173,11 @@ mod tests {
     fn touching_pairs_are_all_that_share_a_side() {
         let mut dice = Dice::new(8);
         for case in 0..40 {
-            let (lattice, regions) = dice.partition(if case == 0 { 400 } else { 8 }, if case == 0 { 400 } else { 8 }, true);
+            let (lattice, regions) = dice.partition(
+                if case == 0 { 400 } else { 8 },
+                if case == 0 { 400 } else { 8 },
+                true,
+            );
             let mut expected = std::collections::BTreeSet::new();
             for y in 1..=lattice.height() {
                 let (row, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));

@@ -78,14 +78,23 @@ mod tests {
             for height in (1..14).chain([63, 64, 65]) {
                 let exec = Executor::new(Some(threads));
                 // A row holds twice its number, and one more once it has been updated.
-                let mut lattice = Lattice::from_rows(&exec, height, width, |y, row| row.fill(2 * y as u32)).unwrap();
-                let update = |(): &mut (), y: usize, above: &[u32], row: &mut [u32], below: &[u32]| {
-                    let expected = |other: usize| if other < height { (2 * other + y % 2) as u32 } else { NONE };
-                    assert_eq!([above[1], row[1], below[1]], [expected(y.wrapping_sub(1)), 2 * y as u32, expected(y + 1)]);
-                    row[1] += 1;
-                    Ok(y + 1)
-                };
-                let moved = sweep(&exec, &mut lattice, &mut vec![(); exec.workers()], update).unwrap();
+                let mut lattice =
+                    Lattice::from_rows(&exec, height, width, |y, row| row.fill(2 * y as u32))
+                        .unwrap();
+                let update =
+                    |(): &mut (), y: usize, above: &[u32], row: &mut [u32], below: &[u32]| {
+                        let expected = |other: usize| {
+                            if other < height { (2 * other + y % 2) as u32 } else { NONE }
+                        };
+                        assert_eq!(
+                            [above[1], row[1], below[1]],
+                            [expected(y.wrapping_sub(1)), 2 * y as u32, expected(y + 1)]
+                        );
+                        row[1] += 1;
+                        Ok(y + 1)
+                    };
+                let moved =
+                    sweep(&exec, &mut lattice, &mut vec![(); exec.workers()], update).unwrap();
                 assert_eq!(moved, (1..=height).sum::<usize>());
             }
         }

@@ -29,11 +29,14 @@ fn density(state: &State) -> f64 {
     let mut log_density = 0.0;
     for (at, &label) in state.iter().enumerate() {
         let [weight, centre_x, centre_y, xx, xy, yy, mean, variance] = PARAMETERS[label as usize];
-        let (dx, dy, det) = ((at % WIDTH) as f64 - centre_x, (at / WIDTH) as f64 - centre_y, xx * yy - xy * xy);
-        let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det + (VALUES[at] - mean).powi(2) / variance;
+        let (dx, dy, det) =
+            ((at % WIDTH) as f64 - centre_x, (at / WIDTH) as f64 - centre_y, xx * yy - xy * xy);
+        let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det
+            + (VALUES[at] - mean).powi(2) / variance;
         log_density += weight.ln() - (distance + det.ln() + variance.ln()) / 2.0;
         for other in (0..at).filter(|&other| state[other] == label) {
-            log_density += match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH) {
+            log_density += match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH)
+            {
                 (1, 0) | (0, 1) => POTTS,
                 (1, 1) => 0.7 * POTTS,
                 _ => 0.0,
@@ -48,7 +51,9 @@ fn exact_distribution(exec: &Executor, start: State) -> HashMap<State, f64> {
     let (mut states, mut open) = (HashMap::new(), vec![start]);
     while let Some(state) = open.pop() {
         let lattice = lattice_of(exec, &state);
-        if (0..3).all(|label| is_valid_region(&lattice, &[label])) && states.insert(state, density(&state)).is_none() {
+        if (0..3).all(|label| is_valid_region(&lattice, &[label]))
+            && states.insert(state, density(&state)).is_none()
+        {
             open.extend((0..3 * state.len()).map(|change| {
                 let mut next = state;
                 next[change / 3] = change as u32 % 3;
@@ -71,11 +76,18 @@ fn visit_frequencies_match_the_exact_distribution() {
         let start = [0, 0, 1, 0, 2, 1, 2, 2, 1];
         let (exact, mut lattice) = (exact_distribution(&exec, start), lattice_of(&exec, &start));
 
-        let column = |index: usize| std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32);
+        let column =
+            |index: usize| std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32);
         let (zero, one) = ([0.0; BATCH], [1.0; BATCH]);
         let colours = |_, _| [column(6), zero, zero, zero, column(7), one, one, one];
         let statistics = recount(&features, &lattice, 3);
-        let components = &Components::from_parameters(&exec, &statistics, |_| std::array::from_fn(column), colours).unwrap();
+        let components = &Components::from_parameters(
+            &exec,
+            &statistics,
+            |_| std::array::from_fn(column),
+            colours,
+        )
+        .unwrap();
 
         let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
         for sweep in 0..SWEEPS {
@@ -86,7 +98,8 @@ fn visit_frequencies_match_the_exact_distribution() {
             *frequencies.entry(state).or_insert(0.0) += 1.0 / SWEEPS as f64;
         }
         assert!(frequencies.keys().all(|state| exact.contains_key(state)));
-        let gaps = exact.iter().map(|(state, p)| (p - frequencies.get(state).unwrap_or(&0.0)).abs());
+        let gaps =
+            exact.iter().map(|(state, p)| (p - frequencies.get(state).unwrap_or(&0.0)).abs());
         let total_variation = gaps.sum::<f64>() / 2.0;
         println!("{} states, total variation {total_variation:.4}", exact.len());
         assert!(exact.len() > 1000 && total_variation < 0.02);
@@ -100,7 +113,10 @@ fn assert_means<const N: usize>(expected: [f64; N], mut draw: impl FnMut(u64) ->
     for (index, expected) in expected.into_iter().enumerate() {
         let mean = draws.iter().map(|draw| draw[index]).sum::<f64>() / count;
         let variance = draws.iter().map(|draw| (draw[index] - mean).powi(2)).sum::<f64>() / count;
-        assert!((mean - expected).abs() < 5.0 * (variance / count).sqrt(), "{index}: {mean} is not {expected}");
+        assert!(
+            (mean - expected).abs() < 5.0 * (variance / count).sqrt(),
+            "{index}: {mean} is not {expected}"
+        );
     }
 }
 
@@ -118,9 +134,21 @@ fn nig_draws_have_its_moments() {
 #[test]
 fn niw_draws_have_its_moments() {
     let niw = Niw { m: [2.0, -1.0], kappa: 4.0, lambda: [30.0, 12.0, 20.0], nu: 15.0 };
-    let ([xx, xy, yy], (nu, kappa)) = (niw.lambda.map(|entry| entry / (niw.nu - 3.0)), (niw.nu, niw.kappa));
+    let ([xx, xy, yy], (nu, kappa)) =
+        (niw.lambda.map(|entry| entry / (niw.nu - 3.0)), (niw.nu, niw.kappa));
     let xy_variance = ((nu - 1.0) * xy * xy + (nu - 3.0) * xx * yy) / ((nu - 2.0) * (nu - 5.0));
-    let expected = [2.0, -1.0, xx, xy, yy, xx / kappa, xy / kappa, yy / kappa, xy_variance, 2.0 * yy * yy / (nu - 5.0)];
+    let expected = [
+        2.0,
+        -1.0,
+        xx,
+        xy,
+        yy,
+        xx / kappa,
+        xy / kappa,
+        yy / kappa,
+        xy_variance,
+        2.0 * yy * yy / (nu - 5.0),
+    ];
     assert_means(expected, |seed| {
         let ([x, y], [a, b, c]) = niw.draw(&mut Noise(3).branch(seed));
         let (dx, dy) = (x - 2.0, y + 1.0);
@@ -131,7 +159,8 @@ fn niw_draws_have_its_moments() {
 #[test]
 fn weights_are_dirichlet_draws() {
     let features = Features::zeroed(1, 1, 1).unwrap();
-    let model = Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, &features, 1.0, 1.0);
+    let model =
+        Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, &features, 1.0, 1.0);
     // The concentrations are 3, 5 and 12.
     assert_means([3.0 / 20.0, 5.0 / 20.0, 3.0 * 4.0 / (20.0 * 21.0)], |seed| {
         let mut rng = Noise(4).branch(seed);
