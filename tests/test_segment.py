@@ -69,6 +69,15 @@ def test_no_superpixel_crosses_a_clear_edge():
     assert not set(labels[disc]) & set(labels[~disc])
 
 
+@pytest.mark.parametrize("noise", [0, 2])
+def test_a_plain_image_is_not_divided_into_giants_and_dust(noise):
+    disc = np.hypot(*(np.indices((320, 480)) - 160)) < 100
+    grey = np.where(disc, 70, 30)[..., None] + np.random.default_rng(0).normal(0, noise, (320, 480, 3))
+    areas = np.bincount(bass_rs.segment(grey.round().astype(np.uint8)).ravel())
+    assert areas.max() < 5 * areas.mean()
+    assert (areas < 10).mean() < 0.02
+
+
 def test_a_flat_image_gets_even_superpixels():
     areas = np.bincount(bass_rs.segment(np.zeros((200, 300), np.uint8), 150).ravel())
     assert areas.max() < 4 * areas.min()

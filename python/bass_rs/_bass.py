@@ -60,7 +60,7 @@ def read_problem(
         given = given.within(checked.mask, threads)
         if len(given.ids):
             start, count = given.dense, len(given.ids)
-    count = count if n_segments is None else n_segments
+    count = count if n_segments is None else _arguments.n_segments(n_segments)
     settings = read_settings(count, adaptive, regularity, priors)
     pixels = checked.shape[0] * checked.shape[1]
     most_labels = pixels if adaptive or checked.mask is not None else min(count, pixels)

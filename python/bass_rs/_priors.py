@@ -70,7 +70,7 @@ class Priors:
     shape_strength: float = 0.05
     sweep_colour_strength: float = 1.6
     sweep_shape_strength: float = 0.08
-    mean_strength: float = 0.0001
+    mean_strength: float = 1e-5
     weight_strength: float = 1.0
     potts: float = 0.19
     evenness: float = 0.32

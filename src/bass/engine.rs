@@ -4,6 +4,7 @@ use super::Model;
 use super::assignment::Assignment;
 use super::components::Components;
 use super::lineage::Lineage;
+use super::sizes::{CRUMB, plainness};
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -58,7 +59,7 @@ impl<'a> Engine<'a> {
         let mut tallies = Tally::for_workers(exec);
         let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
         let statistics = exec.stage("statistics", count)?;
-        model.set_floors(&statistics);
+        model.plainness = plainness(&model, &statistics);
         let engine = Self {
             exec,
             features,
@@ -79,6 +80,11 @@ impl<'a> Engine<'a> {
 
     pub fn count(&self) -> usize {
         self.statistics.regions()
+    }
+
+    pub fn crumbs(&self) -> usize {
+        let least = (CRUMB * self.model.area) as i64;
+        self.statistics.places.iter().filter(|place| place.n < least).count()
     }
 
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.

@@ -9,19 +9,19 @@
 use super::Model;
 use super::batch::{BATCH, Column, Record, columns, place_columns};
 use super::math::{at_least, ln, ln_gamma};
+use super::sizes::{CRUMB, SizeCost};
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
-/// A region's place: n, the mean (x, y), the scatter (xx, xy, yy), its evidence, and its bulk.
-/// The bulk is n ln n, whose differences are the log of equation (13)'s proposal factor.
+/// A region's place: n, the mean (x, y), the scatter (xx, xy, yy), its evidence, and the cost of its size.
 type Place = Record;
 
 pub struct Ratios {
     /// ln H_split of two regions against their union.
     pub log_split: Column,
-    /// The same with the proposal factor, which favours even sizes: the lowest should merge first.
+    /// The same, up to a constant, with the cost of the sizes: the lowest should merge first.
     pub rank: Column,
 }
 
@@ -79,13 +79,12 @@ impl<'a> Hastings<'a> {
         self.vectors.run(
             #[inline(always)]
             || {
-                let ([.., evidence, bulk], [parts_evidence, parts_bulk]) = self.unions(pairs);
-                let evenness = self.model.priors.evenness as f32;
+                let ([.., evidence, cost], [parts_evidence, parts_cost]) = self.unions(pairs);
                 let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
                 for i in 0..BATCH {
-                    log_split[i] = parts_evidence[i] - evidence[i] + self.offset;
-                    rank[i] =
-                        parts_evidence[i] - evidence[i] + evenness * (bulk[i] - parts_bulk[i]);
+                    let gain = parts_evidence[i] - evidence[i];
+                    (log_split[i], rank[i]) =
+                        (gain + self.offset, gain + (cost[i] - parts_cost[i]));
                 }
                 Ratios { log_split, rank }
             },
@@ -93,7 +92,7 @@ impl<'a> Hastings<'a> {
     }
 
     pub fn is_crumb(&self, region: u32) -> bool {
-        f64::from(self.places[region as usize][0]) < self.model.area / 16.0
+        f64::from(self.places[region as usize][0]) < 2.0 * CRUMB * self.model.area
     }
 
     /// Makes the first region of each pair their union. No region is in two of the pairs.
@@ -115,7 +114,7 @@ impl<'a> Hastings<'a> {
         );
     }
 
-    /// The place of each pair's union, and the pair's own evidence and bulk.
+    /// The place of each pair's union, and the pair's own evidence and size cost.
     #[inline(always)]
     fn unions(&self, pairs: &[[u32; 2]]) -> ([Column; 8], [Column; 2]) {
         let mut records = [[[1.0; 8]; BATCH]; 2];
@@ -124,7 +123,7 @@ impl<'a> Hastings<'a> {
         }
         let (mut union, other) =
             (columns(self.vectors, &records[0]), columns(self.vectors, &records[1]));
-        let [n, x, y, xx, xy, yy, evidence, bulk] = &mut union;
+        let [n, x, y, xx, xy, yy, evidence, cost] = &mut union;
         for i in 0..BATCH {
             let [
                 other_n,
@@ -134,16 +133,16 @@ impl<'a> Hastings<'a> {
                 other_xy,
                 other_yy,
                 other_evidence,
-                other_bulk,
+                other_cost,
             ] = row(&other, i);
             let (dx, dy, share) = (other_x - x[i], other_y - y[i], other_n / (n[i] + other_n));
             xx[i] += other_xx + n[i] * share * dx * dx;
             xy[i] += other_xy + n[i] * share * dx * dy;
             yy[i] += other_yy + n[i] * share * dy * dy;
             (n[i], x[i], y[i]) = (n[i] + other_n, x[i] + share * dx, y[i] + share * dy);
-            (evidence[i], bulk[i]) = (evidence[i] + other_evidence, bulk[i] + other_bulk);
+            (evidence[i], cost[i]) = (evidence[i] + other_evidence, cost[i] + other_cost);
         }
-        let parts = [*evidence, *bulk];
+        let parts = [*evidence, *cost];
         self.weigh(
             &mut union,
             pairs.len(),
@@ -163,10 +162,10 @@ impl<'a> Hastings<'a> {
         sums
     }
 
-    /// Fills in the evidence and the bulk of `len` places, whose sums are `colour(i, quad)`.
+    /// Fills in the evidence and the size costs of `len` places, whose sums are `colour(i, quad)`.
     #[inline(always)]
     fn weigh(&self, place: &mut [Column; 8], len: usize, colour: impl Fn(usize, usize) -> Record) {
-        let [n, _, _, xx, xy, yy, evidence, bulk] = place;
+        let [n, _, _, xx, xy, yy, evidence, cost] = place;
         let Model { place: niw, channels, .. } = self.model;
         let (prior_a, colour_kappa) = (channels[0].a as f32, channels[0].kappa as f32);
 
@@ -181,13 +180,10 @@ impl<'a> Hastings<'a> {
                 *record = colour(i, quad);
             }
             let (sums, mut products) = (columns(self.vectors, &records), [1.0; BATCH]);
-            for (lane, ((prior, values), squares)) in
-                priors.iter().zip(&sums).zip(&sums[4..]).enumerate()
-            {
-                let floor = (0.5 * self.model.floors[4 * quad + lane]) as f32;
+            for ((prior, values), squares) in priors.iter().zip(&sums).zip(&sums[4..]) {
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
-                    let b = prior.b as f32 + floor * n[i] + scatter * (0.5 / (UNIT * UNIT));
+                    let b = prior.b as f32 + scatter * (0.5 / (UNIT * UNIT));
                     products[i] *= at_least(b * per_a[i], 1e-8);
                 }
             }
@@ -196,6 +192,7 @@ impl<'a> Hastings<'a> {
             }
         }
 
+        let size_cost = SizeCost::new(self.model);
         let (kappa, lambda, count) =
             (niw.kappa as f32, niw.lambda[0] as f32, channels.len() as f32);
         for i in 0..BATCH {
@@ -208,7 +205,7 @@ impl<'a> Hastings<'a> {
             let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
             let gammas = ln_gamma(nu - 1.0) - nu * std::f32::consts::LN_2 + LN_FOUR_ROOT_PI;
             let location = gammas - nu * (ln(nu) + ln(determinant) / 2.0) - ln(kappa + n);
-            (evidence[i], bulk[i]) = (ln_gamma(n) + colour + location, n * ln(n));
+            (evidence[i], cost[i]) = (ln_gamma(n) + colour + location, size_cost.of(n));
         }
     }
 }

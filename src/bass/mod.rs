@@ -21,6 +21,7 @@ mod priors;
 mod pyramid;
 mod sampling;
 mod schedule;
+mod sizes;
 mod split;
 #[cfg(test)]
 mod tests;

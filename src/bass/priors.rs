@@ -4,10 +4,9 @@ use libm::{log, pow};
 
 use super::{Nig, Niw};
 use crate::image::Features;
-use crate::stats::Statistics;
 
 /// In nats. With it an average photograph gets about the count asked for.
-const PRICE_PER_PIXEL: f64 = 0.11;
+const PRICE_PER_PIXEL: f64 = 0.125;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +44,7 @@ impl Default for Priors {
             shape_strength: 0.05,
             sweep_colour_strength: 1.6,
             sweep_shape_strength: 0.08,
-            mean_strength: 1e-4,
+            mean_strength: 1e-5,
             weight_strength: 1.0,
             potts: 0.19,
             evenness: 0.32,
@@ -79,8 +78,8 @@ pub struct Model {
     pub place: Niw,
     pub channels: Vec<Nig>,
     pub log_alpha: f64,
-    /// For each channel, a variance that the Hastings ratios add to the data's.
-    pub floors: Vec<f64>,
+    /// Added to `priors.evenness` once the image has been seen.
+    pub plainness: f64,
 }
 
 impl Model {
@@ -115,30 +114,6 @@ impl Model {
             Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
             None => PRICE_PER_PIXEL * area,
         };
-        Self {
-            priors,
-            area,
-            place,
-            floors: vec![0.0; channels.len()],
-            channels,
-            log_alpha: vagueness - price,
-        }
-    }
-
-    /// A channel that hardly varies anywhere, such as the colour of a grey photograph stored as
-    /// RGB, rewards sheer size so much that large regions swallow edges. A floor cancels that.
-    pub fn set_floors(&mut self, statistics: &Statistics) {
-        const SAMPLE: usize = 256;
-        let (mut scatters, mut pixels) = (vec![0.0; self.channels.len()], 0.0);
-        for region in (0..statistics.regions()).step_by(statistics.regions() / SAMPLE + 1) {
-            let n = statistics.places[region].n as f64;
-            let moments = statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
-            scatters.iter_mut().zip(moments).for_each(|(sum, (_, scatter))| *sum += scatter);
-            pixels += n;
-        }
-        for ((floor, prior), scatter) in self.floors.iter_mut().zip(&self.channels).zip(scatters) {
-            let expected = prior.b / prior.a;
-            *floor = (0.35 * expected - 10.0 * scatter / pixels).max(0.0);
-        }
+        Self { priors, area, place, plainness: 0.0, channels, log_alpha: vagueness - price }
     }
 }

@@ -54,6 +54,7 @@ const REFINING: [Step; 3] = [Step { sweeps: 1, split_share: 0.4, sweeps_after_sp
 /// With an adaptive count, this is repeated on the full image until the count settles.
 const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1 };
 const MOST_ADAPTING_ROUNDS: usize = 6;
+const MOST_WITHERED: f64 = 0.015;
 /// The sweeps on each layer after the coarsest.
 const LAYER_SWEEPS: usize = 2;
 
@@ -182,6 +183,17 @@ impl<'a> Plan<'a> {
         }
         self.meet_count(&mut engine)?;
         engine.sweep(LAYER_SWEEPS)?;
+        // Along a sharp edge, blocks of mixed colour form superpixels that wither at full
+        // resolution. Where there are many, they are traded for splits.
+        let withered = engine.crumbs() as f64 / engine.count().max(1) as f64;
+        if withered > MOST_WITHERED && !self.settings.adaptive {
+            self.round(
+                &mut engine,
+                Step { sweeps: 0, split_share: withered, sweeps_after_splits: 2 },
+                1.0,
+            )?;
+            engine.sweep(LAYER_SWEEPS)?;
+        }
         if layers[0].has_gaps() {
             let count = if self.settings.adaptive { engine.count() } else { self.target };
             engine = self.restart(engine, &layers[0], |partition| {

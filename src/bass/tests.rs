@@ -6,6 +6,7 @@ use super::engine::{Accept, Engine};
 use super::hastings::Hastings;
 use super::pyramid::pyramid;
 use super::schedule::Plan;
+use super::sizes::SizeCost;
 use super::{Fit, Priors, Settings, Tracker, fit, refine};
 use crate::exec::{Executor, Vectors};
 use crate::image::Features;
@@ -106,7 +107,6 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
         let plan = Plan::new(&exec, &features, settings(3, false));
         let mut engine = plan.engine(&layers[0], layers[0].grid(&exec, 9.0).unwrap()).unwrap();
         engine.sweep(1).unwrap();
-        engine.model.floors.fill(0.0);
         let mut hastings = Hastings::new(&exec, &engine.model, &engine.statistics).unwrap();
         let (mut statistics, mut first_shared) = (engine.statistics.clone(), None);
         for other in 1..engine.count() as u32 {
@@ -125,9 +125,10 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
                 "{found} is not {expected}"
             );
 
-            let entropy: f64 = sizes.iter().map(|n| -n * (n / (sizes[0] + sizes[1])).ln()).sum();
+            let cost = |n: f64| f64::from(SizeCost::new(&engine.model).of(n as f32));
+            let extra = cost(sizes[0] + sizes[1]) - cost(sizes[0]) - cost(sizes[1]);
             // Ranks leave out what all ratios share.
-            let shared = found + engine.model.priors.evenness * entropy - f64::from(ratios.rank[0]);
+            let shared = found + extra - f64::from(ratios.rank[0]);
             assert!((shared - *first_shared.get_or_insert(shared)).abs() < 0.01);
         }
     }
