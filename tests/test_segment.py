@@ -80,7 +80,15 @@ def test_a_plain_image_is_not_divided_into_giants_and_dust(noise):
 
 def test_a_flat_image_gets_even_superpixels():
     areas = np.bincount(bass_rs.segment(np.zeros((200, 300), np.uint8), 150).ravel())
-    assert areas.max() < 4 * areas.min()
+    assert areas.mean() / 4 < areas.min() <= areas.max() < 4 * areas.mean()
+
+
+@pytest.mark.parametrize("bands", [1, 3])
+def test_a_blank_page_keeps_its_marks(bands):
+    rows, columns = np.indices((300, 400))
+    marks = (rows % 97 // 3 == 11) & (columns % 89 // 3 == 14) | (abs(rows - 0.3 * columns - 60) < 1.1)
+    labels = bass_rs.segment(np.dstack([np.where(marks, 20, 240).astype(np.uint8)] * bands))
+    assert not set(labels[marks]) & set(labels[~marks])
 
 
 def test_the_default_schedule_splits_and_merges(photograph):

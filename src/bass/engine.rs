@@ -4,7 +4,7 @@ use super::Model;
 use super::assignment::Assignment;
 use super::components::Components;
 use super::lineage::Lineage;
-use super::sizes::{CRUMB, plainness};
+use super::sizes::plainness;
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -32,6 +32,8 @@ pub enum Accept {
     Best,
     /// The best, but merges that take in a crumb come before all others.
     CrumbsFirst,
+    /// Only merges of regions whose mean colours are alike.
+    Alike,
     /// Only those whose Hastings ratio exceeds 1.
     Favoured,
 }
@@ -80,11 +82,6 @@ impl<'a> Engine<'a> {
 
     pub fn count(&self) -> usize {
         self.statistics.regions()
-    }
-
-    pub fn crumbs(&self) -> usize {
-        let least = (CRUMB * self.model.area) as i64;
-        self.statistics.places.iter().filter(|place| place.n < least).count()
     }
 
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.

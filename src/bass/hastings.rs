@@ -95,6 +95,18 @@ impl<'a> Hastings<'a> {
         f64::from(self.places[region as usize][0]) < 2.0 * CRUMB * self.model.area
     }
 
+    /// Whether no channel's means are an expected standard deviation apart.
+    pub fn are_alike(&self, pair: [u32; 2]) -> bool {
+        self.model.channels.iter().enumerate().all(|(channel, prior)| {
+            let [a, b] = pair.map(|region| region as usize).map(|region| {
+                self.colours[region * self.quads + channel / 4][channel % 4]
+                    / self.places[region][0]
+                    / UNIT
+            });
+            f64::from((a - b) * (a - b)) < prior.b / prior.a
+        })
+    }
+
     /// Makes the first region of each pair their union. No region is in two of the pairs.
     pub fn merge(&mut self, pairs: &[[u32; 2]]) {
         self.vectors.run(

@@ -145,6 +145,9 @@ fn rank_stretches(
                         stretch.pair().into_iter().any(|label| hastings.is_crumb(label));
                     if has_crumb { stretch } else { stretch.postponed() }
                 })),
+                Accept::Alike => ranked.extend(stretches.map(|stretch| {
+                    if hastings.are_alike(stretch.pair()) { stretch } else { stretch.refused() }
+                })),
                 Accept::Favoured => {
                     ranked.extend(stretches.zip(log_split).map(|(stretch, log_split)| {
                         if log_split < 0.0 { stretch } else { stretch.refused() }
@@ -189,7 +192,7 @@ impl Engine<'_> {
             )?)?;
             let merges = pass.merges;
             if merges.is_empty() {
-                if all_safe || accept == Accept::Favoured {
+                if all_safe || matches!(accept, Accept::Alike | Accept::Favoured) {
                     break;
                 }
                 (junctions, all_safe) = (touching_pairs(exec, &self.lattice)?, true);

@@ -21,6 +21,7 @@ mod priors;
 mod pyramid;
 mod sampling;
 mod schedule;
+mod separation;
 mod sizes;
 mod split;
 #[cfg(test)]

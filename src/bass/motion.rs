@@ -9,14 +9,16 @@ use crate::{Result, memory};
 
 const BLOCK: usize = 8;
 /// How far from the last frame's shift the next is sought.
-const REACH: isize = 6;
+const REACH: isize = 5;
 /// About as many blocks vote on the frame's shift.
-const VOTERS: usize = 40;
+const VOTERS: usize = 24;
 /// How far a block may depart from the frame's shift.
 const LOCAL_REACH: isize = 4;
 /// What a departure must save, and what each pixel of it costs, in summed differences of a block.
 const DEPARTURE_COST: u32 = 3 * (BLOCK * BLOCK) as u32;
 const DISTANCE_COST: u32 = (BLOCK * BLOCK) as u32 / 4;
+
+type Block = [u8; BLOCK * BLOCK];
 
 /// (right, down), from the earlier frame to the later.
 pub type Shift = [isize; 2];
@@ -47,27 +49,36 @@ impl Lightness {
     }
 
     /// The summed difference between the block at (x, y) and where `shift` says that it came from,
-    /// if both lie inside the frame.
+    /// if both lie inside the frame. Their means are matched first, since exposure may change.
     fn mismatch(&self, earlier: &Self, [x, y]: [usize; 2], shift: Shift) -> Option<u32> {
         let (from_x, from_y) = (x.checked_add_signed(-shift[0])?, y.checked_add_signed(-shift[1])?);
-        (x.max(from_x) + BLOCK <= self.width && y.max(from_y) + BLOCK <= self.height).then(|| {
-            let (now, before) = (self.block(x, y), earlier.block(from_x, from_y));
-            now.as_flattened()
-                .iter()
-                .zip(before.as_flattened())
-                .map(|(a, b)| u32::from(a.abs_diff(*b)))
-                .sum()
-        })
+        (x.max(from_x) + BLOCK <= self.width && y.max(from_y) + BLOCK <= self.height)
+            .then(|| difference(&self.block(x, y), &earlier.block(from_x, from_y)))
     }
 
     #[inline(always)]
-    fn block(&self, x: usize, y: usize) -> [[u8; BLOCK]; BLOCK] {
-        let mut block = [[0; BLOCK]; BLOCK];
-        for (row, out) in (y..).zip(&mut block) {
+    fn block(&self, x: usize, y: usize) -> Block {
+        let mut block = [0; BLOCK * BLOCK];
+        for (row, out) in (y..).zip(block.chunks_exact_mut(BLOCK)) {
             out.copy_from_slice(&self.values[row * self.width + x..][..BLOCK]);
         }
         block
     }
+}
+
+/// Kept apart from its caller, where the compiler would see rows and not vectorise it.
+#[inline(never)]
+fn difference(now: &Block, before: &Block) -> u32 {
+    let mean = |block: &Block| {
+        (block.iter().map(|&value| u32::from(value)).sum::<u32>() / block.len() as u32) as u8
+    };
+    let (gained, lost) =
+        (mean(now).saturating_sub(mean(before)), mean(before).saturating_sub(mean(now)));
+    let pairs = now
+        .iter()
+        .zip(before)
+        .map(|(now, before)| (now.saturating_add(lost), before.saturating_add(gained)));
+    pairs.map(|(now, before)| (i32::from(now) - i32::from(before)).unsigned_abs()).sum()
 }
 
 /// The shifts within `reach` of `centre`, each with its distance from it.

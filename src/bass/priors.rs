@@ -83,12 +83,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// `shrinkage` is how many of the original's pixels one of `features` stands for.
-    pub fn new(mut priors: Priors, features: &Features, area: f64, shrinkage: f64) -> Self {
-        if shrinkage > 1.0 {
-            // Blocks are less noisy than pixels, and need less smoothing.
-            priors.potts /= 2.0;
-        }
+    pub fn new(priors: Priors, features: &Features, area: f64) -> Self {
         let (width, height) = (features.width as f64, features.height as f64);
         let nu = (priors.shape_strength * area).max(2.0);
         let variance = priors.shape_scale * area / 12.0;
@@ -107,13 +102,24 @@ impl Model {
         };
         let channels: Vec<_> = (0..features.channels).map(channel).collect();
 
-        // Each further superpixel pays this for its vague means, whatever the data. What is left
-        // of log alpha is a price that grows with the area, as the evidence does.
-        let vagueness = -log(place.kappa) - channels.len() as f64 / 2.0 * log(priors.mean_strength);
-        let price = match priors.log_alpha {
-            Some(log_alpha) => (vagueness - log_alpha) / shrinkage,
-            None => PRICE_PER_PIXEL * area,
-        };
-        Self { priors, area, place, plainness: 0.0, channels, log_alpha: vagueness - price }
+        let mut model = Self { priors, area, place, channels, log_alpha: 0.0, plainness: 0.0 };
+        model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - PRICE_PER_PIXEL * area);
+        model
+    }
+
+    /// What each further superpixel pays for its vague means, whatever the data. The rest of
+    /// -ln α is a price that should grow with the area, as the evidence does.
+    fn vagueness(&self) -> f64 {
+        -log(self.place.kappa) - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
+    }
+
+    /// The like model for a reduced image, where a superpixel has `area` blocks.
+    pub fn reduced(&self, features: &Features, area: f64) -> Self {
+        // Blocks are less noisy than pixels, and need less smoothing.
+        let mut model =
+            Self::new(Priors { potts: self.priors.potts / 2.0, ..self.priors }, features, area);
+        model.log_alpha =
+            model.vagueness() - (self.vagueness() - self.log_alpha) * area / self.area;
+        model
     }
 }

@@ -54,7 +54,8 @@ const REFINING: [Step; 3] = [Step { sweeps: 1, split_share: 0.4, sweeps_after_sp
 /// With an adaptive count, this is repeated on the full image until the count settles.
 const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1 };
 const MOST_ADAPTING_ROUNDS: usize = 6;
-const MOST_WITHERED: f64 = 0.015;
+/// Each divides the mixed regions of a plain image between two tones.
+const MOST_SEPARATIONS: usize = 2;
 /// The sweeps on each layer after the coarsest.
 const LAYER_SWEEPS: usize = 2;
 
@@ -94,6 +95,8 @@ pub struct Plan<'a> {
     pixels: usize,
     /// The count asked for, or the number of pixels if that is less.
     target: usize,
+    /// The model at full resolution.
+    model: Model,
     history: Vec<Round>,
 }
 
@@ -101,23 +104,26 @@ impl<'a> Plan<'a> {
     pub fn new(exec: &'a Executor, features: &Features, settings: Settings) -> Self {
         let pixels = features.present();
         let target = settings.n_segments.min(pixels);
-        Self { exec, settings, pixels, target, history: Vec::new() }
+        let model =
+            Model::new(settings.priors, features, pixels.max(1) as f64 / target.max(1) as f64);
+        Self { exec, settings, pixels, target, model, history: Vec::new() }
     }
 
-    fn area(&self, pixels: usize) -> f64 {
-        pixels.max(1) as f64 / self.target.max(1) as f64
+    fn area(&self, layer: &Layer) -> f64 {
+        self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
     }
 
     /// How often to halve the image: while a superpixel keeps 64 pixels, and once even for 20.
     pub fn depth(&self) -> usize {
-        let area = self.area(self.pixels) as usize;
+        let area = self.model.area as usize;
         (area / 64).max(1).ilog(4).max(u32::from(area >= 80)) as usize
     }
 
     pub fn engine(&self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
-        let area = self.area(layer.present);
-        let shrinkage = self.area(self.pixels) / area;
-        let model = Model::new(self.settings.priors, &layer.features, area, shrinkage);
+        let model = match layer.present < self.pixels {
+            true => self.model.reduced(&layer.features, self.area(layer)),
+            false => self.model.clone(),
+        };
         Engine::new(self.exec, &layer.features, model, partition)
     }
 
@@ -125,7 +131,7 @@ impl<'a> Plan<'a> {
     pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
         // A finer start is always more accurate. It goes further where this layer has pixels to
         // spare, and stops where cells would be too small to repay their cost.
-        let (area, full_area) = (self.area(layer.present), self.area(self.pixels));
+        let (area, full_area) = (self.area(layer), self.model.area);
         let affordable = (full_area / 22.0).max((full_area / 3.0).clamp(1.0, 2.0));
         let surplus = (7.0 * pow((area / 80.0).clamp(1.0, 4.0), 0.4)).min(affordable);
         let cells = surplus * self.target as f64;
@@ -138,9 +144,13 @@ impl<'a> Plan<'a> {
         Ok(engine)
     }
 
+    fn accept(&self) -> Accept {
+        if self.settings.adaptive { Accept::Favoured } else { Accept::Best }
+    }
+
     /// Merges stop at `surplus` times the target.
     pub fn round(&mut self, engine: &mut Engine, step: Step, surplus: f64) -> Result<()> {
-        let accept = if self.settings.adaptive { Accept::Favoured } else { Accept::Best };
+        let accept = self.accept();
         let lacking = self.target.saturating_sub(engine.count());
         engine.sweep(step.sweeps)?;
         engine.split(lacking + (step.split_share * engine.count() as f64) as usize, accept)?;
@@ -166,8 +176,8 @@ impl<'a> Plan<'a> {
     /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
     pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
         for (level, pair) in layers.windows(2).enumerate().rev() {
-            engine = self.restart(engine, &pair[0], |partition| {
-                pair[0].enlarge(self.exec, pair[1].reopen_gaps(self.exec, partition)?)
+            engine = self.restart(engine, &pair[0], |engine| {
+                pair[0].enlarge(self.exec, pair[1].reopen_gaps(self.exec, engine.into_partition())?)
             })?;
             engine.sweep(if level > 0 { LAYER_SWEEPS } else { 0 })?;
         }
@@ -183,21 +193,27 @@ impl<'a> Plan<'a> {
         }
         self.meet_count(&mut engine)?;
         engine.sweep(LAYER_SWEEPS)?;
-        // Along a sharp edge, blocks of mixed colour form superpixels that wither at full
-        // resolution. Where there are many, they are traded for splits.
-        let withered = engine.crumbs() as f64 / engine.count().max(1) as f64;
-        if withered > MOST_WITHERED && !self.settings.adaptive {
-            self.round(
-                &mut engine,
-                Step { sweeps: 0, split_share: withered, sweeps_after_splits: 2 },
-                1.0,
-            )?;
-            engine.sweep(LAYER_SWEEPS)?;
+        for _ in 0..MOST_SEPARATIONS {
+            let (mixed, count) = (engine.mixed_regions()?, engine.count());
+            if mixed.is_empty() {
+                break;
+            }
+            engine = self.restart(engine, &layers[0], |engine| {
+                self.exec.stage("repair", || engine.separate(&mixed))
+            })?;
+            if engine.count() == count {
+                break;
+            }
+            // Splits let the slivers that are now of one colour merge away as well.
+            engine.split(mixed.len(), self.accept())?;
+            engine.merge(count, Accept::Alike)?;
+            engine.merge(count, self.accept())?;
+            engine.sweep(1)?;
         }
         if layers[0].has_gaps() {
             let count = if self.settings.adaptive { engine.count() } else { self.target };
-            engine = self.restart(engine, &layers[0], |partition| {
-                layers[0].reopen_gaps(self.exec, partition)
+            engine = self.restart(engine, &layers[0], |engine| {
+                layers[0].reopen_gaps(self.exec, engine.into_partition())
             })?;
             engine.merge(count, Accept::CrumbsFirst)?;
             self.meet_count(&mut engine)?;
@@ -212,10 +228,10 @@ impl<'a> Plan<'a> {
         &self,
         engine: Engine,
         layer: &'a Layer,
-        change: impl FnOnce(Partition) -> Result<Partition>,
+        change: impl FnOnce(Engine) -> Result<Partition>,
     ) -> Result<Engine<'a>> {
         let round = engine.round;
-        let mut engine = self.engine(layer, change(engine.into_partition())?)?;
+        let mut engine = self.engine(layer, change(engine)?)?;
         engine.round = round;
         Ok(engine)
     }

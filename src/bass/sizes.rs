@@ -43,7 +43,7 @@ impl SizeCost {
 }
 
 /// The evenness that an image needs beyond the priors': 0 for nearly every colour photograph, and
-/// most for a blank page. It follows the bias that three quarters of the regions exceed.
+/// most for a blank page. It follows the bias that most of the regions exceed.
 pub fn plainness(model: &Model, statistics: &Statistics) -> f64 {
     let strength = model.priors.colour_strength;
     // The multiple of n ln n that has the evidence's curvature, at the mean area.
@@ -60,5 +60,7 @@ pub fn plainness(model: &Model, statistics: &Statistics) -> f64 {
     let sample = (0..statistics.regions()).step_by(statistics.regions() / SAMPLE + 1);
     let mut biases: Vec<_> = sample.map(bias).collect();
     biases.sort_unstable_by(f64::total_cmp);
-    biases.get(biases.len() / 4).map_or(0.0, |bias| (1.5 * bias - 0.6).max(0.0))
+    let quantile =
+        |quarters: usize| biases.get(biases.len() * quarters / 4).map_or(0.0, |bias| 1.5 * bias);
+    (quantile(1) - 0.6).max(quantile(2) - 1.0).max(0.0)
 }

@@ -132,7 +132,7 @@ impl Engine<'_> {
     }
 
     /// The runs of `regions`, one region after another, and where each one's begin.
-    fn runs_of(&self, regions: &[u32]) -> Result<(Vec<RowRun>, Vec<usize>)> {
+    pub fn runs_of(&self, regions: &[u32]) -> Result<(Vec<RowRun>, Vec<usize>)> {
         let (lattice, vectors) = (&self.lattice, self.exec.vectors());
         let mut index_of = memory::filled(self.count(), NONE)?;
         (0..).zip(regions).for_each(|(index, &region)| index_of[region as usize] = index);

@@ -159,8 +159,7 @@ fn niw_draws_have_its_moments() {
 #[test]
 fn weights_are_dirichlet_draws() {
     let features = Features::zeroed(1, 1, 1).unwrap();
-    let model =
-        Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, &features, 1.0, 1.0);
+    let model = Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, &features, 1.0);
     // The concentrations are 3, 5 and 12.
     assert_means([3.0 / 20.0, 5.0 / 20.0, 3.0 * 4.0 / (20.0 * 21.0)], |seed| {
         let mut rng = Noise(4).branch(seed);

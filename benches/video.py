@@ -1,0 +1,68 @@
+"""How well `track` keeps ids, and what it costs: ``python benches/video.py BSDS500``."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from bsds import parser, photographs
+
+import bass_rs
+
+NOISE = 2
+SPEED = 2
+PAN = 100
+
+
+def noisy(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (image + rng.normal(0, NOISE, image.shape)).round().clip(0, 255).astype(np.uint8)
+
+
+def window(array: np.ndarray, frame: int) -> np.ndarray:
+    return np.ascontiguousarray(array[:, SPEED * frame :][:, : array.shape[1] - SPEED * PAN])
+
+
+def error(labels: np.ndarray, truths: list[np.ndarray]) -> float:
+    return bass_rs.metrics.evaluate(labels, truths)["ue"]
+
+
+def seconds(run: Callable[[], Iterable[object]]) -> float:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        for _ in run():
+            pass
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main() -> None:
+    arguments = parser(__doc__).parse_args()
+    rng = np.random.default_rng(0)
+    wide = [photo for photo in photographs(arguments) if photo.image.shape[1] == 481][:20]
+    rows = []
+    for (image, truths), (other, other_truths) in itertools.pairwise(wide):
+        still = [noisy(image, rng) for _ in range(12)]
+        pan = [window(image, frame) for frame in range(PAN + 1)]
+        kept, panned = list(bass_rs.track(still)), list(bass_rs.track(pan))
+        *_, after_cut = bass_rs.track(still[:3] + [other] * 4)
+        last_truths = [window(truth, PAN) for truth in truths]
+        row = {
+            "ids kept, still": np.mean([a == b for a, b in itertools.pairwise(kept)]),
+            "ids kept, pan": np.mean([a[:, SPEED:] == b[:, :-SPEED] for a, b in itertools.pairwise(panned)]),
+            "error after the pan, tracked": error(panned[-1], last_truths),
+            "error after the pan, fresh": error(bass_rs.segment(pan[-1]), last_truths),
+            "error after a cut, tracked": error(after_cut, other_truths),
+            "error after a cut, fresh": error(bass_rs.segment(other), other_truths),
+        }
+        for name, frames in (("still", still * 3), ("pan", pan[:36])):
+            tracked = seconds(lambda frames=frames: bass_rs.track(frames))
+            row[f"time against fresh, {name}"] = tracked / seconds(lambda frames=frames: map(bass_rs.segment, frames))
+        rows.append(row)
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        print(f"{name:30} {np.mean(values):.4f}  ({min(values):.3f} to {max(values):.3f})")
+
+
+if __name__ == "__main__":
+    main()
