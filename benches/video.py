@@ -49,7 +49,9 @@ def main() -> None:
         last_truths = [window(truth, PAN) for truth in truths]
         row = {
             "ids kept, still": np.mean([a == b for a, b in itertools.pairwise(kept)]),
-            "ids kept, pan": np.mean([a[:, SPEED:] == b[:, :-SPEED] for a, b in itertools.pairwise(panned)]),
+            "ids kept, pan": np.mean(
+                [a[:, SPEED:] == b[:, :-SPEED] for a, b in itertools.pairwise(panned)]
+            ),
             "error after the pan, tracked": error(panned[-1], last_truths),
             "error after the pan, fresh": error(bass_rs.segment(pan[-1]), last_truths),
             "error after a cut, tracked": error(after_cut, other_truths),
@@ -57,7 +59,9 @@ def main() -> None:
         }
         for name, frames in (("still", still * 3), ("pan", pan[:36])):
             tracked = seconds(lambda frames=frames: bass_rs.track(frames))
-            row[f"time against fresh, {name}"] = tracked / seconds(lambda frames=frames: map(bass_rs.segment, frames))
+            row[f"time against fresh, {name}"] = tracked / seconds(
+                lambda frames=frames: map(bass_rs.segment, frames)
+            )
         rows.append(row)
     for name in rows[0]:
         values = [row[name] for row in rows]

@@ -33,7 +33,9 @@ def test_the_count_is_exact_under_any_mask(photograph, name, count):
 def test_left_out_values_change_nothing(photograph):
     mask = MASKS["specks"] & (RADIUS < 110)
     spoiled = np.where(mask[..., None], photograph, 255 - photograph)
-    np.testing.assert_array_equal(bass_rs.segment(spoiled, mask=mask), bass_rs.segment(photograph, mask=mask))
+    np.testing.assert_array_equal(
+        bass_rs.segment(spoiled, mask=mask), bass_rs.segment(photograph, mask=mask)
+    )
 
 
 def test_no_superpixel_is_wasted_on_a_crumb_beside_specks(photograph):
@@ -54,7 +56,9 @@ def test_a_good_init_is_mostly_kept(photograph):
     def agreement(labels):
         return bass_rs.metrics.evaluate(labels, [start])["asa"]
 
-    assert agreement(bass_rs.segment(photograph, init=start)) > agreement(bass_rs.segment(photograph, 200))
+    assert agreement(bass_rs.segment(photograph, init=start)) > agreement(
+        bass_rs.segment(photograph, 200)
+    )
 
 
 @pytest.mark.parametrize(

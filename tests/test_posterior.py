@@ -67,7 +67,10 @@ def test_modes(fit):
     for factor in (0.999, 1.001):
         assert (gamma.logpdf(posterior.variance) > gamma.logpdf(posterior.variance * factor)).all()
 
-    np.testing.assert_array_equal(posterior.concentration, fit.statistics.counts + 2.5)
+    np.testing.assert_array_equal(
+        posterior.concentration, fit.statistics.counts + fit.prior.concentration
+    )
+    assert fit.prior.concentration == pytest.approx(2.5 * fit.statistics.counts.mean())
     dirichlet = stats.dirichlet(posterior.concentration)
     for nudge in (np.eye(5)[0] - np.eye(5)[1], np.eye(5)[1] - np.eye(5)[0]):
         assert dirichlet.logpdf(posterior.weight) > dirichlet.logpdf(posterior.weight + nudge / 1e4)

@@ -53,6 +53,12 @@ def test_a_true_edge_is_certain_and_a_flat_area_is_not():
     assert (probability[:, :24] == 1).mean() < 0.01
 
 
+def test_draws_on_a_flat_image_stay_even():
+    *_, last = bass_rs.sample(np.zeros((60, 90, 3), np.uint8), 24, n_samples=40)
+    areas = np.bincount(last.ravel())
+    assert areas.mean() / 4 < areas.min() <= areas.max() < 3 * areas.mean()
+
+
 def test_the_edge_of_a_mask_is_no_border():
     mask = np.pad(np.ones((6, 6), bool), 2)
     assert not bass_rs.boundary_probability(np.zeros((10, 10)), 1, mask=mask).any()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from skimage import data
 
 import bass_rs
 from bass_rs import testing
@@ -72,10 +73,25 @@ def test_no_superpixel_crosses_a_clear_edge():
 @pytest.mark.parametrize("noise", [0, 2])
 def test_a_plain_image_is_not_divided_into_giants_and_dust(noise):
     disc = np.hypot(*(np.indices((320, 480)) - 160)) < 100
-    grey = np.where(disc, 70, 30)[..., None] + np.random.default_rng(0).normal(0, noise, (320, 480, 3))
+    grey = np.where(disc, 70, 30)[..., None] + np.random.default_rng(0).normal(
+        0, noise, (320, 480, 3)
+    )
     areas = np.bincount(bass_rs.segment(grey.round().astype(np.uint8)).ravel())
     assert areas.max() < 5 * areas.mean()
     assert (areas < 10).mean() < 0.02
+
+
+def test_a_photograph_with_much_sky_is_not_either():
+    moon = data.moon()[::2, ::2]
+    sky = (
+        np.full((321, 481, 3), (70, 130, 170), np.uint8)
+        + (np.arange(481) // 20).astype("u1")[:, None]
+    )
+    sky[100:200, 150:250] = data.astronaut()[::5, ::5][:100, :100]
+    for image in (sky, moon):
+        areas = np.bincount(bass_rs.segment(image).ravel())
+        assert areas.max() < 15 * areas.mean()
+        assert (areas < areas.mean() / 50).mean() < 0.02
 
 
 def test_a_flat_image_gets_even_superpixels():
@@ -86,7 +102,9 @@ def test_a_flat_image_gets_even_superpixels():
 @pytest.mark.parametrize("bands", [1, 3])
 def test_a_blank_page_keeps_its_marks(bands):
     rows, columns = np.indices((300, 400))
-    marks = (rows % 97 // 3 == 11) & (columns % 89 // 3 == 14) | (abs(rows - 0.3 * columns - 60) < 1.1)
+    marks = (rows % 97 // 3 == 11) & (columns % 89 // 3 == 14) | (
+        abs(rows - 0.3 * columns - 60) < 1.1
+    )
     labels = bass_rs.segment(np.dstack([np.where(marks, 20, 240).astype(np.uint8)] * bands))
     assert not set(labels[marks]) & set(labels[~marks])
 

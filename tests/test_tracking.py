@@ -78,7 +78,9 @@ def test_ids_do_not_depend_on_threads_or_vectors(photograph):
     expected = list(bass_rs.track(frames, 200, threads=1))
     for threads, level in enumerate(testing.vector_levels(), start=2):
         with testing.vector_level(level):
-            np.testing.assert_array_equal(list(bass_rs.track(frames, 200, threads=threads)), expected)
+            np.testing.assert_array_equal(
+                list(bass_rs.track(frames, 200, threads=threads)), expected
+            )
 
 
 def test_frames_are_read_as_results_are_asked_for(photograph):

@@ -13,7 +13,7 @@ _RANGES = {
     "sweep_colour_strength": (0.001, 1000.0),
     "sweep_shape_strength": (0.001, 1000.0),
     "mean_strength": (1e-12, 0.001),
-    "weight_strength": (0.001, 1e9),
+    "weight_strength": (0.001, 1e6),
     "potts": (0.0, 1000.0),
     "evenness": (0.0, 1000.0),
     "log_alpha": (-1e30, 1e30),
@@ -42,7 +42,7 @@ class Priors:
     mean_strength
         The strength, in pixels, of the vague priors on a superpixel's mean colour and centre.
     weight_strength
-        The Dirichlet prior's count for each superpixel, in pixels.
+        The Dirichlet prior's count for each superpixel. It keeps the draws of `sample` even.
     potts
         The reward, in nats, for each side neighbour with the same label.
     evenness
@@ -65,15 +65,15 @@ class Priors:
 
     lightness_std: float = 5.5
     colour_std: float = 3.5
-    colour_strength: float = 0.15
+    colour_strength: float = 0.7
     shape_scale: float = 0.35
     shape_strength: float = 0.05
     sweep_colour_strength: float = 1.6
     sweep_shape_strength: float = 0.08
     mean_strength: float = 1e-5
-    weight_strength: float = 1.0
+    weight_strength: float = 100.0
     potts: float = 0.19
-    evenness: float = 0.32
+    evenness: float = 0.18
     log_alpha: float | None = None
 
     def __post_init__(self) -> None:

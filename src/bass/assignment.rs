@@ -3,6 +3,8 @@
 //! With Gumbel noise on the costs, the cheapest label is a draw from the pixel's conditional, so
 //! the same sweep serves for Gibbs sampling.
 
+use std::ops::Range;
+
 use fearless_simd::{dispatch, f32x4, f32x8, i16x8, prelude::*, u64x2};
 
 use super::batch::{Record, total, totals};
@@ -13,7 +15,7 @@ use crate::exec::{Executor, prefetch};
 use crate::image::{Features, Quad};
 use crate::labels::Lattice;
 use crate::stats::Tally;
-use crate::topology::{self, AXIAL_AGREEMENT, Moves, SPAN};
+use crate::topology::{self, AXIAL_AGREEMENT, Moves, Rows, SPAN};
 
 pub struct Assignment<'a> {
     pub features: &'a Features,
@@ -47,36 +49,27 @@ impl Assignment<'_> {
         lattice: &mut Lattice,
         tallies: &mut [Tally],
     ) -> Result<usize> {
-        let (level, width, quads) =
-            (exec.vectors().level(), self.features.width, self.features.quads());
-        tallies.iter_mut().try_for_each(|tally| tally.reset(self.components.len(), quads))?;
+        let (vectors, width, quads) = (exec.vectors(), self.features.width, self.features.quads());
+        tallies.iter_mut().try_for_each(|tally| tally.reset(self.components.count(), quads))?;
         let mut lists: Vec<Lists> = crate::memory::zeroed(tallies.len())?;
         let mut workers: Vec<_> = tallies.iter_mut().zip(&mut lists).collect();
         topology::sweep(exec, lattice, &mut workers, |(tally, lists), y, above, row, below| {
             let mut moved = 0;
             for start in (0..width).step_by(SPAN).chain((1..width).step_by(SPAN)) {
-                let columns = start..width.min(start + SPAN);
-                moved += match level {
-                    Some(level) => dispatch!(level, simd => {
-                                           let pixels = self.features.row(y);
-                                           lists.moves.find_vector(simd, [above, row, below], columns, #[inline(always)] |soon| {
-                    prefetch(simd, &pixels[..], soon.start * quads..soon.start * quads + soon.len());
-                    });
-                                           // The usual case gets code of its own, without the loops over channels.
-                                           if quads == 1 {
-                                               let winners = self.price_vector(simd, lists, y, row, 1);
-                                               self.apply(lists, winners, tally, y, row, 1)
-                                           } else {
-                                               let winners = self.price_vector(simd, lists, y, row, quads);
-                                               self.apply(lists, winners, tally, y, row, quads)
-                                           }
-                                       }),
-                    None => {
-                        lists.moves.find_scalar([above, row, below], columns);
-                        let winners = self.price_scalar(lists, y, row, quads);
-                        self.apply(lists, winners, tally, y, row, quads)
+                let (rows, columns) = ([above, &*row, below], start..width.min(start + SPAN));
+                let winners = match vectors.level() {
+                    Some(level) => {
+                        dispatch!(level, simd => self.weigh_vector(simd, lists, y, rows, columns))
                     }
-                }?;
+                    None => self.weigh_scalar(lists, y, rows, columns),
+                };
+                moved += vectors.run(
+                    #[inline(always)]
+                    || match quads {
+                        1 => self.apply(lists, winners, tally, y, row, 1),
+                        _ => self.apply(lists, winners, tally, y, row, quads),
+                    },
+                )?;
             }
             Ok(moved)
         })
@@ -87,9 +80,16 @@ impl Assignment<'_> {
         self.potts as f32 / AXIAL_AGREEMENT as f32
     }
 
-    /// Works out each move's gain, and returns the number of winners.
-    fn price_scalar(&self, lists: &mut Lists, y: usize, row: &[u32], quads: usize) -> usize {
-        let mut winners = 0;
+    /// Lists the moves, works out each one's gain, and returns the number of winners.
+    fn weigh_scalar(
+        &self,
+        lists: &mut Lists,
+        y: usize,
+        rows: Rows,
+        columns: Range<usize>,
+    ) -> usize {
+        lists.moves.find_scalar(rows, columns);
+        let (row, quads, mut winners) = (rows[1], self.features.quads(), 0);
         for (index, found) in lists.moves.iter().enumerate() {
             let (pixel, from) =
                 (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
@@ -106,7 +106,31 @@ impl Assignment<'_> {
         winners
     }
 
-    /// The same in several short loops, which the processor overlaps better than one long one.
+    #[inline(always)]
+    fn weigh_vector<S: Simd>(
+        &self,
+        simd: S,
+        lists: &mut Lists,
+        y: usize,
+        rows: Rows,
+        columns: Range<usize>,
+    ) -> usize {
+        let (pixels, quads) = (self.features.row(y), self.features.quads());
+        lists.moves.find_vector(
+            simd,
+            rows,
+            columns,
+            #[inline(always)]
+            |soon| prefetch(simd, pixels, soon.start * quads..soon.start * quads + soon.len()),
+        );
+        // The usual case gets code of its own, without the loops over channels.
+        match quads {
+            1 => self.price_vector(simd, lists, y, rows[1], 1),
+            _ => self.price_vector(simd, lists, y, rows[1], quads),
+        }
+    }
+
+    /// Several short loops, which the processor overlaps better than one long one.
     #[inline(always)]
     fn price_vector<S: Simd>(
         &self,
@@ -152,10 +176,14 @@ impl Assignment<'_> {
                 savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
             }
         }
+        let eights = gains.as_chunks_mut().0.iter_mut().zip(records.as_chunks().0);
+        for (gains, records) in eights.take(moves.len().div_ceil(8)) {
+            *gains = totals(simd, records);
+        }
         let mut count = 0;
         let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
         for first in (0..moves.len()).step_by(lanes) {
-            let gain = totals(simd, &records[first..first + lanes])
+            let gain = S::f32s::from_slice(simd, &gains[first..first + lanes])
                 + moves.vectors(simd, first).1 * self.potts_step();
             gain.store_slice(&mut gains[first..first + lanes]);
             let indices = offsets + first as u32;

@@ -1,6 +1,6 @@
 //! Regions are worked on in batches with one array a quantity, so that plain loops vectorise.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::exec::Vectors;
 use crate::stats::PlaceSums;
@@ -25,14 +25,25 @@ pub fn place_columns<const N: usize>(sums: &[PlaceSums]) -> [Column; N] {
     columns
 }
 
+/// The first `len` rows are `record(row)`. The others repeat one of those, or are ones.
 #[inline(always)]
-pub fn columns(vectors: Vectors, records: &[Record; BATCH]) -> [Column; 8] {
-    let mut columns = [[0.0; BATCH]; 8];
+pub fn columns(vectors: Vectors, len: usize, record: impl Fn(usize) -> Record) -> [Column; 8] {
+    let mut columns = [[1.0; BATCH]; 8];
     match vectors.level() {
-        Some(level) => dispatch!(level, simd => transpose(simd, records, &mut columns)),
+        Some(level) => dispatch!(level, simd => {
+            for first in (0..len.min(BATCH)).step_by(8) {
+                let mut rows = [f32x8::splat(simd, 0.0); 8];
+                for (i, row) in rows.iter_mut().enumerate() {
+                    *row = f32x8::load_array(simd, record((first + i).min(len - 1)));
+                }
+                for (column, values) in columns.iter_mut().zip(transpose(rows)) {
+                    values.store_slice(&mut column[first..first + 8]);
+                }
+            }
+        }),
         None => {
-            for (i, record) in records.iter().enumerate() {
-                columns.iter_mut().zip(record).for_each(|(column, &value)| column[i] = value);
+            for i in 0..len {
+                columns.iter_mut().zip(record(i)).for_each(|(column, value)| column[i] = value);
             }
         }
     }
@@ -40,33 +51,29 @@ pub fn columns(vectors: Vectors, records: &[Record; BATCH]) -> [Column; 8] {
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, records: &[Record; BATCH], columns: &mut [Column; 8]) {
-    let lanes = S::f32s::LEN;
-    for first in (0..BATCH).step_by(lanes) {
-        let mut vectors = load(simd, &records[first..first + lanes]);
-        // Each round moves the lowest bit of an element's index to the top.
-        for _ in 0..3 {
-            let before = vectors;
-            for pair in 0..4 {
-                (vectors[pair], vectors[4 + pair]) =
-                    before[2 * pair].deinterleave(before[2 * pair + 1]);
-            }
-        }
-        for (vector, column) in vectors.iter().zip(&mut *columns) {
-            vector.store_slice(&mut column[first..first + lanes]);
-        }
-    }
+fn transpose<S: Simd>([a, b, c, d, e, f, g, h]: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
+    let ([ab0, ab1], [cd0, cd1]) = (unzip_halves(a, b), unzip_halves(c, d));
+    let ([ef0, ef1], [gh0, gh1]) = (unzip_halves(e, f), unzip_halves(g, h));
+    let ([front0, front2], [front1, front3]) = (unzip_halves(ab0, cd0), unzip_halves(ab1, cd1));
+    let ([back0, back2], [back1, back3]) = (unzip_halves(ef0, gh0), unzip_halves(ef1, gh1));
+    let ([c0, c4], [c1, c5]) = (pair_halves(front0, back0), pair_halves(front1, back1));
+    let ([c2, c6], [c3, c7]) = (pair_halves(front2, back2), pair_halves(front3, back3));
+    [c0, c1, c2, c3, c4, c5, c6, c7]
 }
 
+/// The even and the odd lanes of two vectors, within each half: AVX2 is slow across the halves.
 #[inline(always)]
-fn load<S: Simd>(simd: S, records: &[Record]) -> [S::f32s; 8] {
-    let mut vectors = [S::f32s::splat(simd, 0.0); 8];
-    for (vector, values) in
-        vectors.iter_mut().zip(records.as_flattened().chunks_exact(S::f32s::LEN))
-    {
-        *vector = S::f32s::from_slice(simd, values);
-    }
-    vectors
+fn unzip_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
+    let ((a_low, a_high), (b_low, b_high)) = (a.split(), b.split());
+    let (low, high) = (a_low.deinterleave(b_low), a_high.deinterleave(b_high));
+    [low.0.combine(high.0), low.1.combine(high.1)]
+}
+
+/// The two low halves, and the two high ones.
+#[inline(always)]
+fn pair_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
+    let ((a_low, a_high), (b_low, b_high)) = (a.split(), b.split());
+    [a_low.combine(b_low), a_high.combine(b_high)]
 }
 
 /// The sum of a record, taken in pairs: the scalar twin of `totals`.
@@ -74,15 +81,19 @@ pub fn total([a, b, c, d, e, f, g, h]: Record) -> f32 {
     ((a + b) + (c + d)) + ((e + f) + (g + h))
 }
 
-/// The sum of each of a vector's worth of records.
+/// The sum of each record.
 #[inline(always)]
-pub fn totals<S: Simd>(simd: S, records: &[Record]) -> S::f32s {
-    let mut vectors = load(simd, records);
-    for pairs in [4, 2, 1] {
+pub fn totals<S: Simd>(simd: S, records: &[Record; 8]) -> [f32; 8] {
+    let mut sums = [f32x8::splat(simd, 0.0); 8];
+    for (sum, &record) in sums.iter_mut().zip(records) {
+        *sum = f32x8::load_array(simd, record);
+    }
+    for pairs in [4, 2] {
         for pair in 0..pairs {
-            let (even, odd) = vectors[2 * pair].deinterleave(vectors[2 * pair + 1]);
-            vectors[pair] = even + odd;
+            let [even, odd] = unzip_halves(sums[2 * pair], sums[2 * pair + 1]);
+            sums[pair] = even + odd;
         }
     }
-    vectors[0]
+    let [low, high] = pair_halves(sums[0], sums[1]);
+    (low + high).to_array()
 }

@@ -71,7 +71,7 @@ impl Components {
         Ok(Self { terms, quads })
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.terms.len() / self.quads
     }
 

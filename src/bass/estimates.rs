@@ -51,16 +51,20 @@ fn colours(
     regions: Range<usize>,
     quad: usize,
 ) -> Colours {
-    let (mut n, mut records) = ([1.0; BATCH], [[0.0; 8]; BATCH]);
-    for (i, region) in (0..BATCH).zip(regions) {
-        n[i] = statistics.places[region].n as f32;
-        records[i] = statistics.colours[region * statistics.quads + quad].to_floats();
+    let (mut n, mut colours) = ([1.0; BATCH], [[0.0; BATCH]; 8]);
+    for (n, place) in n.iter_mut().zip(&statistics.places[regions.clone()]) {
+        *n = place.n as f32;
     }
-    let (sums, mut colours) = (columns(vectors, &records), [[0.0; BATCH]; 8]);
+    let sums = columns(
+        vectors,
+        regions.len(),
+        #[inline(always)]
+        |i| statistics.colours[(regions.start + i) * statistics.quads + quad].to_floats(),
+    );
     colours[4..].fill([1.0; BATCH]);
     let strength = (model.priors.sweep_colour_strength * model.area) as f32;
     for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
-        let expected = (prior.b / prior.a) as f32;
+        let expected = prior.expected_variance() as f32;
         for i in 0..BATCH {
             let mean = sums[lane][i] / n[i];
             let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);

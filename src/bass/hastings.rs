@@ -6,10 +6,10 @@
 //! [`super::Niw`]'s `log_normaliser` again, in a form that vectorises. The priors on the means are
 //! so vague that their pull on the scatters is left out too.
 
-use super::Model;
 use super::batch::{BATCH, Column, Record, columns, place_columns};
 use super::math::{at_least, ln, ln_gamma};
 use super::sizes::{CRUMB, SizeCost};
+use super::{Model, Nig};
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
 use crate::stats::Statistics;
@@ -76,92 +76,73 @@ impl<'a> Hastings<'a> {
 
     /// The ratios of up to a batch of pairs of regions.
     pub fn ratios(&self, pairs: &[[u32; 2]]) -> Ratios {
-        self.vectors.run(
-            #[inline(always)]
-            || {
-                let ([.., evidence, cost], [parts_evidence, parts_cost]) = self.unions(pairs);
-                let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
-                for i in 0..BATCH {
-                    let gain = parts_evidence[i] - evidence[i];
-                    (log_split[i], rank[i]) =
-                        (gain + self.offset, gain + (cost[i] - parts_cost[i]));
-                }
-                Ratios { log_split, rank }
-            },
-        )
+        let ([.., evidence, cost], [parts_evidence, parts_cost]) = self.unions(pairs);
+        let (mut log_split, mut rank) = ([0.0; BATCH], [0.0; BATCH]);
+        for i in 0..BATCH {
+            let gain = parts_evidence[i] - evidence[i];
+            (log_split[i], rank[i]) = (gain + self.offset, gain + (cost[i] - parts_cost[i]));
+        }
+        Ratios { log_split, rank }
     }
 
-    pub fn is_crumb(&self, region: u32) -> bool {
-        f64::from(self.places[region as usize][0]) < 2.0 * CRUMB * self.model.area
+    pub fn has_crumb(&self, pair: [u32; 2]) -> bool {
+        let [a, b] = pair.map(|region| self.places[region as usize][0]);
+        f64::from(a.min(b)) < 2.0 * CRUMB * self.model.area
     }
 
-    /// Whether no channel's means are an expected standard deviation apart.
+    /// Whether no channel's means are an expected standard deviation apart, and a merge would not
+    /// make a giant of two sizeable regions.
     pub fn are_alike(&self, pair: [u32; 2]) -> bool {
-        self.model.channels.iter().enumerate().all(|(channel, prior)| {
-            let [a, b] = pair.map(|region| region as usize).map(|region| {
-                self.colours[region * self.quads + channel / 4][channel % 4]
-                    / self.places[region][0]
-                    / UNIT
-            });
-            f64::from((a - b) * (a - b)) < prior.b / prior.a
-        })
+        let [a, b] = pair.map(|region| region as usize);
+        let (area, sizes) = (self.model.area as f32, [self.places[a][0], self.places[b][0]]);
+        let is_close = |(channel, prior): (usize, &Nig)| {
+            let sum = |region: usize| self.colours[region * self.quads + channel / 4][channel % 4];
+            let gap = (sum(a) / sizes[0] - sum(b) / sizes[1]) / UNIT;
+            f64::from(gap * gap) < prior.expected_variance()
+        };
+        (sizes[0].min(sizes[1]) < area / 4.0 || sizes[0] + sizes[1] < 3.0 * area)
+            && self.model.channels.iter().enumerate().all(is_close)
     }
 
     /// Makes the first region of each pair their union. No region is in two of the pairs.
-    pub fn merge(&mut self, pairs: &[[u32; 2]]) {
-        self.vectors.run(
-            #[inline(always)]
-            || {
-                for pairs in pairs.chunks(BATCH) {
-                    let (union, _) = self.unions(pairs);
-                    for (i, &pair) in pairs.iter().enumerate() {
-                        self.places[pair[0] as usize] = row(&union, i);
-                        for quad in 0..self.quads {
-                            self.colours[pair[0] as usize * self.quads + quad] =
-                                self.union_colour(pair, quad);
-                        }
-                    }
-                }
-            },
-        );
+    pub fn merge(&mut self, exec: &Executor, pairs: &[[u32; 2]]) -> Result<()> {
+        let mut unions: Vec<Place> = memory::zeroed(pairs.len())?;
+        let len = exec.task_len(pairs.len(), 24 * self.quads);
+        exec.map(pairs.chunks(len).zip(unions.chunks_mut(len)), |(pairs, unions)| {
+            for (pairs, unions) in pairs.chunks(BATCH).zip(unions.chunks_mut(BATCH)) {
+                let (columns, _) = self.unions(pairs);
+                unions.iter_mut().enumerate().for_each(|(i, union)| *union = row(&columns, i));
+            }
+        })?;
+        for (&pair, union) in pairs.iter().zip(unions) {
+            self.places[pair[0] as usize] = union;
+            for quad in 0..self.quads {
+                self.colours[pair[0] as usize * self.quads + quad] = self.union_colour(pair, quad);
+            }
+        }
+        Ok(())
     }
 
     /// The place of each pair's union, and the pair's own evidence and size cost.
-    #[inline(always)]
     fn unions(&self, pairs: &[[u32; 2]]) -> ([Column; 8], [Column; 2]) {
-        let mut records = [[[1.0; 8]; BATCH]; 2];
-        for (i, &[a, b]) in pairs.iter().enumerate() {
-            (records[0][i], records[1][i]) = (self.places[a as usize], self.places[b as usize]);
-        }
-        let (mut union, other) =
-            (columns(self.vectors, &records[0]), columns(self.vectors, &records[1]));
-        let [n, x, y, xx, xy, yy, evidence, cost] = &mut union;
-        for i in 0..BATCH {
-            let [
-                other_n,
-                other_x,
-                other_y,
-                other_xx,
-                other_xy,
-                other_yy,
-                other_evidence,
-                other_cost,
-            ] = row(&other, i);
-            let (dx, dy, share) = (other_x - x[i], other_y - y[i], other_n / (n[i] + other_n));
-            xx[i] += other_xx + n[i] * share * dx * dx;
-            xy[i] += other_xy + n[i] * share * dx * dy;
-            yy[i] += other_yy + n[i] * share * dy * dy;
-            (n[i], x[i], y[i]) = (n[i] + other_n, x[i] + share * dx, y[i] + share * dy);
-            (evidence[i], cost[i]) = (evidence[i] + other_evidence, cost[i] + other_cost);
-        }
-        let parts = [*evidence, *cost];
-        self.weigh(
-            &mut union,
-            pairs.len(),
+        self.vectors.run(
             #[inline(always)]
-            |i, quad| self.union_colour(pairs[i], quad),
-        );
-        (union, parts)
+            || {
+                let side = |side: usize| {
+                    #[inline(always)]
+                    move |i: usize| self.places[pairs[i][side] as usize]
+                };
+                let mut union = columns(self.vectors, pairs.len(), side(0));
+                let parts = unite(&mut union, &columns(self.vectors, pairs.len(), side(1)));
+                self.weigh(
+                    &mut union,
+                    pairs.len(),
+                    #[inline(always)]
+                    |i, quad| self.union_colour(pairs[i], quad),
+                );
+                (union, parts)
+            },
+        )
     }
 
     #[inline(always)]
@@ -187,11 +168,13 @@ impl<'a> Hastings<'a> {
             (per_n[i], per_a[i]) = (1.0 / n[i], 1.0 / (prior_a + n[i] / 2.0));
         }
         for (quad, priors) in channels.chunks(4).enumerate() {
-            let mut records = [[0.0; 8]; BATCH];
-            for (i, record) in records[..len].iter_mut().enumerate() {
-                *record = colour(i, quad);
-            }
-            let (sums, mut products) = (columns(self.vectors, &records), [1.0; BATCH]);
+            let sums = columns(
+                self.vectors,
+                len,
+                #[inline(always)]
+                |i| colour(i, quad),
+            );
+            let mut products = [1.0; BATCH];
             for ((prior, values), squares) in priors.iter().zip(&sums).zip(&sums[4..]) {
                 for i in 0..BATCH {
                     let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
@@ -220,6 +203,22 @@ impl<'a> Hastings<'a> {
             (evidence[i], cost[i]) = (ln_gamma(n) + colour + location, size_cost.of(n));
         }
     }
+}
+
+/// Pools the places' moments, and returns the summed evidence and size costs of the parts.
+#[inline(always)]
+fn unite(places: &mut [Column; 8], others: &[Column; 8]) -> [Column; 2] {
+    let [n, x, y, xx, xy, yy, evidence, cost] = places;
+    for i in 0..BATCH {
+        let other = row(others, i);
+        let (dx, dy, share) = (other[1] - x[i], other[2] - y[i], other[0] / (n[i] + other[0]));
+        xx[i] += other[3] + n[i] * share * dx * dx;
+        xy[i] += other[4] + n[i] * share * dx * dy;
+        yy[i] += other[5] + n[i] * share * dy * dy;
+        (n[i], x[i], y[i]) = (n[i] + other[0], x[i] + share * dx, y[i] + share * dy);
+        (evidence[i], cost[i]) = (evidence[i] + other[6], cost[i] + other[7]);
+    }
+    [*evidence, *cost]
 }
 
 const LN_FOUR_ROOT_PI: f32 = 1.958_659_3;

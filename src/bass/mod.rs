@@ -11,6 +11,7 @@ mod gaps;
 mod halving;
 mod hastings;
 mod lineage;
+mod matching;
 mod math;
 mod merge;
 mod motion;

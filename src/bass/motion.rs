@@ -125,7 +125,26 @@ impl Motion {
                 }
             }))
         })?;
-        Ok(Self { shift, blocks: memory::concat(&bands)?, columns })
+        let mut blocks = memory::concat(&bands)?;
+
+        // The plainer parts of a moving object follow their neighbours on weaker evidence.
+        for block in (0..blocks.len()).chain((0..blocks.len()).rev()) {
+            let beside =
+                [block.wrapping_sub(1), block + 1, block.wrapping_sub(columns), block + columns];
+            let offers = beside
+                .into_iter()
+                .filter_map(|other| blocks.get(other))
+                .filter(|&&other| other != shift);
+            let mismatch = |shift| later.mismatch(earlier, corner(block), shift);
+            if blocks[block] == shift
+                && let Some((least, offer)) =
+                    offers.filter_map(|&offer| Some((mismatch(offer)?, offer))).min()
+                && Some(3 * least / 2 + DISTANCE_COST) < mismatch(shift)
+            {
+                blocks[block] = offer;
+            }
+        }
+        Ok(Self { shift, blocks, columns })
     }
 
     /// Fills row `y` of the later frame with `earlier(x, y)` of where each pixel came from. What

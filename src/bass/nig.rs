@@ -31,6 +31,11 @@ impl Nig {
         self.b / (self.a + 1.0)
     }
 
+    /// The variance at the mean precision.
+    pub fn expected_variance(&self) -> f64 {
+        self.b / self.a
+    }
+
     /// The log of the density's normalising constant, less a term that no update changes.
     pub fn log_normaliser(&self) -> f64 {
         lgamma(self.a) - self.a * log(self.b) - log(self.kappa) / 2.0

@@ -16,7 +16,7 @@ pub struct Posterior {
 impl Model {
     /// The Dirichlet update of equation (7), for a superpixel of `n` pixels.
     pub fn concentration(&self, n: f64) -> f64 {
-        self.priors.weight_strength + n
+        self.priors.weight_strength * self.area + n
     }
 
     /// The posteriors of up to four of a region's channels.

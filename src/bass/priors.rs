@@ -4,9 +4,10 @@ use libm::{log, pow};
 
 use super::{Nig, Niw};
 use crate::image::Features;
+use crate::stats::Statistics;
 
 /// In nats. With it an average photograph gets about the count asked for.
-const PRICE_PER_PIXEL: f64 = 0.125;
+const PRICE_PER_PIXEL: f64 = 0.085;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +26,7 @@ pub struct Priors {
     pub sweep_shape_strength: f64,
     /// In pixels.
     pub mean_strength: f64,
-    /// The Dirichlet prior's count for each superpixel, in pixels.
+    /// The Dirichlet prior's count for each superpixel.
     pub weight_strength: f64,
     /// Nats for each side neighbour that shares a pixel's label.
     pub potts: f64,
@@ -39,15 +40,15 @@ impl Default for Priors {
         Self {
             lightness_std: 5.5,
             colour_std: 3.5,
-            colour_strength: 0.15,
+            colour_strength: 0.7,
             shape_scale: 0.35,
             shape_strength: 0.05,
             sweep_colour_strength: 1.6,
             sweep_shape_strength: 0.08,
             mean_strength: 1e-5,
-            weight_strength: 1.0,
+            weight_strength: 100.0,
             potts: 0.19,
-            evenness: 0.32,
+            evenness: 0.18,
             log_alpha: None,
         }
     }
@@ -111,6 +112,18 @@ impl Model {
     /// -ln α is a price that should grow with the area, as the evidence does.
     fn vagueness(&self) -> f64 {
         -log(self.place.kappa) - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
+    }
+
+    /// The variance of each of a region's channels, as a multiple of the expected one.
+    pub fn relative_variances(
+        &self,
+        statistics: &Statistics,
+        region: usize,
+    ) -> impl Iterator<Item = f64> {
+        let n = statistics.places[region].n as f64;
+        let moments = statistics.colours_of(region).iter().flat_map(move |sums| sums.moments(n));
+        let channels = self.channels.iter().zip(moments);
+        channels.map(move |(prior, (_, scatter))| scatter * prior.a / (n * prior.b))
     }
 
     /// The like model for a reduced image, where a superpixel has `area` blocks.

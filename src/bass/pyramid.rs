@@ -73,10 +73,17 @@ impl<'a> Layer<'a> {
         let rows = libm::sqrt(in_frame * height as f64 / width as f64).min(in_frame);
         let rows = (rows.round() as usize).clamp(1, height);
         let columns = ((in_frame / rows as f64).ceil() as usize).clamp(1, width);
-        let column_of = memory::collect((0..width).map(|x| (x * columns / width) as u32))?;
+        // Like bricks, the rows are staggered; or borders would line up all through a plain area.
+        let play = width / columns;
+        let column_of = (0..width + play).map(|x| x.saturating_sub(play / 2) * columns / width);
+        let column_of = memory::collect(column_of.map(|column| column.min(columns - 1) as u32))?;
         let mut lattice = self.lattice(exec, |y, row| {
-            let first = (y * rows / height * columns) as u32;
-            row.iter_mut().zip(&column_of).for_each(|(label, column)| *label = first + column);
+            let course = y * rows / height;
+            let (first, shift) =
+                ((course * columns) as u32, course * 40_503 % 65_536 * play / 65_536);
+            row.iter_mut()
+                .zip(&column_of[shift..])
+                .for_each(|(label, column)| *label = first + column);
         })?;
         let count = if self.has_gaps() {
             number_pieces(exec, &mut lattice)?.list.len()

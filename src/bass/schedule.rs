@@ -56,6 +56,8 @@ const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 
 const MOST_ADAPTING_ROUNDS: usize = 6;
 /// Each divides the mixed regions of a plain image between two tones.
 const MOST_SEPARATIONS: usize = 2;
+/// A region with at most this share of the mean area is dust.
+const DUST: f64 = 0.015;
 /// The sweeps on each layer after the coarsest.
 const LAYER_SWEEPS: usize = 2;
 
@@ -193,23 +195,7 @@ impl<'a> Plan<'a> {
         }
         self.meet_count(&mut engine)?;
         engine.sweep(LAYER_SWEEPS)?;
-        for _ in 0..MOST_SEPARATIONS {
-            let (mixed, count) = (engine.mixed_regions()?, engine.count());
-            if mixed.is_empty() {
-                break;
-            }
-            engine = self.restart(engine, &layers[0], |engine| {
-                self.exec.stage("repair", || engine.separate(&mixed))
-            })?;
-            if engine.count() == count {
-                break;
-            }
-            // Splits let the slivers that are now of one colour merge away as well.
-            engine.split(mixed.len(), self.accept())?;
-            engine.merge(count, Accept::Alike)?;
-            engine.merge(count, self.accept())?;
-            engine.sweep(1)?;
-        }
+        engine = self.separate_tones(engine, &layers[0])?;
         if layers[0].has_gaps() {
             let count = if self.settings.adaptive { engine.count() } else { self.target };
             engine = self.restart(engine, &layers[0], |engine| {
@@ -218,9 +204,40 @@ impl<'a> Plan<'a> {
             engine.merge(count, Accept::CrumbsFirst)?;
             self.meet_count(&mut engine)?;
         }
+        self.recycle_dust(&mut engine)?;
         self.history.push(engine.end_round());
         let Engine { lattice, statistics, model, lineage, .. } = engine;
         Ok(Fit { lattice, statistics, model, history: self.history, lineage })
+    }
+
+    fn separate_tones(&self, mut engine: Engine<'a>, layer: &'a Layer) -> Result<Engine<'a>> {
+        for _ in 0..MOST_SEPARATIONS {
+            let (regions, count) = (engine.two_toned_regions()?, engine.count());
+            if regions.is_empty() {
+                break;
+            }
+            engine = self.restart(engine, layer, |engine| {
+                self.exec.stage("repair", || engine.separate(&regions))
+            })?;
+            // Splits let the slivers that are now of one colour merge away as well.
+            engine.split(regions.len(), self.accept())?;
+            engine.merge(count, Accept::Alike)?;
+            engine.merge(count, self.accept())?;
+            engine.sweep(1)?;
+        }
+        Ok(engine)
+    }
+
+    /// Sweeps can wear a region down to its last pixels. Where many are, their labels go to better use.
+    fn recycle_dust(&self, engine: &mut Engine) -> Result<()> {
+        let (count, most) = (engine.count(), (DUST * self.model.area) as i64);
+        let dust = engine.statistics.places.iter().filter(|place| place.n <= most).count();
+        if dust > count / 100 {
+            engine.split(dust, self.accept())?;
+            engine.sweep(1)?;
+            engine.merge(count - if self.settings.adaptive { dust } else { 0 }, self.accept())?;
+        }
+        Ok(())
     }
 
     /// Goes on with the round in progress, after a change that calls for a recount.

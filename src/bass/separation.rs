@@ -8,77 +8,106 @@
 use super::engine::{Engine, Partition};
 use crate::image::UNIT;
 use crate::labels::make_valid;
+use crate::topology::RowRun;
 use crate::{Result, memory};
 
-/// In a plain image, the typical variance is below this share of the expected one...
-const PLAIN_VARIANCE: f64 = 0.5;
-/// ...and the regions that stand out from it hold at most this share of the pixels.
-const MOST_MIXED: f64 = 0.12;
-/// Two tones are at least this many expected standard deviations apart.
+/// An image is plain if, for one of these (variance, share), no more than that share of its pixels
+/// lies in regions that exceed that multiple of the expected variance.
+const PLAIN: [(f64, f64); 5] =
+    [(0.004, 0.12), (0.016, 0.12), (0.06, 0.12), (0.25, 0.12), (2.0, 0.01)];
+/// Two tones are at least this many of their own standard deviations apart...
+const LEAST_SHARPNESS: f64 = 6.0;
+/// ...and this many expected ones.
 const LEAST_CONTRAST: f64 = 1.5;
+
+/// A region whose pixels are of two tones in one channel.
+pub struct TwoTones {
+    region: usize,
+    runs: Vec<RowRun>,
+    channel: usize,
+    middle: i16,
+    is_mostly_above: bool,
+}
+
+fn pixels(runs: &[RowRun]) -> impl Iterator<Item = (usize, usize)> {
+    runs.iter().flat_map(|&(y, run)| (run.start..run.end).map(move |x| (x as usize, y as usize)))
+}
 
 impl Engine<'_> {
     /// On a plain image, the regions that vary far more than the rest, each with the channel that does.
-    pub fn mixed_regions(&self) -> Result<Vec<(u32, usize)>> {
-        let statistics = &self.statistics;
-        let mut variances =
-            memory::collect(statistics.places.iter().enumerate().map(|(region, place)| {
-                let n = place.n as f64;
-                let moments = statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
-                let relative = self
-                    .model
-                    .channels
-                    .iter()
-                    .zip(moments)
-                    .map(|(prior, (_, scatter))| scatter / n * prior.a / prior.b);
-                let (variance, channel) =
-                    relative.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-                (variance, n, region as u32, channel)
-            }))?;
-        let pixels: f64 = variances.iter().map(|entry| entry.1).sum();
-        let share_above = |entries: &[(f64, f64, u32, usize)], level: f64| {
-            entries.iter().filter(|entry| entry.0 > level).map(|entry| entry.1).sum::<f64>()
-                / pixels
+    fn outstanding_regions(&self) -> Result<Vec<(u32, usize)>> {
+        let sizes = self.statistics.places.iter().map(|place| place.n as f64);
+        let variances = memory::collect((0..self.count()).map(|region| {
+            let by_channel = self.model.relative_variances(&self.statistics, region).zip(0..);
+            by_channel.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+        }))?;
+        let pixels_above = |level: f64| -> f64 {
+            sizes.clone().zip(&variances).map(|(n, most)| n * f64::from(most.0 > level)).sum()
         };
-        // The least of a few levels that nearly all the pixels keep under.
-        let levels = [128.0, 32.0, 8.0, 2.0, 1.0].map(|divisor| PLAIN_VARIANCE / divisor);
-        match levels.into_iter().find(|&level| share_above(&variances, level) <= MOST_MIXED) {
-            Some(level) => variances.retain(|entry| entry.0 > level),
-            None => variances.clear(),
+        let (all, mut regions) = (pixels_above(-1.0), Vec::new());
+        if let Some((level, _)) = PLAIN.iter().find(|&&(at, share)| pixels_above(at) <= share * all)
+        {
+            for (region, &(_, channel)) in (0..).zip(&variances).filter(|(_, most)| most.0 > *level)
+            {
+                memory::push(&mut regions, (region, channel))?;
+            }
         }
-        memory::collect(variances.into_iter().map(|(_, _, region, channel)| (region, channel)))
+        Ok(regions)
     }
 
-    /// Divides each region that holds two tones at the middle of its range, into as many pieces as that makes.
-    pub fn separate(mut self, mixed: &[(u32, usize)]) -> Result<Partition> {
-        let (exec, features, quads) = (self.exec, self.features, self.features.quads());
-        let (runs, starts) =
-            self.runs_of(&memory::collect(mixed.iter().map(|&(region, _)| region))?)?;
-        for (&(region, channel), bounds) in mixed.iter().zip(starts.windows(2)) {
-            let pixels = || {
-                runs[bounds[0]..bounds[1]].iter().flat_map(|&(y, run)| {
-                    (run.start..run.end).map(move |x| (x as usize, y as usize))
-                })
-            };
-            let value = |(x, y): (usize, usize)| {
-                i32::from(features.row(y)[x * quads + channel / 4][channel % 4])
-            };
-            let (low, high) = pixels()
-                .map(value)
-                .fold((i32::MAX, i32::MIN), |(low, high), value| (low.min(value), high.max(value)));
-            let prior = &self.model.channels[channel];
-            if f64::from(high - low) > LEAST_CONTRAST * (prior.b / prior.a).sqrt() * f64::from(UNIT)
-            {
-                let above = || pixels().filter(|&at| 2 * value(at) > low + high);
-                let is_larger =
-                    2 * above().count() as i64 > self.statistics.places[region as usize].n;
-                let label = self.lineage.0.len() as u32;
-                self.lineage.split(region as usize, is_larger)?;
-                above().for_each(|(x, y)| self.lattice.row_mut(y)[x] = label);
-            }
-            exec.checkpoint()?;
+    fn value(&self, (x, y): (usize, usize), channel: usize) -> i16 {
+        self.features.row(y)[x * self.features.quads() + channel / 4][channel % 4]
+    }
+
+    pub fn two_toned_regions(&self) -> Result<Vec<TwoTones>> {
+        let (outstanding, mut found) = (self.outstanding_regions()?, Vec::new());
+        if outstanding.is_empty() {
+            return Ok(found);
         }
-        let Partition { mut lattice, lineage } = self.into_partition();
+        let (runs, starts) =
+            self.runs_of(&memory::collect(outstanding.iter().map(|entry| entry.0))?)?;
+        for (&(region, channel), bounds) in outstanding.iter().zip(starts.windows(2)) {
+            let runs = &runs[bounds[0]..bounds[1]];
+            let values = || pixels(runs).map(|at| self.value(at, channel));
+            let (low, high) = values()
+                .fold((i16::MAX, i16::MIN), |(low, high), value| (low.min(value), high.max(value)));
+            let (middle, mut sums) = (low + (low.abs_diff(high) / 2) as i16, [[0.0; 3]; 2]);
+            for value in values() {
+                let [n, sum, squares] = &mut sums[usize::from(value > middle)];
+                let value = f64::from(value) / f64::from(UNIT);
+                (*n, *sum, *squares) = (*n + 1.0, *sum + value, *squares + value * value);
+            }
+            let [below, above] =
+                sums.map(|[n, sum, squares]| (n, sum / n, squares - sum * sum / n));
+            let (gap, variance) = (above.1 - below.1, (below.2 + above.2) / (below.0 + above.0));
+            let expected = self.model.channels[channel].expected_variance();
+            if gap > LEAST_SHARPNESS * variance.abs().sqrt()
+                && gap > LEAST_CONTRAST * expected.sqrt()
+            {
+                let (region, runs, is_mostly_above) =
+                    (region as usize, memory::copy(runs)?, above.0 > below.0);
+                memory::push(
+                    &mut found,
+                    TwoTones { region, runs, channel, middle, is_mostly_above },
+                )?;
+            }
+            self.exec.checkpoint()?;
+        }
+        Ok(found)
+    }
+
+    /// Divides each region between its tones, into as many pieces as that makes.
+    pub fn separate(mut self, regions: &[TwoTones]) -> Result<Partition> {
+        for tones in regions {
+            let label = self.lineage.0.len() as u32;
+            self.lineage.split(tones.region, tones.is_mostly_above)?;
+            for (x, y) in pixels(&tones.runs) {
+                if self.value((x, y), tones.channel) > tones.middle {
+                    self.lattice.row_mut(y)[x] = label;
+                }
+            }
+        }
+        let (exec, Partition { mut lattice, lineage }) = (self.exec, self.into_partition());
         let lineage = lineage.of_pieces(&make_valid(exec, &mut lattice)?)?;
         Ok(Partition { lattice, lineage })
     }

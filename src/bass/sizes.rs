@@ -11,7 +11,7 @@ use crate::stats::Statistics;
 /// A region with less than this share of the mean area is a crumb.
 pub const CRUMB: f64 = 0.03;
 const CRUMB_COST: f64 = 0.7;
-const GIANT_COST: f64 = 0.03;
+const GIANT_COST: f64 = 0.12;
 /// About as many regions tell how plain an image is.
 const SAMPLE: usize = 128;
 
@@ -48,10 +48,8 @@ pub fn plainness(model: &Model, statistics: &Statistics) -> f64 {
     let strength = model.priors.colour_strength;
     // The multiple of n ln n that has the evidence's curvature, at the mean area.
     let bias = |region: usize| {
-        let n = statistics.places[region].n as f64;
-        let moments = statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
-        let terms = model.channels.iter().zip(moments).map(|(prior, (_, scatter))| {
-            let variance = (scatter / n * prior.a / prior.b).min(1.0);
+        let terms = model.relative_variances(statistics, region).map(|variance| {
+            let variance = variance.min(1.0);
             let flatness = (1.0 - variance) * strength / (strength + variance);
             flatness * flatness / (2.0 + 2.0 * strength)
         });

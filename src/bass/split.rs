@@ -114,18 +114,11 @@ impl Engine<'_> {
     /// Only a region whose colours scatter can gain much by a split; among flat ones, a large one.
     fn most_promising(&self, most: usize) -> Result<Vec<u32>> {
         let mut promises = memory::with_capacity(self.count())?;
-        let precisions: Vec<_> = self.model.channels.iter().map(|nig| nig.a / nig.b).collect();
         for (region, place) in
             self.statistics.places.iter().enumerate().filter(|(_, place)| place.n > 1)
         {
-            let n = place.n as f64;
-            let scatters =
-                self.statistics.colours_of(region).iter().flat_map(|sums| sums.moments(n));
-            let scatter: f64 = scatters
-                .zip(&precisions)
-                .map(|((_, scatter), precision)| scatter * precision)
-                .sum();
-            promises.push(((scatter + n) as f32, region));
+            let variance: f64 = self.model.relative_variances(&self.statistics, region).sum();
+            promises.push(((place.n as f64 * (variance + 1.0)) as f32, region));
         }
         keep_highest(&mut promises, most);
         memory::collect(promises.into_iter().map(|(_, region)| region as u32))

@@ -117,7 +117,7 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
             let parts = exact_evidence(&engine, &statistics, 0)
                 + exact_evidence(&engine, &statistics, other);
             statistics.merge(0, other as usize);
-            hastings.merge(&[[0, other]]);
+            hastings.merge(&exec, &[[0, other]]).unwrap();
             let expected = engine.model.log_alpha + parts - exact_evidence(&engine, &statistics, 0);
             let found = f64::from(ratios.log_split[0]);
             assert!(

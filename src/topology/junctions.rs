@@ -116,7 +116,7 @@ fn columns_vector<S: Simd>(simd: S, above: &[u32], below: &[u32], columns: &mut 
 /// these pairs are safe.
 pub fn touching_pairs(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
     let vectors = exec.vectors();
-    exec.try_map(exec.ranges(lattice.height(), lattice.width()), |rows| {
+    let bands = exec.try_map(exec.ranges(lattice.height(), lattice.width()), |rows| {
         let mut finder = RunFinder::new(vectors, lattice.width())?;
         let (mut above, mut below, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
         if rows.start > 0 {
@@ -134,8 +134,13 @@ pub fn touching_pairs(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junc
         }
         pairs.sort_unstable();
         pairs.dedup();
-        memory::collect(pairs.into_iter().map(|[a, b]| Junction([a, b, a, NONE])))
-    })
+        Ok(pairs)
+    })?;
+    // The list must not depend on where the bands were cut.
+    let mut pairs = memory::concat(&bands)?;
+    pairs.sort_unstable();
+    pairs.dedup();
+    Ok(vec![memory::collect(pairs.into_iter().map(|[a, b]| Junction([a, b, a, NONE])))?])
 }
 
 #[cfg(test)]

@@ -151,7 +151,7 @@ impl Moves {
         let rows = [&rows[0][..width], rows[1], &rows[2][..width]];
         // The last window slides back to end inside the row, and its lanes seen before are idle.
         let last = columns.start + (width - window - columns.start) / 2 * 2;
-        let offsets = S::u32s::from_fn(simd, |lane| 2 * lane as u32);
+        let offsets = S::u32s::from_fn(simd, |lane| (lane + lane % 2 * (lanes - 1)) as u32);
         let none = S::u32s::splat(simd, NONE);
         let mut len = 0;
         for wanted in columns.clone().step_by(2 * lanes) {
@@ -220,13 +220,19 @@ fn unpack(first_column: usize, word: u32, to: u32) -> Move {
 }
 
 /// The left neighbours, the labels and the right neighbours of every second pixel.
+///
+/// Even lanes come from the window's first half and odd lanes from its second, which needs no shuffle.
 #[inline(always)]
 fn thirds<S: Simd>(simd: S, window: &[u32]) -> [S::u32s; 3] {
     let lanes = S::u32s::LEN;
-    let first = S::u32s::from_slice(simd, &window[..lanes]);
-    let second = S::u32s::from_slice(simd, &window[lanes..2 * lanes]);
-    let left = first.unzip_low(second);
-    [left, first.unzip_high(second), left.slide::<1>(S::u32s::splat(simd, window[2 * lanes]))]
+    let is_even = S::u32s::from_fn(simd, |lane| lane as u32 % 2).simd_eq(0);
+    let mut thirds = [S::u32s::splat(simd, 0); 3];
+    for (shift, third) in thirds.iter_mut().enumerate() {
+        let first = S::u32s::from_slice(simd, &window[shift..][..lanes]);
+        *third =
+            is_even.select(first, S::u32s::from_slice(simd, &window[shift + lanes - 1..][..lanes]));
+    }
+    thirds
 }
 
 #[inline(always)]

@@ -68,7 +68,7 @@ fn exact_distribution(exec: &Executor, start: State) -> HashMap<State, f64> {
 
 #[test]
 fn visit_frequencies_match_the_exact_distribution() {
-    const SWEEPS: usize = 120_000;
+    const SWEEPS: usize = 500_000;
     for (_, vectors) in [Vectors::available()[0], ("widest", Vectors::widest())] {
         let exec = Executor::new(Some(1)).with_vectors(vectors);
         let mut features = Features::zeroed(HEIGHT, WIDTH, 1).unwrap();
@@ -102,7 +102,7 @@ fn visit_frequencies_match_the_exact_distribution() {
             exact.iter().map(|(state, p)| (p - frequencies.get(state).unwrap_or(&0.0)).abs());
         let total_variation = gaps.sum::<f64>() / 2.0;
         println!("{} states, total variation {total_variation:.4}", exact.len());
-        assert!(exact.len() > 1000 && total_variation < 0.02);
+        assert!(exact.len() > 1000 && total_variation < 0.015);
     }
 }
 

@@ -1,0 +1,70 @@
+"""BASS against the human segmentations of BSDS500."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import bass_rs
+
+
+def scores(samples, segment):
+    rows = [bass_rs.metrics.evaluate(segment(image), truths) for image, truths in samples]
+    return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+
+
+@pytest.fixture(scope="module")
+def usual(bsds500):
+    return scores(bsds500, bass_rs.segment)
+
+
+def test_the_defaults(usual):
+    assert usual["ue"] <= 0.056
+    assert usual["br"] >= 0.86
+    assert usual["cd"] <= 0.25
+
+
+@pytest.mark.parametrize(("count", "most"), [(200, 0.079), (1000, 0.046)])
+def test_other_counts(bsds500, count, most):
+    assert scores(bsds500, lambda image: bass_rs.segment(image, count))["ue"] <= most
+
+
+@pytest.mark.parametrize(("regularity", "measure", "least"), [(0.25, "br", 0.9), (4, "co", 0.4)])
+def test_other_regularities(bsds500, regularity, measure, least):
+    found = scores(bsds500, lambda image: bass_rs.segment(image, regularity=regularity))
+    assert found[measure] >= least
+    assert found["ue"] <= 0.063
+
+
+def test_no_photograph_gets_giants_or_dust(bsds500):
+    for image, _ in bsds500:
+        areas = np.bincount(bass_rs.segment(image).ravel())
+        assert areas.max() < 25 * areas.mean()
+        assert (areas < areas.mean() / 50).mean() < 0.03
+
+
+def test_the_adaptive_count(bsds500):
+    counts = np.array([bass_rs.segment(image, adaptive=True).max() + 1 for image, _ in bsds500])
+    assert counts.mean() == pytest.approx(500, rel=0.2)
+    assert counts.max() >= 2 * counts.min()
+
+
+def test_an_enlarged_photograph_is_segmented_as_well(bsds500, usual):
+    def segment_enlarged(image):
+        size = (6 * image.shape[1], 6 * image.shape[0])
+        return bass_rs.segment(Image.fromarray(image).resize(size, Image.BICUBIC))[3::6, 3::6]
+
+    assert scores(bsds500, segment_enlarged)["ue"] <= 1.05 * usual["ue"]
+
+
+def test_missing_pixels_cost_little(bsds500, usual):
+    rng = np.random.default_rng(0)
+
+    def segment_with_gaps(image):
+        return bass_rs.segment(image, mask=rng.random(image.shape[:2]) > 0.05)
+
+    assert scores(bsds500, segment_with_gaps)["ue"] <= 1.15 * usual["ue"]
+
+
+def test_draws_are_nearly_as_accurate_as_the_fit(bsds500):
+    draws = scores(bsds500[::5], lambda image: next(bass_rs.sample(image, burn_in=100)))
+    assert draws["ue"] <= 1.15 * scores(bsds500[::5], bass_rs.segment)["ue"]
