@@ -15,7 +15,9 @@ class Photograph(NamedTuple):
 
 
 def parser(description: str) -> argparse.ArgumentParser:
-    result = argparse.ArgumentParser(description=description)
+    result = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     result.add_argument("bsds500", type=Path, help="the folder with images/ and groundTruth/")
     result.add_argument("--split", default="val")
     result.add_argument("--every", type=int, default=2, help="take every so many photographs")

@@ -1,29 +1,16 @@
-"""Quality and speed of `hierarchy` and `region_graph`: python benches/regions.py BSDS500_FOLDER.
+"""Quality and speed of `hierarchy` and `region_graph`: python benches/regions.py BSDS500."""
 
-Needs SciPy, Pillow and scikit-image. The folder holds images/ and groundTruth/.
-"""
-
-import argparse
-import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy.io import loadmat
+from bsds import Photograph, parser, photographs
 from skimage.graph import rag_mean_color
+from timing import milliseconds
 
 import bass_rs
 
 
-def read_samples(root, split):
-    for path in sorted((root / "images" / split).glob("*.jpg"))[::2]:
-        cells = loadmat(root / "groundTruth" / split / f"{path.stem}.mat")["groundTruth"][0]
-        truths = [cell["Segmentation"][0, 0] for cell in cells]
-        yield np.array(Image.open(path).convert("RGB")), truths
-
-
-def best_overlaps(tree, truths):
+def best_overlaps(tree: bass_rs.Hierarchy, truths: list[np.ndarray]) -> np.ndarray:
     """Each true segment's best IoU with a region of any level: its mean, and its mean by area."""
     leaves = tree.level(0).ravel()
     _, pixel_of_leaf = np.unique(leaves, return_index=True)
@@ -41,17 +28,7 @@ def best_overlaps(tree, truths):
     return np.mean(scores, axis=0)
 
 
-def milliseconds(*calls, repeats):
-    """The least time of each call, taking turns."""
-    times = np.empty((repeats, len(calls)))
-    for repeat, index in np.ndindex(times.shape):
-        start = time.perf_counter()
-        calls[index]()
-        times[repeat, index] = time.perf_counter() - start
-    return 1000 * times.min(axis=0)
-
-
-def quality(samples):
+def quality(samples: list[Photograph]) -> None:
     for method in (bass_rs.segment, bass_rs.slic):
         for connected in (False, True):
             scores = []
@@ -65,25 +42,20 @@ def quality(samples):
             )
 
 
-def speed(samples):
-    images = [(image, bass_rs.segment(image)) for image, _ in samples[:10]]
+def speed(samples: list[Photograph]) -> None:
+    pairs = [(image, bass_rs.segment(image)) for image, _ in samples[:10]]
     for threads in (1, 2):
-        times = [
-            milliseconds(
-                partial(bass_rs.segment, image, threads=threads),
-                partial(bass_rs.hierarchy, image, labels, threads=threads),
-                partial(bass_rs.region_graph, labels, image, threads=threads),
-                repeats=15,
-            )
-            for image, labels in images
-        ]
-        segment, hierarchy, graph = np.mean(times, axis=0)
-        print(f"threads={threads}: {segment=:.2f}  {hierarchy=:.2f}  region_{graph=:.2f} ms")
-    peer = milliseconds(partial(rag_mean_color, *images[0]), repeats=2)[0]
-    print(f"scikit-image's rag_mean_color: {peer:.0f} ms")
+        calls = {
+            "segment": lambda pair, n=threads: bass_rs.segment(pair[0], threads=n),
+            "hierarchy": lambda pair, n=threads: bass_rs.hierarchy(*pair, threads=n),
+            "region_graph": lambda pair, n=threads: bass_rs.region_graph(*pair[::-1], threads=n),
+        }
+        times = milliseconds(calls, pairs, repeats=15)
+        print(f"{threads=}:", *(f"{name} {time:.2f} ms" for name, time in times.items()))
+    print(milliseconds({"rag_mean_color": lambda pair: rag_mean_color(*pair)}, pairs[:2], 2))
 
 
-def growth(samples):
+def growth(samples: list[Photograph]) -> None:
     """Leaves of 36 pixels, either side by side or as specks inside one large region."""
     mosaic = np.tile(samples[0][0], (6, 6, 1))
     for side in (100, 316):
@@ -95,25 +67,20 @@ def growth(samples):
             for connected in (False, True):
                 group = partial(bass_rs.hierarchy, image, labels, connected=connected, threads=1)
                 tree = group()
-                grouping, selecting = milliseconds(group, tree.select, repeats=3)
+                grouping, selecting = (
+                    milliseconds({"": lambda call: call()}, [call], 3)[""]
+                    for call in (group, tree.select)
+                )
                 print(
                     f"{tree.n_leaves:6} {name:7} connected={connected!s:5} {tree.n_levels} levels, "
                     f"hierarchy {grouping:.0f} ms, select {selecting:.0f} ms"
                 )
 
 
-def main():
-    parts = {part.__name__: part for part in (quality, speed, growth)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("bsds500", type=Path)
-    parser.add_argument("--split", default="val")
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
-    samples = list(read_samples(arguments.bsds500, arguments.split))
-    if not samples:
-        parser.error(f"no photographs in {arguments.bsds500 / 'images' / arguments.split}")
-    for name in [arguments.only] if arguments.only else parts:
-        parts[name](samples)
+def main() -> None:
+    samples = photographs(parser(__doc__).parse_args())
+    for part in (quality, speed, growth):
+        part(samples)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """How well `track` keeps ids, and what it costs: ``python benches/video.py BSDS500``."""
 
 import itertools
-import time
-from collections.abc import Callable, Iterable
+from collections import deque
 
 import numpy as np
 from bsds import parser, photographs
+from timing import milliseconds
 
 import bass_rs
 
@@ -26,14 +26,10 @@ def error(labels: np.ndarray, truths: list[np.ndarray]) -> float:
     return bass_rs.metrics.evaluate(labels, truths)["ue"]
 
 
-def seconds(run: Callable[[], Iterable[object]]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        for _ in run():
-            pass
-        times.append(time.perf_counter() - start)
-    return min(times)
+TIMED = {
+    "track": lambda frames: deque(bass_rs.track(frames), maxlen=0),
+    "fresh": lambda frames: deque(map(bass_rs.segment, frames), maxlen=0),
+}
 
 
 def main() -> None:
@@ -58,10 +54,8 @@ def main() -> None:
             "error after a cut, fresh": error(bass_rs.segment(other), other_truths),
         }
         for name, frames in (("still", still * 3), ("pan", pan[:36])):
-            tracked = seconds(lambda frames=frames: bass_rs.track(frames))
-            row[f"time against fresh, {name}"] = tracked / seconds(
-                lambda frames=frames: map(bass_rs.segment, frames)
-            )
+            times = milliseconds(TIMED, [frames], repeats=3)
+            row[f"time against fresh, {name}"] = times["track"] / times["fresh"]
         rows.append(row)
     for name in rows[0]:
         values = [row[name] for row in rows]

@@ -45,3 +45,6 @@ impl Model {
         Posterior { place, channels, concentration: self.concentration(data.n), log_marginal }
     }
 }
+
+#[cfg(test)]
+mod tests;

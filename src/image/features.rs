@@ -67,7 +67,7 @@ impl Features {
 }
 
 #[inline(always)]
-pub(super) fn count_present(mask: &[bool]) -> usize {
+pub fn count_present(mask: &[bool]) -> usize {
     // Narrow counters vectorise well.
     let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
     mask.chunks(128).map(count).sum()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::centres::{Centres, squared_distance};
 use super::serial::checkpoint_at;
 use crate::exec::Executor;
-use crate::image::Features;
+use crate::image::{Features, count_present};
 use crate::{Result, memory};
 
 /// On a finer grid two seeds could move to the same pixel.
@@ -36,7 +36,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> R
         checkpoint_at(exec, strip)?;
         let rows = rows_of(strip);
         let weight = match &features.mask {
-            Some(mask) => count_true(&mask[rows.start * width..rows.end * width]),
+            Some(mask) => count_present(&mask[rows.start * width..rows.end * width]),
             // Strips that differ by a row still get the same number, which keeps the grid square.
             None if roomy => 1,
             None => rows.len(),
@@ -86,12 +86,6 @@ fn share(total: usize, part: usize, whole: usize) -> usize {
 /// The middle of the `index`-th of `parts` equal parts of `0..total`.
 fn middle(total: usize, index: usize, parts: usize) -> usize {
     (total as u64 * (2 * index as u64 + 1) / (2 * parts as u64)) as usize
-}
-
-fn count_true(flags: &[bool]) -> usize {
-    // Narrow counters vectorise well.
-    let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
-    flags.chunks(128).map(count).sum()
 }
 
 fn has_data(features: &Features, x: usize, y: usize) -> bool {

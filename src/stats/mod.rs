@@ -4,6 +4,8 @@ mod moments;
 mod sums;
 mod table;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use moments::PlaceMoments;
 pub use sums::{ColourSums, PlaceSums};

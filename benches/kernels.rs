@@ -1,0 +1,57 @@
+//! The kernels and whole runs, on one thread and at every vector width: `cargo bench`.
+
+use std::hint::black_box;
+
+use bass_rs::bass::{self, Priors, Sampler, Settings};
+use bass_rs::exec::{Executor, Vectors};
+use bass_rs::image::{Features, srgb_to_lab};
+use bass_rs::stats::{Statistics, Tally};
+use bass_rs::topology::find_junctions;
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+
+const HEIGHT: usize = 320;
+const WIDTH: usize = 480;
+const COUNT: usize = 500;
+
+/// Wavy patches of colour, with a little noise.
+fn scene() -> Vec<[u8; 3]> {
+    let pixel = |at: usize| {
+        let (x, y) = ((at % WIDTH) as f32, (at / WIDTH) as f32);
+        let column = (x / 41.0 + (y / 17.0).sin() + 1.0) as usize;
+        let row = (y / 29.0 + (x / 23.0).cos() + 1.0) as usize;
+        let noise = (at.wrapping_mul(at).wrapping_mul(2_654_435_761) >> 16) % 24;
+        [53, 97, 151].map(|step| ((column * step + row * 71) % 230 + noise) as u8)
+    };
+    (0..HEIGHT * WIDTH).map(pixel).collect()
+}
+
+fn kernels(criterion: &mut Criterion) {
+    let (rgb, mut features) = (scene(), Features::zeroed(HEIGHT, WIDTH, 3).unwrap());
+    let settings = Settings { n_segments: COUNT, adaptive: false, priors: Priors::default() };
+    for (name, vectors) in Vectors::available() {
+        let exec = &Executor::new(Some(1)).with_vectors(vectors);
+        let mut group = criterion.benchmark_group(name);
+        group.throughput(Throughput::Elements(rgb.len() as u64));
+
+        let mut lab = features.values.clone();
+        group.bench_function("CIELAB", |b| {
+            b.iter(|| srgb_to_lab(vectors, black_box(&rgb), &mut lab))
+        });
+        srgb_to_lab(vectors, &rgb, &mut features.values);
+        let fit = bass::fit(exec, &features, settings).unwrap();
+        let mut tallies = Tally::for_workers(exec);
+        group.bench_function("statistics", |b| {
+            b.iter(|| Statistics::count(exec, &mut tallies, &features, &fit.lattice, COUNT))
+        });
+        group.bench_function("junctions", |b| b.iter(|| find_junctions(exec, &fit.lattice)));
+        let mut sampler = Sampler::new(fit, 0);
+        group.bench_function("Gibbs sweep", |b| b.iter(|| sampler.advance(exec, &features, 1)));
+        group.bench_function("BASS", |b| b.iter(|| bass::fit(exec, &features, settings)));
+        group.bench_function("SLIC", |b| {
+            b.iter(|| bass_rs::slic::slic(exec, &features, COUNT, 10.0, 0))
+        });
+    }
+}
+
+criterion_group!(benches, kernels);
+criterion_main!(benches);

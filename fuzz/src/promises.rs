@@ -1,0 +1,52 @@
+//! What every label map must satisfy, checked by brute force.
+
+use std::collections::BTreeSet;
+
+use bass_rs::bass::{Fit, Settings};
+use bass_rs::exec::Executor;
+use bass_rs::image::Features;
+use bass_rs::labels::{Lattice, NONE};
+use ndarray::Array2;
+
+use crate::testing::{assert_valid, count_components, recount};
+
+pub fn presence(features: &Features) -> Vec<bool> {
+    features.mask.clone().unwrap_or(vec![true; features.height * features.width])
+}
+
+/// The count asked for, unless there are fewer pixels or more islands.
+pub fn promised_count(features: &Features, n_segments: usize) -> usize {
+    let islands = count_components(&presence(features), features.width, false);
+    n_segments.min(features.present()).max(islands)
+}
+
+/// The labels that are not negative, numbered without gaps, and their number.
+pub fn renumbered(labels: &Array2<i32>) -> (Lattice, usize) {
+    let ids = Vec::from_iter(labels.iter().filter(|&&id| id >= 0).collect::<BTreeSet<_>>());
+    let fill = |y: usize, row: &mut [u32]| {
+        for (number, id) in row.iter_mut().zip(labels.row(y)) {
+            *number = ids.binary_search(&id).map_or(NONE, |index| index as u32);
+        }
+    };
+    let lattice = Lattice::from_rows(&Executor::new(Some(1)), labels.nrows(), labels.ncols(), fill);
+    (lattice.unwrap(), ids.len())
+}
+
+/// Connected, hole-free regions on just the pixels with data.
+pub fn assert_partition(features: &Features, lattice: &Lattice, regions: usize) {
+    assert_valid(lattice, regions);
+    let labels = (0..features.height).flat_map(|y| lattice.row(y));
+    assert!(labels.map(|&label| label != NONE).eq(presence(features)), "the mask is not kept");
+}
+
+pub fn assert_fit(features: &Features, settings: Settings, fit: &Fit) {
+    let regions = fit.statistics.regions();
+    assert_partition(features, &fit.lattice, regions);
+    assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
+    if !settings.adaptive {
+        assert_eq!(regions, promised_count(features, settings.n_segments));
+    }
+    for region in 0..regions {
+        assert!(fit.model.posterior(&fit.statistics, region).log_marginal.is_finite());
+    }
+}

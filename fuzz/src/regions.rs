@@ -1,0 +1,42 @@
+//! The hierarchy over any label map.
+
+use bass_rs::hierarchy::{self, Options};
+
+use crate::input::Input;
+use crate::promises::{presence, renumbered};
+
+pub fn hierarchy(input: &mut Input) {
+    let (exec, connected, with_edges) = (input.executor(), input.flag(), input.flag());
+    let (threshold, features) = (input.real(1.0, 0.0, 1e6), input.image());
+    let mut labels = input.labels(&features);
+    for (label, present) in labels.iter_mut().zip(presence(&features)) {
+        *label = if present { *label } else { -1 };
+    }
+    let (lattice, leaves) = renumbered(&labels);
+    let edges: Vec<_> = labels.iter().map(|_| f32::from(input.byte()) / 255.0).collect();
+    let options = Options { connected, edges: with_edges.then_some(&edges) };
+    let found = hierarchy::hierarchy(&exec, &features, &lattice, leaves, options).unwrap();
+
+    let parents = &found.tree.parents;
+    assert_eq!(parents.len(), (2 * leaves).saturating_sub(1));
+    let Some(root) = parents.len().checked_sub(1) else { return };
+    let mut children = vec![0; parents.len()];
+    for (node, &parent) in parents[..root].iter().enumerate() {
+        assert!(parent as usize > node);
+        children[parent as usize] += 1;
+    }
+    assert_eq!(children, [vec![0; leaves], vec![2; leaves - 1]].concat());
+    assert!(found.level_sizes.is_sorted_by(|before, after| before > after));
+    assert!((found.ranks.iter().sum::<f64>() - 1.0).abs() < 1e-4, "ranks {:?}", found.ranks);
+
+    let vectors = found.appearances.vectors(&exec).unwrap();
+    assert!(vectors.iter().all(|value| value.is_finite()));
+    let vectors: Vec<_> = vectors.chunks(found.appearances.dimensions()).collect();
+    let borders: Vec<_> = found.borders.iter().map(|border| border.regions).collect();
+    let nodes = hierarchy::select(&exec, &found.tree, root + 1, &borders, &vectors, threshold);
+    let spans = found.tree.spans().unwrap();
+    let chosen = nodes.unwrap().into_iter().map(|node| spans[node as usize]);
+    let mut covered: Vec<_> = chosen.flat_map(|[start, end]| start..end).collect();
+    covered.sort_unstable();
+    assert!(covered.into_iter().eq(0..leaves as u32), "the selection is not a partition");
+}

@@ -1,0 +1,77 @@
+//! BASS, its sampler and its tracker, and SLIC.
+
+use bass_rs::bass::{self, Sampler, Tracker};
+
+use crate::input::Input;
+use crate::promises::{assert_fit, assert_partition, presence, promised_count, renumbered};
+use crate::testing::count_components;
+
+pub fn fit(input: &mut Input) {
+    let (execs, adaptive) = ([input.executor(), input.executor()], input.flag());
+    let (settings, features) = (input.settings(adaptive), input.image());
+    let [fit, again] = execs.map(|exec| bass::fit(&exec, &features, settings).unwrap());
+    assert_fit(&features, settings, &fit);
+    assert_eq!(fit.lattice, again.lattice, "vector widths differ");
+}
+
+pub fn refine(input: &mut Input) {
+    let (exec, adaptive) = (input.executor(), input.flag());
+    let (settings, features) = (input.settings(adaptive), input.image());
+    let scale = input.one_of(&[1, 1 << 23]);
+    let init = input.labels(&features) * scale;
+    let fit = bass::refine(&exec, &features, init.view(), settings).unwrap();
+    assert_fit(&features, settings, &fit);
+}
+
+pub fn sample(input: &mut Input) {
+    let (exec, seed, adaptive) = (input.executor(), input.byte(), input.flag());
+    let (settings, features) = (input.settings(adaptive), input.image());
+    let fit = bass::fit(&exec, &features, settings).unwrap();
+    let regions = fit.statistics.regions();
+    let mut sampler = Sampler::new(fit, seed.into());
+    sampler.advance(&exec, &features, 3).unwrap();
+    assert_partition(&features, sampler.lattice(), regions);
+}
+
+pub fn track(input: &mut Input) {
+    let (exec, adaptive) = (input.executor(), input.flag());
+    let (settings, mut frame) = (input.settings(adaptive), input.image());
+    let shape = (frame.height, frame.width);
+    let mut tracker = Tracker::new(settings, 0);
+    let (mut last, mut newest) = (Vec::new(), -1);
+    for _ in 0..3 {
+        let ids = tracker.next(&exec, &frame).unwrap();
+        let (lattice, regions) = renumbered(&ids);
+        assert_partition(&frame, &lattice, regions);
+        assert!(adaptive || regions == promised_count(&frame, settings.n_segments));
+        let is_allowed = |id: &i32| *id == -1 || *id > newest || last.contains(id);
+        assert!(ids.iter().all(is_allowed), "a retired id is back");
+        (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids.into_iter().collect());
+
+        let step = input.below(shape.0 * shape.1) * frame.quads();
+        match input.below(3) {
+            0 => frame.values.rotate_left(step),
+            1 => frame.mask = input.mask(shape),
+            _ => frame = input.features(shape, frame.channels),
+        }
+    }
+}
+
+pub fn slic(input: &mut Input) {
+    let (execs, count) = ([input.executor(), input.executor()], input.count());
+    let (compactness, features) = (input.real(10.0, 0.0, 1e300), input.image());
+    let [labels, again] =
+        execs.map(|exec| bass_rs::slic::slic(&exec, &features, count, compactness, 0).unwrap());
+    assert_eq!(labels, again, "vector widths differ");
+    assert!(labels.iter().map(|&label| label != -1).eq(presence(&features)));
+    let mut next = 0;
+    for &label in &labels {
+        assert!((-1..=next).contains(&label), "labels are not in reading order");
+        if label == next {
+            let inside: Vec<_> = labels.iter().map(|&other| other == label).collect();
+            assert_eq!(count_components(&inside, features.width, false), 1);
+            next += 1;
+        }
+    }
+    assert_eq!(next as usize, promised_count(&features, count));
+}
