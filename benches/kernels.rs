@@ -38,7 +38,7 @@ fn kernels(criterion: &mut Criterion) {
             b.iter(|| srgb_to_lab(vectors, black_box(&rgb), &mut lab))
         });
         srgb_to_lab(vectors, &rgb, &mut features.values);
-        let fit = bass::fit(exec, &features, settings).unwrap();
+        let fit = bass::fit(exec, &mut features, settings).unwrap();
         let mut tallies = Tally::for_workers(exec);
         group.bench_function("statistics", |b| {
             b.iter(|| Statistics::count(exec, &mut tallies, &features, &fit.lattice, COUNT))
@@ -46,7 +46,7 @@ fn kernels(criterion: &mut Criterion) {
         group.bench_function("junctions", |b| b.iter(|| find_junctions(exec, &fit.lattice)));
         let mut sampler = Sampler::new(fit, 0);
         group.bench_function("Gibbs sweep", |b| b.iter(|| sampler.advance(exec, &features, 1)));
-        group.bench_function("BASS", |b| b.iter(|| bass::fit(exec, &features, settings)));
+        group.bench_function("BASS", |b| b.iter(|| bass::fit(exec, &mut features, settings)));
         group.bench_function("SLIC", |b| {
             b.iter(|| bass_rs::slic::slic(exec, &features, COUNT, 10.0, 0))
         });

@@ -32,9 +32,9 @@ pub fn copy<T: Copy>(values: &[T]) -> Result<Vec<T>> {
     collect(values.iter().copied())
 }
 
-pub fn concat<T: Copy>(parts: &[Vec<T>]) -> Result<Vec<T>> {
-    let mut values = with_capacity(parts.iter().map(Vec::len).sum())?;
-    parts.iter().for_each(|part| values.extend_from_slice(part));
+pub fn concat<T: Copy>(parts: &[impl AsRef<[T]>]) -> Result<Vec<T>> {
+    let mut values = with_capacity(parts.iter().map(|part| part.as_ref().len()).sum())?;
+    parts.iter().for_each(|part| values.extend_from_slice(part.as_ref()));
     Ok(values)
 }
 

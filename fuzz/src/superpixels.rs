@@ -8,25 +8,25 @@ use crate::testing::count_components;
 
 pub fn fit(input: &mut Input) {
     let (execs, adaptive) = ([input.executor(), input.executor()], input.flag());
-    let (settings, features) = (input.settings(adaptive), input.image());
-    let [fit, again] = execs.map(|exec| bass::fit(&exec, &features, settings).unwrap());
+    let (settings, mut features) = (input.settings(adaptive), input.image());
+    let [fit, again] = execs.map(|exec| bass::fit(&exec, &mut features, settings).unwrap());
     assert_fit(&features, settings, &fit);
     assert_eq!(fit.lattice, again.lattice, "vector widths differ");
 }
 
 pub fn refine(input: &mut Input) {
     let (exec, adaptive) = (input.executor(), input.flag());
-    let (settings, features) = (input.settings(adaptive), input.image());
+    let (settings, mut features) = (input.settings(adaptive), input.image());
     let scale = input.one_of(&[1, 1 << 23]);
     let init = input.labels(&features) * scale;
-    let fit = bass::refine(&exec, &features, init.view(), settings).unwrap();
+    let fit = bass::refine(&exec, &mut features, init.view(), settings).unwrap();
     assert_fit(&features, settings, &fit);
 }
 
 pub fn sample(input: &mut Input) {
     let (exec, seed, adaptive) = (input.executor(), input.byte(), input.flag());
-    let (settings, features) = (input.settings(adaptive), input.image());
-    let fit = bass::fit(&exec, &features, settings).unwrap();
+    let (settings, mut features) = (input.settings(adaptive), input.image());
+    let fit = bass::fit(&exec, &mut features, settings).unwrap();
     let regions = fit.statistics.regions();
     let mut sampler = Sampler::new(fit, seed.into());
     sampler.advance(&exec, &features, 3).unwrap();
@@ -40,7 +40,7 @@ pub fn track(input: &mut Input) {
     let mut tracker = Tracker::new(settings, 0);
     let (mut last, mut newest) = (Vec::new(), -1);
     for _ in 0..3 {
-        let ids = tracker.next(&exec, &frame).unwrap();
+        let ids = tracker.next(&exec, &mut frame).unwrap();
         let (lattice, regions) = renumbered(&ids);
         assert_partition(&frame, &lattice, regions);
         assert!(adaptive || regions == promised_count(&frame, settings.n_segments));

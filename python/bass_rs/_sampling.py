@@ -1,5 +1,6 @@
 """Draws from the posterior over label maps."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,9 @@ from bass_rs import _arguments, _core
 from bass_rs._bass import read_problem
 from bass_rs._input import ChannelAxis, Labels
 from bass_rs._priors import Priors
+
+# NumPy does not look for Ctrl-C within an operation.
+_BLOCK_PIXELS = 2**18
 
 
 def sample(
@@ -116,9 +120,14 @@ def boundary_probability(
         priors=priors,
         threads=threads,
     )
-    counts = _on_border(next(draws)).astype(np.float32)
-    for labels in draws:
-        counts += _on_border(labels)
+    first = next(draws)
+    counts = np.zeros(first.shape, np.float32)
+    rows = _BLOCK_PIXELS // first.shape[1] + 1
+    for labels in itertools.chain([first], draws):
+        for top in range(0, len(labels), rows):
+            above = min(top, 1)
+            block = labels[top - above : top + rows + 1]
+            counts[top : top + rows] += _on_border(block)[above : above + rows]
     counts /= np.float32(n_samples)
     return counts
 

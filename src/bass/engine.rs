@@ -30,8 +30,8 @@ pub struct Round {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Accept {
     Best,
-    /// The best, but merges that take in a crumb come before all others.
-    CrumbsFirst,
+    /// The best, but merges that take in dust come before all others.
+    DustFirst,
     /// Only merges of regions whose mean colours are alike.
     Alike,
     /// Only those whose Hastings ratio exceeds 1.

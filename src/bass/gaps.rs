@@ -3,60 +3,184 @@
 //! A border cannot cross a left-out pixel, so a sprinkling of them would pin it. While labels move,
 //! each 2x2 block that has any data therefore counts as whole, its gaps filled with its mean.
 
+use super::engine::Engine;
+use super::lineage::Lineage;
 use crate::exec::Executor;
-use crate::image::Features;
+use crate::image::{Features, Quad};
+use crate::labels::{NONE, Piece, Pieces};
+use crate::stats::{ColourSums, PlaceSums};
 use crate::{Result, memory};
 
-pub fn copy(exec: &Executor, features: &Features) -> Result<Features> {
-    let mut copy = Features::zeroed(features.height, features.width, features.channels)?;
-    let len = features.width * features.quads();
-    exec.for_bands(&mut copy.values, len, |y, band| {
-        band.copy_from_slice(&features.values[y * len..][..band.len()]);
-    })?;
-    copy.mask = features.mask.as_deref().map(memory::copy).transpose()?;
-    Ok(copy)
+pub struct Gaps {
+    /// Which 2x2 blocks have data: the next layer's mask.
+    pub blocks: Vec<bool>,
+    /// The (x, y) of the left-out pixels in those blocks, one list a band.
+    bridged: Vec<Vec<[u32; 2]>>,
 }
 
-/// Gives each left-out pixel the mean of its block's data, and returns which blocks have any.
-pub fn bridge(exec: &Executor, features: &mut Features) -> Result<Vec<bool>> {
-    let (width, quads, columns) = (features.width, features.quads(), features.width.div_ceil(2));
-    let mask = features.mask.as_deref().unwrap_or_default();
-    let mut blocks = memory::zeroed(features.height.div_ceil(2) * columns)?;
-    let rows = exec.task_len(features.height.div_ceil(2), width);
-    let bands =
-        features.values.chunks_mut(2 * rows * width * quads).zip(mask.chunks(2 * rows * width));
-    exec.try_map(bands.zip(blocks.chunks_mut(rows * columns)), |((values, mask), blocks)| {
-        let mut partial: Vec<usize> = memory::zeroed(columns)?;
-        let row_pairs = values.chunks_mut(2 * width * quads).zip(mask.chunks(2 * width));
-        for ((values, mask), blocks) in row_pairs.zip(blocks.chunks_mut(columns)) {
-            let corners = |column: usize| {
-                let (left, right, below) =
-                    (2 * column, (2 * column + 1).min(width - 1), mask.len() - width);
-                [left, right, below + left, below + right]
-            };
-            let mut count = 0;
-            for (column, block) in blocks.iter_mut().enumerate() {
-                let [a, b, c, d] = corners(column).map(|at| mask[at]);
-                (*block, partial[count]) = (a | b | c | d, column);
-                count += usize::from(*block & !(a & b & c & d));
+impl Gaps {
+    /// Gives each left-out pixel the mean of its block's data.
+    pub fn bridge(exec: &Executor, features: &mut Features) -> Result<Self> {
+        let (width, quads, columns) =
+            (features.width, features.quads(), features.width.div_ceil(2));
+        let (mask, vectors) = (features.mask.as_deref().unwrap_or_default(), exec.vectors());
+        let mut blocks = memory::zeroed(features.height.div_ceil(2) * columns)?;
+        let rows = exec.task_len(features.height.div_ceil(2), width);
+        let bands =
+            features.values.chunks_mut(2 * rows * width * quads).zip(mask.chunks(2 * rows * width));
+        let bands = bands.zip(blocks.chunks_mut(rows * columns)).enumerate();
+        let bridged = exec.try_map(bands, |(band, ((values, mask), blocks))| {
+            let (mut patterns, mut bridged) =
+                (memory::zeroed(columns.next_multiple_of(8))?, Vec::new());
+            let row_pairs = values.chunks_mut(2 * width * quads).zip(mask.chunks(2 * width));
+            for (row, ((values, mask), blocks)) in
+                (band * rows..).zip(row_pairs.zip(blocks.chunks_mut(columns)))
+            {
+                bridged.try_reserve(2 * width)?;
+                vectors.run(
+                    #[inline(always)]
+                    || {
+                        find_patterns(
+                            &mask[..width],
+                            &mask[mask.len() - width..],
+                            &mut patterns,
+                            blocks,
+                        );
+                        for_each_partial(
+                            &patterns,
+                            #[inline(always)]
+                            |column, pattern| {
+                                let (left, right) = (2 * column, (2 * column + 1).min(width - 1));
+                                let below = mask.len() - width;
+                                let corners = [left, right, below + left, below + right];
+                                fill_block(values, quads, corners, pattern);
+                                // An odd last row or column stands in for the one that it lacks.
+                                let mut gaps = !pattern
+                                    & [0b0101, 0b1111][right - left]
+                                    & [0b0011, 0b1111][usize::from(below > 0)];
+                                while gaps != 0 {
+                                    let corner = gaps.trailing_zeros();
+                                    bridged.push([
+                                        left as u32 + corner % 2,
+                                        2 * row as u32 + corner / 2,
+                                    ]);
+                                    gaps &= gaps - 1;
+                                }
+                            },
+                        );
+                    },
+                );
             }
-            for corners in partial[..count].iter().map(|&column| corners(column)) {
-                let weights = corners.map(|at| i32::from(mask[at]));
-                let share = 1.0 / weights.iter().sum::<i32>() as f32;
-                for quad in 0..quads {
-                    let block = corners.map(|at| values[at * quads + quad]);
-                    let sum = |lane: usize| {
-                        (0..4).map(|i| weights[i] * i32::from(block[i][lane])).sum::<i32>()
-                    };
-                    let mean = std::array::from_fn(|lane| (sum(lane) as f32 * share) as i16);
-                    for (at, own) in corners.into_iter().zip(block) {
-                        values[at * quads + quad] =
-                            std::hint::select_unpredictable(mask[at], own, mean);
-                    }
+            Ok(bridged)
+        })?;
+        Ok(Self { blocks, bridged })
+    }
+}
+
+/// Marks the blocks with data. A block's pattern has a bit for each corner with data, in reading
+/// order, or is 0 if there is nothing to bridge.
+#[inline(always)]
+fn find_patterns(upper: &[bool], lower: &[bool], patterns: &mut [u8], blocks: &mut [bool]) {
+    let describe = |[a, b]: [bool; 2], [c, d]: [bool; 2]| {
+        let pattern = u8::from(a) | u8::from(b) << 1 | u8::from(c) << 2 | u8::from(d) << 3;
+        (if pattern == 0b1111 { 0 } else { pattern }, pattern != 0)
+    };
+    let ((upper, upper_odd), (lower, lower_odd)) = (upper.as_chunks(), lower.as_chunks());
+    let outputs = patterns.iter_mut().zip(blocks.iter_mut());
+    for ((&upper, &lower), (pattern, block)) in upper.iter().zip(lower).zip(outputs) {
+        (*pattern, *block) = describe(upper, lower);
+    }
+    if let ([a], [c]) = (upper_odd, lower_odd) {
+        (patterns[upper.len()], blocks[upper.len()]) = describe([*a; 2], [*c; 2]);
+    }
+}
+
+#[inline(always)]
+fn for_each_partial(patterns: &[u8], mut visit: impl FnMut(usize, u8)) {
+    for (eight, &bytes) in patterns.as_chunks().0.iter().enumerate() {
+        let mut left = u64::from_le_bytes(bytes);
+        while left != 0 {
+            let index = left.trailing_zeros() as usize / 8;
+            visit(8 * eight + index, bytes[index]);
+            left &= !(0xFF << (8 * index));
+        }
+    }
+}
+
+#[inline(always)]
+fn fill_block(values: &mut [Quad], quads: usize, corners: [usize; 4], pattern: u8) {
+    let share = 1.0 / pattern.count_ones() as f32;
+    for quad in 0..quads {
+        let (mut sums, mut mean) = ([0; 4], [0; 4]);
+        for (corner, at) in corners.into_iter().enumerate() {
+            let (weight, pixel) = (i32::from(pattern >> corner & 1), values[at * quads + quad]);
+            (0..4).for_each(|lane| sums[lane] += weight * i32::from(pixel[lane]));
+        }
+        (0..4).for_each(|lane| mean[lane] = (sums[lane] as f32 * share) as i16);
+        for (corner, at) in corners.into_iter().enumerate() {
+            let pixel = &mut values[at * quads + quad];
+            *pixel = std::hint::select_unpredictable(pattern >> corner & 1 == 1, *pixel, mean);
+        }
+    }
+}
+
+impl Engine<'_> {
+    /// Leaves out the bridged pixels again, and gives each piece that remains a label of its own.
+    /// Any hole that this makes holds a left-out pixel.
+    pub fn reopen(&mut self, gaps: &Gaps) -> Result<()> {
+        self.exec.stage("repair", || {
+            for band in &gaps.bridged {
+                self.exec.checkpoint()?;
+                for [x, y] in band.iter().map(|at| at.map(|coordinate| coordinate as usize)) {
+                    let label = std::mem::replace(&mut self.lattice.row_mut(y)[x], NONE);
+                    let quads = self.features.quads();
+                    let pixel = &self.features.row(y)[x * quads..][..quads];
+                    let colours = pixel.iter().map(|&quad| ColourSums::of_pixel(quad).negated());
+                    self.statistics.add(
+                        label as usize,
+                        PlaceSums::of_pixel(x, y).negated(),
+                        colours,
+                    );
                 }
             }
-        }
+            self.label_pieces()
+        })?;
+        self.check();
         Ok(())
-    })?;
-    Ok(blocks)
+    }
+
+    fn label_pieces(&mut self) -> Result<()> {
+        let pieces = Pieces::find(self.exec, &self.lattice)?;
+        let labels = labels_for(&pieces.list, self.count())?;
+        self.statistics.resize(labels.len().max(self.count()))?;
+        for y in 0..self.features.height {
+            for (run, piece) in pieces.row(y) {
+                let label = labels[piece as usize];
+                if label != run.label {
+                    self.lattice.row_mut(y)[run.start as usize..run.end as usize].fill(label);
+                    self.statistics.move_run(self.features, y, run, label);
+                }
+            }
+            self.exec.checkpoint()?;
+        }
+        let mut ancestors = memory::zeroed(labels.len())?;
+        for (&label, ancestor) in labels.iter().zip(self.lineage.of_pieces(&pieces.list)?.0) {
+            ancestors[label as usize] = ancestor;
+        }
+        self.lineage = Lineage(ancestors);
+        self.statistics.resize(labels.len())
+    }
+}
+
+/// Numbers the pieces so that few pixels change: a region's largest keeps its label where it can.
+fn labels_for(pieces: &[Piece], regions: usize) -> Result<Vec<u32>> {
+    let mut labels = Lineage::founded(regions)?.of_pieces(pieces)?.0;
+    let mut is_taken: Vec<bool> = memory::zeroed(pieces.len())?;
+    for &label in labels.iter().filter(|&&label| (label as usize) < pieces.len()) {
+        is_taken[label as usize] = true;
+    }
+    let free = (0..).zip(is_taken).filter(|&(_, is_taken)| !is_taken);
+    let lacking = labels.iter_mut().filter(|label| **label as usize >= pieces.len());
+    lacking.zip(free).for_each(|(label, (free, _))| *label = free);
+    Ok(labels)
 }

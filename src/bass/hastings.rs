@@ -8,7 +8,7 @@
 
 use super::batch::{BATCH, Column, Record, columns, place_columns};
 use super::math::{at_least, ln, ln_gamma};
-use super::sizes::{CRUMB, SizeCost};
+use super::sizes::{DUST, SizeCost};
 use super::{Model, Nig};
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
@@ -85,9 +85,9 @@ impl<'a> Hastings<'a> {
         Ratios { log_split, rank }
     }
 
-    pub fn has_crumb(&self, pair: [u32; 2]) -> bool {
+    pub fn has_dust(&self, pair: [u32; 2]) -> bool {
         let [a, b] = pair.map(|region| self.places[region as usize][0]);
-        f64::from(a.min(b)) < 2.0 * CRUMB * self.model.area
+        f64::from(a.min(b)) <= DUST * self.model.area
     }
 
     /// Whether no channel's means are an expected standard deviation apart, and a merge would not

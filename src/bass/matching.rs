@@ -2,6 +2,7 @@
 
 use crate::exec::Executor;
 use crate::labels::NONE;
+use crate::topology::Start;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -18,19 +19,25 @@ impl Stretch {
     const BEYOND: Self = Self(1 << 98);
 
     #[inline(always)]
-    pub fn new(rank: f32, [a, b]: [u32; 2]) -> Self {
+    pub fn new(rank: f32, Start { pair: [a, b], at_gap }: Start) -> Self {
         let bits = rank.to_bits();
         let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
-        Self(u128::from(ordered) << 64 | u128::from(a) << 32 | u128::from(b))
+        let low = u64::from(a) << 32 | u64::from(b) << 1 | u64::from(at_gap);
+        Self(u128::from(ordered) << 64 | u128::from(low))
     }
 
     #[inline(always)]
     pub fn pair(self) -> [u32; 2] {
-        [(self.0 >> 32) as u32, self.0 as u32]
+        [(self.0 >> 32) as u32, self.0 as u32 >> 1]
     }
 
-    pub fn postponed_if(self, postponed: bool) -> Self {
-        Self(self.0 | u128::from(postponed) << 96)
+    /// The first that any stretch of the same pair could be.
+    fn first_of_pair(self) -> Self {
+        Self(self.0 & !1)
+    }
+
+    fn starts_at_gap(self) -> bool {
+        self != self.first_of_pair()
     }
 
     pub fn refused_if(self, refused: bool) -> Self {
@@ -40,11 +47,11 @@ impl Stretch {
 
 pub struct Pass<'a> {
     pub exec: &'a Executor,
-    /// Every stretch, one list a band.
+    /// One list a band, with all of a pair's stretches or none.
     pub stretches: &'a [Vec<Stretch>],
+    /// Whether every pair is there.
+    pub is_complete: bool,
     pub quota: usize,
-    /// Whether a pair is safe however many stretches it shares.
-    pub all_safe: bool,
 }
 
 /// Each merge is (the union's label, a label that it replaces).
@@ -60,16 +67,20 @@ impl Pass<'_> {
         // Nearly always the best few suffice.
         let mut sorted = self.best(5 * self.quota / 2 + 8)?;
         let mut pairs = self.pair_up(&sorted, sets.members())?;
-        if 8 * pairs.len() < self.quota {
+        if self.falls_short(&pairs) {
             sorted = self.best(usize::MAX)?;
             pairs = self.pair_up(&sorted, sets.members())?;
         }
         pairs.iter().for_each(|&[a, b]| _ = sets.join(a, b));
-        let absorbed = match 8 * pairs.len() < self.quota {
+        let absorbed = match self.is_complete && self.falls_short(&pairs) {
             true => self.absorb(&sorted, &pairs, sets)?,
             false => Vec::new(),
         };
         Ok(Merges { pairs, absorbed })
+    }
+
+    pub fn falls_short(&self, pairs: &[[u32; 2]]) -> bool {
+        8 * pairs.len() < self.quota
     }
 
     /// About the `wanted` best stretches in order, in parts that were sorted side by side.
@@ -77,11 +88,11 @@ impl Pass<'_> {
         let stretches = self.stretches;
         let total: usize = stretches.iter().map(Vec::len).sum();
         let step = (total / SAMPLE).min(wanted / 64) + 1;
-        let mut sample = memory::with_capacity(total.div_ceil(step))?;
+        let mut sample: Vec<Stretch> = memory::with_capacity(total.div_ceil(step))?;
         sample.extend(stretches.iter().flatten().step_by(step));
         let shortlist = wanted.div_ceil(step).min(sample.len());
         let mut quantile = |index: usize| match index < sample.len() {
-            true => *sample.select_nth_unstable(index).1,
+            true => sample.select_nth_unstable(index).1.first_of_pair(),
             false => Stretch::BEYOND,
         };
         let parts = self.exec.ranges(shortlist, 16 * step).count().min(self.exec.workers());
@@ -105,16 +116,19 @@ impl Pass<'_> {
         })
     }
 
-    fn safe_pairs(&self, sorted: &[Vec<Stretch>]) -> impl Iterator<Item = [u32; 2]> {
-        let pairs = sorted.iter().flat_map(|part| part.chunk_by(Stretch::eq));
+    fn safe_pairs(sorted: &[Vec<Stretch>]) -> impl Iterator<Item = [u32; 2]> {
+        let pairs = sorted
+            .iter()
+            .flat_map(|part| part.chunk_by(|a, b| a.first_of_pair() == b.first_of_pair()));
         let allowed = pairs.take_while(|same| same[0] < Stretch::FIRST_REFUSED);
-        allowed.filter(|same| self.all_safe || same.len() == 1).map(|same| same[0].pair())
+        // Those that start at a gap sort last.
+        allowed.filter(|same| same.len() == 1 || same[0].starts_at_gap()).map(|same| same[0].pair())
     }
 
     /// Disjoint pairs. They are returned by label, which is about their order in memory.
     fn pair_up(&self, sorted: &[Vec<Stretch>], labels: usize) -> Result<Vec<[u32; 2]>> {
         let (mut partners, mut count) = (memory::filled(labels, NONE)?, 0);
-        for [a, b] in self.safe_pairs(sorted) {
+        for [a, b] in Self::safe_pairs(sorted) {
             let had = [partners[a as usize], partners[b as usize]];
             let is_free = had[0] & had[1] == NONE;
             partners[a as usize] = std::hint::select_unpredictable(is_free, b, had[0]);
@@ -149,7 +163,7 @@ impl Pass<'_> {
         let mut tried = memory::copy(&taken)?;
         pairs.as_flattened().iter().for_each(|&label| taken[label as usize] = true);
         let mut absorbed = Vec::new();
-        for [a, b] in self.safe_pairs(sorted) {
+        for [a, b] in Self::safe_pairs(sorted) {
             if pairs.len() + absorbed.len() == self.quota {
                 break;
             }
@@ -157,13 +171,14 @@ impl Pass<'_> {
             if taken[speck as usize] || std::mem::replace(&mut tried[speck as usize], true) {
                 continue;
             }
-            let host = sets.find(host);
+            // The pair is safe, and stays so if the speck touches no other part of the union.
+            let union = sets.find(host);
             let own = &neighbours[neighbours.partition_point(|&(from, _)| from < speck)..];
-            let own = own.iter().take_while(|&&(from, _)| from == speck);
-            if self.all_safe || own.filter(|&&(_, to)| sets.find(to) == host).count() == 1 {
+            let mut own = own.iter().take_while(|&&(from, _)| from == speck);
+            if own.all(|&(_, to)| to == host || sets.find(to) != union) {
                 taken[speck as usize] = true;
-                sets.join(speck, host);
-                memory::push(&mut absorbed, [speck.min(host), speck.max(host)])?;
+                sets.join(speck, union);
+                memory::push(&mut absorbed, [speck.min(union), speck.max(union)])?;
             }
         }
         Ok(absorbed)

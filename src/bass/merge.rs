@@ -19,18 +19,19 @@ fn rank_stretches(
     accept: Accept,
 ) -> Result<Vec<Vec<Stretch>>> {
     exec.try_map(junctions, |junctions| {
-        let pairs = relabel_junctions(junctions, renamed)?;
-        let mut ranked = memory::with_capacity(pairs.len())?;
-        for pairs in pairs.chunks(BATCH) {
-            let Ratios { log_split, rank } = hastings.ratios(pairs);
+        let mut starts = relabel_junctions(junctions, renamed)?;
+        if accept == Accept::DustFirst {
+            starts.retain(|start| hastings.has_dust(start.pair));
+        }
+        let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
+        for starts in starts.chunks(BATCH) {
+            pairs.iter_mut().zip(starts).for_each(|(pair, start)| *pair = start.pair);
+            let Ratios { log_split, rank } = hastings.ratios(&pairs[..starts.len()]);
             let first = ranked.len();
-            ranked.extend(pairs.iter().zip(rank).map(|(&pair, rank)| Stretch::new(rank, pair)));
+            ranked.extend(starts.iter().zip(rank).map(|(&start, rank)| Stretch::new(rank, start)));
             for (stretch, log_split) in ranked[first..].iter_mut().zip(log_split) {
                 *stretch = match accept {
-                    Accept::Best => break,
-                    Accept::CrumbsFirst => {
-                        stretch.postponed_if(!hastings.has_crumb(stretch.pair()))
-                    }
+                    Accept::Best | Accept::DustFirst => break,
                     Accept::Alike => stretch.refused_if(!hastings.are_alike(stretch.pair())),
                     Accept::Favoured => stretch.refused_if(log_split >= 0.0),
                 };
@@ -50,21 +51,24 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn merge_down(&mut self, goal: usize, accept: Accept) -> Result<()> {
+    fn merge_down(&mut self, goal: usize, mut accept: Accept) -> Result<()> {
         let (exec, before) = (self.exec, self.count());
-        let mut hastings = Hastings::new(exec, &self.model, &self.statistics)?;
         let mut junctions = find_junctions(exec, &self.lattice)?;
         let mut sets = UnionFind::new(before)?;
         // One entry more, for every label out of range: that is NONE.
         let mut renamed = memory::collect(0..before as u32 + 1)?;
         renamed[before] = NONE;
         let (mut count, mut all_safe) = (before, false);
+        let mut hastings = Hastings::new(exec, &self.model, &self.statistics)?;
         while count > goal {
             let stretches = &rank_stretches(exec, &mut junctions, &renamed, &hastings, accept)?;
             let quota = (count / 3).clamp(1, count - goal);
-            let Merges { pairs, absorbed } =
-                Pass { exec, stretches, quota, all_safe }.choose(&mut sets)?;
-            if pairs.is_empty() {
+            let is_complete = accept != Accept::DustFirst;
+            let pass = Pass { exec, stretches, is_complete, quota };
+            let Merges { pairs, absorbed } = pass.choose(&mut sets)?;
+            if !is_complete && pass.falls_short(&pairs) {
+                accept = Accept::Best;
+            } else if pairs.is_empty() {
                 if all_safe || matches!(accept, Accept::Alike | Accept::Favoured) {
                     break;
                 }

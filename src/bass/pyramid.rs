@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::engine::Partition;
-use super::gaps;
+use super::gaps::Gaps;
 use super::halving::halve;
 use super::lineage::Lineage;
 use crate::exec::Executor;
@@ -19,47 +19,41 @@ pub struct Layer<'a> {
     pub features: Cow<'a, Features>,
     /// The number of pixels with data.
     pub present: usize,
-    /// Which 2x2 blocks have data, if there are gaps: the next layer's mask.
-    blocks: Option<Vec<bool>>,
+    pub gaps: Option<Gaps>,
 }
 
-/// The image, then `depth` halvings of it.
-pub fn pyramid<'a>(exec: &Executor, image: &'a Features, depth: usize) -> Result<Vec<Layer<'a>>> {
+/// The image, then `depth` halvings of it. Its left-out pixels are overwritten.
+pub fn pyramid<'a>(
+    exec: &Executor,
+    image: &'a mut Features,
+    depth: usize,
+) -> Result<Vec<Layer<'a>>> {
+    let bridge = |features: &mut Features| -> Result<_> {
+        let present = features.present();
+        let has_gaps = present < features.height * features.width;
+        Ok((present, has_gaps.then(|| Gaps::bridge(exec, features)).transpose()?))
+    };
     exec.stage("pyramid", || {
-        let mut layers = vec![Layer::new(exec, Cow::Borrowed(image))?];
+        let (present, gaps) = bridge(image)?;
+        let mut layers = vec![Layer { features: Cow::Borrowed(image), present, gaps }];
         for level in 0..depth {
             let mut coarse = halve(exec, &layers[level].features, level + 1 == depth)?;
-            coarse.mask = layers[level].blocks.as_deref().map(memory::copy).transpose()?;
-            layers.push(Layer::new(exec, Cow::Owned(coarse))?);
+            coarse.mask =
+                layers[level].gaps.as_ref().map(|gaps| memory::copy(&gaps.blocks)).transpose()?;
+            let (present, gaps) = bridge(&mut coarse)?;
+            layers.push(Layer { features: Cow::Owned(coarse), present, gaps });
         }
         Ok(layers)
     })
 }
 
-impl<'a> Layer<'a> {
-    fn new(exec: &Executor, features: Cow<'a, Features>) -> Result<Self> {
-        let present = features.present();
-        if present == features.height * features.width {
-            return Ok(Self { features, present, blocks: None });
-        }
-        let mut features = match features {
-            Cow::Owned(features) => features,
-            Cow::Borrowed(features) => gaps::copy(exec, features)?,
-        };
-        let blocks = Some(gaps::bridge(exec, &mut features)?);
-        Ok(Self { features: Cow::Owned(features), present, blocks })
-    }
-
-    pub fn has_gaps(&self) -> bool {
-        self.blocks.is_some()
-    }
-
+impl Layer<'_> {
     /// Labels every pixel of the blocks with data by `fill(y, row)`, and leaves out the others.
     fn lattice(&self, exec: &Executor, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Lattice> {
         let (height, width) = (self.features.height, self.features.width);
         Lattice::from_rows(exec, height, width, |y, row| {
             fill(y, row);
-            if let Some(blocks) = &self.blocks {
+            if let Some(Gaps { blocks, .. }) = &self.gaps {
                 let pairs = row.chunks_mut(2).zip(&blocks[y / 2 * width.div_ceil(2)..]);
                 pairs.filter(|(_, present)| !**present).for_each(|(pair, _)| pair.fill(NONE));
             }
@@ -85,8 +79,10 @@ impl<'a> Layer<'a> {
                 .zip(&column_of[shift..])
                 .for_each(|(label, column)| *label = first + column);
         })?;
-        let count = if self.has_gaps() {
-            number_pieces(exec, &mut lattice)?.list.len()
+        let count = if self.gaps.is_some() {
+            let pieces = Pieces::find(exec, &lattice)?;
+            pieces.paint(exec, &mut lattice, |piece| piece)?;
+            pieces.list.len()
         } else {
             rows * columns
         };
@@ -119,30 +115,4 @@ impl<'a> Layer<'a> {
         })?;
         Ok(Partition { lattice, ..coarse })
     }
-
-    /// Leaves out the bridged pixels again, and gives each piece that remains a label of its own.
-    /// Any hole that this makes holds a left-out pixel.
-    pub fn reopen_gaps(&self, exec: &Executor, partition: Partition) -> Result<Partition> {
-        if !self.has_gaps() {
-            return Ok(partition);
-        }
-        let (Partition { mut lattice, lineage }, features) = (partition, &*self.features);
-        exec.stage("repair", || {
-            lattice.edit_rows(exec, |y, row| {
-                for (label, &present) in
-                    row.iter_mut().zip(features.mask_row(y).unwrap_or_default())
-                {
-                    *label |= if present { 0 } else { NONE };
-                }
-            })?;
-            let lineage = lineage.of_pieces(&number_pieces(exec, &mut lattice)?.list)?;
-            Ok(Partition { lattice, lineage })
-        })
-    }
-}
-
-fn number_pieces(exec: &Executor, lattice: &mut Lattice) -> Result<Pieces> {
-    let pieces = Pieces::find(exec, lattice)?;
-    pieces.paint(exec, lattice, |piece| piece)?;
-    Ok(pieces)
 }

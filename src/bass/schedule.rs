@@ -10,6 +10,7 @@ use ndarray::ArrayView2;
 use super::engine::{Accept, Engine, Partition, Round};
 use super::lineage::Lineage;
 use super::pyramid::{Layer, MISSING, pyramid};
+use super::sizes::DUST;
 use super::{Model, Priors};
 use crate::Result;
 use crate::exec::Executor;
@@ -56,13 +57,11 @@ const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 
 const MOST_ADAPTING_ROUNDS: usize = 6;
 /// Each divides the mixed regions of a plain image between two tones.
 const MOST_SEPARATIONS: usize = 2;
-/// A region with at most this share of the mean area is dust.
-const DUST: f64 = 0.015;
 /// The sweeps on each layer after the coarsest.
 const LAYER_SWEEPS: usize = 2;
 
-/// Segments an image from scratch.
-pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<Fit> {
+/// Segments an image from scratch. Here and in `refine`, its left-out pixels are overwritten.
+pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
     let mut plan = Plan::new(exec, features, settings);
     let layers = pyramid(exec, features, plan.depth())?;
     let engine = plan.merge_down(&layers[layers.len() - 1])?;
@@ -72,14 +71,14 @@ pub fn fit(exec: &Executor, features: &Features, settings: Settings) -> Result<F
 /// Improves any label map of the image's size, whose negative labels are filled from neighbours.
 pub fn refine(
     exec: &Executor,
-    features: &Features,
+    features: &mut Features,
     init: ArrayView2<i32>,
     settings: Settings,
 ) -> Result<Fit> {
     let mut plan = Plan::new(exec, features, settings);
     let layers = pyramid(exec, features, 0)?;
     let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
-        let mask = features.mask_row(y);
+        let mask = layers[0].features.mask_row(y);
         for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
             *label =
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
@@ -178,8 +177,11 @@ impl<'a> Plan<'a> {
     /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
     pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
         for (level, pair) in layers.windows(2).enumerate().rev() {
+            if let Some(gaps) = &pair[1].gaps {
+                engine.reopen(gaps)?;
+            }
             engine = self.restart(engine, &pair[0], |engine| {
-                pair[0].enlarge(self.exec, pair[1].reopen_gaps(self.exec, engine.into_partition())?)
+                pair[0].enlarge(self.exec, engine.into_partition())
             })?;
             engine.sweep(if level > 0 { LAYER_SWEEPS } else { 0 })?;
         }
@@ -196,15 +198,13 @@ impl<'a> Plan<'a> {
         self.meet_count(&mut engine)?;
         engine.sweep(LAYER_SWEEPS)?;
         engine = self.separate_tones(engine, &layers[0])?;
-        if layers[0].has_gaps() {
+        self.recycle_dust(&mut engine)?;
+        if let Some(gaps) = &layers[0].gaps {
             let count = if self.settings.adaptive { engine.count() } else { self.target };
-            engine = self.restart(engine, &layers[0], |engine| {
-                layers[0].reopen_gaps(self.exec, engine.into_partition())
-            })?;
-            engine.merge(count, Accept::CrumbsFirst)?;
+            engine.reopen(gaps)?;
+            engine.merge(count, Accept::DustFirst)?;
             self.meet_count(&mut engine)?;
         }
-        self.recycle_dust(&mut engine)?;
         self.history.push(engine.end_round());
         let Engine { lattice, statistics, model, lineage, .. } = engine;
         Ok(Fit { lattice, statistics, model, history: self.history, lineage })

@@ -9,7 +9,9 @@ use super::math::ln;
 use crate::stats::Statistics;
 
 /// A region with less than this share of the mean area is a crumb.
-pub const CRUMB: f64 = 0.03;
+const CRUMB: f64 = 0.03;
+/// With at most this share it is dust.
+pub const DUST: f64 = 0.015;
 const CRUMB_COST: f64 = 0.7;
 const GIANT_COST: f64 = 0.12;
 /// About as many regions tell how plain an image is.

@@ -31,12 +31,9 @@ impl Half {
         let (mut place, mut colours) = (PlaceSums::default(), memory::zeroed::<ColourSums>(quads)?);
         for &(y, run) in &runs {
             place += PlaceSums::of_run(run.start, run.end, y as usize);
-            let pixels =
-                &features.row(y as usize)[run.start as usize * quads..run.end as usize * quads];
+            let (row, columns) = (features.row(y as usize), run.start as usize..run.end as usize);
             for (quad, sums) in colours.iter_mut().enumerate() {
-                pixels
-                    .chunks_exact(quads)
-                    .for_each(|pixel| *sums += ColourSums::of_pixel(pixel[quad]));
+                *sums += ColourSums::of_stretch(&[row], columns.clone(), quad, quads);
             }
         }
         Ok(Self { runs, place, colours })
@@ -97,9 +94,10 @@ impl Engine<'_> {
         }
         keep_highest(&mut ranked, most);
 
-        for &(_, index) in &ranked {
-            let ((region, half), label) = (proposals[index], self.count());
-            self.statistics.push()?;
+        let first = self.count();
+        self.statistics.resize(first + ranked.len())?;
+        for (label, &(_, index)) in (first..).zip(&ranked) {
+            let (region, half) = proposals[index];
             half.transfer(&mut self.statistics, region, label);
             self.lineage.split(region, half.place.n > self.statistics.places[region].n)?;
             for &(y, run) in &half.runs {

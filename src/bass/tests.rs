@@ -36,10 +36,11 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
 fn every_step_of_a_fit_keeps_the_invariants() {
     let (mut dice, exec) = (Dice::new(2), Executor::new(Some(1)));
     for case in 0..400 {
-        let features = dice.features(if case % 8 == 0 { 60 } else { 20 });
+        let mut features = dice.features(if case % 8 == 0 { 60 } else { 20 });
         let most = [4, 12, 80][case % 3];
         let settings = settings(1 + dice.below(most), case % 5 == 0);
-        assert_promises(&features, settings, &fit(&exec, &features, settings).unwrap());
+        let fit = fit(&exec, &mut features, settings).unwrap();
+        assert_promises(&features, settings, &fit);
     }
 }
 
@@ -47,16 +48,13 @@ fn every_step_of_a_fit_keeps_the_invariants() {
 fn any_label_map_is_repaired() {
     let (mut dice, exec) = (Dice::new(3), Executor::new(Some(1)));
     for _ in 0..200 {
-        let features = dice.features(16);
+        let mut features = dice.features(16);
         let (kinds, settings) = (1 + dice.below(5), settings(1 + dice.below(30), false));
         let shape = (features.height, features.width);
         let init =
             Array2::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
-        assert_promises(
-            &features,
-            settings,
-            &refine(&exec, &features, init.view(), settings).unwrap(),
-        );
+        let fit = refine(&exec, &mut features, init.view(), settings).unwrap();
+        assert_promises(&features, settings, &fit);
     }
 }
 
@@ -64,11 +62,11 @@ fn any_label_map_is_repaired() {
 fn threads_and_vectors_change_nothing() {
     let mut dice = Dice::new(4);
     for _ in 0..4 {
-        let (features, settings) = (dice.features(200), settings(1 + dice.below(12), false));
-        let expected = fit(&Executor::new(Some(1)), &features, settings).unwrap();
+        let (mut features, settings) = (dice.features(200), settings(1 + dice.below(12), false));
+        let expected = fit(&Executor::new(Some(1)), &mut features, settings).unwrap();
         for (threads, (_, vectors)) in (2..).zip(Vectors::available()) {
             let exec = Executor::new(Some(threads)).with_vectors(vectors);
-            assert_eq!(fit(&exec, &features, settings).unwrap().lattice, expected.lattice);
+            assert_eq!(fit(&exec, &mut features, settings).unwrap().lattice, expected.lattice);
         }
     }
 }
@@ -81,7 +79,7 @@ fn a_tracker_keeps_the_invariants_and_never_reuses_an_id() {
         let mut tracker = Tracker::new(settings(1 + dice.below(10), false), 0);
         let (mut last, mut newest) = (Vec::new(), -1);
         for _ in 0..5 {
-            let ids: Vec<_> = tracker.next(&exec, &features).unwrap().into_iter().collect();
+            let ids: Vec<_> = tracker.next(&exec, &mut features).unwrap().into_iter().collect();
             assert!(ids.iter().all(|&id| id == -1 || id > newest || last.contains(&id)));
             (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids);
             let step = dice.below(3).min(features.width);
@@ -102,9 +100,9 @@ fn exact_evidence(engine: &Engine, statistics: &Statistics, region: u32) -> f64 
 fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
     let (mut dice, exec) = (Dice::new(6), Executor::new(Some(1)));
     for _ in 0..60 {
-        let features = Features { mask: None, ..dice.features(30) };
-        let layers = pyramid(&exec, &features, 0).unwrap();
-        let plan = Plan::new(&exec, &features, settings(3, false));
+        let mut features = Features { mask: None, ..dice.features(30) };
+        let layers = pyramid(&exec, &mut features, 0).unwrap();
+        let plan = Plan::new(&exec, &layers[0].features, settings(3, false));
         let mut engine = plan.engine(&layers[0], layers[0].grid(&exec, 9.0).unwrap()).unwrap();
         engine.sweep(1).unwrap();
         let mut hastings = Hastings::new(&exec, &engine.model, &engine.statistics).unwrap();
@@ -136,14 +134,15 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
 
 #[test]
 fn a_region_ringed_by_specks_takes_them_all_in() {
-    let (exec, features) = (Executor::new(Some(1)), Features::zeroed(2, 301, 1).unwrap());
-    let layers = pyramid(&exec, &features, 0).unwrap();
+    let (exec, mut features) = (Executor::new(Some(1)), Features::zeroed(2, 301, 1).unwrap());
+    let layers = pyramid(&exec, &mut features, 0).unwrap();
     let comb = |y: usize, row: &mut [u32]| {
         (0..).zip(row).for_each(|(x, label)| *label = x * (x % 2) * y as u32)
     };
     let partition = layers[0].adopt(&exec, &super::lineage::Lineage(Vec::new()), comb).unwrap();
-    let mut engine =
-        Plan::new(&exec, &features, settings(1, false)).engine(&layers[0], partition).unwrap();
+    let mut engine = Plan::new(&exec, &layers[0].features, settings(1, false))
+        .engine(&layers[0], partition)
+        .unwrap();
     assert_eq!(engine.count(), 151);
     engine.merge(1, Accept::Best).unwrap();
     assert_eq!(engine.count(), 1);

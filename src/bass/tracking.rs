@@ -46,17 +46,16 @@ impl Tracker {
     }
 
     /// The ids of the next frame, which has the size of those before it.
-    pub fn next(&mut self, exec: &Executor, features: &Features) -> Result<Array2<i32>> {
-        let mut plan = Plan::new(exec, features, self.settings);
+    pub fn next(&mut self, exec: &Executor, features: &mut Features) -> Result<Array2<i32>> {
+        let (mut plan, channels) = (Plan::new(exec, features, self.settings), features.channels);
         // A mask that changes a little must not change the layer that the ids live on.
         let last = self.last.take().filter(|last| last.depth.abs_diff(plan.depth()) <= 1);
         let depth = last.as_ref().map_or(plan.depth(), |last| last.depth);
         let layers = pyramid(exec, features, depth)?;
         let lightness = Lightness::of(&layers[depth].features)?;
 
-        let followed = last.map(|last| {
-            last.follow(exec, &mut plan, &layers[depth], &lightness, features.channels)
-        });
+        let followed =
+            last.map(|last| last.follow(exec, &mut plan, &layers[depth], &lightness, channels));
         let (mut engine, shift) = match followed.transpose()?.flatten() {
             Some(followed) => followed,
             None => {
@@ -67,7 +66,7 @@ impl Tracker {
         };
         let founded = Lineage::founded(engine.count())?;
         let inherited = std::mem::replace(&mut engine.lineage, founded);
-        let (coarse, tones) = (engine.lattice.copy(exec)?, tones(&engine, features.channels)?);
+        let (coarse, tones) = (engine.lattice.copy(exec)?, tones(&engine, channels)?);
         let mut fit = plan.descend(&layers, engine)?;
 
         // A coarse region that a mask keeps out of this frame retires its id.

@@ -4,7 +4,7 @@ use ndarray::{Array2, Array3};
 use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::exec::run;
+use super::exec::{run, run_pass};
 use super::image::PyFeatures;
 use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings, Tracker};
 use crate::image::UNIT;
@@ -39,7 +39,7 @@ impl PyFit {
     #[new]
     fn new(
         py: Python<'_>,
-        features: &PyFeatures,
+        features: &mut PyFeatures,
         settings: &PySettings,
         init: Option<PyReadonlyArray2<'_, i32>>,
         threads: Option<usize>,
@@ -47,8 +47,8 @@ impl PyFit {
         let init = init.as_ref().map(|init| init.as_array());
         run(py, threads, |exec| {
             let fit = match init {
-                Some(init) => bass::refine(exec, &features.0, init, settings.0)?,
-                None => bass::fit(exec, &features.0, settings.0)?,
+                Some(init) => bass::refine(exec, &mut features.0, init, settings.0)?,
+                None => bass::fit(exec, &mut features.0, settings.0)?,
             };
             let profile = exec.profile();
             let stages = profile.stages.iter().map(|(name, time)| (*name, time.as_secs_f64()));
@@ -78,7 +78,10 @@ impl PyFit {
         start_label: i32,
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
-        Ok(run(py, threads, |exec| self.fit.lattice.to_array(exec, start_label))?.into_pyarray(py))
+        let lattice = &self.fit.lattice;
+        let pixels = lattice.height() * lattice.width();
+        Ok(run_pass(py, threads, pixels, |exec| lattice.to_array(exec, start_label))?
+            .into_pyarray(py))
     }
 
     /// Rows of (n, y, x, yy, xy, xx), and for each channel (sum, sum of squares).
@@ -169,7 +172,7 @@ impl PySampler {
         seed: u64,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let start = PyFit::new(py, features.get(), settings, init, threads)?;
+        let start = PyFit::new(py, &mut features.borrow_mut(py), settings, init, threads)?;
         Ok(Self { features, sampler: Sampler::new(start.fit, seed) })
     }
 
@@ -180,8 +183,9 @@ impl PySampler {
         start_label: i32,
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
+        let features = &self.features.borrow(py).0;
         let labels = run(py, threads, |exec| {
-            self.sampler.advance(exec, &self.features.get().0, sweeps)?;
+            self.sampler.advance(exec, features, sweeps)?;
             self.sampler.lattice().to_array(exec, start_label)
         })?;
         Ok(labels.into_pyarray(py))
@@ -201,10 +205,10 @@ impl PyTracker {
     fn advance<'py>(
         &mut self,
         py: Python<'py>,
-        features: &PyFeatures,
+        features: &mut PyFeatures,
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
-        Ok(run(py, threads, |exec| self.0.next(exec, &features.0))?.into_pyarray(py))
+        Ok(run(py, threads, |exec| self.0.next(exec, &mut features.0))?.into_pyarray(py))
     }
 }
 

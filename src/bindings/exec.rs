@@ -11,17 +11,31 @@ use crate::{Error, Result};
 /// Locked only under the GIL, so never across a fork.
 static FORCED_VECTORS: Mutex<Option<Vectors>> = Mutex::new(None);
 
+fn executor(threads: Option<usize>) -> Executor {
+    let vectors = FORCED_VECTORS.lock().unwrap().unwrap_or_else(Vectors::widest);
+    Executor::new(threads).with_vectors(vectors).with_interrupt(|| {
+        let signals = Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()));
+        signals.map_err(|raised| Error::Interrupted(raised.into()))
+    })
+}
+
 pub fn run<R: Send>(
     py: Python<'_>,
     threads: Option<usize>,
     work: impl FnOnce(&Executor) -> Result<R> + Send,
 ) -> PyResult<R> {
-    let vectors = FORCED_VECTORS.lock().unwrap().unwrap_or_else(Vectors::widest);
-    let exec = Executor::new(threads).with_vectors(vectors).with_interrupt(|| {
-        let signals = Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()));
-        signals.map_err(|raised| Error::Interrupted(raised.into()))
-    });
+    let exec = executor(threads);
     Ok(py.detach(move || work(&exec))?)
+}
+
+/// For one pass over some `values`. Over a few, it takes less time than winning the GIL back.
+pub fn run_pass<R: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    values: usize,
+    work: impl FnOnce(&Executor) -> Result<R> + Send,
+) -> PyResult<R> {
+    if values < 16_384 { Ok(work(&executor(Some(1)))?) } else { run(py, threads, work) }
 }
 
 /// The number of threads that `threads=None` stands for.

@@ -4,10 +4,10 @@ use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyRe
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::exec::run;
+use super::exec::{run, run_pass};
 use crate::image::{self, Band, Features, Layout, Number, Raster, Scaling};
 
-#[pyclass(name = "Features", module = "bass_rs._core", frozen)]
+#[pyclass(name = "Features", module = "bass_rs._core")]
 pub struct PyFeatures(pub Features);
 
 #[pymethods]
@@ -107,7 +107,7 @@ fn features(
 ) -> PyResult<PyFeatures> {
     let raster = pixels.raster()?;
     let mask = mask_of(&mask, &raster)?;
-    run(py, threads, |exec| {
+    run_pass(py, threads, raster.shape().iter().product(), |exec| {
         let scaling = match scaling {
             Some(given) => from_parameters(given),
             None => Scaling::estimate(exec, &raster, mask)?,
@@ -123,8 +123,9 @@ fn non_finite<'py>(
     threads: Option<usize>,
 ) -> PyResult<Option<Bound<'py, PyArray2<bool>>>> {
     let raster = pixels.raster()?;
-    let [height, width, _] = raster.shape();
-    let missing = run(py, threads, |exec| image::non_finite(exec, &raster))?;
+    let [height, width, bands] = raster.shape();
+    let missing =
+        run_pass(py, threads, height * width * bands, |exec| image::non_finite(exec, &raster))?;
     missing.map(|missing| PyArray1::from_vec(py, missing).reshape([height, width])).transpose()
 }
 

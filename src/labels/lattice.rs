@@ -89,10 +89,11 @@ impl Lattice {
 
     /// Replaces each label by its entry in `table`.
     pub fn relabel(&mut self, exec: &Executor, table: &[u32]) -> Result<()> {
+        // With an entry for NONE, a speckled mask causes no mispredicted branch.
+        let (last, table) = (table.len(), memory::concat(&[table, &[NONE]])?);
         self.edit_rows(exec, |_, row| {
-            for label in row {
-                *label = table.get(*label as usize).copied().unwrap_or(NONE);
-            }
+            let table = &table[..=last];
+            row.iter_mut().for_each(|label| *label = table[last.min(*label as usize)]);
         })
     }
 

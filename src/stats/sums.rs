@@ -1,6 +1,6 @@
 //! The sums of equation (2), for one region.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -75,6 +75,18 @@ impl ColourSums {
     pub fn of_pixel(quad: Quad) -> Self {
         let [a, b, c, d] = [quad[0].into(), quad[1].into(), quad[2].into(), quad[3].into()];
         Self { values: [a, b, c, d], squares: [a * a, b * b, c * c, d * d] }
+    }
+
+    /// Some columns of some rows, for one of each pixel's `quads`.
+    #[inline(always)]
+    pub fn of_stretch(rows: &[&[Quad]], columns: Range<usize>, quad: usize, quads: usize) -> Self {
+        let mut sums = Self::default();
+        for row in rows {
+            for x in columns.clone() {
+                sums += Self::of_pixel(row[x * quads + quad]);
+            }
+        }
+        sums
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::{ColourSums, PlaceSums, Tally};
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::Lattice;
+use crate::labels::{Lattice, Run};
 use crate::{Result, memory};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,11 +60,32 @@ impl Statistics {
         own.iter_mut().zip(colours).for_each(|(sums, more)| *sums += more);
     }
 
-    /// Adds a region without pixels.
-    pub fn push(&mut self) -> Result<()> {
-        self.colours.try_reserve(self.quads)?;
-        self.colours.resize(self.colours.len() + self.quads, ColourSums::default());
-        memory::push(&mut self.places, PlaceSums::default())
+    /// Moves a run of row `y` from its label's region to region `to`.
+    pub fn move_run(&mut self, features: &Features, y: usize, run: Run, to: u32) {
+        let (from, to, quads) = (run.label as usize, to as usize, self.quads);
+        let place = PlaceSums::of_run(run.start, run.end, y);
+        self.places[from] += place.negated();
+        self.places[to] += place;
+        for quad in 0..quads {
+            let sums = ColourSums::of_stretch(
+                &[features.row(y)],
+                run.start as usize..run.end as usize,
+                quad,
+                quads,
+            );
+            self.colours[from * quads + quad] += sums.negated();
+            self.colours[to * quads + quad] += sums;
+        }
+    }
+
+    /// Adds regions without pixels, or drops the last ones.
+    pub fn resize(&mut self, regions: usize) -> Result<()> {
+        let more = regions.saturating_sub(self.regions());
+        self.places.try_reserve(more)?;
+        self.colours.try_reserve(more * self.quads)?;
+        self.places.resize(regions, PlaceSums::default());
+        self.colours.resize(regions * self.quads, ColourSums::default());
+        Ok(())
     }
 
     /// Adds the sums of region `from` to those of `into`, and leaves it empty.

@@ -92,10 +92,10 @@ impl Tally {
                     self.add_runs::<2>(y, runs, #[inline(always)] |columns, _| sum_vector(simd, &pixels[0][columns.clone()], &pixels[1][columns]))
                 }),
                 _ if twins => self.add_runs::<2>(y, runs, |columns, quad| {
-                    sum_scalar(&pixels, columns, quad, quads)
+                    ColourSums::of_stretch(&pixels, columns, quad, quads)
                 }),
                 _ => self.add_runs::<1>(y, runs, |columns, quad| {
-                    sum_scalar(&pixels[..1], columns, quad, quads)
+                    ColourSums::of_stretch(&pixels[..1], columns, quad, quads)
                 }),
             }?;
             y += 1 + usize::from(twins);
@@ -145,18 +145,7 @@ impl Tally {
     }
 }
 
-#[inline(always)]
-fn sum_scalar(rows: &[&[Quad]], columns: Range<usize>, quad: usize, quads: usize) -> ColourSums {
-    let mut sums = ColourSums::default();
-    for row in rows {
-        for x in columns.clone() {
-            sums += ColourSums::of_pixel(row[x * quads + quad]);
-        }
-    }
-    sums
-}
-
-/// The sums over two equally long stretches of pixels.
+/// The vector twin of `ColourSums::of_stretch`, for two rows of one quad.
 #[inline(always)]
 fn sum_vector<S: Simd>(simd: S, upper: &[Quad], lower: &[Quad]) -> ColourSums {
     let ((upper_pairs, upper_rest), (lower_pairs, lower_rest)) =

@@ -3,7 +3,7 @@
 use super::*;
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT};
-use crate::labels::{Lattice, NONE};
+use crate::labels::{Lattice, NONE, RunFinder};
 use crate::testing::{Dice, recount};
 
 const REGIONS: usize = 5;
@@ -40,7 +40,7 @@ fn moves_and_merges_keep_the_sums_right() {
     for _ in 0..30 {
         let (features, mut lattice) = scene(&mut dice, &exec, 12);
         let (mut kept, quads) = (recount(&features, &lattice, 1500), features.quads());
-        kept.push().unwrap();
+        kept.resize(1501).unwrap();
         let mut tallies = [Tally::default(), Tally::default()];
         tallies.iter_mut().for_each(|tally| tally.reset(1501, quads).unwrap());
         for step in 0..20 {
@@ -53,6 +53,12 @@ fn moves_and_merges_keep_the_sums_right() {
             }
         }
         kept.absorb(&exec, &tallies).unwrap();
+        let y = dice.below(features.height);
+        let last = RunFinder::new(exec.vectors(), features.width).unwrap().runs(&lattice, y).last();
+        if let Some(run) = last {
+            kept.move_run(&features, y, run, 7);
+            lattice.row_mut(y)[run.start as usize..run.end as usize].fill(7);
+        }
         assert_eq!(kept, recount(&features, &lattice, 1501));
 
         kept.merge(2, 3);

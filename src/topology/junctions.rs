@@ -28,11 +28,19 @@ impl Junction {
     }
 }
 
-/// Renames the labels, drops the junctions that are no more, and returns the label pair of every
-/// stretch that begins at one. The last entry of `renamed` is for `NONE`.
-///
-/// The two ends of a stretch see its labels in opposite order; it begins where they rise.
-pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Result<Vec<[u32; 2]>> {
+/// Where a stretch of border begins. Its two ends see its labels in opposite order, and it begins
+/// where they rise.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
+pub struct Start {
+    pub pair: [u32; 2],
+    /// Whether a left-out pixel lies there. If one does at each of a pair's starts, it may merge
+    /// however many they are: what lies between two of its stretches then holds such a pixel.
+    pub at_gap: bool,
+}
+
+/// Renames the labels, drops the junctions that are no more, and returns the start of every
+/// stretch. The last entry of `renamed` is for `NONE`.
+pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Result<Vec<Start>> {
     let (all, last, mut kept) = (&mut junctions[..], renamed.len() - 1, 0);
     for index in 0..all.len() {
         let junction = Junction(all[index].0.map(|label| renamed[last.min(label as usize)]));
@@ -40,17 +48,18 @@ pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Resu
         kept += usize::from(junction.is_real());
     }
     junctions.truncate(kept);
-    let mut pairs = memory::zeroed(3 * kept + 1)?;
+    let mut starts = memory::zeroed(3 * kept + 1)?;
     let mut count = 0;
     for junction in junctions {
+        let at_gap = junction.0.iter().fold(false, |any, &label| any | (label == NONE));
         for (a, b) in junction.sides() {
-            pairs[count] = [a, b];
+            starts[count] = Start { pair: [a, b], at_gap };
             // Read as signed, NONE is below every label, so this says a < b < NONE.
             count += usize::from(i64::from(a) < i64::from(b as i32));
         }
     }
-    pairs.truncate(count);
-    Ok(pairs)
+    starts.truncate(count);
+    Ok(starts)
 }
 
 /// All the junctions, in reading order, one list a band. The frame counts as a region.
@@ -149,9 +158,13 @@ mod tests {
     use crate::exec::Vectors;
     use crate::testing::{Dice, is_valid_region};
 
-    fn stretches(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
+    fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Start> {
         let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
         bands.iter_mut().flat_map(|band| relabel_junctions(band, &same).unwrap()).collect()
+    }
+
+    fn stretches(bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
+        starts(bands, regions).into_iter().map(|start| start.pair).collect()
     }
 
     #[test]
@@ -175,14 +188,51 @@ mod tests {
     }
 
     #[test]
+    fn every_corner_where_three_borders_meet_is_found() {
+        let mut dice = Dice::new(10);
+        for (_, vectors) in Vectors::available().into_iter().cycle().take(40) {
+            let exec = Executor::new(Some(1)).with_vectors(vectors);
+            let (lattice, _) = dice.partition(6, 50, true);
+            let corners = (0..=lattice.height()).flat_map(|y| {
+                let (above, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
+                (0..=lattice.width()).map(move |x| [above[x], above[x + 1], below[x + 1], below[x]])
+            });
+            let meet = |around: &[u32; 4]| {
+                (0..4).filter(|&i| around[i] != around[(i + 1) % 4]).count() > 2
+            };
+            let expected: Vec<_> = corners.filter(meet).map(Junction).collect();
+            assert_eq!(find_junctions(&exec, &lattice).unwrap().concat(), expected);
+        }
+    }
+
+    #[test]
+    fn a_pair_may_merge_if_all_its_stretches_start_at_gaps() {
+        let (mut dice, exec) = (Dice::new(14), Executor::new(Some(1)));
+        let mut along_several_stretches = 0;
+        for _ in 0..400 {
+            let (lattice, regions) = dice.partition(9, 9, true);
+            let mut starts = starts(find_junctions(&exec, &lattice).unwrap(), regions);
+            starts.sort_by_key(|start| start.pair);
+            for same in starts.chunk_by(|a, b| a.pair == b.pair) {
+                assert!(same[0].pair[0] < same[0].pair[1]);
+                if same.len() == 1 || same.iter().all(|start| start.at_gap) {
+                    assert!(is_valid_region(&lattice, &same[0].pair), "{same:?} in {lattice:?}");
+                    along_several_stretches += usize::from(same.len() > 1);
+                }
+            }
+        }
+        assert!(along_several_stretches > 10);
+    }
+
+    #[test]
     fn touching_pairs_are_all_that_share_a_side() {
         let mut dice = Dice::new(8);
         for case in 0..40 {
-            let (lattice, regions) = dice.partition(
-                if case == 0 { 400 } else { 8 },
-                if case == 0 { 400 } else { 8 },
-                true,
-            );
+            let exec = Executor::new(Some(4));
+            // Rows this wide are cut into several bands.
+            let stripes = Lattice::from_rows(&exec, 9, 7000, |y, row| row.fill(y as u32)).unwrap();
+            let (lattice, regions) =
+                if case == 0 { (stripes, 9) } else { dice.partition(8, 8, true) };
             let mut expected = std::collections::BTreeSet::new();
             for y in 1..=lattice.height() {
                 let (row, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
@@ -190,8 +240,8 @@ mod tests {
                 let pairs = sides.map(|(&a, &b)| [a.min(b), a.max(b)]);
                 expected.extend(pairs.filter(|&[a, b]| a != b && b != NONE));
             }
-            let found = touching_pairs(&Executor::new(Some(4)), &lattice).unwrap();
-            assert_eq!(expected, stretches(found, regions).into_iter().collect());
+            let found = touching_pairs(&exec, &lattice).unwrap();
+            assert_eq!(Vec::from_iter(expected), stretches(found, regions));
         }
     }
 }

@@ -8,7 +8,7 @@ mod simple;
 mod sweep;
 
 pub use cut::{Line, RowRun, cut};
-pub use junctions::{Junction, find_junctions, relabel_junctions, touching_pairs};
+pub use junctions::{Junction, Start, find_junctions, relabel_junctions, touching_pairs};
 pub use moves::{AXIAL_AGREEMENT, Move, Moves, Rows, SPAN};
 pub use simple::is_simple;
 pub use sweep::sweep;

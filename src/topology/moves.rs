@@ -269,28 +269,65 @@ mod tests {
     use crate::exec::Vectors;
     use crate::testing::Dice;
 
+    /// The moves by their definition, with the pixel's window cut out afresh for each.
+    fn allowed(rows: Rows, columns: Range<usize>) -> Vec<Move> {
+        let mut moves = Vec::new();
+        for x in columns.step_by(2) {
+            let (own, ring) = (rows[1][x + 1], RING.map(|(dx, dy)| rows[dy][x + dx]));
+            let places = |label| (0..8).filter(move |&i| ring[i] == label);
+            let is_free = |label| label != NONE && is_simple(places(label).map(|i| 1 << i).sum());
+            let agreement = |label| places(label).map(|i| [10, 7][i % 2]).sum::<i32>();
+            for to in (0..6).filter(|&to| to != own && is_free(to) && is_free(own)) {
+                moves.push(Move { x, to, agreement: agreement(to) - agreement(own) });
+            }
+        }
+        moves
+    }
+
+    fn sorted(moves: impl Iterator<Item = Move>) -> Vec<Move> {
+        let mut list: Vec<_> = moves.collect();
+        list.sort_by_key(|found| (found.x, found.to));
+        list
+    }
+
+    fn assert_finds(rows: Rows, columns: Range<usize>) {
+        let (expected, mut found) = (allowed(rows, columns.clone()), Moves::zeroed());
+        found.find_scalar(rows, columns.clone());
+        assert_eq!(sorted(found.iter()), expected);
+        for level in Vectors::available().into_iter().filter_map(|(_, vectors)| vectors.level()) {
+            dispatch!(level, simd => found.find_vector(simd, rows, columns.clone(), |_| ()));
+            assert_eq!(sorted((0..found.len()).map(|index| found.get(index))), expected);
+            assert_eq!(found.is_empty(), expected.is_empty());
+            for (index, Move { x, agreement, .. }) in found.iter().enumerate().take(3) {
+                let first_lanes = dispatch!(level, simd => {
+                    let (columns, agreements) = found.vectors(simd, index);
+                    (columns[0], agreements[0])
+                });
+                assert_eq!(first_lanes, (x as f32, agreement as f32));
+            }
+        }
+    }
+
     #[test]
-    fn every_width_finds_the_moves_of_the_scalar_twin() {
+    fn every_width_finds_the_allowed_moves() {
         let mut dice = Dice::new(1);
-        let sorted = |moves: &Moves| {
-            let mut list: Vec<_> = moves.iter().collect();
-            list.sort_by_key(|found| (found.x, found.to));
-            list
-        };
-        for _ in 0..3000 {
+        for _ in 0..1500 {
             let (width, kinds) = (1 + dice.below(150), 2 + dice.below(5));
             let mut label = || (dice.below(kinds) as u32).wrapping_sub(u32::from(kinds > 3));
             let rows: [Vec<u32>; 3] = [(); 3].map(|()| (0..width + 2).map(|_| label()).collect());
-            let rows = [&rows[0][..], &rows[1], &rows[2]];
             let start = dice.below(width);
-            let columns = start..width.min(start + 1 + dice.below(200));
-            let (mut expected, mut found) = (Moves::zeroed(), Moves::zeroed());
-            expected.find_scalar(rows, columns.clone());
-            for level in Vectors::available().into_iter().filter_map(|(_, vectors)| vectors.level())
-            {
-                dispatch!(level, simd => found.find_vector(simd, rows, columns.clone(), |_| ()));
-                assert_eq!(sorted(&found), sorted(&expected));
-            }
+            assert_finds(
+                [&rows[0], &rows[1], &rows[2]],
+                start..width.min(start + 1 + dice.below(200)),
+            );
         }
+    }
+
+    #[test]
+    fn the_list_holds_a_span_where_every_pixel_has_three_moves() {
+        let middle: Vec<_> = (0..SPAN as u32 + 40).map(|x| 2 + x / 2 % 2).collect();
+        let rows: Rows = [&vec![0; middle.len()], &middle, &vec![1; middle.len()]];
+        assert_eq!(allowed(rows, 0..SPAN).len(), 3 * SPAN / 2);
+        assert_finds(rows, 0..SPAN);
     }
 }
