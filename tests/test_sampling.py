@@ -37,8 +37,9 @@ def test_thinning_and_burn_in_pick_from_one_chain(photograph):
     np.testing.assert_array_equal(picked, [chain[4], chain[6]])
 
 
-def test_the_probability_is_the_share_of_draws(photograph):
-    image, options = np.tile(photograph[:150], (1, 9, 1)), {"n_samples": 6, "seed": 3}
+def test_the_probability_is_the_share_of_draws(photograph, monkeypatch):
+    monkeypatch.setattr("bass_rs._label_maps._BLOCK_VALUES", 1000)
+    image, options = photograph[:80, :90], {"n_samples": 6, "seed": 3}
     borders = [find_boundaries(labels) for labels in bass_rs.sample(image, 30, **options)]
     found = bass_rs.boundary_probability(image, 30, **options)
     np.testing.assert_allclose(found, np.mean(borders, 0), 1e-6)

@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _arguments, _core
 from bass_rs._bass import read_problem
 from bass_rs._input import ChannelAxis, Labels
+from bass_rs._label_maps import row_blocks
 from bass_rs._priors import Priors
-
-# NumPy does not look for Ctrl-C within an operation.
-_BLOCK_PIXELS = 2**18
 
 
 def sample(
@@ -122,12 +120,11 @@ def boundary_probability(
     )
     first = next(draws)
     counts = np.zeros(first.shape, np.float32)
-    rows = _BLOCK_PIXELS // first.shape[1] + 1
     for labels in itertools.chain([first], draws):
-        for top in range(0, len(labels), rows):
-            above = min(top, 1)
-            block = labels[top - above : top + rows + 1]
-            counts[top : top + rows] += _on_border(block)[above : above + rows]
+        for rows in row_blocks(labels.shape):
+            above = min(rows.start, 1)
+            with_neighbours = _on_border(labels[rows.start - above : rows.stop + 1])
+            counts[rows] += with_neighbours[above : above + rows.stop - rows.start]
     counts /= np.float32(n_samples)
     return counts
 
