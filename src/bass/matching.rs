@@ -95,7 +95,9 @@ impl Pass<'_> {
             true => sample.select_nth_unstable(index).1.first_of_pair(),
             false => Stretch::BEYOND,
         };
-        let parts = self.exec.ranges(shortlist, 16 * step).count().min(self.exec.workers());
+        let parts = self.exec.ranges(shortlist, 16 * step).count();
+        // Each part takes a look at every stretch, so they are as few as keep the tasks short.
+        let parts = parts.min(self.exec.workers() * (shortlist * step).div_ceil(1 << 19));
         let ends = (1..=parts).map(|part| quantile(part * shortlist / parts));
         let limits: Vec<_> = std::iter::once(Stretch::FIRST).chain(ends).collect();
         self.exec.try_map(limits.windows(2), |limits| {
@@ -128,7 +130,8 @@ impl Pass<'_> {
     /// Disjoint pairs. They are returned by label, which is about their order in memory.
     fn pair_up(&self, sorted: &[Vec<Stretch>], labels: usize) -> Result<Vec<[u32; 2]>> {
         let (mut partners, mut count) = (memory::filled(labels, NONE)?, 0);
-        for [a, b] in Self::safe_pairs(sorted) {
+        for (turn, [a, b]) in Self::safe_pairs(sorted).enumerate() {
+            self.exec.checkpoint_at(turn)?;
             let had = [partners[a as usize], partners[b as usize]];
             let is_free = had[0] & had[1] == NONE;
             partners[a as usize] = std::hint::select_unpredictable(is_free, b, had[0]);
@@ -163,7 +166,8 @@ impl Pass<'_> {
         let mut tried = memory::copy(&taken)?;
         pairs.as_flattened().iter().for_each(|&label| taken[label as usize] = true);
         let mut absorbed = Vec::new();
-        for [a, b] in Self::safe_pairs(sorted) {
+        for (turn, [a, b]) in Self::safe_pairs(sorted).enumerate() {
+            self.exec.checkpoint_at(turn)?;
             if pairs.len() + absorbed.len() == self.quota {
                 break;
             }

@@ -75,7 +75,8 @@ impl Engine<'_> {
                 (junctions, all_safe) = (touching_pairs(exec, &self.lattice)?, true);
                 (0..before).for_each(|label| renamed[label] = sets.find(label as u32));
             }
-            for &[into, from] in pairs.iter().chain(&absorbed) {
+            for (turn, &[into, from]) in pairs.iter().chain(&absorbed).enumerate() {
+                exec.checkpoint_at(turn)?;
                 renamed[from as usize] = sets.find(into);
                 let (into, from, places) = (into as usize, from as usize, &self.statistics.places);
                 self.lineage.merge(into, from, places[from].n > places[into].n);
@@ -90,6 +91,7 @@ impl Engine<'_> {
         }
         self.round.merges += before - count;
         self.statistics.compact();
+        exec.checkpoint()?;
         let (numbers, _) = sets.into_numbers();
         self.lineage.compact(&numbers);
         self.lattice.relabel(exec, &numbers)

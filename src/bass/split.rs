@@ -78,6 +78,7 @@ impl Engine<'_> {
 
         let mut sides = Statistics::zeroed(2 * proposals.len(), features.quads())?;
         for (i, &(region, half)) in proposals.iter().enumerate() {
+            exec.checkpoint_at(i)?;
             sides.add(2 * i, places[region], self.statistics.colours_of(region).iter().copied());
             half.transfer(&mut sides, 2 * i, 2 * i + 1);
         }
@@ -85,6 +86,7 @@ impl Engine<'_> {
         let pairs = memory::collect((0..proposals.len() as u32).map(|i| [2 * i, 2 * i + 1]))?;
         let mut ranked = memory::with_capacity(pairs.len())?;
         for pairs in pairs.chunks(BATCH) {
+            exec.checkpoint()?;
             let ratios = hastings.ratios(pairs);
             for (i, &[side, _]) in pairs.iter().enumerate() {
                 if accept != Accept::Favoured || ratios.log_split[i] > 0.0 {
@@ -97,6 +99,7 @@ impl Engine<'_> {
         let first = self.count();
         self.statistics.resize(first + ranked.len())?;
         for (label, &(_, index)) in (first..).zip(&ranked) {
+            exec.checkpoint_at(label)?;
             let (region, half) = proposals[index];
             half.transfer(&mut self.statistics, region, label);
             self.lineage.split(region, half.place.n > self.statistics.places[region].n)?;
@@ -115,6 +118,7 @@ impl Engine<'_> {
         for (region, place) in
             self.statistics.places.iter().enumerate().filter(|(_, place)| place.n > 1)
         {
+            self.exec.checkpoint_at(region)?;
             let variance: f64 = self.model.relative_variances(&self.statistics, region).sum();
             promises.push(((place.n as f64 * (variance + 1.0)) as f32, region));
         }
@@ -149,7 +153,8 @@ impl Engine<'_> {
         bands.iter().flatten().for_each(|(_, run)| starts[run.label as usize + 2] += 1);
         (1..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
         let mut runs = memory::zeroed(starts[regions.len() + 1])?;
-        for &(y, run) in bands.iter().flatten() {
+        for (turn, &(y, run)) in bands.iter().flatten().enumerate() {
+            self.exec.checkpoint_at(turn)?;
             let free = &mut starts[run.label as usize + 1];
             runs[*free] = (y, run);
             *free += 1;

@@ -77,6 +77,12 @@ impl Executor {
         }
     }
 
+    /// A checkpoint for the `turn`-th turn of a loop whose turns are short.
+    #[inline(always)]
+    pub fn checkpoint_at(&self, turn: usize) -> Result<()> {
+        if turn.is_multiple_of(1 << 14) { self.checkpoint() } else { Ok(()) }
+    }
+
     /// How many of `count` items, each `work` pixels' worth, make one task. It varies with the
     /// threads, so results must not depend on it.
     pub fn task_len(&self, count: usize, work: usize) -> usize {

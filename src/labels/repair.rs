@@ -84,7 +84,8 @@ pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> 
 
     let (pieces, count) = sets.into_numbers();
     let mut list = memory::filled(count, Piece::default())?;
-    for (run, &piece) in runs.iter().zip(&pieces) {
+    for (turn, (run, &piece)) in runs.iter().zip(&pieces).enumerate() {
+        exec.checkpoint_at(turn)?;
         list[piece as usize].label = run.label;
         list[piece as usize].area += run.end - run.start;
     }

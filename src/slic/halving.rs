@@ -1,6 +1,6 @@
 //! Making up for clusters that lost all their pixels.
 
-use super::serial::{checkpoint_at, largest};
+use super::serial::largest;
 use crate::exec::Executor;
 use crate::labels::{Lattice, Pieces};
 use crate::{Result, memory};
@@ -27,7 +27,7 @@ fn halve(exec: &Executor, pieces: &Pieces, cuts: usize, lattice: &mut Lattice) -
     pieces.paint(exec, lattice, |piece| piece)?;
     let runs = (0..lattice.height()).flat_map(|y| pieces.row(y).map(move |run| (y, run)));
     for (index, (y, (run, piece))) in runs.enumerate() {
-        checkpoint_at(exec, index)?;
+        exec.checkpoint_at(index)?;
         let taken = owed[piece as usize].min(run.end - run.start);
         owed[piece as usize] -= taken;
         lattice.row_mut(y)[run.start as usize..][..taken as usize].fill(count as u32 + piece);

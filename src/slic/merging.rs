@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::contacts::Contacts;
-use super::serial::{checkpoint_at, collect, largest};
+use super::serial::{collect, largest};
 use super::sums::Sums;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
@@ -119,7 +119,7 @@ impl Regions {
         })?;
         let mut sets = UnionFind::new(self.len())?;
         for (region, choice) in choices.into_iter().enumerate() {
-            checkpoint_at(exec, region)?;
+            exec.checkpoint_at(region)?;
             if movers[region] {
                 sets.join(region as u32, choice.into_inner() as u32);
             }
@@ -143,7 +143,7 @@ impl Regions {
         let mut areas: Vec<u32> = memory::zeroed(count)?;
         let mut colours: Vec<[f32; 4]> = memory::zeroed(count * quads)?;
         for (region, (&number, &area)) in numbers.iter().zip(&self.areas).enumerate() {
-            checkpoint_at(exec, region)?;
+            exec.checkpoint_at(region)?;
             areas[number as usize] += area;
             let share = area as f32 / areas[number as usize] as f32;
             for (mean, added) in

@@ -22,7 +22,6 @@ use crate::labels::{Lattice, Pieces};
 use crate::{Error, Result, memory};
 use assignment::{Metric, assign};
 use rows::Rows;
-use serial::checkpoint_at;
 
 /// The iterations before the last assignment. Each looks at so many rows to a grid step, placed
 /// at so many sixteenths of their spacing. Many rough steps go further than a few exact ones; the
@@ -124,7 +123,7 @@ fn one_label_a_pixel(exec: &Executor, features: &Features, start_label: i32) -> 
     let left_out = start_label.wrapping_sub(1);
     let mut last = left_out;
     for pixel in 0..pixels {
-        checkpoint_at(exec, pixel)?;
+        exec.checkpoint_at(pixel)?;
         let present = features.mask.as_ref().is_none_or(|mask| mask[pixel]);
         last = last.wrapping_add(present.into());
         labels.push(if present { last } else { left_out });

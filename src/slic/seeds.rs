@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::centres::{Centres, squared_distance};
-use super::serial::checkpoint_at;
 use crate::exec::Executor;
 use crate::image::{Features, count_present};
 use crate::{Result, memory};
@@ -33,7 +32,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> R
 
     let mut weight_above = memory::filled(strips + 1, 0)?;
     for strip in 0..strips {
-        checkpoint_at(exec, strip)?;
+        exec.checkpoint_at(strip)?;
         let rows = rows_of(strip);
         let weight = match &features.mask {
             Some(mask) => count_present(&mask[rows.start * width..rows.end * width]),
@@ -71,7 +70,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> R
     let mut places = memory::with_capacity(count)?;
     let mut colours = memory::with_capacity(count * quads)?;
     for (index, &[x, y]) in groups.iter().flatten().enumerate() {
-        checkpoint_at(exec, index)?;
+        exec.checkpoint_at(index)?;
         places.push([x as f32, y as f32]);
         colours.extend_from_slice(&features.row(y)[x * quads..][..quads]);
     }

@@ -8,12 +8,6 @@ use crate::{Result, memory};
 
 const TURNS: usize = 1 << 14;
 
-/// A checkpoint for the `index`-th turn of a loop whose turns are short.
-#[inline(always)]
-pub fn checkpoint_at(exec: &Executor, index: usize) -> Result<()> {
-    if index.is_multiple_of(TURNS) { exec.checkpoint() } else { Ok(()) }
-}
-
 /// As `memory::collect`, for vectors so long that touching their pages takes a while.
 pub fn collect<T>(exec: &Executor, mut items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
     let mut values = memory::with_capacity(items.len())?;
@@ -32,7 +26,7 @@ pub fn largest(
 ) -> Result<Vec<usize>> {
     let mut kept = BinaryHeap::from(memory::with_capacity(count)?);
     for (index, (region, area)) in areas.enumerate() {
-        checkpoint_at(exec, index)?;
+        exec.checkpoint_at(index)?;
         let rank = Reverse(u64::from(area) << 32 | region as u64);
         if kept.len() < count {
             kept.push(rank);

@@ -1,7 +1,6 @@
 //! Which centres' search windows reach each part of the image.
 
 use super::rows::Rows;
-use super::serial::checkpoint_at;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -52,7 +51,7 @@ impl Windows {
         let mut starts: Vec<usize> =
             memory::zeroed(columns * rows.count().div_ceil(1 << y_shift) + 1)?;
         for (centre, span) in spans.iter().enumerate() {
-            checkpoint_at(exec, centre)?;
+            exec.checkpoint_at(centre)?;
             let [left, right, top, bottom] = span.map(|cell| cell as usize);
             for row in top..bottom {
                 starts[row * columns..][left..right].iter_mut().for_each(|count| *count += 1);
@@ -65,7 +64,7 @@ impl Windows {
         }
         let mut centres = memory::zeroed(total)?;
         for (centre, span) in spans.iter().enumerate().rev() {
-            checkpoint_at(exec, centre)?;
+            exec.checkpoint_at(centre)?;
             let [left, right, top, bottom] = span.map(|cell| cell as usize);
             for row in top..bottom {
                 for start in &mut starts[row * columns..][left..right] {

@@ -81,8 +81,8 @@ impl Statistics {
     /// Adds regions without pixels, or drops the last ones.
     pub fn resize(&mut self, regions: usize) -> Result<()> {
         let more = regions.saturating_sub(self.regions());
-        self.places.try_reserve(more)?;
-        self.colours.try_reserve(more * self.quads)?;
+        self.places.try_reserve_exact(more)?;
+        self.colours.try_reserve_exact(more * self.quads)?;
         self.places.resize(regions, PlaceSums::default());
         self.colours.resize(regions * self.quads, ColourSums::default());
         Ok(())
