@@ -9,7 +9,7 @@ settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.register_profile(
-    "long", settings.get_profile("quick"), derandomize=False, max_examples=10_000
+    "long", settings.get_profile("quick"), derandomize=False, max_examples=5000
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

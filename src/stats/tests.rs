@@ -31,6 +31,7 @@ fn a_count_equals_a_recount() {
         let (tallies, regions) = (&mut Tally::for_workers(&exec), [REGIONS, 2000][case % 2]);
         let counted = Statistics::count(&exec, tallies, &features, &lattice, regions).unwrap();
         assert_eq!(counted, recount(&features, &lattice, regions));
+        assert_eq!(Some(counted.colours_of(3)), counted.colours.chunks(features.quads()).nth(3));
     }
 }
 
@@ -75,13 +76,13 @@ fn moves_and_merges_keep_the_sums_right() {
 #[test]
 fn moments_are_those_of_the_pixels() {
     let (mut place, mut colour) = (PlaceSums::default(), ColourSums::default());
-    for (x, y, value) in [(1, 2, 3), (4, 2, -1), (7, 8, 10)] {
+    for (x, y, value) in [(1, 3, 3), (4, 3, -1), (7, 9, 10)] {
         place += PlaceSums::of_pixel(x, y);
         colour += ColourSums::of_pixel([0, value * UNIT as i16, 0, 0]);
     }
     assert_eq!(
         place.moments(),
-        PlaceMoments { n: 3.0, mean: [4.0, 4.0], scatter: [18.0, 18.0, 24.0] }
+        PlaceMoments { n: 3.0, mean: [4.0, 5.0], scatter: [18.0, 18.0, 24.0] }
     );
     assert_eq!(colour.moments(3.0)[1], (4.0, 62.0));
     assert_eq!(

@@ -222,6 +222,8 @@ mod tests {
             }
         }
         assert!(along_several_stretches > 10);
+        let at_the_edge = starts(vec![vec![Junction([0, 1, NONE, NONE])]], 2);
+        assert_eq!(at_the_edge, [Start { pair: [0, 1], at_gap: true }]);
     }
 
     #[test]
