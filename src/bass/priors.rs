@@ -59,11 +59,11 @@ impl Priors {
     pub fn with_regularity(self, regularity: f64) -> Self {
         let scaled = |value: f64, power: f64| value * pow(regularity, power);
         Self {
-            lightness_std: scaled(self.lightness_std, 0.5),
-            colour_std: scaled(self.colour_std, 0.5),
-            sweep_colour_strength: scaled(self.sweep_colour_strength, -1.4),
+            lightness_std: scaled(self.lightness_std, 0.45),
+            colour_std: scaled(self.colour_std, 0.45),
+            sweep_colour_strength: scaled(self.sweep_colour_strength, -2.2),
             sweep_shape_strength: scaled(self.sweep_shape_strength, 1.5),
-            potts: scaled(self.potts, 1.0),
+            potts: scaled(self.potts, 1.4),
             evenness: scaled(self.evenness, 0.75),
             ..self
         }
