@@ -71,7 +71,7 @@ def plot(errors: dict[str, float], times: dict[str, float], path: Path) -> None:
         axes.plot(times[name], error, "o", color="tab:red" if is_ours else "0.35")
         label = f"bass_rs.{name}" if is_ours else name
         axes.annotate(label, (times[name], error), (6, -3), textcoords="offset points")
-    axes.set(xscale="log", xlim=(1, 1000), ylim=(0.05, 0.12), ylabel="undersegmentation error")
+    axes.set(xscale="log", xlim=(1, 2000), ylim=(0.05, 0.12), ylabel="undersegmentation error")
     axes.set_xlabel("milliseconds for 481 x 321 pixels and 500 superpixels, on 2 threads")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)

@@ -42,6 +42,12 @@ def test_no_photograph_gets_giants_or_dust(bsds500):
         assert (areas < areas.mean() / 50).mean() < 0.03
 
 
+def test_borders_do_not_follow_the_rows_of_the_first_grid(bsds500):
+    maps = [bass_rs.segment(image) for image, _ in bsds500 if image.shape[:2] == (321, 481)]
+    by_row = np.mean([labels[1:] != labels[:-1] for labels in maps], axis=(0, 2))[10:-10]
+    assert np.percentile(by_row, 95) < 1.3 * by_row.mean()
+
+
 def test_the_adaptive_count(bsds500):
     counts = np.array([bass_rs.segment(image, adaptive=True).max() + 1 for image, _ in bsds500])
     assert counts.mean() == pytest.approx(500, rel=0.2)

@@ -61,9 +61,10 @@ def test_a_large_photograph_gives_the_same_labels_everywhere(photograph, bands):
         np.testing.assert_array_equal(found, expected.labels)
 
 
-def test_no_superpixel_crosses_a_clear_edge():
+@pytest.mark.parametrize("radius", range(31, 39))
+def test_no_superpixel_crosses_a_clear_edge(radius):
     rows, columns = np.indices((120, 150))
-    disc = np.hypot(rows - 57, columns - 71) < 38
+    disc = np.hypot(rows - 57, columns - 71) < radius
     labels = bass_rs.segment(
         np.where(disc[..., None], (200, 40, 40), (30, 90, 160)).astype("u1"), 40
     )

@@ -67,17 +67,17 @@ impl Layer<'_> {
         let rows = libm::sqrt(in_frame * height as f64 / width as f64).min(in_frame);
         let rows = (rows.round() as usize).clamp(1, height);
         let columns = ((in_frame / rows as f64).ceil() as usize).clamp(1, width);
-        // Like bricks, the rows are staggered; or borders would line up all through a plain area.
-        let play = width / columns;
-        let column_of = (0..width + play).map(|x| x.saturating_sub(play / 2) * columns / width);
-        let column_of = memory::collect(column_of.map(|column| column.min(columns - 1) as u32))?;
+        // The cells lie like bricks in wavy courses; or borders would line up all through a plain area.
+        let (course_of, column_of) = (cell_of(height, rows)?, cell_of(width, columns)?);
+        let (tall, wide) = (height / rows, width / columns);
+        let lift = |x: usize| (x / (2 * wide) % (2 * tall)).abs_diff(tall).min(tall - 1) as u32;
+        let lifts = memory::collect((0..width).map(lift))?;
         let mut lattice = self.lattice(exec, |y, row| {
-            let course = y * rows / height;
-            let (first, shift) =
-                ((course * columns) as u32, course * 40_503 % 65_536 * play / 65_536);
-            row.iter_mut()
-                .zip(&column_of[shift..])
-                .for_each(|(label, column)| *label = first + column);
+            for (x, (label, &lift)) in row.iter_mut().zip(&lifts).enumerate() {
+                let course = course_of[y + lift as usize] as usize;
+                let shift = course * 40_503 % 65_536 * wide / 65_536;
+                *label = (course * columns) as u32 + column_of[x + shift];
+            }
         })?;
         let count = if self.gaps.is_some() {
             let pieces = Pieces::find(exec, &lattice)?;
@@ -115,4 +115,11 @@ impl Layer<'_> {
         })?;
         Ok(Partition { lattice, ..coarse })
     }
+}
+
+/// Which of `cells` each place along a side lies in. Shifted by up to a cell, it still meets them all.
+fn cell_of(side: usize, cells: usize) -> Result<Vec<u32>> {
+    let play = side / cells;
+    let cell = |at: usize| (at.saturating_sub(play / 2) * cells / side).min(cells - 1) as u32;
+    memory::collect((0..side + play).map(cell))
 }

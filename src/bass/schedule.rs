@@ -56,7 +56,7 @@ const REFINING: [Step; 3] = [Step { sweeps: 1, split_share: 0.4, sweeps_after_sp
 const ADAPTING: Step = Step { sweeps: 0, split_share: 1.0, sweeps_after_splits: 1 };
 const MOST_ADAPTING_ROUNDS: usize = 6;
 /// Each divides the mixed regions of a plain image between two tones.
-const MOST_SEPARATIONS: usize = 2;
+const MOST_SEPARATIONS: usize = 4;
 /// The sweeps on each layer after the coarsest.
 const LAYER_SWEEPS: usize = 2;
 
@@ -197,8 +197,8 @@ impl<'a> Plan<'a> {
         }
         self.meet_count(&mut engine)?;
         engine.sweep(LAYER_SWEEPS)?;
-        engine = self.separate_tones(engine, &layers[0])?;
         self.recycle_dust(&mut engine)?;
+        engine = self.separate_tones(engine, &layers[0])?;
         if let Some(gaps) = &layers[0].gaps {
             let count = if self.settings.adaptive { engine.count() } else { self.target };
             engine.reopen(gaps)?;
@@ -224,6 +224,7 @@ impl<'a> Plan<'a> {
             engine.merge(count, Accept::Alike)?;
             engine.merge(count, self.accept())?;
             engine.sweep(1)?;
+            self.recycle_dust(&mut engine)?;
         }
         Ok(engine)
     }

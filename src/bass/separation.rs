@@ -93,6 +93,16 @@ impl Engine<'_> {
             }
             self.exec.checkpoint()?;
         }
+        // Where most of what stands out is of many tones, it is a photograph under a plain sky.
+        let area = |region: usize| self.statistics.places[region].n;
+        let two_toned: i64 = found.iter().map(|tones| area(tones.region)).sum();
+        let is_busy = |&region: &usize| {
+            self.model.relative_variances(&self.statistics, region).any(|variance| variance > 1.0)
+        };
+        let regions = outstanding.iter().map(|&(region, _)| region as usize);
+        if 4 * two_toned < regions.filter(is_busy).map(area).sum() {
+            found.clear();
+        }
         Ok(found)
     }
 
