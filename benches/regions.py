@@ -52,7 +52,8 @@ def speed(samples: list[Photograph]) -> None:
         }
         times = milliseconds(calls, pairs, repeats=15)
         print(f"{threads=}:", *(f"{name} {time:.2f} ms" for name, time in times.items()))
-    print(milliseconds({"rag_mean_color": lambda pair: rag_mean_color(*pair)}, pairs[:2], 2))
+    peer = milliseconds({"peer": lambda pair: rag_mean_color(*pair)}, pairs[:2], 2)["peer"]
+    print(f"scikit-image's rag_mean_color: {peer:.0f} ms")
 
 
 def growth(samples: list[Photograph]) -> None:
