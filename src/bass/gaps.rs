@@ -7,7 +7,7 @@ use super::engine::Engine;
 use super::lineage::Lineage;
 use crate::exec::Executor;
 use crate::image::{Features, Quad};
-use crate::labels::{NONE, Piece, Pieces};
+use crate::labels::{NONE, Pieces};
 use crate::stats::{ColourSums, PlaceSums};
 use crate::{Result, memory};
 
@@ -151,7 +151,8 @@ impl Engine<'_> {
 
     fn label_pieces(&mut self) -> Result<()> {
         let pieces = Pieces::find(self.exec, &self.lattice)?;
-        let labels = labels_for(&pieces.list, self.count())?;
+        let heirs = Lineage::founded(self.count())?.of_pieces(&pieces.list)?.0;
+        let labels = labels_for(&heirs)?;
         self.statistics.resize(labels.len().max(self.count()))?;
         for y in 0..self.features.height {
             for (run, piece) in pieces.row(y) {
@@ -164,23 +165,24 @@ impl Engine<'_> {
             self.exec.checkpoint()?;
         }
         let mut ancestors = memory::zeroed(labels.len())?;
-        for (&label, ancestor) in labels.iter().zip(self.lineage.of_pieces(&pieces.list)?.0) {
-            ancestors[label as usize] = ancestor;
+        for (&label, region) in labels.iter().zip(heirs) {
+            ancestors[label as usize] =
+                self.lineage.0.get(region as usize).copied().unwrap_or(NONE);
         }
         self.lineage = Lineage(ancestors);
         self.statistics.resize(labels.len())
     }
 }
 
-/// Numbers the pieces so that few pixels change: a region's largest keeps its label where it can.
-fn labels_for(pieces: &[Piece], regions: usize) -> Result<Vec<u32>> {
-    let mut labels = Lineage::founded(regions)?.of_pieces(pieces)?.0;
-    let mut is_taken: Vec<bool> = memory::zeroed(pieces.len())?;
-    for &label in labels.iter().filter(|&&label| (label as usize) < pieces.len()) {
+/// Numbers the pieces so that few pixels change: a region's heir keeps its label where it can.
+fn labels_for(heirs: &[u32]) -> Result<Vec<u32>> {
+    let mut labels = memory::copy(heirs)?;
+    let mut is_taken: Vec<bool> = memory::zeroed(heirs.len())?;
+    for &label in labels.iter().filter(|&&label| (label as usize) < heirs.len()) {
         is_taken[label as usize] = true;
     }
     let free = (0..).zip(is_taken).filter(|&(_, is_taken)| !is_taken);
-    let lacking = labels.iter_mut().filter(|label| **label as usize >= pieces.len());
+    let lacking = labels.iter_mut().filter(|label| **label as usize >= heirs.len());
     lacking.zip(free).for_each(|(label, (free, _))| *label = free);
     Ok(labels)
 }

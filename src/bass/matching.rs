@@ -1,6 +1,7 @@
 //! The choice of one pass's merges: safe pairs in the order of their ranks, no region twice.
 
 use crate::exec::Executor;
+use crate::graph::sort_key;
 use crate::labels::NONE;
 use crate::topology::Start;
 use crate::union_find::UnionFind;
@@ -10,7 +11,7 @@ use crate::{Result, memory};
 const SAMPLE: usize = 500;
 
 /// A stretch of border, packed so that stretches sort by rank and one pair's come together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stretch(u128);
 
 impl Stretch {
@@ -20,10 +21,8 @@ impl Stretch {
 
     #[inline(always)]
     pub fn new(rank: f32, Start { pair: [a, b], at_gap }: Start) -> Self {
-        let bits = rank.to_bits();
-        let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
         let low = u64::from(a) << 32 | u64::from(b) << 1 | u64::from(at_gap);
-        Self(u128::from(ordered) << 64 | u128::from(low))
+        Self(u128::from(sort_key(rank)) << 64 | u128::from(low))
     }
 
     #[inline(always)]

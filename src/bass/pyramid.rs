@@ -60,7 +60,7 @@ impl Layer<'_> {
         })
     }
 
-    /// About `cells` rectangles with data, as square as the image allows.
+    /// About `cells` regions with data, as square as the image allows.
     pub fn grid(&self, exec: &Executor, cells: f64) -> Result<Partition> {
         let (height, width) = (self.features.height, self.features.width);
         let in_frame = cells * (height * width) as f64 / self.present.max(1) as f64;

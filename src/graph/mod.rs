@@ -11,5 +11,5 @@ pub use borders::{borders, overlaps};
 pub use moments::{Moments, Pixels, measure, shapes};
 pub use numbering::{Numbering, number_labels};
 pub use pairs::Pair;
-pub use sorted::{Keyed, sort};
+pub use sorted::{Keyed, sort, sort_key};
 pub use tally::{Ledger, Shape, Summary, Totals, band_height, tally};

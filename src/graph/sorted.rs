@@ -71,6 +71,13 @@ pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
     Ok(all)
 }
 
+/// An integer that sorts as `value` does.
+#[inline(always)]
+pub fn sort_key(value: f32) -> u32 {
+    let bits = value.to_bits();
+    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

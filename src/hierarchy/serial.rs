@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use crate::exec::Executor;
-use crate::graph::sort;
+use crate::graph::{sort, sort_key};
 use crate::{Result, memory};
 
 /// Steps between two checkpoints.
@@ -24,9 +24,7 @@ pub fn for_each(exec: &Executor, count: usize, mut step: impl FnMut(usize)) -> R
 pub fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) -> Result<Vec<u32>> {
     let mut keys = memory::with_capacity(count)?;
     for_each(exec, count, |index| {
-        let bits = value(index).to_bits();
-        let ordered = if bits >> 31 == 0 { bits | 1 << 31 } else { !bits };
-        keys.push(u64::from(ordered) << 32 | index as u64);
+        keys.push(u64::from(sort_key(value(index))) << 32 | index as u64);
     })?;
     memory::collect(sort(exec, &keys)?.into_iter().map(|key| key as u32))
 }

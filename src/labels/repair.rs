@@ -36,9 +36,7 @@ pub fn fill_from_neighbours(exec: &Executor, lattice: &mut Lattice, missing: u32
             }
         }
         steps += 1;
-        if steps.is_multiple_of(1 << 16) {
-            exec.checkpoint()?;
-        }
+        exec.checkpoint_at(steps)?;
     }
     Ok(())
 }
