@@ -148,7 +148,7 @@ def check_scores(case, scores):
 CHECKS = {
     bass_rs.segment: check_labels,
     bass_rs.fit: check_fit,
-    bass_rs.slic: lambda case, labels: check_labels(case, labels, exact=False, allow_holes=True),
+    bass_rs.slic: lambda case, labels: check_labels(case, labels, allow_holes=True),
     bass_rs.sample: check_samples,
     bass_rs.boundary_probability: check_probability,
     bass_rs.segment_many: check_batch,

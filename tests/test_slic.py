@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from skimage import data
 
 from bass_rs import _core, metrics, slic
 
@@ -55,8 +56,18 @@ def test_superpixels_are_connected_and_as_many_as_asked(case, start):
     image, options = case
     labels = slic(image, start_label=start, **options)
     mask = np.ones(labels.shape, bool) if options["mask"] is None else options["mask"]
-    due = max(min(options["n_segments"], mask.sum()), ndimage.label(mask)[1])
-    assert checked_count(labels, mask, start) == due
+    count, pieces = min(options["n_segments"], mask.sum()), ndimage.label(mask)[0][mask] - 1
+    least = np.maximum(1, 3 * count * np.bincount(pieces) // max(1, 4 * mask.sum()))
+    assert checked_count(labels, mask, start) == max(count, least.sum())
+    assert (np.bincount(pieces[np.unique(labels[mask], return_index=True)[1]]) >= least).all()
+
+
+def test_specks_in_a_mask_do_not_starve_its_main_piece():
+    image = data.immunohistochemistry()
+    tissue = image.min(axis=2) < 220
+    assert ndimage.label(tissue)[1] > 500
+    areas = np.bincount(slic(image, 500, mask=tissue)[tissue])
+    assert areas.max() < 5 * tissue.sum() / 500
 
 
 @pytest.fixture(params=_core.vector_levels())

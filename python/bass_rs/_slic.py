@@ -26,8 +26,9 @@ def slic(
         Grey, colour or many bands, of any real dtype and in any units. Pixels with NaN or an
         infinity are left out.
     n_segments : int
-        How many superpixels to make. With fewer pixels than this each gets a label of its own,
-        and so does each island of a mask that has more.
+        How many superpixels to make. With fewer pixels than this each gets a label of its own.
+        Each piece of a mask gets one at least, and three quarters of its share by area, so a mask
+        with many specks can raise the count.
     compactness : float
         The colour difference, in CIELAB units, that weighs as much as one grid step of distance.
         Higher values give squarer superpixels; 1 to 20 is the useful range.

@@ -4,9 +4,8 @@ use std::array::from_fn;
 
 use bytemuck::Zeroable;
 
-use super::serial::for_each;
 use crate::exec::Executor;
-use crate::graph::{Shape, Summary, Totals};
+use crate::graph::{Shape, Summary, Totals, for_each};
 use crate::image::{Quad, UNIT};
 use crate::{Result, memory};
 

@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use super::appearance::{Appearances, Look, Place};
-use super::serial::for_each;
 use crate::exec::Executor;
+use crate::graph::for_each;
 use crate::{Result, memory};
 
 const MEAN_WEIGHT: f32 = 0.25;

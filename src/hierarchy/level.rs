@@ -3,9 +3,8 @@
 use bytemuck::Zeroable;
 
 use super::dissimilarity::Metric;
-use super::serial::{Buckets, for_each};
 use crate::exec::Executor;
-use crate::graph::{Keyed, Pair};
+use crate::graph::{Buckets, Keyed, Pair, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

@@ -8,7 +8,6 @@ mod level;
 mod pagerank;
 mod pairing;
 mod selection;
-mod serial;
 mod tree;
 
 pub use appearance::Appearances;
@@ -16,14 +15,13 @@ pub use selection::select;
 pub use tree::Tree;
 
 use crate::exec::Executor;
-use crate::graph::{Pair, sort};
+use crate::graph::{Pair, ascending, for_each, sort};
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 use leaves::Leaves;
 use level::Level;
-use serial::{ascending, for_each};
 
 /// Second neighbours may merge while at least this many regions remain.
 const LEAST_FOR_JUMPS: usize = 50;

@@ -1,8 +1,8 @@
 //! PageRank of the regions, for a walk that prefers long borders and similar neighbours.
 
 use super::level::Links;
-use super::serial::for_each;
 use crate::exec::Executor;
+use crate::graph::for_each;
 use crate::{Result, memory};
 
 const DAMPING: f64 = 0.85;

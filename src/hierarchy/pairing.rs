@@ -2,8 +2,8 @@
 
 use super::dissimilarity::Metric;
 use super::level::{Link, Links};
-use super::serial::{Buckets, ascending, for_each};
 use crate::exec::Executor;
+use crate::graph::{Buckets, ascending, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Tree;
-use super::serial::{Buckets, ascending, for_each};
 use crate::exec::Executor;
+use crate::graph::{Buckets, ascending, for_each};
 use crate::{Result, memory};
 
 /// Up to this many leaves are compared pair by pair.

@@ -1,27 +1,48 @@
 //! Making up for clusters that lost all their pixels.
 
-use super::serial::largest;
+use super::contacts::Contacts;
+use super::islands::Islands;
 use crate::exec::Executor;
+use crate::graph::largest;
 use crate::labels::{Lattice, Pieces};
 use crate::{Result, memory};
 
-/// The pieces of `clusters`, of which the largest are halved until there are at least `target`.
-/// There must be that many pixels.
-pub fn enough_pieces(exec: &Executor, mut clusters: Lattice, target: usize) -> Result<Pieces> {
+/// The pieces of `clusters`, their contacts and, if they are `masked`, their islands.
+///
+/// The largest are halved until each island has its least share of `target`, and there are at
+/// least `target` in all. There must be that many pixels.
+pub fn enough_pieces(
+    exec: &Executor,
+    mut clusters: Lattice,
+    masked: bool,
+    target: usize,
+) -> Result<(Pieces, Contacts, Option<Islands>)> {
     loop {
         let pieces = Pieces::find(exec, &clusters)?;
-        if pieces.list.len() >= target {
-            return Ok(pieces);
+        let contacts = Contacts::between(exec, &pieces, clusters.height(), clusters.width())?;
+        let islands = masked.then(|| Islands::find(exec, &pieces.list, &contacts, target));
+        let islands = islands.transpose()?;
+
+        let (count, area) = (pieces.list.len(), |piece: usize| pieces.list[piece].area);
+        let mut cuts = match &islands {
+            Some(islands) => islands.largest(exec, area, usize::saturating_sub)?,
+            None => Vec::new(),
+        };
+        if cuts.is_empty() && count < target {
+            cuts = largest(exec, (0..count).map(|piece| (piece, area(piece))), target - count)?;
         }
-        halve(exec, &pieces, target - pieces.list.len(), &mut clusters)?;
+        if cuts.is_empty() {
+            return Ok((pieces, contacts, islands));
+        }
+        halve(exec, &pieces, &cuts, &mut clusters)?;
     }
 }
 
-/// Gives a new label to the first half, in reading order, of the `cuts` largest pieces.
-fn halve(exec: &Executor, pieces: &Pieces, cuts: usize, lattice: &mut Lattice) -> Result<()> {
+/// Gives a new label to the first half, in reading order, of each of the pieces `cuts`.
+fn halve(exec: &Executor, pieces: &Pieces, cuts: &[usize], lattice: &mut Lattice) -> Result<()> {
     let count = pieces.list.len();
     let mut owed: Vec<u32> = memory::zeroed(count)?;
-    for piece in largest(exec, pieces.list.iter().map(|piece| piece.area).enumerate(), cuts)? {
+    for &piece in cuts {
         owed[piece] = pieces.list[piece].area / 2;
     }
     pieces.paint(exec, lattice, |piece| piece)?;

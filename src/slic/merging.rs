@@ -4,9 +4,10 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::contacts::Contacts;
-use super::serial::{collect, largest};
+use super::islands::Islands;
 use super::sums::Sums;
 use crate::exec::Executor;
+use crate::graph::{collect, largest};
 use crate::image::{Features, UNIT};
 use crate::labels::{Pieces, Run};
 use crate::union_find::UnionFind;
@@ -14,23 +15,27 @@ use crate::{Result, memory};
 
 /// The superpixel of each piece, numbered in reading order.
 ///
-/// There are `target` of them, unless the mask has more islands. A
-/// round moves only as many regions as are too many, so it at least halves the excess and never
-/// overshoots.
+/// There are `target` of them, unless the `islands` are due more. A round moves only as many
+/// regions as are too many, so it at least halves the excess and never overshoots.
 pub fn merge(
     exec: &Executor,
     features: &Features,
     pieces: &Pieces,
+    mut contacts: Contacts,
+    mut islands: Option<Islands>,
     target: usize,
 ) -> Result<Vec<u32>> {
+    let target = target.max(islands.as_ref().map_or(0, Islands::least_count));
     let mut regions = Regions::of_pieces(exec, features, pieces)?;
-    let mut contacts = Contacts::between(exec, pieces, features.height, features.width)?;
     let mut rounds = Vec::new();
-    while regions.len() > target && contacts.0.iter().any(|list| !list.is_empty()) {
-        let movers = regions.movers(exec, &contacts, regions.len() - target)?;
+    while regions.len() > target {
+        let movers = regions.movers(exec, islands.as_ref(), target)?;
         let (numbers, count) = regions.join_neighbours(exec, &contacts, &movers)?.into_numbers();
         regions = regions.merged(exec, &numbers, count)?;
         contacts.renumber(exec, &numbers)?;
+        if let Some(islands) = &mut islands {
+            islands.renumber(exec, &numbers, count)?;
+        }
         rounds.push(numbers);
     }
     let mut superpixels = collect(exec, 0..regions.len() as u32)?;
@@ -83,14 +88,19 @@ impl Regions {
         &self.colours[region * self.quads..][..self.quads]
     }
 
-    /// Marks the `excess` smallest of the regions that have a neighbour.
-    fn movers(&self, exec: &Executor, contacts: &Contacts, excess: usize) -> Result<Vec<bool>> {
-        let mut movers: Vec<bool> = memory::zeroed(self.len())?;
-        for list in &contacts.0 {
-            exec.checkpoint()?;
-            list.as_flattened().iter().for_each(|&region| movers[region as usize] = true);
+    /// Marks all but `staying` regions. Each island keeps its share, and then the largest stay.
+    fn movers(
+        &self,
+        exec: &Executor,
+        islands: Option<&Islands>,
+        mut staying: usize,
+    ) -> Result<Vec<bool>> {
+        let mut movers = memory::filled(self.len(), true)?;
+        if let Some(islands) = islands {
+            let kept = islands.largest(exec, |region| self.areas[region], |least, _| least)?;
+            staying -= kept.len();
+            kept.into_iter().for_each(|region| movers[region] = false);
         }
-        let staying = movers.iter().filter(|&&is| is).count().saturating_sub(excess);
         let areas = self.areas.iter().copied().enumerate().filter(|&(region, _)| movers[region]);
         largest(exec, areas, staying)?.into_iter().for_each(|region| movers[region] = false);
         Ok(movers)

@@ -4,12 +4,12 @@ mod assignment;
 mod centres;
 mod contacts;
 mod halving;
+mod islands;
 mod merging;
 mod rows;
 #[cfg(test)]
 mod samples;
 mod seeds;
-mod serial;
 mod specks;
 mod sums;
 mod windows;
@@ -34,7 +34,8 @@ const LEAST_STEP_WITH_SPECKS: f64 = 6.0;
 /// Cuts the pixels with data into `n_segments` 4-connected superpixels, numbered in reading
 /// order from `start_label`. Left-out pixels get `start_label - 1`.
 ///
-/// The count differs only where it must: with fewer pixels, or more islands in the mask.
+/// There are fewer if there are fewer pixels, and more if the mask's islands are due more by
+/// [`least_labels`](crate::labels::least_labels).
 pub fn slic(
     exec: &Executor,
     features: &Features,
@@ -53,9 +54,12 @@ pub fn slic(
         one_label_a_pixel(exec, features, start_label)?
     } else {
         let clusters = cluster(exec, features, present, n_segments, compactness)?;
-        let pieces = exec.stage("pieces", || halving::enough_pieces(exec, clusters, n_segments))?;
-        let regions =
-            exec.stage("merge", || merging::merge(exec, features, &pieces, n_segments))?;
+        let masked = features.mask.is_some();
+        let (pieces, contacts, islands) =
+            exec.stage("pieces", || halving::enough_pieces(exec, clusters, masked, n_segments))?;
+        let regions = exec.stage("merge", || {
+            merging::merge(exec, features, &pieces, contacts, islands, n_segments)
+        })?;
         exec.stage("paint", || paint(exec, features, &pieces, &regions, start_label))?
     };
     Ok(Array2::from_shape_vec((features.height, features.width), labels).expect("one a pixel"))

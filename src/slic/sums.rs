@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use super::serial;
 use crate::exec::{Executor, Vectors};
+use crate::graph::collect;
 use crate::image::Features;
 use crate::labels::{NONE, Run};
 use crate::{Result, memory};
@@ -24,7 +24,7 @@ pub struct Sums<'a, const GEOMETRY: bool> {
 impl<'a, const GEOMETRY: bool> Sums<'a, GEOMETRY> {
     pub fn new(exec: &Executor, features: &'a Features, labels: usize) -> Result<Self> {
         let len = labels * (features.quads() + usize::from(GEOMETRY));
-        Ok(Self { features, table: serial::collect(exec, (0..len).map(|_| Default::default()))? })
+        Ok(Self { features, table: collect(exec, (0..len).map(|_| Default::default()))? })
     }
 
     pub fn adder(&self, vectors: Vectors) -> Result<Adder<'_, GEOMETRY>> {

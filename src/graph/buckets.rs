@@ -1,33 +1,10 @@
-//! Loops and orderings over regions or borders, which an interruption can end.
+//! The counting sort.
 
 use bytemuck::Zeroable;
 
+use super::for_each;
 use crate::exec::Executor;
-use crate::graph::{sort, sort_key};
 use crate::{Result, memory};
-
-/// Steps between two checkpoints.
-const STRETCH: usize = 1 << 13;
-
-#[inline(always)]
-pub fn for_each(exec: &Executor, count: usize, mut step: impl FnMut(usize)) -> Result<()> {
-    for start in (0..count).step_by(STRETCH) {
-        if start > 0 {
-            exec.checkpoint()?;
-        }
-        (start..count.min(start + STRETCH)).for_each(&mut step);
-    }
-    Ok(())
-}
-
-/// The indices `0..count` in the order of their values, and of themselves where those tie.
-pub fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) -> Result<Vec<u32>> {
-    let mut keys = memory::with_capacity(count)?;
-    for_each(exec, count, |index| {
-        keys.push(u64::from(sort_key(value(index))) << 32 | index as u64);
-    })?;
-    memory::collect(sort(exec, &keys)?.into_iter().map(|key| key as u32))
-}
 
 /// Items grouped by a small key.
 pub struct Buckets<T> {

@@ -1,21 +1,19 @@
-//! Serial loops that stay open to interruption.
+//! Regions in the order of some value of theirs.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::{for_each, sort, sort_key};
 use crate::exec::Executor;
 use crate::{Result, memory};
 
-const TURNS: usize = 1 << 14;
-
-/// As `memory::collect`, for vectors so long that touching their pages takes a while.
-pub fn collect<T>(exec: &Executor, mut items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
-    let mut values = memory::with_capacity(items.len())?;
-    while items.len() > 0 {
-        exec.checkpoint()?;
-        values.extend(items.by_ref().take(TURNS));
-    }
-    Ok(values)
+/// The indices `0..count` in the order of their values, and of themselves where those tie.
+pub fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) -> Result<Vec<u32>> {
+    let mut keys = memory::with_capacity(count)?;
+    for_each(exec, count, |index| {
+        keys.push(u64::from(sort_key(value(index))) << 32 | index as u64);
+    })?;
+    memory::collect(sort(exec, &keys)?.into_iter().map(|key| key as u32))
 }
 
 /// The `count` largest of some regions, given with their areas; the later one on a tie.
@@ -26,7 +24,7 @@ pub fn largest(
 ) -> Result<Vec<usize>> {
     let mut kept = BinaryHeap::from(memory::with_capacity(count)?);
     for (index, (region, area)) in areas.enumerate() {
-        exec.checkpoint_at(index)?;
+        exec.checkpoint_at(index + 1)?;
         let rank = Reverse(u64::from(area) << 32 | region as u64);
         if kept.len() < count {
             kept.push(rank);

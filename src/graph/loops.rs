@@ -1,0 +1,28 @@
+//! Serial loops over regions or borders, which an interruption can end.
+
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+/// Steps between two checkpoints.
+const STRETCH: usize = 1 << 13;
+
+#[inline(always)]
+pub fn for_each(exec: &Executor, count: usize, mut step: impl FnMut(usize)) -> Result<()> {
+    for start in (0..count).step_by(STRETCH) {
+        if start > 0 {
+            exec.checkpoint()?;
+        }
+        (start..count.min(start + STRETCH)).for_each(&mut step);
+    }
+    Ok(())
+}
+
+/// As `memory::collect`, for vectors so long that touching their pages takes a while.
+pub fn collect<T>(exec: &Executor, mut items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut values = memory::with_capacity(items.len())?;
+    while items.len() > 0 {
+        exec.checkpoint()?;
+        values.extend(items.by_ref().take(STRETCH));
+    }
+    Ok(values)
+}
