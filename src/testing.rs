@@ -60,7 +60,7 @@ impl Dice {
 }
 
 /// The connected component of each pixel that is `inside`, counted from 1.
-fn components(inside: &[bool], width: usize, diagonal: bool) -> Vec<usize> {
+pub fn components(inside: &[bool], width: usize, diagonal: bool) -> Vec<usize> {
     let (mut numbers, mut count) = (vec![0; inside.len()], 0);
     for seed in 0..inside.len() {
         count += usize::from(inside[seed] && numbers[seed] == 0);

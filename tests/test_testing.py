@@ -34,6 +34,25 @@ def test_what_is_allowed_passes():
     assert_valid_labels(np.int32([[0, 0, 2], [0, 1, 0], [0, 0, 0]]), 3)
 
 
+def test_a_starved_piece_of_a_mask_is_found():
+    def check(large, small, count):
+        labels = np.int32([[*np.arange(16) * large // 16, -1, *large + np.arange(4) * small // 4]])
+        assert_valid_labels(labels, count, mask=labels >= 0)
+
+    check(3, 2, 5)
+    with pytest.raises(AssertionError, match="16 pixels has 2 of its 3 labels"):
+        check(2, 3, 5)
+
+
+def test_specks_raise_the_count_as_far_as_they_must():
+    mask = np.array([[1] * 12 + [0, 1] * 4], bool)
+    fair, starved = (np.where(mask, np.cumsum(~mask), -1).astype(np.int32) for _ in range(2))
+    fair[:, 6:] += mask[:, 6:]
+    assert_valid_labels(fair, 4, mask=mask)
+    with pytest.raises(AssertionError, match="5 labels, not 6"):
+        assert_valid_labels(starved, 4, mask=mask)
+
+
 def test_one_moved_pixel_spoils_the_statistics(photograph):
     fit = bass_rs.fit(photograph, 20)
     labels = fit.labels.copy()

@@ -1,6 +1,6 @@
 //! What every label map must satisfy, checked by brute force.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bass_rs::bass::{Fit, Settings};
 use bass_rs::exec::Executor;
@@ -8,16 +8,30 @@ use bass_rs::image::Features;
 use bass_rs::labels::{Lattice, NONE};
 use ndarray::Array2;
 
-use crate::testing::{assert_valid, count_components, recount};
+use crate::testing::{assert_valid, components, recount};
 
 pub fn presence(features: &Features) -> Vec<bool> {
     features.mask.clone().unwrap_or(vec![true; features.height * features.width])
 }
 
-/// The count asked for, unless there are fewer pixels or more islands.
-pub fn promised_count(features: &Features, n_segments: usize) -> usize {
-    let islands = count_components(&presence(features), features.width, false);
-    n_segments.min(features.present()).max(islands)
+/// Each island has its least share of the labels, which are as many as asked or as that requires.
+pub fn assert_count(features: &Features, lattice: &Lattice, n_segments: usize) {
+    let labels = (0..features.height).flat_map(|y| lattice.row(y));
+    let mut islands = BTreeMap::<_, Vec<_>>::new();
+    for (island, label) in components(&presence(features), features.width, false).iter().zip(labels)
+    {
+        if *island > 0 {
+            islands.entry(*island).or_default().push(label);
+        }
+    }
+    let (count, mut due, mut found) = (n_segments.min(features.present()), 0, 0);
+    for pixels in islands.values() {
+        let least = (3 * count * pixels.len() / (4 * features.present())).max(1);
+        let has = BTreeSet::from_iter(pixels).len();
+        assert!(has >= least, "an island has {has} of its {least} labels");
+        (due, found) = (due + least, found + has);
+    }
+    assert_eq!(found, count.max(due));
 }
 
 /// The labels that are not negative, numbered without gaps, and their number.
@@ -44,7 +58,7 @@ pub fn assert_fit(features: &Features, settings: Settings, fit: &Fit) {
     assert_partition(features, &fit.lattice, regions);
     assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
     if !settings.adaptive {
-        assert_eq!(regions, promised_count(features, settings.n_segments));
+        assert_count(features, &fit.lattice, settings.n_segments);
     }
     for region in 0..regions {
         assert!(fit.model.posterior(&fit.statistics, region).log_marginal.is_finite());

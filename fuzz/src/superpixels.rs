@@ -3,7 +3,7 @@
 use bass_rs::bass::{self, Sampler, Tracker};
 
 use crate::input::Input;
-use crate::promises::{assert_fit, assert_partition, presence, promised_count, renumbered};
+use crate::promises::{assert_count, assert_fit, assert_partition, presence, renumbered};
 use crate::testing::count_components;
 
 pub fn fit(input: &mut Input) {
@@ -43,7 +43,9 @@ pub fn track(input: &mut Input) {
         let ids = tracker.next(&exec, &mut frame).unwrap();
         let (lattice, regions) = renumbered(&ids);
         assert_partition(&frame, &lattice, regions);
-        assert!(adaptive || regions == promised_count(&frame, settings.n_segments));
+        if !adaptive {
+            assert_count(&frame, &lattice, settings.n_segments);
+        }
         let is_allowed = |id: &i32| *id == -1 || *id > newest || last.contains(id);
         assert!(ids.iter().all(is_allowed), "a retired id is back");
         (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids.into_iter().collect());
@@ -73,5 +75,5 @@ pub fn slic(input: &mut Input) {
             next += 1;
         }
     }
-    assert_eq!(next as usize, promised_count(&features, count));
+    assert_count(&features, &renumbered(&labels).0, count);
 }

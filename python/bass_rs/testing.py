@@ -48,7 +48,9 @@ def assert_valid_labels(
     Parameters
     ----------
     n_segments
-        The count that was asked for. It must be met, as far as the pixels and the mask allow.
+        The count that was asked for, or the number of pixels if that is less. Each piece of the
+        mask must have one label at least, and three quarters of its share of the count by area,
+        rounded down. The count may be exceeded only as far as that requires.
     mask
         Exactly these pixels must be labelled. None means all.
     allow_holes
@@ -77,9 +79,6 @@ def assert_valid_labels(
     ids, rows = np.unique(labels[present], return_inverse=True)
     gapless = len(ids) == 0 or ids[-1] == start_label + len(ids) - 1
     _require(allow_gaps or gapless, "the labels have gaps")
-    if n_segments is not None:
-        expected = max(min(n_segments, int(present.sum())), ndimage.label(present)[1])
-        _require(len(ids) == expected, f"there are {len(ids)} labels, not {expected}")
 
     framed = np.zeros((labels.shape[0] + 2, labels.shape[1] + 2), np.int32)
     framed[1:-1, 1:-1][present] = rows + 1
@@ -91,6 +90,19 @@ def assert_valid_labels(
             outside, parts = ndimage.label(window != row + 1, np.ones((3, 3)))
             excused = {outside[0, 0], *outside[window == 0]}
             _require(len(excused) == parts, f"label {ids[row]} has a hole")
+    if n_segments is not None:
+        _require_count(rows, ndimage.label(present)[0][present] - 1, n_segments)
+
+
+def _require_count(rows: NDArray[np.intp], pieces: NDArray[np.intp], n_segments: int) -> None:
+    """Check the count, given each labelled pixel's superpixel and its piece of the mask."""
+    count, areas = round(min(n_segments, len(rows))), np.bincount(pieces).tolist()
+    least = [max(1, 3 * int(count) * area // (4 * len(rows))) for area in areas]
+    found = np.bincount(pieces[np.unique(rows, return_index=True)[1]])
+    expected = max(count, sum(least))
+    _require(found.sum() == expected, f"there are {found.sum()} labels, not {expected}")
+    for area, has, due in zip(areas, found, least, strict=True):
+        _require(has >= due, f"the mask's piece of {area} pixels has {has} of its {due} labels")
 
 
 def assert_consistent_statistics(fit: Fit) -> None:
