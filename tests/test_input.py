@@ -238,10 +238,10 @@ def test_unclear_masks_are_refused(mask, cause):
 @pytest.mark.parametrize("bands", [1, 3, 20])
 def test_masked_entries_join_the_mask(bands):
     rng = np.random.default_rng(0)
-    array = np.ma.masked_less(rng.random((bands, 30, 40)), 0.02)
+    array = np.ma.masked_less(rng.random((bands, 30, 40)), 0.1 ** (1 / bands))
     mask = rng.random((30, 40)) < 0.8
-    assert_same(read_image(array, mask, 0).mask, mask & ~array.mask.any(0))
-    assert_same(read_image(list(array), mask, 0).mask, mask & ~array.mask.any(0))
+    assert_same(read_image(array, mask, 0).mask, mask & ~array.mask.all(0))
+    assert_same(read_image(list(array), mask, 0).mask, mask & ~array.mask.all(0))
     assert read_image(np.ma.array(array.data), None, 0).mask is None
 
 
@@ -253,7 +253,7 @@ def test_any_array_gives_bounded_features_exactly_where_it_has_data(data, shape,
     mask = data.draw(st.none() | npst.arrays(bool, shape[:2]))
     before = array.tobytes()
     found = features(array, mask, -1)
-    present = np.isfinite(array).all(2) & (True if mask is None else mask)
+    present = np.isfinite(array).any(2) & (True if mask is None else mask)
     assert np.isnan(found[~present]).all()
     assert (np.abs(found[present]) <= 511).all()
     assert 1 <= found.shape[2] <= shape[2]

@@ -1,7 +1,7 @@
 //! From raw bytes of any type and layout to features.
 
 use bass_rs::image::Number::{Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
-use bass_rs::image::{Layout, Raster, Scaling, non_finite};
+use bass_rs::image::{Layout, Raster, Scaling, without_data};
 
 use crate::input::Input;
 use crate::promises::presence;
@@ -26,7 +26,7 @@ pub fn scale(input: &mut Input) {
     let mut mask = input.mask((height, width));
     let bytes: Vec<_> = (0..len).map(|_| input.byte()).collect();
     let raster = Raster::new(&bytes, layout).unwrap();
-    if let Some(missing) = non_finite(&execs[0], &raster).unwrap() {
+    if let Some(missing) = without_data(&execs[0], &raster).unwrap() {
         let mask = mask.get_or_insert(vec![true; height * width]);
         mask.iter_mut().zip(missing).for_each(|(present, missing)| *present &= !missing);
     }

@@ -11,7 +11,8 @@ _Mask: TypeAlias = NDArray[np.bool_] | None
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
 _Pixels: TypeAlias = tuple[NDArray[np.uint8], str, tuple[int, ...], tuple[int, ...]]
-_Scaling: TypeAlias = tuple[float | None, list[tuple[int, list[float]]], list[list[float]]]
+_Matrix: TypeAlias = list[list[float]]
+_Scaling: TypeAlias = tuple[float | None, list[tuple[int, list[float]]], _Matrix, _Matrix]
 
 __version__: str
 
@@ -31,7 +32,7 @@ def scaling(pixels: _Pixels, mask: _Mask, threads: int | None) -> _Scaling: ...
 def features(
     pixels: _Pixels, mask: _Mask, scaling: _Scaling | None, threads: int | None
 ) -> Features: ...
-def non_finite(pixels: _Pixels, threads: int | None) -> _Mask: ...
+def without_data(pixels: _Pixels, threads: int | None) -> _Mask: ...
 def number_labels(
     labels: NDArray[Any], background: int | None, threads: int | None
 ) -> tuple[NDArray[np.uint64], _Labels]: ...

@@ -42,7 +42,8 @@ class Image:
     the caller's array: with any strides and byte order, perhaps unaligned or read-only.
 
     `mask` is C-contiguous and true where there is data, or None if that is everywhere. It is false
-    wherever any band is NaN, infinite or a masked entry of a masked array.
+    wherever every band is missing: NaN, infinite or a masked entry of a masked array. A pixel that
+    lacks only some bands has NaN or an infinity in them.
     """
 
     pixels: NDArray[Any]
@@ -87,11 +88,9 @@ def read_image(
 
     present = None if mask is None else _read_mask(mask, pixels.shape[:2])
     if (hidden := _masked_entries(image)) is not None:
-        # Reducing a short last axis is slow in NumPy.
-        bands = np.moveaxis(_bands_last(hidden, axis), 2, 0)
-        missing = functools.reduce(np.logical_or, bands) if len(bands) <= 16 else bands.any(0)
-        present = _both(present, ~np.asarray(missing))
-    if pixels.dtype.kind == "f" and (bad := _core.non_finite(_raster(pixels), threads)) is not None:
+        pixels, missing = _without_entries(pixels, _bands_last(hidden, axis))
+        present = _both(present, ~missing)
+    if pixels.dtype.kind == "f" and (bad := _core.without_data(_raster(pixels), threads)) is not None:
         present = _both(present, np.logical_not(bad, out=bad))
     if present is None or present.all():
         return Image(pixels, None)
@@ -201,6 +200,19 @@ def _masked_entries(value: Any) -> NDArray[np.bool_] | None:
     if isinstance(value, list | tuple) and any(_is_a(v, "numpy.ma", "MaskedArray") for v in value):
         return np.array([np.ma.getmaskarray(part) for part in value])
     return None
+
+
+def _without_entries(
+    pixels: NDArray[Any], hidden: NDArray[np.bool_]
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Find the pixels whose every band is hidden. Only if others lack some is there a copy."""
+    # Reducing a short last axis is slow in NumPy.
+    bands = np.moveaxis(hidden, 2, 0)
+    missing = functools.reduce(np.logical_and, bands) if len(bands) <= 16 else bands.all(0)
+    if np.count_nonzero(hidden) > np.count_nonzero(missing) * len(bands):
+        pixels = pixels.astype(np.promote_types(pixels.dtype, np.float32))
+        pixels[hidden] = np.nan
+    return pixels, np.asarray(missing)
 
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:

@@ -71,22 +71,24 @@ fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> 
     fitting.ok_or_else(misfit).map(Some)
 }
 
-/// A scaling as plain values, which pickle: the sRGB factor, or else the bands and the weights.
-type Parameters = (Option<f64>, Vec<(usize, [f64; 5])>, Vec<Vec<f32>>);
+/// A scaling as plain values, which pickle: the sRGB factor, or else the bands and two matrices.
+type Parameters = (Option<f64>, Vec<(usize, [f64; 6])>, Vec<Vec<f32>>, Vec<Vec<f32>>);
 
 fn to_parameters(scaling: Scaling) -> Parameters {
     let plain = |band: &Band| (band.index, band.fields());
     match scaling {
-        Scaling::Srgb { factor } => (Some(factor), vec![], vec![]),
-        Scaling::Linear { bands, weights } => (None, bands.iter().map(plain).collect(), weights),
+        Scaling::Srgb { factor } => (Some(factor), vec![], vec![], vec![]),
+        Scaling::Linear { bands, weights, loadings } => {
+            (None, bands.iter().map(plain).collect(), weights, loadings)
+        }
     }
 }
 
-fn from_parameters((factor, bands, weights): Parameters) -> Scaling {
+fn from_parameters((factor, bands, weights, loadings): Parameters) -> Scaling {
     let band = |(index, fields)| Band::from_fields(index, fields);
     match factor {
         Some(factor) => Scaling::Srgb { factor },
-        None => Scaling::Linear { bands: bands.into_iter().map(band).collect(), weights },
+        None => Scaling::Linear { bands: bands.into_iter().map(band).collect(), weights, loadings },
     }
 }
 
@@ -117,7 +119,7 @@ fn features(
 }
 
 #[pyfunction]
-fn non_finite<'py>(
+fn without_data<'py>(
     py: Python<'py>,
     pixels: Pixels,
     threads: Option<usize>,
@@ -125,7 +127,7 @@ fn non_finite<'py>(
     let raster = pixels.raster()?;
     let [height, width, bands] = raster.shape();
     let missing =
-        run_pass(py, threads, height * width * bands, |exec| image::non_finite(exec, &raster))?;
+        run_pass(py, threads, height * width * bands, |exec| image::without_data(exec, &raster))?;
     missing.map(|missing| PyArray1::from_vec(py, missing).reshape([height, width])).transpose()
 }
 
@@ -133,5 +135,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFeatures>()?;
     module.add_function(wrap_pyfunction!(scaling, module)?)?;
     module.add_function(wrap_pyfunction!(features, module)?)?;
-    module.add_function(wrap_pyfunction!(non_finite, module)?)
+    module.add_function(wrap_pyfunction!(without_data, module)?)
 }

@@ -1,19 +1,26 @@
-//! One band's level, spread and limits, estimated so that hot pixels do not move them.
+//! One band's level, spread and range, estimated so that hot pixels and fill values do not move them.
 
+use super::curve::Curve;
+use super::pairs::Pair;
 use super::raster::{Number, Raster};
-use super::sample::Pair;
 use crate::{Result, memory};
 
 /// The share of the pairs that may lie beyond either end of a band's range.
 const TAIL: f64 = 0.005;
-/// Values are clamped beyond the range by this share of it, so that hot pixels weigh little,
-const REACH: f64 = 0.5;
-/// or by so many standard deviations of the noise, if that is more.
-const NOISE_REACH: f64 = 5.5;
+/// The range ends at so many times the median deviation, so that glare leaves room for the rest.
+const MOST_DEVIATIONS: f64 = 20.0;
+/// The curve stays straight beyond the range for this share of it.
+const REACH: f64 = 0.25;
+/// Then it bends, over this share of the range...
+const LEAST_SOFTNESS: f64 = 1.0 / 16.0;
+/// ...or over so many standard deviations of the noise, if that is more. It reaches as far, too.
+const NOISE_SOFTNESS: f64 = 5.5;
+/// The spread is taken to be at least this share of the range.
+const LEAST_SPREAD: f64 = 0.125;
 /// A band whose neighbouring pixels correlate less than this looks like noise.
 const LEAST_CORRELATION: f64 = 0.3;
-/// Fewer pairs than this cannot tell a picture from noise.
-const LEAST_SCENE: usize = 100;
+/// Fewer pairs than this tell nothing of a scene.
+const LEAST_SCENE: usize = 8;
 
 /// Brings a band to a spread of about one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,12 +28,15 @@ pub struct Band {
     pub index: usize,
     /// A value near the median. The limits and the centre count from here.
     pub origin: f64,
+    /// The limits of the curve's straight part.
     pub low: f64,
     pub high: f64,
     /// The median: zero, but for integers with more digits than `origin` holds.
     pub centre: f64,
     /// The square root of the gain, which itself may be out of range.
     pub root_gain: f64,
+    /// See [`Curve::softness`].
+    pub softness: f64,
 }
 
 /// What the sample says of a band.
@@ -34,74 +44,97 @@ pub(super) struct Survey {
     /// If flat, the limits are the centre.
     pub band: Band,
     pub noisy: bool,
-    /// Each pair's values, less the origin.
+    /// Each pair's values, less the origin. They are NaN where both are missing.
     pub values: Vec<[f64; 2]>,
 }
 
 impl Band {
-    pub fn fields(&self) -> [f64; 5] {
-        [self.origin, self.low, self.high, self.centre, self.root_gain]
+    pub fn fields(&self) -> [f64; 6] {
+        [self.origin, self.low, self.high, self.centre, self.root_gain, self.softness]
     }
 
-    #[inline(always)]
-    pub fn from_fields(index: usize, [origin, low, high, centre, root_gain]: [f64; 5]) -> Self {
-        Self { index, origin, low, high, centre, root_gain }
+    pub fn from_fields(index: usize, fields: [f64; 6]) -> Self {
+        let [origin, low, high, centre, root_gain, softness] = fields;
+        Self { index, origin, low, high, centre, root_gain, softness }
     }
 
-    /// `value` counts from the origin. NaN gives the low limit.
-    #[inline(always)]
-    pub(super) fn standardise(&self, value: f64) -> f32 {
-        let value = if value > self.low { value } else { self.low };
-        let value = if value < self.high { value } else { self.high };
-        ((value - self.centre) * self.root_gain * self.root_gain) as f32
+    pub(super) fn curve(&self) -> Curve {
+        let Self { centre, root_gain, .. } = *self;
+        let [low, high] =
+            [self.low, self.high].map(|limit| ((limit - centre) * root_gain * root_gain) as f32);
+        Curve { centre, root_gain, low, high, softness: self.softness as f32 }
     }
 
+    /// A missing value is not.
     #[inline(always)]
     pub(super) fn is_beyond(&self, value: f64) -> bool {
-        (value < self.low) | (value > self.high)
+        ((value < self.low) | (value > self.high)) & value.is_finite()
     }
 
     pub(super) fn is_flat(&self) -> bool {
         self.low == self.high
     }
 
-    pub(super) fn sample(&self, raster: &Raster, pairs: &[Pair]) -> Result<Vec<[f64; 2]>> {
-        let value = |pixel| finite(raster.value(pixel, self.index, self.origin));
-        memory::collect(pairs.iter().map(|&[a, b]| [value(a), value(b)]))
+    /// A value that is missing takes its neighbour's.
+    pub(super) fn read(&self, raster: &Raster, pairs: &[Pair]) -> Result<Vec<[f64; 2]>> {
+        memory::collect(pairs.iter().map(|pair| {
+            match pair.map(|pixel| raster.value(pixel, self.index, self.origin)) {
+                [a, b] if a.is_finite() && b.is_finite() => [a, b],
+                [only, _] | [_, only] if only.is_finite() => [only; 2],
+                _ => [f64::NAN; 2],
+            }
+        }))
     }
 
     /// For a flat band whose few marks lie about `contrast` from its level.
     pub(super) fn with_contrast(self, contrast: f64) -> Self {
         let range = [self.centre - contrast, self.centre + contrast];
-        self.with_range(range, contrast, 0.125, 0.0)
+        self.with_range(range, contrast, LEAST_SPREAD, 0.0)
     }
 
     /// The spread and the noise are shares of `extent`, as the products might be out of range.
     fn with_range(self, [low, high]: [f64; 2], extent: f64, spread: f64, noise: f64) -> Self {
-        let reach = (REACH * (high - low)).max(NOISE_REACH * noise * extent);
-        let root_gain = 1.0 / (spread.sqrt() * extent.sqrt());
-        Self { low: finite(low - reach), high: finite(high + reach), root_gain, ..self }
+        let reach = (REACH * (high - low)).max(NOISE_SOFTNESS * noise * extent);
+        Self {
+            low: finite(low - reach),
+            high: finite(high + reach),
+            root_gain: 1.0 / (spread.sqrt() * extent.sqrt()),
+            softness: LEAST_SOFTNESS.max(NOISE_SOFTNESS * noise) / spread,
+            ..self
+        }
     }
 }
 
 impl Survey {
-    /// `pairs` is not empty.
-    pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Result<Self> {
-        let raw = Band::from_fields(index, [0.0; 5]);
-        let values = raw.sample(raster, pairs)?;
-        // The range is that of the scene without its fill, if what remains is a picture.
-        if let Some(fill) = fill_value(values.as_flattened()) {
-            let scene = pairs.iter().zip(&values).filter(|(_, pair)| !pair.contains(&fill));
-            let (scene_pairs, scene_values): (Vec<_>, Vec<_>) =
-                scene.map(|(a, b)| (*a, *b)).unzip();
-            if scene_pairs.len() >= LEAST_SCENE {
-                let Self { band, noisy, .. } = Self::of(raster, &scene_pairs, raw, scene_values)?;
-                if !noisy && !band.is_flat() {
-                    return Ok(Self { band, noisy, values: band.sample(raster, pairs)? });
-                }
-            }
+    /// `None` if the band is missing throughout the sample.
+    pub fn new(raster: &Raster, pairs: &[Pair], index: usize) -> Result<Option<Self>> {
+        let raw = Band::from_fields(index, [0.0; 6]);
+        let values = raw.read(raster, pairs)?;
+        let survey = |keep: fn(&[f64; 2]) -> bool, least: usize| {
+            let kept = pairs.iter().zip(&values).filter(|(_, pair)| keep(pair));
+            let (pairs, values): (Vec<_>, Vec<_>) = kept.map(|(a, b)| (*a, *b)).unzip();
+            (pairs.len() >= least).then(|| Self::of(raster, &pairs, raw, values)).transpose()
+        };
+        let Some(mut found) = survey(|[a, _]| a.is_finite(), 1)? else { return Ok(None) };
+
+        // An even area has no contrast to keep. If it stretches the range, it is a fill.
+        let flat = values.iter().filter(|[a, b]| a == b).count();
+        if flat as f64 > TAIL * pairs.len() as f64
+            && let Some(scene) = survey(|[a, b]| a.is_finite() && a != b, LEAST_SCENE)?
+            && !scene.band.is_flat()
+            && scene.width() < found.width() / 2.0
+        {
+            found = scene;
         }
-        Self::of(raster, pairs, raw, values)
+        if found.values.len() < pairs.len() {
+            found.values = found.band.read(raster, pairs)?;
+        }
+        Ok(Some(found))
+    }
+
+    /// Half of the range, so as not to overflow.
+    fn width(&self) -> f64 {
+        self.band.high / 2.0 - self.band.low / 2.0
     }
 
     fn of(
@@ -113,7 +146,7 @@ impl Survey {
         let median = |values: &[[f64; 2]]| quantile(values.iter().map(|pair| pair[0]), 0.5);
         band.origin = median(&values);
         if matches!(raster.number(), Number::I64 | Number::U64) {
-            values = band.sample(raster, pairs)?;
+            values = band.read(raster, pairs)?;
             band.centre = median(&values);
             (band.low, band.high) = (band.centre, band.centre);
         } else {
@@ -126,6 +159,10 @@ impl Survey {
         if low == high {
             return Ok(Self { band, noisy: false, values });
         }
+        let deviations = values.as_flattened().iter().map(|value| (value - band.centre).abs());
+        let most = MOST_DEVIATIONS * quantile(deviations.filter(|&off| off > 0.0), 0.5);
+        let (low, high) = (low.max(band.centre - most), high.min(band.centre + most));
+
         let extent = (high - band.centre).max(band.centre - low);
         let (mut sum, mut squares, mut products) = (0.0, 0.0, 0.0);
         for pair in &values {
@@ -137,30 +174,15 @@ impl Survey {
         let count = 2.0 * values.len() as f64;
         let [variance, covariance] = [squares, products].map(|s| (s - sum * sum / count) / count);
         let noise = (variance - covariance).max(0.0).sqrt();
-        let band = band.with_range([low, high], extent, variance.max(1.0 / 64.0).sqrt(), noise);
+        let spread = variance.max(LEAST_SPREAD * LEAST_SPREAD).sqrt();
+        let band = band.with_range([low, high], extent, spread, noise);
         Ok(Self { band, noisy: covariance < LEAST_CORRELATION * variance, values })
     }
 }
 
-/// A value further from all the others than they span, such as -9999 around a satellite scene.
-fn fill_value(values: &[f64]) -> Option<f64> {
-    let (mut least, mut most) = (f64::MAX, f64::MIN);
-    for &value in values {
-        least = if value < least { value } else { least };
-        most = if value > most { value } else { most };
-    }
-    let middle = least / 2.0 + most / 2.0;
-    if values.iter().all(|&value| value == least || value > middle) {
-        Some(least)
-    } else {
-        values.iter().all(|&value| value == most || value < middle).then_some(most)
-    }
-}
-
-/// Takes infinities to the largest floats, and NaN to the least.
-#[allow(clippy::manual_clamp)]
+/// Takes infinities to the largest floats.
 fn finite(value: f64) -> f64 {
-    value.max(f64::MIN).min(f64::MAX)
+    value.clamp(f64::MIN, f64::MAX)
 }
 
 /// One of `values`, which are not empty.

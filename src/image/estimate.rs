@@ -1,11 +1,12 @@
 //! Choosing an image's scaling from a bounded sample.
 
 use super::band::{Band, Survey, quantile};
-use super::components::{self, FREE_CHANNELS, MAX_CHANNELS};
+use super::completion::Completion;
 use super::features::count_present;
-use super::linear::map_rows;
+use super::linear::{Matrix, map_rows};
+use super::pairs::{MARKS, Mark, Pair, Sampler};
+use super::principal::{Analysis, FREE_CHANNELS, MAX_CHANNELS, analyse};
 use super::raster::{Number, Raster};
-use super::sample::{MARKS, Mark, Pair, Sampler};
 use super::scaling::Scaling;
 use crate::exec::Executor;
 use crate::{Result, memory};
@@ -14,6 +15,8 @@ use crate::{Result, memory};
 const SRGB_FACTORS: [f64; 3] = [1.0, 255.0, 1.0 / 257.0];
 /// The cost of a sampled pair in one band, in multiplications.
 const PAIR_COST: usize = 100;
+/// How often a sample with missing values is completed and analysed again.
+const COMPLETIONS: usize = 3;
 
 /// A band that is not constant, and the pixels that show it where the sample would not.
 struct Varying {
@@ -23,27 +26,30 @@ struct Varying {
 }
 
 impl Scaling {
-    /// Only the pixels where `mask` is true have a say, and they must be finite.
+    /// Only the pixels where `mask` is true have a say.
     pub fn estimate(exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Self> {
         let (bands, bytes) = (raster.bands(), raster.number() == Number::U8);
         if bytes && bands == 3 {
             return Ok(Self::Srgb { factor: 1.0 });
         }
         let sampler = Sampler { raster, mask };
-        let pairs = sampler.pairs();
+        let pairs = sampler.pairs(exec)?;
         if pairs.is_empty() {
-            return Ok(Self::Linear { bands: vec![], weights: vec![vec![]] });
+            return Ok(Self::Linear { bands: vec![], weights: vec![vec![]], loadings: vec![] });
         }
         let survey = |indices: std::ops::Range<usize>| {
             let indices: Vec<_> = indices.collect();
             map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| Survey::new(raster, &pairs, i))
+                .map(|surveys| surveys.into_iter().flatten().collect::<Vec<_>>())
         };
         let many = bands > FREE_CHANNELS;
 
         let later = varying(exec, sampler, survey(3..bands)?, many)?;
         if bands >= 3 && later.is_empty() {
             let holds_codes = |&factor: &f64| bytes || holds_codes(raster, &pairs, factor);
-            if let Some(factor) = SRGB_FACTORS.into_iter().find(holds_codes) {
+            if let Some(factor) = SRGB_FACTORS.into_iter().find(holds_codes)
+                && (bytes || !has_objects_beyond_codes(exec, sampler, factor)?)
+            {
                 return Ok(Self::Srgb { factor });
             }
         }
@@ -57,12 +63,34 @@ impl Scaling {
         let table =
             map_rows(exec, &found, PAIR_COST * pairs.len(), |band| sample.row(raster, band))?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
-        let mut weights = components::weights(exec, table, sample.fitted())?;
+        let Analysis { mut weights, loadings } = analyse_with_gaps(exec, table, sample.fitted())?;
         if weights.is_empty() {
             weights.push(vec![1.0; bands.len()]);
         }
-        Ok(Self::Linear { bands, weights })
+        Ok(Self::Linear { bands, weights, loadings })
     }
+}
+
+/// Missing values start at their band's median, and are then predicted from the other bands.
+fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<Analysis> {
+    let is_incomplete = |&column: &usize| table.iter().any(|row| row[column].is_nan());
+    if !table.iter().flatten().any(|value| value.is_nan()) {
+        return analyse(exec, table, fitted);
+    }
+    let incomplete: Vec<_> = (0..table[0].len()).filter(is_incomplete).collect();
+    let mut filled = table.clone();
+    filled.iter_mut().flatten().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
+    for _ in 0..COMPLETIONS {
+        let loadings = analyse(exec, filled.clone(), fitted)?.loadings;
+        let mut completion = Completion::new(&loadings);
+        for &column in &incomplete {
+            let mut pixel: Vec<_> = table.iter().map(|row| row[column]).collect();
+            completion.fill(&mut pixel);
+            filled.iter_mut().zip(pixel).for_each(|(row, value)| row[column] = value);
+            exec.checkpoint()?;
+        }
+    }
+    analyse(exec, filled, fitted)
 }
 
 /// Drops the constant bands. One that looks blank is searched in full for marks: always if it is
@@ -88,7 +116,7 @@ fn varying(
                 continue;
             }
             let pairs: Vec<_> = marks.iter().map(|mark| mark.pair).collect();
-            let marked = band.sample(sampler.raster, &pairs)?;
+            let marked = band.read(sampler.raster, &pairs)?;
             let contrasts = marked.iter().map(|pair| (pair[0] - band.centre).abs());
             band = band.with_contrast(quantile(contrasts, 0.49));
         }
@@ -119,12 +147,20 @@ fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
     })
 }
 
+/// Whether more than hot pixels lies outside the codes' range, where sRGB would clip it.
+fn has_objects_beyond_codes(exec: &Executor, sampler: Sampler, factor: f64) -> Result<bool> {
+    let codes = |band| Band::from_fields(band, [0.0, -0.5 / factor, 255.5 / factor, 0.0, 0.0, 0.0]);
+    let marks = sampler.marks(exec, &[0, 1, 2].map(codes))?;
+    Ok(marks.iter().any(|marks| marks.iter().filter(|mark| !mark.alone).count() >= MARKS / 2))
+}
+
 /// For a flat image. Applied to another image, it shows whatever differs at full contrast.
 fn blank(surveys: Vec<Survey>) -> Scaling {
     let bands: Vec<_> = surveys.iter().map(|s| s.band.with_contrast(f64::MIN_POSITIVE)).collect();
     // Unequal, so that bands seldom cancel.
     let weights = (0..bands.len()).map(|band| 4.0 / (1.0 + (band % 7) as f32).sqrt()).collect();
-    Scaling::Linear { bands, weights: vec![weights] }
+    let loadings = vec![vec![]; bands.len()];
+    Scaling::Linear { bands, weights: vec![weights], loadings }
 }
 
 /// The pairs from which the components are found: two halves, each followed by all the marks.
@@ -135,14 +171,14 @@ struct Sample {
 
 impl Sample {
     fn new(pairs: usize, found: &[Varying]) -> Self {
-        // A hot value would blur the bands' correlations. Its pair goes, unless too few are left.
+        // Hot pixels and fills would blur the bands' correlations. They go, unless too few are left.
         let mut usable = vec![true; pairs];
         for Varying { band, values, .. } in found {
             for (usable, &[a, b]) in usable.iter_mut().zip(values) {
-                *usable &= band.is_beyond(a) == band.is_beyond(b);
+                *usable &= !band.is_beyond(a) && !band.is_beyond(b);
             }
         }
-        if 2 * count_present(&usable) <= pairs {
+        if 8 * count_present(&usable) <= pairs {
             usable.fill(true);
         }
         let marked = found.iter().filter(|band| !band.marks.is_empty()).take(2 * MAX_CHANNELS);
@@ -160,8 +196,9 @@ impl Sample {
 
     /// One band's standardised values, in which any hot pixel left takes its neighbour's.
     fn row(&self, raster: &Raster, Varying { band, values, .. }: &Varying) -> Result<Vec<f32>> {
-        let marks = band.sample(raster, &self.marks)?;
+        let marks = band.read(raster, &self.marks)?;
         let mut row = memory::with_capacity(2 * values.len() + 4 * marks.len())?;
+        let curve = band.curve();
         for half in &self.halves {
             for &[a, b] in half.iter().map(|&pair| &values[pair]).chain(&marks) {
                 let (a, b) = match (band.is_beyond(a), band.is_beyond(b)) {
@@ -169,7 +206,7 @@ impl Sample {
                     (false, true) => (a, a),
                     _ => (a, b),
                 };
-                row.extend([band.standardise(a), band.standardise(b)]);
+                row.extend([curve.at(a), curve.at(b)]);
             }
         }
         Ok(row)

@@ -115,7 +115,7 @@ pub(super) fn eigenvectors(matrix: &Matrix) -> Matrix {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::sample::scramble;
+    use crate::image::pairs::scramble;
 
     #[test]
     fn eigenvectors_are_orthonormal_and_diagonalise() {

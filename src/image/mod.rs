@@ -1,22 +1,24 @@
 //! Channels as the models see them: CIELAB, scaling and the mask.
 
 mod band;
-mod components;
+mod completion;
+mod curve;
 mod estimate;
 mod features;
 mod lab;
 mod linear;
 mod missing;
+mod pairs;
+mod principal;
 mod projection;
 mod raster;
-mod sample;
 mod scaling;
 
 pub use band::Band;
-pub use components::MAX_CHANNELS;
 pub use features::{Features, Quad, UNIT, count_present};
 pub use lab::srgb_to_lab;
-pub use missing::non_finite;
+pub use missing::without_data;
+pub use principal::MAX_CHANNELS;
 pub use raster::{Layout, Number, Raster};
 pub use scaling::Scaling;
 

@@ -7,8 +7,10 @@ use std::ops::Range;
 
 use super::Quad;
 use super::band::Band;
+use super::completion::Completion;
+use super::curve::Curve;
 use super::lab::{join_halves, two_lanes};
-use super::linear::add_scaled;
+use super::linear::{add_scaled, dot};
 use super::raster::{BATCH, Number, Raster};
 use crate::exec::Vectors;
 
@@ -18,41 +20,55 @@ const LIMIT: f32 = 511.0;
 const GROUP: usize = 8;
 
 pub(super) struct Projection<'a> {
+    mask: Option<&'a [bool]>,
     bands: &'a [Band],
+    curves: Vec<Curve>,
     weights: &'a [Vec<f32>],
+    loadings: &'a [Vec<f32>],
     by_pixel: Option<Interleaved>,
 }
 
 /// The same numbers in the order of a pixel's bands. A band that was dropped has zeros.
 struct Interleaved {
-    /// Each field of the bands, repeated for some pixels to fill whole vectors.
-    fields: [Vec<f64>; 5],
+    /// The bands' origins and the fields of their curves, repeated to fill whole vectors.
+    wide: [Vec<f64>; 3],
+    narrow: [Vec<f32>; 3],
     /// For each quad of channels, each band's weights.
     weights: Vec<Vec<[f32; 4]>>,
 }
 
 /// One batch on its way.
-pub(super) struct Scratch {
+pub(super) struct Scratch<'a> {
     values: Vec<f64>,
     standard: Vec<f32>,
     /// Whole quads of channels.
     sums: Vec<[f32; BATCH]>,
+    completion: Completion<'a>,
 }
 
 impl<'a> Projection<'a> {
-    pub fn new(raster: &Raster, bands: &'a [Band], weights: &'a [Vec<f32>]) -> Self {
+    pub fn new(
+        raster: &Raster,
+        mask: Option<&'a [bool]>,
+        bands: &'a [Band],
+        weights: &'a [Vec<f32>],
+        loadings: &'a [Vec<f32>],
+    ) -> Self {
         // A 64-bit integer needs its band's origin at the moment that it is read.
         let by_pixel = raster.bands() > 4
             && raster.packed(0..1).is_some()
             && !matches!(raster.number(), Number::I64 | Number::U64);
         let by_pixel = by_pixel.then(|| Interleaved::new(raster.bands(), bands, weights));
-        Self { bands, weights, by_pixel }
+        let curves = bands.iter().map(Band::curve).collect();
+        Self { mask, bands, curves, weights, loadings, by_pixel }
     }
 
-    pub fn scratch(&self) -> Scratch {
-        let len = self.by_pixel.as_ref().map_or(BATCH, |order| GROUP * order.weights[0].len());
+    pub fn scratch(&self) -> Scratch<'a> {
+        let len = self.by_pixel.as_ref().map_or(0, |order| GROUP * order.weights[0].len());
+        let len = len.max(BATCH).max(self.bands.len());
         let sums = vec![[0.0; BATCH]; self.weights.len().next_multiple_of(4)];
-        Scratch { values: vec![0.0; len], standard: vec![0.0; len], sums }
+        let completion = Completion::new(self.loadings);
+        Scratch { values: vec![0.0; len], standard: vec![0.0; len], sums, completion }
     }
 
     pub fn fill(
@@ -67,12 +83,33 @@ impl<'a> Projection<'a> {
             #[inline(always)]
             || {
                 match &self.by_pixel {
-                    Some(order) => order.sum(vectors, raster, batch, scratch),
-                    None => self.sum_by_band(vectors, raster, batch, scratch),
+                    Some(order) => order.sum(vectors, raster, batch.clone(), scratch),
+                    None => self.sum_by_band(vectors, raster, batch.clone(), scratch),
+                }
+                if scratch.sums[0][..batch.len()].iter().fold(false, |any, s| any | s.is_nan()) {
+                    self.sum_incomplete(raster, batch, scratch);
                 }
                 pack(&scratch.sums, out);
             },
         );
+    }
+
+    /// Sums again each pixel that lacks some bands, with predictions in their place.
+    #[inline(never)]
+    fn sum_incomplete(&self, raster: &Raster, batch: Range<usize>, scratch: &mut Scratch) {
+        let Scratch { standard, sums, completion, .. } = scratch;
+        let standard = &mut standard[..self.bands.len()];
+        for (i, pixel) in batch.enumerate() {
+            if sums[0][i].is_nan() && self.mask.is_none_or(|mask| mask[pixel]) {
+                for ((out, band), curve) in standard.iter_mut().zip(self.bands).zip(&self.curves) {
+                    *out = curve.at(raster.value(pixel, band.index, band.origin));
+                }
+                completion.fill(standard);
+                sums.iter_mut()
+                    .zip(self.weights)
+                    .for_each(|(sums, by)| sums[i] = dot(by, standard));
+            }
+        }
     }
 
     #[inline(always)]
@@ -81,14 +118,14 @@ impl<'a> Projection<'a> {
         vectors: Vectors,
         raster: &Raster,
         batch: Range<usize>,
-        Scratch { values, standard, sums }: &mut Scratch,
+        Scratch { values, standard, sums, .. }: &mut Scratch,
     ) {
         let standard = &mut standard[..batch.len()];
         sums[..self.weights.len()].iter_mut().for_each(|sums| sums[..batch.len()].fill(0.0));
-        for (i, &band) in self.bands.iter().enumerate() {
+        for (i, (band, &curve)) in self.bands.iter().zip(&self.curves).enumerate() {
             let values = raster.read(vectors, batch.clone(), band.index, band.origin, values);
             for (standard, &value) in standard.iter_mut().zip(values) {
-                *standard = band.standardise(value);
+                *standard = curve.at(value);
             }
             for (sums, weights) in sums.iter_mut().zip(self.weights) {
                 add_scaled(sums, weights[i], standard);
@@ -99,18 +136,23 @@ impl<'a> Projection<'a> {
 
 impl Interleaved {
     fn new(count: usize, bands: &[Band], channels: &[Vec<f32>]) -> Self {
-        let mut fields = [(); 5].map(|()| vec![0.0; count]);
+        let (mut wide, mut narrow) =
+            ([0.0; 3].map(|v| vec![v; count]), [0.0, 0.0, 1.0].map(|v| vec![v; count]));
         let mut weights = vec![vec![[0.0; 4]; count]; channels.len().div_ceil(4)];
         for (i, band) in bands.iter().enumerate() {
-            for (field, value) in fields.iter_mut().zip(band.fields()) {
-                field[band.index] = value;
+            let Curve { centre, root_gain, low, high, softness } = band.curve();
+            for field in 0..3 {
+                wide[field][band.index] = [band.origin, centre, root_gain][field];
+                narrow[field][band.index] = [low, high, softness][field];
             }
             for (channel, row) in channels.iter().enumerate() {
                 weights[channel / 4][band.index][channel % 4] = row[i];
             }
         }
+        let times = if count < 64 { GROUP } else { 1 };
         Self {
-            fields: fields.map(|field| field.repeat(if count < 64 { GROUP } else { 1 })),
+            wide: wide.map(|field| field.repeat(times)),
+            narrow: narrow.map(|field| field.repeat(times)),
             weights,
         }
     }
@@ -121,9 +163,9 @@ impl Interleaved {
         vectors: Vectors,
         raster: &Raster,
         batch: Range<usize>,
-        Scratch { values, standard, sums }: &mut Scratch,
+        Scratch { values, standard, sums, .. }: &mut Scratch,
     ) {
-        let period = self.fields[0].len();
+        let period = self.wide[0].len();
         for first in batch.clone().step_by(GROUP) {
             raster.read_packed(vectors, first..batch.end.min(first + GROUP), values);
             for (standard, values) in standard.chunks_mut(period).zip(values.chunks(period)) {
@@ -143,12 +185,16 @@ impl Interleaved {
     #[inline(always)]
     fn standardise(&self, values: &[f64], standard: &mut [f32]) {
         let len = values.len();
-        let [origin, low, high, centre, gain] = &self.fields;
-        let (origin, low, high) = (&origin[..len], &low[..len], &high[..len]);
-        let (centre, gain, standard) = (&centre[..len], &gain[..len], &mut standard[..len]);
+        let ([origin, centre, gain], [low, high, soft]) = (&self.wide, &self.narrow);
+        let (origin, centre, gain) = (&origin[..len], &centre[..len], &gain[..len]);
+        let (low, high, soft) = (&low[..len], &high[..len], &soft[..len]);
+        let standard = &mut standard[..len];
         for i in 0..len {
-            let band = Band::from_fields(i, [origin[i], low[i], high[i], centre[i], gain[i]]);
-            standard[i] = band.standardise(values[i] - band.origin);
+            let (centre, root_gain) = (centre[i], gain[i]);
+            let curve = Curve { centre, root_gain, low: low[i], high: high[i], softness: soft[i] };
+            let value = curve.at(values[i] - origin[i]);
+            // What a dropped band lacks is not missed.
+            standard[i] = if root_gain > 0.0 { value } else { 0.0 };
         }
     }
 }

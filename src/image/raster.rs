@@ -87,10 +87,6 @@ impl<'a> Raster<'a> {
         self.layout.number
     }
 
-    pub(super) fn big_endian(&self) -> bool {
-        self.layout.big_endian
-    }
-
     pub(super) fn pixels(&self) -> usize {
         self.layout.shape[0] * self.layout.shape[1]
     }

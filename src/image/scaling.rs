@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::band::Band;
-use super::components::MAX_CHANNELS;
 use super::features::count_present;
 use super::lab::{planes_to_lab, srgb_to_lab};
+use super::principal::MAX_CHANNELS;
 use super::projection::Projection;
 use super::raster::{BATCH, Number, Raster};
 use super::{Features, Quad};
@@ -20,7 +20,8 @@ pub enum Scaling {
     /// The first three bands, times `factor`, are 8-bit sRGB.
     Srgb { factor: f64 },
     /// Each channel is a sum of the standardised `bands`, weighted by its row of `weights`.
-    Linear { bands: Vec<Band>, weights: Vec<Vec<f32>> },
+    /// `loadings` has a row for each band, by which a missing one is predicted.
+    Linear { bands: Vec<Band>, weights: Vec<Vec<f32>>, loadings: Vec<Vec<f32>> },
 }
 
 impl Scaling {
@@ -40,8 +41,8 @@ impl Scaling {
                     to_lab(vectors, raster, batch, *factor, &mut buffer, out)
                 }
             }),
-            Self::Linear { bands, weights } => {
-                let projection = &Projection::new(raster, bands, weights);
+            Self::Linear { bands, weights, loadings } => {
+                let projection = &Projection::new(raster, mask, bands, weights, loadings);
                 by_batches(exec, raster, mask, weights.len(), || {
                     let mut scratch = projection.scratch();
                     move |batch, out: &mut [Quad]| {
@@ -55,9 +56,11 @@ impl Scaling {
     fn check(&self, available: usize) -> Result<()> {
         let fits = match self {
             Self::Srgb { .. } => available >= 3,
-            Self::Linear { bands, weights } => {
+            Self::Linear { bands, weights, loadings } => {
                 (1..=MAX_CHANNELS).contains(&weights.len())
                     && weights.iter().all(|row| row.len() == bands.len())
+                    && loadings.len() == bands.len()
+                    && loadings.iter().all(|row| row.len() == loadings[0].len())
                     && bands.iter().all(|band| band.index < available)
             }
         };
@@ -121,7 +124,7 @@ fn to_lab(
         (Some(rgba), 4) => return srgb_to_lab::<4>(vectors, rgba.as_chunks().0, out),
         _ => {}
     }
-    let mut planes = [[0; BATCH]; 3];
+    let (mut planes, mut is_complete) = ([[0; BATCH]; 3], true);
     for (band, codes) in planes.iter_mut().enumerate() {
         let codes = &mut codes[..batch.len()];
         vectors.run(
@@ -129,20 +132,32 @@ fn to_lab(
             || match bytes {
                 true => raster.read_bytes(batch.start, band, codes),
                 false => {
-                    round(raster.read(vectors, batch.clone(), band, 0.0, buffer), factor, codes)
+                    let values = raster.read(vectors, batch.clone(), band, 0.0, buffer);
+                    is_complete &= round(values, factor, codes);
                 }
             },
         );
     }
+    // Codes are seldom missing, or the image would not count as sRGB. Such a one is the others' mean.
+    for (i, pixel) in batch.enumerate().filter(|_| !is_complete) {
+        let has = [0, 1, 2].map(|band| raster.value(pixel, band, 0.0).is_finite());
+        let known = (0..3).filter(|&band| has[band]).map(|band| usize::from(planes[band][i]));
+        let mean = known.clone().sum::<usize>() / known.count().max(1);
+        (0..3).filter(|&band| !has[band]).for_each(|band| planes[band][i] = mean as u8);
+    }
     planes_to_lab(vectors, planes.each_ref().map(|codes| &codes[..]), out);
 }
 
+/// Returns whether all the values are finite.
 #[inline(always)]
-fn round(values: &[f64], factor: f64, codes: &mut [u8]) {
+fn round(values: &[f64], factor: f64, codes: &mut [u8]) -> bool {
+    let mut all_finite = true;
     for (code, value) in codes.iter_mut().zip(values) {
         // Adding 2^23 leaves the nearest integer in the mantissa.
         *code = (((value * factor) as f32).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8;
+        all_finite &= value.is_finite();
     }
+    all_finite
 }
 
 #[inline(always)]

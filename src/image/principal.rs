@@ -8,7 +8,7 @@ use super::band::quantile;
 use super::linear::{
     Matrix, dot, eigenvectors, identity, map_rows, orthonormalise, product, product_transposed,
 };
-use super::sample::scramble;
+use super::pairs::scramble;
 use crate::Result;
 use crate::exec::Executor;
 
@@ -21,7 +21,7 @@ pub(super) const FREE_CHANNELS: usize = 4;
 const SPREAD: f32 = 19.0;
 /// The power to which the others' relative spreads are raised: 0 would whiten them fully.
 const WHITENING: f32 = 0.4;
-/// Noise is never stretched past what the model expects within a superpixel.
+/// Noise is never stretched past the usual spread within a superpixel of a photograph.
 const MOST_NOISE: f32 = 4.7;
 /// A component so much weaker than the strongest is taken for an artefact.
 const FAINT: f32 = 0.004;
@@ -29,6 +29,7 @@ const FAINT: f32 = 0.004;
 /// A direction in the space of the bands, and how the sample varies along it.
 struct Component {
     direction: Vec<f32>,
+    deviation: f32,
     /// The standard deviation, or more if a few values lie far out.
     spread: f32,
     /// A robust standard deviation of what neighbours do not share.
@@ -37,14 +38,20 @@ struct Component {
     correlation: f32,
 }
 
-/// Returns each channel's weights for the bands, the strongest channel first.
-///
+/// What the sample says of how the bands vary together.
+pub(super) struct Analysis {
+    /// Each channel's weights for the bands, the strongest channel first.
+    pub weights: Matrix,
+    /// Each band's mean, and its share of each component's standard deviation.
+    pub loadings: Matrix,
+}
+
 /// A row of `table` holds one band's sample, each pixel followed by its neighbour. The columns
 /// from `fitted` on are held out.
-pub(super) fn weights(exec: &Executor, mut table: Matrix, fitted: usize) -> Result<Matrix> {
+pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Result<Analysis> {
     let len = table[0].len();
     let rounding = map_rows(exec, &table, 8 * len, |band| Ok(rounding_variance(band)))?;
-    table.iter_mut().for_each(|band| centre(band));
+    let mut loadings: Matrix = table.iter_mut().map(|band| vec![centre(band)]).collect();
 
     let basis = leading_subspace(exec, &table, fitted)?;
     let reduced = product(exec, &basis, &table)?;
@@ -54,6 +61,9 @@ pub(super) fn weights(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
     let mut components =
         map_rows(exec, &rows, 32 * len, |(row, values)| Ok(Component::new(row, values, fitted)))?;
     components.sort_by(|a, b| b.spread.total_cmp(&a.spread));
+    for Component { direction, deviation, .. } in &components {
+        loadings.iter_mut().zip(direction).for_each(|(row, share)| row.push(share * deviation));
+    }
 
     let held_out = (len - fitted) as f32 / 2.0;
     let by_chance = (4.0 / held_out.sqrt()).min(0.5);
@@ -69,7 +79,8 @@ pub(super) fn weights(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
     }
     let strongest = components.first().map_or(0.0, |first| first.spread);
     components.retain(|component| component.spread > FAINT * strongest);
-    Ok(components.iter().map(|component| component.weights(strongest)).collect())
+    let weights = components.iter().map(|component| component.weights(strongest)).collect();
+    Ok(Analysis { weights, loadings })
 }
 
 impl Component {
@@ -83,6 +94,7 @@ impl Component {
         let sign = direction.iter().sum::<f32>().signum();
         Self {
             direction: direction.iter().map(|weight| sign * weight).collect(),
+            deviation,
             spread: deviation.max(peak / 8.0),
             noise: 1.05 * quantile(steps, 0.5) as f32,
             correlation: shared / dot(held_out, held_out),
@@ -117,9 +129,11 @@ fn neighbours(table: &Matrix, len: usize) -> Matrix {
     table.iter().map(|row| (0..len).map(|i| row[i ^ 1]).collect()).collect()
 }
 
-fn centre(values: &mut [f32]) {
+/// Subtracts the mean, and returns it.
+fn centre(values: &mut [f32]) -> f32 {
     let mean = values.iter().sum::<f32>() / values.len() as f32;
     values.iter_mut().for_each(|value| *value -= mean);
+    mean
 }
 
 /// Of rounding to the smallest step between neighbours. A coarse step is contrast, not rounding.

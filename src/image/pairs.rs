@@ -4,8 +4,8 @@
 use super::band::Band;
 use super::features::count_present;
 use super::raster::{BATCH, Raster};
-use crate::Result;
 use crate::exec::Executor;
+use crate::{Result, memory};
 
 pub(super) type Pair = [usize; 2];
 
@@ -29,8 +29,62 @@ pub(super) struct Mark {
 }
 
 impl Sampler<'_> {
+    /// Pairs from all over the image. If most show one value, the rest gets as many again, so
+    /// that a small scene in a wide fill is seen.
+    pub fn pairs(&self, exec: &Executor) -> Result<Vec<Pair>> {
+        let mut pairs = self.spread_evenly();
+        if let Some(common) = self.majority(&pairs) {
+            let others = self.unlike(exec, common)?;
+            let more = Sampler { mask: Some(&others), ..*self }.spread_evenly();
+            pairs.extend(more.into_iter().filter(|[a, b]| a != b));
+        }
+        Ok(pairs)
+    }
+
+    /// A pixel that equals the first pixel of most pairs in every band, by Boyer and Moore's vote.
+    fn majority(&self, pairs: &[Pair]) -> Option<usize> {
+        let is_same = |a: usize, b: usize| {
+            let bits = |pixel, band| self.raster.value(pixel, band, 0.0).to_bits();
+            (0..self.raster.bands()).all(|band| bits(a, band) == bits(b, band))
+        };
+        let (mut leader, mut lead) = (pairs.first()?[0], 0);
+        for &[pixel, _] in pairs {
+            leader = if lead == 0 { pixel } else { leader };
+            lead += if is_same(pixel, leader) { 1 } else { -1 };
+        }
+        let votes = pairs.iter().filter(|pair| is_same(pair[0], leader)).count();
+        (2 * votes > pairs.len()).then_some(leader)
+    }
+
+    /// Marks the pixels with data that differ from `pixel` in any band.
+    fn unlike(&self, exec: &Executor, pixel: usize) -> Result<Vec<bool>> {
+        let Self { raster, mask } = *self;
+        let (mut unlike, vectors) = (memory::zeroed(raster.pixels())?, exec.vectors());
+        let len = exec.task_len(raster.pixels(), raster.bands());
+        exec.map(unlike.chunks_mut(len).enumerate(), |(task, unlike): (_, &mut [bool])| {
+            let (first, mut buffer) = (task * len, [0.0; BATCH]);
+            for batch in raster.batches(first..first + unlike.len()) {
+                let unlike = &mut unlike[batch.start - first..batch.end - first];
+                let mask = mask.map_or(&[true; BATCH][..], |mask| &mask[batch.clone()]);
+                for band in 0..raster.bands() {
+                    let level = raster.value(pixel, band, 0.0);
+                    let values = raster.read(vectors, batch.clone(), band, 0.0, &mut buffer);
+                    vectors.run(
+                        #[inline(always)]
+                        || {
+                            for ((is, &value), &has) in unlike.iter_mut().zip(values).zip(mask) {
+                                *is |= has & (value.to_bits() != level.to_bits());
+                            }
+                        },
+                    );
+                }
+            }
+        })?;
+        Ok(unlike)
+    }
+
     /// One pair from each of many equal stretches of the pixels with data.
-    pub fn pairs(&self) -> Vec<Pair> {
+    fn spread_evenly(&self) -> Vec<Pair> {
         let present = self.mask.map_or(self.raster.pixels(), count_present) as u64;
         let count = present.min(PAIRS as u64);
         let ranks = (0..count).map(|i| ((i * present + scramble(i) % present) / count) as usize);
