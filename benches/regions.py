@@ -1,9 +1,13 @@
-"""Quality and speed of `hierarchy` and `region_graph`: python benches/regions.py BSDS500."""
+"""Quality and speed of `hierarchy`, `region_graph` and `pool`.
+
+python benches/regions.py BSDS500 [PART...]
+"""
 
 from functools import partial
 
 import numpy as np
-from bsds import Photograph, parser, photographs
+from bsds import Photograph, mosaic, parser, photographs
+from scipy import ndimage
 from skimage.graph import rag_mean_color
 from timing import milliseconds
 
@@ -56,11 +60,40 @@ def speed(samples: list[Photograph]) -> None:
     print(f"scikit-image's rag_mean_color: {peer:.0f} ms")
 
 
+def pooling(samples: list[Photograph]) -> None:
+    """How many times as fast as SciPy, which takes one band at a time."""
+    peers = {
+        "mean": ndimage.mean,
+        "sum": ndimage.sum_labels,
+        "min": ndimage.minimum,
+        "max": ndimage.maximum,
+        "median": ndimage.median,
+    }
+    for image, count, repeats in ((samples[0].image, 500, 15), (mosaic(samples, 4), 8000, 3)):
+        labels, index = bass_rs.segment(image, count), np.arange(count)
+        grey = image.mean(axis=2, dtype=np.float32)
+        for name, values in (("8-bit RGB", image), ("float32 grey", grey)):
+            bands, ratios = np.moveaxis(np.atleast_3d(values), 2, 0), []
+            for how, peer in peers.items():
+                ours = partial(bass_rs.pool, labels, values, how)
+                theirs = [partial(peer, band, labels, index) for band in bands]
+                calls = {
+                    "peer": lambda _, calls=theirs: [call() for call in calls],
+                    "one": lambda _, call=ours: call(threads=1),
+                    "two": lambda _, call=ours: call(threads=2),
+                }
+                slow, one, two = milliseconds(
+                    calls, [None], 5 * repeats if how in ("mean", "sum") else repeats, 0
+                ).values()
+                ratios.append(f"{how} {slow / one:.1f} ({slow / two:.1f})")
+            print(f"{labels.shape} {name}, one thread (two):", ", ".join(ratios), flush=True)
+
+
 def growth(samples: list[Photograph]) -> None:
     """Leaves of 36 pixels, either side by side or as specks inside one large region."""
-    mosaic = np.tile(samples[0][0], (6, 6, 1))
+    tiled = np.tile(samples[0][0], (6, 6, 1))
     for side in (100, 316):
-        image = np.ascontiguousarray(mosaic[: 6 * side, : 6 * side])
+        image = np.ascontiguousarray(tiled[: 6 * side, : 6 * side])
         squares = np.arange(side * side).reshape(side, side).repeat(6, 0).repeat(6, 1)
         inside = np.arange(6 * side) % 6 < 4
         specks = np.where(np.outer(inside, inside), squares + 1, 0)
@@ -79,9 +112,13 @@ def growth(samples: list[Photograph]) -> None:
 
 
 def main() -> None:
-    samples = photographs(parser(__doc__).parse_args())
-    for part in (quality, speed, growth):
-        part(samples)
+    parts = {part.__name__: part for part in (quality, speed, pooling, growth)}
+    options = parser(__doc__)
+    options.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    arguments = options.parse_args()
+    samples = photographs(arguments)
+    for name in arguments.parts:
+        parts[name](samples)
 
 
 if __name__ == "__main__":

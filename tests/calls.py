@@ -57,6 +57,12 @@ def _region_graph(s):
     return [graph.edges, graph.centroids, graph.stds]
 
 
+def _pool(s):
+    coarse = s.image[::3, ::3]
+    cases = [(s.image, "mean"), (s.image, "median"), (coarse, "mode")]
+    return [bass_rs.pool(s.labels, values, how, threads=s.threads) for values, how in cases]
+
+
 def _evaluate(s):
     scores = bass_rs.metrics.evaluate(s.labels, s.labels[::-1], s.image, threads=s.threads)
     return [np.array([*scores.values()])]
@@ -79,6 +85,8 @@ CALLS = {
     "track": lambda s: _stream(bass_rs.track, s),
     "hierarchy": _hierarchy,
     "region_graph": _region_graph,
+    "pool": _pool,
+    "borders": lambda s: [bass_rs.borders(s.labels, threads=s.threads)],
     "boundaries": lambda s: [bass_rs.draw.boundaries(s.image, s.labels, threads=s.threads)],
     "mean_color": lambda s: [bass_rs.draw.mean_color(s.image, s.labels, threads=s.threads)],
     "evaluate": _evaluate,

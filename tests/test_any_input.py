@@ -59,7 +59,8 @@ class Case:
         axis = 2 if channel_axis == "auto" or bands is None else channel_axis % 3
         shape = self.shape if bands is None else (*self.shape[:axis], bands, *self.shape[axis:])
         image = recipe(shape, self.seed)
-        self.present = has_data(image) if bands is None else has_data(image).all(axis)
+        self.bands = np.moveaxis(np.atleast_3d(has_data(image)), axis, 0)
+        self.present = self.bands.any(0)
         (name,) = IMAGE_NAMES.intersection(self.names)
         self.arguments = {name: image, "channel_axis": channel_axis}
         if name in ("images", "frames"):
@@ -119,9 +120,10 @@ def check_track(case, results):
 def check_graph(case, graph):
     assert graph.areas.sum() == case.labelled().sum()
     labels = np.asarray(case.get("labels"), graph.ids.dtype)
-    seen = np.isin(graph.ids, labels[case.labelled() & case.present])
-    assert np.isfinite(graph.means[seen]).all()
-    assert np.isfinite(graph.stds[seen]).all()
+    kept = case.labelled() & case.present
+    seen = np.transpose([np.isin(graph.ids, labels[kept & band]) for band in case.bands])
+    np.testing.assert_array_equal(np.isfinite(graph.means), seen)
+    np.testing.assert_array_equal(np.isfinite(graph.stds), seen)
     assert graph.to_scipy().nnz == 2 * graph.to_networkx().number_of_edges()
 
 

@@ -47,6 +47,24 @@ def test_missing_data_is_black_and_enters_no_mean():
     assert not draw.boundaries([[np.nan]], [[0]]).any()
 
 
+@pytest.mark.parametrize("picture", [draw.boundaries, draw.mean_color])
+@pytest.mark.parametrize("empty", [0, 1, 3])
+def test_an_empty_band_changes_no_picture(photograph, picture, empty):
+    image = photograph * 1e-3 + 5
+    assert np.array_equal(picture(np.insert(image, empty, np.nan, 2), GRID), picture(image, GRID))
+
+
+@pytest.mark.parametrize("missing", [np.nan, np.inf, -np.inf])
+def test_a_gap_in_one_band_leaves_the_others_as_they_are(photograph, missing):
+    image = photograph / 255
+    image[::2, :, 1], flat = missing, np.zeros((256, 256), int)
+    expected = photograph.copy()
+    expected[::2, :, 1] = 0
+    assert np.array_equal(draw.boundaries(image, flat), expected)
+    means = [*np.ma.masked_invalid(image).mean((0, 1)) * 255]
+    assert draw.mean_color(image, flat)[0, 0].tolist() == np.rint(means).tolist()
+
+
 def test_a_hot_pixel_dims_nothing_and_a_lone_mark_shows(photograph):
     image, whole = photograph * 1e-3 + 5, np.zeros((256, 256), int)
     image[9, 9] = 1e9

@@ -31,6 +31,20 @@ def test_moving_from_scikit_image(tmp_path):
     assert (tmp_path / "slic_and_bass.png").stat().st_size
 
 
+def test_snapping_improves_a_coarse_mask(tmp_path):
+    enlarged, snapped = map(float, re.findall(r"union ([\d.]+)", run("snap_mask.py", tmp_path)))
+    assert 1 - snapped < 0.8 * (1 - enlarged)
+    assert (tmp_path / "snapped_mask.png").stat().st_size
+
+
+def test_lime_finds_what_the_model_looks_at(tmp_path):
+    places = re.findall(r"row (\d+), column (\d+)", run("lime_explanation.py", tmp_path))
+    row, column = map(int, places[0])
+    assert 36 < row < 84
+    assert 90 < column < 134
+    assert (tmp_path / "explanation.png").stat().st_size
+
+
 @pytest.mark.heavy
 def test_graphs_made_in_loader_workers_train_a_network(tmp_path):
     printed = run("torch_geometric_graphs.py", tmp_path, "torch", "torch_geometric")

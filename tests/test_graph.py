@@ -72,6 +72,88 @@ def test_pixels_without_data_count_in_the_shape_alone():
     assert np.array_equal(graph.stds, [[1], [np.nan]], equal_nan=True)
 
 
+def test_each_band_is_measured_where_it_has_values():
+    rng = np.random.default_rng(0)
+    labels, image = rng.integers(5, size=(20, 30)), rng.normal(size=(20, 30, 4))
+    gaps = rng.random(image.shape) < [0.3, 0.9, 1, 0]
+    gaps[labels == 2, 0] = True
+    hidden = np.ma.array(image, mask=gaps)
+    expected = [
+        [f(hidden[labels == i], 0).filled(np.nan) for i in range(5)]
+        for f in (np.ma.mean, np.ma.std)
+    ]
+    for form in (hidden, hidden.filled(np.nan), hidden.filled(-np.inf)):
+        graph = region_graph(labels, form)
+        np.testing.assert_allclose((graph.means, graph.stds), expected)
+
+
+@given(label_maps, st.integers(0, 99))
+def test_border_strengths_are_the_means_along_each_border(labels, seed):
+    edges = np.random.default_rng(seed).random(labels.shape) ** 3
+    graph, sides = region_graph(labels, edges=np.where(labels < 0, np.nan, edges)), {}
+    for view, values in ((labels, edges), (labels.T, edges.T)):
+        for a, b, total in zip(
+            view[1:].flat, view[:-1].flat, (values[1:] + values[:-1]).flat, strict=True
+        ):
+            sides.setdefault((min(a, b), max(a, b)), []).append(total / 2)
+    expected = [np.mean(sides[tuple(pair)]) for pair in graph.ids[graph.edges]]
+    np.testing.assert_allclose(graph.border_strengths, expected, rtol=1e-7, atol=1e-9)
+    weights = [graph.to_networkx().edges[pair]["weight"] for pair in graph.ids[graph.edges][:3]]
+    assert weights == graph.border_strengths[:3].tolist()
+
+
+@pytest.mark.parametrize("mode", ["distance", "similarity"])
+def test_scikit_image_cuts_the_graph_as_it_does_its_own(photograph, mode):
+    labels = segmentation.slic(photograph, 60, start_label=1)
+    theirs = skimage_graph.rag_mean_color(photograph, labels, 1, mode)
+    ours = region_graph(labels, photograph).to_networkx(
+        mode, sigma=255 if mode != "distance" else None
+    )
+    for first, second, weight in theirs.edges(data="weight"):
+        assert ours.edges[first, second]["weight"] == pytest.approx(weight, rel=1e-9, abs=0)
+    if mode == "distance":
+        cuts = [skimage_graph.cut_threshold(labels, graph, 30) for graph in (ours, theirs)]
+        assert 1 < len(np.unique(cuts[0])) == len(set(zip(cuts[0].flat, cuts[1].flat, strict=True)))
+        assert len(np.unique(cuts[0])) == len(np.unique(cuts[1]))
+
+
+def test_a_normalised_cut_finds_two_tones_in_any_units():
+    labels = np.arange(36).reshape(6, 6)
+    tones = labels % 6 > 2
+    image = 1e-5 * (tones + np.random.default_rng(0).normal(0, 0.02, tones.shape))
+    network = region_graph(labels, image).to_networkx("similarity")
+    cut = skimage_graph.cut_normalized(labels, network, 0.01, rng=0)
+    assert np.array_equal(cut != cut[0, 0], tones)
+
+
+def test_means_are_compared_in_the_bands_that_both_have():
+    image = [[[0, 1, np.nan], [3, 5, 7], [np.nan] * 3]]
+    graph = region_graph([[0, 1, 2]], image)
+    assert [weight for *_, weight in graph.to_networkx().edges(data="weight")] == [5, np.inf]
+    similar = graph.to_networkx("similarity").edges(data="weight")
+    assert [weight for *_, weight in similar] == pytest.approx([np.exp(-1), 0])
+
+
+def test_the_table_agrees_with_scikit_image(photograph):
+    labels = segmentation.slic(photograph, 50, start_label=1) * 3
+    names = ["label", "area", "centroid", "bbox", "intensity_mean", "intensity_std"]
+    theirs = measure.regionprops_table(labels, photograph.astype(float), names)
+    table = region_graph(labels, photograph).to_pandas().reset_index()
+    np.testing.assert_allclose(table, np.transpose([*theirs.values()]))
+    shapes = ["area", "row", "column", "top", "left", "bottom", "right"]
+    assert list(table) == [
+        "label",
+        *shapes,
+        "mean_0",
+        "mean_1",
+        "mean_2",
+        "std_0",
+        "std_1",
+        "std_2",
+    ]
+    assert list(region_graph(labels).to_pandas()) == shapes
+
+
 def test_threads_and_vector_width_change_no_bit():
     rng = np.random.default_rng(0)
     labels, image = rng.integers(200, size=(400, 300)), rng.normal(size=(400, 300, 2))
@@ -110,7 +192,8 @@ def test_scipy_is_indexed_by_row_and_networkx_by_label():
 def test_a_map_with_nothing_in_it_gives_an_empty_graph():
     graph = region_graph([[-1]], [[1.0]])
     assert (graph.edges.shape, graph.means.shape, graph.boxes.shape) == ((0, 2), (0, 1), (0, 4))
-    assert (graph.to_scipy().shape, len(graph.to_networkx())) == ((0, 0), 0)
+    assert (graph.to_scipy().shape, len(graph.to_networkx("similarity"))) == ((0, 0), 0)
+    assert graph.to_pandas().shape == (0, 9)
 
 
 def test_mismatched_arguments_are_named():
@@ -118,3 +201,8 @@ def test_mismatched_arguments_are_named():
         region_graph([[0, 1]], np.zeros((2, 2)))
     with pytest.raises(ValueError, match=r"mask .* image is None"):
         region_graph([[0, 1]], mask=[[True, False]])
+    with pytest.raises(ValueError, match="edges must be from 0 to 1, got 255"):
+        region_graph([[0, 1]], edges=[[0, 255]])
+    for name, options in (("mode", {"mode": "near"}), ("sigma", {"sigma": 2})):
+        with pytest.raises(ValueError, match=name):
+            region_graph([[0, 1]]).to_networkx(**options)

@@ -71,6 +71,20 @@ def test_truths_may_be_one_map_or_several_in_any_container():
         metrics.evaluate(labels, [[0, 1]])
 
 
+def test_explained_variation_takes_each_band_where_it_has_values():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(4, size=(20, 20))
+    image = np.ma.array(rng.random((20, 20, 3)) + labels[..., None] + [0, 1e6, 0])
+    image[rng.random(image.shape) < [0.3, 0.5, 1]] = image[labels == 0, 1] = np.ma.masked
+
+    def squares(values):
+        return ((values - values.mean(0)) ** 2).sum()
+
+    within = sum(squares(image[labels == label]) for label in range(4))
+    found = metrics.evaluate(labels, [], image.filled(np.nan))["ev"]
+    assert found == pytest.approx(1 - within / squares(image.reshape(-1, 3)))
+
+
 def test_an_empty_map_scores_nan():
     scores = metrics.evaluate([[0, 0]], [[0, 1]], [[1, 2]], background=0)
     assert scores["k"] == 0

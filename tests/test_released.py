@@ -35,6 +35,11 @@ def test_a_graph_is_that_of_its_labels(stored):
     np.testing.assert_array_equal(graph.edges, fresh.edges)
     np.testing.assert_array_equal(graph.areas, fresh.areas)
     assert graph.to_networkx().number_of_edges() == len(fresh.edges)
+    assert graph.border_strengths is None
+    assert graph.to_pandas()["area"].tolist() == fresh.areas.tolist()
+    assert all(
+        0 <= weight <= 1 for *_, weight in graph.to_networkx("similarity").edges(data="weight")
+    )
 
 
 def test_a_hierarchy_is_cut_as_before(stored):

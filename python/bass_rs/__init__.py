@@ -3,10 +3,12 @@
 from bass_rs import draw, metrics
 from bass_rs._bass import fit, segment
 from bass_rs._batch import segment_many
+from bass_rs._borders import borders
 from bass_rs._core import __version__
 from bass_rs._fit import Fit, Posterior, Round, Statistics
 from bass_rs._graph import RegionGraph, region_graph
 from bass_rs._hierarchy import Candidate, Hierarchy, hierarchy
+from bass_rs._pool import pool
 from bass_rs._priors import Priors
 from bass_rs._sampling import boundary_probability, sample
 from bass_rs._slic import slic
@@ -23,11 +25,13 @@ __all__ = [
     "Round",
     "Statistics",
     "__version__",
+    "borders",
     "boundary_probability",
     "draw",
     "fit",
     "hierarchy",
     "metrics",
+    "pool",
     "region_graph",
     "sample",
     "segment",

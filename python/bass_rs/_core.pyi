@@ -36,7 +36,9 @@ def without_data(pixels: _Pixels, threads: int | None) -> _Mask: ...
 def number_labels(
     labels: NDArray[Any], background: int | None, threads: int | None
 ) -> tuple[NDArray[np.uint64], _Labels]: ...
-def borders(dense: _Labels, threads: int | None) -> tuple[_Integers, _Integers]: ...
+def borders(
+    dense: _Labels, edges: NDArray[np.float32] | None, threads: int | None
+) -> tuple[_Integers, _Integers, _Floats | None]: ...
 def overlaps(
     first: _Labels, second: _Labels, threads: int | None
 ) -> tuple[_Integers, _Integers]: ...
@@ -46,6 +48,14 @@ def region_shapes(
 def region_moments(
     dense: _Labels, regions: int, pixels: NDArray[Any], mask: _Mask, threads: int | None
 ) -> tuple[_Floats, _Floats, _Floats]: ...
+def pool(
+    labels: NDArray[Any],
+    background: int | None,
+    values: NDArray[Any],
+    mask: _Mask,
+    how: str,
+    threads: int | None,
+) -> _Floats: ...
 
 @final
 class Settings:

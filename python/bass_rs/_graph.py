@@ -1,17 +1,23 @@
 """The region adjacency graph of a label map, as arrays."""
 
+import math
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
+from bass_rs._borders import read_edges
 from bass_rs._input import ChannelAxis, Image, read_image
 from bass_rs._label_maps import LabelMap, contiguous, read_labels, row_blocks
 
 if TYPE_CHECKING:
     import networkx
+    import pandas
     import scipy.sparse
 
 Floats = NDArray[np.float64]
@@ -38,6 +44,8 @@ class RegionGraph:
         Top, left, bottom and right; the last two are exclusive.
     means, stds : (K, C) float64 arrays, or None without an image
         Each band's mean and population standard deviation, in the image's own units.
+    border_strengths : (E,) float64 array, or None without an edge map
+        The map's mean over the two pixels of each side that the regions share.
     """
 
     ids: NDArray[np.integer[Any]]
@@ -48,6 +56,7 @@ class RegionGraph:
     boxes: Integers
     means: Floats | None
     stds: Floats | None
+    border_strengths: Floats | None = None
 
     def __repr__(self) -> str:
         return f"<RegionGraph of {len(self.ids)} regions and {len(self.edges)} edges>"
@@ -60,33 +69,93 @@ class RegionGraph:
         lengths = np.tile(self.border_lengths, 2)
         return csr_array((lengths, tuple(ends.T)), shape=(len(self.ids), len(self.ids)))
 
-    def to_networkx(self) -> "networkx.Graph[int]":
-        """Return a graph whose nodes are the labels. Needs NetworkX.
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return a table with a row for each region, indexed by ``label``. Needs pandas.
 
-        Nodes have ``area``, ``centroid``, ``box`` and, given an image, ``mean`` and ``std``.
-        Edges have ``border_length``.
+        Its columns are ``area``, ``row`` and ``column`` (the centroid), ``top``, ``left``,
+        ``bottom``, ``right`` and, given an image, ``mean_0``, ``std_0`` and so on for each band.
+        """
+        import pandas
+
+        columns: dict[str, NDArray[Any]] = {"area": self.areas}
+        columns |= zip(("row", "column"), self.centroids.T, strict=True)
+        columns |= zip(("top", "left", "bottom", "right"), self.boxes.T, strict=True)
+        for name, table in (("mean", self.means), ("std", self.stds)):
+            if table is not None:
+                columns |= {f"{name}_{band}": values for band, values in enumerate(table.T)}
+        return pandas.DataFrame(columns, pandas.Index(self.ids, name="label"))
+
+    def to_networkx(
+        self, mode: Literal["distance", "similarity"] = "distance", *, sigma: float | None = None
+    ) -> "networkx.Graph[int]":
+        """Return a graph whose nodes are the labels, fit for scikit-image's cuts. Needs NetworkX.
+
+        Nodes have ``labels``, ``area``, ``centroid``, ``box`` and, given an image, ``mean`` and
+        ``std``. Edges have ``weight``, ``border_length`` and, given a map, ``border_strength``.
+
+        Parameters
+        ----------
+        mode : "distance" or "similarity"
+            The ``weight`` is a distance d, as ``cut_threshold`` takes it: the border's strength,
+            or without a map the distance between the two means, or without an image 1. Or it is
+            ``exp(-d**2 / sigma)``, as ``cut_normalized`` takes it.
+        sigma : float, optional
+            By default, the mean of ``d**2``.
         """
         import networkx
 
-        columns = {"area": self.areas, "centroid": self.centroids, "box": self.boxes}
+        nodes = {"area": self.areas, "centroid": self.centroids, "box": self.boxes}
         if self.means is not None and self.stds is not None:
-            columns |= {"mean": self.means, "std": self.stds}
-        rows = zip(
-            *(c.tolist() if c.ndim == 1 else c.copy() for c in columns.values()), strict=True
-        )
+            nodes |= {"mean": self.means, "std": self.stds}
+        edges = {"weight": self._weights(mode, sigma), "border_length": self.border_lengths}
+        if self.border_strengths is not None:
+            edges["border_strength"] = self.border_strengths
         graph: networkx.Graph[int] = networkx.Graph()
-        for label, row in zip(self.ids.tolist(), rows, strict=True):
-            graph.add_node(label, **dict(zip(columns, row, strict=True)))
-        first, second = self.ids[self.edges].T.tolist()
-        borders = zip(first, second, self.border_lengths.tolist(), strict=True)
-        graph.add_weighted_edges_from(borders, weight="border_length")
+        for label, fields in zip(self.ids.tolist(), _records(nodes), strict=True):
+            graph.add_node(label, labels=[label], **fields)
+        graph.add_edges_from(zip(*self.ids[self.edges].T.tolist(), _records(edges), strict=True))
         return graph
+
+    def _weights(self, mode: str, sigma: float | None) -> Floats:
+        if not isinstance(mode, str) or mode not in ("distance", "similarity"):
+            found = _arguments.describe(mode)
+            raise ValueError(f'mode must be "distance" or "similarity", got {found}')
+        if sigma is not None and mode == "distance":
+            raise ValueError('sigma applies only to mode="similarity"')
+        distances = self._distances()
+        if mode == "distance":
+            return distances
+        if sigma is None:
+            known = distances[np.isfinite(distances)]
+            unit = float(np.hypot.reduce(known / math.sqrt(len(known)), initial=0)) or 1.0
+        else:
+            least, most = sys.float_info.min, sys.float_info.max
+            unit = math.sqrt(_arguments.real("sigma", sigma, least, most))
+        with np.errstate(over="ignore"):
+            return np.exp(-np.square(distances / unit))
+
+    def _distances(self) -> Floats:
+        """Means are compared in the bands that both have, and infinitely far apart without any."""
+        if self.border_strengths is not None:
+            return self.border_strengths
+        if self.means is None:
+            return np.ones(len(self.edges))
+        with np.errstate(over="ignore"):
+            gaps = self.means[self.edges[:, 0]] - self.means[self.edges[:, 1]]
+            distances = np.hypot.reduce(gaps, axis=1, initial=0, where=~np.isnan(gaps))
+        return np.where(np.isnan(gaps).all(axis=1), np.inf, distances)
+
+
+def _records(columns: Mapping[str, NDArray[Any]]) -> Iterator[dict[str, Any]]:
+    rows = zip(*(c.tolist() if c.ndim == 1 else c.copy() for c in columns.values()), strict=True)
+    return (dict(zip(columns, row, strict=True)) for row in rows)
 
 
 def region_graph(
     labels: ArrayLike,
     image: ArrayLike | None = None,
     *,
+    edges: ArrayLike | None = None,
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -99,8 +168,10 @@ def region_graph(
     labels : (H, W) integer array
         Any label map. Negative labels are left out.
     image : array, optional
-        Gives the regions `means` and `stds`. Pixels without data (NaN, infinite or masked) do
-        not enter those two, and a region that has no others gets NaN.
+        Gives the regions `means` and `stds`. Missing values (NaN, infinite or masked) do not
+        enter those two, and a region that has no others in a band gets NaN there.
+    edges : (H, W) array, optional
+        Your own edge strength at each pixel, from 0 to 1. Gives the `border_strengths`.
     background : int, optional
         One more label to leave out.
     mask : (H, W) bool array, optional
@@ -127,9 +198,10 @@ def region_graph(
     shape = None if picture is None else picture.shape
     regions = read_labels(labels, shape=shape, background=background, threads=threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    edges, lengths = _core.borders(regions.dense, threads)
+    edge_map = None if edges is None else read_edges(edges, regions)
+    pairs, lengths, strengths = _core.borders(regions.dense, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
-    return RegionGraph(regions.ids, edges, lengths, areas, centroids, boxes, means, stds)
+    return RegionGraph(regions.ids, pairs, lengths, areas, centroids, boxes, means, stds, strengths)
 
 
 def read_optional_image(
@@ -145,10 +217,16 @@ def read_optional_image(
     return None
 
 
+@cache
+def readable_type(given: np.dtype[Any]) -> type[np.number[Any]]:
+    """The narrowest type that holds `given`, of those that the core takes statistics of."""
+    readable = (np.uint8, np.uint16, np.int16, np.int32, np.float32, np.float64)
+    return next(dtype for dtype in readable if np.can_cast(given, dtype))
+
+
 def moments(regions: LabelMap, image: Image, threads: int | None) -> tuple[Floats, Floats, Floats]:
-    """Return each region's number of pixels with data, and their means and deviations."""
-    readable = (np.uint8, np.uint16, np.int16, np.float32, np.float64)
-    dtype = next(dtype for dtype in readable if np.can_cast(image.pixels.dtype, dtype))
+    """Return, for each region and band, the number of values, their mean and their deviation."""
+    dtype = readable_type(image.pixels.dtype)
     pixels = contiguous(image.pixels, dtype)
 
     def measure(values: NDArray[Any]) -> tuple[Floats, Floats, Floats]:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._bass import DEFAULT_COUNT, segment_features
+from bass_rs._borders import read_edges
 from bass_rs._graph import Floats, Integers
 from bass_rs._input import ChannelAxis, Labels, read_image
-from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
+from bass_rs._label_maps import paint, read_labels, row_blocks
 
 # The default threshold, as a share of the contrast across a typical strong border.
 _THRESHOLD_SHARE = 0.9
@@ -225,25 +226,6 @@ def hierarchy(
         labels = segment_features(features, DEFAULT_COUNT, threads=threads)
     leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
-    strengths = None if edges is None else _read_edges(edges, leaves)
+    strengths = None if edges is None else read_edges(edges, leaves)
     fields = _core.hierarchy(features, leaves.dense, len(leaves.ids), connected, strengths, threads)
     return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, **fields)
-
-
-def _read_edges(edges: ArrayLike, leaves: LabelMap) -> NDArray[np.float32]:
-    """What the edge map holds at left-out pixels does not matter."""
-    try:
-        given = read_image(edges, channel_axis=None)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"edges must be a grey image of shape {leaves.shape}: {error}") from None
-    if given.shape != leaves.shape:
-        raise ValueError(f"edges must have the image's shape, {leaves.shape}, got {given.shape}")
-    strengths = np.empty(leaves.shape, np.float32)
-    for rows in row_blocks(leaves.shape):
-        values, kept = given.pixels[rows, :, 0], leaves.dense[rows] >= 0
-        if given.mask is not None and (kept & ~given.mask[rows]).any():
-            raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")
-        if (wrong := kept & ((values < 0) | (values > 1))).any():
-            raise ValueError(f"edges must be from 0 to 1, got {values[wrong][0]}; scale it first")
-        strengths[rows] = np.where(kept, values, 0)
-    return strengths

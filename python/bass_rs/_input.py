@@ -74,6 +74,8 @@ def read_image(
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     threads: int | None = 1,
+    *,
+    find_nan: bool = True,  # A caller that skips NaN and infinities by itself can spare the search.
 ) -> Image:
     """Check an image and its mask. `threads` serve the search of a float image for NaN."""
     # A lazy array, such as a file's, is measured before it is loaded.
@@ -90,7 +92,11 @@ def read_image(
     if (hidden := _masked_entries(image)) is not None:
         pixels, missing = _without_entries(pixels, _bands_last(hidden, axis))
         present = _both(present, ~missing)
-    if pixels.dtype.kind == "f" and (bad := _core.without_data(_raster(pixels), threads)) is not None:
+    if (
+        find_nan
+        and pixels.dtype.kind == "f"
+        and (bad := _core.without_data(_raster(pixels), threads)) is not None
+    ):
         present = _both(present, np.logical_not(bad, out=bad))
     if present is None or present.all():
         return Image(pixels, None)

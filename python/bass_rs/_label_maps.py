@@ -52,23 +52,19 @@ def read_labels(
 
     Negative labels, `background` and the masked entries of a masked array are left out.
     """
-    if background is not None:
-        background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
-        background = background if background >= 0 else None
-    # A lazy array, such as a file's, is measured before it is loaded.
-    declared = getattr(labels, "shape", None)
-    if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
-        _check_shape(name, tuple(declared), shape)
-    array = _integer_array(name, labels)
-    _check_shape(name, array.shape, shape)
+    background, cells = _background(background), _cells(name, labels, shape)
+    ids, dense = _core.number_labels(cells, background, threads)
+    found, hidden = LabelMap(ids.astype(cells.dtype), dense), _masked_entries(labels)
+    return found if hidden is None else found.within(~hidden, threads)
 
-    dtype = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
-    ids, dense = _core.number_labels(contiguous(array, dtype), background, threads)
-    found = LabelMap(ids.astype(dtype), dense)
-    hidden = getattr(labels, "mask", None)
-    if isinstance(labels, np.ndarray) and isinstance(hidden, np.ndarray) and hidden.ndim:
-        return found.within(~hidden, threads)
-    return found
+
+def read_cells(
+    labels: ArrayLike, background: int | None, threads: int | None
+) -> tuple[NDArray[Any], int | None]:
+    """Check a label map and its background for a kernel that numbers the regions itself."""
+    if _masked_entries(labels) is None:
+        return _cells("labels", labels, None), _background(background)
+    return read_labels(labels, background=background, threads=threads).dense, None
 
 
 def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -94,6 +90,28 @@ def paint(dense: Labels, table: NDArray[Any], left_out: int) -> NDArray[Any]:
     for rows in row_blocks(dense.shape):
         table.take(dense[rows], axis=0, out=painted[rows], mode="wrap")
     return painted
+
+
+def _background(background: int | None) -> int | None:
+    if background is None:
+        return None
+    background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
+    return background if background >= 0 else None
+
+
+def _masked_entries(labels: ArrayLike) -> NDArray[np.bool_] | None:
+    hidden = getattr(labels, "mask", None) if isinstance(labels, np.ndarray) else None
+    return hidden if isinstance(hidden, np.ndarray) and hidden.ndim else None
+
+
+def _cells(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> NDArray[Any]:
+    # A lazy array, such as a file's, is measured before it is loaded.
+    declared = getattr(labels, "shape", None)
+    if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
+        _check_shape(name, tuple(declared), shape)
+    array = _integer_array(name, labels)
+    _check_shape(name, array.shape, shape)
+    return contiguous(array, np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))
 
 
 def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:

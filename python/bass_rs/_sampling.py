@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._bass import read_problem
+from bass_rs._borders import mark_borders
 from bass_rs._input import ChannelAxis, Labels
 from bass_rs._label_maps import row_blocks
 from bass_rs._priors import Priors
@@ -121,18 +122,8 @@ def boundary_probability(
     first = next(draws)
     counts = np.zeros(first.shape, np.float32)
     for labels in itertools.chain([first], draws):
+        marks = mark_borders(labels)
         for rows in row_blocks(labels.shape):
-            above = min(rows.start, 1)
-            with_neighbours = _on_border(labels[rows.start - above : rows.stop + 1])
-            counts[rows] += with_neighbours[above : above + rows.stop - rows.start]
+            counts[rows] += marks[rows]
     counts /= np.float32(n_samples)
     return counts
-
-
-def _on_border(labels: Labels) -> NDArray[np.bool_]:
-    marks, present = np.zeros(labels.shape, bool), labels >= 0
-    for first, second in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
-        differs = (labels[first] != labels[second]) & present[first] & present[second]
-        marks[first] |= differs
-        marks[second] |= differs
-    return marks

@@ -4,9 +4,10 @@ One or two bands are shown as the grey of the first, three or four as the RGB of
 and of more bands three evenly spaced ones are shown. 8-bit values are kept. Other grey and RGB
 values are read as 0..1 or 0..255 if they fill a fair part of that range, or as 0..65535 if they are
 16-bit integers that do. All else is stretched, ignoring the extreme 0.5% at each end.
-Pixels without data are black.
+Bands without any data are skipped, and missing values are black.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments
+from bass_rs._borders import mark_borders
 from bass_rs._graph import moments
 from bass_rs._input import ChannelAxis, Image, read_image
 from bass_rs._label_maps import paint, read_labels, row_blocks
@@ -59,15 +61,13 @@ def boundaries(
     threads, ink = _arguments.threads(threads), _read_color(color)
     shown = _shown_bands(read_image(image, mask, channel_axis, threads))
     dense = read_labels(labels, shape=shown.shape, background=background, threads=threads).dense
-    levels = _Levels.of(shown)
+    levels, marks = _Levels.of(shown), mark_borders(dense, outline=True)
     picture = np.empty((*shown.shape, 3), np.uint8)
     for rows in row_blocks(picture.shape):
         picture[rows] = levels.to_bytes(shown.pixels[rows])
         if shown.mask is not None:
             picture[rows][~shown.mask[rows]] = 0
-        above = min(rows.start, 1)
-        marks = _outlines(dense[rows.start - above : rows.stop + 1])[above:]
-        picture[rows][marks[: rows.stop - rows.start]] = ink
+        picture[rows][marks[rows]] = ink
     return picture
 
 
@@ -121,15 +121,6 @@ def _read_color(color: Any) -> list[int]:
     return [_arguments.integer("each value of color", value, 0, 255) for value in color]
 
 
-def _outlines(dense: NDArray[np.int32]) -> NDArray[np.bool_]:
-    """Mark the upper or left pixel of each border, or the one that is not left out."""
-    marks = np.zeros(dense.shape, bool)
-    for labels, marked in ((dense, marks), (dense.T, marks.T)):
-        marked[:-1] |= labels[:-1] != labels[1:]
-        marked[1:] |= labels[:-1] < 0
-    return marks & (dense >= 0)
-
-
 @dataclass(frozen=True)
 class _Shown(Image):
     """The one or three bands that a picture shows, and whether they have a common unit."""
@@ -138,10 +129,23 @@ class _Shown(Image):
 
 
 def _shown_bands(image: Image) -> _Shown:
-    count = image.pixels.shape[2]
-    step = max(1, count // 3)
-    bands = slice(1) if count < 3 else slice(step // 2, 3 * step, step)
-    return _Shown(image.pixels[..., bands], image.mask, linked=count <= 4)
+    filled = _bands_with_data(image)
+    step = max(1, len(filled) // 3)
+    bands = filled[:1] if len(filled) < 3 else filled[step // 2 : 3 * step : step]
+    spacing = {second - first for first, second in itertools.pairwise(bands)} or {1}
+    # A slice spares the copy.
+    chosen = slice(bands[0], bands[-1] + 1, *spacing) if len(spacing) == 1 else bands
+    return _Shown(image.pixels[..., chosen], image.mask, linked=len(filled) <= 4)
+
+
+def _bands_with_data(image: Image) -> list[int]:
+    """All of them, if none has any."""
+    filled = np.full(image.pixels.shape[2], image.pixels.dtype.kind != "f")
+    for rows in row_blocks(image.pixels.shape):
+        if not filled.all():
+            present = True if image.mask is None else image.mask[rows, :, None]
+            filled |= np.isfinite(image.pixels[rows]).any(axis=(0, 1), where=present)
+    return np.flatnonzero(filled).tolist() or list(range(len(filled)))
 
 
 @dataclass(frozen=True)
@@ -174,6 +178,7 @@ class _Levels:
         with np.errstate(all="ignore"):
             span = self.white / 2 - self.black / 2
             shares = (values.astype(np.float64) / 2 - self.black / 2) / span
+            shares[np.isinf(values)] = 0
             return np.asarray(np.rint(255 * np.fmin(np.fmax(shares, 0), 1)), np.uint8)
 
 
@@ -188,10 +193,14 @@ def _value_range(image: Image) -> tuple[float, float]:
     for rows in row_blocks(image.pixels.shape):
         block = image.pixels[rows]
         block = block.reshape(-1, block.shape[2]) if image.mask is None else block[image.mask[rows]]
-        if block.size:
-            samples.append(block[::step].astype(np.float64))
-            lows.append(float(block.min()))
-            highs.append(float(block.max()))
+        finite = np.isfinite(block)
+        values = block if finite.all() else block[finite]
+        if values.size:
+            # One band may have so few values that the sample misses them all.
+            sample = block[::step][finite[::step]]
+            samples.append((sample if sample.size else values[::step]).astype(np.float64))
+            lows.append(float(values.min()))
+            highs.append(float(values.max()))
     if not samples:
         return 0.0, 0.0
     low, high = np.quantile(np.concatenate(samples), [0.005, 0.995], method="nearest")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
+from bass_rs._borders import mark_borders
 from bass_rs._graph import moments, read_optional_image
 from bass_rs._input import ChannelAxis, Image, Labels
 from bass_rs._label_maps import LabelMap, read_labels, row_blocks
@@ -62,7 +63,7 @@ def evaluate(
     shape = None if picture is None else picture.shape
     regions = read_labels(labels, shape=shape, background=background, threads=threads)
     areas = _core.region_shapes(regions.dense, len(regions.ids), threads)[0]
-    contours = _boundary_pixels(regions.dense)
+    contours = mark_borders(regions.dense)
     nearby = _dilate(contours, round(_TOLERANCE * math.hypot(*regions.shape)))
 
     by_truth = []
@@ -111,21 +112,9 @@ def _leakage(dense: Labels, truth: Labels, threads: int | None) -> tuple[float, 
 
 
 def _recall(nearby: NDArray[np.bool_], truth: Labels) -> float:
-    wanted = _boundary_pixels(truth)
+    wanted = mark_borders(truth)
     count = np.count_nonzero(wanted)
     return _ratio(np.count_nonzero(wanted & nearby), count) if count else 1.0
-
-
-def _boundary_pixels(dense: Labels) -> NDArray[np.bool_]:
-    """Mark both pixels of each side that two regions share."""
-    marks = np.zeros(dense.shape, bool)
-    for rows in row_blocks(dense.shape):
-        block, found = dense[rows.start : rows.stop + 1], marks[rows.start : rows.stop + 1]
-        for labels, marked in ((block, found), (block.T, found.T)):
-            sides = (labels[1:] != labels[:-1]) & (labels[1:] >= 0) & (labels[:-1] >= 0)
-            marked[1:] |= sides
-            marked[:-1] |= sides
-    return marks
 
 
 def _dilate(marks: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
@@ -144,7 +133,7 @@ def _perimeters(regions: LabelMap, threads: int | None) -> NDArray[np.float64]:
     framed = np.zeros((regions.shape[0] + 2, regions.shape[1] + 2), np.int32)
     for rows in row_blocks(regions.shape):
         np.add(regions.dense[rows], 1, out=framed[1:-1, 1:-1][rows])
-    edges, lengths = _core.borders(framed, threads)
+    edges, lengths, _ = _core.borders(framed, None, threads)
     count = len(regions.ids) + 1
     return np.add(*(np.bincount(ends, lengths, count) for ends in edges.T), dtype=np.float64)[1:]
 
@@ -153,12 +142,14 @@ def _explained_variation(regions: LabelMap, image: Image, threads: int | None) -
     counts, means, stds = moments(regions, image, threads)
     if not counts.any():
         return math.nan
-    weights, means, stds = (values[counts > 0] for values in (counts[:, None], means, stds))
+    bands = counts.any(0)
+    weights = counts[:, bands]
+    means, stds = (np.where(weights > 0, values[:, bands], 0) for values in (means, stds))
     with np.errstate(all="ignore"):
         # A power of two loses no digits, and keeps the squares within range.
         exponent = np.frexp(max(np.abs(means).max(), stds.max()))[1]
         means, stds = np.ldexp(means, -exponent), np.ldexp(stds, -exponent)
-        means -= means[0].copy()
-        between = (weights * (means - (weights * means).sum(0) / weights.sum()) ** 2).sum()
+        means -= np.take_along_axis(means, weights.argmax(0)[None], 0)
+        between = (weights * (means - (weights * means).sum(0) / weights.sum(0)) ** 2).sum()
         total = between + (weights * stds**2).sum()
         return float(between / total) if total else 1.0

@@ -5,7 +5,6 @@ use numpy::{
     Element, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2, PyReadonlyArray3,
     PyUntypedArrayMethods,
 };
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use super::exec::run;
@@ -53,6 +52,19 @@ pub fn column<T: Sync, U: bytemuck::Zeroable + Send>(
     Ok(values)
 }
 
+/// Evaluates `$body` with `$array` as the first of the `$types` that it is, or else raises.
+macro_rules! with_type {
+    ($array:ident as $kind:ident<$($types:ty),*>, $body:expr) => {
+        $(if let Ok($array) = $array.extract::<$kind<$types>>() {
+            $body
+        } else)* {
+            let text = concat!(stringify!($array), " must hold one of ", stringify!($($types),*));
+            return Err(pyo3::exceptions::PyTypeError::new_err(text));
+        }
+    };
+}
+pub(super) use with_type;
+
 /// The distinct labels, and each pixel's index among them.
 #[pyfunction]
 fn number_labels<'py>(
@@ -61,39 +73,48 @@ fn number_labels<'py>(
     threads: Option<usize>,
 ) -> PyResult<(Vector<'py, u64>, Table<'py, i32>)> {
     let py = labels.py();
-    macro_rules! try_types {
-        ($($integer:ty),*) => {$(
-            if let Ok(array) = labels.extract::<PyReadonlyArray2<$integer>>() {
-                let labels = array.as_slice()?;
-                let found = run(py, threads, |exec| graph::number_labels(exec, labels, background))?;
-                return Ok((found.ids.into_pyarray(py), table(py, found.dense, array.shape()[1])));
-            }
-        )*};
-    }
-    try_types!(i32, i64, u8, u16, u32, u64, i8, i16);
-    Err(PyTypeError::new_err("labels must be a 2-D array of native integers"))
+    with_type!(labels as PyReadonlyArray2<i32, i64, u8, u16, u32, u64, i8, i16>, {
+        let cells = labels.as_slice()?;
+        let found = run(py, threads, |exec| graph::number_labels(exec, cells, background))?;
+        Ok((found.ids.into_pyarray(py), table(py, found.dense, labels.shape()[1])))
+    })
 }
 
 type Pairs<'py> = (Table<'py, i64>, Vector<'py, i64>);
+type Borders<'py> = (Table<'py, i64>, Vector<'py, i64>, Option<Vector<'py, f64>>);
 
-fn pairs(
-    py: Python<'_>,
+fn pair_tables<'py>(
+    py: Python<'py>,
+    pairs: &[Pair],
     threads: Option<usize>,
-    find: impl FnOnce(&Executor) -> Result<Vec<Pair>> + Send,
-) -> PyResult<Pairs<'_>> {
+) -> PyResult<Pairs<'py>> {
     let (regions, counts) = run(py, threads, |exec| {
-        let pairs = find(exec)?;
-        let regions = column(exec, &pairs, |pair| pair.regions.map(i64::from))?;
-        Ok((regions, column(exec, &pairs, |pair| pair.count as i64)?))
+        let regions = column(exec, pairs, |pair| pair.regions.map(i64::from))?;
+        Ok((regions, column(exec, pairs, |pair| pair.count as i64)?))
     })?;
     Ok((table(py, regions.into_flattened(), 2), counts.into_pyarray(py)))
 }
 
-/// The regions that touch, and the lengths of their borders.
+/// The regions that touch, the lengths of their borders, and the mean of `edges` along those.
 #[pyfunction]
-fn borders<'py>(dense: PyReadonlyArray2<'py, i32>, threads: Option<usize>) -> PyResult<Pairs<'py>> {
-    let cells = Dense::new(&dense)?;
-    pairs(dense.py(), threads, |exec| graph::borders(exec, &cells.lattice(exec)?, |_, _| 0))
+fn borders<'py>(
+    dense: PyReadonlyArray2<'py, i32>,
+    edges: Option<PyReadonlyArray2<'py, f32>>,
+    threads: Option<usize>,
+) -> PyResult<Borders<'py>> {
+    let (py, cells) = (dense.py(), Dense::new(&dense)?);
+    let edges = edges.as_ref().map(|edges| edges.as_slice()).transpose()?;
+    let (pairs, strengths) = run(py, threads, |exec| {
+        let lattice = cells.lattice(exec)?;
+        let Some(edges) = edges else {
+            return Ok((graph::borders(exec, &lattice, |_, _| 0)?, None));
+        };
+        let pairs = graph::borders_on_map(exec, &lattice, edges)?;
+        let mean = |pair: &Pair| pair.weight as f64 / (pair.count * graph::FULL_STRENGTH) as f64;
+        column(exec, &pairs, mean).map(|strengths| (pairs, Some(strengths)))
+    })?;
+    let (regions, lengths) = pair_tables(py, &pairs, threads)?;
+    Ok((regions, lengths, strengths.map(|strengths| strengths.into_pyarray(py))))
 }
 
 /// The regions of two maps of one size that overlap, and by how many pixels.
@@ -104,7 +125,8 @@ fn overlaps<'py>(
     threads: Option<usize>,
 ) -> PyResult<Pairs<'py>> {
     let (a, b) = (Dense::new(&first)?, Dense::new(&second)?);
-    pairs(first.py(), threads, |exec| graph::overlaps(exec, a.cells, b.cells))
+    let pairs = run(first.py(), threads, |exec| graph::overlaps(exec, a.cells, b.cells))?;
+    pair_tables(first.py(), &pairs, threads)
 }
 
 pub type Shapes<'py> = (Vector<'py, i64>, Table<'py, f64>, Table<'py, i64>);
@@ -136,7 +158,7 @@ fn region_shapes<'py>(
     shape_tables(py, &totals.shapes, threads)
 }
 
-/// Each region's number of pixels with data, and their means and standard deviations.
+/// For each region and band, the number of values, their mean and their standard deviation.
 #[pyfunction]
 fn region_moments<'py>(
     dense: PyReadonlyArray2<'py, i32>,
@@ -144,31 +166,23 @@ fn region_moments<'py>(
     pixels: &Bound<'py, PyAny>,
     mask: Option<PyReadonlyArray2<'py, bool>>,
     threads: Option<usize>,
-) -> PyResult<(Vector<'py, f64>, Table<'py, f64>, Table<'py, f64>)> {
+) -> PyResult<(Table<'py, f64>, Table<'py, f64>, Table<'py, f64>)> {
     let (py, cells) = (dense.py(), Dense::new(&dense)?);
     let mask = mask.as_ref().map(|mask| mask.as_slice()).transpose()?;
-    macro_rules! measure_as {
-        ($($real:ty),*) => {
-            $(if let Ok(array) = pixels.extract::<PyReadonlyArray3<$real>>() {
-                let pixels = Pixels { values: array.as_slice()?, channels: array.shape()[2], mask };
-                run(py, threads, |exec| {
-                    graph::measure(exec, &cells.lattice(exec)?, regions, pixels, f64::from)
-                })?
-            } else)* {
-                return Err(PyTypeError::new_err("pixels must be 3-D, of a type that fits float64"));
-            }
-        };
-    }
-    let totals = measure_as!(u8, u16, i16, f32, f64);
-    let (counts, means, deviations) = run(py, threads, |exec| {
-        Ok((
-            memory::collect((0..regions).map(|region| totals.of(region)[0].count))?,
+    let totals = with_type!(pixels as PyReadonlyArray3<u8, u16, i16, i32, f32, f64>, {
+        let pixels = Pixels { values: pixels.as_slice()?, channels: pixels.shape()[2], mask };
+        run(py, threads, |exec| {
+            graph::measure(exec, &cells.lattice(exec)?, regions, pixels, f64::from)
+        })?
+    });
+    let columns = run(py, threads, |exec| {
+        Ok([
+            column(exec, &totals.summaries, |moments| moments.count)?,
             column(exec, &totals.summaries, Moments::mean)?,
             column(exec, &totals.summaries, Moments::deviation)?,
-        ))
+        ])
     })?;
-    let channels = totals.stride;
-    Ok((counts.into_pyarray(py), table(py, means, channels), table(py, deviations, channels)))
+    Ok(columns.map(|values| table(py, values, totals.stride)).into())
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -5,6 +5,7 @@ mod exec;
 mod graph;
 mod hierarchy;
 mod image;
+mod pool;
 mod slic;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -31,6 +32,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     exec::register(module)?;
     image::register(module)?;
     graph::register(module)?;
+    pool::register(module)?;
     bass::register(module)?;
     slic::register(module)?;
     hierarchy::register(module)

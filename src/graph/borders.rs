@@ -8,7 +8,9 @@ use crate::labels::{Lattice, NONE};
 
 /// What a pixel costs at worst, when each is a region, in pixels' worth.
 const WORK: usize = 4;
-const BATCH: usize = 64;
+pub const BATCH: usize = 64;
+/// Fine enough for a float's digits, while the weight of 2^32 sides still fits.
+pub const FULL_STRENGTH: u64 = 1 << 31;
 
 /// Every two 4-adjacent regions, the smaller first, in order.
 ///
@@ -41,6 +43,13 @@ pub fn borders(
     unite(exec, &bands)
 }
 
+/// As `borders`, where a side weighs `FULL_STRENGTH` times the mean of `edges` at its two pixels.
+/// Those lie in 0..=1.
+pub fn borders_on_map(exec: &Executor, lattice: &Lattice, edges: &[f32]) -> Result<Vec<Pair>> {
+    let half = |pixel: usize| u64::from((edges[pixel] * (FULL_STRENGTH / 2) as f32) as u32);
+    borders(exec, lattice, |a, b| half(a) + half(b))
+}
+
 #[inline(always)]
 fn count_sides(
     row: &[u32],
@@ -49,11 +58,7 @@ fn count_sides(
     counter: &mut PairCounter,
 ) -> Result<()> {
     for (batch, (own, other)) in row.chunks(BATCH).zip(others.chunks(BATCH)).enumerate() {
-        let mut sides = match (own.first_chunk::<BATCH>(), other.first_chunk::<BATCH>()) {
-            // Given the length, the compiler turns this call into a few vector comparisons.
-            (Some(own), Some(other)) => differences(own, other),
-            _ => differences(own, other),
-        };
+        let mut sides = differences(own, other);
         while sides != 0 {
             let lane = sides.trailing_zeros() as usize;
             sides &= sides - 1;
@@ -66,13 +71,22 @@ fn count_sides(
     Ok(())
 }
 
+/// A bit for each place where two slices of at most `BATCH` labels differ.
 #[inline(always)]
-fn differences(own: &[u32], other: &[u32]) -> u64 {
-    let mut bits = 0;
-    for (lane, (a, b)) in own.iter().zip(other).enumerate() {
-        bits |= u64::from(a != b) << lane;
+pub fn differences<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
+    #[inline(always)]
+    fn compare<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
+        let mut bits = 0;
+        for (lane, (a, b)) in own.iter().zip(other).enumerate() {
+            bits |= u64::from(a != b) << lane;
+        }
+        bits
     }
-    bits
+    match (own.first_chunk::<BATCH>(), other.first_chunk::<BATCH>()) {
+        // Given the length, the compiler turns this call into a few vector comparisons.
+        (Some(own), Some(other)) => compare(own, other),
+        _ => compare(own, other),
+    }
 }
 
 /// The pixels that each region of `first` shares with each of `second`, in order.

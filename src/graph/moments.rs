@@ -22,7 +22,7 @@ impl Moments {
     #[inline(always)]
     fn extend(&mut self, values: impl Iterator<Item = f64>) {
         let mut moments = *self;
-        for value in values {
+        for value in values.filter(|value| value.is_finite()) {
             if moments.count == 0.0 {
                 moments.origin = value;
             }
@@ -75,7 +75,7 @@ pub fn shapes(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Tota
     scan_runs(exec, lattice, regions, 0, |_, _| {})
 }
 
-/// The shapes, and each channel's moments over the pixels that have data.
+/// The shapes, and each channel's moments over the pixels that have data and a finite value in it.
 pub fn measure<T: Copy + Sync>(
     exec: &Executor,
     lattice: &Lattice,

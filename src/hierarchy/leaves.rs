@@ -5,15 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::appearance::Sums;
 use super::derivatives::Derivatives;
 use crate::exec::Executor;
-use crate::graph::{Pair, Totals, band_height, borders, tally};
+use crate::graph::{FULL_STRENGTH, Pair, Totals, band_height, borders, borders_on_map, tally};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, RunFinder};
 use crate::{Result, memory};
 
 /// The edge term reaches 1 at this many times the mean gradient.
 const SATURATION: u64 = 8;
-/// The steps in which a given edge map is summed.
-const EDGE_STEPS: u32 = 1 << 16;
 
 pub struct Leaves {
     /// The sums of each quad of channels, then those of the derivatives.
@@ -57,8 +55,7 @@ impl Leaves {
         })?;
 
         let (borders, full_strength) = if let Some(edges) = edges {
-            let strength = |a: usize, b: usize| ((edges[a] + edges[b]) * EDGE_STEPS as f32) as u32;
-            (borders(exec, lattice, |a, b| strength(a, b).into())?, 2 * u64::from(EDGE_STEPS))
+            (borders_on_map(exec, lattice, edges)?, FULL_STRENGTH)
         } else {
             let area: u64 = totals.shapes.iter().map(|shape| shape.area).sum();
             let cap = (SATURATION * gradient_sum.into_inner() / area.max(1)).max(1);

@@ -5,6 +5,7 @@ use std::hint::select_unpredictable;
 use super::centres::{Centres, squared_distance};
 use crate::Result;
 use crate::exec::Executor;
+use crate::graph::{BATCH, differences};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, NONE};
 
@@ -46,14 +47,11 @@ impl Filter<'_> {
         for x in 0..labels.len() {
             labels[x] = commonest(own[x], [left[x], right[x], up[x], down[x]]);
         }
-        for (index, (labels, own)) in labels.chunks_mut(64).zip(own.chunks(64)).enumerate() {
-            let mut changed = match (labels.first_chunk::<64>(), own.first_chunk::<64>()) {
-                (Some(labels), Some(own)) => differences(labels, own),
-                _ => differences(labels, own),
-            };
+        for (index, (labels, own)) in labels.chunks_mut(BATCH).zip(own.chunks(BATCH)).enumerate() {
+            let mut changed = differences(labels, own);
             while changed != 0 {
                 let x = changed.trailing_zeros() as usize;
-                let fits = self.fits(quads, 64 * index + x, own[x], labels[x]);
+                let fits = self.fits(quads, BATCH * index + x, own[x], labels[x]);
                 labels[x] = select_unpredictable(fits, labels[x], own[x]);
                 changed &= changed - 1;
             }
@@ -67,16 +65,6 @@ impl Filter<'_> {
         (own.max(new) as usize) < self.centres.places.len()
             && distance(pixel, colour(new)) <= distance(pixel, colour(own)) + self.tolerance
     }
-}
-
-/// A bit for each place where the two differ.
-#[inline(always)]
-fn differences(a: &[u32], b: &[u32]) -> u64 {
-    let mut bits = 0;
-    for x in 0..a.len().min(b.len()) {
-        bits |= u64::from(a[x] != b[x]) << x;
-    }
-    bits
 }
 
 /// `own` wins a tie, and a pixel without data stays so.

@@ -1,0 +1,75 @@
+"""The pixels along the borders of a label map, and a user's own map of borders."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _arguments
+from bass_rs._input import Labels, read_image
+from bass_rs._label_maps import LabelMap, read_labels, row_blocks
+
+
+def borders(
+    labels: ArrayLike,
+    *,
+    outline: bool = False,
+    background: int | None = None,
+    threads: int | None = None,
+) -> NDArray[np.bool_]:
+    """Mark the pixels that share a side with another region.
+
+    Parameters
+    ----------
+    labels : (H, W) integer array
+        Any label map. Negative labels are left out: they are never marked, and make no border.
+    outline : bool
+        Mark lines one pixel wide, as `draw.boundaries` does: only the upper or left pixel of each
+        border, and also the pixels beside left-out ones.
+    background, threads
+        As for `region_graph`.
+
+    Returns
+    -------
+    (H, W) bool array
+
+    Examples
+    --------
+    >>> borders([[4, 4, 7, 7, -1]]).astype(int).tolist()
+    [[0, 1, 1, 0, 0]]
+    >>> borders([[4, 4, 7, 7, -1]], outline=True).astype(int).tolist()
+    [[0, 1, 0, 1, 0]]
+    """
+    outline, threads = _arguments.flag("outline", outline), _arguments.threads(threads)
+    dense = read_labels(labels, background=background, threads=threads).dense
+    return mark_borders(dense, outline=outline)
+
+
+def mark_borders(dense: Labels, *, outline: bool = False) -> NDArray[np.bool_]:
+    """As `borders`, for a map that has been checked."""
+    marks = np.zeros(dense.shape, bool)
+    for rows in row_blocks(dense.shape):
+        block, found = dense[rows.start : rows.stop + 1], marks[rows.start : rows.stop + 1]
+        for axis in range(dense.ndim):
+            labels, marked = block.swapaxes(0, axis), found.swapaxes(0, axis)
+            differs, first, second = labels[:-1] != labels[1:], labels[:-1] >= 0, labels[1:] >= 0
+            marked[:-1] |= differs & first if outline else differs & first & second
+            marked[1:] |= ~first & second if outline else differs & first & second
+    return marks
+
+
+def read_edges(edges: ArrayLike, regions: LabelMap) -> NDArray[np.float32]:
+    """What the edge map holds at left-out pixels does not matter."""
+    try:
+        given = read_image(edges, channel_axis=None)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"edges must be a grey image of shape {regions.shape}: {error}") from None
+    if given.shape != regions.shape:
+        raise ValueError(f"edges must have the height and width {regions.shape}, got {given.shape}")
+    strengths = np.empty(regions.shape, np.float32)
+    for rows in row_blocks(regions.shape):
+        values, kept = given.pixels[rows, :, 0], regions.dense[rows] >= 0
+        if given.mask is not None and (kept & ~given.mask[rows]).any():
+            raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")
+        if (wrong := kept & ((values < 0) | (values > 1))).any():
+            raise ValueError(f"edges must be from 0 to 1, got {values[wrong][0]}; scale it first")
+        strengths[rows] = np.where(kept, values, 0)
+    return strengths

@@ -1,0 +1,237 @@
+//! The quick way to sums, means and extremes, for complete values on the labels' own grid.
+//!
+//! Each column keeps a running result, so a row of values is added in whole vectors. Only where
+//! the label changes down a column is its result handed to a region.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::changes::Changes;
+use super::{Labels, Real, Statistic, Values};
+use crate::exec::{Executor, Vectors};
+use crate::{Result, memory};
+
+/// Labels index a table, which may have this many rows, or one for so many pixels.
+const SMALL_TABLE: usize = 1 << 14;
+const PIXELS_A_ROW: usize = 64;
+/// Threads take strips of rows. These do not depend on the threads, so neither do the sums.
+const MOST_STRIPS: usize = 4;
+const VALUES_A_STRIP: usize = 1 << 17;
+/// What each strip takes between two checkpoints.
+const VALUES_A_STEP: usize = 1 << 22;
+
+/// How results combine. A maximum is kept as the minimum of the negated values.
+trait Fold {
+    const EMPTY: f64;
+    fn of(a: f64, b: f64) -> f64;
+}
+
+struct Sum;
+struct Least;
+
+impl Fold for Sum {
+    const EMPTY: f64 = 0.0;
+
+    #[inline(always)]
+    fn of(a: f64, b: f64) -> f64 {
+        a + b
+    }
+}
+
+impl Fold for Least {
+    const EMPTY: f64 = f64::INFINITY;
+
+    #[inline(always)]
+    fn of(a: f64, b: f64) -> f64 {
+        if b < a { b } else { a }
+    }
+}
+
+pub fn fold_row<T: Real>(vectors: Vectors, statistic: Statistic, row: &[T], running: &mut [f64]) {
+    let pairs = running.iter_mut().zip(row);
+    vectors.run(
+        #[inline(always)]
+        || match statistic {
+            Statistic::Min => pairs.for_each(|(a, &b)| *a = Least::of(*a, b.into())),
+            Statistic::Max => pairs.for_each(|(a, &b)| *a = Least::of(*a, -b.into())),
+            _ => pairs.for_each(|(a, &b)| *a = Sum::of(*a, b.into())),
+        },
+    );
+}
+
+/// As [`super::pool`], or `None` where this way does not serve.
+pub fn pool<L: Copy + PartialEq + Sync + TryInto<u64>>(
+    exec: &Executor,
+    labels: Labels<L>,
+    grid: &dyn Values,
+    statistic: Statistic,
+) -> Result<Option<Vec<f64>>> {
+    let [layers, height, width, channels] = grid.shape();
+    let scan = match statistic {
+        _ if grid.is_masked() || [height, width] != labels.shape => return Ok(None),
+        Statistic::Median | Statistic::Mode => return Ok(None),
+        Statistic::Mean | Statistic::Sum => scan::<L, Sum>,
+        Statistic::Min | Statistic::Max => scan::<L, Least>,
+    };
+    let (vectors, mut pooled) = (exec.vectors(), Vec::new());
+    for layer in 0..layers {
+        let fold =
+            |y, running: &mut _| grid.fold_row(vectors, statistic, layer * height + y, running);
+        let Some(totals) = scan(exec, labels, channels, &fold)? else { return Ok(None) };
+        for (label, totals) in totals.chunks_exact(channels + 1).skip(1).enumerate() {
+            exec.checkpoint_at(label)?;
+            let (area, results) = (totals[channels], &totals[..channels]);
+            if area == 0.0 || Some(label as u64) == labels.background {
+                continue;
+            }
+            // It met a missing value, or overflowed.
+            if !results.iter().all(|result| result.is_finite()) {
+                return Ok(None);
+            }
+            pooled.try_reserve(channels)?;
+            pooled.extend(results.iter().map(|&result| match statistic {
+                Statistic::Mean => result / area,
+                Statistic::Max => -result,
+                _ => result,
+            }));
+        }
+    }
+    Ok(Some(pooled))
+}
+
+/// A row of results and then the area, first for all negative labels and then for 0, 1 and so on.
+/// `None` if a label is too large.
+fn scan<L: Copy + PartialEq + Sync + TryInto<u64>, F: Fold>(
+    exec: &Executor,
+    labels: Labels<L>,
+    channels: usize,
+    fold_row: &(dyn Fn(usize, &mut [f64]) + Sync),
+) -> Result<Option<Vec<f64>>> {
+    let [height, width] = labels.shape;
+    let count = (height * width * channels / VALUES_A_STRIP).clamp(1, MOST_STRIPS.min(height));
+    let strips = (0..count).map(|index| {
+        let rows = index * height / count..(index + 1) * height / count;
+        Strip::new::<F>(exec.vectors(), labels, rows, channels)
+    });
+    let mut strips = strips.collect::<Result<Vec<_>>>()?;
+    let step = VALUES_A_STEP.div_ceil(width * channels);
+    for _ in (0..height.div_ceil(count)).step_by(step) {
+        if exec.try_map(&mut strips, |strip| strip.advance::<F>(step, fold_row))?.contains(&false) {
+            return Ok(None);
+        }
+    }
+    strips.sort_by_key(|strip| Reverse(strip.totals.len()));
+    let mut tables = strips.into_iter().map(|strip| strip.totals);
+    let mut totals = tables.next().expect("a strip");
+    for table in tables {
+        exec.checkpoint()?;
+        for (row, other) in totals.chunks_mut(channels + 1).zip(table.chunks(channels + 1)) {
+            (0..channels).for_each(|channel| row[channel] = F::of(row[channel], other[channel]));
+            row[channels] += other[channels];
+        }
+    }
+    Ok(Some(totals))
+}
+
+/// Some rows of the image, and the state of the scan down them.
+struct Strip<'a, L> {
+    labels: Labels<'a, L>,
+    /// Those that are still to come.
+    rows: Range<usize>,
+    channels: usize,
+    changes: Changes,
+    running: Vec<f64>,
+    /// The row in which each column's label began.
+    tops: Vec<f64>,
+    totals: Vec<f64>,
+}
+
+impl<'a, L: Copy + PartialEq + TryInto<u64>> Strip<'a, L> {
+    fn new<F: Fold>(
+        vectors: Vectors,
+        labels: Labels<'a, L>,
+        rows: Range<usize>,
+        channels: usize,
+    ) -> Result<Self> {
+        let width = labels.shape[1];
+        let changes = Changes::new(vectors, width)?;
+        let running = memory::filled(width * channels, F::EMPTY)?;
+        let tops = memory::filled(width, rows.start as f64)?;
+        Ok(Self { labels, rows, channels, changes, running, tops, totals: Vec::new() })
+    }
+
+    /// Takes up to `count` more rows. Returns whether all their labels fit the table.
+    fn advance<F: Fold>(&mut self, count: usize, fold: &dyn Fn(usize, &mut [f64])) -> Result<bool> {
+        let (Labels { cells, shape: [_, width], .. }, channels) = (self.labels, self.channels);
+        let most_rows = SMALL_TABLE.max(cells.len() / PIXELS_A_ROW);
+        let cells = &cells[..self.rows.end * width];
+        for y in self.rows.by_ref().take(count) {
+            fold(y, &mut self.running);
+            let (row, rest) = cells[y * width..].split_at(width);
+            let mut ends = self.changes.between(row, &rest[..width.min(rest.len())]);
+            loop {
+                let (running, tops) = (&mut self.running[..], &mut self.tops[..]);
+                let step = Step { row, bottom: (y + 1) as f64, running, tops };
+                let wanted = match channels {
+                    1 => step.hand_over::<F>(1, &mut ends, &mut self.totals),
+                    3 => step.hand_over::<F>(3, &mut ends, &mut self.totals),
+                    _ => step.hand_over::<F>(channels, &mut ends, &mut self.totals),
+                };
+                match wanted {
+                    None => break,
+                    Some(place) if place >= most_rows => return Ok(false),
+                    Some(place) => grow::<F>(&mut self.totals, place, channels)?,
+                }
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Makes the table reach well past the row `place`.
+#[cold]
+fn grow<F: Fold>(totals: &mut Vec<f64>, place: usize, channels: usize) -> Result<()> {
+    let (old, len) = (totals.len(), (place + place / 2 + 64) * (channels + 1));
+    totals.try_reserve_exact(len - old)?;
+    totals.resize(len, F::EMPTY);
+    totals[old..].chunks_exact_mut(channels + 1).for_each(|row| row[channels] = 0.0);
+    Ok(())
+}
+
+/// The columns, as they stand at the `bottom` of a row.
+struct Step<'a, L> {
+    row: &'a [L],
+    bottom: f64,
+    running: &'a mut [f64],
+    tops: &'a mut [f64],
+}
+
+impl<L: Copy + TryInto<u64>> Step<'_, L> {
+    /// Takes columns from `ends` and hands their results to their regions. Stops at a row that
+    /// `totals` lacks, and returns it.
+    #[inline(always)]
+    fn hand_over<F: Fold>(
+        self,
+        channels: usize,
+        ends: &mut &[u32],
+        totals: &mut [f64],
+    ) -> Option<usize> {
+        let width = self.row.len();
+        let (running, tops) = (&mut self.running[..width * channels], &mut self.tops[..width]);
+        let rows = totals.len() / (channels + 1);
+        for (done, &x) in ends.iter().enumerate() {
+            let x = x as usize;
+            let place = self.row[x].try_into().map_or(0, |id| id.min(u32::MAX.into()) as usize + 1);
+            if place >= rows {
+                *ends = &ends[done..];
+                return Some(place);
+            }
+            let totals = &mut totals[place * (channels + 1)..][..=channels];
+            for (total, result) in totals.iter_mut().zip(&mut running[x * channels..][..channels]) {
+                *total = F::of(*total, std::mem::replace(result, F::EMPTY));
+            }
+            totals[channels] += self.bottom - std::mem::replace(&mut tops[x], self.bottom);
+        }
+        None
+    }
+}

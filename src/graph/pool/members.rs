@@ -1,0 +1,139 @@
+//! The cells of a grid that each region covers.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::Labels;
+use super::changes::Changes;
+use crate::exec::Executor;
+use crate::graph::pairs::PairCounter;
+use crate::graph::sorted::unite;
+use crate::graph::{Buckets, Numbering, Pair, for_each, number_labels};
+use crate::{Result, memory};
+
+/// Cells side by side, of which a region covers `pixels` each.
+#[derive(Clone, Copy, Zeroable)]
+pub struct Stretch {
+    pub first: u32,
+    pub len: u32,
+    pub pixels: u32,
+}
+
+pub struct Members {
+    /// By region, after those of the left-out pixels.
+    stretches: Buckets<Stretch>,
+    cells: Vec<usize>,
+}
+
+impl Members {
+    pub fn find<L>(exec: &Executor, labels: Labels<L>, grid: [usize; 2]) -> Result<Self>
+    where
+        L: Copy + Ord + Sync + Send + TryInto<u64>,
+    {
+        let [height, width] = labels.shape;
+        let mut changes = Changes::new(exec.vectors(), width)?;
+        let (mut starts, mut run_labels) = (vec![0], Vec::new());
+        for rows in exec.ranges(height, width) {
+            exec.checkpoint()?;
+            for y in rows {
+                let row = &labels.cells[y * width..][..width];
+                let lasts = changes.between(row, &row[1..]);
+                starts.try_reserve(lasts.len())?;
+                starts.extend(lasts.iter().map(|&x| (y * width) as u32 + x + 1));
+                run_labels.try_reserve(lasts.len())?;
+                run_labels.extend(lasts.iter().map(|&x| row[x as usize]));
+            }
+        }
+        let regions = number_labels(exec, &run_labels, labels.background)?;
+        Self::of_runs(exec, &Runs { starts, regions, shape: labels.shape }, grid)
+    }
+
+    fn of_runs(exec: &Executor, runs: &Runs, grid: [usize; 2]) -> Result<Self> {
+        let stretches = match grid == runs.shape {
+            true => runs.on_pixels(exec)?,
+            false => runs.on_coarse_cells(exec, grid)?,
+        };
+        let mut cells = memory::zeroed(runs.regions.ids.len())?;
+        for_each(exec, cells.len(), |region| {
+            cells[region] = count_cells(stretches.of(region + 1));
+        })?;
+        Ok(Self { stretches, cells })
+    }
+
+    pub fn regions(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn of(&self, region: usize) -> &[Stretch] {
+        self.stretches.of(region + 1)
+    }
+
+    pub fn cells(&self, region: usize) -> usize {
+        self.cells[region]
+    }
+
+    pub fn all_cells(&self) -> usize {
+        self.cells.iter().sum()
+    }
+
+    /// Cuts the regions into groups, each ending once it has so many `cells`.
+    pub fn groups(&self, exec: &Executor, cells: usize) -> Result<Vec<Range<usize>>> {
+        let (mut groups, mut first, mut taken) = (Vec::new(), 0, 0);
+        for region in 0..self.regions() {
+            exec.checkpoint_at(region)?;
+            taken += self.cells[region];
+            if taken >= cells || region + 1 == self.regions() {
+                memory::push(&mut groups, first..region + 1)?;
+                (first, taken) = (region + 1, 0);
+            }
+        }
+        Ok(groups)
+    }
+}
+
+pub fn count_cells(stretches: &[Stretch]) -> usize {
+    stretches.iter().map(|stretch| stretch.len as usize).sum()
+}
+
+/// A label map as runs along its rows.
+struct Runs {
+    /// Each run's first pixel, and then the number of pixels.
+    starts: Vec<u32>,
+    regions: Numbering,
+    shape: [usize; 2],
+}
+
+impl Runs {
+    fn on_pixels(&self, exec: &Executor) -> Result<Buckets<Stretch>> {
+        Buckets::new(exec, 1 + self.regions.ids.len(), self.regions.dense.len(), |run| {
+            let (first, key) = (self.starts[run], (self.regions.dense[run] + 1) as u32);
+            [(key, Stretch { first, len: self.starts[run + 1] - first, pixels: 1 })]
+        })
+    }
+
+    fn on_coarse_cells(&self, exec: &Executor, grid: [usize; 2]) -> Result<Buckets<Stretch>> {
+        let cell =
+            |axis: usize, pixel: usize| (2 * pixel + 1) * grid[axis] / (2 * self.shape[axis]);
+        let (count, width) = (self.regions.dense.len(), self.shape[1]);
+        let columns = memory::collect((0..width).map(|x| cell(1, x)))?;
+        let work = 4 * self.shape[0] * width / count;
+        let lists = exec.try_map(exec.ranges(count, work), |runs| {
+            let mut counter = PairCounter::new()?;
+            for run in runs.filter(|&run| self.regions.dense[run] >= 0) {
+                let [start, end] = [run, run + 1].map(|run| self.starts[run] as usize);
+                let (key, above) = (self.regions.dense[run] as u32 + 1, cell(0, start / width));
+                for part in columns[start % width..][..end - start].chunk_by(usize::eq) {
+                    let regions = [key, (above * grid[1] + part[0]) as u32];
+                    counter.add(Pair { regions, count: part.len() as u64, weight: 0 })?;
+                }
+            }
+            counter.finish()
+        })?;
+        let overlaps = unite(exec, &lists)?;
+        Buckets::new(exec, 1 + self.regions.ids.len(), overlaps.len(), |index| {
+            let Pair { regions: [key, first], count, .. } = overlaps[index];
+            [(key, Stretch { first, len: 1, pixels: count as u32 })]
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! One statistic of some values for each region of a label map.
+
+mod changes;
+mod columns;
+mod members;
+mod order;
+mod sample;
+
+pub use order::Real;
+
+use crate::exec::{Executor, Vectors};
+use crate::{Result, memory};
+use members::Members;
+use order::Value;
+use sample::Sample;
+
+/// A region with more values than this is worked on by the calling thread, which can be stopped.
+const MOST_FOR_A_TASK: usize = 1 << 19;
+/// What a value costs, in pixels' worth.
+const WORK: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    Mean,
+    Sum,
+    Min,
+    Max,
+    Median,
+    /// The commonest value, and the smallest of those that tie.
+    Mode,
+}
+
+/// Any label map, in which negative labels and `background` are left out.
+#[derive(Clone, Copy)]
+pub struct Labels<'a, L> {
+    pub cells: &'a [L],
+    pub shape: [usize; 2],
+    pub background: Option<u64>,
+}
+
+/// Values on a grid that covers the same area as the labels, and is no finer.
+pub struct Grid<'a, T> {
+    pub values: &'a [T],
+    /// Layers, rows, columns and channels. Bands may be stored as layers or as channels.
+    pub shape: [usize; 4],
+    /// For each cell of a layer, whether it has data. Values that are not finite never count.
+    pub mask: Option<&'a [bool]>,
+}
+
+/// A `Grid` of any type, so that the code for each type of label exists once.
+pub trait Values: Sync {
+    fn shape(&self) -> [usize; 4];
+
+    fn is_masked(&self) -> bool;
+
+    /// Folds a row, counted through all the layers, into the running result of each column.
+    fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]);
+
+    /// The statistic of a region's `sample` in a layer and channel.
+    fn measure(&self, sample: Sample, band: [usize; 2], statistic: Statistic) -> Result<f64>;
+}
+
+impl<T: Real> Values for Grid<'_, T> {
+    fn shape(&self) -> [usize; 4] {
+        self.shape
+    }
+
+    fn is_masked(&self) -> bool {
+        self.mask.is_some()
+    }
+
+    fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]) {
+        columns::fold_row(vectors, statistic, &self.values[row * running.len()..], running);
+    }
+
+    fn measure(&self, sample: Sample, band: [usize; 2], statistic: Statistic) -> Result<f64> {
+        let ([_, height, width, channels], [layer, channel]) = (self.shape, band);
+        let values = &self.values[layer * height * width * channels + channel..];
+        sample.measure(sample::Band { values, stride: channels, mask: self.mask }, statistic)
+    }
+}
+
+/// For each layer, region and channel, the statistic over the region's pixels, each of which has
+/// the value of the cell under its centre. Without any value, a sum is 0 and all else is NaN.
+pub fn pool<L>(
+    exec: &Executor,
+    labels: Labels<L>,
+    grid: &dyn Values,
+    statistic: Statistic,
+) -> Result<Vec<f64>>
+where
+    L: Copy + Ord + Sync + Send + TryInto<u64>,
+{
+    if let Some(pooled) = columns::pool(exec, labels, grid, statistic)? {
+        return Ok(pooled);
+    }
+    let [_, height, width, _] = grid.shape();
+    by_region(exec, &Members::find(exec, labels, [height, width])?, grid, statistic)
+}
+
+fn by_region(
+    exec: &Executor,
+    members: &Members,
+    grid: &dyn Values,
+    statistic: Statistic,
+) -> Result<Vec<f64>> {
+    let ([layers, .., channels], regions) = (grid.shape(), members.regions());
+    let is_large = |region: &usize| members.cells(*region) * channels > MOST_FOR_A_TASK;
+    let fill = |exec: &Executor, layer, region, row: &mut [f64], room: &mut Vec<Value>| {
+        (0..).zip(row).try_for_each(|(channel, result)| {
+            let sample = Sample { exec, stretches: members.of(region), room };
+            *result = grid.measure(sample, [layer, channel], statistic)?;
+            exec.checkpoint()
+        })
+    };
+    let groups = members.groups(exec, exec.task_len(members.all_cells(), WORK * channels))?;
+    let mut pooled = memory::zeroed(layers * regions * channels)?;
+    for (layer, table) in pooled.chunks_mut((regions * channels).max(1)).enumerate() {
+        let mut rest = &mut *table;
+        let tasks = groups.iter().map(|group| {
+            (group.clone(), rest.split_off_mut(..group.len() * channels).expect("a row a region"))
+        });
+        exec.try_map(tasks, |(group, rows)| {
+            let (exec, mut room) = (Executor::new(Some(1)), Vec::new());
+            let mut small = group.zip(rows.chunks_mut(channels)).filter(|(at, _)| !is_large(at));
+            small.try_for_each(|(region, row)| fill(&exec, layer, region, row, &mut room))
+        })?;
+        for (region, row) in (0..).zip(table.chunks_mut(channels)).filter(|(at, _)| is_large(at)) {
+            fill(exec, layer, region, row, &mut Vec::new())?;
+        }
+    }
+    Ok(pooled)
+}

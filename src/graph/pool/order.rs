@@ -1,0 +1,140 @@
+//! The median and the mode of values that each stand for some pixels.
+
+use std::hint::select_unpredictable;
+
+use bytemuck::Zeroable;
+
+use crate::Result;
+use crate::exec::Executor;
+use crate::graph::{Keyed, for_each, sort};
+
+const SIGN: u64 = 1 << 63;
+/// The search for the median takes at most this many bits of the keys in a round.
+const MOST_BITS: u32 = 8;
+
+/// A type of the values that can be pooled.
+pub trait Real: Copy + Sync + Into<f64> {
+    fn is_finite(self) -> bool;
+
+    /// An integer that sorts as the value does.
+    fn key(self) -> u64;
+
+    fn from_key(key: u64) -> f64;
+}
+
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        impl Real for $integer {
+            #[inline(always)]
+            fn is_finite(self) -> bool {
+                true
+            }
+
+            #[inline(always)]
+            fn key(self) -> u64 {
+                i64::from(self) as u64 ^ SIGN
+            }
+
+            fn from_key(key: u64) -> f64 {
+                (key ^ SIGN) as i64 as f64
+            }
+        }
+    )*};
+}
+integers!(u8, u16, i16, i32);
+
+macro_rules! floats {
+    ($($float:ty),*) => {$(
+        impl Real for $float {
+            #[inline(always)]
+            fn is_finite(self) -> bool {
+                self.abs() < Self::INFINITY
+            }
+
+            #[inline(always)]
+            fn key(self) -> u64 {
+                // Adding zero makes the two zeros one.
+                let bits = f64::from(self + 0.0).to_bits();
+                bits ^ ((bits as i64 >> 63) as u64 | SIGN)
+            }
+
+            fn from_key(key: u64) -> f64 {
+                f64::from_bits(if key >= SIGN { key ^ SIGN } else { !key })
+            }
+        }
+    )*};
+}
+floats!(f32, f64);
+
+#[derive(Clone, Copy, Zeroable)]
+pub struct Value {
+    pub key: u64,
+    pub pixels: u32,
+}
+
+impl Keyed for Value {
+    fn key(&self) -> u64 {
+        self.key
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.pixels += other.pixels;
+    }
+}
+
+/// The key that most pixels have, and the smallest of those that tie.
+pub fn commonest(exec: &Executor, values: &[Value]) -> Result<Option<u64>> {
+    let distinct = sort(exec, values)?;
+    Ok(distinct.iter().rev().max_by_key(|value| value.pixels).map(Keyed::key))
+}
+
+/// The keys of the two middle pixels, which are one if their number is odd.
+///
+/// Each round sorts the values into bins by their leading bits, and keeps the bin of those two.
+pub fn middle(exec: &Executor, mut values: &mut [Value]) -> Result<Option<[u64; 2]>> {
+    if values.is_empty() {
+        return Ok(None);
+    }
+    let mut ranks = None;
+    loop {
+        let (mut low, mut high, mut pixels) = (u64::MAX, 0, 0);
+        for_each(exec, values.len(), |index| {
+            let value = values[index];
+            (low, high, pixels) = (low.min(value.key), high.max(value.key), pixels + value.pixels);
+        })?;
+        if low == high {
+            return Ok(Some([low; 2]));
+        }
+        let wanted = ranks.unwrap_or([(pixels - 1) / 2, pixels / 2]);
+        let bits = (values.len().ilog2() + 1).min(MOST_BITS);
+        let shift = ((high - low).ilog2() + 1).saturating_sub(bits);
+        let bin = |value: Value| ((value.key - low) >> shift) as u8 as usize;
+        let mut bins = [0; 1 << MOST_BITS];
+        for_each(exec, values.len(), |index| bins[bin(values[index])] += values[index].pixels)?;
+
+        let (mut middle, mut before) = (0, 0);
+        while before + bins[middle] <= wanted[0] {
+            (middle, before) = (middle + 1, before + bins[middle]);
+        }
+        if before + bins[middle] <= wanted[1] {
+            // The two lie in different bins, as the last of one and the first of the next.
+            let (mut lower, mut upper) = (low, high);
+            for_each(exec, values.len(), |index| {
+                let (key, is_lower) = (values[index].key, bin(values[index]) <= middle);
+                lower = lower.max(select_unpredictable(is_lower, key, low));
+                upper = upper.min(select_unpredictable(is_lower, high, key));
+            })?;
+            return Ok(Some([lower, upper]));
+        }
+        if shift == 0 {
+            return Ok(Some([low + middle as u64; 2]));
+        }
+        let mut kept = 0;
+        for_each(exec, values.len(), |index| {
+            let value = values[index];
+            values[kept] = value;
+            kept += usize::from(bin(value) == middle);
+        })?;
+        (values, ranks) = (&mut values[..kept], Some(wanted.map(|rank| rank - before)));
+    }
+}
