@@ -10,6 +10,7 @@ nav:
       - input.md
       - regions.md
       - command-line.md
+      - remote-sensing.md
       - tiles.md
       - video.md
   - Methods:

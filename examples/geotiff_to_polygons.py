@@ -1,41 +1,20 @@
-"""Segment a multi-band GeoTIFF with nodata, and write one polygon a superpixel as GeoJSON.
+"""Segment a multi-band GeoTIFF with nodata, and write one polygon a superpixel as a GeoPackage.
 
-    pip install rasterio scikit-image
+    pip install ".[geo]" scikit-image
     python examples/geotiff_to_polygons.py [SCENE.tif]
 
 Without a file it makes a small six-band scene.
 """
 
-import json
 import sys
 from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio import features, transform, warp
+import rioxarray
+from rasterio import transform
 
 import bass_rs
-
-
-def to_polygons(path: Path, n_segments: int = 300) -> dict[str, object]:
-    with rasterio.open(path) as source:
-        bands = source.read(masked=True)  # (bands, height, width), with nodata masked
-        to_map, crs = source.transform, source.crs
-
-    labels = bass_rs.segment(bands, n_segments, channel_axis=0)
-    means = bass_rs.region_graph(labels, bands, channel_axis=0).means
-    assert means is not None
-
-    # Each superpixel is one 4-connected piece, so it is traced as exactly one polygon.
-    polygons = [
-        {
-            "type": "Feature",
-            "geometry": warp.transform_geom(crs, "EPSG:4326", outline),
-            "properties": {"id": int(label), "means": means[int(label)].tolist()},
-        }
-        for outline, label in features.shapes(labels, mask=labels >= 0, transform=to_map)
-    ]
-    return {"type": "FeatureCollection", "features": polygons}
 
 
 def make_scene(path: Path) -> Path:
@@ -55,7 +34,9 @@ def make_scene(path: Path) -> Path:
 
 
 if __name__ == "__main__":
-    scene = Path(sys.argv[1]) if sys.argv[1:] else make_scene(Path("scene.tif"))
-    target = Path(f"{scene.stem}.superpixels.geojson")
-    target.write_text(json.dumps(to_polygons(scene)))
-    print(f"wrote {target}")
+    path = Path(sys.argv[1]) if sys.argv[1:] else make_scene(Path("scene.tif"))
+    with rioxarray.open_rasterio(path) as scene:
+        labels = bass_rs.segment(scene, 300)  # Its nodata is left out.
+        regions = bass_rs.geo.polygons(labels, like=scene, image=scene)
+    regions.to_file(target := f"{path.stem}.superpixels.gpkg")
+    print(f"wrote {len(regions)} polygons to {target}")

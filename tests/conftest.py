@@ -23,6 +23,11 @@ def photograph():
     return image
 
 
+@pytest.fixture(scope="module")
+def rgb(photograph):
+    return photograph[20:100, 60:172].copy()
+
+
 @pytest.fixture(scope="session")
 def bsds500():
     """Every second validation photograph of BSDS500, each with its human segmentations."""

@@ -1,26 +1,22 @@
 """The command as a user runs it: what it writes, what it says and what it leaves alone."""
 
 import os
+import re
 import subprocess
 import sys
-from pathlib import Path
+import time
 
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from command import names, results, run, save
 from numpy.testing import assert_array_equal
 from PIL import Image
-from typer.testing import CliRunner
 
 import bass_rs
-from bass_rs.cli import _whole, _write
-from bass_rs.cli._commands import app
-
-
-@pytest.fixture(scope="module")
-def rgb(photograph):
-    return photograph[20:100, 60:172].copy()
+from bass_rs.cli import _geotiff, _progress, _results, _whole
+from bass_rs.geo._place import Place
 
 
 @pytest.fixture(autouse=True)
@@ -28,25 +24,6 @@ def folder(tmp_path, monkeypatch, rgb):
     monkeypatch.chdir(tmp_path)
     save("a.png", rgb)
     return tmp_path
-
-
-def save(name, pixels):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(name)
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(app, line, catch_exceptions=False, env={"COLUMNS": "200"})
-    assert result.exit_code == status, result.output
-    return result
-
-
-def names(folder):
-    return {path.name for path in folder.iterdir()}
-
-
-def results(*stems):
-    return {stem + end for stem in stems for end in (".labels.npy", ".boundaries.png", ".mean.png")}
 
 
 def test_segment_writes_the_labels_and_pictures_of_the_library(folder, rgb):
@@ -144,7 +121,7 @@ def test_a_folder_gives_its_images_only(folder, rgb):
     run("segment in -o out")
     assert names(folder / "out") == results("Café au lait", "b.v2")
     for _ in range(2):
-        run("segment in -r -o in/out")
+        run("segment in -r -o in/out --overwrite")
         assert names(folder / "in/out") == results("Café au lait", "b.v2", "c")
 
 
@@ -192,15 +169,15 @@ def test_inputs_with_one_stem_do_not_collide(folder, rgb):
 def test_results_beside_the_inputs_are_not_read_again(folder, form):
     run(f"segment . -o . --format {form}")
     first = names(folder)
-    run(f"segment . -o . --format {form}")
-    run(["segment", *first, "-o", ".", "--format", form])
+    run(f"segment . -o . --format {form} --overwrite")
+    run(["segment", *first, "-o", ".", "--format", form, "--overwrite"])
     assert names(folder) == first
 
 
-def test_a_tiff_of_many_strips_is_known_as_a_result(folder):
-    labels = np.zeros((520, 2**16), np.int32)
-    _write.write_labels(folder / "b.labels.tif", labels, _write.Format.tif)
-    assert _write.is_result(folder / "b.labels.tif")
+def test_a_tiff_of_many_tiles_is_known_as_a_result(folder):
+    labels = np.zeros((1, 2**18), np.int32)
+    _geotiff.write_geotiff(folder / "b.labels.tif", labels, Place(), -1)
+    assert _results.is_result(folder / "b.labels.tif")
 
 
 @pytest.mark.parametrize("line", ["segment . -o .", "segment a.png link/b.png -o ."])
@@ -210,7 +187,7 @@ def test_an_input_named_like_a_result_is_not_replaced(folder, rgb, line):
     (folder / "link/b.png").symlink_to(folder / "a.mean.png")
     before = (folder / "a.mean.png").read_bytes()
     for _ in range(2):
-        run(line)
+        run(f"{line} --overwrite")
         assert (folder / "a.mean.png").read_bytes() == before
         assert len(list(folder.glob("*.labels.npy"))) == 2
 
@@ -225,7 +202,7 @@ def test_a_failed_write_leaves_the_earlier_results(folder, monkeypatch, error, s
 
     run("segment a.png -o out -n 5")
     monkeypatch.setattr(_whole, "write_png", fail)
-    run("segment a.png -o out -n 9", status)
+    run("segment a.png -o out -n 9 --overwrite", status)
     assert names(folder / "out") == results("a")
     assert np.load("out/a.labels.npy").max() == 4
 
@@ -242,6 +219,7 @@ def test_a_failed_write_leaves_the_earlier_results(folder, monkeypatch, error, s
         "segment --scheduler tcp://127.0.0.1:1",
         "group --regions 3 --threshold 0",
         "group --regions 501",
+        "group --overwrite --skip-existing",
     ],
 )
 def test_options_that_clash_are_refused_at_once(folder, line):
@@ -266,6 +244,34 @@ def test_without_its_extra_the_command_says_what_to_install():
     ]
 
 
+@pytest.mark.parametrize(
+    ("options", "module", "extra"),
+    [("--area 300", "zarr", "dask"), ("--format gpkg", "geopandas", "geo")],
+)
+def test_a_missing_extra_is_named_before_any_work(folder, monkeypatch, options, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f'"bass-rs[cli,{extra}]"' in run(f"segment a.png -o out {options}", 1).output
+    assert names(folder) == {"a.png"}
+
+
+@pytest.mark.parametrize("options", ["", "--format tif --table"])
+def test_a_log_shows_the_progress_within_one_image(monkeypatch, photograph, options):
+    from bass_rs.cli import _tiles
+
+    def store_slowly(stored, labels, block_id, store=_tiles._store):
+        time.sleep(0.05)
+        return store(stored, labels, block_id)
+
+    monkeypatch.setattr(_tiles, "_store", store_slowly)
+    monkeypatch.setattr(_progress, "_FIRST_SECONDS", 0.01)
+    monkeypatch.setattr(_progress, "_MOST_SECONDS", 0.01)
+    np.save("b.npy", np.tile(photograph[:20], (1, 32, 1)))
+    said = run(f"segment b.npy -o out --area 300 --threads 1 {options}").stderr
+    shares = [int(share) for share in re.findall(r"(\d+)% after \d+ s, at 1/1 b.npy", said)]
+    assert shares == sorted(shares)
+    assert len(set(shares) - {0, 100}) >= 4
+
+
 @pytest.mark.parametrize("name", ["b.tif", "b.zarr", "b.npy", "b.png"])
 def test_area_writes_zarr(folder, photograph, name):
     wide = np.tile(photograph[:70], (1, 5, 1))
@@ -280,7 +286,7 @@ def test_area_writes_zarr(folder, photograph, name):
             save(name, wide)
     (folder / "a.png").unlink()
     run("segment . -o . --area 500")
-    run("segment . -o . --area 200 --start-label 1")
+    run("segment . -o . --area 200 --start-label 1 --overwrite")
     assert names(folder) == {name, "b.labels.zarr"}
     expected = bass_rs.segment_tiled(wide, 200, start_label=1)
     assert_array_equal(zarr.open_array("b.labels.zarr", mode="r")[:], expected)
@@ -298,7 +304,7 @@ def test_a_damaged_tile_leaves_nothing(folder, photograph):
 
 def test_a_folder_of_the_user_is_not_replaced(folder, rgb):
     save("out/a.labels.zarr/precious.png", rgb)
-    assert "cannot replace" in run("segment a.png -o out --area 300", 1).stderr
+    assert "cannot replace" in run("segment a.png -o out --area 300 --overwrite", 1).stderr
     assert names(folder / "out/a.labels.zarr") == {"precious.png"}
 
 

@@ -1,49 +1,28 @@
 """Files as people have them give the pixels that a viewer shows, or an error that says why not."""
 
+import io
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import pyvips
 import rasterio
 import tifffile
+import xarray
 import zarr
 from numpy.testing import assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
+from reading import difference, either_way, load, write_geotiff
 
 from bass_rs.cli._picture import Limit
 from bass_rs.cli._read import read
-
-pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-either_way = pytest.mark.parametrize("lazy", [False, True])
-
-
-@pytest.fixture(scope="module")
-def rgb(photograph):
-    return photograph[20:100, 60:172].copy()
 
 
 @pytest.fixture(scope="module")
 def bands():
     return np.random.default_rng(0).random((80, 112, 6), np.float32)
-
-
-def load(path, lazy=False, channel_axis=None):
-    picture = read(path, Limit(), channel_axis, lazy)
-    return np.asarray(picture.pixels), None if picture.mask is None else np.asarray(picture.mask)
-
-
-def difference(a, b):
-    return np.abs(a.astype(float) - b).mean()
-
-
-def write_geotiff(path, pixels, **options):
-    height, width, count = pixels.shape
-    size = {"height": height, "width": width, "count": count, "dtype": pixels.dtype}
-    file = rasterio.open(path, "w", driver="GTiff", **size, **options)
-    file.write(np.moveaxis(pixels, 2, 0))
-    return file
 
 
 @pytest.mark.parametrize("suffix", ["png", "webp", "bmp", "ppm", "tif"])
@@ -282,3 +261,125 @@ def test_a_huge_declared_block_is_refused_in_tiles_too(tmp_path):
     for name in ("a.tif", "a.zarr"):
         with pytest.raises(ValueError, match="declares a block"):
             load(tmp_path / name, lazy=True)
+
+
+def jpeg_with(oddity, rgb):
+    Image.fromarray(rgb).save(file := io.BytesIO(), "JPEG")
+    data = bytearray(file.getvalue())
+    scan, tables = data.index(b"\xff\xda"), data.index(b"\xff\xdb")
+    match oddity:
+        case "an odd scan header":
+            data[scan + int.from_bytes(data[scan + 2 : scan + 4], "big")] = 0
+        case "padding in the header":
+            data[tables:tables] = bytes(3)
+        case "padding at the end":
+            data[-2:-2] = bytes(300)
+        case "an unknown version":
+            data[data.index(b"JFIF") + 5] = 7
+        case "a video appended":
+            data += b"ftypmp42" * 99
+    return data, np.asarray(Image.open(file))
+
+
+@pytest.mark.parametrize(
+    "oddity",
+    [
+        "an odd scan header",
+        "padding in the header",
+        "padding at the end",
+        "an unknown version",
+        "a video appended",
+    ],
+)
+def test_a_harmless_oddity_of_a_jpeg_is_no_damage_and_hides_no_truncation(tmp_path, rgb, oddity):
+    data, expected = jpeg_with(oddity, rgb)
+    (path := tmp_path / "a.jpg").write_bytes(data)
+    assert difference(load(path)[0], expected) < 0.5
+    path.write_bytes(data[:1500])
+    with pytest.raises(ValueError, match="premature end"):
+        load(path)
+
+
+def test_the_warning_of_one_jpeg_does_not_excuse_the_next(tmp_path, rgb):
+    (path := tmp_path / "a.jpg").write_bytes(jpeg_with("an odd scan header", rgb)[0])
+    load(path)
+    path.write_bytes(jpeg_with(None, rgb)[0][:1500] + b"\xff\xd9")
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+def test_ultra_hdr_gives_its_ordinary_picture(tmp_path, rgb):
+    bright = np.dstack([rgb / 64, np.ones(rgb.shape[:2])]).astype("f2")
+    (path := tmp_path / "a.jpg").write_bytes(imagecodecs.ultrahdr_encode(bright))
+    assert difference(load(path)[0], np.asarray(Image.open(path))) < 0.5
+
+
+def test_long_notes_in_a_png(tmp_path, rgb):
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", f"<x>{'note ' * 400_000}</x>", zip=True)
+    Image.fromarray(rgb).save(tmp_path / "a.png", pnginfo=notes)
+    assert_array_equal(load(tmp_path / "a.png")[0], rgb)
+
+
+@pytest.mark.parametrize("kind", ["P2", "P3", "P5", "P6"])
+@pytest.mark.parametrize("white", [15, 255, 1023, 65535])
+def test_netpbm_keeps_its_bits(tmp_path, kind, white):
+    values = np.random.default_rng(0).integers(0, white, (5, 7, 3 if kind in "P3 P6" else 1))
+    binary = values.astype(">u2" if white > 255 else "u1").tobytes()
+    body = " ".join(map(str, values.flat)).encode() if kind in "P2 P3" else binary
+    (path := tmp_path / "a.pnm").write_bytes(f"{kind}\n# a note\n7 5\n{white}\n".encode() + body)
+    assert_array_equal(load(path)[0], values * 17 if white == 15 else values)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ValueError, match="truncated"):
+        load(path)
+
+
+@either_way
+@pytest.mark.parametrize("version", [2, 3] if zarr.__version__ >= "3" else [2])
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_xarrays_zarr_has_nodata_and_named_axes(tmp_path, bands, version, dtype, lazy):
+    values = np.where(bands > 0.99, np.nan, np.rint(bands * 99))
+    scene = xarray.Dataset({"a": (("y", "x", "band"), values)}).transpose("band", "y", "x")
+    encoding = {"a": {"dtype": dtype, "_FillValue": -9999}}
+    scene.to_zarr(tmp_path / "x.zarr", encoding=encoding, consolidated=False, zarr_format=version)
+    pixels, mask = load(tmp_path / "x.zarr/a", lazy)
+    assert_array_equal(pixels, np.nan_to_num(values, nan=-9999))
+    assert_array_equal(mask, (bands <= 0.99).all(2))
+
+
+def test_the_default_fill_of_a_zarr_array_is_data(tmp_path):
+    stored = zarr.open_array(str(tmp_path / "a.zarr"), mode="w", shape=(9, 9), dtype="u2")
+    stored.attrs["_ARRAY_DIMENSIONS"] = ["y", "x"]
+    assert load(tmp_path / "a.zarr")[1] is None
+
+
+def write_ome_zarr(path, planes, version):
+    axes = [
+        {"name": name, "type": "channel" if name == "ch" else "space"}
+        for name in ("t", "ch", "z", "y", "x")
+    ]
+    axes = {"0.2": {}, "0.3": {"axes": list("tczyx")}}.get(version, {"axes": axes})
+    about = {
+        "multiscales": [{"datasets": [{"path": "full"}, {"path": "0"}], **axes}],
+        "omero": {"channels": [{"label": f"dye {band}"} for band in range(planes.shape[1])]},
+    }
+    group = zarr.open_group(str(path), mode="w")
+    group.attrs.update({"ome": about} if version == "0.5" else about)
+    zarr.save_array(str(path / "full"), planes)
+    zarr.save_array(str(path / "0"), planes[..., ::2, ::2])
+
+
+@either_way
+@pytest.mark.parametrize("version", ["0.2", "0.3", "0.4", "0.5"])
+def test_an_ome_zarr_group_opens_by_its_metadata(tmp_path, bands, version, lazy):
+    planes, path = np.moveaxis(bands, 2, 0), tmp_path / "a.zarr"
+    zarr.open_group(str(path), mode="w").attrs["bioformats2raw.layout"] = 3
+    write_ome_zarr(path / "0", planes[None, :, None], version)
+    for group in (path, path / "0"):
+        assert_array_equal(load(group, lazy)[0], bands)
+    assert read(path, Limit(), None, lazy).band_names[5] == "dye 5"
+    write_ome_zarr(path / "1", planes[None, None, :3], version)
+    with pytest.raises(ValueError, match="several images"):
+        load(path, lazy)
+    with pytest.raises(ValueError, match="multi-page stack"):
+        load(path / "1", lazy)

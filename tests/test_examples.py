@@ -1,7 +1,6 @@
 """Each example runs, as a user would run it, against the real library that it names."""
 
 import importlib.util
-import json
 import re
 import subprocess
 import sys
@@ -53,19 +52,18 @@ def test_graphs_made_in_loader_workers_train_a_network(tmp_path):
     assert f"20 graphs, {20 * 75} nodes" in printed
 
 
-@pytest.mark.heavy
 def test_polygons_cover_exactly_the_data_of_a_geotiff(tmp_path):
-    run("geotiff_to_polygons.py", tmp_path, "rasterio")
+    run("geotiff_to_polygons.py", tmp_path, "geopandas", "rioxarray")
+    import geopandas
     import rasterio.features
-    import rasterio.warp
 
-    polygons = json.loads((tmp_path / "scene.superpixels.geojson").read_text())["features"]
-    assert sorted(polygon["properties"]["id"] for polygon in polygons) == list(range(300))
+    polygons = geopandas.read_file(tmp_path / "scene.superpixels.gpkg")
+    assert polygons["label"].tolist() == list(range(300))
     with rasterio.open(tmp_path / "scene.tif") as source:
         bands, covered = source.read(masked=True), np.zeros(source.shape, int)
-        for polygon in polygons:
-            outline = rasterio.warp.transform_geom("EPSG:4326", source.crs, polygon["geometry"])
+        outlines, means = polygons.to_crs(source.crs).geometry, polygons.filter(like="mean_").values
+        for outline, mean in zip(outlines, means, strict=True):
             inside = ~rasterio.features.geometry_mask([outline], source.shape, source.transform)
-            np.testing.assert_allclose(polygon["properties"]["means"], bands[:, inside].mean(1))
+            np.testing.assert_allclose(mean, bands[:, inside].mean(1))
             covered += inside
     np.testing.assert_array_equal(covered, ~bands.mask.any(0))

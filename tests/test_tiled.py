@@ -190,6 +190,24 @@ def test_a_memory_map_travels_as_its_path(tmp_path):
     assert len(pickle.dumps(segment_tiled(mapped))) < 100_000
 
 
+@pytest.mark.parametrize("when", ["before the call", "after the call"])
+@pytest.mark.parametrize("fate", ["replaced", "removed", "moved"])
+def test_tiles_are_of_the_memory_map_whatever_becomes_of_its_path(tmp_path, photograph, fate, when):
+    path, other = tmp_path / "a.npy", tmp_path / "b.npy"
+    np.save(path, photograph)
+    mapped, expected = np.load(path, mmap_mode="r"), segment_tiled(photograph).compute()
+    labels = segment_tiled(mapped) if when == "after the call" else None
+    path.rename(other) if fate == "moved" else path.unlink()
+    if fate != "removed":
+        np.save(path, photograph[::-1])
+    if labels is None:
+        labels = pickle.loads(pickle.dumps(segment_tiled(mapped)))
+    else:
+        with pytest.raises((ValueError, OSError), match=r"a\.npy"):
+            pickle.loads(pickle.dumps(labels)).compute()
+    assert_array_equal(labels, expected)
+
+
 def test_labels_widen_rather_than_overflow(photograph):
     image = np.broadcast_to(photograph[0, 0], (50_000, 50_000, 3))
     assert segment_tiled(image).dtype == np.int64
@@ -214,13 +232,20 @@ def test_the_longest_chain_does_not_grow(dtype):
     assert small == large
 
 
-def test_the_input_is_not_held_while_its_scaling_is_estimated():
+@pytest.mark.parametrize("tuples", [False, True])
+def test_the_input_is_not_held_while_its_scaling_is_estimated(tuples):
     held = []
 
     def count_chunks(key, result, graph, state, worker):
         held.append(sum(getattr(part, "size", 0) == 32 * 32 for part in state["cache"].values()))
 
     image = da.random.default_rng(0).random((32 * 6, 32 * 40), chunks=32)
+    if tuples:  # The older form of Dask's tasks.
+        noise = {
+            ("noise", *at): (np.random.default_rng(at).random, (32, 32)) for at in np.ndindex(6, 40)
+        }
+        roots = {("roots", *key[1:]): (np.sqrt, key) for key in noise}
+        image = da.Array(noise | roots, "roots", image.chunks, float)
     with dask.callbacks.Callback(posttask=count_chunks):
         segment_tiled(image, 25, tile_size=32).max().compute()
     assert 0 < max(held) < image.npartitions / 3

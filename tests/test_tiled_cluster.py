@@ -70,6 +70,16 @@ def test_the_command_takes_a_scheduler(client, scene, tmp_path, monkeypatch):
     assert_array_equal(zarr.open_array("out/a.labels.zarr", mode="r")[:], on_threads(wide))
 
 
+def test_a_cluster_writes_the_maps_of_threads(client, scene, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("a.tif", np.tile(scene[:60], (1, 5, 1)))
+    line = "segment a.tif --area 300 --format tif --table"
+    for options in ("-o here", f"-o there --scheduler {client.scheduler.address}"):
+        assert CliRunner().invoke(app, f"{line} {options}", catch_exceptions=False).exit_code == 0
+    for name in ("a.labels.tif", "a.regions.csv"):
+        assert (tmp_path / "here" / name).read_bytes() == (tmp_path / "there" / name).read_bytes()
+
+
 def test_a_worker_killed_midway_changes_nothing(client, scene, tmp_path):
     def die_once(block, block_id=None):
         if block_id == (2, 2) and not (tmp_path / "died").exists():

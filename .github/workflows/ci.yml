@@ -24,11 +24,17 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
+        id: newest
+        with:
+          python-version: "3.x"
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       # A newer Clippy brings new complaints.
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: HEAVY=1 scripts/check
+        env:
+          NEWEST_PYTHON: ${{ steps.newest.outputs.python-path }}
 
   wheel:
     strategy:

@@ -1,6 +1,6 @@
 """Accurate, connected, hole-free superpixels at the speed of SLIC."""
 
-from bass_rs import draw, metrics
+from bass_rs import draw, geo, metrics
 from bass_rs._bass import fit, segment
 from bass_rs._batch import segment_many
 from bass_rs._borders import borders
@@ -29,6 +29,7 @@ __all__ = [
     "boundary_probability",
     "draw",
     "fit",
+    "geo",
     "hierarchy",
     "metrics",
     "pool",

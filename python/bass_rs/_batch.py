@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _core
+from bass_rs import _arguments, _core, _declared
 from bass_rs._bass import DEFAULT_COUNT, read_settings, segment
 from bass_rs._input import ChannelAxis, Image, Labels, check_mask, read_channel_axis, read_image
 from bass_rs._label_maps import read_labels
@@ -69,7 +69,8 @@ def segment_many(
     """
     read_settings(DEFAULT_COUNT if n_segments is None else n_segments, adaptive, regularity, priors)
     _arguments.start_label(start_label, 1)
-    read_channel_axis(channel_axis)
+    if not (isinstance(channel_axis, str) and _may_name_axes(images)):
+        read_channel_axis(channel_axis)
     workers = min(_arguments.threads(threads) or _core.cores(), _core.cores())
     _refuse_one_image(images)
     if mask is not None and masks is not None:
@@ -99,6 +100,13 @@ def segment_many(
         )
 
     return _in_order(_jobs(inputs, channel_axis, solve, workers), workers)
+
+
+def _may_name_axes(images: object) -> bool:
+    """Of an iterator, nothing is known before it runs."""
+    if isinstance(images, list | tuple):
+        return any(map(_declared.axis_names, images))
+    return not hasattr(images, "shape") or bool(_declared.axis_names(images))
 
 
 def _refuse_one_image(images: object) -> None:

@@ -2,17 +2,17 @@
 
 import functools
 import math
-import sys
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _arguments, _core, _declared
+from bass_rs._declared import is_a
 
-ChannelAxis = int | Literal["auto"] | None
+ChannelAxis = int | str | None
 Labels = NDArray[np.int32]
 
 MAX_SIDE = 2**24
@@ -78,10 +78,13 @@ def read_image(
     find_nan: bool = True,  # A caller that skips NaN and infinities by itself can spare the search.
 ) -> Image:
     """Check an image and its mask. `threads` serve the search of a float image for NaN."""
+    channel_axis = named_channel_axis(image, channel_axis)
     # A lazy array, such as a file's, is measured before it is loaded.
     declared = _declared_shape(image)
     if declared is not None:
-        _check_limits(declared, find_channel_axis(declared, channel_axis))
+        axis = find_channel_axis(declared, channel_axis)
+        _check_limits(declared, axis)
+        image = _declared.load(image, axis)
     array = _to_array("image", image)
     axis = find_channel_axis(array.shape, channel_axis)
     if array.shape != declared:
@@ -103,10 +106,27 @@ def read_image(
     return Image(pixels, _plain_bools(np.ascontiguousarray(present)))
 
 
+def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
+    """Turn the name of an axis into its number. "auto" takes a name such as "band", if any."""
+    names = _declared.axis_names(image)
+    if not (names and isinstance(channel_axis, str)):
+        return channel_axis
+    if channel_axis == "auto":
+        axis = _declared.band_axis(names) if len(names) > 2 else None
+        return "auto" if axis is None else axis
+    if channel_axis not in names:
+        found = _arguments.describe(channel_axis)
+        raise ValueError(f"channel_axis must be one of the image's axes, {names}, got {found}")
+    return names.index(channel_axis)
+
+
 def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
     if isinstance(value, str) and value != "auto":
         found = _arguments.describe(value)
-        raise ValueError(f'channel_axis must be "auto", None or an integer, got {found}')
+        raise ValueError(
+            f'channel_axis must be "auto", None or an integer, got {found}; '
+            "only the axes of an xarray.DataArray have names"
+        )
     if value is None or isinstance(value, str):
         return value
     return _arguments.integer("channel_axis", value, -3, 2)
@@ -163,13 +183,8 @@ def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:
             raise ValueError(f"image may have at most {most:,} {what}, got shape {shape}")
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
-    """Whoever holds such a value has imported its module already."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
 def _declared_shape(value: Any) -> tuple[int, ...] | None:
-    if _is_a(value, "PIL.Image", "Image"):
+    if is_a(value, "PIL.Image", "Image"):
         return value.height, value.width, *([3] if len(value.getbands()) > 1 else [])
     if isinstance(value, list | tuple) and value and hasattr(value[0], "shape"):
         inner = _declared_shape(value[0])
@@ -182,10 +197,10 @@ def _declared_shape(value: Any) -> tuple[int, ...] | None:
 
 def _to_array(name: str, value: Any) -> NDArray[Any]:
     array = value
-    if _is_a(value, "PIL.Image", "Image") and value.mode in _PIL_CONVERSIONS:
+    if is_a(value, "PIL.Image", "Image") and value.mode in _PIL_CONVERSIONS:
         transparent = value.mode == "P" and "transparency" in value.info
         array = value.convert("RGBA" if transparent else _PIL_CONVERSIONS[value.mode])
-    elif _is_a(value, "torch", "Tensor"):
+    elif is_a(value, "torch", "Tensor"):
         array = value.detach()
         if array.is_floating_point() and array.element_size() < 4:
             array = array.float()  # NumPy has no bfloat16.
@@ -201,9 +216,9 @@ def _to_array(name: str, value: Any) -> NDArray[Any]:
 
 
 def _masked_entries(value: Any) -> NDArray[np.bool_] | None:
-    if _is_a(value, "numpy.ma", "MaskedArray") and value.mask.ndim:
+    if is_a(value, "numpy.ma", "MaskedArray") and value.mask.ndim:
         return np.asarray(value.mask)
-    if isinstance(value, list | tuple) and any(_is_a(v, "numpy.ma", "MaskedArray") for v in value):
+    if isinstance(value, list | tuple) and any(is_a(v, "numpy.ma", "MaskedArray") for v in value):
         return np.array([np.ma.getmaskarray(part) for part in value])
     return None
 
@@ -274,6 +289,7 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
             )
 
     check(_declared_shape(mask))
+    mask = _declared.load(mask)
     values = _to_array("mask", mask)
     check(values.shape)
     values = values.reshape(shape)

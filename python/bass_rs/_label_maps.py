@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _arguments, _core, _declared
 from bass_rs._input import MAX_PIXELS, MAX_SIDE, Labels
 
 _BLOCK_VALUES = 2**21
@@ -52,7 +52,8 @@ def read_labels(
 
     Negative labels, `background` and the masked entries of a masked array are left out.
     """
-    background, cells = _background(background), _cells(name, labels, shape)
+    background, labels = _background(background), _loaded(name, labels, shape)
+    cells = _cells(name, labels, shape)
     ids, dense = _core.number_labels(cells, background, threads)
     found, hidden = LabelMap(ids.astype(cells.dtype), dense), _masked_entries(labels)
     return found if hidden is None else found.within(~hidden, threads)
@@ -62,6 +63,7 @@ def read_cells(
     labels: ArrayLike, background: int | None, threads: int | None
 ) -> tuple[NDArray[Any], int | None]:
     """Check a label map and its background for a kernel that numbers the regions itself."""
+    labels = _loaded("labels", labels, None)
     if _masked_entries(labels) is None:
         return _cells("labels", labels, None), _background(background)
     return read_labels(labels, background=background, threads=threads).dense, None
@@ -104,11 +106,15 @@ def _masked_entries(labels: ArrayLike) -> NDArray[np.bool_] | None:
     return hidden if isinstance(hidden, np.ndarray) and hidden.ndim else None
 
 
-def _cells(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> NDArray[Any]:
+def _loaded(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> Any:
     # A lazy array, such as a file's, is measured before it is loaded.
     declared = getattr(labels, "shape", None)
     if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
         _check_shape(name, tuple(declared), shape)
+    return _declared.load(labels)
+
+
+def _cells(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> NDArray[Any]:
     array = _integer_array(name, labels)
     _check_shape(name, array.shape, shape)
     return contiguous(array, np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._graph import readable_type
-from bass_rs._input import ChannelAxis, Image, read_image
+from bass_rs._input import ChannelAxis, Image, named_channel_axis, read_image
 from bass_rs._label_maps import contiguous, read_cells
 
 Statistic = Literal["mean", "min", "max", "median", "sum", "mode"]
@@ -111,7 +111,7 @@ def _read_values(
 ) -> tuple[Image, bool]:
     """Return the values as an image, and whether they have an axis of bands."""
     try:
-        shape = tuple(np.shape(values))
+        shape, channel_axis = tuple(np.shape(values)), named_channel_axis(values, channel_axis)
         if len(shape) == 3 and isinstance(channel_axis, str) and channel_axis == "auto":
             channel_axis = _guess_channel_axis(shape, grid)
         image = read_image(values, mask, channel_axis, find_nan=False)

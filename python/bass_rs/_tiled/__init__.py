@@ -27,7 +27,7 @@ def segment_tiled(
 
     Parameters
     ----------
-    array : Dask array, Zarr array, memory map or NumPy array
+    array : Dask array, Zarr array, xarray.DataArray, memory map or NumPy array
         The image, with the same axes, types and missing values that `segment` takes.
     area : float
         The mean number of pixels in a superpixel.

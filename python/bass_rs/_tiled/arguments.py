@@ -4,23 +4,27 @@ import math
 import re
 from typing import Any
 
-import dask.array as da
 import numpy as np
 
-from bass_rs import _arguments
+from bass_rs import _arguments, _declared
 from bass_rs._bass import segment_features
-from bass_rs._input import MAX_PIXELS, MAX_SIDE, ChannelAxis, find_channel_axis, read_image
+from bass_rs._input import (
+    MAX_PIXELS,
+    MAX_SIDE,
+    ChannelAxis,
+    find_channel_axis,
+    named_channel_axis,
+    read_image,
+)
 from bass_rs._priors import Priors
 from bass_rs._tiled.layout import lay_out
-from bass_rs._tiled.source import as_dask
+from bass_rs._tiled.source import as_pixels, is_chunked
 from bass_rs._tiled.tile import Settings
 
 _LONGEST_CHUNK = 4096
 
 
 def sliceable(name: str, value: Any) -> Any:
-    if type(value).__module__.startswith("xarray"):
-        value = value.data if value.chunks else value.variable
     if not isinstance(getattr(value, "dtype", None), np.dtype) or isinstance(value, np.generic):
         raise TypeError(
             f"{name} must be a Dask, Zarr or NumPy array, got {_arguments.describe(value)}"
@@ -34,16 +38,14 @@ def read_arrays(array: Any, mask: Any, channel_axis: ChannelAxis) -> tuple[Any, 
     """Return Dask arrays: (height, width, bands) with all bands in each chunk, and the mask."""
     shape = tuple(array.shape)
     try:
-        axis = find_channel_axis(shape, channel_axis)
+        axis = find_channel_axis(shape, named_channel_axis(array, channel_axis))
         bands = 1 if axis is None else shape[axis]
         read_image(np.broadcast_to(np.zeros((), array.dtype), (1, 1, bands)), channel_axis=-1)
     except (TypeError, ValueError) as error:
         raise type(error)(re.sub("^image", "array", str(error))) from None
     if 0 in shape:
         raise ValueError(f"array must have at least one pixel, got shape {shape}")
-    pixels = as_dask(array, axis)
-    pixels = pixels[..., None] if axis is None else da.moveaxis(pixels, axis, 2)
-    pixels = pixels.rechunk({2: -1}, method="tasks")
+    pixels = as_pixels(array, axis, _declared.nodata(array))
     return pixels, None if mask is None else _read_mask(sliceable("mask", mask), pixels.shape[:2])
 
 
@@ -52,8 +54,7 @@ def _read_mask(mask: Any, shape: tuple[int, int]) -> Any:
     if (found := tuple(mask.shape)) not in axes:
         raise ValueError(f"mask must have the array's height and width, {shape}, got shape {found}")
     read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
-    axis = axes[found]
-    return as_dask(mask, axis) if axis is None else as_dask(mask, axis).squeeze(axis)
+    return as_pixels(mask, axes[found], _declared.nodata(mask))[..., 0]
 
 
 def read_settings(
@@ -88,6 +89,6 @@ def read_settings(
 
 
 def result_chunks(array: Any, pixels: Any, labels: Any) -> tuple[tuple[int, ...], ...]:
-    follows = isinstance(array, da.Array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
+    follows = is_chunked(array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
     chunks = pixels.chunks[:2] if follows else labels.chunks
     return tuple(tuple(length for length in lengths if length) for lengths in chunks)

@@ -1,8 +1,9 @@
 """The tasks that Dask runs."""
 
 import operator
+import uuid
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise, product
 from typing import Any
 
@@ -16,7 +17,7 @@ from dask.task_spec import List, Task, TaskRef
 
 from bass_rs._input import Image, read_image
 from bass_rs._tiled import reread, sampling
-from bass_rs._tiled.layout import Box, Layout
+from bass_rs._tiled.layout import Box, Index, Layout
 from bass_rs._tiled.tile import Settings, segment_tile
 
 Chunks = tuple[tuple[int, ...], ...]
@@ -44,6 +45,18 @@ def label_tiles(pixels: Any, mask: Any, settings: Settings) -> Any:
             tasks.add("fringe", index, operator.getitem, tile, 1)
     chunks = normalize_chunks(layout.side, pixels.shape[:2])
     return tasks.array("labels", chunks, settings.dtype, pixels, mask, scaling)
+
+
+def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
+    """Return an array of one object a tile, made from its window and one more pixel around it."""
+    tasks = _Tasks(uuid.uuid4().hex)
+    for index in layout.indices():
+        top, bottom, left, right = layout.window(index)
+        bottom, right = min(bottom + 1, layout.height), min(right + 1, layout.width)
+        box = Box(max(top - 1, 0), bottom, max(left - 1, 0), right)
+        window = Task(None, _join, tasks.parts(pixels, box))
+        tasks.add("windows", index, _as_chunk, Task(None, function, index, box, window))
+    return tasks.array("windows", normalize_chunks(1, layout.grid), np.dtype(object), pixels)
 
 
 def rechunk(labels: Any, chunks: Chunks) -> Any:
@@ -119,6 +132,12 @@ class _Tasks:
 def _overlapping(bounds: Sequence[int], start: int, stop: int) -> list[int]:
     chunks = range(bisect_right(bounds, start) - 1, bisect_left(bounds, stop))
     return [chunk for chunk in chunks if bounds[chunk] < bounds[chunk + 1]]
+
+
+def _as_chunk(value: object) -> Any:
+    chunk = np.empty((1, 1), object)
+    chunk[0, 0] = value
+    return chunk
 
 
 def _cut(chunk: Any, part: tuple[slice, slice]) -> Any:

@@ -1,29 +1,46 @@
 """Any large array as a Dask array, without reading or copying it."""
 
 import math
-import mmap
 import uuid
-from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks, slices_from_chunks
+from dask.base import is_dask_collection
 from dask.task_spec import DataNode
-from numpy.typing import NDArray
 
+from bass_rs import _declared
 from bass_rs._tiled.layout import MAX_TILES, usual_side
+from bass_rs._tiled.mapped import Mapped
+
+
+def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
+    """Return (height, width, bands) with all the bands in each chunk, masked at `nodata`."""
+    pixels = as_dask(array, channel_axis)
+    pixels = pixels[..., None] if channel_axis is None else da.moveaxis(pixels, channel_axis, 2)
+    pixels = pixels.rechunk({2: -1}, method="tasks")
+    if nodata is None:
+        return pixels
+    meta = np.empty((0, 0, 0), pixels.dtype)
+    return pixels.map_blocks(_declared.hide_nodata, nodata, 2, meta=meta)
+
+
+def is_chunked(array: Any) -> bool:
+    """Whether it is a Dask array, bare or within a DataArray."""
+    return is_dask_collection(array)
 
 
 def as_dask(array: Any, channel_axis: int | None) -> Any:
     """`array` is a Dask array, or has a shape and a dtype and can be sliced."""
+    if _declared.is_a(array, "xarray", "DataArray"):
+        array = array.data if is_chunked(array) else _Unchunked(array.variable)
     if isinstance(array, da.Array):
         return array
     chunks = normalize_chunks(_chunk_shape(array, channel_axis), array.shape)
     name = f"pixels-{uuid.uuid4().hex}"
-    array = _MappedFile.behind(array) or array
+    array = Mapped.behind(array) or array
     meta = np.empty((0,) * len(chunks), array.dtype)
     if not isinstance(array, np.ndarray):
         return da.from_array(array, chunks, name=name, asarray=False, fancy=False, meta=meta)
@@ -33,6 +50,19 @@ def as_dask(array: Any, channel_axis: int | None) -> Any:
     return da.Array(
         {key: DataNode(key, array[part]) for key, part in parts}, name, chunks, meta=meta
     )
+
+
+class _Unchunked:
+    """The values of a DataArray. Asking for its `data` would read a file's all at once."""
+
+    def __init__(self, variable: Any) -> None:
+        self.variable = variable
+        self.shape, self.dtype, self.ndim = variable.shape, variable.dtype, variable.ndim
+        stored = variable.encoding.get("preferred_chunks", {})
+        self.chunks = tuple(stored.get(axis, 1) for axis in variable.dims)
+
+    def __getitem__(self, key: tuple[slice, ...]) -> Any:
+        return self.variable[key].values
 
 
 def _chunk_shape(array: Any, channel_axis: int | None) -> tuple[int, ...]:
@@ -52,37 +82,3 @@ def _chunk_shape(array: Any, channel_axis: int | None) -> tuple[int, ...]:
             f"got shape {array.shape}"
         )
     return tuple(shape)
-
-
-@dataclass(frozen=True)
-class _MappedFile:
-    """A memory map that travels to workers as a path. Pickling the map would send its contents."""
-
-    path: Path
-    offset: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    @classmethod
-    def behind(cls, array: Any) -> "_MappedFile | None":
-        if type(array) not in (np.ndarray, np.memmap):
-            return None
-        root = array
-        while isinstance(root.base, np.ndarray):
-            root = root.base
-        mapped = isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap)
-        # The file does not hold what was changed in a copy-on-write map.
-        if not (mapped and root.mode != "c" and root.filename and Path(root.filename).is_file()):
-            return None
-        offset = root.offset + array.ctypes.data - root.ctypes.data
-        return cls(Path(root.filename), offset, array.shape, array.strides, array.dtype)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def __getitem__(self, key: tuple[slice, ...]) -> NDArray[Any]:
-        # Mapping anew lets go of the pages that earlier reads touched.
-        buffer = np.memmap(self.path, mode="r")
-        return np.ndarray(self.shape, self.dtype, buffer, self.offset, self.strides)[key].copy()

@@ -1,18 +1,18 @@
 """Working through many files, where one that fails does not stop the others."""
 
+import errno
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import typer
-from rich import progress as bars
-from rich.console import Console
 
+from bass_rs.cli import _progress
 from bass_rs.cli._picture import Limit, Picture
 from bass_rs.cli._plan import Search, plan
 from bass_rs.cli._read import read
-from bass_rs.cli._write import staged
+from bass_rs.cli._results import Existing, Results
 
 Report = Callable[[float], None]
 """Takes the share of the present file that is done."""
@@ -30,6 +30,7 @@ class Files:
     recursive: bool
     limit: Limit
     channel_axis: int | None
+    existing: Existing
 
 
 def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False) -> None:
@@ -39,7 +40,9 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
         search.add(path)
     for path, problem in search.problems:
         _complain(path, problem)
-    jobs = plan(search.images, output, endings)
+    planned = plan(search.images, output, endings)
+    jobs = {job: Results(output, job.stem, endings, files.existing) for job in planned}
+    jobs = {job: results for job, results in jobs.items() if not results.are_done()}
     if jobs:
         try:
             output.mkdir(parents=True, exist_ok=True)
@@ -47,19 +50,17 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
             _complain(output, error)
             raise typer.Exit(1) from None
 
-    failed = len(search.problems)
-    done = 0
-    with _progress_bar() as bar:
-        task = bar.add_task("", total=len(jobs))
-        for index, job in enumerate(jobs):
+    failed, done, kept = len(search.problems), 0, len(planned) - len(jobs)
+    with _progress.showing(len(jobs)) as show:
+        for index, (job, results) in enumerate(jobs.items()):
+            name = f"{index + 1}/{len(jobs)} {_printable(job.source.name)}"
 
-            def report(share: float, index: int = index) -> None:
-                bar.update(task, completed=index + share)
+            def report(share: float, index: int = index, name: str = name) -> None:
+                show(name, index + share)
 
-            bar.update(task, description=f"{index + 1}/{len(jobs)} {_printable(job.source.name)}")
+            report(0)
             try:
-                with staged(output) as stage:
-                    targets = [stage / (job.stem + ending) for ending in endings]
+                with results.staged() as targets:
                     work(read(job.source, files.limit, files.channel_axis, lazy), targets, report)
             except Exception as error:  # Decoders raise every kind on a damaged file.
                 _complain(job.source, error)
@@ -70,30 +71,15 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
                     _say(f"{job.source}: written as {job.stem}.*, since its stem is in use")
             report(1)
 
+    others = {
+        "done before": kept,
+        "failed": failed,
+        "skipped as no image or an earlier result": search.skipped,
+    }
     summary = f"{done} {'image' if done == 1 else 'images'} written to {output}"
-    summary += f", {failed} failed" if failed else ""
-    summary += (
-        f", {search.skipped} skipped as no image or an earlier result" if search.skipped else ""
-    )
-    _say(summary)
-    if failed or not done:
+    _say(summary + "".join(f", {count} {what}" for what, count in others.items() if count))
+    if failed or not (done or kept):
         raise typer.Exit(1)
-
-
-def _progress_bar() -> bars.Progress:
-    console = Console(stderr=True, soft_wrap=True)
-    console.quiet = not console.is_terminal
-    name = bars.TextColumn("{task.description}", markup=False)
-    return bars.Progress(
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeElapsedColumn(),
-        bars.TimeRemainingColumn(),
-        name,
-        console=console,
-        transient=True,
-        disable=console.quiet,
-    )
 
 
 def _complain(path: Path, error: Exception) -> None:
@@ -101,7 +87,12 @@ def _complain(path: Path, error: Exception) -> None:
         case MemoryError():
             cause = "not enough memory; --area segments in tiles"
         case ModuleNotFoundError():
-            cause = f'needs {error.name}: pip install "bass-rs[cli,dask]"'
+            extra = "dask" if error.name in ("dask", "zarr") else "geo"
+            cause = f'needs {error.name}: pip install "bass-rs[cli,{extra}]"'
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+            cause = f"cannot write the results, since the disk is full ({error.strerror})"
+        case OSError(errno=errno.EFBIG):
+            cause = "cannot write the results: a file is too large for the disk or for ulimit -f"
         case OSError(strerror=str(text)):
             cause = text
         case SyntaxError() | EOFError():  # From Pillow and NumPy.

@@ -1,8 +1,9 @@
 """The commands and their options."""
 
+import importlib
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,8 @@ from bass_rs._arguments import INT32_MAX
 from bass_rs._input import Labels
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
-from bass_rs.cli._write import Format
+from bass_rs.cli._results import Existing
+from bass_rs.cli._write import POLYGONS, Format
 
 app = typer.Typer(
     add_completion=False,
@@ -46,7 +48,7 @@ Inputs = Annotated[
     Argument(
         metavar="INPUT",
         readable=False,
-        help="Images (JPEG, PNG, WebP, TIFF, BMP, .npy, Zarr and others), or folders of them.",
+        help="Images (JPEG, PNG, WebP, TIFF, slides, .npy, Zarr and others), or folders of them.",
     ),
 ]
 Output = Annotated[
@@ -70,7 +72,23 @@ Threads = Annotated[
 ]
 Formats = Annotated[
     Format | None,
-    Option("--format", show_default="npy", help="The labels' format.", rich_help_panel=_FILES),
+    Option(
+        "--format",
+        show_default="npy",
+        help="The labels' format. tif keeps a map's place; gpkg and geojson hold polygons.",
+        rich_help_panel=_FILES,
+    ),
+]
+Table = Annotated[
+    bool,
+    Option("--table", help="Write STEM.regions.csv, a row a region.", rich_help_panel=_FILES),
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace files of the results' names.", rich_help_panel=_FILES)
+]
+SkipExisting = Annotated[
+    bool,
+    Option("--skip-existing", help="Pass over inputs that have results.", rich_help_panel=_FILES),
 ]
 StartLabel = Annotated[
     int,
@@ -143,6 +161,9 @@ def segment(
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
+    table: Table = False,
+    overwrite: Overwrite = False,
+    skip_existing: SkipExisting = False,
     recursive: Recursive = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
@@ -151,7 +172,7 @@ def segment(
         Option(
             min=1,
             metavar="N",
-            help="Segment in tiles, at this many pixels a superpixel, into STEM.labels.zarr.",
+            help="Segment in tiles, at this many pixels a superpixel, into Zarr by default.",
             rich_help_panel=_TILES,
         ),
     ] = None,
@@ -170,7 +191,9 @@ def segment(
 
     Example: `bass-rs segment photo.jpg scans/ -o results -n 1000`
     """
-    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis)
+    existing = _existing(overwrite, skip_existing)
+    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis, existing)
+    _require_for(form)
     slic = method is Method.slic
     if slic:
         _exclude("--method slic", {"--adaptive": adaptive, "--regularity": regularity is not None})
@@ -178,17 +201,18 @@ def segment(
 
     if area is not None:
         clashes = {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
-        _exclude("--area", {**clashes, "--format": form})
-        try:
-            from bass_rs.cli import _tiles
-        except ModuleNotFoundError as missing:
-            sys.exit(f'bass-rs: --area needs {missing.name}: pip install "bass-rs[cli,dask]"')
-        _tiles.run(files, area, regularity, start_label, scheduler, threads)
+        _exclude("--area", clashes)
+        if form not in (None, Format.tif, *POLYGONS):
+            raise BadParameter("--area writes Zarr, tif, gpkg or geojson.", param_hint="--format")
+        _require("--area", "dask", "dask.array", "zarr")
+        from bass_rs.cli import _tiles
+
+        _tiles.run(files, area, regularity, form, start_label, table, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
         label = _superpixels(method, n_segments, threads, adaptive, regularity)
-        _whole.run(files, label, form or Format.npy, start_label, pictures, threads)
+        _whole.run(files, label, form or Format.npy, start_label, pictures, table, threads)
 
 
 @app.command()
@@ -217,6 +241,9 @@ def group(
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
+    table: Table = False,
+    overwrite: Overwrite = False,
+    skip_existing: SkipExisting = False,
     recursive: Recursive = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
@@ -242,8 +269,10 @@ def group(
         )
         return tree.select(threshold) if regions is None else tree.cut(regions)
 
-    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis)
-    _whole.run(files, label, form or Format.npy, start_label, pictures, threads)
+    existing = _existing(overwrite, skip_existing)
+    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis, existing)
+    _require_for(form)
+    _whole.run(files, label, form or Format.npy, start_label, pictures, table, threads)
 
 
 def _superpixels(
@@ -256,11 +285,31 @@ def _superpixels(
     bass = partial(bass_rs.segment, adaptive=adaptive, regularity=regularity)
     find = bass_rs.slic if method is Method.slic else bass
     return lambda picture: find(
-        picture.pixels, n_segments or _COUNT, mask=picture.mask, channel_axis=-1, threads=threads
+        picture.pixels, n_segments or _COUNT, channel_axis=-1, threads=threads
     )
 
 
-def _exclude(option: str, others: dict[str, object]) -> None:
+def _existing(overwrite: bool, skip: bool) -> Existing:
+    if overwrite:
+        _exclude("--overwrite", {"--skip-existing": skip})
+    return Existing.overwrite if overwrite else Existing.skip if skip else Existing.refuse
+
+
+def _require_for(form: Format | None) -> None:
+    if form in POLYGONS:
+        _require(f"--format {form.value}", "geo", "geopandas", "pyogrio")
+
+
+def _require(option: str, extra: str, *modules: str) -> None:
+    """Say what is missing before the work, not after it."""
+    try:
+        for module in modules:
+            importlib.import_module(module)
+    except ModuleNotFoundError as missing:
+        sys.exit(f'bass-rs: {option} needs {missing.name}: pip install "bass-rs[cli,{extra}]"')
+
+
+def _exclude(option: str, others: Mapping[str, object]) -> None:
     for other, given in others.items():
         if given:
             raise BadParameter(f"it cannot be combined with {option}.", param_hint=other)

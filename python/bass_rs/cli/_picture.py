@@ -1,12 +1,14 @@
 """What a file is read into, and the limits that its header must meet first."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from bass_rs.geo._place import Place
 
 MAX_MEGAPIXELS = 500
 BYTES_A_PIXEL = 16
@@ -14,10 +16,14 @@ BYTES_A_PIXEL = 16
 
 @dataclass(frozen=True)
 class Picture:
-    """Upright pixels as (height, width, bands), and where there is data. The arrays may be lazy."""
+    """Upright pixels as (height, width, bands), masked where there is no data, and perhaps lazy.
+
+    `locate` reads the georeferencing, which only some results need.
+    """
 
     pixels: Any
-    mask: Any = None
+    band_names: Sequence[str | None] = ()
+    locate: Callable[[], Place] = Place
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,19 @@ def upright(array: Any, orientation: int) -> Any:
     return array
 
 
-def without_alpha(pixels: NDArray[Any]) -> Picture:
-    return Picture(pixels[..., :-1], pixels[..., -1] != 0)
+def without_alpha(pixels: NDArray[Any], band: int = -1) -> NDArray[Any]:
+    """Drop a band, and mask the pixels at which it is zero."""
+    clear = np.asarray(pixels)[..., band, None] == 0
+    others = np.arange(pixels.shape[2]) != band % pixels.shape[2]
+    colours = pixels[..., :-1] if not others[-1] else pixels[..., others]
+    if not clear.any():
+        return colours
+    return np.ma.masked_array(colours, np.broadcast_to(clear, colours.shape))
+
+
+def in_eight_bits(values: NDArray[Any], white: int) -> NDArray[np.uint8]:
+    """Stretch values of fewer bits, which would all look black."""
+    return np.asarray((values.astype(np.uint16) * 255 + white // 2) // white, np.uint8)
 
 
 def stack_error(found: str) -> ValueError:

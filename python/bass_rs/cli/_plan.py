@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path
 
-from bass_rs.cli._write import is_result
+from bass_rs.cli._results import is_result, is_zarr
 
 _IMAGE_NAME = re.compile(
-    r"[^.].*\.(jpe?g|jpe|jfif|png|webp|avif|gif|bmp|p[bgpn]m|tiff?|btf|svs|npy)",
+    r"[^.].*\.(jpe?g|jpe|jfif|png|webp|avif|gif|bmp|p[bgpn]m|tiff?|btf|npy"
+    r"|svs|scn|ndpi|mrxs|bif|vms|vmu|svslide|qptiff)",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -44,7 +45,7 @@ class Search:
                     raise ValueError(f"holds no images{hint}")
             elif not (path.is_dir() or path.is_file()):
                 raise ValueError("is neither a regular file nor a folder")
-            elif path.parent.resolve() == self.output.resolve() and is_result(path):
+            elif _real(path.parent) == _real(self.output) and is_result(path):
                 self.skipped += 1
             else:
                 self.images.append(path)
@@ -56,7 +57,7 @@ class Search:
             if path.name.startswith("."):
                 continue
             # A broken link counts, so that it is reported.
-            named = _IMAGE_NAME.fullmatch(path.name) and (path.is_file() or not path.exists())
+            named = _IMAGE_NAME.fullmatch(path.name) and (_is_broken(path) or path.is_file())
             if (named or is_zarr(path)) and not is_result(path):
                 yield path
             elif self._descends_into(path):
@@ -64,17 +65,21 @@ class Search:
                     yield from self._walk(path)
                 except OSError as error:
                     self.problems.append((path, error))
-            elif path.resolve() != self.output.resolve():
+            elif _real(path) != _real(self.output):
                 self.skipped += 1
 
     def _descends_into(self, path: Path) -> bool:
-        plain_folder = path.is_dir() and not path.is_symlink() and not is_zarr(path)
-        return self.recursive and plain_folder and path.resolve() != self.output.resolve()
+        plain_folder = not path.is_symlink() and path.is_dir() and not is_zarr(path)
+        return self.recursive and plain_folder and _real(path) != _real(self.output)
 
 
-def is_zarr(path: Path) -> bool:
-    markers = ("zarr.json", ".zarray", ".zgroup")
-    return path.is_dir() and any(os.access(path / name, os.F_OK) for name in markers)
+def _is_broken(path: Path) -> bool:
+    return not os.access(path, os.F_OK)
+
+
+def _real(path: Path) -> Path:
+    """Before Python 3.13, `Path.resolve` raises on a link that loops."""
+    return Path(os.path.realpath(path))
 
 
 def plan(images: Sequence[Path], output: Path, endings: Sequence[str]) -> list[Job]:
@@ -82,11 +87,11 @@ def plan(images: Sequence[Path], output: Path, endings: Sequence[str]) -> list[J
     sources: dict[Path, Path] = {}
     for path in images:
         sources.setdefault(_located(path), path)
-    output = output.resolve()
+    output = _real(output)
     protected = {
         _folded(part.name)
         for path in sources
-        for form in (path, Path(os.path.realpath(path)))
+        for form in (path, _real(path))
         for part in (form, *form.parents)
         if part.parent == output
     }
@@ -109,7 +114,7 @@ def plan(images: Sequence[Path], output: Path, endings: Sequence[str]) -> list[J
 
 def _located(path: Path) -> Path:
     """The same for every spelling of a path, though a link keeps its own name."""
-    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    return _real(path) if path.name in ("", "..") else _real(path.parent) / path.name
 
 
 def _stems(path: Path) -> Iterable[str]:

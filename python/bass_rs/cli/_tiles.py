@@ -1,5 +1,6 @@
-"""Images too large for memory: labels go to Zarr tile by tile."""
+"""Images too large for memory: labels go to Zarr tile by tile, and from there to other formats."""
 
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,9 +16,15 @@ from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._tiled import arguments, graph
-from bass_rs.cli import _batch
+from bass_rs._tiled.layout import Box, Index
+from bass_rs._tiled.tile import Settings
+from bass_rs.cli import _batch, _zarr
+from bass_rs.cli._geotiff import write_geotiff
 from bass_rs.cli._picture import Picture
-from bass_rs.cli._write import SOFTWARE
+from bass_rs.cli._regions import Regions
+from bass_rs.cli._results import SOFTWARE, TABLE
+from bass_rs.cli._write import POLYGONS, Format
+from bass_rs.geo._table import Columns
 
 _CONNECT_SECONDS = 10
 
@@ -26,37 +33,75 @@ def run(
     files: _batch.Files,
     area: int,
     regularity: float,
+    form: Format | None,
     start_label: int,
+    table: bool,
     scheduler: str | None,
     threads: int | None,
 ) -> None:
+    described, nodata = table or form in POLYGONS, start_label - 1
+    # Roughly the time that each step takes: labels, GeoTIFF, rows.
+    costs = np.array([0, 4, form is Format.tif, 8 if form in POLYGONS else table])
+    shares = costs.cumsum() / costs.sum()
+
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
 
         def work(picture: Picture, targets: Sequence[Path], report: _batch.Report) -> None:
-            pixels, mask = arguments.read_arrays(picture.pixels, picture.mask, -1)
+            def step(index: int) -> _batch.Report:
+                return lambda share: report(float(np.interp(index + share, range(4), shares)))
+
+            regions = Regions.of(picture, form, nodata) if described else None
+            place = picture.locate() if form is Format.tif else None
+            pixels, _ = arguments.read_arrays(picture.pixels, None, -1)
             settings = arguments.read_settings(
                 pixels.shape, area, regularity, None, start_label, None, 1
             )
-            labels = graph.label_tiles(pixels, mask, settings)
+            labels = graph.label_tiles(pixels, None, settings)
+            folder = targets[0].with_suffix(".zarr")
             stored = zarr.open_array(
-                str(targets[0].resolve()),
+                _zarr.store(folder),
                 mode="w-",
                 shape=labels.shape,
                 chunks=labels.chunksize,
                 dtype=labels.dtype,
-                fill_value=start_label - 1,
+                fill_value=nodata,
             )
             store = partial(_store, stored)
-            compute(labels.map_blocks(store, chunks=(1, 1), meta=np.empty((0, 0), bool)), report)
+            compute(labels.map_blocks(store, chunks=(1, 1), meta=np.empty((0, 0), bool)), step(0))
             stored.attrs.update(software=SOFTWARE, area=area)
+            if place:
+                write_geotiff(targets[0], stored, place, nodata, step(1))
+            if regions:
+                describe = partial(_describe, regions, stored, settings)
+                tiles = compute(graph.map_windows(describe, pixels, settings.layout), step(2))
+                regions.write(_joined(tiles.ravel()), targets)
+            if form:
+                shutil.rmtree(folder)
 
-        _batch.run(files, [".labels.zarr"], work, lazy=True)
+        ending = f".labels.{form.value if form else 'zarr'}"
+        _batch.run(files, [ending, *[TABLE] * table], work, lazy=True)
 
 
 def _store(stored: Any, labels: NDArray[Any], block_id: tuple[int, int]) -> NDArray[np.bool_]:
     stored.blocks[block_id] = labels
     return np.ones((1, 1), bool)
+
+
+def _describe(
+    regions: Regions, stored: Any, settings: Settings, index: Index, box: Box, pixels: Any
+) -> Columns:
+    """Describe the superpixels that a tile made, each of which lies whole in its window."""
+    labels = stored[box.top : box.bottom, box.left : box.right]
+    columns = regions.of_tile(box.top, box.left).describe(labels, pixels, threads=1)
+    makers = (columns["label"] - settings.start_label) % settings.layout.count
+    own = makers == settings.layout.number(index)
+    return {name: values[own] for name, values in columns.items()}
+
+
+def _joined(tiles: NDArray[Any]) -> Columns:
+    order = np.concatenate([tile["label"] for tile in tiles]).argsort()
+    return {name: np.concatenate([tile[name] for tile in tiles])[order] for name in tiles[0]}
 
 
 @contextmanager
@@ -76,24 +121,26 @@ def _connected(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def _on_threads(threads: int | None, writes: Any, report: _batch.Report) -> None:
+def _on_threads(threads: int | None, array: Any, report: _batch.Report) -> Any:
     def count(key: Any, result: Any, tasks: Any, state: Any, worker: Any) -> None:
         left = len(state["waiting"]) + len(state["ready"]) + len(state["running"])
         report(len(state["finished"]) / (len(state["finished"]) + left))
 
     # Leaving the pool waits for running tasks, so none writes after a failure is cleaned up.
     with ThreadPoolExecutor(threads or _core.cores()) as pool, Callback(posttask=count):
-        writes.compute(scheduler="threads", pool=pool)
+        return array.compute(scheduler="threads", pool=pool)
 
 
-def _on_cluster(client: Any, writes: Any, report: _batch.Report) -> None:
+def _on_cluster(client: Any, array: Any, report: _batch.Report) -> Any:
     from distributed import as_completed, futures_of
 
-    futures = futures_of(client.persist(writes))
+    array = client.persist(array)
+    futures = futures_of(array)
     try:
         for done, future in enumerate(as_completed(futures, loop=client.loop), 1):
             if future.status != "finished":
                 future.result()
             report(done / len(futures))
+        return client.compute(array).result()
     finally:
         client.cancel(futures)

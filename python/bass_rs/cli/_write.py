@@ -1,23 +1,27 @@
-"""Results on disk, whole or not at all."""
+"""The formats of the results.
 
-import os
-import re
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+Every byte goes through a file of Python's, which tells why a write fell short. NumPy and SQLite
+do not, and GDAL may not report it at all.
+"""
+
+import csv
+import io
+import warnings
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
-SOFTWARE = "bass-rs"
+from bass_rs.cli._geotiff import write_geotiff
+from bass_rs.cli._picture import Picture
+from bass_rs.cli._results import SOFTWARE
+from bass_rs.geo._place import Place
+from bass_rs.geo._table import Columns
 
-_RESULT_NAME = re.compile(r".*\.(labels\.(npy|tif|png|zarr)|(boundaries|mean)\.png)", re.DOTALL)
+_ROWS = 2**14
 
 
 class Format(str, Enum):
@@ -25,56 +29,27 @@ class Format(str, Enum):
     tif = "tif"
     png = "png"
     csv = "csv"
+    gpkg = "gpkg"
+    geojson = "geojson"
 
 
-@contextmanager
-def staged(output: Path) -> Iterator[Path]:
-    """Yield a hidden folder whose entries move to `output` only if the block ends well."""
-    stage = Path(tempfile.mkdtemp(prefix=".bass-rs-", suffix=".partial", dir=output))
-    try:
-        yield stage
-        entries = sorted(stage.iterdir())
-        for entry in entries:
-            target = output / entry.name
-            if target.is_dir() and not (entry.is_dir() and is_result(target)):
-                raise ValueError(f"cannot replace the folder {target}")
-            if entry.is_file():
-                with entry.open("r+b") as file:
-                    os.fsync(file.fileno())
-        for entry in entries:
-            target = output / entry.name
-            if target.is_dir():
-                target.rename(stage / "replaced")
-            entry.replace(target)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+POLYGONS = (Format.gpkg, Format.geojson)
 
 
-def is_result(path: Path) -> bool:
-    """Whether this command wrote the file, and not a user who happened to choose such a name."""
-    if not _RESULT_NAME.fullmatch(path.name):
-        return False
-    headers = [path / "zarr.json", path / ".zattrs"] if path.is_dir() else [path]
-    mark = b"'<i4'" if path.suffix == ".npy" else SOFTWARE.encode()
-    return any(mark in _head(header) for header in headers)
-
-
-def _head(path: Path) -> bytes:
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return b""
-    with path.open("rb") as file:
-        return file.read(2048)
-
-
-def write_labels(path: Path, labels: NDArray[np.int32], form: Format) -> None:
+def write_labels(
+    path: Path, labels: NDArray[np.int32], form: Format, picture: Picture, nodata: int
+) -> None:
     match form:
         case Format.npy:
-            np.save(path, labels)
+            with path.open("wb") as file:
+                header = np.lib.format.header_data_from_array_1_0(labels)
+                np.lib.format.write_array_header_1_0(file, header)
+                file.write(labels.ravel("A").data)
         case Format.tif:
-            # The description is the one tag that precedes the list of strips, however long.
-            tifffile.imwrite(path, labels, compression="zlib", description=SOFTWARE, metadata=None)
+            write_geotiff(path, labels, picture.locate(), nodata)
         case Format.csv:
-            np.savetxt(path, labels, fmt="%d", delimiter=",")
+            with path.open("wb") as file:
+                np.savetxt(file, labels, fmt="%d", delimiter=",")
         case Format.png:
             least, most = labels.min(), labels.max()
             if least < 0 or most > 65535:
@@ -90,3 +65,33 @@ def write_png(path: Path, pixels: NDArray[Any]) -> None:
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", SOFTWARE)
     Image.fromarray(pixels).save(path, pnginfo=notes, compress_level=1)
+
+
+def write_table(path: Path, columns: Columns) -> None:
+    numbers = {name: values for name, values in columns.items() if name != "geometry"}
+    # Excel reads other letters rightly only after a byte order mark.
+    encoding = "utf-8" if "".join(numbers).isascii() else "utf-8-sig"
+    with path.open("w", encoding=encoding, newline="") as file:
+        table = csv.writer(file)
+        table.writerow(numbers)
+        for start in range(0, len(numbers["label"]), _ROWS):
+            parts = (values[start : start + _ROWS] for values in numbers.values())
+            cells = (np.ma.masked_invalid(part).tolist() for part in parts)
+            table.writerows(zip(*cells, strict=True))
+
+
+def write_polygons(path: Path, columns: Columns, form: Format, place: Place) -> None:
+    import pyogrio
+
+    from bass_rs.geo._outlines import to_frame
+
+    options: dict[str, Any] = {"driver": "GPKG"}
+    if form is Format.geojson:
+        # The standard asks for longitude and latitude. Its 7 decimals would bend a drone's pixels.
+        standard = {"RFC7946": True, "COORDINATE_PRECISION": 12} if place.crs else {}
+        options = {"driver": "GeoJSON", "layer_options": standard}
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        pyogrio.write_dataframe(to_frame(columns, place), content, layer="regions", **options)
+    path.write_bytes(content.getbuffer())

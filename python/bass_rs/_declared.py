@@ -1,0 +1,92 @@
+"""What `numpy.asarray` would lose of an array: the names of its axes, its nodata and its mask."""
+
+import base64
+import numbers
+import struct
+import sys
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_BAND_AXES = {"band", "bands", "channel", "channels", "c", "variable", "wavelength"}
+_NODATA_KEYS = ("_FillValue", "missing_value", "nodata")
+
+
+def is_a(value: object, module: str, name: str) -> bool:
+    """Whoever holds such a value has imported its module already."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def load(array: Any, band_axis: int | None = None) -> Any:
+    """Return an xarray, Dask or Zarr array in memory, masked where it has no data.
+
+    Anything else is returned as it is.
+    """
+    if isinstance(array, list | tuple) and array and hasattr(array[0], "shape"):
+        return [load(part) for part in array]
+    number = nodata(array)
+    values = array.data if is_a(array, "xarray", "DataArray") else array
+    values = values.compute() if is_a(values, "dask.array", "Array") else values
+    return values if number is None else hide_nodata(np.asanyarray(values), number, band_axis)
+
+
+def axis_names(array: Any) -> tuple[Hashable, ...]:
+    """One name for each axis, or none at all."""
+    if is_a(array, "xarray", "DataArray"):
+        return tuple(array.dims)
+    if is_a(array, "zarr", "Array"):
+        names = getattr(getattr(array, "metadata", None), "dimension_names", None)
+        return tuple(names or array.attrs.get("_ARRAY_DIMENSIONS", ()))
+    return ()
+
+
+def band_axis(names: tuple[Hashable, ...]) -> int | None:
+    """The one axis whose name says that it holds bands."""
+    found = [axis for axis, name in enumerate(names) if str(name).lower() in _BAND_AXES]
+    return found[0] if len(found) == 1 else None
+
+
+def nodata(array: Any) -> Any:
+    """The number that stands for no data, or None."""
+    stored = is_a(array, "zarr", "Array")
+    if not (stored or is_a(array, "xarray", "DataArray")) or array.dtype.kind not in "iuf":
+        return None
+    value = next((array.attrs[key] for key in _NODATA_KEYS if key in array.attrs), None)
+    if stored and value is None:
+        value = _fill_value_of_format_2(array)
+    elif stored and isinstance(value, str) and value.endswith("="):
+        (value,) = struct.unpack("<d", base64.b64decode(value))  # How xarray stores a float.
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    return value if isinstance(value, numbers.Real) else None
+
+
+def _fill_value_of_format_2(array: Any) -> Any:
+    """xarray and GDAL keep nodata there. But 0 is also the default, so it counts only on a map."""
+    on_a_map = any(key in array.attrs for key in ("grid_mapping", "coordinates", "_CRS"))
+    declared = "_ARRAY_DIMENSIONS" in array.attrs and (on_a_map or array.fill_value != 0)
+    return array.fill_value if declared else None
+
+
+def equals(values: NDArray[Any], number: float) -> NDArray[np.bool_]:
+    """Floats are compared in their own precision, to which the file's writer rounded too."""
+    with np.errstate(over="ignore"):
+        return np.asarray(
+            values == (values.dtype.type(number) if values.dtype.kind == "f" else number)
+        )
+
+
+def hide(values: NDArray[Any], gaps: NDArray[np.bool_], axis: int | None) -> NDArray[Any]:
+    """Mask the entries that hold nodata. `axis` is that of the bands.
+
+    In 8 bits, a pixel with only some bands at the nodata value is an ordinary saturated colour.
+    """
+    if values.dtype == np.uint8 and axis is not None:
+        gaps = np.broadcast_to(gaps.all(axis, keepdims=True), values.shape)
+    return np.ma.masked_array(values, gaps) if gaps.any() else values
+
+
+def hide_nodata(values: NDArray[Any], number: float, axis: int | None) -> NDArray[Any]:
+    return hide(values, equals(np.asarray(values), number), axis)

@@ -1,0 +1,157 @@
+"""What GDAL makes of a picture in one page of a TIFF: its values, colours, masks and place."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.windows import Window
+
+from bass_rs import _declared
+from bass_rs.cli import _pages
+from bass_rs.cli._parts import Parts, load
+from bass_rs.cli._picture import Limit, Picture, in_eight_bits
+from bass_rs.geo._place import Place
+
+warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+warnings.filterwarnings("ignore", category=rasterio.errors.NodataShadowWarning)
+
+_OPTIONS = {
+    # GDAL then tries only the names that `_check_sidecars` knows, and lists no folder.
+    "GDAL_DISABLE_READDIR_ON_OPEN": True,
+    "GDAL_CACHEMAX": 2**26,
+}
+_AUX_SIGNATURE = b"EHFA_HEADER_TAG"
+
+
+def read(path: Path, blocks: tuple[int, int], limit: Limit, lazy: bool) -> Picture:
+    """`blocks` is the height and width of what is decoded at once."""
+    with _open(path) as file:
+        _check_sidecars(path, file)
+        if file.dtypes[0].startswith("complex"):
+            raise ValueError("holds complex numbers; store their amplitude instead")
+        tones = _Tones.of(file)
+        pixel = tones.apply(np.zeros((1, 1, file.count), file.dtypes[0]))
+        added = pixel.shape[2] - file.count
+        kinds, names, size = file.colorinterp, file.descriptions, file.shape
+    alpha = kinds.index(ColorInterp.alpha) + added if ColorInterp.alpha in kinds[1:] else None
+    bands = pixel.shape[2]
+    parts = Parts((*size, bands), pixel.dtype, (*blocks, bands), partial(_window, path, tones))
+    pixels = load(parts, limit, lazy, alpha)
+    if pixels.shape[2] < bands:
+        names = [name for band, name in enumerate(names) if band != alpha]
+    return Picture(pixels, names, partial(locate, path))
+
+
+def locate(path: Path, driver: str = "GTiff") -> Place:
+    """From the file's tags, or from a world file or an .aux.xml beside it."""
+    with _open(path, driver) as file:
+        return Place.of(file)
+
+
+@contextmanager
+def _open(path: Path, driver: str = "GTiff") -> Iterator[Any]:
+    _check_aux(path)
+    name, opener = str(path), None
+    if any("\ud800" <= letter <= "\udfff" for letter in name):  # rasterio takes only UTF-8.
+        name, opener = os.fsencode(path).decode("latin-1"), _open_by_bytes
+    # Direct reading takes only a window's columns from uncompressed strips. An opener cannot do it.
+    options = rasterio.Env(**_OPTIONS, GTIFF_DIRECT_IO=opener is None)
+    try:
+        with options, rasterio.open(name, driver=driver, opener=opener) as file:
+            yield file
+    except rasterio.errors.RasterioError as error:
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        raise ValueError(f"is damaged, or of a kind that GDAL cannot read ({cause})") from None
+
+
+def _open_by_bytes(name: str, mode: str = "rb") -> IO[Any]:
+    return Path(os.fsdecode(name.encode("latin-1"))).open(mode)
+
+
+def _check_sidecars(path: Path, file: Any) -> None:
+    """GDAL opens masks and overviews in any format, even one that names other files or URLs."""
+    if "OVERVIEW_FILE" in map(str.upper, file.tags(ns="OVERVIEWS")):
+        raise ValueError("names another file for its overviews, which is not followed")
+    for ending in (".msk", ".MSK", ".ovr", ".OVR"):
+        if os.path.exists(sidecar := Path(f"{path}{ending}")):  # noqa: PTH110  It may be too long.
+            try:
+                with _open(sidecar) as other:
+                    _check_sidecars(sidecar, other)
+            except ValueError as error:
+                raise ValueError(f"has a sidecar, {sidecar.name}, that {error}") from None
+
+
+def _check_aux(path: Path) -> None:
+    """Likewise for an Erdas .aux. The zero byte of a real one keeps it from passing for text."""
+    for ending in (".aux", ".AUX"):
+        for sidecar in filter(os.path.isfile, (path.with_suffix(ending), Path(f"{path}{ending}"))):
+            with sidecar.open("rb") as file:
+                head = file.read(len(_AUX_SIGNATURE) + 1)
+            if head[:-1].upper() == _AUX_SIGNATURE and head[-1]:
+                raise ValueError(f"has a sidecar, {sidecar.name}, that is damaged")
+
+
+@dataclass(frozen=True)
+class _Tones:
+    """From stored numbers to the values that a viewer shows."""
+
+    palette: NDArray[np.uint8] | None = None
+    bits: int = 8
+    inverted: bool = False
+
+    @classmethod
+    def of(cls, file: Any) -> "_Tones":
+        inverted = file.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
+        # For an inverted image GDAL makes up a palette, of only 8 bits.
+        if file.colorinterp[0] != ColorInterp.palette or inverted:
+            return cls(None, int(file.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8)), inverted)
+        colours = np.array([*file.colormap(1).values()], np.uint8)[:, :3]
+        return cls(colours[:, :1] if (colours == colours[:, :1]).all() else colours)
+
+    def apply(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self.palette is not None:
+            colours = self.palette.take(values[..., 0], axis=0, mode="clip")
+            return np.dstack([colours, values[..., 1:]]) if values.shape[2] > 1 else colours
+        if self.bits < 8:
+            values = in_eight_bits(values, 2**self.bits - 1)
+        if self.inverted:
+            grey = values[..., 0]
+            values[..., 0] = -grey if values.dtype.kind == "f" else ~grey
+        return values
+
+
+def _window(path: Path, tones: _Tones, rows: slice, columns: slice) -> NDArray[Any]:
+    window = Window.from_slices(rows, columns)
+    with _open(path) as file:
+        if file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION") == "DEFLATE":
+            _pages.check_deflate(path, rows, columns)
+        values = np.empty((window.height, window.width, file.count), file.dtypes[0])
+        file.read(window=window, out=np.moveaxis(values, 2, 0))
+        gaps = _gaps(file, window, values)
+    pixels = tones.apply(values)
+    if gaps is None:
+        return pixels
+    if pixels.shape != gaps.shape:
+        gaps = np.broadcast_to(gaps[..., :1], pixels.shape)
+    return np.ma.masked_array(pixels, gaps)
+
+
+def _gaps(file: Any, window: Window, values: NDArray[Any]) -> NDArray[np.bool_] | None:
+    flags = set(file.mask_flag_enums[0])
+    if flags & {MaskFlags.all_valid, MaskFlags.alpha}:
+        return None
+    gaps = np.moveaxis(file.read_masks(window=window), 0, 2) == 0
+    if file.nodata is not None and MaskFlags.nodata not in flags:  # A mask hides it from GDAL.
+        gaps |= _declared.equals(values, file.nodata)
+    return np.asarray(gaps)

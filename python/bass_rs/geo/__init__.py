@@ -1,0 +1,137 @@
+"""Label maps as maps: with coordinates, or as polygons. Needs the extra `geo`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bass_rs import _arguments, _declared
+from bass_rs._input import ChannelAxis
+from bass_rs._label_maps import read_labels
+from bass_rs.geo import _table
+from bass_rs.geo._place import Place
+
+if TYPE_CHECKING:
+    import geopandas
+    import xarray
+
+__all__ = ["polygons", "to_xarray"]
+
+
+def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> "xarray.DataArray":
+    """Give a label map the coordinates and the CRS of its scene.
+
+    Parameters
+    ----------
+    labels : (H, W) array
+        Any label map, or a map of classes. A Dask array stays lazy.
+    like : xarray.DataArray
+        The scene.
+    background : int, optional
+        The label of left-out pixels, which is declared as nodata. It is -1 by default, and there
+        is none for an unsigned type.
+
+    Returns
+    -------
+    xarray.DataArray
+        With rioxarray, its ``rio.to_raster`` writes a GeoTIFF.
+
+    Examples
+    --------
+    >>> import xarray
+    >>> scene = xarray.DataArray([[1, 1, 9], [1, 1, 9]], {"y": [15, 5], "x": [5, 15, 25]})
+    >>> labelled = to_xarray([[0, 0, 1], [0, 0, -1]], like=scene)
+    >>> int(labelled.sel(x=25, y=15)), int(labelled.rio.nodata)
+    (1, -1)
+    """
+    with _needing_the_extra("to_xarray"):
+        from bass_rs.geo import _grid
+
+    if not _declared.is_a(like, "xarray", "DataArray"):
+        raise TypeError(f"like must be an xarray.DataArray, got {_arguments.describe(like)}")
+    values = labels if _declared.is_a(labels, "dask.array", "Array") else np.asarray(labels)
+    if background is not None:
+        background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
+    elif values.dtype.kind in "if":
+        background = -1
+    return _grid.on_grid(values, like, background)
+
+
+def polygons(
+    labels: ArrayLike,
+    like: Any = None,
+    image: ArrayLike | None = None,
+    *,
+    background: int | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    threads: int | None = None,
+) -> "geopandas.GeoDataFrame":
+    """Outline and measure each region of a label map.
+
+    The outlines follow the pixels' sides, and neighbours share the vertices of their border, so
+    there are no gaps and no overlaps. A region in several pieces is a MultiPolygon.
+
+    Parameters
+    ----------
+    labels : (H, W) integer array
+        Any label map. Negative labels are left out.
+    like : xarray.DataArray or an open rasterio dataset, optional
+        Gives the coordinates and the CRS. By default that is `labels` or `image`, if one is a
+        DataArray. Otherwise x is the column and y the row.
+    image : array, optional
+        Gives the columns ``mean_BAND`` and ``std_BAND``. The bands of a DataArray keep their
+        names, and others are ``band1``, ``band2`` and so on.
+    background, mask, channel_axis, threads
+        As for `region_graph`.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        The rows of `region_graph`, with ``label``, the number of ``pixels``, and the ``area`` and
+        the centroid ``x``, ``y`` in the units of the CRS.
+
+    Examples
+    --------
+    >>> regions = polygons([[7, 7, 9], [3, 3, 9]], image=[[1, 3, 5], [0, 0, 5]])
+    >>> regions[["label", "area", "mean_band1"]].values.tolist()
+    [[3.0, 2.0, 0.0], [7.0, 2.0, 2.0], [9.0, 2.0, 5.0]]
+    >>> regions.geometry[2].bounds
+    (2.0, 0.0, 3.0, 2.0)
+    """
+    with _needing_the_extra("polygons"):
+        from bass_rs.geo import _grid, _outlines
+
+    threads = _arguments.threads(threads)
+    regions = read_labels(labels, background=background, threads=threads)
+    if like is None:
+        like = next((a for a in (labels, image) if _declared.is_a(a, "xarray", "DataArray")), None)
+    if like is None:
+        place = Place()
+    elif _declared.is_a(like, "xarray", "DataArray"):
+        place = _grid.locate(like, regions.shape)
+    else:
+        place = _place_of_dataset(like, regions.shape)
+    names = _grid.band_names(image, regions.shape)
+    columns = _table.measure(regions, place, names, image, mask, channel_axis, threads)
+    return _outlines.to_frame(columns | {"geometry": _outlines.trace(regions, place)}, place)
+
+
+def _place_of_dataset(like: Any, shape: tuple[int, int]) -> Place:
+    if not hasattr(like, "gcps"):
+        found = _arguments.describe(like)
+        raise TypeError(f"like must be an xarray.DataArray or a rasterio dataset, got {found}")
+    if like.shape != shape:
+        raise ValueError(f"like must have the labels' height and width, {shape}, got {like.shape}")
+    return Place.of(like)
+
+
+@contextmanager
+def _needing_the_extra(function: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        hint = f'geo.{function} needs {missing.name}: pip install "bass-rs[geo]"'
+        raise ModuleNotFoundError(hint, name=missing.name) from missing

@@ -1,0 +1,86 @@
+"""Polygons from a label map. GDAL traces them, and Shapely builds them all in a few calls."""
+
+from array import array
+from itertools import chain
+from typing import Any
+
+import geopandas
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from rasterio import features
+
+from bass_rs._input import Labels
+from bass_rs._label_maps import LabelMap
+from bass_rs.geo._place import Place
+from bass_rs.geo._table import Columns
+
+Indices = NDArray[np.intp]
+
+
+def trace(regions: LabelMap, place: Place) -> NDArray[np.object_]:
+    """Return one geometry for each region, in the order of their labels."""
+    place.require_transform()
+    if not len(regions.ids):
+        return np.empty(0, object)
+    # Flat arrays, since millions of tuples would keep the garbage collector busy.
+    points, ring_ends, piece_ends, owners = array("d"), [0], [0], []
+    for piece, row in features.shapes(regions.dense, mask=regions.dense >= 0):
+        for ring in piece["coordinates"]:
+            points.fromlist([*chain.from_iterable(ring)])
+            ring_ends.append(len(points) // 2)
+        piece_ends.append(len(ring_ends) - 1)
+        owners.append(int(row))
+
+    columns, rows = np.frombuffer(points).reshape(-1, 2).T.astype(np.intp)
+    rows, columns, ends = _with_junctions(regions.dense, rows, columns, np.array(ring_ends))
+    vertices = np.column_stack(place.to_map(rows, columns))
+    kind = shapely.GeometryType.POLYGON
+    pieces = shapely.from_ragged_array(kind, vertices, (ends, np.array(piece_ends)))
+    return _gather(pieces, np.array(owners))
+
+
+def to_frame(columns: Columns, place: Place) -> geopandas.GeoDataFrame:
+    return geopandas.GeoDataFrame(columns, geometry="geometry", crs=place.crs)
+
+
+def _with_junctions(
+    dense: Labels, rows: Indices, columns: Indices, ends: Indices
+) -> tuple[Indices, Indices, Indices]:
+    """Add a vertex wherever a straight side passes the border between two neighbours.
+
+    Only the neighbours have one there, so rounding or a change of CRS would open a sliver.
+    """
+    stride = dense.shape[1] + 1
+    corners = rows * stride + columns
+    moves = np.diff(corners, append=0)
+    moves[ends[1:] - 1] = 1  # A ring's last vertex leads nowhere, and is taken once.
+    steps = np.sign(moves) * np.where(np.abs(moves) < stride, 1, stride)
+    lengths = moves // steps
+    starts = np.cumsum(lengths) - lengths
+    walk = np.repeat(corners - starts * steps, lengths)
+    walk += np.arange(len(walk)) * np.repeat(steps, lengths)
+
+    kept = _junctions(dense).ravel()[walk]
+    kept[starts] = True
+    rows, columns = np.divmod(walk[kept], stride)
+    return rows, columns, np.append(0, np.cumsum(kept)[starts[ends[1:] - 1]])
+
+
+def _junctions(dense: Labels) -> NDArray[np.bool_]:
+    """The corners of pixels at which three or four borders meet."""
+    framed = np.pad(dense, 1, constant_values=-1)
+    upright = (framed[:, 1:] != framed[:, :-1]).view(np.uint8)
+    level = (framed[1:] != framed[:-1]).view(np.uint8)
+    return np.asarray(upright[1:] + upright[:-1] + level[:, 1:] + level[:, :-1] >= 3)
+
+
+def _gather(pieces: NDArray[Any], owners: Indices) -> NDArray[np.object_]:
+    counts = np.bincount(owners)
+    geometries = np.empty(len(counts), object)
+    geometries[owners] = pieces
+    shared = np.flatnonzero(counts[owners] > 1)
+    shared = shared[np.argsort(owners[shared], kind="stable")]
+    if len(shared):
+        shapely.multipolygons(pieces[shared], indices=owners[shared], out=geometries)
+    return geometries

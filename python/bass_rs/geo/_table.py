@@ -1,0 +1,50 @@
+"""The columns that describe regions, in a table or beside their polygons."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs._graph import region_graph
+from bass_rs._input import ChannelAxis
+from bass_rs._label_maps import LabelMap
+from bass_rs.geo._place import Place
+
+Columns = dict[str, NDArray[Any]]
+
+
+def measure(
+    regions: LabelMap,
+    place: Place,
+    names: Sequence[str | None],
+    image: ArrayLike | None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = -1,
+    threads: int | None = None,
+) -> Columns:
+    graph = region_graph(
+        regions.dense, image, mask=mask, channel_axis=channel_axis, threads=threads
+    )
+    x, y = place.to_map(*(graph.centroids + 0.5).T)
+    area = graph.areas * place.pixel_area
+    columns: Columns = {"label": regions.ids, "pixels": graph.areas, "area": area, "x": x, "y": y}
+    for kind, values in (("mean", graph.means), ("std", graph.stds)):
+        if values is not None:
+            # The prefix also keeps a spreadsheet from taking a name for a formula.
+            titles = (f"{kind}_{name}" for name in _distinct(names, values.shape[1]))
+            columns.update(zip(titles, values.T, strict=True))
+    return columns
+
+
+def _distinct(names: Sequence[str | None], count: int) -> list[str]:
+    """Names that differ even without letter case, as a GeoPackage needs. Or else numbers."""
+    given = names if len(names) == count else [None] * count
+    # A spreadsheet may start a new cell at any of these, even within quotes.
+    plain = [
+        re.sub(r'[\x00-\x1f,;"]+', " ", name or "").strip() or f"band{number}"
+        for number, name in enumerate(given, 1)
+    ]
+    if len({name.casefold() for name in plain}) < count:
+        return [f"{name}_{number}" for number, name in enumerate(plain, 1)]
+    return plain

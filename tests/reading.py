@@ -1,0 +1,29 @@
+"""Writing files, and reading them as the command does."""
+
+import numpy as np
+import pytest
+import rasterio
+
+from bass_rs.cli._picture import Limit
+from bass_rs.cli._read import read
+
+either_way = pytest.mark.parametrize("lazy", [False, True])
+
+
+def load(path, lazy=False, channel_axis=None):
+    """Return the values, and where every band has data unless that is everywhere."""
+    pixels = read(path, Limit(), channel_axis, lazy).pixels
+    pixels = pixels.compute() if hasattr(pixels, "compute") else pixels
+    return np.asarray(pixels), ~pixels.mask.any(2) if np.ma.is_masked(pixels) else None
+
+
+def difference(a, b):
+    return np.abs(a.astype(float) - b).mean()
+
+
+def write_geotiff(path, pixels, **options):
+    height, width, count = pixels.shape
+    size = {"height": height, "width": width, "count": count, "dtype": pixels.dtype}
+    file = rasterio.open(path, "w", driver="GTiff", **size, **options)
+    file.write(np.moveaxis(pixels, 2, 0))
+    return file

@@ -1,0 +1,118 @@
+"""xarray, Zarr and masked Dask arrays give what the same pixels give as a masked NumPy array."""
+
+from dataclasses import replace
+
+import dask.array as da
+import numpy as np
+import pytest
+import rioxarray
+import xarray
+import zarr
+from calls import CALLS, Scene, digest
+from maps import write_scene
+from numpy.testing import assert_array_equal
+
+import bass_rs
+
+SCENE = Scene.of(40, 50, 12)
+GAP = np.add(*np.indices((40, 50))) < 15
+FILLED = np.where(GAP[..., None], -9999, SCENE.image.astype("i2") * 9)
+MASKED = np.ma.masked_equal(FILLED, -9999)
+
+
+def labelled(values=FILLED, **attributes):
+    axes = ("y", "x", "band")[: values.ndim]
+    return xarray.DataArray(values, dims=axes, attrs=attributes or {"_FillValue": -9999})
+
+
+def stored():
+    array = zarr.array(FILLED, chunks=(16, 16, 1))
+    array.attrs["_FillValue"] = -9999
+    return array
+
+
+FORMS = {
+    "DataArray": labelled,
+    "bands first": lambda: labelled().transpose("band", "y", "x"),
+    "chunked": lambda: labelled().chunk(y=16, band=1),
+    "nodata": lambda: labelled(nodata=np.int16(-9999)),
+    "masked Dask": lambda: da.ma.masked_equal(da.from_array(FILLED, 16), -9999),
+    "masked Dask in a DataArray": lambda: labelled(FORMS["masked Dask"](), units="m"),
+    "Zarr": stored,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("call", CALLS)
+def test_every_call_leaves_out_what_is_declared(form, call):
+    # The usual calls of these three slice the image, which turns Zarr into NumPy.
+    if call in ("segment_many", "track"):
+        given, expected = (
+            next(getattr(bass_rs, call)([image], 12)) for image in (FORMS[form](), MASKED)
+        )
+        assert_array_equal(given, expected)
+    elif call == "pool":
+        given, expected = (bass_rs.pool(SCENE.labels, image) for image in (FORMS[form](), MASKED))
+        assert_array_equal(given, expected)
+    else:
+        given, expected = (replace(SCENE, image=image) for image in (FORMS[form](), MASKED))
+        assert digest(CALLS[call](given)) == digest(CALLS[call](expected))
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_tiles_leave_out_what_is_declared(form):
+    labels = bass_rs.segment_tiled(FORMS[form](), 20, tile_size=27).compute()
+    assert_array_equal(labels < 0, GAP)
+    assert_array_equal(labels, bass_rs.segment_tiled(MASKED, 20, tile_size=27))
+
+
+@pytest.mark.parametrize("function", [bass_rs.segment, bass_rs.slic, bass_rs.segment_tiled])
+def test_the_band_axis_may_be_named(function):
+    image = labelled().rename(band="dye").transpose("y", "dye", "x")
+    assert_array_equal(function(image, 20, channel_axis="dye"), function(MASKED, 20))
+    with pytest.raises(ValueError, match=r"channel_axis.*'y', 'dye', 'x'"):
+        function(image, 20, channel_axis="band")
+    with pytest.raises(ValueError, match="channel_axis"):
+        function(image, 20)
+
+
+@pytest.mark.parametrize("function", [bass_rs.segment_many, bass_rs.track])
+@pytest.mark.parametrize("kind", [lambda series: series, list, iter])
+def test_a_time_series_is_many_images(function, kind):
+    series = labelled().rename(band="dye").expand_dims(time=2)
+    given = function(kind(series), 12, channel_axis="dye")
+    assert_array_equal(list(given), list(function([MASKED, MASKED], 12)))
+
+
+def test_masks_labels_and_lists_of_bands_keep_their_gaps():
+    lazy = da.ma.masked_array(da.ones(GAP.shape, dtype=int), GAP)
+    for ones in (lazy, labelled(np.where(GAP, 255, 1), _FillValue=255)):
+        assert_array_equal(bass_rs.segment(SCENE.image, 9, mask=ones) < 0, GAP)
+        assert_array_equal(bass_rs.segment_tiled(SCENE.image, mask=ones) < 0, GAP)
+        assert bass_rs.pool(ones, np.ones(GAP.shape), "sum").tolist() == [(~GAP).sum()]
+        assert bass_rs.region_graph(ones).areas.tolist() == [(~GAP).sum()]
+        assert_array_equal(bass_rs.segment([ones, ones], 9, channel_axis=0) < 0, GAP)
+
+
+@pytest.mark.parametrize("function", [bass_rs.segment, bass_rs.segment_tiled])
+def test_a_saturated_colour_is_not_nodata(function):
+    colours = SCENE.image * ~GAP[..., None]
+    colours[-9:, :, 1] = 0
+    assert_array_equal(function(labelled(colours, nodata=0), 20), function(colours, 20, mask=~GAP))
+
+
+def test_nodata_is_compared_in_the_arrays_own_precision():
+    image = labelled(np.where(GAP, -3.4e38, FILLED[..., 0]).astype("f4"), _FillValue=-3.4e38)
+    assert_array_equal(bass_rs.segment(image, 9) < 0, GAP)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_file_behind_a_dataarray_is_read_tile_by_tile(tmp_path, rgb, masked):
+    bands = write_scene(tmp_path / "a.tif", rgb)
+    scene = rioxarray.open_rasterio(tmp_path / "a.tif", masked=masked)
+    labels = bass_rs.segment_tiled(scene)
+    assert_array_equal(labels < 0, bands.mask.all(2))
+    scene.close()
+    (tmp_path / "a.tif").unlink()
+    with pytest.raises(OSError, match=r"a\.tif"):
+        labels.compute()
