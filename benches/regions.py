@@ -33,17 +33,25 @@ def best_overlaps(tree: bass_rs.Hierarchy, truths: list[np.ndarray]) -> np.ndarr
 
 
 def quality(samples: list[Photograph]) -> None:
+    def coarse(labels: np.ndarray, truths: list[np.ndarray]) -> tuple[float, int]:
+        crumbs = np.bincount(labels.ravel()) < 0.005 * labels.size
+        return bass_rs.metrics.evaluate(labels, truths)["ue"], crumbs.sum()
+
     for method in (bass_rs.segment, bass_rs.slic):
         for connected in (False, True):
             scores = []
             for image, truths in samples:
                 tree = bass_rs.hierarchy(image, method(image), connected=connected)
-                scores.append((*best_overlaps(tree, truths), tree.select().max() + 1))
-            abo, covering, selected = np.mean(scores, axis=0)
+                scores.append((*best_overlaps(tree, truths), *coarse(tree.cut(12), truths)))
+            abo, covering, error, crumbs = np.mean(scores, axis=0)
             print(
-                f"from {method.__name__:7} connected={connected!s:5} "
-                f"abo {abo:.3f}  covering {covering:.3f}  selected regions {selected:.0f}"
+                f"from {method.__name__:7} connected={connected!s:5} abo {abo:.3f}  "
+                f"covering {covering:.3f}  cut(12): error {error:.3f}  crumbs {crumbs:.2f}"
             )
+    error, crumbs = np.mean(
+        [coarse(bass_rs.segment(image, 12), truths) for image, truths in samples], 0
+    )
+    print(f"segment(image, 12): error {error:.3f}  crumbs {crumbs:.2f}")
 
 
 def speed(samples: list[Photograph]) -> None:
@@ -90,14 +98,14 @@ def pooling(samples: list[Photograph]) -> None:
 
 
 def growth(samples: list[Photograph]) -> None:
-    """Leaves of 36 pixels, either side by side or as specks inside one large region."""
+    """Leaves side by side, as specks inside one large region, and as the islands of a mask."""
     tiled = np.tile(samples[0][0], (6, 6, 1))
     for side in (100, 316):
         image = np.ascontiguousarray(tiled[: 6 * side, : 6 * side])
         squares = np.arange(side * side).reshape(side, side).repeat(6, 0).repeat(6, 1)
         inside = np.arange(6 * side) % 6 < 4
         specks = np.where(np.outer(inside, inside), squares + 1, 0)
-        for name, labels in (("squares", squares), ("specks", specks)):
+        for name, labels in (("squares", squares), ("specks", specks), ("islands", specks - 1)):
             for connected in (False, True):
                 group = partial(bass_rs.hierarchy, image, labels, connected=connected, threads=1)
                 tree = group()

@@ -119,6 +119,7 @@ SCALARS = {
     "background": st.sampled_from([0, 1, -1, 255, 2**63, 2**64 - 1]),
     "color": st.tuples(*[st.integers(0, 255)] * 3),
     "area": between(1, 2**31 - 1) | st.floats(1, 30),
+    "min_area": between(0, 2**31 - 1) | st.floats(0, 30),
     "tile_size": st.integers(1, 20),
 }
 

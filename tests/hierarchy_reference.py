@@ -36,6 +36,7 @@ class Reference:
             cap = max(1, np.floor(8 * 64 * gradient[kept].sum() / max(1, kept.sum()))) / 64
             edges = np.minimum(1, gradient / cap)
         self.masks = [leaves == leaf for leaf in range(leaves.max() + 1)]
+        self.areas = np.bincount(leaves[kept])
         self.sides = defaultdict(list)
         for y, x in np.argwhere(kept):
             for other in ((y + 1, x), (y, x + 1)):
@@ -49,7 +50,8 @@ class Reference:
         colour = [np.sqrt(3 / channels.shape[2])] * channels.shape[2]
         means, deviations = [0.25 * c for c in colour] + [0.06] * 4, 0.19 * np.r_[colour, [1] * 4]
         self.vectors = np.array([self.vector(mask) for mask in self.masks])
-        scales = np.sqrt(self.vectors.var(0) + 0.5**2) if self.masks else 1
+        self.linked = sorted({i for i, _ in self.sides})
+        scales = np.sqrt(self.vectors[self.linked].var(0) + 0.5**2) if self.linked else 1
         self.factors = np.r_[means, deviations, 0.05, 0.05, 0.02, 0.02] / scales
 
     def vector(self, mask):
@@ -61,9 +63,10 @@ class Reference:
         change = np.linalg.norm(self.factors * moved)
         if (i, j) not in self.sides:
             return 1 + change
-        smaller = min(self.masks[i].sum(), self.masks[j].sum())
-        contact = (np.sqrt(smaller) / len(self.sides[i, j])) ** 0.25
-        return (np.mean(self.sides[i, j]) + change) * contact
+        areas = self.areas[[i, j]]
+        size = areas.mean() / self.areas[self.linked].mean()
+        factor = (size * np.sqrt(areas.min()) / len(self.sides[i, j])) ** 0.25
+        return (np.mean(self.sides[i, j]) + change) * factor
 
     def ranks(self):
         walk = nx.empty_graph(len(self.masks), nx.DiGraph)
@@ -75,7 +78,8 @@ class Reference:
     def first_pairs(self, connected):
         """The pairs of the first level, trying every second neighbour."""
         pairs, taken = set(), set()
-        for i in np.argsort(-self.ranks()).tolist():
+        least = np.array([min(self.dissimilarity(i, j) for j in self.graph[i]) for i in self.graph])
+        for i in np.argsort(self.areas * (least**2 + 1e-6) / self.ranks()).tolist():
             if i in taken or len(pairs) == round(0.15 * len(self.masks)):
                 continue
             near = nx.single_source_shortest_path_length(self.graph, i, 1 if connected else 2)

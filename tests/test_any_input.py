@@ -132,8 +132,9 @@ def check_hierarchy(case, tree):
     assert np.isfinite(tree.appearance).all()
     assert np.isfinite(tree.ranks).all()
     for labels in (tree.level(0), tree.level(-1), tree.select(), tree.select(0)):
-        np.testing.assert_array_equal(labels >= 0, kept)
-    assert tree.cut((tree.n_leaves + 1) // 2).max() + 1 == (tree.n_leaves + 1) // 2
+        np.testing.assert_array_equal(labels >= tree.start_label, kept)
+    half = (tree.n_leaves + 1) // 2
+    assert tree.cut(half).max() == int(case.get("start_label", 0)) + half - 1
     assert all(node.mask().sum() == node.area for node in tree.candidates()[-3:])
 
 
@@ -220,6 +221,7 @@ def test_any_arguments_for_tiles(data):
 def test_any_arguments_for_priors_and_methods(data):
     tree = bass_rs.hierarchy(np.eye(3), np.arange(9).reshape(3, 3))
     methods = {"i": tree.level, "n_regions": tree.cut, "threshold": tree.select}
+    methods["position"] = tree.enclosing
     methods |= {"crop": tree.candidates()[0].mask} | dict.fromkeys(_RANGES, bass_rs.Priors)
     name = data.draw(st.sampled_from(list(methods)))
     try_anything(methods[name], {}, name, data.draw)

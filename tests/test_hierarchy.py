@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import cdist
+from skimage import data as samples
 
 import bass_rs
 from bass_rs import _core
@@ -212,6 +213,91 @@ def test_islands_join_by_appearance():
     assert tree.cut(2).tolist() == [[0, -1, 1, -1, 0, -1, 1]]
 
 
+@pytest.fixture(scope="module")
+def tissue():
+    """An image, a mask of 521 pieces, and the one piece that holds 97% of it."""
+    image = samples.immunohistochemistry()
+    pieces = ndimage.label(image.min(axis=2) < 220)[0]
+    return image, pieces > 0, pieces == np.bincount(pieces.ravel())[1:].argmax() + 1
+
+
+@pytest.mark.parametrize("leaves", [bass_rs.segment, bass_rs.slic])
+def test_specks_in_a_mask_do_not_starve_its_main_piece(tissue, leaves):
+    image, mask, main = tissue
+    tree = hierarchy(image, leaves(image, mask=mask), mask=mask)
+    for count in (3, 12, 50, 200, 400):
+        cut = tree.cut(count)
+        assert cut.max() + 1 == count
+        assert len(np.unique(cut[main])) >= int(0.75 * count * main.sum() / mask.sum())
+        assert not set(cut[main]) & set(cut[mask & ~main])
+
+
+def test_islands_stay_apart_while_each_can_have_its_share(photograph):
+    pieces = ndimage.label(np.outer(*[np.arange(256) % 90 > 3] * 2))[0]
+    tree = hierarchy(photograph, mask=pieces > 0)
+    assert refines(tree.cut(9), pieces)
+    assert refines(tree.cut(20), pieces)
+
+
+@given(scenes(), st.integers(0, 60))
+def test_min_area_joins_small_regions_to_neighbours_and_no_others(scene, least):
+    image, labels, plain = scene
+    tree = hierarchy(image, labels, min_area=least - 0.5 if least else 0, channel_axis=-1)
+    before, leaves = plain.level(0), tree.level(0)
+    graph = Reference(image, before).graph
+    assert refines(before, leaves)
+    assert np.array_equal(leaves < 0, labels < 0)
+    assert np.array_equal(tree.areas[: tree.n_leaves], np.bincount(leaves[leaves >= 0]))
+    for leaf in range(tree.n_leaves):
+        members = np.unique(before[leaves == leaf]).tolist()
+        assert tree.ids[leaf] == plain.ids[members[0]]
+        assert nx.is_connected(graph.subgraph(members))
+        assert (plain.areas[members] >= least).sum() <= 1
+        whole = set(members) == nx.node_connected_component(graph, members[0])
+        assert tree.areas[leaf] >= least or whole
+
+
+def test_a_small_region_joins_the_neighbour_most_like_it():
+    image, labels = [[10] * 4 + [190] + [200] * 4], [[0] * 4 + [1] + [2] * 4]
+    assert hierarchy(image, labels, min_area=2).level(0).tolist() == [[0] * 4 + [1] * 5]
+
+
+@given(scenes(), st.sampled_from([1, -9, 2**31 - 500]))
+def test_start_label_shifts_every_map(scene, start):
+    image, labels, _ = scene
+    plain, tree = (hierarchy(image, labels, start_label=s, channel_axis=-1) for s in (0, start))
+    for view in (lambda t: t.level(0), lambda t: t.cut(1), lambda t: t.select()):
+        assert view(tree).dtype == np.int32
+        assert np.array_equal(view(tree), view(plain) + start)
+    assert np.array_equal(tree.candidates()[0].mask(), plain.level(0) == 0)
+
+
+@given(scenes(), st.data())
+def test_enclosing_lists_the_nodes_that_hold_a_pixel(scene, data):
+    _, labels, tree = scene
+    position = tuple(data.draw(st.integers(0, side - 1)) for side in labels.shape)
+    holding = [node for node in tree.candidates() if node.mask()[position]]
+    assert tree.enclosing(position) == sorted(holding, key=lambda node: node.area)
+    assert tree.enclosing(np.array(position)) == holding
+
+
+def test_a_coarse_cut_has_no_crumbs():
+    images = (samples.astronaut(), samples.coffee(), samples.chelsea(), samples.rocket())
+    cuts = [hierarchy(image).cut(12) for image in images]
+    assert sum((np.bincount(cut.ravel()) < 0.005 * cut.size).sum() for cut in cuts) <= 1
+
+
+def test_a_coarse_cut_on_bsds500_is_about_as_accurate_as_segment(bsds500):
+    errors, crumbs = [], []
+    for image, truths in bsds500:
+        both = hierarchy(image).cut(12), bass_rs.segment(image, 12)
+        errors.append([bass_rs.metrics.evaluate(labels, truths)["ue"] for labels in both])
+        crumbs.append((np.bincount(both[0].ravel()) < 0.005 * both[0].size).sum())
+    cut, direct = np.mean(errors, axis=0)
+    assert cut <= 1.1 * direct
+    assert np.mean(crumbs) <= 1
+
+
 def test_given_edges_decide_where_the_image_does_not():
     edges = np.zeros((40, 40))
     edges[:, 9:11] = 1
@@ -268,6 +354,11 @@ def test_the_tree_keeps_its_own_copy_of_the_labels():
         (lambda tree: tree.level(2), "level"),
         (lambda tree: tree.select(-1), "threshold"),
         (lambda tree: tree.select(np.nan), "threshold"),
+        (lambda tree: tree.enclosing((0, 2)), "position's column must be from 0 to 1, got 2"),
+        (lambda tree: tree.enclosing((0.5, 0)), "position's row"),
+        (lambda tree: tree.enclosing(1), "position"),
+        (lambda _: hierarchy([[0, 9]], min_area=-1), "min_area"),
+        (lambda _: hierarchy([[0, 9]], start_label=2**31 - 1), "start_label"),
         (lambda _: hierarchy([[0, 9]], [[0]]), "labels"),
         (lambda _: hierarchy([[0, 9]], connected="no"), "connected"),
         (lambda _: hierarchy([[0, 9]], background=0), "background"),

@@ -46,6 +46,17 @@ def test_a_hierarchy_is_cut_as_before(stored):
     np.testing.assert_array_equal(stored["tree"].cut(5), stored["cut5"])
 
 
+def test_a_hierarchy_has_every_method(stored):
+    tree = stored["tree"]
+    leaves, chain = tree.level(0), tree.enclosing((5, 7))
+    assert tree.start_label == leaves.min() == 0
+    assert (chain[0].node, chain[-1].area) == (leaves[5, 7], leaves.size)
+    assert all(region in tree.candidates() and region.mask()[5, 7] for region in chain)
+    np.testing.assert_array_equal(tree.select(0), leaves)
+    assert tree.select(np.inf).max() == 0 < tree.select().max()
+    np.testing.assert_array_equal(dataclasses.replace(tree, start_label=1).level(0), leaves + 1)
+
+
 def test_priors_keep_their_numbers_and_still_steer(stored, photograph):
     priors = stored["priors"]
     assert (priors.lightness_std, priors.colour_std) == (5.5, 3.5)

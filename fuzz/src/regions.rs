@@ -33,7 +33,7 @@ pub fn hierarchy(input: &mut Input) {
     assert!(vectors.iter().all(|value| value.is_finite()));
     let vectors: Vec<_> = vectors.chunks(found.appearances.dimensions()).collect();
     let borders: Vec<_> = found.borders.iter().map(|border| border.regions).collect();
-    let nodes = hierarchy::select(&exec, &found.tree, root + 1, &borders, &vectors, threshold);
+    let nodes = hierarchy::select(&exec, &found.tree, &borders, &vectors, threshold);
     let spans = found.tree.spans().unwrap();
     let chosen = nodes.unwrap().into_iter().map(|node| spans[node as usize]);
     let mut covered: Vec<_> = chosen.flat_map(|[start, end]| start..end).collect();

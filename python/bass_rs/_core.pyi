@@ -109,9 +109,16 @@ def hierarchy(
     edges: NDArray[np.float32] | None,
     threads: int | None,
 ) -> dict[str, Any]: ...
+def join_small(
+    features: Features,
+    dense: _Labels,
+    regions: int,
+    edges: NDArray[np.float32] | None,
+    min_area: int,
+    threads: int | None,
+) -> NDArray[np.uint32]: ...
 def select_nodes(
     parents: _Integers,
-    node_limit: int,
     borders: NDArray[np.uint32],
     appearance: NDArray[np.float32],
     threshold: float,

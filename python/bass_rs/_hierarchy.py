@@ -12,7 +12,7 @@ from bass_rs._bass import DEFAULT_COUNT, segment_features
 from bass_rs._borders import read_edges
 from bass_rs._graph import Floats, Integers
 from bass_rs._input import ChannelAxis, Labels, read_image
-from bass_rs._label_maps import paint, read_labels, row_blocks
+from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 
 # The default threshold, as a share of the contrast across a typical strong border.
 _THRESHOLD_SHARE = 0.9
@@ -23,13 +23,13 @@ class Hierarchy:
     """A binary tree over K regions, with N = 2K - 1 nodes. Made by `hierarchy`.
 
     The K leaves come first, then the other nodes in the order of merging. Every label map that it
-    returns is int32, numbers its regions from 0 in the order of their first leaves, and has -1
-    where a pixel is left out.
+    returns is int32, numbers its regions from `start_label` in the order of their first leaves,
+    and has one less where a pixel is left out.
 
     Attributes
     ----------
     ids : (K,) array
-        The label that each leaf had, ascending.
+        The label that each leaf had, ascending: the lowest, if `min_area` joined several.
     parents : (N,) int64 array
         Each node's parent, as ``higra.Tree`` takes it. The root, last, is its own.
     level_sizes : tuple of int
@@ -41,6 +41,8 @@ class Hierarchy:
         derivatives, then the standard deviations of the same.
     ranks : (K,) float64 array
         The leaves' PageRank.
+    start_label : int
+        The first label of its maps.
     """
 
     ids: NDArray[np.integer[Any]]
@@ -53,9 +55,9 @@ class Hierarchy:
     ranks: Floats
     _leaves: Labels
     _borders: NDArray[np.uint32]
-    _islands: int
     # Each node's start and end in an order of the leaves that keeps every node's together.
     _spans: NDArray[np.uint32]
+    start_label: int = 0
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -114,14 +116,32 @@ class Hierarchy:
         if threshold is None:
             threshold = self.default_threshold
         limit = _arguments.real("threshold", threshold, 0, math.inf)
-        connected = 2 * self.n_leaves - self._islands
-        nodes = _core.select_nodes(self.parents, connected, self._borders, self.appearance, limit)
+        nodes = _core.select_nodes(self.parents, self._borders, self.appearance, limit)
         return self._partition(nodes)
 
     def candidates(self) -> list["Candidate"]:
         """Return every node as a candidate region, in the order of `parents`."""
-        rows = enumerate(zip(self.areas.tolist(), self.boxes.tolist(), strict=True))
-        return [Candidate(node, area, tuple(box), self) for node, (area, box) in rows]
+        return self._candidates(np.arange(len(self.parents)))
+
+    def enclosing(self, position: tuple[int, int]) -> list["Candidate"]:
+        """Return the regions that hold a pixel, from its leaf to the root.
+
+        Parameters
+        ----------
+        position : (row, column)
+            A pixel of the image. If it is left out, no region holds it.
+        """
+        leaf = self._leaves[_read_position(position, self._leaves.shape)]
+        if leaf < 0:
+            return []
+        place, (starts, ends) = self._spans[leaf, 0], self._spans.T
+        return self._candidates(np.flatnonzero((starts <= place) & (place < ends)))
+
+    def _candidates(self, nodes: NDArray[np.intp]) -> list["Candidate"]:
+        rows = zip(
+            nodes.tolist(), self.areas[nodes].tolist(), self.boxes[nodes].tolist(), strict=True
+        )
+        return [Candidate(node, area, tuple(box), self) for node, area, box in rows]
 
     def _cut(self, n_regions: int) -> Labels:
         made = 2 * self.n_leaves - n_regions
@@ -135,7 +155,8 @@ class Hierarchy:
         first_leaves = np.full(len(nodes), self.n_leaves)
         np.minimum.at(first_leaves, groups, np.arange(self.n_leaves))
         numbers = np.bincount(first_leaves).cumsum(dtype=np.int32) - np.int32(1)
-        return paint(self._leaves, numbers[first_leaves[groups]], -1)
+        labels = numbers[first_leaves[groups]] + np.int32(self.start_label)
+        return paint(self._leaves, labels, self.start_label - 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,11 +196,13 @@ def hierarchy(
     image: ArrayLike,
     labels: ArrayLike | None = None,
     *,
+    min_area: float | None = None,
     connected: bool = False,
     edges: ArrayLike | None = None,
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    start_label: int = 0,
     threads: int | None = None,
 ) -> Hierarchy:
     """Merge regions by their appearance, level by level, until one is left.
@@ -190,17 +213,23 @@ def hierarchy(
         Any image, as for `segment`.
     labels : (H, W) integer array, optional
         The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
+    min_area : float, optional
+        A hard limit in pixels. Smaller regions of `labels` first join the neighbour most like
+        them, so the tree has fewer leaves, and no smaller node but for whole islands of a mask.
     connected : bool
-        Merge only regions that touch. By default a region may also join one that lies just beyond
-        a neighbour, such as the sky on both sides of a pole. A mask's islands join last either way.
+        Merge only regions that touch, and a mask's islands last. By default a region may also join
+        one that lies just beyond a neighbour, such as the sky on both sides of a pole, and the
+        specks of a mask join each other where they would otherwise use up the count.
     edges : (H, W) array, optional
         Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
     background : int, optional
         One more label to leave out of `labels`.
     mask : (H, W) bool array, optional
-        True where there is data. Other pixels, and those with NaN, are left out of the leaves.
+        True where there is data. Other pixels, and those that lack every band, are left out.
     channel_axis : int, None or "auto"
         The axis of `image` that holds its bands.
+    start_label : int
+        The first label of the tree's maps. Left-out pixels get ``start_label - 1``.
     threads : int, optional
         By default, the cores that this process may use.
 
@@ -218,14 +247,34 @@ def hierarchy(
     (4, (0, 0, 1, 4))
     """
     threads, connected = _arguments.threads(threads), _arguments.flag("connected", connected)
+    if min_area is not None:
+        min_area = _arguments.real("min_area", min_area, 0, math.inf)
     picture = read_image(image, mask, channel_axis, threads)
     if labels is None and background is not None:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
+    start_label = _arguments.start_label(start_label, math.prod(picture.shape))
     features = picture.features(threads)
     if labels is None:
         labels = segment_features(features, DEFAULT_COUNT, threads=threads)
     leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
     strengths = None if edges is None else read_edges(edges, leaves)
+    if min_area is not None:
+        least = math.ceil(min(min_area, _arguments.INT32_MAX))
+        numbers = _core.join_small(
+            features, leaves.dense, len(leaves.ids), strengths, least, threads
+        )
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+        leaves = LabelMap(leaves.ids[firsts], paint(leaves.dense, numbers.view(np.int32), -1))
     fields = _core.hierarchy(features, leaves.dense, len(leaves.ids), connected, strengths, threads)
-    return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, **fields)
+    return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, start_label=start_label, **fields)
+
+
+def _read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    found = _arguments.describe(position)
+    if not isinstance(position, tuple | list | np.ndarray) or not np.iterable(position):
+        raise TypeError(f"position must be (row, column), got {found}")
+    if len(position) != len(shape):
+        raise ValueError(f"position must be (row, column), got {found}")
+    axes = zip(("row", "column"), position, shape, strict=True)
+    return tuple(_arguments.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)

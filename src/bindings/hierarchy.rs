@@ -41,15 +41,32 @@ fn hierarchy<'py>(
     fields.set_item("level_sizes", PyTuple::new(py, found.level_sizes)?)?;
     fields.set_item("_spans", table(py, spans.into_flattened(), 2))?;
     fields.set_item("_borders", table(py, borders.into_flattened(), 2))?;
-    fields.set_item("_islands", found.islands)?;
     Ok(fields)
 }
 
-/// The largest homogeneous nodes among the first `node_limit`.
+/// Each region's new number, once those of less than `min_area` pixels have joined a neighbour.
+#[pyfunction]
+fn join_small<'py>(
+    features: &PyFeatures,
+    dense: PyReadonlyArray2<'py, i32>,
+    regions: usize,
+    edges: Option<PyReadonlyArray2<'py, f32>>,
+    min_area: u64,
+    threads: Option<usize>,
+) -> PyResult<Vector<'py, u32>> {
+    let (py, cells) = (dense.py(), Dense::new(&dense)?);
+    let edges = edges.as_ref().map(|edges| edges.as_slice()).transpose()?;
+    let numbers = run(py, threads, |exec| {
+        let lattice = cells.lattice(exec)?;
+        crate::hierarchy::join_small(exec, &features.0, &lattice, regions, edges, min_area)
+    })?;
+    Ok(numbers.into_pyarray(py))
+}
+
+/// The largest homogeneous nodes.
 #[pyfunction]
 fn select_nodes<'py>(
     parents: PyReadonlyArray1<'py, i64>,
-    node_limit: usize,
     borders: PyReadonlyArray2<'py, u32>,
     appearance: PyReadonlyArray2<'py, f32>,
     threshold: f64,
@@ -59,12 +76,13 @@ fn select_nodes<'py>(
     let nodes = run(py, Some(1), |exec| {
         let tree = Tree { parents: column(exec, parents, |&parent| parent as u32)? };
         let (borders, vectors) = (borders.as_chunks().0, memory::collect(vectors)?);
-        crate::hierarchy::select(exec, &tree, node_limit, borders, &vectors, threshold)
+        crate::hierarchy::select(exec, &tree, borders, &vectors, threshold)
     })?;
     Ok(nodes.into_pyarray(py))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(hierarchy, module)?)?;
+    module.add_function(wrap_pyfunction!(join_small, module)?)?;
     module.add_function(wrap_pyfunction!(select_nodes, module)?)
 }

@@ -96,8 +96,8 @@ impl Appearances {
         Ok(all)
     }
 
-    /// Adds the union of two nodes.
-    pub(super) fn join(&mut self, children: [u32; 2]) {
+    /// Adds the union of two nodes, and returns it.
+    pub(super) fn join(&mut self, children: [u32; 2]) -> u32 {
         let [a, b] = children.map(|child| child as usize);
         let Totals { stride, shapes, summaries } = &mut self.totals;
         let mut shape = shapes[a];
@@ -108,7 +108,9 @@ impl Appearances {
             sums.merge(&summaries[b * *stride + quad]);
             summaries.push(sums);
         }
-        self.describe(self.places.len());
+        let node = self.places.len();
+        self.describe(node);
+        node as u32
     }
 
     fn describe(&mut self, node: usize) {
@@ -123,6 +125,11 @@ impl Appearances {
 
     pub fn shapes(&self) -> &[Shape] {
         &self.totals.shapes
+    }
+
+    /// The number of looks that each node has.
+    pub(super) fn looks(&self) -> usize {
+        self.totals.stride
     }
 
     /// A look for each quad of channels, then one for the derivatives.

@@ -22,6 +22,7 @@ pub struct Metric<'a> {
     /// For each component, the square of its weight over its scale.
     look_factors: Vec<Look>,
     place_factors: [f32; 4],
+    mean_area: f32,
 }
 
 /// Sums that give the variance of four components over the regions.
@@ -51,15 +52,17 @@ impl Spread {
 
 impl<'a> Metric<'a> {
     pub fn new(exec: &Executor, appearances: &'a Appearances, nodes: &'a [u32]) -> Result<Self> {
-        let quads = appearances.of(0).len();
+        let quads = appearances.looks();
         let mut looks = memory::filled(quads, [Spread::default(); 2])?;
-        let mut places = Spread::default();
+        let (mut places, mut area) = (Spread::default(), 0.0);
         for_each(exec, nodes.len(), |region| {
             for (spreads, look) in looks.iter_mut().zip(appearances.of(nodes[region])) {
                 spreads[0].add(look.means);
                 spreads[1].add(look.deviations);
             }
-            places.add(appearances.place(nodes[region]).vector());
+            let place = appearances.place(nodes[region]);
+            places.add(place.vector());
+            area += f64::from(place.area);
         })?;
         // However many channels there are, together they weigh as much as three.
         let channel = (3.0 / appearances.channels() as f32).sqrt();
@@ -74,14 +77,21 @@ impl<'a> Metric<'a> {
             }
         }))?;
         let place_factors = places.factors(nodes.len(), PLACE_WEIGHTS);
-        Ok(Self { appearances, nodes, look_factors, place_factors })
+        let mean_area = (area / nodes.len() as f64) as f32;
+        Ok(Self { appearances, nodes, look_factors, place_factors, mean_area })
     }
 
-    /// The factor c, which favours a border that is long for the smaller of its two regions.
     #[inline(always)]
-    pub fn contact(&self, regions: [u32; 2], length: f32) -> f32 {
-        let area = |side: usize| self.appearances.place(self.nodes[regions[side] as usize]).area;
-        (area(0).min(area(1)).sqrt() / length).sqrt().sqrt()
+    pub fn area(&self, region: u32) -> f32 {
+        self.appearances.place(self.nodes[region as usize]).area
+    }
+
+    /// The factor c, which favours two regions that are small for their level, and a border that is
+    /// long for the smaller of them.
+    #[inline(always)]
+    pub fn geometry(&self, regions: [u32; 2], length: f32) -> f32 {
+        let [a, b] = regions.map(|region| self.area(region));
+        (a.min(b).sqrt() / length * (a + b) / (2.0 * self.mean_area)).sqrt().sqrt()
     }
 
     /// A(i|j) and A(j|i), for the regions i and j.

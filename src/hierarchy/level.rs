@@ -2,15 +2,18 @@
 
 use bytemuck::Zeroable;
 
+use super::appearance::Appearances;
 use super::dissimilarity::Metric;
 use crate::exec::Executor;
 use crate::graph::{Buckets, Keyed, Pair, for_each};
+use crate::labels::NONE;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
 /// What a border's dissimilarities cost, in pixels' worth.
 const BORDER_WORK: usize = 8;
 
+#[derive(Default)]
 pub struct Level {
     /// The tree's node for each region.
     pub nodes: Vec<u32>,
@@ -35,6 +38,18 @@ pub struct Link {
 pub type Links = Buckets<Link>;
 
 impl Level {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn area_of(&self, region: usize, all: &Appearances) -> u64 {
+        all.shapes()[self.nodes[region] as usize].area
+    }
+
+    pub fn area(&self, all: &Appearances) -> usize {
+        (0..self.len()).map(|region| self.area_of(region, all) as usize).sum()
+    }
+
     /// D(i|j) = (E + A(i|j)) c across every border.
     pub fn links(&self, exec: &Executor, metric: &Metric) -> Result<Links> {
         let mut costs = memory::zeroed::<[f32; 2]>(self.borders.len())?;
@@ -42,8 +57,8 @@ impl Level {
         exec.map(costs.chunks_mut(step).zip(self.borders.chunks(step)), |(costs, borders)| {
             for (costs, border) in costs.iter_mut().zip(borders) {
                 let edge = border.weight as f32 / (border.count as f32 * self.full_strength as f32);
-                let contact = metric.contact(border.regions, border.count as f32);
-                *costs = metric.changes(border.regions).map(|change| (edge + change) * contact);
+                let factor = metric.geometry(border.regions, border.count as f32);
+                *costs = metric.changes(border.regions).map(|change| (edge + change) * factor);
             }
         })?;
 
@@ -55,8 +70,47 @@ impl Level {
         })
     }
 
+    /// Moves the regions that touch no other to `islands`.
+    pub fn move_islands(&mut self, exec: &Executor, islands: &mut Self) -> Result<()> {
+        let (nodes, borders) = (&mut self.nodes, &mut self.borders);
+        let mut numbers = memory::filled(nodes.len(), NONE)?;
+        for_each(exec, borders.len(), |index| {
+            borders[index].regions.iter().for_each(|&region| numbers[region as usize] = 0);
+        })?;
+        let count = numbers.iter().filter(|&&number| number == NONE).count();
+        if count == 0 {
+            return Ok(());
+        }
+        islands.nodes.try_reserve(count)?;
+        let mut kept = 0;
+        for_each(exec, numbers.len(), |region| match numbers[region] {
+            NONE => islands.nodes.push(nodes[region]),
+            _ => (numbers[region], nodes[kept], kept) = (kept as u32, nodes[region], kept + 1),
+        })?;
+        nodes.truncate(kept);
+        for_each(exec, borders.len(), |index| {
+            borders[index].regions = borders[index].regions.map(|region| numbers[region as usize]);
+        })
+    }
+
+    /// Merges the `pairs` of regions in turn. `join` makes the parent of two nodes.
+    pub fn merge(
+        &mut self,
+        exec: &Executor,
+        pairs: &[[u32; 2]],
+        mut join: impl FnMut([u32; 2]) -> u32,
+    ) -> Result<()> {
+        let mut groups = UnionFind::new(self.len())?;
+        for_each(exec, pairs.len(), |index| {
+            let [a, b] = pairs[index].map(|region| groups.find(region));
+            groups.join(a, b);
+            self.nodes[a.min(b) as usize] = join([a, b].map(|group| self.nodes[group as usize]));
+        })?;
+        self.contract(exec, groups)
+    }
+
     /// Makes each group one region, which has the node of the group's first member.
-    pub fn contract(&mut self, exec: &Executor, groups: UnionFind) -> Result<()> {
+    fn contract(&mut self, exec: &Executor, groups: UnionFind) -> Result<()> {
         let (numbers, count) = groups.into_numbers();
         let mut next = 0;
         for (region, &number) in numbers.iter().enumerate() {

@@ -3,11 +3,13 @@
 mod appearance;
 mod derivatives;
 mod dissimilarity;
+mod islands;
 mod leaves;
 mod level;
 mod pagerank;
 mod pairing;
 mod selection;
+mod small;
 mod tree;
 
 pub use appearance::Appearances;
@@ -15,18 +17,17 @@ pub use selection::select;
 pub use tree::Tree;
 
 use crate::exec::Executor;
-use crate::graph::{Pair, ascending, for_each, sort};
+use crate::graph::{Pair, for_each};
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
+use dissimilarity::Metric;
 use leaves::Leaves;
 use level::Level;
 
 /// Second neighbours may merge while at least this many regions remain.
 const LEAST_FOR_JUMPS: usize = 50;
-/// An island is compared with this many of those that follow it in lightness.
-const ISLAND_REACH: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -41,8 +42,6 @@ pub struct Hierarchy {
     pub appearances: Appearances,
     /// The number of regions at each level.
     pub level_sizes: Vec<usize>,
-    /// The number of connected components of the leaves' graph.
-    pub islands: usize,
     /// The leaves that touch.
     pub borders: Vec<Pair>,
     /// The leaves' PageRank.
@@ -58,57 +57,82 @@ pub fn hierarchy(
     leaves: usize,
     options: Options,
 ) -> Result<Hierarchy> {
-    let Leaves { totals, borders, full_strength } =
-        Leaves::measure(exec, features, lattice, leaves, options.edges)?;
-    let mut result = Hierarchy {
-        tree: Tree::new(leaves)?,
-        appearances: Appearances::new(exec, totals, features.channels)?,
-        level_sizes: vec![leaves],
-        islands: leaves.min(1),
-        borders: memory::collect(borders.iter().copied())?,
-        ranks: memory::filled(leaves, 1.0 / leaves as f64)?,
-    };
-    let mut level = Level { nodes: memory::collect(0..leaves as u32)?, borders, full_strength };
-    while level.nodes.len() > 1 {
-        if level.borders.is_empty() {
-            result.islands = level.nodes.len();
-            level.borders = bridges(exec, &level, &result.appearances)?;
+    let (mut level, mut appearances) = first_level(exec, features, lattice, leaves, options.edges)?;
+    let borders = memory::copy(&level.borders)?;
+    let (mut tree, mut level_sizes) = (Tree::new(leaves)?, vec![leaves]);
+    let mut ranks = memory::filled(leaves, pagerank::UNLINKED)?;
+    let (mut islands, mut is_first) = (Level::default(), true);
+    while level.len() + islands.len() > 1 {
+        level.move_islands(exec, &mut islands)?;
+        let mut due = pairing::merges_due(level.len());
+        if !options.connected {
+            due = islands::merges_allowed(&level, &islands, &appearances, due);
         }
-        let metric = dissimilarity::Metric::new(exec, &result.appearances, &level.nodes)?;
-        let links = level.links(exec, &metric)?;
-        let ranks = pagerank::pagerank(exec, &links)?;
-        let jumps = !options.connected && level.nodes.len() >= LEAST_FOR_JUMPS;
-        let pairs = pairing::choose(exec, &links, &ranks, jumps.then_some(&metric))?;
-        if level.nodes.len() == leaves && !result.borders.is_empty() {
-            result.ranks = ranks;
-        }
-
-        let mut groups = UnionFind::new(level.nodes.len())?;
-        for_each(exec, pairs.len(), |index| {
-            let [a, b] = pairs[index].map(|region| groups.find(region));
-            let children = [a, b].map(|group| level.nodes[group as usize]);
-            groups.join(a, b);
-            level.nodes[a.min(b) as usize] = result.tree.join(children);
-            result.appearances.join(children);
+        let (merging, pairs) = if due == 0 {
+            let pairs = islands::choose(exec, &islands, &appearances)?;
+            (&mut islands, pairs)
+        } else {
+            let metric = Metric::new(exec, &appearances, &level.nodes)?;
+            let links = level.links(exec, &metric)?;
+            let found = pagerank::pagerank(exec, &links)?;
+            if std::mem::take(&mut is_first) {
+                for_each(exec, level.len(), |at| ranks[level.nodes[at] as usize] = found[at])?;
+            }
+            let jumps = !options.connected && level.len() >= LEAST_FOR_JUMPS;
+            let pairs = pairing::choose(exec, &links, &metric, &found, jumps, due)?;
+            (&mut level, pairs)
+        };
+        merging.merge(exec, &pairs, |children| {
+            appearances.join(children);
+            tree.join(children)
         })?;
-        level.contract(exec, groups)?;
-        result.level_sizes.push(level.nodes.len());
+        level_sizes.push(level.len() + islands.len());
     }
-    Ok(result)
+    let total: f64 = ranks.iter().sum();
+    ranks.iter_mut().for_each(|rank| *rank /= total);
+    Ok(Hierarchy { tree, appearances, level_sizes, borders, ranks })
 }
 
-/// Borders of full strength between regions that touch nothing, so that the tree gets its root.
-fn bridges(exec: &Executor, level: &Level, appearances: &Appearances) -> Result<Vec<Pair>> {
-    let count = level.nodes.len();
-    let lightness = |region: usize| appearances.of(level.nodes[region])[0].means[0];
-    let order = ascending(exec, count, lightness)?;
-    let mut bridges = memory::with_capacity(count * ISLAND_REACH)?;
-    for_each(exec, count, |place| {
-        let a = order[place];
-        for &b in order[place + 1..].iter().take(ISLAND_REACH) {
-            let regions = [a.min(b), a.max(b)];
-            bridges.push(Pair { regions, count: 1, weight: level.full_strength });
+/// Joins each of the regions `0..count` that has less than `min_area` pixels to a neighbour, until
+/// only islands are that small. Returns the new number of each, in the order of their first members.
+pub fn join_small(
+    exec: &Executor,
+    features: &Features,
+    lattice: &Lattice,
+    count: usize,
+    edges: Option<&[f32]>,
+    min_area: u64,
+) -> Result<Vec<u32>> {
+    let (mut level, mut appearances) = first_level(exec, features, lattice, count, edges)?;
+    let (mut groups, mut islands) = (UnionFind::new(2 * count)?, Level::default());
+    loop {
+        level.move_islands(exec, &mut islands)?;
+        let links = level.links(exec, &Metric::new(exec, &appearances, &level.nodes)?)?;
+        let area = |region| level.area_of(region, &appearances);
+        // A few at a time, so that most choose among neighbours as they have become.
+        let pairs = small::choose(exec, &links, area, min_area, pairing::merges_due(level.len()))?;
+        if pairs.is_empty() {
+            let (mut numbers, _) = groups.into_numbers();
+            numbers.truncate(count);
+            return Ok(numbers);
         }
-    })?;
-    sort(exec, &bridges)
+        level.merge(exec, &pairs, |children| {
+            let node = appearances.join(children);
+            children.into_iter().for_each(|child| _ = groups.join(child, node));
+            node
+        })?;
+    }
+}
+
+fn first_level(
+    exec: &Executor,
+    features: &Features,
+    lattice: &Lattice,
+    count: usize,
+    edges: Option<&[f32]>,
+) -> Result<(Level, Appearances)> {
+    let Leaves { totals, borders, full_strength } =
+        Leaves::measure(exec, features, lattice, count, edges)?;
+    let level = Level { nodes: memory::collect(0..count as u32)?, borders, full_strength };
+    Ok((level, Appearances::new(exec, totals, features.channels)?))
 }

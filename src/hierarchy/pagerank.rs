@@ -6,6 +6,8 @@ use crate::graph::for_each;
 use crate::{Result, memory};
 
 const DAMPING: f64 = 0.85;
+/// The rank of a region that touches no other.
+pub const UNLINKED: f64 = 1.0 - DAMPING;
 /// The sweeps stop when the ranks change by less than this in all.
 const TOLERANCE: f64 = 1e-6;
 /// Keeps the weight of a border finite where the dissimilarity is zero.
@@ -13,7 +15,7 @@ const EPSILON: f32 = 1e-9;
 /// The best over-relaxation for a reversible walk, 2 / (1 + sqrt(1 - DAMPING^2)), is 1.31.
 const RELAXATION: f64 = 1.25;
 
-/// The ranks, which sum to 1.
+/// The ranks, which average 1 if every region has a link.
 ///
 /// Solves x = 1 - d + d W'x by over-relaxed Gauss-Seidel sweeps, which take a fraction of the
 /// power method's steps. They drop to plain sweeps, which always converge, if they gain too little.
@@ -48,7 +50,6 @@ pub fn pagerank(exec: &Executor, links: &Links) -> Result<Vec<f64>> {
             total += ranks[region];
         })?;
         if change < TOLERANCE * total {
-            ranks.iter_mut().for_each(|rank| *rank /= total);
             return Ok(ranks);
         }
         if change > DAMPING * last_change {

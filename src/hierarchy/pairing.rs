@@ -11,32 +11,43 @@ use crate::{Result, memory};
 const SHARE: f64 = 0.3;
 /// A region i merges with its choice j only if D(i|j) is at least this times D(j|i).
 const SYMMETRY: f32 = 0.9;
+/// Lets size and rank decide the order where regions look the same.
+const LEAST_LOSS: f32 = 1e-6;
 /// Stands for the edge term between second neighbours.
 const JUMP_PENALTY: f32 = 1.0;
 /// The most second neighbours that are reached through one first neighbour.
 const JUMP_REACH: usize = 16;
 /// The ranking has stalled if it finds less than one in so many of the merges due.
 const STALL: usize = 4;
-/// The regions are tried in this many batches of falling rank.
+/// The regions are tried in this many batches.
 const BATCHES: usize = 8;
 
-/// The pairs to merge, the least dissimilar first. No pair is implied by those before it.
+/// The merges that a level of `count` regions should make.
+pub fn merges_due(count: usize) -> usize {
+    ((SHARE / 2.0 * count as f64).round() as usize).max(1).min(count.saturating_sub(1))
+}
+
+/// Up to `due` pairs to merge, the least dissimilar first. No pair is implied by those before it.
 ///
-/// Given a metric for `jumps`, second neighbours may pair too.
+/// With `jumps`, second neighbours may pair too.
 pub fn choose(
     exec: &Executor,
     links: &Links,
+    metric: &Metric,
     ranks: &[f64],
-    jumps: Option<&Metric>,
+    jumps: bool,
+    due: usize,
 ) -> Result<Vec<[u32; 2]>> {
-    let count = links.keys();
-    let linked = links.starts.windows(2).filter(|ends| ends[0] < ends[1]).count();
-    let due = (SHARE / 2.0 * linked as f64).round().max(1.0) as usize;
+    let (count, jumps) = (links.keys(), jumps.then_some(metric));
     let mut taken = memory::filled(count, false)?;
     let mut medians = Medians::new(links)?;
     let mut found = memory::with_capacity(due)?;
-    let order = ascending(exec, count, |region| -ranks[region] as f32)?;
-    // A batch's choices are worked out in the order of memory, and only then granted by rank.
+    // By rank alone, a small and distinct region would never have its turn.
+    let order = ascending(exec, count, |region| {
+        let least = links.of(region).iter().fold(f32::INFINITY, |least, link| least.min(link.cost));
+        metric.area(region as u32) * (least * least + LEAST_LOSS) / ranks[region] as f32
+    })?;
+    // A batch's choices are worked out in the order of memory, and only then granted in turn.
     let batch_len = count.div_ceil(BATCHES);
     let mut batch_of = memory::zeroed::<u8>(count)?;
     for_each(exec, count, |place| batch_of[order[place] as usize] = (place / batch_len) as u8)?;

@@ -5,29 +5,33 @@ use std::ops::Range;
 use super::Tree;
 use crate::exec::Executor;
 use crate::graph::{Buckets, ascending, for_each};
+use crate::labels::NONE;
+use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
 /// Up to this many leaves are compared pair by pair.
 const FEW: usize = 24;
 
-/// The largest nodes below `node_limit` in which every two leaves within two steps of each other,
+/// The largest nodes within one island in which every two leaves within two steps of each other,
 /// along `borders`, have `vectors` less than `threshold` apart. They partition the leaves.
 pub fn select(
     exec: &Executor,
     tree: &Tree,
-    node_limit: usize,
     borders: &[[u32; 2]],
     vectors: &[&[f32]],
     threshold: f64,
 ) -> Result<Vec<u32>> {
-    let spans = tree.spans()?;
+    let (spans, islands) = (tree.spans()?, islands(exec, tree, borders)?);
     let mut line = Line::new(exec, &spans[..tree.leaves()], borders, vectors, threshold)?;
     let (mut selected, mut chain, mut start) = (Vec::new(), Vec::new(), 0);
     while start < tree.leaves() {
         // The nodes that start here, each within the next. The homogeneous ones come first.
         chain.clear();
         let mut node = line.leaves[start] as usize;
-        while chain.last() != Some(&node) && node < node_limit && spans[node][0] as usize == start {
+        while chain.last() != Some(&node)
+            && islands[node] != NONE
+            && spans[node][0] as usize == start
+        {
             memory::push(&mut chain, node)?;
             node = tree.parents[node] as usize;
         }
@@ -45,6 +49,21 @@ pub fn select(
         start = end(good);
     }
     Ok(selected)
+}
+
+/// The island in which each node lies, or `NONE` if it spans several.
+fn islands(exec: &Executor, tree: &Tree, borders: &[[u32; 2]]) -> Result<Vec<u32>> {
+    const UNSEEN: u32 = NONE - 1;
+    let mut sets = UnionFind::new(tree.leaves())?;
+    for_each(exec, borders.len(), |index| _ = sets.join(borders[index][0], borders[index][1]))?;
+    let (mut islands, _) = sets.into_numbers();
+    islands.try_reserve_exact(tree.leaves())?;
+    islands.resize(tree.parents.len(), UNSEEN);
+    for_each(exec, islands.len(), |node| {
+        let (own, parent) = (islands[node], &mut islands[tree.parents[node] as usize]);
+        *parent = if *parent == UNSEEN || *parent == own { own } else { NONE };
+    })?;
+    Ok(islands)
 }
 
 /// The leaves in the order that makes each node a span.

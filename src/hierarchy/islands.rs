@@ -1,0 +1,54 @@
+//! Regions that touch no other: the islands of a mask, once each has become whole.
+
+use super::appearance::Appearances;
+use super::dissimilarity::Metric;
+use super::level::Level;
+use super::pairing::merges_due;
+use crate::exec::Executor;
+use crate::graph::{ascending, for_each};
+use crate::labels::least_labels;
+use crate::{Result, memory};
+
+/// An island is compared with this many of those that follow it in lightness.
+const REACH: usize = 4;
+/// Lets size decide among islands that look the same.
+const LEAST_CHANGE: f32 = 0.05;
+/// What an island's comparisons cost, in pixels' worth.
+const WORK: usize = 8 * REACH;
+
+/// How many of `due` merges among the regions of `level` leave them their share of the count,
+/// which `islands` draw on too.
+pub fn merges_allowed(level: &Level, islands: &Level, all: &Appearances, due: usize) -> usize {
+    if islands.len() < 2 {
+        return due;
+    }
+    let (area, count) = (level.area(all), level.len() + islands.len());
+    let total = area + islands.area(all);
+    let is_fair =
+        |&merges: &usize| level.len() - merges >= least_labels(area, total, count - merges);
+    (1..=due).take_while(is_fair).count()
+}
+
+/// The pairs of islands to merge, the small and alike first. No pair is implied by the others.
+pub fn choose(exec: &Executor, islands: &Level, all: &Appearances) -> Result<Vec<[u32; 2]>> {
+    let metric = Metric::new(exec, all, &islands.nodes)?;
+    let order = ascending(exec, islands.len(), |island| all.of(islands.nodes[island])[0].means[0])?;
+    let cost = |pair: [u32; 2]| {
+        let [there, back] = metric.changes(pair);
+        (LEAST_CHANGE + there.max(back)) * metric.area(pair[0]).min(metric.area(pair[1])).sqrt()
+    };
+    // Each island chooses one further on, so the choices close no cycle.
+    let mut choices = memory::filled(order.len() - 1, (f32::INFINITY, [0; 2]))?;
+    let step = exec.task_len(choices.len(), WORK);
+    exec.map(choices.chunks_mut(step).enumerate(), |(task, choices)| {
+        for (place, choice) in (task * step..).zip(choices) {
+            let pairs = order[place + 1..].iter().take(REACH).map(|&other| [order[place], other]);
+            let cheapest = pairs.map(|pair| (cost(pair), pair)).min_by(|a, b| a.0.total_cmp(&b.0));
+            *choice = cheapest.expect("an island further on");
+        }
+    })?;
+    let cheapest = ascending(exec, choices.len(), |place| choices[place].0)?;
+    let mut pairs = memory::zeroed(merges_due(islands.len()))?;
+    for_each(exec, pairs.len(), |index| pairs[index] = choices[cheapest[index] as usize].1)?;
+    Ok(pairs)
+}
