@@ -3,6 +3,8 @@
 python benches/regions.py BSDS500 [PART...]
 """
 
+import time
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,6 +14,11 @@ from skimage.graph import rag_mean_color
 from timing import milliseconds
 
 import bass_rs
+
+
+def cpu_milliseconds(calls: list[Callable[[], object]], repeats: int) -> list[float]:
+    methods = {str(index): lambda _, call=call: call() for index, call in enumerate(calls)}
+    return [*milliseconds(methods, [None], repeats, 0, time.process_time).values()]
 
 
 def best_overlaps(tree: bass_rs.Hierarchy, truths: list[np.ndarray]) -> np.ndarray:
@@ -63,13 +70,13 @@ def speed(samples: list[Photograph]) -> None:
             "region_graph": lambda pair, n=threads: bass_rs.region_graph(*pair[::-1], threads=n),
         }
         times = milliseconds(calls, pairs, repeats=15)
-        print(f"{threads=}:", *(f"{name} {time:.2f} ms" for name, time in times.items()))
+        print(f"{threads=}:", *(f"{name} {taken:.2f} ms" for name, taken in times.items()))
     peer = milliseconds({"peer": lambda pair: rag_mean_color(*pair)}, pairs[:2], 2)["peer"]
     print(f"scikit-image's rag_mean_color: {peer:.0f} ms")
 
 
 def pooling(samples: list[Photograph]) -> None:
-    """How many times as fast as SciPy, which takes one band at a time."""
+    """How many times as fast on one thread as SciPy, which takes one band at a time."""
     peers = {
         "mean": ndimage.mean,
         "sum": ndimage.sum_labels,
@@ -77,24 +84,17 @@ def pooling(samples: list[Photograph]) -> None:
         "max": ndimage.maximum,
         "median": ndimage.median,
     }
-    for image, count, repeats in ((samples[0].image, 500, 15), (mosaic(samples, 4), 8000, 3)):
+    for image, count, repeats in ((samples[0].image, 500, 25), (mosaic(samples, 4), 8000, 3)):
         labels, index = bass_rs.segment(image, count), np.arange(count)
         grey = image.mean(axis=2, dtype=np.float32)
         for name, values in (("8-bit RGB", image), ("float32 grey", grey)):
             bands, ratios = np.moveaxis(np.atleast_3d(values), 2, 0), []
             for how, peer in peers.items():
-                ours = partial(bass_rs.pool, labels, values, how)
+                ours = partial(bass_rs.pool, labels, values, how, threads=1)
                 theirs = [partial(peer, band, labels, index) for band in bands]
-                calls = {
-                    "peer": lambda _, calls=theirs: [call() for call in calls],
-                    "one": lambda _, call=ours: call(threads=1),
-                    "two": lambda _, call=ours: call(threads=2),
-                }
-                slow, one, two = milliseconds(
-                    calls, [None], 5 * repeats if how in ("mean", "sum") else repeats, 0
-                ).values()
-                ratios.append(f"{how} {slow / one:.1f} ({slow / two:.1f})")
-            print(f"{labels.shape} {name}, one thread (two):", ", ".join(ratios), flush=True)
+                fast, *slow = cpu_milliseconds([ours, *theirs], repeats)
+                ratios.append(f"{how} {sum(slow) / fast:.1f}")
+            print(f"{labels.shape} {name}:", ", ".join(ratios), flush=True)
 
 
 def growth(samples: list[Photograph]) -> None:
@@ -109,10 +109,7 @@ def growth(samples: list[Photograph]) -> None:
             for connected in (False, True):
                 group = partial(bass_rs.hierarchy, image, labels, connected=connected, threads=1)
                 tree = group()
-                grouping, selecting = (
-                    milliseconds({"": lambda call: call()}, [call], 3)[""]
-                    for call in (group, tree.select)
-                )
+                grouping, selecting = cpu_milliseconds([group, tree.select], 3)
                 print(
                     f"{tree.n_leaves:6} {name:7} connected={connected!s:5} {tree.n_levels} levels, "
                     f"hierarchy {grouping:.0f} ms, select {selecting:.0f} ms"

@@ -12,6 +12,7 @@ def milliseconds(
     inputs: Sequence[Any],
     repeats: int,
     pause: float = 0.05,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Return each method's mean time for an input."""
     seconds = np.empty((repeats, len(methods), len(inputs)))
@@ -19,7 +20,7 @@ def milliseconds(
         for column, method in enumerate(methods.values()):
             time.sleep(pause)  # The last method's threads may still be spinning.
             for row, given in enumerate(inputs):
-                start = time.perf_counter()
+                start = clock()
                 method(given)
-                seconds[repeat, column, row] = time.perf_counter() - start
+                seconds[repeat, column, row] = clock() - start
     return dict(zip(methods, 1e3 * seconds.min(axis=0).mean(axis=1), strict=True))
