@@ -2,11 +2,11 @@
 
 use std::hint::black_box;
 
-use bass_rs::bass::{self, Priors, Sampler, Settings};
+use bass_rs::bass::{self, Sampler, Settings};
 use bass_rs::exec::{Executor, Vectors};
 use bass_rs::image::{Features, srgb_to_lab};
+use bass_rs::space::plane::find_junctions;
 use bass_rs::stats::{Statistics, Tally};
-use bass_rs::topology::find_junctions;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
 const HEIGHT: usize = 320;
@@ -27,7 +27,7 @@ fn scene() -> Vec<[u8; 3]> {
 
 fn kernels(criterion: &mut Criterion) {
     let (rgb, mut features) = (scene(), Features::zeroed(HEIGHT, WIDTH, 3).unwrap());
-    let settings = Settings { n_segments: COUNT, adaptive: false, priors: Priors::default() };
+    let settings = Settings::new(COUNT);
     for (name, vectors) in Vectors::available() {
         let exec = &Executor::new(Some(1)).with_vectors(vectors);
         let mut group = criterion.benchmark_group(name);

@@ -12,13 +12,15 @@ pub mod image;
 
 pub mod labels;
 
-pub mod topology;
+pub mod space;
 
 pub mod stats;
 
 pub mod graph;
 
 pub mod bass;
+
+pub mod video;
 
 pub mod slic;
 

@@ -61,8 +61,8 @@ impl<'a> Input<'a> {
     pub fn settings(&mut self, adaptive: bool) -> Settings {
         let usual = Priors::default();
         let odd = Priors {
-            lightness_std: self.real(usual.lightness_std, 0.01, 1e3),
-            colour_std: self.real(usual.colour_std, 0.01, 1e3),
+            lightness_std: self.flag().then(|| self.real(5.5, 0.01, 1e3)),
+            colour_std: self.flag().then(|| self.real(3.5, 0.01, 1e3)),
             colour_strength: self.real(usual.colour_strength, 1e-3, 1e3),
             shape_scale: self.real(usual.shape_scale, 1e-3, 1e3),
             shape_strength: self.real(usual.shape_strength, 1e-3, 1e3),
@@ -74,8 +74,8 @@ impl<'a> Input<'a> {
             evenness: self.real(usual.evenness, 0.0, 1e3),
             log_alpha: self.flag().then(|| self.one_of(&[1.0, -1.0]) * self.real(30.0, 0.0, 1e30)),
         };
-        let priors = self.one_of(&[usual, odd]).with_regularity(self.real(1.0, 0.01, 100.0));
-        Settings { n_segments: self.count(), adaptive, priors }
+        let (priors, regularity) = (self.one_of(&[usual, odd]), self.real(1.0, 0.01, 100.0));
+        Settings { adaptive, regularity, priors, ..Settings::new(self.count()) }
     }
 
     /// Bytes in square blocks, row by row.

@@ -1,6 +1,7 @@
 //! BASS, its sampler and its tracker, and SLIC.
 
-use bass_rs::bass::{self, Sampler, Tracker};
+use bass_rs::bass::{self, Sampler};
+use bass_rs::video::Tracker;
 
 use crate::input::Input;
 use crate::promises::{assert_count, assert_fit, assert_partition, presence, renumbered};
@@ -8,8 +9,11 @@ use crate::testing::count_components;
 
 pub fn fit(input: &mut Input) {
     let (execs, adaptive) = ([input.executor(), input.executor()], input.flag());
-    let (settings, mut features) = (input.settings(adaptive), input.image());
-    let [fit, again] = execs.map(|exec| bass::fit(&exec, &mut features, settings).unwrap());
+    let (settings, image) = (input.settings(adaptive), input.image());
+    let [(fit, features), (again, _)] = execs.map(|exec| {
+        let mut features = image.clone();
+        (bass::fit(&exec, &mut features, settings).unwrap(), features)
+    });
     assert_fit(&features, settings, &fit);
     assert_eq!(fit.lattice, again.lattice, "vector widths differ");
 }

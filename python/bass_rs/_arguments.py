@@ -49,6 +49,8 @@ def flag(name: str, value: object) -> bool:
 
 def n_segments(value: object) -> int:
     """No image has more pixels than INT32_MAX, so any larger count means the same."""
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        value = max(round(min(real("n_segments", value, 0.5, sys.float_info.max), INT32_MAX)), 1)
     return min(integer("n_segments", value, 1), INT32_MAX)
 
 

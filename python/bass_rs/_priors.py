@@ -63,21 +63,21 @@ class Priors:
     True
     """
 
-    lightness_std: float = 5.5
-    colour_std: float = 3.5
-    colour_strength: float = 0.7
-    shape_scale: float = 0.35
-    shape_strength: float = 0.05
-    sweep_colour_strength: float = 1.6
-    sweep_shape_strength: float = 0.08
+    lightness_std: float | None = None
+    colour_std: float | None = None
+    colour_strength: float = 0.61
+    shape_scale: float = 0.056
+    shape_strength: float = 0.14
+    sweep_colour_strength: float = 2.0
+    sweep_shape_strength: float = 0.05
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
     potts: float = 0.19
-    evenness: float = 0.18
+    evenness: float = 0.058
     log_alpha: float | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
-            if not (name == "log_alpha" and value is None):
+            if value is not None or name not in ("lightness_std", "colour_std", "log_alpha"):
                 object.__setattr__(self, name, _arguments.real(name, value, least, most))

@@ -12,11 +12,26 @@ pub fn ln(x: f32) -> f32 {
     exponent as f32 * std::f32::consts::LN_2 + s * series
 }
 
-/// Stirling's series for ln Γ(z), within 0.004 from z = 1/2 on.
+pub const HALF_LN_TWO_PI: f32 = 0.918_938_5;
+
+/// What ln Γ(z) exceeds (z - 1/2) ln z - z + ln(2π) / 2 by, within 0.004 from z = 1/2 on.
 #[inline(always)]
-pub fn ln_gamma(z: f32) -> f32 {
-    const HALF_LN_TWO_PI: f32 = 0.918_938_5;
-    (z - 0.5) * ln(z) - z + HALF_LN_TWO_PI + z / (12.0 * z * z + 0.33)
+pub fn stirling_rest(z: f32) -> f32 {
+    z / (12.0 * z * z + 0.33)
+}
+
+/// A positive float's bits are its logarithm to base 2, within 0.09.
+#[inline(always)]
+pub fn rough_log2(x: f32) -> f32 {
+    x.to_bits() as i32 as f32 / (1 << 23) as f32 - 127.0
+}
+
+/// The inverse of `rough_log2`, for powers from -60 to 60, and level beyond them.
+#[inline(always)]
+pub fn rough_exp2(power: f32) -> f32 {
+    // Adding 2^8 leaves the biased power in the mantissa, in fixed point.
+    let biased = at_most(at_least(power, -60.0), 60.0) + (127.0 + 256.0);
+    f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
 }
 
 /// `max` without the care for NaN that keeps it from being one instruction.
@@ -25,18 +40,24 @@ pub fn at_least(value: f32, floor: f32) -> f32 {
     if value > floor { value } else { floor }
 }
 
+#[inline(always)]
+pub fn at_most(value: f32, ceiling: f32) -> f32 {
+    if value < ceiling { value } else { ceiling }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn both_agree_with_libm() {
+    fn all_agree_with_libm() {
         for x in (-600..600).map(|step| libm::expf(step as f32 / 9.0)) {
             assert!((ln(x) - libm::logf(x)).abs() <= 3e-7 * libm::logf(x).abs().max(1.0), "{x}");
             let exact = libm::lgammaf(x);
-            assert!(
-                !(0.5..1e12).contains(&x) || (ln_gamma(x) - exact).abs() < 0.004 + 1e-6 * exact
-            );
+            assert!((rough_log2(x) - x.log2()).abs() < 0.09, "{x}");
+            assert!(x.log2().abs() > 59.0 || (rough_exp2(rough_log2(x)) / x - 1.0).abs() < 1e-4);
+            let ln_gamma = (x - 0.5) * ln(x) - x + HALF_LN_TWO_PI + stirling_rest(x);
+            assert!(!(0.5..1e12).contains(&x) || (ln_gamma - exact).abs() < 0.004 + 1e-6 * exact);
         }
     }
 }

@@ -1,21 +1,22 @@
 //! Whole runs on generated images. `Engine::check` tests the invariants after every step of each.
 
+use std::collections::BTreeSet;
+
 use ndarray::Array2;
 
-use super::engine::{Accept, Engine};
-use super::hastings::Hastings;
-use super::pyramid::pyramid;
-use super::schedule::Plan;
-use super::sizes::SizeCost;
-use super::{Fit, Priors, Settings, Tracker, fit, refine};
+use super::model::{Border, Hastings};
+use super::moves::{Engine, Goal, Lineage};
+use super::schedule::{Plan, pyramid};
+use super::{Fit, Model, Settings, fit, refine};
 use crate::exec::{Executor, Vectors};
-use crate::image::Features;
+use crate::image::{Features, UNIT};
 use crate::labels::NONE;
 use crate::stats::Statistics;
-use crate::testing::{Dice, assert_valid, count_components, recount};
+use crate::testing::{Dice, assert_valid, components, recount};
+use crate::video::Tracker;
 
 fn settings(n_segments: usize, adaptive: bool) -> Settings {
-    Settings { n_segments, adaptive, priors: Priors::default() }
+    Settings { adaptive, ..Settings::new(n_segments) }
 }
 
 fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
@@ -26,10 +27,20 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
     let labelled =
         (0..features.height).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
     assert!(labelled.eq(mask.iter().copied()));
-    let islands = count_components(&mask, features.width, false);
-    assert!(
-        settings.adaptive || regions == settings.n_segments.min(features.present()).max(islands)
-    );
+    if !settings.adaptive {
+        let (count, pieces) =
+            (settings.n_segments.min(features.present()), components(&mask, features.width, false));
+        let mut due = 0;
+        for piece in 1..=pieces.iter().copied().max().unwrap_or(0) {
+            let labels = (0..features.height).flat_map(|y| fit.lattice.row(y)).zip(&pieces);
+            let labels: Vec<_> =
+                labels.filter(|&(_, &of)| of == piece).map(|(label, _)| label).collect();
+            let least = (3 * count * labels.len() / (4 * features.present())).max(1);
+            assert!(BTreeSet::from_iter(labels).len() >= least);
+            due += least;
+        }
+        assert_eq!(regions, count.max(due));
+    }
 }
 
 #[test]
@@ -62,11 +73,14 @@ fn any_label_map_is_repaired() {
 fn threads_and_vectors_change_nothing() {
     let mut dice = Dice::new(4);
     for _ in 0..4 {
-        let (mut features, settings) = (dice.features(200), settings(1 + dice.below(12), false));
-        let expected = fit(&Executor::new(Some(1)), &mut features, settings).unwrap();
+        let (features, settings) = (dice.features(200), settings(1 + dice.below(12), false));
+        let expected = fit(&Executor::new(Some(1)), &mut features.clone(), settings).unwrap();
         for (threads, (_, vectors)) in (2..).zip(Vectors::available()) {
             let exec = Executor::new(Some(threads)).with_vectors(vectors);
-            assert_eq!(fit(&exec, &mut features, settings).unwrap().lattice, expected.lattice);
+            assert_eq!(
+                fit(&exec, &mut features.clone(), settings).unwrap().lattice,
+                expected.lattice
+            );
         }
     }
 }
@@ -90,60 +104,168 @@ fn a_tracker_keeps_the_invariants_and_never_reuses_an_id() {
     }
 }
 
-/// ln Γ(n) + ln f, from the conjugate updates in full precision.
-fn exact_evidence(engine: &Engine, statistics: &Statistics, region: u32) -> f64 {
-    let n = statistics.places[region as usize].n as f64;
-    libm::lgamma(n) + engine.model.posterior(statistics, region as usize).log_marginal
+/// An engine on `features` as they are, with the pieces of the labels `label(x, y)` as regions.
+fn with_engine(
+    features: &Features,
+    count: usize,
+    label: impl Fn(usize, usize) -> u32 + Sync,
+    test: impl FnOnce(Engine),
+) {
+    let (exec, mut features) = (Executor::new(Some(1)), features.clone());
+    let plan = Plan::new(&exec, &mut features.clone(), Settings::new(count)).unwrap();
+    let layers = pyramid(&exec, &mut features, 0).unwrap();
+    let fill = |y, row: &mut [u32]| (0..).zip(row).for_each(|(x, out)| *out = label(x, y));
+    let partition = layers[0].adopt(&exec, &Lineage(Vec::new()), fill).unwrap();
+    test(plan.engine(&layers[0], partition).unwrap());
+}
+
+fn grey(height: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Features {
+    let mut features = Features::zeroed(height, width, 1).unwrap();
+    for (at, pixel) in features.values.iter_mut().enumerate() {
+        pixel[0] = (value(at % width, at / width) * UNIT) as i16;
+    }
+    features
+}
+
+/// ln Γ(n) + ln f from the conjugate updates in full precision, less the cost of the size.
+fn exact_evidence(model: &Model, statistics: &Statistics, region: u32, area: f64) -> f64 {
+    let (region, mut grainy) = (region as usize, statistics.clone());
+    let n = statistics.places[region].n as f64;
+    for (channel, (prior, grain)) in model.channels.iter().zip(&model.grains).enumerate() {
+        let squares = n * grain * prior.expected_variance() * f64::from(UNIT * UNIT);
+        grainy.colours[region * statistics.quads + channel / 4].squares[channel % 4] +=
+            squares.round() as i64;
+    }
+    let size = model.sizes(area).cost(n as f32);
+    libm::lgamma(n) + model.posterior(&grainy, region).log_marginal - f64::from(size)
 }
 
 #[test]
 fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
     let (mut dice, exec) = (Dice::new(6), Executor::new(Some(1)));
     for _ in 0..60 {
-        let mut features = Features { mask: None, ..dice.features(30) };
-        let layers = pyramid(&exec, &mut features, 0).unwrap();
-        let plan = Plan::new(&exec, &layers[0].features, settings(3, false));
-        let mut engine = plan.engine(&layers[0], layers[0].grid(&exec, 9.0).unwrap()).unwrap();
-        engine.sweep(1).unwrap();
-        let mut hastings = Hastings::new(&exec, &engine.model, &engine.statistics).unwrap();
-        let (mut statistics, mut first_shared) = (engine.statistics.clone(), None);
-        for other in 1..engine.count() as u32 {
-            let (ratios, sizes) = (
-                hastings.ratios(&[[0, other]]),
-                [0, other].map(|i| statistics.places[i as usize].n as f64),
-            );
-            let parts = exact_evidence(&engine, &statistics, 0)
-                + exact_evidence(&engine, &statistics, other);
-            statistics.merge(0, other as usize);
-            hastings.merge(&exec, &[[0, other]]).unwrap();
-            let expected = engine.model.log_alpha + parts - exact_evidence(&engine, &statistics, 0);
-            let found = f64::from(ratios.log_split[0]);
-            assert!(
-                (found - expected).abs() < 0.1 + 1e-3 * expected.abs(),
-                "{found} is not {expected}"
-            );
-
-            let cost = |n: f64| f64::from(SizeCost::new(&engine.model).of(n as f32));
-            let extra = cost(sizes[0] + sizes[1]) - cost(sizes[0]) - cost(sizes[1]);
-            // Ranks leave out what all ratios share.
-            let shared = found + extra - f64::from(ratios.rank[0]);
-            assert!((shared - *first_shared.get_or_insert(shared)).abs() < 0.01);
-        }
+        let features = Features { mask: None, ..dice.features(30) };
+        let priors = super::Priors {
+            lightness_std: Some(5.5),
+            colour_std: Some(3.5),
+            colour_strength: 0.7,
+            ..Default::default()
+        };
+        let area = features.values.len() as f64 / 3.0;
+        let model = Model::new(priors, 1.0, &features, area.max(2.0));
+        with_engine(
+            &features,
+            3,
+            |x, y| (x / 7 + 5 * (y / 9)) as u32,
+            |engine| {
+                let mut statistics = engine.statistics().clone();
+                let mut hastings = Hastings::new(&exec, &model, &statistics, area).unwrap();
+                for other in 1..engine.count() as u32 {
+                    let found = f64::from(hastings.log_ratios(&[[0, other]], &[])[0]);
+                    let parts =
+                        [0, other].map(|region| exact_evidence(&model, &statistics, region, area));
+                    statistics.merge(0, other as usize);
+                    hastings.merge(&exec, &[[0, other]]).unwrap();
+                    let expected =
+                        parts[0] + parts[1] - exact_evidence(&model, &statistics, 0, area);
+                    assert!(
+                        (found - expected).abs() < 0.1 + 1e-3 * expected.abs(),
+                        "{found} is not {expected}"
+                    );
+                }
+            },
+        );
     }
 }
 
 #[test]
+fn a_steeper_sharper_or_shorter_border_counts_against_a_merge() {
+    with_engine(
+        &grey(8, 16, |x, y| (x * y % 5) as f32),
+        2,
+        |x, _| x as u32 / 8,
+        |engine| {
+            let exec = Executor::new(Some(1));
+            let hastings = Hastings::new(&exec, engine.model(), engine.statistics(), 64.0).unwrap();
+            let usual = Border { share: 0.5, step: 1.0, sharpness: 0.0 };
+            let borders = [
+                usual,
+                Border { step: 9.0, ..usual },
+                Border { sharpness: 1.0, ..usual },
+                Border { share: 0.1, ..usual },
+            ];
+            let ratios = hastings.log_ratios(&[[0, 1]; 4], &borders);
+            assert!(hastings.log_ratios(&[[0, 1]], &[])[0] < ratios[0]);
+            assert!(ratios[1..4].iter().all(|&ratio| ratio > ratios[0]), "{:?}", &ratios[..4]);
+        },
+    );
+}
+
+#[test]
+fn the_slope_of_the_prior_on_size_is_that_of_its_cost() {
+    let sizes = Model::new(Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0).sizes(50.0);
+    let offset = |n: f32| (sizes.cost(n + 0.25) - sizes.cost(n - 0.25)) * 2.0 - sizes.slope(n);
+    assert!([3.0, 10.0, 200.0].into_iter().all(|n| (offset(n) - offset(50.0)).abs() < 0.01));
+    assert!(sizes.slope(3.0) < sizes.slope(50.0) && sizes.slope(50.0) < sizes.slope(200.0));
+}
+
+#[test]
+fn the_most_alike_neighbours_merge_first() {
+    let tones = [0.0, 40.0, 41.0, 80.0, 10.0, 11.0];
+    with_engine(
+        &grey(6, 36, |x, _| tones[x / 6]),
+        4,
+        |x, _| x as u32 / 6,
+        |mut engine| {
+            engine.merge(Goal::exactly(4)).unwrap();
+            assert!(engine.lattice().row(0).iter().step_by(6).eq(&[0, 1, 1, 2, 3, 3]));
+            assert_eq!(engine.end_round().merges, 2);
+        },
+    );
+}
+
+#[test]
 fn a_region_ringed_by_specks_takes_them_all_in() {
-    let (exec, mut features) = (Executor::new(Some(1)), Features::zeroed(2, 301, 1).unwrap());
-    let layers = pyramid(&exec, &mut features, 0).unwrap();
-    let comb = |y: usize, row: &mut [u32]| {
-        (0..).zip(row).for_each(|(x, label)| *label = x * (x % 2) * y as u32)
+    with_engine(
+        &grey(2, 301, |_, _| 0.0),
+        1,
+        |x, y| (x * (x % 2) * y) as u32,
+        |mut engine| {
+            assert_eq!(engine.count(), 151);
+            engine.merge(Goal::exactly(1)).unwrap();
+            assert_eq!(engine.count(), 1);
+        },
+    );
+}
+
+#[test]
+fn a_mark_that_the_reduction_hides_gets_a_region_of_its_own() {
+    let is_mark = |x: usize, y: usize| (41..44).contains(&x) && (29..32).contains(&y);
+    let mut features = grey(72, 72, |x, y| if is_mark(x, y) { 30.0 } else { 0.0 });
+    let fit = fit(&Executor::new(Some(1)), &mut features, Settings::new(12)).unwrap();
+    assert_eq!(fit.statistics.places[fit.lattice.row(30)[42] as usize].n, 9);
+}
+
+#[test]
+fn noise_is_smoothed_but_not_across_an_edge() {
+    let mut dice = Dice::new(8);
+    let noise: Vec<_> = (0..64 * 64).map(|_| dice.below(100) as f32 / 25.0).collect();
+    let noisy = grey(64, 64, |x, y| noise[64 * y + x] + if x < 61 { 0.0 } else { 60.0 });
+    let clean = grey(64, 64, |x, y| x as f32 + (y as f32 / 5.0).sin() * 9.0);
+    let [smoothed, kept] = [&noisy, &clean].map(|features| {
+        let mut features = features.clone();
+        Plan::new(&Executor::new(Some(1)), &mut features, Settings::new(10)).unwrap();
+        features
+    });
+    assert_eq!(kept.values, clean.values);
+    let errors = |features: &Features| {
+        let level = |at: usize| if at % 64 < 61 { 2.0 } else { 62.0 };
+        let errors = features
+            .values
+            .iter()
+            .enumerate()
+            .map(|(at, pixel)| f32::from(pixel[0]) / UNIT - level(at));
+        errors.map(|error| error * error).sum::<f32>()
     };
-    let partition = layers[0].adopt(&exec, &super::lineage::Lineage(Vec::new()), comb).unwrap();
-    let mut engine = Plan::new(&exec, &layers[0].features, settings(1, false))
-        .engine(&layers[0], partition)
-        .unwrap();
-    assert_eq!(engine.count(), 151);
-    engine.merge(1, Accept::Best).unwrap();
-    assert_eq!(engine.count(), 1);
+    assert!(errors(&smoothed) < errors(&noisy) / 6.0);
 }

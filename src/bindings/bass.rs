@@ -6,9 +6,10 @@ use pyo3::prelude::*;
 
 use super::exec::{run, run_pass};
 use super::image::PyFeatures;
-use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings, Tracker};
+use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
+use crate::video::Tracker;
 
 type Labels<'py> = Bound<'py, PyArray2<i32>>;
 type Table<'py> = Bound<'py, PyArray2<f64>>;
@@ -21,8 +22,7 @@ pub struct PySettings(pub Settings);
 impl PySettings {
     #[new]
     fn new(n_segments: usize, adaptive: bool, regularity: f64, priors: Option<Priors>) -> Self {
-        let priors = priors.unwrap_or_default().with_regularity(regularity);
-        Self(Settings { n_segments, adaptive, priors })
+        Self(Settings { n_segments, adaptive, regularity, priors: priors.unwrap_or_default() })
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Features {
     pub width: usize,
     /// At least one.
     pub channels: usize,
+    /// Whether the last channel is the texture that a reduction adds.
+    pub has_texture: bool,
     /// `quads()` entries a pixel, row by row. Lanes past `channels` are zero; left-out pixels
     /// hold any value.
     pub values: Vec<Quad>,
@@ -26,12 +28,16 @@ pub struct Features {
 impl Features {
     pub fn zeroed(height: usize, width: usize, channels: usize) -> Result<Self> {
         let values = memory::zeroed(height * width * channels.div_ceil(4))?;
-        Ok(Self { height, width, channels, values, mask: None })
+        Ok(Self { height, width, channels, has_texture: false, values, mask: None })
     }
 
     #[inline(always)]
     pub fn quads(&self) -> usize {
         self.channels.div_ceil(4)
+    }
+
+    pub fn texture(&self) -> Option<usize> {
+        self.has_texture.then_some(self.channels - 1)
     }
 
     #[inline(always)]

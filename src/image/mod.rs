@@ -13,6 +13,7 @@ mod principal;
 mod projection;
 mod raster;
 mod scaling;
+mod variation;
 
 pub use band::Band;
 pub use features::{Features, Quad, UNIT, count_present};
@@ -21,6 +22,7 @@ pub use missing::without_data;
 pub use principal::MAX_CHANNELS;
 pub use raster::{Layout, Number, Raster};
 pub use scaling::Scaling;
+pub use variation::{Patches, Variation};
 
 /// Coordinates up to here are exact in `f32`.
 pub const MAX_SIDE: usize = 1 << 24;

@@ -85,26 +85,8 @@ impl Sampler<'_> {
 
     /// One pair from each of many equal stretches of the pixels with data.
     fn spread_evenly(&self) -> Vec<Pair> {
-        let present = self.mask.map_or(self.raster.pixels(), count_present) as u64;
-        let count = present.min(PAIRS as u64);
-        let ranks = (0..count).map(|i| ((i * present + scramble(i) % present) / count) as usize);
-        let (mut pixel, mut passed) = (0, 0);
-        let mut locate = |rank: usize| {
-            let Some(mask) = self.mask else { return rank };
-            while let Some(block) = mask[pixel..].first_chunk::<32>()
-                && let reached = passed + count_present(block)
-                && reached <= rank
-            {
-                (pixel, passed) = (pixel + block.len(), reached);
-            }
-            while passed < rank || !mask[pixel] {
-                passed += usize::from(mask[pixel]);
-                pixel += 1;
-            }
-            pixel
-        };
         let pair = |pixel| [pixel, self.neighbours(pixel).next().unwrap_or(pixel)];
-        ranks.map(&mut locate).map(pair).collect()
+        spread_over(self.mask, self.raster.pixels(), PAIRS).map(pair).collect()
     }
 
     /// Searches the whole image for what a sample may miss: values beyond each band's limits.
@@ -168,6 +150,33 @@ impl Sampler<'_> {
         sides.swap(0, scramble(pixel as u64) as usize % 2);
         sides.into_iter().flatten().filter(|&side| self.mask.is_none_or(|mask| mask[side]))
     }
+}
+
+/// One pixel from each of up to `count` equal stretches of those with data.
+pub(super) fn spread_over(
+    mask: Option<&[bool]>,
+    pixels: usize,
+    count: usize,
+) -> impl Iterator<Item = usize> {
+    let present = mask.map_or(pixels, count_present) as u64;
+    let count = present.min(count as u64);
+    let ranks = (0..count).map(move |i| ((i * present + scramble(i) % present) / count) as usize);
+    let (mut pixel, mut passed) = (0, 0);
+    let locate = move |rank: usize| {
+        let Some(mask) = mask else { return rank };
+        while let Some(block) = mask[pixel..].first_chunk::<32>()
+            && let reached = passed + count_present(block)
+            && reached <= rank
+        {
+            (pixel, passed) = (pixel + block.len(), reached);
+        }
+        while passed < rank || !mask[pixel] {
+            passed += usize::from(mask[pixel]);
+            pixel += 1;
+        }
+        pixel
+    };
+    ranks.map(locate)
 }
 
 #[inline(always)]

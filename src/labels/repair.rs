@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Lattice, NONE, Piece, RunFinder, for_each_contact};
+use super::{Lattice, NONE, Piece, Run, RunFinder, for_each_contact};
 use crate::exec::Executor;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -43,9 +43,6 @@ pub fn fill_from_neighbours(exec: &Executor, lattice: &mut Lattice, missing: u32
 
 /// Relabels the map so that each label is one piece without a hole, numbered in reading order, and
 /// returns the old label and the area of each.
-///
-/// A piece has a hole exactly when its runs, linked where they touch, form a cycle. A run that
-/// would close one becomes a piece of its own.
 pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> {
     let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
     let (mut runs, mut row_starts) = (Vec::new(), memory::with_capacity(lattice.height() + 1)?);
@@ -56,6 +53,30 @@ pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> 
         exec.checkpoint()?;
     }
 
+    let (pieces, count) = valid_pieces(&runs, &row_starts, || exec.checkpoint())?;
+    let mut list = memory::filled(count, Piece::default())?;
+    for (turn, (run, &piece)) in runs.iter().zip(&pieces).enumerate() {
+        exec.checkpoint_at(turn)?;
+        list[piece as usize].label = run.label;
+        list[piece as usize].area += run.end - run.start;
+    }
+    lattice.edit_rows(exec, |y, row| {
+        for index in row_starts[y]..row_starts[y + 1] {
+            row[runs[index].start as usize..runs[index].end as usize].fill(pieces[index]);
+        }
+    })?;
+    Ok(list)
+}
+
+/// Numbers the pieces of some consecutive rows' runs in reading order: each run's, and the count.
+///
+/// A piece has a hole exactly when its runs, linked where they touch, form a cycle. A run that
+/// would close one becomes a piece of its own.
+pub fn valid_pieces(
+    runs: &[Run],
+    row_starts: &[usize],
+    checkpoint: impl Fn() -> Result<()>,
+) -> Result<(Vec<u32>, usize)> {
     let mut sets = UnionFind::new(runs.len())?;
     let mut alone: Vec<bool> = memory::zeroed(runs.len())?;
     let mut links = Vec::new();
@@ -77,20 +98,8 @@ pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> 
                 of_run.iter().for_each(|&(lower, upper)| _ = sets.join(lower, upper));
             }
         }
-        exec.checkpoint()?;
+        checkpoint()?;
     }
 
-    let (pieces, count) = sets.into_numbers();
-    let mut list = memory::filled(count, Piece::default())?;
-    for (turn, (run, &piece)) in runs.iter().zip(&pieces).enumerate() {
-        exec.checkpoint_at(turn)?;
-        list[piece as usize].label = run.label;
-        list[piece as usize].area += run.end - run.start;
-    }
-    lattice.edit_rows(exec, |y, row| {
-        for index in row_starts[y]..row_starts[y + 1] {
-            row[runs[index].start as usize..runs[index].end as usize].fill(pieces[index]);
-        }
-    })?;
-    Ok(list)
+    Ok(sets.into_numbers())
 }

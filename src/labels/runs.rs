@@ -100,3 +100,27 @@ pub fn for_each_contact(above: &[Run], below: &[Run], mut visit: impl FnMut(usiz
         j += usize::from(lower.end <= upper.end);
     }
 }
+
+/// Calls `visit` with each index at which two rows of one length differ.
+#[inline(always)]
+pub fn for_each_difference(own: &[u32], others: &[u32], mut visit: impl FnMut(usize)) {
+    #[inline(always)]
+    fn differences(own: &[u32], other: &[u32]) -> u64 {
+        let mut bits = 0;
+        for (lane, (a, b)) in own.iter().zip(other).enumerate() {
+            bits |= u64::from(a != b) << lane;
+        }
+        bits
+    }
+    for (batch, (own, other)) in own.chunks(64).zip(others.chunks(64)).enumerate() {
+        let mut bits = match (own.first_chunk::<64>(), other.first_chunk::<64>()) {
+            // Given the length, the compiler turns this call into a few vector comparisons.
+            (Some(own), Some(other)) => differences(own, other),
+            _ => differences(own, other),
+        };
+        while bits != 0 {
+            visit(64 * batch + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What the border between two regions says against their merge.
+//!
+//! The mixture sees only each region's sums, so it takes a smooth shading for an edge, and misses
+//! a thin line between like regions. A logistic regression on what lies along the border gives the
+//! chance that it is the outline of something. A merge pays for that chance, by the pixels at stake.
+
+use crate::bass::batch::{BATCH, Column, Record};
+use crate::bass::math::{at_least, at_most, rough_exp2, rough_log2};
+use crate::bass::tuned::tuned;
+
+tuned! {
+    /// Nats for each pixel at stake, if the border is certainly an outline.
+    OUTLINE_COST = 1.8;
+    /// The regression's constant and coefficients, for the odds' logarithm to base 2.
+    ODDS_BASE = -2.5;
+    ODDS_CONTRAST = 0.34;
+    ODDS_STEP = 0.69;
+    ODDS_SHARPNESS = 2.2;
+    ODDS_SHARE = -0.35;
+    ODDS_VARIANCE = 0.44;
+    /// Added to the contrast and the step, which mean nothing far below these values.
+    LEAST_CONTRAST = 0.12;
+    LEAST_STEP = 1.5;
+}
+/// A border counts as at most so many expected spreads sharper or duller than its regions.
+const MOST_SHARPNESS: f32 = 2.0;
+
+/// What lies along the border between two regions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Border {
+    /// Its length, as a share of the shorter of the two regions' outlines.
+    pub share: f32,
+    /// The mean step of the first channel across it, in expected spreads.
+    pub step: f32,
+    /// The mean of the texture channel along it, less that within the regions, in expected spreads.
+    pub sharpness: f32,
+}
+
+impl Border {
+    #[inline(always)]
+    pub(super) fn record(self) -> Record {
+        [self.share, self.step, self.sharpness, 0.0, 0.0, 0.0, 0.0, 0.0]
+    }
+}
+
+pub(super) struct BorderPrior {
+    cost: f32,
+    odds: [f32; 6],
+    least: [f32; 2],
+}
+
+impl BorderPrior {
+    pub fn new() -> Self {
+        let odds = [ODDS_BASE, ODDS_CONTRAST, ODDS_STEP, ODDS_SHARPNESS, ODDS_SHARE, ODDS_VARIANCE];
+        Self {
+            cost: OUTLINE_COST.get() as f32,
+            odds: odds.map(|weight| weight.get() as f32),
+            least: [LEAST_CONTRAST, LEAST_STEP].map(|least| least.get() as f32),
+        }
+    }
+
+    /// `stake` is n₁ n₂ / (n₁ + n₂), `gain` the evidence from the channels for keeping the two apart,
+    /// and `log_variance` that of their union, over the expected one.
+    #[inline(always)]
+    pub fn costs(
+        &self,
+        [share, step, sharpness, ..]: &[Column; 8],
+        [stake, gain, log_variance]: [&Column; 3],
+    ) -> Column {
+        let [base, by_contrast, by_step, by_sharpness, by_share, by_variance] = self.odds;
+        let mut costs = [0.0; BATCH];
+        for i in 0..BATCH {
+            let contrast = at_least(gain[i], 0.0) / stake[i];
+            let log_odds = base
+                + by_contrast * rough_log2(contrast + self.least[0])
+                + by_step * rough_log2(step[i] + self.least[1])
+                + by_sharpness * at_most(at_least(sharpness[i], -MOST_SHARPNESS), MOST_SHARPNESS)
+                + by_share * rough_log2(share[i])
+                + by_variance * log_variance[i];
+            costs[i] = self.cost * stake[i] / (1.0 + rough_exp2(-log_odds));
+        }
+        costs
+    }
+}

@@ -1,0 +1,266 @@
+//! The Hastings ratios of splits and merges, many at a time.
+//!
+//! A region's evidence is ln Γ(n) + ln f(its pixels), and by equation (12)
+//! ln H_split = ln α + evidence(left) + evidence(right) - evidence(whole). A merge has the inverse
+//! ratio. Terms linear in n cancel there and are left out, so this is [`super::Nig`]'s and
+//! [`super::Niw`]'s `log_normaliser` again, in a form that vectorises. The priors on the means are
+//! so vague that their pull on the scatters is left out too.
+//!
+//! The priors on sizes and on borders multiply the ratio.
+
+use super::borders::{Border, BorderPrior};
+use super::{Model, SizePrior};
+use crate::bass::batch::{BATCH, Column, Record, columns, place_columns};
+use crate::bass::math::{HALF_LN_TWO_PI, at_least, at_most, ln, stirling_rest};
+use crate::exec::{Executor, Vectors};
+use crate::image::UNIT;
+use crate::stats::Statistics;
+use crate::{Result, memory};
+
+/// A region's n, mean (x, y) and scatter (xx, xy, yy); then the evidence from its channels'
+/// variances, and the rest of its evidence less the cost of its size.
+type Place = Record;
+
+pub struct Hastings<'a> {
+    model: &'a Model,
+    vectors: Vectors,
+    quads: usize,
+    sizes: SizePrior,
+    borders: BorderPrior,
+    /// The normalising constants of one more region's priors.
+    offset: f32,
+    places: Vec<Place>,
+    /// The sums of each region's each quad.
+    colours: Vec<Record>,
+}
+
+/// Some pairs' unions, and how each compares with its two parts.
+struct Unions {
+    places: [Column; 8],
+    stakes: Column,
+    log_variances: Column,
+    /// What the parts' evidence exceeds the union's by: that from the variances, and the rest.
+    gains: [Column; 2],
+}
+
+impl<'a> Hastings<'a> {
+    /// The prior on size is that for regions of this mean `area`.
+    pub fn new(
+        exec: &Executor,
+        model: &'a Model,
+        statistics: &Statistics,
+        area: f64,
+    ) -> Result<Self> {
+        let (quads, vectors) = (statistics.quads, exec.vectors());
+        let empty = Self {
+            model,
+            vectors,
+            quads,
+            sizes: model.sizes(area),
+            borders: BorderPrior::new(),
+            offset: offset(model),
+            places: Vec::new(),
+            colours: Vec::new(),
+        };
+        let mut places: Vec<Place> = memory::zeroed(statistics.regions())?;
+        let mut colours: Vec<Record> = memory::zeroed(places.len() * quads)?;
+        let len = exec.task_len(places.len(), 12 * quads);
+        let sums = statistics.places.chunks(len).zip(statistics.colours.chunks(len * quads));
+        let records = places.chunks_mut(len).zip(colours.chunks_mut(len * quads));
+        exec.map(sums.zip(records), |((place_sums, colour_sums), (places, colours))| {
+            vectors.run(
+                #[inline(always)]
+                || {
+                    for (record, sums) in colours.iter_mut().zip(colour_sums) {
+                        *record = sums.to_floats();
+                    }
+                    let batches = places.chunks_mut(BATCH).zip(colours.chunks(BATCH * quads));
+                    for ((places, colours), sums) in batches.zip(place_sums.chunks(BATCH)) {
+                        let mut place = place_columns(sums);
+                        empty.weigh(
+                            &mut place,
+                            sums.len(),
+                            #[inline(always)]
+                            |i, quad| colours[i * quads + quad],
+                        );
+                        for (i, record) in places.iter_mut().enumerate() {
+                            *record = row(&place, i);
+                        }
+                    }
+                },
+            );
+        })?;
+        Ok(Self { places, colours, ..empty })
+    }
+
+    /// ln (H_split / α) of up to a batch of pairs of regions, each against its union. `borders` is
+    /// empty, or has an entry for each pair.
+    pub fn log_ratios(&self, pairs: &[[u32; 2]], borders: &[Border]) -> Column {
+        self.vectors.run(
+            #[inline(always)]
+            || {
+                let Unions { stakes, log_variances, gains: [colour, rest], .. } =
+                    self.unions(pairs);
+                let mut ratios = [0.0; BATCH];
+                if !borders.is_empty() {
+                    let borders = columns(
+                        self.vectors,
+                        borders.len(),
+                        #[inline(always)]
+                        |i| borders[i].record(),
+                    );
+                    ratios = self.borders.costs(&borders, [&stakes, &colour, &log_variances]);
+                }
+                for i in 0..BATCH {
+                    ratios[i] += colour[i] + rest[i] + self.offset;
+                }
+                ratios
+            },
+        )
+    }
+
+    /// Makes the first region of each pair their union. No region is in two of the pairs.
+    pub fn merge(&mut self, exec: &Executor, pairs: &[[u32; 2]]) -> Result<()> {
+        let mut unions: Vec<Place> = memory::zeroed(pairs.len())?;
+        let len = exec.task_len(pairs.len(), 24 * self.quads);
+        exec.map(pairs.chunks(len).zip(unions.chunks_mut(len)), |(pairs, unions)| {
+            for (pairs, unions) in pairs.chunks(BATCH).zip(unions.chunks_mut(BATCH)) {
+                let places = self.vectors.run(
+                    #[inline(always)]
+                    || self.unions(pairs).places,
+                );
+                unions.iter_mut().enumerate().for_each(|(i, union)| *union = row(&places, i));
+            }
+        })?;
+        for (&pair, union) in pairs.iter().zip(unions) {
+            self.places[pair[0] as usize] = union;
+            for quad in 0..self.quads {
+                self.colours[pair[0] as usize * self.quads + quad] = self.union_colour(pair, quad);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn unions(&self, pairs: &[[u32; 2]]) -> Unions {
+        let side = |side: usize| {
+            #[inline(always)]
+            move |i: usize| self.places[pairs[i][side] as usize]
+        };
+        let mut places = columns(self.vectors, pairs.len(), side(0));
+        let stakes = unite(&mut places, &columns(self.vectors, pairs.len(), side(1)));
+        let mut gains = [places[6], places[7]];
+        let log_variances = self.weigh(
+            &mut places,
+            pairs.len(),
+            #[inline(always)]
+            |i, quad| self.union_colour(pairs[i], quad),
+        );
+        for i in 0..BATCH {
+            (gains[0][i], gains[1][i]) = (gains[0][i] - places[6][i], gains[1][i] - places[7][i]);
+        }
+        Unions { places, stakes, log_variances, gains }
+    }
+
+    #[inline(always)]
+    fn union_colour(&self, pair: [u32; 2], quad: usize) -> Record {
+        let mut sums = self.colours[pair[0] as usize * self.quads + quad];
+        for (sum, more) in sums.iter_mut().zip(&self.colours[pair[1] as usize * self.quads + quad])
+        {
+            *sum += more;
+        }
+        sums
+    }
+
+    /// Fills in the evidence of `len` places, whose sums are `colour(i, quad)`. Returns for each the
+    /// sum over the channels of the log of the posterior's variance over the prior's.
+    #[inline(always)]
+    fn weigh(
+        &self,
+        place: &mut [Column; 8],
+        len: usize,
+        colour: impl Fn(usize, usize) -> Record,
+    ) -> Column {
+        let [n, _, _, xx, xy, yy, from_variances, rest] = place;
+        let Model { place: niw, channels, grains, .. } = self.model;
+        let prior_a = channels[0].a as f32;
+
+        // Equation (8), with one logarithm for every four channels.
+        let (mut per_n, mut per_a, mut log_variances) = ([0.0; BATCH], [0.0; BATCH], [0.0; BATCH]);
+        for i in 0..BATCH {
+            (per_n[i], per_a[i]) = (1.0 / n[i], 1.0 / (prior_a + n[i] / 2.0));
+        }
+        for (quad, priors) in channels.chunks(4).enumerate() {
+            let sums = columns(
+                self.vectors,
+                len,
+                #[inline(always)]
+                |i| colour(i, quad),
+            );
+            let mut products = [1.0; BATCH];
+            for (lane, prior) in priors.iter().enumerate() {
+                let (values, squares, grain) =
+                    (&sums[lane], &sums[4 + lane], grains[4 * quad + lane] as f32);
+                let precision = 0.5 / (UNIT * UNIT * prior.expected_variance() as f32);
+                for i in 0..BATCH {
+                    let scatter = at_least(squares[i] - values[i] * values[i] * per_n[i], 0.0);
+                    let b = prior_a + 0.5 * grain * n[i] + scatter * precision;
+                    products[i] *= at_most(b * per_a[i], MOST_VARIANCE);
+                }
+            }
+            for i in 0..BATCH {
+                log_variances[i] += ln(products[i]);
+            }
+        }
+
+        // Equations (10) and (11), by Stirling's series and the duplication formula.
+        let (lambda, count) = (niw.lambda[0] as f32, channels.len() as f32);
+        for i in 0..BATCH {
+            let (n, a, nu) = (n[i], prior_a + n[i] / 2.0, niw.nu as f32 - 1.0 + n[i]);
+            let colour = count * (stirling_rest(a) - ln(a) / 2.0);
+            let (xx, xy, yy) =
+                ((lambda + xx[i]) * (1.0 / nu), xy[i] * (1.0 / nu), (lambda + yy[i]) * (1.0 / nu));
+            let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
+            let location = stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * ln(determinant);
+            // ln Γ(n), and the κ* of the centre and of each channel, which are nearly n.
+            let counts = stirling_rest(n) + (n - 1.5 - count / 2.0) * ln(n);
+            from_variances[i] = -a * log_variances[i];
+            rest[i] = counts + colour + location - self.sizes.cost(n);
+        }
+        log_variances
+    }
+}
+
+/// Four such ratios of variances still have a product in single precision.
+const MOST_VARIANCE: f32 = 1e9;
+
+/// The terms of `weigh` for no pixels, negated, and the constant of one more ln Γ(n).
+fn offset(model: &Model) -> f32 {
+    let (a, nu) = (model.channels[0].a as f32, model.place.nu as f32 - 1.0);
+    let colour = model.channels.len() as f32 * (stirling_rest(a) - ln(a) / 2.0);
+    let location =
+        stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) * ln(model.place.lambda[0] as f32 / nu);
+    HALF_LN_TWO_PI - colour - location - model.vagueness() as f32
+}
+
+/// Pools the places' moments and adds their evidence. Returns each n₁ n₂ / (n₁ + n₂).
+#[inline(always)]
+fn unite(places: &mut [Column; 8], others: &[Column; 8]) -> Column {
+    let ([n, x, y, xx, xy, yy, from_variances, rest], mut stakes) = (places, [0.0; BATCH]);
+    for i in 0..BATCH {
+        let other = row(others, i);
+        let (dx, dy, share) = (other[1] - x[i], other[2] - y[i], other[0] / (n[i] + other[0]));
+        stakes[i] = n[i] * share;
+        xx[i] += other[3] + stakes[i] * dx * dx;
+        xy[i] += other[4] + stakes[i] * dx * dy;
+        yy[i] += other[5] + stakes[i] * dy * dy;
+        (n[i], x[i], y[i]) = (n[i] + other[0], x[i] + share * dx, y[i] + share * dy);
+        (from_variances[i], rest[i]) = (from_variances[i] + other[6], rest[i] + other[7]);
+    }
+    stakes
+}
+
+#[inline(always)]
+fn row([a, b, c, d, e, f, g, h]: &[Column; 8], i: usize) -> Record {
+    [a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]]
+}

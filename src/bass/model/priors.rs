@@ -1,0 +1,166 @@
+//! Hyperparameters, as users give them and as they apply to one image.
+
+use libm::{log, pow};
+
+use super::spreads::{Spread, spreads};
+use super::{Nig, Niw, Potts, SizePrior};
+use crate::bass::tuned::tuned;
+use crate::image::Features;
+use crate::stats::Statistics;
+
+tuned! {
+    /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
+    REDUCED_POTTS = 0.41;
+    /// There the first channel's expected variance is so many times what is measured.
+    REDUCED_LIGHTNESS = 1.7;
+    /// The powers of `regularity` that multiply the priors.
+    REGULAR_SPREAD = 0.45;
+    REGULAR_COLOUR_STRENGTH = -2.2;
+    REGULAR_SHAPE_STRENGTH = 1.5;
+    REGULAR_POTTS = 1.4;
+    REGULAR_EVENNESS = 0.75;
+    /// By default a superpixel must earn PRICE times its area to this power, in nats. Then an
+    /// average photograph gets about the count asked for.
+    PRICE = 0.3;
+    PRICE_POWER = 1.0;
+}
+
+/// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
+pub struct Priors {
+    /// The expected spread of the first channel within a superpixel, in CIELAB units. `None` takes
+    /// it from the image.
+    pub lightness_std: Option<f64>,
+    /// The same for the other channels.
+    pub colour_std: Option<f64>,
+    pub colour_strength: f64,
+    /// The expected variance of position, as a share of a square superpixel's.
+    pub shape_scale: f64,
+    pub shape_strength: f64,
+    /// The strengths with which `fit`'s label updates shrink variances and shapes.
+    pub sweep_colour_strength: f64,
+    pub sweep_shape_strength: f64,
+    /// In pixels.
+    pub mean_strength: f64,
+    /// The Dirichlet prior's count for each superpixel.
+    pub weight_strength: f64,
+    /// Nats for each side neighbour that shares a pixel's label.
+    pub potts: f64,
+    /// The weight of n ln n in the prior on size.
+    pub evenness: f64,
+    pub log_alpha: Option<f64>,
+}
+
+impl Default for Priors {
+    fn default() -> Self {
+        Self {
+            lightness_std: None,
+            colour_std: None,
+            colour_strength: 0.61,
+            shape_scale: 0.056,
+            shape_strength: 0.14,
+            sweep_colour_strength: 2.0,
+            sweep_shape_strength: 0.05,
+            mean_strength: 1e-5,
+            weight_strength: 100.0,
+            potts: 0.19,
+            evenness: 0.058,
+            log_alpha: None,
+        }
+    }
+}
+
+/// The priors of one image, at one resolution.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// With the regularity applied.
+    pub priors: Priors,
+    /// The mean area of a superpixel, in this resolution's pixels.
+    pub area: f64,
+    pub place: Niw,
+    pub channels: Vec<Nig>,
+    /// For each channel; see `Spread::grain`.
+    pub grains: Vec<f64>,
+    pub potts: Potts,
+    pub log_alpha: f64,
+}
+
+impl Model {
+    /// With a `regularity` above 1, shape and smoothness count for more and colour for less.
+    pub fn new(given: Priors, regularity: f64, features: &Features, area: f64) -> Self {
+        let priors = Priors {
+            sweep_colour_strength: given.sweep_colour_strength
+                * pow(regularity, REGULAR_COLOUR_STRENGTH.get()),
+            sweep_shape_strength: given.sweep_shape_strength
+                * pow(regularity, REGULAR_SHAPE_STRENGTH.get()),
+            potts: given.potts * pow(regularity, REGULAR_POTTS.get()),
+            evenness: given.evenness * pow(regularity, REGULAR_EVENNESS.get()),
+            ..given
+        };
+        let (width, height) = (features.width as f64, features.height as f64);
+        let nu = (priors.shape_strength * area).max(2.0);
+        let variance = priors.shape_scale * area / 12.0;
+        let place = Niw {
+            m: [(width - 1.0) / 2.0, (height - 1.0) / 2.0],
+            // Scaled so that the prior on the centre is equally vague on any size of image.
+            kappa: priors.mean_strength * area / (width * width + height * height),
+            lambda: [nu * variance, 0.0, nu * variance],
+            nu,
+        };
+        let (a, widening) =
+            (priors.colour_strength * area / 2.0, pow(regularity, REGULAR_SPREAD.get()));
+        let channel = |(index, spread): (usize, Spread)| {
+            let (m, given) = match index {
+                0 => (50.0, priors.lightness_std),
+                _ if features.texture() == Some(index) => (0.0, None),
+                _ => (0.0, priors.colour_std),
+            };
+            let variance = given.map_or(spread.expected, |std| std * std);
+            let b = a * variance * widening * widening;
+            (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
+        };
+        let (channels, grains) =
+            spreads(features, area).into_iter().enumerate().map(channel).unzip();
+        let potts = Potts { reward: priors.potts };
+        let mut model = Self { priors, area, place, channels, grains, potts, log_alpha: 0.0 };
+        model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - model.usual_price());
+        model
+    }
+
+    /// Makes this, the model of a reduced image, agree with that of the `full` one.
+    pub fn reduced_from(mut self, full: &Self) -> Self {
+        self.channels[0].b *= REDUCED_LIGHTNESS.get();
+        self.potts.reward *= REDUCED_POTTS.get();
+        let price = (full.vagueness() - full.log_alpha) / full.usual_price();
+        self.log_alpha = self.vagueness() - price * self.usual_price();
+        self
+    }
+
+    /// Each new superpixel lowers the evidence by this constant, because the priors on its means
+    /// are wide. The default α cancels it.
+    pub fn vagueness(&self) -> f64 {
+        -log(self.place.kappa) - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
+    }
+
+    fn usual_price(&self) -> f64 {
+        PRICE.get() * pow(self.area, PRICE_POWER.get())
+    }
+
+    /// The prior on size, while the regions have this mean `area`.
+    pub fn sizes(&self, area: f64) -> SizePrior {
+        SizePrior::new(self.priors.evenness, area)
+    }
+
+    /// The variance of each of a region's channels, as a multiple of the expected one.
+    pub fn relative_variances(
+        &self,
+        statistics: &Statistics,
+        region: usize,
+    ) -> impl Iterator<Item = f64> {
+        let n = statistics.places[region].n as f64;
+        let moments = statistics.colours_of(region).iter().flat_map(move |sums| sums.moments(n));
+        let channels = self.channels.iter().zip(moments);
+        channels.map(move |(prior, (_, scatter))| scatter * prior.a / (n * prior.b))
+    }
+}

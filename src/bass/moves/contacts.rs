@@ -1,0 +1,370 @@
+//! Sums along the border of each two regions that touch, kept current through merges.
+
+use std::hint::select_unpredictable;
+
+use bytemuck::Zeroable;
+
+use crate::bass::Model;
+use crate::bass::model::Border;
+use crate::exec::Executor;
+use crate::image::{Features, UNIT};
+use crate::labels::{Lattice, NONE, for_each_difference};
+use crate::stats::Statistics;
+use crate::{Result, memory};
+
+const CACHE: usize = 1024;
+/// Slots of the index for each contact, at least.
+const SLACK: usize = 2;
+
+/// The sums wrap around, as they must to be the same in any order. Only a border of some million
+/// pixels gets that far.
+#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
+struct Contact {
+    /// The lower label first.
+    pair: [u32; 2],
+    length: u32,
+    /// Of the first channel's steps across the border.
+    steps: u32,
+    /// Of the texture on both sides.
+    textures: u32,
+}
+
+impl Contact {
+    #[inline(always)]
+    fn absorb(&mut self, other: &Self) {
+        self.length += other.length;
+        self.steps = self.steps.wrapping_add(other.steps);
+        self.textures = self.textures.wrapping_add(other.textures);
+    }
+}
+
+/// The order of the contacts depends on the threads, so no result may depend on it.
+pub struct Contacts {
+    list: Vec<Contact>,
+    /// A hash table of places in the list, counted from 1.
+    index: Vec<u32>,
+    /// Each region's length of border with the others, and its mean texture.
+    regions: Vec<[f32; 2]>,
+    /// What turns the first channel and the texture into expected spreads.
+    scales: [f32; 2],
+    texture: Option<usize>,
+}
+
+impl Contacts {
+    pub fn find(
+        exec: &Executor,
+        features: &Features,
+        lattice: &Lattice,
+        model: &Model,
+        statistics: &Statistics,
+    ) -> Result<Self> {
+        let (vectors, texture) = (exec.vectors(), features.texture());
+        let bands = exec.try_map(exec.ranges(features.height, 2 * features.width), |rows| {
+            let mut counter = Counter::new(texture.unwrap_or(0))?;
+            for y in rows {
+                vectors.run(
+                    #[inline(always)]
+                    || counter.add_row(features, lattice, y),
+                )?;
+            }
+            counter.finish()
+        })?;
+        let scale = |channel: usize| {
+            1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
+        };
+        let scales = [scale(0), texture.map_or(0.0, scale)];
+        let mut contacts =
+            Self { list: Vec::new(), index: Vec::new(), regions: Vec::new(), scales, texture };
+        contacts.collect(exec, &bands, statistics, |label| label)?;
+        Ok(contacts)
+    }
+
+    /// Follows merges, after which each label is its entry of `renamed`.
+    pub fn rename(
+        &mut self,
+        exec: &Executor,
+        renamed: &[u32],
+        statistics: &Statistics,
+    ) -> Result<()> {
+        let list = std::mem::take(&mut self.list);
+        self.collect(exec, &[list], statistics, |label| renamed[label as usize])
+    }
+
+    fn collect(
+        &mut self,
+        exec: &Executor,
+        parts: &[Vec<Contact>],
+        statistics: &Statistics,
+        name: impl Fn(u32) -> u32,
+    ) -> Result<()> {
+        // Regions in a plane have fewer than three borders each.
+        let most = parts.iter().map(Vec::len).sum::<usize>().min(3 * statistics.regions());
+        self.index = memory::zeroed((SLACK * most).max(2).next_power_of_two())?;
+        self.list = memory::zeroed(most + 2)?;
+        let (mut outlines, mut len): (Vec<u32>, _) = (memory::zeroed(statistics.regions())?, 1);
+        for (turn, part) in parts.iter().flatten().enumerate() {
+            exec.checkpoint_at(turn)?;
+            let [a, b] = part.pair.map(&name);
+            if a != b {
+                let pair = [a.min(b), a.max(b)];
+                let slot = self.slot_of(pair);
+                let is_new = self.index[slot] == 0;
+                self.index[slot] = select_unpredictable(is_new, len, self.index[slot]);
+                len += u32::from(is_new);
+                let contact = &mut self.list[self.index[slot] as usize];
+                contact.pair = pair;
+                contact.absorb(part);
+                pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
+            }
+        }
+        self.list.truncate(len as usize);
+        let texture = |region: usize| {
+            let sum =
+                self.texture.map_or(0, |at| statistics.colours_of(region)[at / 4].values[at % 4]);
+            sum as f32 / statistics.places[region].n as f32
+        };
+        let describe = |(region, outline): (usize, u32)| [outline as f32, texture(region)];
+        self.regions = memory::collect(outlines.into_iter().enumerate().map(describe))?;
+        Ok(())
+    }
+
+    /// The slot that holds a pair, or else would. Nearby labels get nearby slots, to spare the
+    /// cache; but only at first, or a region with many neighbours would clog its part of the table.
+    #[inline(always)]
+    fn slot_of(&self, pair @ [a, b]: [u32; 2]) -> usize {
+        let (last, mut slot) = (self.index.len() - 1, 8 * a as usize + b as usize % 8);
+        loop {
+            let place = self.index[slot & last];
+            if (place == 0) | (self.list[place as usize].pair == pair) {
+                return slot & last;
+            }
+            slot = slot.wrapping_add(hash(pair) | 1);
+        }
+    }
+
+    /// Each two regions that touch.
+    pub fn pairs(&self) -> impl ExactSizeIterator<Item = [u32; 2]> + Clone + '_ {
+        self.list[1..].iter().map(|contact| contact.pair)
+    }
+
+    #[inline(always)]
+    pub fn border(&self, pair: [u32; 2]) -> Border {
+        let Contact { length, steps, textures, .. } =
+            self.list[self.index[self.slot_of(pair)] as usize];
+        let ([a, b], per_side) =
+            (pair.map(|label| self.regions[label as usize]), 1.0 / length as f32);
+        Border {
+            share: length as f32 / if a[0] < b[0] { a[0] } else { b[0] },
+            step: steps as f32 * per_side * self.scales[0],
+            sharpness: (textures as f32 * per_side - (a[1] + b[1])) / 2.0 * self.scales[1],
+        }
+    }
+}
+
+#[inline(always)]
+fn hash([a, b]: [u32; 2]) -> usize {
+    ((u64::from(a) << 32 | u64::from(b)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
+}
+
+/// Sums up a band of rows. A scan meets the same few pairs again and again, so a small cache takes
+/// most of the work, and few pairs are listed twice.
+struct Counter {
+    cache: Box<[Contact; CACHE]>,
+    evicted: Vec<Contact>,
+    len: usize,
+    /// The channel that is summed as the texture.
+    texture: usize,
+}
+
+impl Counter {
+    fn new(texture: usize) -> Result<Self> {
+        let cache = memory::zeroed(CACHE)?.try_into().expect("the cache's length");
+        Ok(Self { cache, evicted: Vec::new(), len: 0, texture })
+    }
+
+    /// The sides to the right of a row's pixels, and those below them.
+    #[inline(always)]
+    fn add_row(&mut self, features: &Features, lattice: &Lattice, y: usize) -> Result<()> {
+        let (width, lanes, texture) = (features.width, 4 * features.quads(), self.texture);
+        self.make_room(2 * width + 1)?;
+        let Self { cache, evicted, len: stored, .. } = self;
+        let (evicted, mut len) = (&mut evicted[..], *stored);
+        // A step is measured over two pixels on either side, or one where the next has no data.
+        let mut add = std::convert::identity(
+            #[inline(always)]
+            |[a, b]: [u32; 2], line: [i16; 4], textures: [i16; 2]| {
+                let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
+                let cached = &mut cache[hash(pair) % CACHE];
+                let is_same = cached.pair == pair;
+                evicted[len] = *cached;
+                len += usize::from(!is_same & (cached.length != 0) & (cached.pair[1] != NONE));
+                let keep = u32::from(is_same).wrapping_neg();
+                *cached = Contact {
+                    pair,
+                    length: cached.length & keep,
+                    steps: cached.steps & keep,
+                    textures: cached.textures & keep,
+                };
+                let textures = (i32::from(textures[0]) + i32::from(textures[1])) as u32;
+                cached.absorb(&Contact {
+                    pair,
+                    length: 1,
+                    steps: (far + near).abs_diff(next + last),
+                    textures,
+                });
+            },
+        );
+        let [above, own, below] = [0, 1, 2].map(|dy| &lattice.framed_row(y + dy)[..width + 2]);
+        let last = features.height - 1;
+        let rows = [y.saturating_sub(1), y, (y + 1).min(last), (y + 2).min(last)];
+        let rows = rows.map(|y| &features.row(y).as_flattened()[..width * lanes]);
+        for_each_difference(
+            &own[1..width],
+            &own[2..=width],
+            #[inline(always)]
+            |x| {
+                let (labels, at) = (&own[x..x + 4], x * lanes);
+                let far = at - lanes * usize::from(labels[0] != NONE);
+                let last = at + lanes + lanes * usize::from(labels[3] != NONE);
+                let line = [rows[1][far], rows[1][at], rows[1][at + lanes], rows[1][last]];
+                add(
+                    [labels[1], labels[2]],
+                    line,
+                    [rows[1][at + texture], rows[1][at + lanes + texture]],
+                );
+            },
+        );
+        if y < last {
+            let beyond = &lattice.framed_row(y + 3)[..width + 2];
+            for_each_difference(
+                &own[1..=width],
+                &below[1..=width],
+                #[inline(always)]
+                |x| {
+                    let at = x * lanes;
+                    let (near, next) = (rows[1][at], rows[2][at]);
+                    let far = select_unpredictable(above[x + 1] != NONE, rows[0][at], near);
+                    let last = select_unpredictable(beyond[x + 1] != NONE, rows[3][at], next);
+                    add(
+                        [own[x + 1], below[x + 1]],
+                        [far, near, next, last],
+                        [rows[1][at + texture], rows[2][at + texture]],
+                    );
+                },
+            );
+        }
+        *stored = len;
+        Ok(())
+    }
+
+    fn make_room(&mut self, more: usize) -> Result<()> {
+        if let Some(lacking @ 1..) = (self.len + more).checked_sub(self.evicted.len()) {
+            self.evicted.try_reserve(lacking)?;
+            self.evicted.resize(self.len + more, Contact::zeroed());
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<Contact>> {
+        self.make_room(CACHE + 1)?;
+        for contact in self.cache.iter() {
+            self.evicted[self.len] = *contact;
+            self.len += usize::from((contact.length != 0) & (contact.pair[1] != NONE));
+        }
+        self.evicted.truncate(self.len);
+        Ok(self.evicted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::testing::{Dice, recount};
+
+    /// Each pair's length, steps and textures, side by side from the definition.
+    fn by_definition(features: &Features, lattice: &Lattice) -> BTreeMap<[u32; 2], [u32; 3]> {
+        let label = |x: isize, y: isize| lattice.framed_row((y + 1) as usize)[(x + 1) as usize];
+        let value = |(x, y): (isize, isize), lane: usize| {
+            i32::from(features.row(y as usize)[x as usize][lane])
+        };
+        let mut sums = BTreeMap::<_, [u32; 3]>::new();
+        for (y, x) in (0..features.height as isize)
+            .flat_map(|y| (0..features.width as isize).map(move |x| (y, x)))
+        {
+            for (dx, dy) in [(1, 0), (0, 1)] {
+                let (near, next, a, b) =
+                    ((x, y), (x + dx, y + dy), label(x, y), label(x + dx, y + dy));
+                if a != b && a.max(b) != NONE {
+                    let or = |(x, y), other| if label(x, y) == NONE { other } else { (x, y) };
+                    let line = [
+                        or((x - dx, y - dy), near),
+                        near,
+                        next,
+                        or((x + 2 * dx, y + 2 * dy), next),
+                    ];
+                    let [p, q, r, s] = line.map(|at| value(at, 0));
+                    let more =
+                        [1, (p + q).abs_diff(r + s), (value(near, 1) + value(next, 1)) as u32];
+                    sums.entry([a.min(b), a.max(b)])
+                        .or_default()
+                        .iter_mut()
+                        .zip(more)
+                        .for_each(|(sum, more)| *sum += more);
+                }
+            }
+        }
+        sums
+    }
+
+    #[test]
+    fn the_sums_are_those_of_every_side_before_and_after_merges() {
+        let mut dice = Dice::new(12);
+        for case in 0..60 {
+            let exec = Executor::new(Some(1 + case % 3));
+            let (mut lattice, regions) =
+                dice.partition(if case < 3 { 150 } else { 12 }, 150, case % 2 == 0);
+            let mut features = Features::zeroed(lattice.height(), lattice.width(), 2).unwrap();
+            features.has_texture = true;
+            features
+                .values
+                .fill_with(|| [dice.below(999) as i16 - 500, dice.below(99) as i16, 0, 0]);
+            let model = Model::new(Default::default(), 1.0, &features, 9.0);
+            let statistics = recount(&features, &lattice, regions);
+            let mut contacts =
+                Contacts::find(&exec, &features, &lattice, &model, &statistics).unwrap();
+            for _ in 0..2 {
+                let found = contacts.list[1..]
+                    .iter()
+                    .map(|it| (it.pair, [it.length, it.steps, it.textures]));
+                let expected = by_definition(&features, &lattice);
+                assert_eq!(
+                    (found.len(), BTreeMap::from_iter(found)),
+                    (expected.len(), expected.clone())
+                );
+                for (&pair, &[length, steps, _]) in expected.iter().take(9) {
+                    let outline = |label| {
+                        expected
+                            .iter()
+                            .filter(|(pair, _)| pair.contains(&label))
+                            .map(|(_, sums)| sums[0])
+                            .sum::<u32>()
+                    };
+                    let border = contacts.border(pair);
+                    assert_eq!(
+                        border.share,
+                        length as f32 / outline(pair[0]).min(outline(pair[1])) as f32
+                    );
+                    assert!(
+                        (border.step / contacts.scales[0] * length as f32 - steps as f32).abs()
+                            < 0.5
+                    );
+                }
+                let renamed: Vec<_> = (0..regions as u32).map(|label| label / 3 * 3).collect();
+                lattice.relabel(&exec, &renamed).unwrap();
+                contacts.rename(&exec, &renamed, &statistics).unwrap();
+            }
+        }
+    }
+}

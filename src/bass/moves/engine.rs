@@ -1,0 +1,111 @@
+//! Labels and their statistics, kept in step through sweeps, splits and merges.
+
+use super::costs::Costs;
+use super::lineage::Lineage;
+use super::sweep::Sweep;
+use crate::Result;
+use crate::bass::Model;
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::labels::Lattice;
+use crate::stats::{Statistics, Tally};
+
+/// Regions numbered from 0, each one piece whose every hole holds a left-out pixel.
+pub struct Partition {
+    pub lattice: Lattice,
+    pub lineage: Lineage,
+}
+
+/// What a round did, and the count that it ended with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Round {
+    pub count: usize,
+    pub splits: usize,
+    pub merges: usize,
+    pub moved: usize,
+}
+
+pub struct Engine<'a> {
+    pub(super) exec: &'a Executor,
+    pub(super) features: &'a Features,
+    pub(super) model: Model,
+    pub(super) lattice: Lattice,
+    pub(super) statistics: Statistics,
+    pub lineage: Lineage,
+    /// The round in progress.
+    pub round: Round,
+    tallies: Vec<Tally>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(
+        exec: &'a Executor,
+        features: &'a Features,
+        model: Model,
+        Partition { lattice, lineage }: Partition,
+    ) -> Result<Self> {
+        let mut tallies = Tally::for_workers(exec);
+        let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
+        let statistics = exec.stage("statistics", count)?;
+        let round = Round::default();
+        let engine = Self { exec, features, model, lattice, lineage, statistics, round, tallies };
+        engine.check();
+        Ok(engine)
+    }
+
+    pub fn into_parts(self) -> (Partition, Statistics) {
+        (Partition { lattice: self.lattice, lineage: self.lineage }, self.statistics)
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn lattice(&self) -> &Lattice {
+        &self.lattice
+    }
+
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
+    }
+
+    pub fn count(&self) -> usize {
+        self.statistics.regions()
+    }
+
+    /// The mean area that `count` regions would have.
+    pub(super) fn mean_area(&self, count: usize) -> f64 {
+        let pixels: i64 = self.statistics.places.iter().map(|place| place.n).sum();
+        (pixels as f64 / count.max(1) as f64).max(1.0)
+    }
+
+    /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
+    pub fn sweep(&mut self, times: usize) -> Result<()> {
+        for _ in 0..times {
+            let area = self.mean_area(self.count());
+            let Self { exec, features, model, lattice, statistics, tallies, round, .. } = self;
+            let costs =
+                &exec.stage("estimates", || Costs::estimate(exec, model, statistics, area))?;
+            let sweep = Sweep { features, costs, potts: model.potts, noise: None };
+            round.moved += exec.stage("sweeps", || sweep.run(exec, lattice, tallies))?;
+            exec.stage("statistics", || statistics.absorb(exec, tallies))?;
+            self.check();
+        }
+        Ok(())
+    }
+
+    pub fn end_round(&mut self) -> Round {
+        Round { count: self.count(), ..std::mem::take(&mut self.round) }
+    }
+
+    /// In the crate's tests, every step of every run must keep the invariants.
+    pub(super) fn check(&self) {
+        #[cfg(test)]
+        {
+            use crate::testing::{assert_valid, recount};
+            assert_valid(&self.lattice, self.count());
+            assert_eq!(self.statistics, recount(self.features, &self.lattice, self.count()));
+            assert_eq!(self.lineage.0.len(), self.count());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The parameters under which a fit updates its labels.
+//!
+//! They have the form of the posterior modes: the data's means, with its variances and shapes
+//! shrunk towards the priors'. But they shrink by strengths of their own, and towards a shape that
+//! suits each superpixel's present size, because a fit starts far finer than it ends.
+
+use std::ops::Range;
+
+use super::costs::{Colours, Costs, Places};
+use crate::Result;
+use crate::bass::Model;
+use crate::bass::batch::{BATCH, columns, place_columns};
+use crate::bass::math::{at_least, ln};
+use crate::bass::model::SizePrior;
+use crate::bass::tuned::tuned;
+use crate::exec::{Executor, Vectors};
+use crate::image::UNIT;
+use crate::stats::{PlaceSums, Statistics};
+
+tuned! {
+    /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
+    /// sizes from before it, so at the full slope they would overshoot.
+    SIZE_STRENGTH = 0.2;
+}
+
+impl Costs {
+    /// The prior on size is that for regions of this mean `area`.
+    pub fn estimate(
+        exec: &Executor,
+        model: &Model,
+        statistics: &Statistics,
+        area: f64,
+    ) -> Result<Self> {
+        let (vectors, sizes) = (exec.vectors(), model.sizes(area));
+        let strength = SIZE_STRENGTH.get() as f32;
+        Self::from_parameters(
+            exec,
+            statistics,
+            #[inline(always)]
+            |regions| places(model, sizes, strength, &statistics.places[regions]),
+            #[inline(always)]
+            |regions, quad| colours(vectors, model, statistics, regions, quad),
+        )
+    }
+}
+
+#[inline(always)]
+fn places(model: &Model, sizes: SizePrior, size_strength: f32, sums: &[PlaceSums]) -> Places {
+    let mut places = place_columns(sums);
+    let [n, _, _, xx, xy, yy] = &mut places;
+    let strength = model.priors.sweep_shape_strength as f32;
+    let variance_per_pixel = model.priors.shape_scale as f32 / 12.0;
+    for i in 0..BATCH {
+        let (pull, share) =
+            (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
+        (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
+        n[i] = ln(n[i]) - size_strength * sizes.slope(n[i]);
+    }
+    places
+}
+
+#[inline(always)]
+fn colours(
+    vectors: Vectors,
+    model: &Model,
+    statistics: &Statistics,
+    regions: Range<usize>,
+    quad: usize,
+) -> Colours {
+    let (mut n, mut colours) = ([1.0; BATCH], [[0.0; BATCH]; 8]);
+    for (n, place) in n.iter_mut().zip(&statistics.places[regions.clone()]) {
+        *n = place.n as f32;
+    }
+    let sums = columns(
+        vectors,
+        regions.len(),
+        #[inline(always)]
+        |i| statistics.colours[(regions.start + i) * statistics.quads + quad].to_floats(),
+    );
+    colours[4..].fill([1.0; BATCH]);
+    let strength = (model.priors.sweep_colour_strength * model.area) as f32;
+    for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
+        let expected = prior.expected_variance() as f32;
+        let grain = model.grains[4 * quad + lane] as f32;
+        for i in 0..BATCH {
+            let mean = sums[lane][i] / n[i];
+            let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
+            colours[lane][i] = mean / UNIT;
+            colours[4 + lane][i] =
+                (scatter + (strength + grain * n[i]) * expected) / (n[i] + strength);
+        }
+    }
+    colours
+}

@@ -1,0 +1,164 @@
+//! Merges: in each pass the best-ranked safe pairs join, and the rest are ranked anew.
+
+use super::contacts::Contacts;
+use super::engine::Engine;
+use super::matching::{Merges, Pass, Stretch};
+use super::quotas::Quotas;
+use crate::bass::batch::BATCH;
+use crate::bass::model::Hastings;
+use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::labels::NONE;
+use crate::space::plane::{Junction, find_junctions, relabel_junctions, safe_anyway};
+use crate::union_find::UnionFind;
+use crate::{Result, memory};
+
+tuned! {
+    /// The most merges of one pass, as a share of the regions.
+    PASS_SHARE = 0.38;
+}
+
+/// Where merges stop.
+#[derive(Clone, Copy, Debug)]
+pub struct Goal {
+    /// They go on to this count, as far as each piece of a mask keeps its share of it.
+    pub count: usize,
+    /// If given, only those are made whose Hastings ratio with this ln α exceeds 1.
+    pub log_alpha: Option<f64>,
+    /// They may stop so far above the count, rather than begin another pass.
+    pub slack: usize,
+    /// Whether their ranking takes in the prior on borders.
+    pub sees_borders: bool,
+}
+
+impl Goal {
+    pub fn exactly(count: usize) -> Self {
+        Self { count, log_alpha: None, slack: 0, sees_borders: true }
+    }
+
+    pub fn about(count: usize) -> Self {
+        Self { slack: count / 8, ..Self::exactly(count) }
+    }
+}
+
+struct Ranking<'a> {
+    hastings: Hastings<'a>,
+    contacts: Option<Contacts>,
+    quotas: Quotas,
+    /// A merge is refused unless its rank is below this.
+    limit: f32,
+}
+
+impl Ranking<'_> {
+    /// Relabels the junctions, drops those that are no more, and ranks the stretches of the rest.
+    fn stretches(
+        &self,
+        exec: &Executor,
+        junctions: &mut [Vec<Junction>],
+        renamed: &[u32],
+    ) -> Result<Vec<Vec<Stretch>>> {
+        exec.try_map(junctions, |junctions| {
+            let starts = relabel_junctions(junctions, renamed)?;
+            let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
+            let mut borders = Vec::with_capacity(BATCH);
+            for starts in starts.chunks(BATCH) {
+                pairs.iter_mut().zip(starts).for_each(|(pair, start)| *pair = start.pair);
+                let pairs = &pairs[..starts.len()];
+                borders.clear();
+                if let Some(contacts) = &self.contacts {
+                    borders.extend(pairs.iter().map(|&pair| contacts.border(pair)));
+                }
+                let ranks = self.hastings.log_ratios(pairs, &borders);
+                ranked.extend(starts.iter().zip(ranks).map(|(&start, rank)| {
+                    let is_refused = (rank >= self.limit) | !self.quotas.has_spare(start.pair[0]);
+                    Stretch::new(rank, start).refused_if(is_refused)
+                }));
+            }
+            Ok(ranked)
+        })
+    }
+}
+
+impl Engine<'_> {
+    pub fn merge(&mut self, goal: Goal) -> Result<()> {
+        if self.count() > goal.count + goal.slack {
+            // A mask's pieces are told apart by the contacts too.
+            let needs_contacts = goal.sees_borders || self.features.mask.is_some();
+            let contacts = self
+                .exec
+                .stage("borders", || needs_contacts.then(|| self.contacts()).transpose())?;
+            self.exec.stage("merges", || self.merge_down(goal, contacts))?;
+            self.check();
+        }
+        Ok(())
+    }
+
+    pub(super) fn contacts(&self) -> Result<Contacts> {
+        Contacts::find(self.exec, self.features, &self.lattice, &self.model, &self.statistics)
+    }
+
+    fn merge_down(&mut self, goal: Goal, contacts: Option<Contacts>) -> Result<()> {
+        let (exec, before) = (self.exec, self.count());
+        let mut junctions = find_junctions(exec, &self.lattice)?;
+        let mut sets = UnionFind::new(before)?;
+        // One entry more, for every label out of range: that is NONE.
+        let mut renamed = memory::collect(0..before as u32 + 1)?;
+        renamed[before] = NONE;
+        let area = self.mean_area(goal.count).min(self.model.area);
+        let mut ranking = Ranking {
+            hastings: Hastings::new(exec, &self.model, &self.statistics, area)?,
+            quotas: match (&self.features.mask, &contacts) {
+                (Some(_), Some(contacts)) => Quotas::new(contacts, &self.statistics, goal.count)?,
+                _ => Quotas::default(),
+            },
+            contacts,
+            limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
+        };
+        let least = goal.count.max(before.saturating_sub(ranking.quotas.total_spare()));
+        let (mut count, mut all_safe) = (before, false);
+        while count > least + goal.slack {
+            let stretches = &ranking.stretches(exec, &mut junctions, &renamed)?;
+            let pass = Pass { exec, stretches, quota: quota(count, least) };
+            let Merges { pairs, absorbed } = pass.choose(&mut sets, &mut ranking.quotas)?;
+            if pairs.is_empty() {
+                let may_go_on = !all_safe && goal.log_alpha.is_none();
+                let Some(contacts) = ranking.contacts.as_ref().filter(|_| may_go_on) else { break };
+                (junctions, all_safe) = (safe_anyway(contacts.pairs())?, true);
+                continue;
+            }
+            for (turn, &[into, from]) in pairs.iter().chain(&absorbed).enumerate() {
+                exec.checkpoint_at(turn)?;
+                renamed[from as usize] = sets.find(into);
+                let (into, from, places) = (into as usize, from as usize, &self.statistics.places);
+                self.lineage.merge(into, from, places[from].n > places[into].n);
+                self.statistics.merge(into, from);
+            }
+            count -= pairs.len() + absorbed.len();
+            if count > least + goal.slack {
+                if let Some(contacts) = &mut ranking.contacts {
+                    contacts.rename(exec, &renamed, &self.statistics)?;
+                }
+                match absorbed.is_empty() {
+                    true => ranking.hastings.merge(exec, &pairs)?,
+                    false => {
+                        ranking.hastings = Hastings::new(exec, &self.model, &self.statistics, area)?
+                    }
+                }
+            }
+        }
+        self.round.merges += before - count;
+        self.statistics.compact();
+        exec.checkpoint()?;
+        let (numbers, _) = sets.into_numbers();
+        self.lineage.compact(&numbers);
+        self.lattice.relabel(exec, &numbers)
+    }
+}
+
+/// The merges of the next pass, if the fewest passes are to reduce the count by equal factors.
+fn quota(count: usize, goal: usize) -> usize {
+    let reduction = libm::log(goal.max(1) as f64 / count as f64);
+    let passes = (reduction / libm::log(1.0 - PASS_SHARE.get())).ceil().max(1.0);
+    let left = (count as f64 * libm::exp(reduction / passes)).round() as usize;
+    (count - left.min(count)).clamp(1, count - goal)
+}

@@ -1,0 +1,21 @@
+//! The changes to a segmentation: sweeps, splits, merges and Gibbs sampling. Each keeps every
+//! region in one piece without a hole.
+
+mod contacts;
+mod costs;
+mod engine;
+mod estimates;
+mod lineage;
+mod matching;
+mod merge;
+mod proposals;
+mod quotas;
+mod removal;
+mod sampling;
+mod split;
+mod sweep;
+
+pub use engine::{Engine, Partition, Round};
+pub use lineage::Lineage;
+pub use merge::Goal;
+pub use sampling::Sampler;

@@ -1,0 +1,70 @@
+//! Taking pixels out of their regions.
+
+use super::engine::Engine;
+use super::lineage::Lineage;
+use crate::labels::{NONE, Pieces};
+use crate::stats::{ColourSums, PlaceSums};
+use crate::{Result, memory};
+
+impl Engine<'_> {
+    /// Leaves out these (x, y), and gives each piece that remains a label of its own.
+    /// Any hole that this makes holds a left-out pixel.
+    pub fn leave_out(&mut self, pixels: &[Vec<[u32; 2]>]) -> Result<()> {
+        self.exec.stage("gaps", || {
+            for band in pixels {
+                self.exec.checkpoint()?;
+                for [x, y] in band.iter().map(|at| at.map(|coordinate| coordinate as usize)) {
+                    let label = std::mem::replace(&mut self.lattice.row_mut(y)[x], NONE);
+                    let quads = self.features.quads();
+                    let pixel = &self.features.row(y)[x * quads..][..quads];
+                    let colours = pixel.iter().map(|&quad| ColourSums::of_pixel(quad).negated());
+                    self.statistics.add(
+                        label as usize,
+                        PlaceSums::of_pixel(x, y).negated(),
+                        colours,
+                    );
+                }
+            }
+            self.label_pieces()
+        })?;
+        self.check();
+        Ok(())
+    }
+
+    fn label_pieces(&mut self) -> Result<()> {
+        let pieces = Pieces::find(self.exec, &self.lattice)?;
+        let heirs = Lineage::founded(self.count())?.of_pieces(&pieces.list)?.0;
+        let labels = labels_for(&heirs)?;
+        self.statistics.resize(labels.len().max(self.count()))?;
+        for y in 0..self.features.height {
+            for (run, piece) in pieces.row(y) {
+                let label = labels[piece as usize];
+                if label != run.label {
+                    self.lattice.row_mut(y)[run.start as usize..run.end as usize].fill(label);
+                    self.statistics.move_run(self.features, y, run, label);
+                }
+            }
+            self.exec.checkpoint()?;
+        }
+        let mut ancestors = memory::zeroed(labels.len())?;
+        for (&label, region) in labels.iter().zip(heirs) {
+            ancestors[label as usize] =
+                self.lineage.0.get(region as usize).copied().unwrap_or(NONE);
+        }
+        self.lineage = Lineage(ancestors);
+        self.statistics.resize(labels.len())
+    }
+}
+
+/// Numbers the pieces so that few pixels change: a region's heir keeps its label where it can.
+fn labels_for(heirs: &[u32]) -> Result<Vec<u32>> {
+    let mut labels = memory::copy(heirs)?;
+    let mut is_taken: Vec<bool> = memory::zeroed(heirs.len())?;
+    for &label in labels.iter().filter(|&&label| (label as usize) < heirs.len()) {
+        is_taken[label as usize] = true;
+    }
+    let free = (0..).zip(is_taken).filter(|&(_, is_taken)| !is_taken);
+    let lacking = labels.iter_mut().filter(|label| **label as usize >= heirs.len());
+    lacking.zip(free).for_each(|(label, (free, _))| *label = free);
+    Ok(labels)
+}

@@ -1,0 +1,135 @@
+//! Gibbs sampling: parameters from their posteriors, then labels from their conditionals.
+//!
+//! Every random number is a function of the seed, the sweep, and the superpixel or pixel that it
+//! is for, so the draws do not depend on which thread asks.
+
+use std::ops::Range;
+
+use rand::{Rng, RngCore};
+use rand_distr::Gamma;
+
+use super::costs::Costs;
+use super::sweep::Sweep;
+use crate::Result;
+use crate::bass::batch::BATCH;
+use crate::bass::math::ln;
+use crate::bass::{Fit, Model};
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::labels::Lattice;
+use crate::stats::{Statistics, Tally};
+
+/// A point in a tree of random streams. As a generator it is SplitMix64.
+#[derive(Clone, Copy, Debug)]
+pub struct Noise(u64);
+
+impl Noise {
+    /// An independent stream for each `key`.
+    #[inline(always)]
+    fn branch(self, key: u64) -> Self {
+        Self(Self(self.0 ^ Self(key).next_u64()).next_u64())
+    }
+
+    /// A standard Gumbel variate, always the same for one pixel and label.
+    #[inline(always)]
+    pub fn gumbel(self, x: usize, y: usize, label: u32) -> f32 {
+        let bits = self.branch((y as u64) << 32 | x as u64).branch(label.into()).0;
+        let uniform = ((bits >> 41) as f32 + 0.5) / (1 << 23) as f32;
+        -ln(-ln(uniform))
+    }
+}
+
+impl RngCore for Noise {
+    #[inline(always)]
+    fn next_u64(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        mixed ^ mixed >> 31
+    }
+
+    fn next_u32(&mut self) -> u32 {
+        (self.next_u64() >> 32) as u32
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        rand::rand_core::impls::fill_bytes_via_next(self, bytes);
+    }
+}
+
+impl Model {
+    /// A Dirichlet draw is these over their sum, which no label's conditional depends on.
+    fn draw_weight(&self, n: f64, rng: &mut impl Rng) -> f64 {
+        rng.sample(Gamma::new(self.concentration(n), 1.0).expect("a positive concentration"))
+    }
+}
+
+impl Costs {
+    fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
+        let places = |regions: Range<usize>| {
+            let mut places = [[1.0; BATCH]; 6];
+            for (i, region) in regions.enumerate() {
+                let mut rng = noise.branch(region as u64);
+                let data = statistics.places[region].moments();
+                let weight = model.draw_weight(data.n, &mut rng);
+                let ([x, y], [xx, xy, yy]) = model.place.update(&data).draw(&mut rng);
+                for (column, value) in places.iter_mut().zip([libm::log(weight), x, y, xx, xy, yy])
+                {
+                    column[i] = value as f32;
+                }
+            }
+            places
+        };
+        let colours = |regions: Range<usize>, quad: usize| {
+            let mut colours = [[0.0; BATCH]; 8];
+            colours[4..].fill([1.0; BATCH]);
+            for (i, region) in regions.enumerate() {
+                let mut rng = noise.branch(region as u64).branch(quad as u64);
+                for (lane, channel) in model.quad_posteriors(statistics, region, quad).enumerate() {
+                    let (mean, variance) = channel.draw(&mut rng);
+                    (colours[lane][i], colours[4 + lane][i]) = (mean as f32, variance as f32);
+                }
+            }
+            colours
+        };
+        Self::from_parameters(exec, statistics, places, colours)
+    }
+}
+
+/// A Markov chain over label maps with a fixed count, started at a fit.
+pub struct Sampler {
+    lattice: Lattice,
+    statistics: Statistics,
+    model: Model,
+    seed: Noise,
+    sweeps: u64,
+}
+
+impl Sampler {
+    pub fn new(fit: Fit, seed: u64) -> Self {
+        let Fit { lattice, statistics, model, .. } = fit;
+        Self { lattice, statistics, model, seed: Noise(0).branch(seed), sweeps: 0 }
+    }
+
+    pub fn lattice(&self) -> &Lattice {
+        &self.lattice
+    }
+
+    /// After an error the chain is not to be used again.
+    pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
+        let Self { lattice, statistics, model, seed, sweeps: done } = self;
+        let mut tallies = Tally::for_workers(exec);
+        for _ in 0..sweeps {
+            let noise = seed.branch(*done);
+            *done += 1;
+            let costs = &Costs::draw(exec, model, statistics, noise.branch(0))?;
+            let sweep = Sweep { features, costs, potts: model.potts, noise: Some(noise.branch(1)) };
+            sweep.run(exec, lattice, &mut tallies)?;
+            statistics.absorb(exec, &tallies)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,234 @@
+//! Splits: the regions whose channels vary most each get a proposal, and the best are made.
+
+use super::engine::Engine;
+use super::proposals::Proposal;
+use super::quotas::Quotas;
+use crate::bass::batch::BATCH;
+use crate::bass::model::Hastings;
+use crate::labels::{NONE, Run, RunFinder};
+use crate::space::plane::RowRun;
+use crate::stats::Statistics;
+use crate::{Result, memory};
+
+/// Less scatter than this, in expected variances, is not even one pixel of another tone.
+const LEAST_TONE_SCATTER: f32 = 4.0;
+
+/// Regions of two clear tones must hold this share of the scatter of all that are tried. In a
+/// photograph they seldom do, and then the round is saved.
+const CLEAR_SHARE: f64 = 0.35;
+
+/// A region, and how it would be split.
+type Split = (u32, Proposal);
+
+impl Engine<'_> {
+    /// Cuts `most` regions in two, or fewer if too few have a second pixel.
+    pub fn split(&mut self, most: usize) -> Result<()> {
+        if most == 0 {
+            return Ok(());
+        }
+        self.exec.stage("splits", || {
+            let splits = self.cut(&highest(self.promises()?, most + most / 2)?)?;
+            let best = highest(self.log_ratios(&splits)?, most)?;
+            self.apply(best.iter().map(|&index| &splits[index as usize]))
+        })
+    }
+
+    /// Splits regions in the pieces of a mask that have less than their share of `count`. Returns
+    /// whether there were any.
+    pub fn split_for_shares(&mut self, count: usize) -> Result<bool> {
+        if self.features.mask.is_none() {
+            return Ok(false);
+        }
+        self.exec.stage("splits", || {
+            let mut quotas = Quotas::new(&self.contacts()?, &self.statistics, count)?;
+            let mut promises = self.promises()?;
+            promises.retain(|&(_, region)| quotas.is_short(region));
+            promises.sort_unstable_by(best_first);
+            let mut regions = memory::with_capacity(promises.len())?;
+            for (_, region) in promises {
+                if quotas.is_short(region) {
+                    quotas.book(region, 1);
+                    regions.push(region);
+                }
+            }
+            self.apply(self.cut(&regions)?.iter())?;
+            Ok(!regions.is_empty())
+        })
+    }
+
+    /// Tries to split by tone the `most` regions whose channels scatter most, if those of two clear
+    /// tones hold much of their scatter. Returns what they held, or else 0.
+    pub fn split_by_tone(&mut self, most: usize) -> Result<f64> {
+        self.exec.stage("splits", || {
+            let Self { features, model, statistics, .. } = &*self;
+            let mut scatters = memory::collect(
+                (0..self.count() as u32).map(|region| (self.scatter_of(region) as f32, region)),
+            )?;
+            scatters.retain(|&(scatter, _)| scatter > LEAST_TONE_SCATTER);
+            let regions = highest(scatters, most)?;
+            let mut proposals = self.propose(&regions, |region, runs| {
+                let variances = model.relative_variances(statistics, region as usize).zip(0..);
+                let widest = variances.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, at)| at);
+                Proposal::by_tone(features, runs, widest)
+            })?;
+            proposals.retain(|(_, proposal)| proposal.new_parts > 0);
+            let tried: f64 = regions.iter().map(|&region| self.scatter_of(region)).sum();
+            let clear: f64 = proposals.iter().map(|split| self.scatter_of(split.0)).sum();
+            if clear <= CLEAR_SHARE * tried {
+                return Ok(0.0);
+            }
+            self.apply(proposals.iter())?;
+            Ok(clear)
+        })
+    }
+
+    /// The scatter of the channels within all the regions, in expected variances.
+    pub fn scatter(&self) -> f64 {
+        (0..self.count() as u32).map(|region| self.scatter_of(region)).sum()
+    }
+
+    fn scatter_of(&self, region: u32) -> f64 {
+        let variances = self.model.relative_variances(&self.statistics, region as usize);
+        variances.sum::<f64>() * self.statistics.places[region as usize].n as f64
+    }
+
+    /// Only a region whose channels scatter can gain much by a split; among flat ones, a large one.
+    fn promises(&self) -> Result<Vec<(f32, u32)>> {
+        let mut promises = memory::with_capacity(self.count())?;
+        for (region, place) in self.statistics.places.iter().enumerate() {
+            self.exec.checkpoint_at(region)?;
+            if place.n > 1 {
+                let promise = self.scatter_of(region as u32) + place.n as f64;
+                promises.push((promise as f32, region as u32));
+            }
+        }
+        Ok(promises)
+    }
+
+    fn cut(&self, regions: &[u32]) -> Result<Vec<Split>> {
+        let places = &self.statistics.places;
+        self.propose(regions, |region, runs| Proposal::straight(runs, &places[region as usize]))
+    }
+
+    /// Makes a proposal for each region from its runs.
+    fn propose(
+        &self,
+        regions: &[u32],
+        proposal: impl Fn(u32, &[RowRun]) -> Result<Proposal> + Sync,
+    ) -> Result<Vec<Split>> {
+        if regions.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (exec, (runs, starts)) = (self.exec, self.runs_of(regions)?);
+        let work = 16 * runs.len() / regions.len() + 1;
+        let parts = exec.try_map(exec.ranges(regions.len(), work), |indices| {
+            let mut part = memory::with_capacity(indices.len())?;
+            for i in indices {
+                part.push((regions[i], proposal(regions[i], &runs[starts[i]..starts[i + 1]])?));
+            }
+            Ok(part)
+        })?;
+        let mut splits = memory::with_capacity(regions.len())?;
+        splits.extend(parts.into_iter().flatten());
+        Ok(splits)
+    }
+
+    /// ln (H_split / α) of each of these cuts in two, with its index.
+    fn log_ratios(&self, splits: &[Split]) -> Result<Vec<(f32, u32)>> {
+        let mut sides = Statistics::zeroed(2 * splits.len(), self.features.quads())?;
+        for (near, (region, proposal)) in (0..).step_by(2).zip(splits) {
+            self.exec.checkpoint_at(near as usize)?;
+            let (region, whole) = (*region as usize, &self.statistics);
+            sides.add(
+                near as usize,
+                whole.places[region],
+                whole.colours_of(region).iter().copied(),
+            );
+            for &(y, run) in &proposal.runs {
+                sides.move_run(self.features, y as usize, Run { label: near, ..run }, near + 1);
+            }
+        }
+        let hastings = Hastings::new(self.exec, &self.model, &sides, self.mean_area(self.count()))?;
+        let pairs = memory::collect((0..splits.len() as u32).map(|i| [2 * i, 2 * i + 1]))?;
+        let mut ratios = memory::with_capacity(splits.len())?;
+        for pairs in pairs.chunks(BATCH) {
+            self.exec.checkpoint()?;
+            let found = hastings.log_ratios(pairs, &[]).into_iter().zip(pairs);
+            ratios.extend(found.map(|(ratio, pair)| (ratio, pair[0] / 2)));
+        }
+        Ok(ratios)
+    }
+
+    fn apply<'a>(&mut self, splits: impl Iterator<Item = &'a Split> + Clone) -> Result<()> {
+        let (before, added) =
+            (self.count(), splits.clone().map(|entry| entry.1.new_parts).sum::<usize>());
+        self.statistics.resize(before + added)?;
+        let mut first = before;
+        for (turn, (region, proposal)) in splits.enumerate() {
+            self.exec.checkpoint_at(turn)?;
+            for &(y, run) in &proposal.runs {
+                let (y, to) = (y as usize, first as u32 + run.label - 1);
+                self.statistics.move_run(self.features, y, Run { label: *region, ..run }, to);
+                self.lattice.row_mut(y)[run.start as usize..run.end as usize].fill(to);
+            }
+            let (region, parts) = (*region as usize, first..first + proposal.new_parts);
+            let area = |&part: &usize| self.statistics.places[part].n;
+            let heir = parts.clone().chain([region]).max_by_key(area).unwrap_or(region);
+            self.lineage.split(region, proposal.new_parts, heir)?;
+            first = parts.end;
+        }
+        self.round.splits += added;
+        self.check();
+        Ok(())
+    }
+
+    /// The runs of `regions`, one region after another, and where each one's begin.
+    fn runs_of(&self, regions: &[u32]) -> Result<(Vec<RowRun>, Vec<usize>)> {
+        let (lattice, vectors) = (&self.lattice, self.exec.vectors());
+        let mut index_of = memory::filled(self.count(), NONE)?;
+        (0..).zip(regions).for_each(|(index, &region)| index_of[region as usize] = index);
+        let bands =
+            self.exec.try_map(self.exec.ranges(lattice.height(), lattice.width()), |rows| {
+                let mut finder = RunFinder::new(vectors, lattice.width())?;
+                let (mut found, mut row) = (Vec::new(), memory::zeroed::<RowRun>(lattice.width())?);
+                for y in rows {
+                    let mut count = 0;
+                    for mut run in finder.runs(lattice, y) {
+                        run.label = index_of[run.label as usize];
+                        row[count] = (y as u32, run);
+                        count += usize::from(run.label != NONE);
+                    }
+                    found.try_reserve(count)?;
+                    found.extend_from_slice(&row[..count]);
+                }
+                Ok(found)
+            })?;
+
+        // A counting sort, after which each region's next free place is the next one's start.
+        let mut starts: Vec<usize> = memory::zeroed(regions.len() + 2)?;
+        bands.iter().flatten().for_each(|(_, run)| starts[run.label as usize + 2] += 1);
+        (1..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
+        let mut runs = memory::zeroed(starts[regions.len() + 1])?;
+        for (turn, &(y, run)) in bands.iter().flatten().enumerate() {
+            self.exec.checkpoint_at(turn)?;
+            let free = &mut starts[run.label as usize + 1];
+            runs[*free] = (y, run);
+            *free += 1;
+        }
+        Ok((runs, starts))
+    }
+}
+
+fn best_first(a: &(f32, u32), b: &(f32, u32)) -> std::cmp::Ordering {
+    b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
+}
+
+/// The indices of the `most` highest scores, in their own order. Ties go to the lowest index.
+fn highest(mut scored: Vec<(f32, u32)>, most: usize) -> Result<Vec<u32>> {
+    if most < scored.len() {
+        scored.select_nth_unstable_by(most, best_first);
+        scored.truncate(most);
+        scored.sort_unstable_by_key(|&(_, index)| index);
+    }
+    memory::collect(scored.into_iter().map(|(_, index)| index))
+}

@@ -1,0 +1,382 @@
+//! The small cells from which a fit merges down.
+//!
+//! Each pixel joins its most similar neighbour, and then each small group does the same, as in
+//! Borůvka's algorithm. So the cells follow the edges from the start. Strips of rows are grouped
+//! each by itself, and do not depend on the threads.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use super::pyramid::Layer;
+use crate::bass::Model;
+use crate::bass::math::at_most;
+use crate::bass::moves::{Lineage, Partition};
+use crate::bass::tuned::tuned;
+use crate::exec::{Executor, Vectors};
+use crate::image::{Quad, UNIT};
+use crate::labels::{Lattice, NONE};
+use crate::union_find::UnionFind;
+use crate::{Result, memory};
+
+tuned! {
+    /// Squared differences far below this many expected variances are decided by lot.
+    LOT = 0.32;
+}
+const STRIP_ROWS: usize = 48;
+/// A pass makes the groups about so many times as large, if all take part.
+const GROWTH: f64 = 3.7;
+/// Only groups below this share of the wanted area take part.
+const SMALL: f64 = 0.6;
+/// The cost of a link that may not be made.
+const NEVER: f32 = f32::MAX;
+
+/// Cells with a mean of about `area` pixels.
+pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result<Partition> {
+    let (height, width) = (layer.features.height, layer.features.width);
+    let rows = height.div_ceil(height.div_ceil(STRIP_ROWS));
+    let mut weights = vec![[0.0; 4]; layer.features.quads()];
+    for (weight, prior) in weights.as_flattened_mut().iter_mut().zip(&model.channels) {
+        *weight = 1.0 / (prior.expected_variance() as f32 * UNIT * UNIT);
+    }
+    let rule = Rule {
+        vectors: exec.vectors(),
+        weights,
+        lot: LOT.get() as f32,
+        small: (SMALL * area) as f32,
+    };
+    let passes = (libm::log(area) / libm::log(GROWTH) - 0.1).ceil() as usize;
+    let strips = exec.try_map((0..height).step_by(rows), |top| {
+        let mut strip = Strip::new(layer, top..height.min(top + rows))?;
+        for pass in 0..passes {
+            rule.vectors.run(
+                #[inline(always)]
+                || match rule.weights.len() {
+                    1 => strip.grow(&rule, pass == 0, 1),
+                    quads => strip.grow(&rule, pass == 0, quads),
+                },
+            )?;
+        }
+        rule.vectors.run(
+            #[inline(always)]
+            || strip.finish(),
+        )
+    })?;
+    let mut firsts = memory::with_capacity(strips.len())?;
+    let count = strips.iter().fold(0, |first, (_, count)| {
+        firsts.push(first);
+        first + count
+    });
+    let lattice = Lattice::from_rows(exec, height, width, |y, row| {
+        let cells = &strips[y / rows].0[(y % rows + 1) * (width + 1)..];
+        row.iter_mut()
+            .zip(cells)
+            .for_each(|(label, cell)| *label = cell.saturating_add(firsts[y / rows]));
+    })?;
+    Ok(Partition { lattice, lineage: Lineage::founded(count as usize)? })
+}
+
+struct Rule {
+    vectors: Vectors,
+    /// What turns each channel's squared difference into expected variances.
+    weights: Vec<[f32; 4]>,
+    lot: f32,
+    small: f32,
+}
+
+/// Some rows, with an empty row above and below them and an empty column between them.
+struct Strip<'a> {
+    layer: &'a Layer<'a>,
+    rows: Range<usize>,
+    stride: usize,
+    /// Each pixel's group, or `NONE`.
+    groups: Vec<u32>,
+    /// The number of groups. Before the first pass some numbers are unused.
+    count: usize,
+    /// The sums of each group's channels, and its area; then the same for all empty places.
+    sums: Vec<[i32; 4]>,
+    areas: Vec<u32>,
+}
+
+impl<'a> Strip<'a> {
+    fn new(layer: &'a Layer<'a>, rows: Range<usize>) -> Result<Self> {
+        let stride = layer.features.width + 1;
+        let mut groups = memory::filled((rows.len() + 2) * stride, NONE)?;
+        for (y, row) in rows.clone().zip(groups[stride..].chunks_exact_mut(stride)) {
+            let first = ((y - rows.start) * stride) as u32;
+            row.iter_mut().zip(first..).take(stride - 1).for_each(|(group, pixel)| *group = pixel);
+            layer.clear_gaps(y, &mut row[..stride - 1]);
+        }
+        Ok(Self {
+            layer,
+            count: rows.len() * stride,
+            rows,
+            stride,
+            groups,
+            sums: Vec::new(),
+            areas: Vec::new(),
+        })
+    }
+
+    #[inline(always)]
+    fn grow(&mut self, rule: &Rule, is_first: bool, quads: usize) -> Result<()> {
+        if is_first {
+            return self.join_pixels(rule, quads);
+        }
+        if self.areas.is_empty() {
+            self.sum_up(quads)?;
+        }
+        let numbers = self.join_groups(rule, quads)?;
+        let last = numbers.len() - 1;
+        self.groups.iter_mut().for_each(|group| *group = numbers[last.min(*group as usize)]);
+        self.areas.clear();
+        Ok(())
+    }
+
+    /// Links each pixel to its nearest neighbour, and numbers the groups that this makes.
+    #[inline(always)]
+    fn join_pixels(&mut self, rule: &Rule, quads: usize) -> Result<()> {
+        let (stride, width, features) = (self.stride, self.stride - 1, &*self.layer.features);
+        let mut costs = Costs::new(width)?;
+        let (mut least, mut least_above): (Vec<f32>, Vec<f32>) =
+            (memory::zeroed(stride)?, memory::zeroed(stride)?);
+        let mut links: Vec<[bool; 2]> = memory::zeroed(width)?;
+        let mut meetings: Vec<[u32; 2]> = memory::zeroed(self.count + 1)?;
+        let (mut count, mut met) = (0, 0);
+        for (row, y) in self.rows.clone().enumerate() {
+            let (above, own) = self.groups[row * stride..].split_at_mut(stride);
+            let pixels = [features.row(y), features.row((y + 1).min(features.height - 1))];
+            costs.advance(rule, y, [&own[..stride], &own[stride..]], pixels, quads);
+            let Costs { across, up, down } = &costs;
+            let (left, right, up, down) =
+                (&across[..width], &across[1..=width], &up[..width], &down[..width]);
+            for x in 0..width {
+                least[x + 1] = at_most(at_most(left[x], right[x]), at_most(up[x], down[x]));
+            }
+            let (own_least, left_least, above_least) =
+                (&least[1..=width], &least[..width], &least_above[1..=width]);
+            for (x, link) in links[..width].iter_mut().enumerate() {
+                let is_link = |cost: f32, other: f32| {
+                    (cost < NEVER) & ((cost == own_least[x]) | (cost == other))
+                };
+                *link = [is_link(left[x], left_least[x]), is_link(up[x], above_least[x])];
+            }
+            let mut before = NONE;
+            for ((group, &upper), &[goes_left, goes_up]) in own.iter_mut().zip(&*above).zip(&links)
+            {
+                meetings[met] = [before, upper];
+                met += usize::from(goes_left & goes_up);
+                let fresh = select_unpredictable(*group == NONE, NONE, count);
+                count += u32::from((*group != NONE) & !goes_left & !goes_up);
+                before = select_unpredictable(
+                    goes_left,
+                    before,
+                    select_unpredictable(goes_up, upper, fresh),
+                );
+                *group = before;
+            }
+            std::mem::swap(&mut least, &mut least_above);
+        }
+        let numbers = self.unite(count as usize, meetings[..met].iter().copied())?;
+        self.groups.iter_mut().for_each(|group| *group = numbers[(count).min(*group) as usize]);
+        Ok(())
+    }
+
+    /// The new number of each of `count` groups once these pairs are joined, and then `NONE`.
+    fn unite(&mut self, count: usize, pairs: impl Iterator<Item = [u32; 2]>) -> Result<Vec<u32>> {
+        let mut sets = UnionFind::new(count + 1)?;
+        pairs.for_each(|[a, b]| _ = sets.join(a, b));
+        let (mut numbers, sets) = sets.into_numbers();
+        (self.count, numbers[count]) = (sets - 1, NONE);
+        Ok(numbers)
+    }
+
+    #[inline(always)]
+    fn sum_up(&mut self, quads: usize) -> Result<()> {
+        (self.sums, self.areas) =
+            (memory::zeroed((self.count + 1) * quads)?, memory::zeroed(self.count + 1)?);
+        for (y, groups) in
+            self.rows.clone().zip(self.groups[self.stride..].chunks_exact(self.stride))
+        {
+            for (&group, pixel) in groups.iter().zip(self.layer.features.row(y).chunks_exact(quads))
+            {
+                let group = self.count.min(group as usize);
+                self.areas[group] += 1;
+                for (sums, quad) in self.sums[group * quads..][..quads].iter_mut().zip(pixel) {
+                    *sums = std::array::from_fn(|lane| sums[lane].wrapping_add(quad[lane].into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Joins each small group to the neighbour for which the squared difference of their means,
+    /// times the area of their union, is least.
+    #[inline(always)]
+    fn join_groups(&mut self, rule: &Rule, quads: usize) -> Result<Vec<u32>> {
+        let (stride, width, count) = (self.stride, self.stride - 1, self.count);
+        let mut means: Vec<Quad> = memory::zeroed((count + 1) * quads)?;
+        for ((means, sums), &area) in
+            means.chunks_exact_mut(quads).zip(self.sums.chunks_exact(quads)).zip(&self.areas)
+        {
+            let share = 1.0 / area.max(1) as f32;
+            for (mean, sums) in means.iter_mut().zip(sums) {
+                // Adding 1.5 * 2^23 leaves the nearest integer in the mantissa.
+                *mean = sums.map(|sum| (sum as f32 * share + 12_582_912.0).to_bits() as i16);
+            }
+        }
+        let mut costs = Costs::new(width)?;
+        let mut pixels: [Vec<Quad>; 2] =
+            [memory::zeroed(width * quads)?, memory::zeroed(width * quads)?];
+        let mut areas: [Vec<u32>; 2] = [memory::zeroed(width)?, memory::zeroed(width)?];
+        let (mut least, mut nearest): (Vec<f32>, Vec<u32>) =
+            (memory::zeroed(width)?, memory::zeroed(width)?);
+        let mut best = memory::filled(count + 1, u64::MAX)?;
+        for row in 0..=self.rows.len() {
+            let [own, below] = [0, 1].map(|down| &self.groups[(row + down) * stride..][..stride]);
+            pixels.swap(0, 1);
+            areas.swap(0, 1);
+            for ((pixel, area), &group) in
+                pixels[1].chunks_exact_mut(quads).zip(&mut areas[1]).zip(below)
+            {
+                let group = count.min(group as usize);
+                pixel.copy_from_slice(&means[group * quads..][..quads]);
+                *area = self.areas[group];
+            }
+            if row == 0 {
+                continue;
+            }
+            costs.advance(
+                rule,
+                self.rows.start + row,
+                [own, below],
+                [&pixels[0], &pixels[1]],
+                quads,
+            );
+            costs.weigh_by_area([&areas[0], &areas[1]]);
+            let around = |offset: usize| &self.groups[(row - 1) * stride + offset..][..width];
+            let (left, right) = (&costs.across[..width], &costs.across[1..=width]);
+            let (least, nearest) = (&mut least[..width], &mut nearest[..width]);
+            least.copy_from_slice(left);
+            nearest.copy_from_slice(around(stride - 1));
+            for (costs, offset) in [(right, stride + 1), (&costs.up, 0), (&costs.down, 2 * stride)]
+            {
+                let offers = costs.iter().zip(around(offset));
+                for ((least, nearest), (&cost, &other)) in
+                    least.iter_mut().zip(&mut *nearest).zip(offers)
+                {
+                    let is_lower = u32::from(cost < *least).wrapping_neg();
+                    (*least, *nearest) =
+                        (at_most(cost, *least), other & is_lower | *nearest & !is_lower);
+                }
+            }
+            for ((&group, cost), &other) in own.iter().zip(least).zip(&*nearest) {
+                let best = &mut best[count.min(group as usize)];
+                *best = (u64::from(cost.to_bits()) << 32 | u64::from(other)).min(*best);
+            }
+        }
+        let areas = std::mem::take(&mut self.areas);
+        let joins = (0..count as u32).zip(best).zip(areas).map(|((group, best), area)| {
+            let joins =
+                (f32::from_bits((best >> 32) as u32) < NEVER) & ((area as f32) < rule.small);
+            [group, select_unpredictable(joins, best as u32, group)]
+        });
+        self.unite(count, joins)
+    }
+
+    /// Each pixel's cell, and their number. The rare group that has a hole is cut into its runs.
+    #[inline(always)]
+    fn finish(mut self) -> Result<(Vec<u32>, u32)> {
+        // A piece's Euler number is 1 less its holes; that of an unused number is 0.
+        let (stride, count) = (self.stride, self.count);
+        let (mut eulers, mut terms): (Vec<i32>, Vec<i32>) =
+            (memory::zeroed(count + 1)?, memory::zeroed(stride)?);
+        for row in 1..=self.rows.len() {
+            let [own, right, up, up_right] = [stride, stride + 1, 0, 1]
+                .map(|at| &self.groups[(row - 1) * stride + at..][..stride]);
+            for (x, term) in terms[..stride].iter_mut().enumerate() {
+                let (across, above) = (own[x] == right[x], own[x] == up[x]);
+                *term = 1 - i32::from(across) - i32::from(above)
+                    + i32::from(across & above & (own[x] == up_right[x]));
+            }
+            own.iter()
+                .zip(&terms)
+                .for_each(|(&group, term)| eulers[count.min(group as usize)] += term);
+        }
+        let (mut cells, mut len) = (memory::filled(count + 1, NONE)?, 0);
+        for (cell, &euler) in cells.iter_mut().zip(&eulers[..count]) {
+            *cell = if euler == 1 { len } else { NONE };
+            len += u32::from(euler == 1);
+        }
+        let mut before = NONE;
+        for group in &mut self.groups {
+            let (old, cell) = (*group, cells[count.min(*group as usize)]);
+            *group = cell;
+            if cell == NONE && old != NONE {
+                len += u32::from(old != before);
+                *group = len - 1;
+            }
+            before = old;
+        }
+        Ok((self.groups, len))
+    }
+}
+
+/// The costs of the links of one row's pixels.
+struct Costs {
+    /// To the left of each pixel, and to the right of the last.
+    across: Vec<f32>,
+    up: Vec<f32>,
+    down: Vec<f32>,
+}
+
+impl Costs {
+    fn new(width: usize) -> Result<Self> {
+        let never = || memory::filled(width + 1, NEVER);
+        Ok(Self { across: never()?, up: never()?, down: never()? })
+    }
+
+    /// Moves on to row `y`, given its groups and channels and those of the row below.
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        rule: &Rule,
+        y: usize,
+        [own, below]: [&[u32]; 2],
+        pixels: [&[Quad]; 2],
+        quads: usize,
+    ) {
+        std::mem::swap(&mut self.up, &mut self.down);
+        let width = self.down.len() - 1;
+        let across = (&mut self.across[1..width], &own[1..], &pixels[0][quads..]);
+        for (salt, (costs, others, theirs)) in
+            [(2 * y, across), (2 * y + 1, (&mut self.down[..width], below, pixels[1]))]
+        {
+            let (len, salt) = (costs.len(), (salt as u32).wrapping_mul(0x85EB_CA6B));
+            let (own, others) = (&own[..len], &others[..len]);
+            let (ours, theirs) = (&pixels[0][..len * quads], &theirs[..len * quads]);
+            for x in 0..len {
+                let bits = (x as u32 ^ salt).wrapping_mul(0x9E37_79B9);
+                let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
+                let mut cost = rule.lot * f32::from_bits(bits >> 9 | 1f32.to_bits());
+                for (quad, weights) in rule.weights[..quads].iter().enumerate() {
+                    let (a, b) = (ours[x * quads + quad], theirs[x * quads + quad]);
+                    for lane in 0..4 {
+                        let difference = (i32::from(a[lane]) - i32::from(b[lane])) as f32;
+                        cost += difference * difference * weights[lane];
+                    }
+                }
+                let is_open = (own[x] != others[x]) & (own[x].max(others[x]) != NONE);
+                costs[x] = if is_open { cost } else { NEVER };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn weigh_by_area(&mut self, [own, below]: [&[u32]; 2]) {
+        for (costs, others) in [(&mut self.across[1..], &own[1..]), (&mut self.down[..], below)] {
+            for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
+                *cost = at_most(*cost * (a + b).max(1) as i32 as f32, NEVER);
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The order of the moves.
+//!
+//! A fit smooths the image if it is noisy, and reduces it until a superpixel is a few pixels wide.
+//! There it starts with several times too many superpixels, and merges down. Then the resolution
+//! rises, and sweeps refine the borders. At full resolution, splits by tone find what the reduction
+//! hid. So borders move by blocks before pixels, and the result depends little on the image's size.
+
+mod cells;
+mod gaps;
+mod pyramid;
+mod reduction;
+mod rounds;
+mod smoothing;
+
+use ndarray::ArrayView2;
+
+pub use pyramid::{Layer, MISSING, pyramid};
+pub use rounds::Plan;
+
+use super::moves::{Lineage, Round};
+use super::{Model, Priors};
+use crate::Result;
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::labels::Lattice;
+use crate::stats::Statistics;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub n_segments: usize,
+    /// Whether the Hastings ratios decide the count.
+    pub adaptive: bool,
+    /// Above 1, shape and smoothness count for more and colour for less.
+    pub regularity: f64,
+    pub priors: Priors,
+}
+
+impl Settings {
+    pub fn new(n_segments: usize) -> Self {
+        Self { n_segments, adaptive: false, regularity: 1.0, priors: Priors::default() }
+    }
+}
+
+pub struct Fit {
+    pub lattice: Lattice,
+    pub statistics: Statistics,
+    pub model: Model,
+    pub history: Vec<Round>,
+    pub(crate) lineage: Lineage,
+}
+
+/// Segments an image from scratch. Here and in `refine`, `features` become what the model saw.
+pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
+    let mut plan = Plan::new(exec, features, settings)?;
+    let layers = pyramid(exec, features, plan.depth())?;
+    let engine = plan.merge_down(&layers[layers.len() - 1])?;
+    plan.descend(&layers, engine)
+}
+
+/// Improves any label map of the image's size, whose negative labels are filled from neighbours.
+pub fn refine(
+    exec: &Executor,
+    features: &mut Features,
+    init: ArrayView2<i32>,
+    settings: Settings,
+) -> Result<Fit> {
+    let mut plan = Plan::new(exec, features, settings)?;
+    let layers = pyramid(exec, features, 0)?;
+    let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
+        let mask = layers[0].features.mask_row(y);
+        for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
+            *label =
+                if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
+        }
+    })?;
+    let engine = plan.improve(&layers[0], partition)?;
+    plan.descend(&layers, engine)
+}

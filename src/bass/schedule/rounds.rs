@@ -1,0 +1,205 @@
+//! The rounds of sweeps, splits and merges on each layer.
+
+use libm::pow;
+
+use super::cells::cells;
+use super::pyramid::Layer;
+use super::smoothing::smooth_noise;
+use super::{Fit, Settings};
+use crate::Result;
+use crate::bass::Model;
+use crate::bass::moves::{Engine, Goal, Partition, Round};
+use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::image::Features;
+
+tuned! {
+    /// So many cells to a superpixel start on a layer where it has `USUAL_AREA` pixels.
+    SURPLUS = 6.0;
+    /// The powers of the surplus that are left after the first and the second round.
+    FIRST_POWER = 0.76;
+    SECOND_POWER = 0.25;
+}
+/// The image is halved while a superpixel keeps so many pixels...
+const LAYER_AREA: usize = 64;
+/// ...and once even if it keeps only so many.
+const FIRST_LAYER_AREA: usize = 20;
+/// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
+const USUAL_AREA: f64 = 80.0;
+const SURPLUS_POWER: f64 = 0.4;
+/// A cell has at least so many pixels of the full image, or it would not repay its cost...
+const LEAST_CELL: f64 = 22.0;
+/// ...but a superpixel has so many cells, as long as these keep a few pixels.
+const LEAST_SURPLUS: f64 = 2.0;
+const FEW_PIXELS: f64 = 3.0;
+/// The share of the regions that are first tried for a split by tone, and its growth in each round.
+const TONE_SHARE: f64 = 0.02;
+const TONE_GROWTH: usize = 16;
+const MOST_TONE_ROUNDS: usize = 5;
+/// The rounds that improve a given label map, and the share of the regions that each splits.
+const REFINING_ROUNDS: usize = 3;
+const REFINING_SHARE: f64 = 0.4;
+
+pub struct Plan<'a> {
+    exec: &'a Executor,
+    settings: Settings,
+    pixels: usize,
+    /// The count asked for, or the number of pixels if that is less. An adaptive fit replaces it by
+    /// the count that it finds on the coarsest layer.
+    target: usize,
+    /// The model at full resolution.
+    model: Model,
+    history: Vec<Round>,
+}
+
+impl<'a> Plan<'a> {
+    /// Smooths `features` if they are noisy, and takes the priors from them.
+    pub fn new(exec: &'a Executor, features: &mut Features, settings: Settings) -> Result<Self> {
+        let pixels = features.present();
+        let target = settings.n_segments.min(pixels);
+        let area = pixels.max(1) as f64 / target.max(1) as f64;
+        exec.stage("smoothing", || smooth_noise(exec, features, area))?;
+        let model = exec
+            .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
+        Ok(Self { exec, settings, pixels, target, model, history: Vec::new() })
+    }
+
+    /// How often to halve the image.
+    pub fn depth(&self) -> usize {
+        let area = self.model.area as usize;
+        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * FIRST_LAYER_AREA)) as usize
+    }
+
+    fn area(&self, layer: &Layer) -> f64 {
+        self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
+    }
+
+    pub fn engine(&self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
+        Engine::new(self.exec, &layer.features, self.model(layer), partition)
+    }
+
+    fn model(&self, layer: &Layer) -> Model {
+        let Settings { priors, regularity, .. } = self.settings;
+        match layer.level {
+            0 => self.model.clone(),
+            _ => self
+                .exec
+                .stage("priors", || {
+                    Model::new(priors, regularity, &layer.features, self.area(layer))
+                })
+                .reduced_from(&self.model),
+        }
+    }
+
+    /// From small cells to the target count.
+    pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
+        let (area, full_area) = (self.area(layer), self.model.area);
+        let affordable =
+            (full_area / LEAST_CELL).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
+        let surplus =
+            (SURPLUS.get() * pow((area / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
+        let model = self.model(layer);
+        let cells = self.exec.stage("cells", || cells(self.exec, layer, &model, area / surplus))?;
+        let mut engine = Engine::new(self.exec, &layer.features, model, cells)?;
+        let surplus = (engine.count() as f64 / self.target.max(1) as f64).max(1.0);
+        let goal = |power: f64| (pow(surplus, power) * self.target as f64) as usize;
+        let (first, second) = (goal(FIRST_POWER.get()), goal(SECOND_POWER.get()));
+        // The cells have only just been chosen by their borders.
+        self.merge(&mut engine, Goal { sees_borders: false, ..Goal::about(first) })?;
+        engine.sweep(1)?;
+        self.merge(&mut engine, Goal::about(second))?;
+        engine.sweep(1)?;
+        self.merge_to_target(&mut engine)?;
+        engine.sweep(1)?;
+        Ok(engine)
+    }
+
+    /// From a given partition to the target count.
+    pub fn improve(&mut self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
+        let mut engine = self.engine(layer, partition)?;
+        self.meet_count(&mut engine)?;
+        for _ in 0..REFINING_ROUNDS {
+            engine.sweep(1)?;
+            self.exchange(&mut engine, REFINING_SHARE)?;
+        }
+        engine.sweep(1)?;
+        Ok(engine)
+    }
+
+    /// Splits this `share` of the regions, and any that are lacking; sweeps; and merges back.
+    pub fn exchange(&mut self, engine: &mut Engine, share: f64) -> Result<()> {
+        let lacking = self.target.saturating_sub(engine.count());
+        engine.split(lacking + (share * engine.count() as f64) as usize)?;
+        engine.sweep(1)?;
+        self.merge_to_target(engine)
+    }
+
+    /// Ends a round. An adaptive fit makes only the merges that the ratios favour.
+    fn merge(&mut self, engine: &mut Engine, goal: Goal) -> Result<()> {
+        let log_alpha = self.settings.adaptive.then_some(engine.model().log_alpha);
+        engine.merge(Goal { log_alpha, ..goal })?;
+        self.history.push(engine.end_round());
+        Ok(())
+    }
+
+    fn merge_to_target(&mut self, engine: &mut Engine) -> Result<()> {
+        self.merge(engine, Goal::exactly(if self.settings.adaptive { 1 } else { self.target }))?;
+        if self.settings.adaptive {
+            self.target = engine.count().min(self.pixels);
+        }
+        Ok(())
+    }
+
+    /// Merges or splits to the target, and gives each piece of a mask its share of it.
+    fn meet_count(&self, engine: &mut Engine) -> Result<()> {
+        while engine.split_for_shares(self.target)? {
+            engine.sweep(1)?;
+        }
+        engine.merge(Goal::exactly(self.target))?;
+        while engine.count() < self.target {
+            engine.split(self.target - engine.count())?;
+            engine.sweep(1)?;
+        }
+        Ok(())
+    }
+
+    /// Exchanges regions as long as splits by tone pay, as they do for marks and in drawings.
+    fn sharpen(&self, engine: &mut Engine) -> Result<()> {
+        let mut tries = (TONE_SHARE * self.target as f64) as usize + 2;
+        for _ in 0..MOST_TONE_ROUNDS {
+            let before = engine.scatter();
+            let freed = engine.split_by_tone(tries)?;
+            if freed == 0.0 {
+                break;
+            }
+            // Slivers join their like, even if that takes the count below the target.
+            engine
+                .merge(Goal { log_alpha: Some(engine.model().vagueness()), ..Goal::exactly(1) })?;
+            self.meet_count(engine)?;
+            if before - engine.scatter() < freed / 2.0 {
+                break;
+            }
+            tries = tries.saturating_mul(TONE_GROWTH);
+        }
+        Ok(())
+    }
+
+    /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
+    pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
+        for pair in layers.windows(2).rev() {
+            let (fine, coarse) = (&pair[0], &pair[1]);
+            coarse.reopen_gaps(&mut engine)?;
+            let round = engine.round;
+            engine = self.engine(fine, fine.enlarge(self.exec, engine.into_parts().0)?)?;
+            engine.round = round;
+            engine.sweep(if fine.level > 0 { 2 } else { 1 })?;
+        }
+        self.sharpen(&mut engine)?;
+        engine.sweep(1)?;
+        layers[0].reopen_gaps(&mut engine)?;
+        self.meet_count(&mut engine)?;
+        self.history.push(engine.end_round());
+        let (Partition { lattice, lineage }, statistics) = engine.into_parts();
+        Ok(Fit { lattice, statistics, model: self.model, history: self.history, lineage })
+    }
+}

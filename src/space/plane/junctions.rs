@@ -1,0 +1,205 @@
+//! Which regions may merge.
+//!
+//! Two regions can merge without enclosing anything when they share exactly one stretch of
+//! border. Stretches end at junctions, so those few points describe the whole adjacency, and
+//! relabelling them keeps it current through any number of merges.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use crate::exec::Executor;
+use crate::labels::{Lattice, NONE};
+use crate::{Result, memory};
+
+/// The labels around a corner of four pixels, clockwise.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Junction(pub [u32; 4]);
+
+impl Junction {
+    /// Whether three or four borders meet here.
+    #[inline(always)]
+    pub fn is_real(self) -> bool {
+        self.sides().into_iter().map(|(a, b)| u32::from(a != b)).sum::<u32>() >= 3
+    }
+
+    #[inline(always)]
+    fn sides(self) -> [(u32, u32); 4] {
+        let [a, b, c, d] = self.0;
+        [(a, b), (b, c), (c, d), (d, a)]
+    }
+}
+
+/// Where a stretch of border begins. Its two ends see its labels in opposite order, and it begins
+/// where they rise.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
+pub struct Start {
+    pub pair: [u32; 2],
+    /// Whether a left-out pixel lies there. If one does at each of a pair's starts, it may merge
+    /// however many they are: what lies between two of its stretches then holds such a pixel.
+    pub at_gap: bool,
+}
+
+/// Renames the labels, drops the junctions that are no more, and returns the start of every
+/// stretch. The last entry of `renamed` is for `NONE`.
+pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Result<Vec<Start>> {
+    let (all, last, mut kept) = (&mut junctions[..], renamed.len() - 1, 0);
+    for index in 0..all.len() {
+        let junction = Junction(all[index].0.map(|label| renamed[last.min(label as usize)]));
+        all[kept] = junction;
+        kept += usize::from(junction.is_real());
+    }
+    junctions.truncate(kept);
+    let mut starts = memory::zeroed(3 * kept + 1)?;
+    let mut count = 0;
+    for junction in junctions {
+        let at_gap = junction.0.iter().fold(false, |any, &label| any | (label == NONE));
+        for (a, b) in junction.sides() {
+            starts[count] = Start { pair: [a, b], at_gap };
+            // Read as signed, NONE is below every label, so this says a < b < NONE.
+            count += usize::from(i64::from(a) < i64::from(b as i32));
+        }
+    }
+    starts.truncate(count);
+    Ok(starts)
+}
+
+/// All the junctions, in reading order, one list a band. The frame counts as a region.
+pub fn find_junctions(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
+    let level = exec.vectors().level();
+    exec.try_map(exec.ranges(lattice.height() + 1, lattice.width()), |rows| {
+        let mut junctions = Vec::new();
+        let mut columns = memory::zeroed(lattice.width() + 18)?;
+        for y in rows {
+            let (above, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
+            let count = match level {
+                Some(level) => {
+                    dispatch!(level, simd => columns_vector(simd, above, below, &mut columns))
+                }
+                None => columns_scalar(above, below, 0, &mut columns),
+            };
+            junctions.try_reserve(count)?;
+            junctions.extend(columns[..count].iter().map(|&x| corner(above, below, x as usize)));
+        }
+        Ok(junctions)
+    })
+}
+
+#[inline(always)]
+fn corner(above: &[u32], below: &[u32], x: usize) -> Junction {
+    Junction([above[x], above[x + 1], below[x + 1], below[x]])
+}
+
+#[inline(always)]
+fn columns_scalar(above: &[u32], below: &[u32], first: usize, columns: &mut [u32]) -> usize {
+    let mut count = 0;
+    for x in first..above.len() - 1 {
+        columns[count] = x as u32;
+        count += usize::from(corner(above, below, x).is_real());
+    }
+    count
+}
+
+#[inline(always)]
+fn columns_vector<S: Simd>(simd: S, above: &[u32], below: &[u32], columns: &mut [u32]) -> usize {
+    let lanes = S::u32s::LEN;
+    let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
+    let (mut x, mut count) = (0, 0);
+    while let (Some(upper), Some(lower)) = (above.get(x..=x + lanes), below.get(x..=x + lanes)) {
+        let (a, b) =
+            (S::u32s::from_slice(simd, &upper[..lanes]), S::u32s::from_slice(simd, &upper[1..]));
+        let (d, c) =
+            (S::u32s::from_slice(simd, &lower[..lanes]), S::u32s::from_slice(simd, &lower[1..]));
+        let (top, right, bottom, left) = (a.simd_ne(b), b.simd_ne(c), c.simd_ne(d), d.simd_ne(a));
+        let real = (top & bottom & (left | right)) | (left & right & (top | bottom));
+        (offsets + x as u32).compress(real).store_slice(&mut columns[count..count + lanes]);
+        count += real.to_bitmask().count_ones() as usize;
+        x += lanes;
+    }
+    count + columns_scalar(above, below, x, &mut columns[count..])
+}
+
+/// A made-up junction for each of the pairs of regions that share a side, even where their border
+/// is a closed loop, which only a mask can cause.
+///
+/// A region that touches no left-out pixel and no edge always has a neighbour along one stretch.
+/// So once no such pair is left, whatever a merge encloses holds a left-out pixel, and all of
+/// these pairs are safe.
+pub fn safe_anyway(pairs: impl ExactSizeIterator<Item = [u32; 2]>) -> Result<Vec<Vec<Junction>>> {
+    let mut junctions = memory::collect(pairs.map(|[a, b]| Junction([a, b, a, NONE])))?;
+    junctions.sort_unstable_by_key(|junction| junction.0);
+    Ok(vec![junctions])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Vectors;
+    use crate::testing::{Dice, is_valid_region};
+
+    fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Start> {
+        let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
+        bands.iter_mut().flat_map(|band| relabel_junctions(band, &same).unwrap()).collect()
+    }
+
+    fn stretches(bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
+        starts(bands, regions).into_iter().map(|start| start.pair).collect()
+    }
+
+    #[test]
+    fn one_stretch_means_that_the_union_is_valid() {
+        let mut dice = Dice::new(7);
+        for (_, vectors) in Vectors::available().into_iter().cycle().take(150) {
+            let exec = Executor::new(Some(1)).with_vectors(vectors);
+            let (lattice, regions) = dice.partition(5, 20, false);
+            let stretches = stretches(find_junctions(&exec, &lattice).unwrap(), regions);
+            for b in 0..regions as u32 {
+                for a in 0..b {
+                    let shared = stretches.iter().filter(|&&pair| pair == [a, b]).count();
+                    assert_eq!(
+                        shared == 1,
+                        is_valid_region(&lattice, &[a, b]),
+                        "{a}, {b} in {lattice:?}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_corner_where_three_borders_meet_is_found() {
+        let mut dice = Dice::new(10);
+        for (_, vectors) in Vectors::available().into_iter().cycle().take(40) {
+            let exec = Executor::new(Some(1)).with_vectors(vectors);
+            let (lattice, _) = dice.partition(6, 50, true);
+            let corners = (0..=lattice.height()).flat_map(|y| {
+                let (above, below) = (lattice.framed_row(y), lattice.framed_row(y + 1));
+                (0..=lattice.width()).map(move |x| [above[x], above[x + 1], below[x + 1], below[x]])
+            });
+            let meet = |around: &[u32; 4]| {
+                (0..4).filter(|&i| around[i] != around[(i + 1) % 4]).count() > 2
+            };
+            let expected: Vec<_> = corners.filter(meet).map(Junction).collect();
+            assert_eq!(find_junctions(&exec, &lattice).unwrap().concat(), expected);
+        }
+    }
+
+    #[test]
+    fn a_pair_may_merge_if_all_its_stretches_start_at_gaps() {
+        let (mut dice, exec) = (Dice::new(14), Executor::new(Some(1)));
+        let mut along_several_stretches = 0;
+        for _ in 0..400 {
+            let (lattice, regions) = dice.partition(9, 9, true);
+            let mut starts = starts(find_junctions(&exec, &lattice).unwrap(), regions);
+            starts.sort_by_key(|start| start.pair);
+            for same in starts.chunk_by(|a, b| a.pair == b.pair) {
+                assert!(same[0].pair[0] < same[0].pair[1]);
+                if same.len() == 1 || same.iter().all(|start| start.at_gap) {
+                    assert!(is_valid_region(&lattice, &same[0].pair), "{same:?} in {lattice:?}");
+                    along_several_stretches += usize::from(same.len() > 1);
+                }
+            }
+        }
+        assert!(along_several_stretches > 10);
+        let at_the_edge = starts(vec![vec![Junction([0, 1, NONE, NONE])]], 2);
+        assert_eq!(at_the_edge, [Start { pair: [0, 1], at_gap: true }]);
+    }
+}
