@@ -111,6 +111,21 @@ pub fn assert_valid(lattice: &Lattice, regions: usize) {
     }
 }
 
+/// As `assert_valid`, where no region is in two zones and a hole may hold a pixel of another zone.
+pub fn assert_valid_within(lattice: &Lattice, regions: usize, zones: Option<&[u32]>) {
+    let Some(zones) = zones else { return assert_valid(lattice, regions) };
+    let width = lattice.width();
+    for label in 0..regions as u32 {
+        let first =
+            (0..zones.len()).find(|at| lattice.row(at / width)[at % width] == label).unwrap();
+        let mut alone = lattice.clone();
+        for at in (0..zones.len()).filter(|&at| zones[at] != zones[first]) {
+            assert_ne!(std::mem::replace(&mut alone.row_mut(at / width)[at % width], NONE), label);
+        }
+        assert!(is_valid_region(&alone, &[label]), "label {label} of {lattice:?}");
+    }
+}
+
 pub fn recount(features: &Features, lattice: &Lattice, regions: usize) -> Statistics {
     let mut statistics = Statistics::zeroed(regions, features.quads()).unwrap();
     for y in 0..features.height {

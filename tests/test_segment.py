@@ -166,7 +166,7 @@ def test_sums_along_a_long_strip_do_not_overflow(shape):
     ("error", "arguments"),
     [
         (ValueError, {"n_segments": 0}),
-        (TypeError, {"n_segments": 2.5}),
+        (TypeError, {"n_segments": "2"}),
         (TypeError, {"adaptive": "yes"}),
         (ValueError, {"regularity": 0}),
         (ValueError, {"regularity": float("nan")}),

@@ -72,6 +72,7 @@ impl<'a> Input<'a> {
             weight_strength: self.real(usual.weight_strength, 1e-3, 1e6),
             potts: self.real(usual.potts, 0.0, 1e3),
             evenness: self.real(usual.evenness, 0.0, 1e3),
+            edge_strength: self.real(usual.edge_strength, 0.0, 1e3),
             log_alpha: self.flag().then(|| self.one_of(&[1.0, -1.0]) * self.real(30.0, 0.0, 1e30)),
         };
         let (priors, regularity) = (self.one_of(&[usual, odd]), self.real(1.0, 0.01, 100.0));

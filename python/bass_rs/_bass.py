@@ -9,20 +9,32 @@ from bass_rs._fit import Fit, Round, read_posterior, read_statistics
 from bass_rs._input import ChannelAxis, Labels, read_image
 from bass_rs._label_maps import read_labels
 from bass_rs._priors import Priors
-
-DEFAULT_COUNT = 500
+from bass_rs._steering import (
+    DEFAULT_COUNT,
+    Sizes,
+    intersect,
+    read_edge_levels,
+    read_sizes,
+    read_zones,
+)
 
 
 def read_settings(
-    n_segments: int, adaptive: bool = False, regularity: float = 1.0, priors: Priors | None = None
+    n_segments: float,
+    adaptive: bool = False,
+    regularity: float = 1.0,
+    priors: Priors | None = None,
+    sizes: Sizes | None = None,
 ) -> _core.Settings:
     if not (priors is None or isinstance(priors, Priors)):
         raise TypeError(f"priors must be a bass_rs.Priors, got {_arguments.describe(priors)}")
+    sizes = sizes or Sizes()
     return _core.Settings(
         _arguments.n_segments(n_segments),
         _arguments.flag("adaptive", adaptive),
         _arguments.real("regularity", regularity, 0.01, 100.0),
         priors,
+        (sizes.least, sizes.most),
     )
 
 
@@ -42,10 +54,13 @@ class Problem:
 
 def read_problem(
     image: ArrayLike,
-    n_segments: int | None,
+    sizes: Sizes,
+    *,
     adaptive: bool,
     regularity: float,
     mask: ArrayLike | None,
+    edges: ArrayLike | None,
+    within: ArrayLike | None,
     channel_axis: ChannelAxis,
     init: ArrayLike | None,
     priors: Priors | None,
@@ -54,27 +69,39 @@ def read_problem(
 ) -> Problem:
     threads = _arguments.threads(threads)
     checked = read_image(image, mask, channel_axis, threads)
-    start, count = None, DEFAULT_COUNT
+    levels = None if edges is None else read_edge_levels(edges, checked)
+    if isinstance(priors, Priors) and not priors.edge_strength:
+        levels = None
+    zones = None if within is None else read_zones(within, checked.shape, threads)
+    start, usual = None, DEFAULT_COUNT
     if init is not None:
         given = read_labels(init, name="init", shape=checked.shape, threads=threads)
         given = given.within(checked.mask, threads)
         if len(given.ids):
-            start, count = given.dense, len(given.ids)
-    count = count if n_segments is None else _arguments.n_segments(n_segments)
-    settings = read_settings(count, adaptive, regularity, priors)
+            start = given.dense if zones is None else intersect(given.dense, zones, threads)
+            usual = len(given.ids)
+    features = checked.features(threads)
+    features.steer(levels, zones)
+    count = sizes.count(features, usual, threads)
+    settings = read_settings(count, adaptive, regularity, priors, sizes)
     pixels = checked.shape[0] * checked.shape[1]
-    most_labels = pixels if adaptive or checked.mask is not None else min(count, pixels)
-    start_label = _arguments.start_label(start_label, most_labels)
-    return Problem(checked.features(threads), settings, start, start_label, threads)
+    may_exceed = adaptive or checked.mask is not None or zones is not None or sizes.are_limited
+    start_label = _arguments.start_label(start_label, pixels if may_exceed else min(count, pixels))
+    return Problem(features, settings, start, start_label, threads)
 
 
 def segment(
     image: ArrayLike,
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
+    area: float | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     adaptive: bool = False,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
+    edges: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -87,10 +114,17 @@ def segment(
     ----------
     image
         Grey (H, W), or with any number of bands, of any real dtype and in any units. Three 8-bit
-        channels are taken as sRGB. Pixels with NaN, infinite or masked values are left out.
+        channels are taken as sRGB. NaN, infinite and masked values are missing, and a pixel is
+        left out if all its bands are.
     n_segments
-        How many superpixels. The result has exactly so many, unless there are fewer pixels or the
-        mask has more pieces. None means as many as `init` has, or else 500.
+        How many superpixels; a float is rounded. The result has exactly so many, unless there are
+        fewer pixels, or `mask` or `within` leaves many small pieces. None means as many as `init`
+        has, or else 500, as far as the limits on area allow.
+    area
+        The mean area of a superpixel in pixels, in place of `n_segments`.
+    min_area, max_area
+        Hard limits in pixels. A piece of `mask` or `within` below `min_area` is one superpixel, and
+        where a piece cannot meet both limits, `max_area` holds.
     adaptive
         Let the image decide the count: a plain one gets fewer than `n_segments`, a busy one more.
     regularity
@@ -98,6 +132,12 @@ def segment(
         to the edges.
     mask
         (H, W), true where there is data. A superpixel may have a hole around left-out pixels.
+    edges
+        (H, W), from 0 to 1: your own map of borders. Superpixels follow its ridges, and the image
+        decides where it is level.
+    within
+        (H, W), any integer label map. No superpixel crosses one of its borders. One may have a hole
+        around another piece of it.
     channel_axis
         The axis of the bands, or None for grey. "auto" takes a last axis of at most 4 entries.
     init
@@ -124,15 +164,17 @@ def segment(
     """
     problem = read_problem(
         image,
-        n_segments,
-        adaptive,
-        regularity,
-        mask,
-        channel_axis,
-        init,
-        priors,
-        start_label,
-        threads,
+        read_sizes(n_segments, area, min_area, max_area),
+        adaptive=adaptive,
+        regularity=regularity,
+        mask=mask,
+        edges=edges,
+        within=within,
+        channel_axis=channel_axis,
+        init=init,
+        priors=priors,
+        start_label=start_label,
+        threads=threads,
     )
     solved, start_label, threads = problem.solve(), problem.start_label, problem.threads
     del problem  # The channels are the largest buffer, and need not outlive the fit.
@@ -141,11 +183,16 @@ def segment(
 
 def fit(
     image: ArrayLike,
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
+    area: float | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     adaptive: bool = False,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
+    edges: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -164,15 +211,17 @@ def fit(
     """
     problem = read_problem(
         image,
-        n_segments,
-        adaptive,
-        regularity,
-        mask,
-        channel_axis,
-        init,
-        priors,
-        start_label,
-        threads,
+        read_sizes(n_segments, area, min_area, max_area),
+        adaptive=adaptive,
+        regularity=regularity,
+        mask=mask,
+        edges=edges,
+        within=within,
+        channel_axis=channel_axis,
+        init=init,
+        priors=priors,
+        start_label=start_label,
+        threads=threads,
     )
     solved = problem.solve()
     return Fit(
@@ -194,8 +243,9 @@ def segment_features(
     *,
     regularity: float = 1.0,
     priors: Priors | None = None,
+    sizes: Sizes | None = None,
     threads: int | None = None,
 ) -> Labels:
     """Segment channels that have been scaled already."""
-    settings = read_settings(n_segments, regularity=regularity, priors=priors)
+    settings = read_settings(n_segments, regularity=regularity, priors=priors, sizes=sizes)
     return _core.Fit(features, settings, None, threads).labels(0, threads)

@@ -12,10 +12,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core, _declared
-from bass_rs._bass import DEFAULT_COUNT, read_settings, segment
+from bass_rs._bass import read_settings, segment
 from bass_rs._input import ChannelAxis, Image, Labels, check_mask, read_channel_axis, read_image
 from bass_rs._label_maps import read_labels
 from bass_rs._priors import Priors
+from bass_rs._steering import read_sizes
 
 # An image this large keeps many cores busy by itself. It also runs on the caller's thread, the
 # only one that Ctrl-C reaches.
@@ -27,12 +28,17 @@ _AHEAD = 3
 
 def segment_many(
     images: Iterable[ArrayLike],
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
+    area: float | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     adaptive: bool = False,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
     masks: Iterable[ArrayLike | None] | None = None,
+    edges: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -49,13 +55,13 @@ def segment_many(
     images
         Any iterable of images, which may differ in size and type. Each is copied before the next
         is asked for, so a reader may reuse its buffer.
-    mask, init
+    mask, init, edges, within
         One for all the images.
     masks
         One mask, or None, for each image.
     channel_axis
         The axis of the bands within one image.
-    n_segments, adaptive, regularity, priors, start_label, threads
+    n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label, threads
         As for `segment`.
 
     Examples
@@ -67,7 +73,7 @@ def segment_many(
     (303, 384) 99
     (512, 512) 99
     """
-    read_settings(DEFAULT_COUNT if n_segments is None else n_segments, adaptive, regularity, priors)
+    read_settings(1, adaptive, regularity, priors, read_sizes(n_segments, area, min_area, max_area))
     _arguments.start_label(start_label, 1)
     if not (isinstance(channel_axis, str) and _may_name_axes(images)):
         read_channel_axis(channel_axis)
@@ -79,6 +85,8 @@ def segment_many(
         check_mask(mask)
     if init is not None:
         read_labels(init, name="init", threads=workers)
+    if within is not None:
+        read_labels(within, name="within", threads=workers)
     inputs: Iterator[tuple[Any, Any]]
     if masks is None:
         inputs = zip(_iterate("images", images), itertools.repeat(mask))
@@ -89,6 +97,11 @@ def segment_many(
         return segment(
             image.pixels,
             n_segments,
+            area=area,
+            min_area=min_area,
+            max_area=max_area,
+            edges=edges,
+            within=within,
             adaptive=adaptive,
             regularity=regularity,
             mask=image.mask,

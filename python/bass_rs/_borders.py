@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments
 from bass_rs._input import Labels, read_image
-from bass_rs._label_maps import LabelMap, read_labels, row_blocks
+from bass_rs._label_maps import read_labels, row_blocks
 
 
 def borders(
@@ -56,20 +56,26 @@ def mark_borders(dense: Labels, *, outline: bool = False) -> NDArray[np.bool_]:
     return marks
 
 
-def read_edges(edges: ArrayLike, regions: LabelMap) -> NDArray[np.float32]:
-    """What the edge map holds at left-out pixels does not matter."""
+def read_edges(
+    edges: ArrayLike, shape: tuple[int, int], present: NDArray[np.bool_] | None
+) -> NDArray[np.float32]:
+    """What the edge map holds at left-out pixels does not matter, and becomes 0."""
     try:
         given = read_image(edges, channel_axis=None)
     except (TypeError, ValueError) as error:
-        raise type(error)(f"edges must be a grey image of shape {regions.shape}: {error}") from None
-    if given.shape != regions.shape:
-        raise ValueError(f"edges must have the height and width {regions.shape}, got {given.shape}")
-    strengths = np.empty(regions.shape, np.float32)
-    for rows in row_blocks(regions.shape):
-        values, kept = given.pixels[rows, :, 0], regions.dense[rows] >= 0
+        raise type(error)(f"edges must be a grey image of shape {shape}: {error}") from None
+    if given.shape != shape:
+        raise ValueError(f"edges must have the height and width {shape}, got {given.shape}")
+    strengths = np.empty(shape, np.float32)
+    for rows in row_blocks(shape):
+        values = given.pixels[rows, :, 0]
+        kept = np.True_ if present is None else present[rows]
         if given.mask is not None and (kept & ~given.mask[rows]).any():
             raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")
-        if (wrong := kept & ((values < 0) | (values > 1))).any():
-            raise ValueError(f"edges must be from 0 to 1, got {values[wrong][0]}; scale it first")
-        strengths[rows] = np.where(kept, values, 0)
+        if present is not None:
+            values = np.where(kept, values, 0)
+        if (lowest := values.min()) < 0 or values.max() > 1:
+            found = lowest if lowest < 0 else values.max()
+            raise ValueError(f"edges must be from 0 to 1, got {found}; scale it first")
+        strengths[rows] = values
     return strengths

@@ -198,7 +198,7 @@ def region_graph(
     shape = None if picture is None else picture.shape
     regions = read_labels(labels, shape=shape, background=background, threads=threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    edge_map = None if edges is None else read_edges(edges, regions)
+    edge_map = None if edges is None else read_edges(edges, regions.shape, regions.dense >= 0)
     pairs, lengths, strengths = _core.borders(regions.dense, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
     return RegionGraph(regions.ids, pairs, lengths, areas, centroids, boxes, means, stds, strengths)

@@ -258,7 +258,7 @@ def hierarchy(
         labels = segment_features(features, DEFAULT_COUNT, threads=threads)
     leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
-    strengths = None if edges is None else read_edges(edges, leaves)
+    strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)
     if min_area is not None:
         least = math.ceil(min(min_area, _arguments.INT32_MAX))
         numbers = _core.join_small(

@@ -16,6 +16,7 @@ _RANGES = {
     "weight_strength": (0.001, 1e6),
     "potts": (0.0, 1000.0),
     "evenness": (0.0, 1000.0),
+    "edge_strength": (0.0, 1000.0),
     "log_alpha": (-1e30, 1e30),
 }
 
@@ -24,13 +25,14 @@ _RANGES = {
 class Priors:
     """Every hyperparameter of BASS.
 
-    The defaults suit any image, since channels are scaled to resemble CIELAB and strengths count
+    The defaults suit any image, since the spreads come from the image and strengths count
     in superpixels' worth of pixels. `regularity` multiplies several of these at once.
 
     Attributes
     ----------
     lightness_std, colour_std
-        The expected spread within a superpixel of the first channel and of each other one.
+        The expected spread within a superpixel of the first channel and of each other one, in the
+        units of `Fit.features`. None takes it from the image, and `Fit.prior` tells the outcome.
     colour_strength
         How firmly the NIG prior holds to those spreads.
     shape_scale
@@ -46,7 +48,9 @@ class Priors:
     potts
         The reward, in nats, for each side neighbour with the same label.
     evenness
-        How much the ranking of merges favours superpixels of even size.
+        How much the prior on size favours superpixels of even size.
+    edge_strength
+        The weight of `edges`. At 0 the map has no effect.
     log_alpha
         The log of the concentration in the Hastings ratios, in nats. With ``adaptive=True`` a
         larger value gives more superpixels. None derives it from the mean superpixel area, and
@@ -74,6 +78,7 @@ class Priors:
     weight_strength: float = 100.0
     potts: float = 0.19
     evenness: float = 0.058
+    edge_strength: float = 1.0
     log_alpha: float | None = None
 
     def __post_init__(self) -> None:

@@ -12,12 +12,16 @@ from bass_rs._borders import mark_borders
 from bass_rs._input import ChannelAxis, Labels
 from bass_rs._label_maps import row_blocks
 from bass_rs._priors import Priors
+from bass_rs._steering import read_sizes
 
 
 def sample(
     image: ArrayLike,
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
+    area: float | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     n_samples: int = 20,
     seed: int = 0,
     burn_in: int = 20,
@@ -25,6 +29,8 @@ def sample(
     adaptive: bool = False,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
+    edges: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -61,15 +67,17 @@ def sample(
     thinning = _arguments.integer("thinning", thinning, 1, _arguments.INT32_MAX)
     problem = read_problem(
         image,
-        n_segments,
-        adaptive,
-        regularity,
-        mask,
-        channel_axis,
-        init,
-        priors,
-        start_label,
-        threads,
+        read_sizes(n_segments, area, min_area, max_area),
+        adaptive=adaptive,
+        regularity=regularity,
+        mask=mask,
+        edges=edges,
+        within=within,
+        channel_axis=channel_axis,
+        init=init,
+        priors=priors,
+        start_label=start_label,
+        threads=threads,
     )
     sampler = _core.Sampler(problem.features, problem.settings, problem.init, seed, problem.threads)
     sweeps = (thinning if index else burn_in + thinning for index in range(n_samples))
@@ -78,8 +86,11 @@ def sample(
 
 def boundary_probability(
     image: ArrayLike,
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
+    area: float | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     n_samples: int = 20,
     seed: int = 0,
     burn_in: int = 20,
@@ -87,6 +98,8 @@ def boundary_probability(
     adaptive: bool = False,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
+    edges: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -107,6 +120,11 @@ def boundary_probability(
     draws = sample(
         image,
         n_segments,
+        area=area,
+        min_area=min_area,
+        max_area=max_area,
+        edges=edges,
+        within=within,
         n_samples=n_samples,
         seed=seed,
         burn_in=burn_in,

@@ -10,7 +10,7 @@ from bass_rs._input import ChannelAxis, Labels, read_image
 
 def slic(
     image: ArrayLike,
-    n_segments: int = 500,
+    n_segments: float = 500,
     *,
     compactness: float = 10.0,
     mask: ArrayLike | None = None,

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core
-from bass_rs._bass import DEFAULT_COUNT, read_settings
+from bass_rs._bass import read_settings
 from bass_rs._input import ChannelAxis, Labels, read_image
 from bass_rs._priors import Priors
+from bass_rs._steering import DEFAULT_COUNT
 
 
 def track(
     frames: Iterable[ArrayLike],
-    n_segments: int = DEFAULT_COUNT,
+    n_segments: float = DEFAULT_COUNT,
     *,
     regularity: float = 1.0,
     mask: ArrayLike | None = None,

@@ -33,9 +33,10 @@ __all__ = [
 
 def assert_valid_labels(
     labels: ArrayLike,
-    n_segments: int | None = None,
+    n_segments: float | None = None,
     *,
     mask: ArrayLike | None = None,
+    within: ArrayLike | None = None,
     start_label: int = 0,
     allow_holes: bool = False,
     allow_gaps: bool = False,
@@ -53,6 +54,9 @@ def assert_valid_labels(
         rounded down. The count may be exceeded only as far as that requires.
     mask
         Exactly these pixels must be labelled. None means all.
+    within
+        No label may cross a border of this map. Its pieces share the count as those of the mask do,
+        and a hole may hold another of them.
     allow_holes
         For `slic`, which does not rule them out.
     allow_gaps
@@ -82,19 +86,36 @@ def assert_valid_labels(
 
     framed = np.zeros((labels.shape[0] + 2, labels.shape[1] + 2), np.int32)
     framed[1:-1, 1:-1][present] = rows + 1
+    zones = np.pad(_pieces(present, within), 1)
     for row, box in enumerate(ndimage.find_objects(framed)):
-        window = framed[tuple(slice(side.start - 1, side.stop + 1) for side in box)]
+        around = tuple(slice(side.start - 1, side.stop + 1) for side in box)
+        window = framed[around]
         pieces = ndimage.label(window == row + 1)[1]
         _require(pieces == 1, f"label {ids[row]} has {pieces} pieces")
+        own = zones[around][window == row + 1]
+        _require((own == own[0]).all(), f"label {ids[row]} crosses a border of within")
         if not allow_holes:
             outside, parts = ndimage.label(window != row + 1, np.ones((3, 3)))
-            excused = {outside[0, 0], *outside[window == 0]}
+            excused = {outside[0, 0], *outside[zones[around] != own[0]]}
             _require(len(excused) == parts, f"label {ids[row]} has a hole")
     if n_segments is not None:
-        _require_count(rows, ndimage.label(present)[0][present] - 1, n_segments)
+        _require_count(rows, zones[1:-1, 1:-1][present] - 1, n_segments)
 
 
-def _require_count(rows: NDArray[np.intp], pieces: NDArray[np.intp], n_segments: int) -> None:
+def _pieces(present: NDArray[np.bool_], within: ArrayLike | None) -> NDArray[np.int32]:
+    """Number the 4-connected pieces from 1, on a grid with a cell between each two pixels."""
+    zones = np.zeros(present.shape, bool) if within is None else np.asarray(within)
+    grid = np.zeros((2 * present.shape[0] - 1, 2 * present.shape[1] - 1), bool)
+    grid[::2, ::2] = present
+    grid[1::2, ::2] = zones[1:] == zones[:-1]
+    grid[::2, 1::2] = zones[:, 1:] == zones[:, :-1]
+    numbers = ndimage.label(grid)[0][::2, ::2]
+    pieces = np.zeros(present.shape, np.int32)
+    pieces[present] = np.unique(numbers[present], return_inverse=True)[1] + 1
+    return pieces
+
+
+def _require_count(rows: NDArray[np.intp], pieces: NDArray[np.intp], n_segments: float) -> None:
     """Check the count, given each labelled pixel's superpixel and its piece of the mask."""
     count, areas = round(min(n_segments, len(rows))), np.bincount(pieces).tolist()
     least = [max(1, 3 * int(count) * area // (4 * len(rows))) for area in areas]

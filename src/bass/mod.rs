@@ -14,6 +14,6 @@ pub(crate) mod schedule;
 #[cfg(test)]
 mod tests;
 
-pub use model::{Model, Nig, Niw, Posterior, Priors};
+pub use model::{AreaLimits, Model, Nig, Niw, Posterior, Priors};
 pub use moves::{Round, Sampler};
 pub use schedule::{Fit, Settings, fit, refine};

@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::model::{Border, Hastings};
 use super::moves::{Engine, Goal, Lineage};
 use super::schedule::{Plan, pyramid};
-use super::{Fit, Model, Settings, fit, refine};
+use super::{AreaLimits, Fit, Model, Settings, fit, refine};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT};
 use crate::labels::NONE;
@@ -52,6 +52,25 @@ fn every_step_of_a_fit_keeps_the_invariants() {
         let settings = settings(1 + dice.below(most), case % 5 == 0);
         let fit = fit(&exec, &mut features, settings).unwrap();
         assert_promises(&features, settings, &fit);
+    }
+}
+
+#[test]
+fn every_step_of_a_steered_fit_keeps_the_invariants() {
+    let (mut dice, exec) = (Dice::new(7), Executor::new(Some(1)));
+    for case in 0..300 {
+        let mut features = dice.features(if case % 6 == 0 { 50 } else { 18 });
+        let (pixels, width, side) =
+            (features.height * features.width, features.width, 1 + dice.below(15));
+        let zone = |at: usize| ((at % width / side) * (at / width / side) % 3) as u32;
+        features.zones = (case % 2 == 0).then(|| (0..pixels).map(zone).collect());
+        features.edges =
+            (case % 3 == 0).then(|| (0..pixels).map(|_| dice.below(256) as u8).collect());
+        let least = 1 + dice.below(20);
+        let limits = AreaLimits { least, most: least + dice.below(200) };
+        let settings = Settings { limits, ..settings(1 + dice.below(12), case % 5 == 0) };
+        let fit = fit(&exec, &mut features, settings).unwrap();
+        assert!(fit.statistics.places.iter().all(|place| place.n as usize <= limits.most));
     }
 }
 
@@ -187,7 +206,7 @@ fn a_steeper_sharper_or_shorter_border_counts_against_a_merge() {
         |engine| {
             let exec = Executor::new(Some(1));
             let hastings = Hastings::new(&exec, engine.model(), engine.statistics(), 64.0).unwrap();
-            let usual = Border { share: 0.5, step: 1.0, sharpness: 0.0 };
+            let usual = Border { share: 0.5, step: 1.0, sharpness: 0.0, edge: 0.0 };
             let borders = [
                 usual,
                 Border { step: 9.0, ..usual },

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::exec::{run, run_pass};
 use super::image::PyFeatures;
-use crate::bass::{self, Fit, Nig, Niw, Priors, Sampler, Settings};
+use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
 use crate::video::Tracker;
@@ -21,8 +21,21 @@ pub struct PySettings(pub Settings);
 #[pymethods]
 impl PySettings {
     #[new]
-    fn new(n_segments: usize, adaptive: bool, regularity: f64, priors: Option<Priors>) -> Self {
-        Self(Settings { n_segments, adaptive, regularity, priors: priors.unwrap_or_default() })
+    fn new(
+        n_segments: usize,
+        adaptive: bool,
+        regularity: f64,
+        priors: Option<Priors>,
+        limits: [usize; 2],
+    ) -> Self {
+        let limits = AreaLimits { least: limits[0], most: limits[1] };
+        Self(Settings {
+            n_segments,
+            adaptive,
+            regularity,
+            priors: priors.unwrap_or_default(),
+            limits,
+        })
     }
 }
 

@@ -6,6 +6,8 @@ use pyo3::prelude::*;
 
 use super::exec::{run, run_pass};
 use crate::image::{self, Band, Features, Layout, Number, Raster, Scaling};
+use crate::labels::{Lattice, NONE, Pieces};
+use crate::memory;
 
 #[pyclass(name = "Features", module = "bass_rs._core")]
 pub struct PyFeatures(pub Features);
@@ -20,6 +22,49 @@ impl PyFeatures {
     #[getter]
     fn channels(&self) -> usize {
         self.0.channels
+    }
+
+    #[getter]
+    fn present(&self) -> usize {
+        self.0.present()
+    }
+
+    /// Both maps are C-contiguous and of the image's size, and no zone is negative.
+    fn steer(
+        &mut self,
+        edges: Option<PyReadonlyArray2<u8>>,
+        zones: Option<PyReadonlyArray2<i32>>,
+    ) -> PyResult<()> {
+        if let Some(edges) = edges {
+            self.0.edges = Some(memory::copy(edges.as_slice()?)?);
+        }
+        if let Some(zones) = zones {
+            self.0.zones = Some(memory::copy(bytemuck::cast_slice(zones.as_slice()?))?);
+        }
+        Ok(())
+    }
+
+    /// The areas of the pieces that the mask and the zones leave.
+    fn piece_areas<'py>(
+        &self,
+        py: Python<'py>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let Features { height, width, ref zones, .. } = self.0;
+        let areas = run(py, threads, |exec| {
+            let lattice = Lattice::from_rows(exec, height, width, |y, row| {
+                zones.iter().for_each(|zones| row.copy_from_slice(&zones[y * width..][..width]));
+                let gaps = row
+                    .iter_mut()
+                    .zip(self.0.mask_row(y).unwrap_or_default())
+                    .filter(|(_, has)| !**has);
+                gaps.for_each(|(label, _)| *label = NONE);
+            })?;
+            memory::collect(
+                Pieces::find(exec, &lattice)?.list.iter().map(|piece| piece.area.into()),
+            )
+        })?;
+        Ok(PyArray1::from_vec(py, areas))
     }
 
     #[pyo3(signature = (threads=Some(1)))]

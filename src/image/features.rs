@@ -23,12 +23,25 @@ pub struct Features {
     pub values: Vec<Quad>,
     /// True where there is data. `None` when that is everywhere.
     pub mask: Option<Vec<bool>>,
+    /// The user's map of borders, from 0 to 255.
+    pub edges: Option<Vec<u8>>,
+    /// The user's label for each pixel, below 2^31. No region has pixels of two zones.
+    pub zones: Option<Vec<u32>>,
 }
 
 impl Features {
     pub fn zeroed(height: usize, width: usize, channels: usize) -> Result<Self> {
         let values = memory::zeroed(height * width * channels.div_ceil(4))?;
-        Ok(Self { height, width, channels, has_texture: false, values, mask: None })
+        Ok(Self {
+            height,
+            width,
+            channels,
+            has_texture: false,
+            values,
+            mask: None,
+            edges: None,
+            zones: None,
+        })
     }
 
     #[inline(always)]
@@ -49,6 +62,11 @@ impl Features {
     #[inline(always)]
     pub fn mask_row(&self, y: usize) -> Option<&[bool]> {
         Some(&self.mask.as_ref()?[y * self.width..][..self.width])
+    }
+
+    /// Whether a mask or zones may divide the image into pieces.
+    pub fn has_pieces(&self) -> bool {
+        self.mask.is_some() || self.zones.is_some()
     }
 
     /// The number of pixels with data.

@@ -11,6 +11,8 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// Nats for each pixel at stake, if the border is certainly an outline.
     OUTLINE_COST = 1.8;
+    /// The same for a border along which the user's edge map is 1. It grows with the square.
+    EDGE_COST = 400.0;
     /// The regression's constant and coefficients, for the odds' logarithm to base 2.
     ODDS_BASE = -2.5;
     ODDS_CONTRAST = 0.34;
@@ -34,26 +36,30 @@ pub struct Border {
     pub step: f32,
     /// The mean of the texture channel along it, less that within the regions, in expected spreads.
     pub sharpness: f32,
+    /// The mean of the user's edge map along it, from 0 to 1.
+    pub edge: f32,
 }
 
 impl Border {
     #[inline(always)]
     pub(super) fn record(self) -> Record {
-        [self.share, self.step, self.sharpness, 0.0, 0.0, 0.0, 0.0, 0.0]
+        [self.share, self.step, self.sharpness, self.edge, 0.0, 0.0, 0.0, 0.0]
     }
 }
 
 pub(super) struct BorderPrior {
     cost: f32,
+    edge_cost: f32,
     odds: [f32; 6],
     least: [f32; 2],
 }
 
 impl BorderPrior {
-    pub fn new() -> Self {
+    pub fn new(edge_strength: f64) -> Self {
         let odds = [ODDS_BASE, ODDS_CONTRAST, ODDS_STEP, ODDS_SHARPNESS, ODDS_SHARE, ODDS_VARIANCE];
         Self {
             cost: OUTLINE_COST.get() as f32,
+            edge_cost: (edge_strength * EDGE_COST.get()) as f32,
             odds: odds.map(|weight| weight.get() as f32),
             least: [LEAST_CONTRAST, LEAST_STEP].map(|least| least.get() as f32),
         }
@@ -64,7 +70,7 @@ impl BorderPrior {
     #[inline(always)]
     pub fn costs(
         &self,
-        [share, step, sharpness, ..]: &[Column; 8],
+        [share, step, sharpness, edge, ..]: &[Column; 8],
         [stake, gain, log_variance]: [&Column; 3],
     ) -> Column {
         let [base, by_contrast, by_step, by_sharpness, by_share, by_variance] = self.odds;
@@ -77,7 +83,8 @@ impl BorderPrior {
                 + by_sharpness * at_most(at_least(sharpness[i], -MOST_SHARPNESS), MOST_SHARPNESS)
                 + by_share * rough_log2(share[i])
                 + by_variance * log_variance[i];
-            costs[i] = self.cost * stake[i] / (1.0 + rough_exp2(-log_odds));
+            costs[i] = stake[i]
+                * (self.cost / (1.0 + rough_exp2(-log_odds)) + self.edge_cost * edge[i] * edge[i]);
         }
         costs
     }

@@ -57,7 +57,7 @@ impl<'a> Hastings<'a> {
             vectors,
             quads,
             sizes: model.sizes(area),
-            borders: BorderPrior::new(),
+            borders: BorderPrior::new(model.priors.edge_strength),
             offset: offset(model),
             places: Vec::new(),
             colours: Vec::new(),
@@ -117,6 +117,10 @@ impl<'a> Hastings<'a> {
                 ratios
             },
         )
+    }
+
+    pub fn area(&self, region: u32) -> usize {
+        self.places[region as usize][0] as usize
     }
 
     /// Makes the first region of each pair their union. No region is in two of the pairs.

@@ -17,4 +17,4 @@ pub use niw::Niw;
 pub use posterior::Posterior;
 pub use potts::Potts;
 pub use priors::{Model, Priors};
-pub use sizes::SizePrior;
+pub use sizes::{AreaLimits, SizePrior};

@@ -3,7 +3,7 @@
 use libm::{log, pow};
 
 use super::spreads::{Spread, spreads};
-use super::{Nig, Niw, Potts, SizePrior};
+use super::{AreaLimits, Nig, Niw, SizePrior};
 use crate::bass::tuned::tuned;
 use crate::image::Features;
 use crate::stats::Statistics;
@@ -21,7 +21,7 @@ tuned! {
     REGULAR_EVENNESS = 0.75;
     /// By default a superpixel must earn PRICE times its area to this power, in nats. Then an
     /// average photograph gets about the count asked for.
-    PRICE = 0.3;
+    PRICE = 0.22;
     PRICE_POWER = 1.0;
 }
 
@@ -49,6 +49,8 @@ pub struct Priors {
     pub potts: f64,
     /// The weight of n ln n in the prior on size.
     pub evenness: f64,
+    /// The weight of the user's edge map.
+    pub edge_strength: f64,
     pub log_alpha: Option<f64>,
 }
 
@@ -66,6 +68,7 @@ impl Default for Priors {
             weight_strength: 100.0,
             potts: 0.19,
             evenness: 0.058,
+            edge_strength: 1.0,
             log_alpha: None,
         }
     }
@@ -82,7 +85,9 @@ pub struct Model {
     pub channels: Vec<Nig>,
     /// For each channel; see `Spread::grain`.
     pub grains: Vec<f64>,
-    pub potts: Potts,
+    /// The Potts reward at this resolution.
+    pub potts: f64,
+    pub limits: AreaLimits,
     pub log_alpha: f64,
 }
 
@@ -122,8 +127,9 @@ impl Model {
         };
         let (channels, grains) =
             spreads(features, area).into_iter().enumerate().map(channel).unzip();
-        let potts = Potts { reward: priors.potts };
-        let mut model = Self { priors, area, place, channels, grains, potts, log_alpha: 0.0 };
+        let (potts, limits) = (priors.potts, AreaLimits::NONE);
+        let mut model =
+            Self { priors, area, place, channels, grains, potts, limits, log_alpha: 0.0 };
         model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - model.usual_price());
         model
     }
@@ -131,7 +137,8 @@ impl Model {
     /// Makes this, the model of a reduced image, agree with that of the `full` one.
     pub fn reduced_from(mut self, full: &Self) -> Self {
         self.channels[0].b *= REDUCED_LIGHTNESS.get();
-        self.potts.reward *= REDUCED_POTTS.get();
+        self.potts *= REDUCED_POTTS.get();
+        self.limits = full.limits.scaled(self.area / full.area);
         let price = (full.vagueness() - full.log_alpha) / full.usual_price();
         self.log_alpha = self.vagueness() - price * self.usual_price();
         self
@@ -149,7 +156,7 @@ impl Model {
 
     /// The prior on size, while the regions have this mean `area`.
     pub fn sizes(&self, area: f64) -> SizePrior {
-        SizePrior::new(self.priors.evenness, area)
+        SizePrior::new(self.priors.evenness, area, self.area, self.limits)
     }
 
     /// The variance of each of a region's channels, as a multiple of the expected one.

@@ -3,7 +3,7 @@
 //! Its cost is convex, so for a given count it is least where the sizes are even. A merge pays the
 //! rise in cost, and in a sweep a pixel pays the slope for the superpixel that it joins.
 
-use crate::bass::math::ln;
+use crate::bass::math::{at_least, at_most, ln};
 use crate::bass::tuned::tuned;
 
 tuned! {
@@ -15,8 +15,49 @@ tuned! {
     DUST_SHARE = 0.066;
 }
 
+/// Near a hard limit the cost rises with the square of the area's distance from the point where that
+/// begins, in mean areas, times this many nats for each pixel of the mean area.
+const WALL: f64 = 12.0;
+/// It begins this share inside the limit.
+const MARGIN: f64 = 0.15;
+
+/// Hard limits on the area of a region, in pixels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AreaLimits {
+    pub least: usize,
+    pub most: usize,
+}
+
+impl AreaLimits {
+    pub const NONE: Self = Self { least: 1, most: crate::image::MAX_PIXELS };
+
+    pub fn are_set(self) -> bool {
+        self != Self::NONE
+    }
+
+    /// The fewest and the most regions that a piece of this `area` can have. If no count meets both
+    /// limits, the upper one holds.
+    pub fn counts(self, area: usize) -> [usize; 2] {
+        let fewest = area.div_ceil(self.most);
+        [fewest, (area / self.least).max(fewest)]
+    }
+
+    /// The like limits where areas are so many times as large.
+    pub fn scaled(self, factor: f64) -> Self {
+        let most = if self.most < Self::NONE.most {
+            (self.most as f64 * factor).ceil() as usize
+        } else {
+            self.most
+        };
+        Self { least: ((self.least as f64 * factor) as usize).max(1), most: most.max(1) }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct SizePrior {
+    wall: f32,
+    /// The areas between the walls.
+    free: [f32; 2],
     evenness: f32,
     giant: f32,
     dust: f32,
@@ -24,10 +65,15 @@ pub struct SizePrior {
 }
 
 impl SizePrior {
-    /// For superpixels of this mean `area`.
-    pub fn new(evenness: f64, area: f64) -> Self {
+    /// For regions of this mean `area`, on the way to a `last` mean area that is within `limits`.
+    pub fn new(evenness: f64, area: f64, last: f64, limits: AreaLimits) -> Self {
+        let [least, most] = [limits.least - 1, limits.most].map(|limit| limit as f64);
+        let low = (least * (1.0 + MARGIN)).min((least + last) / 2.0) * (area / last).min(1.0);
+        let high = (most * (1.0 - MARGIN)).max((most + last) / 2.0);
         let dust_size = DUST_SHARE.get() * area;
         Self {
+            wall: (WALL / area) as f32,
+            free: [low as f32, high as f32],
             evenness: evenness as f32,
             giant: (GIANT_COST.get() / area) as f32,
             dust: (DUST_COST.get() * area * dust_size) as f32,
@@ -38,7 +84,10 @@ impl SizePrior {
     /// In nats. Differences of n ln n are the log of equation (13)'s proposal factor, to first order.
     #[inline(always)]
     pub fn cost(self, n: f32) -> f32 {
-        self.evenness * n * ln(n) + self.giant * n * n + self.dust / (n + self.dust_size)
+        self.evenness * n * ln(n)
+            + self.giant * n * n
+            + self.dust / (n + self.dust_size)
+            + self.wall * self.excess(n) * self.excess(n)
     }
 
     /// The derivative of the cost, less a constant.
@@ -46,5 +95,11 @@ impl SizePrior {
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;
         self.evenness * ln(n) + 2.0 * self.giant * n - self.dust / (shifted * shifted)
+            + 2.0 * self.wall * self.excess(n)
+    }
+
+    #[inline(always)]
+    fn excess(self, n: f32) -> f32 {
+        n - at_most(at_least(n, self.free[0]), self.free[1])
     }
 }

@@ -27,6 +27,8 @@ struct Contact {
     steps: u32,
     /// Of the texture on both sides.
     textures: u32,
+    /// Of the edge map, on the side where it is higher.
+    edges: u32,
 }
 
 impl Contact {
@@ -35,6 +37,7 @@ impl Contact {
         self.length += other.length;
         self.steps = self.steps.wrapping_add(other.steps);
         self.textures = self.textures.wrapping_add(other.textures);
+        self.edges = self.edges.wrapping_add(other.edges);
     }
 }
 
@@ -64,7 +67,10 @@ impl Contacts {
             for y in rows {
                 vectors.run(
                     #[inline(always)]
-                    || counter.add_row(features, lattice, y),
+                    || match features.edges.is_some() || features.zones.is_some() {
+                        true => counter.add_row::<true>(features, lattice, y),
+                        false => counter.add_row::<false>(features, lattice, y),
+                    },
                 )?;
             }
             counter.finish()
@@ -149,12 +155,13 @@ impl Contacts {
 
     #[inline(always)]
     pub fn border(&self, pair: [u32; 2]) -> Border {
-        let Contact { length, steps, textures, .. } =
+        let Contact { length, steps, textures, edges, .. } =
             self.list[self.index[self.slot_of(pair)] as usize];
         let ([a, b], per_side) =
             (pair.map(|label| self.regions[label as usize]), 1.0 / length as f32);
         Border {
             share: length as f32 / if a[0] < b[0] { a[0] } else { b[0] },
+            edge: edges as f32 * per_side / 255.0,
             step: steps as f32 * per_side * self.scales[0],
             sharpness: (textures as f32 * per_side - (a[1] + b[1])) / 2.0 * self.scales[1],
         }
@@ -182,9 +189,15 @@ impl Counter {
         Ok(Self { cache, evicted: Vec::new(), len: 0, texture })
     }
 
-    /// The sides to the right of a row's pixels, and those below them.
+    /// The sides to the right of a row's pixels, and those below them. `STEERED` says that there may
+    /// be an edge map or zones.
     #[inline(always)]
-    fn add_row(&mut self, features: &Features, lattice: &Lattice, y: usize) -> Result<()> {
+    fn add_row<const STEERED: bool>(
+        &mut self,
+        features: &Features,
+        lattice: &Lattice,
+        y: usize,
+    ) -> Result<()> {
         let (width, lanes, texture) = (features.width, 4 * features.quads(), self.texture);
         self.make_room(2 * width + 1)?;
         let Self { cache, evicted, len: stored, .. } = self;
@@ -192,7 +205,15 @@ impl Counter {
         // A step is measured over two pixels on either side, or one where the next has no data.
         let mut add = std::convert::identity(
             #[inline(always)]
-            |[a, b]: [u32; 2], line: [i16; 4], textures: [i16; 2]| {
+            |[a, b]: [u32; 2], [p, q]: [usize; 2], line: [i16; 4], textures: [i16; 2]| {
+                if STEERED && features.zones.as_ref().is_some_and(|zones| zones[p] != zones[q]) {
+                    return;
+                }
+                let edges = features
+                    .edges
+                    .as_ref()
+                    .filter(|_| STEERED)
+                    .map_or(0, |map| map[p].max(map[q]).into());
                 let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
                 let cached = &mut cache[hash(pair) % CACHE];
                 let is_same = cached.pair == pair;
@@ -204,6 +225,7 @@ impl Counter {
                     length: cached.length & keep,
                     steps: cached.steps & keep,
                     textures: cached.textures & keep,
+                    edges: cached.edges & keep,
                 };
                 let textures = (i32::from(textures[0]) + i32::from(textures[1])) as u32;
                 cached.absorb(&Contact {
@@ -211,6 +233,7 @@ impl Counter {
                     length: 1,
                     steps: (far + near).abs_diff(next + last),
                     textures,
+                    edges,
                 });
             },
         );
@@ -229,6 +252,7 @@ impl Counter {
                 let line = [rows[1][far], rows[1][at], rows[1][at + lanes], rows[1][last]];
                 add(
                     [labels[1], labels[2]],
+                    [y * width + x, y * width + x + 1],
                     line,
                     [rows[1][at + texture], rows[1][at + lanes + texture]],
                 );
@@ -247,6 +271,7 @@ impl Counter {
                     let last = select_unpredictable(beyond[x + 1] != NONE, rows[3][at], next);
                     add(
                         [own[x + 1], below[x + 1]],
+                        [y * width + x, (y + 1) * width + x],
                         [far, near, next, last],
                         [rows[1][at + texture], rows[2][at + texture]],
                     );

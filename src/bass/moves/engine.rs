@@ -5,12 +5,14 @@ use super::lineage::Lineage;
 use super::sweep::Sweep;
 use crate::Result;
 use crate::bass::Model;
+use crate::bass::model::Potts;
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
 
-/// Regions numbered from 0, each one piece whose every hole holds a left-out pixel.
+/// Regions numbered from 0, each one piece whose every hole holds a pixel that is left out or of
+/// another zone.
 pub struct Partition {
     pub lattice: Lattice,
     pub lineage: Lineage,
@@ -29,6 +31,7 @@ pub struct Engine<'a> {
     pub(super) exec: &'a Executor,
     pub(super) features: &'a Features,
     pub(super) model: Model,
+    pub(super) potts: Potts,
     pub(super) lattice: Lattice,
     pub(super) statistics: Statistics,
     pub lineage: Lineage,
@@ -47,8 +50,10 @@ impl<'a> Engine<'a> {
         let mut tallies = Tally::for_workers(exec);
         let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
         let statistics = exec.stage("statistics", count)?;
-        let round = Round::default();
-        let engine = Self { exec, features, model, lattice, lineage, statistics, round, tallies };
+        let (round, potts) =
+            (Round::default(), exec.stage("priors", || Potts::new(exec, &model, features))?);
+        let engine =
+            Self { exec, features, model, potts, lattice, lineage, statistics, round, tallies };
         engine.check();
         Ok(engine)
     }
@@ -83,10 +88,11 @@ impl<'a> Engine<'a> {
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         for _ in 0..times {
             let area = self.mean_area(self.count());
-            let Self { exec, features, model, lattice, statistics, tallies, round, .. } = self;
+            let Self { exec, features, model, potts, lattice, statistics, tallies, round, .. } =
+                self;
             let costs =
                 &exec.stage("estimates", || Costs::estimate(exec, model, statistics, area))?;
-            let sweep = Sweep { features, costs, potts: model.potts, noise: None };
+            let sweep = Sweep { features, costs, potts, noise: None };
             round.moved += exec.stage("sweeps", || sweep.run(exec, lattice, tallies))?;
             exec.stage("statistics", || statistics.absorb(exec, tallies))?;
             self.check();
@@ -102,8 +108,8 @@ impl<'a> Engine<'a> {
     pub(super) fn check(&self) {
         #[cfg(test)]
         {
-            use crate::testing::{assert_valid, recount};
-            assert_valid(&self.lattice, self.count());
+            use crate::testing::{assert_valid_within, recount};
+            assert_valid_within(&self.lattice, self.count(), self.features.zones.as_deref());
             assert_eq!(self.statistics, recount(self.features, &self.lattice, self.count()));
             assert_eq!(self.lineage.0.len(), self.count());
         }

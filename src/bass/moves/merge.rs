@@ -5,18 +5,15 @@ use super::engine::Engine;
 use super::matching::{Merges, Pass, Stretch};
 use super::quotas::Quotas;
 use crate::bass::batch::BATCH;
-use crate::bass::model::Hastings;
-use crate::bass::tuned::tuned;
+use crate::bass::model::{AreaLimits, Hastings};
 use crate::exec::Executor;
 use crate::labels::NONE;
 use crate::space::plane::{Junction, find_junctions, relabel_junctions, safe_anyway};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-tuned! {
-    /// The most merges of one pass, as a share of the regions.
-    PASS_SHARE = 0.38;
-}
+/// The most merges of one pass, as a share of the regions. Smaller passes choose better.
+const PASS_SHARE: f64 = 0.38;
 
 /// Where merges stop.
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +26,21 @@ pub struct Goal {
     pub slack: usize,
     /// Whether their ranking takes in the prior on borders.
     pub sees_borders: bool,
+    pub pass_share: f64,
+    /// Whether they must take in a region below the lower limit on area, and keep to the upper one.
+    pub only_undersized: bool,
 }
 
 impl Goal {
     pub fn exactly(count: usize) -> Self {
-        Self { count, log_alpha: None, slack: 0, sees_borders: true }
+        Self {
+            count,
+            log_alpha: None,
+            slack: 0,
+            sees_borders: true,
+            pass_share: PASS_SHARE,
+            only_undersized: false,
+        }
     }
 
     pub fn about(count: usize) -> Self {
@@ -47,6 +54,8 @@ struct Ranking<'a> {
     quotas: Quotas,
     /// A merge is refused unless its rank is below this.
     limit: f32,
+    /// If given, it is refused unless it helps a region that is too small for these.
+    areas: Option<AreaLimits>,
 }
 
 impl Ranking<'_> {
@@ -58,7 +67,7 @@ impl Ranking<'_> {
         renamed: &[u32],
     ) -> Result<Vec<Vec<Stretch>>> {
         exec.try_map(junctions, |junctions| {
-            let starts = relabel_junctions(junctions, renamed)?;
+            let starts = relabel_junctions(junctions, renamed, self.quotas.pieces())?;
             let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
             let mut borders = Vec::with_capacity(BATCH);
             for starts in starts.chunks(BATCH) {
@@ -70,7 +79,12 @@ impl Ranking<'_> {
                 }
                 let ranks = self.hastings.log_ratios(pairs, &borders);
                 ranked.extend(starts.iter().zip(ranks).map(|(&start, rank)| {
-                    let is_refused = (rank >= self.limit) | !self.quotas.has_spare(start.pair[0]);
+                    let is_refused = (rank >= self.limit)
+                        | !self.quotas.has_spare(start.pair[0])
+                        | self.areas.is_some_and(|limits| {
+                            let [a, b] = start.pair.map(|region| self.hastings.area(region));
+                            a.min(b) >= limits.least || a + b > limits.most
+                        });
                     Stretch::new(rank, start).refused_if(is_refused)
                 }));
             }
@@ -82,8 +96,9 @@ impl Ranking<'_> {
 impl Engine<'_> {
     pub fn merge(&mut self, goal: Goal) -> Result<()> {
         if self.count() > goal.count + goal.slack {
-            // A mask's pieces are told apart by the contacts too.
-            let needs_contacts = goal.sees_borders || self.features.mask.is_some();
+            // The contacts also tell the pieces apart, and carry the edge map.
+            let needs_contacts =
+                goal.sees_borders || self.features.has_pieces() || self.features.edges.is_some();
             let contacts = self
                 .exec
                 .stage("borders", || needs_contacts.then(|| self.contacts()).transpose())?;
@@ -107,21 +122,24 @@ impl Engine<'_> {
         let area = self.mean_area(goal.count).min(self.model.area);
         let mut ranking = Ranking {
             hastings: Hastings::new(exec, &self.model, &self.statistics, area)?,
-            quotas: match (&self.features.mask, &contacts) {
-                (Some(_), Some(contacts)) => Quotas::new(contacts, &self.statistics, goal.count)?,
-                _ => Quotas::default(),
+            quotas: match contacts.as_ref().filter(|_| self.features.has_pieces()) {
+                Some(contacts) => {
+                    Quotas::new(contacts, &self.statistics, goal.count, self.model.limits)?
+                }
+                None => Quotas::default(),
             },
             contacts,
             limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
+            areas: goal.only_undersized.then_some(self.model.limits),
         };
         let least = goal.count.max(before.saturating_sub(ranking.quotas.total_spare()));
         let (mut count, mut all_safe) = (before, false);
         while count > least + goal.slack {
             let stretches = &ranking.stretches(exec, &mut junctions, &renamed)?;
-            let pass = Pass { exec, stretches, quota: quota(count, least) };
+            let pass = Pass { exec, stretches, quota: quota(count, least, goal.pass_share) };
             let Merges { pairs, absorbed } = pass.choose(&mut sets, &mut ranking.quotas)?;
             if pairs.is_empty() {
-                let may_go_on = !all_safe && goal.log_alpha.is_none();
+                let may_go_on = !all_safe && goal.log_alpha.is_none() && !goal.only_undersized;
                 let Some(contacts) = ranking.contacts.as_ref().filter(|_| may_go_on) else { break };
                 (junctions, all_safe) = (safe_anyway(contacts.pairs())?, true);
                 continue;
@@ -156,9 +174,9 @@ impl Engine<'_> {
 }
 
 /// The merges of the next pass, if the fewest passes are to reduce the count by equal factors.
-fn quota(count: usize, goal: usize) -> usize {
+fn quota(count: usize, goal: usize, pass_share: f64) -> usize {
     let reduction = libm::log(goal.max(1) as f64 / count as f64);
-    let passes = (reduction / libm::log(1.0 - PASS_SHARE.get())).ceil().max(1.0);
+    let passes = (reduction / libm::log(1.0 - pass_share)).ceil().max(1.0);
     let left = (count as f64 * libm::exp(reduction / passes)).round() as usize;
     (count - left.min(count)).clamp(1, count - goal)
 }

@@ -1,6 +1,7 @@
 //! The changes to a segmentation: sweeps, splits, merges and Gibbs sampling. Each keeps every
 //! region in one piece without a hole.
 
+mod balance;
 mod contacts;
 mod costs;
 mod engine;
@@ -11,6 +12,7 @@ mod merge;
 mod proposals;
 mod quotas;
 mod removal;
+mod ridges;
 mod sampling;
 mod split;
 mod sweep;

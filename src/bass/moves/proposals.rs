@@ -20,15 +20,20 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// Cuts through the centroid, across the longer axis. The region has at least two pixels.
-    pub fn straight(region: &[RowRun], sums: &PlaceSums) -> Result<Self> {
+    /// Cuts along a `ridge`, or else through the centroid, across the longer axis. The region has
+    /// at least two pixels.
+    pub fn straight(region: &[RowRun], sums: &PlaceSums, ridge: Option<Line>) -> Result<Self> {
         let [xx, _, yy] = sums.moments().scatter;
         let lines =
             [Line::Column((sums.x / sums.n + 1) as u32), Line::Row((sums.y / sums.n + 1) as u32)];
-        let mut runs = cut(region, lines[usize::from(yy > xx)])?;
-        if runs.is_empty() {
-            // Far from the origin, rounding can hide which axis a tiny region lies along.
-            runs = cut(region, lines[usize::from(yy <= xx)])?;
+        // Far from the origin, rounding can hide which axis a tiny region lies along.
+        let mut runs = Vec::new();
+        for line in
+            ridge.into_iter().chain([lines[usize::from(yy > xx)], lines[usize::from(yy <= xx)]])
+        {
+            if runs.is_empty() {
+                runs = cut(region, line)?;
+            }
         }
         runs.iter_mut().for_each(|(_, run)| run.label = 1);
         Ok(Self { runs, new_parts: 1 })

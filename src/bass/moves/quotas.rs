@@ -1,57 +1,79 @@
-//! How many regions each piece of a mask has beyond its least share of the count.
+//! How many regions each piece may lose or gain. Pieces are what a mask and zones leave connected.
 
 use super::contacts::Contacts;
+use crate::bass::model::AreaLimits;
 use crate::labels::least_labels;
 use crate::stats::Statistics;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// Without a mask the lists are empty, and nothing is limited.
+/// For an image in one piece the lists are empty, and nothing is limited.
 #[derive(Default)]
 pub struct Quotas {
     /// The piece of each region.
     pieces: Vec<u32>,
-    /// For each piece. Negative where it lacks regions.
-    spare: Vec<i32>,
+    /// The regions that each piece has beyond its least count, and short of its greatest.
+    margins: Vec<[i32; 2]>,
 }
 
 impl Quotas {
-    pub fn new(contacts: &Contacts, statistics: &Statistics, count: usize) -> Result<Self> {
+    /// Each piece is due its share of `count`, as far as the `limits` allow.
+    pub fn new(
+        contacts: &Contacts,
+        statistics: &Statistics,
+        count: usize,
+        limits: AreaLimits,
+    ) -> Result<Self> {
         let mut sets = UnionFind::new(statistics.regions())?;
         contacts.pairs().for_each(|[a, b]| _ = sets.join(a, b));
         let (pieces, len) = sets.into_numbers();
-        let (mut spare, mut areas): (Vec<i32>, Vec<usize>) =
-            (memory::zeroed(len)?, memory::zeroed(len)?);
+        let mut totals: Vec<[usize; 2]> = memory::zeroed(len)?;
         for (&piece, place) in pieces.iter().zip(&statistics.places) {
-            spare[piece as usize] += 1;
-            areas[piece as usize] += place.n as usize;
+            let [regions, area] = &mut totals[piece as usize];
+            (*regions, *area) = (*regions + 1, *area + place.n as usize);
         }
-        let present = areas.iter().sum();
-        for (spare, &area) in spare.iter_mut().zip(&areas) {
-            *spare -= least_labels(area, present, count) as i32;
-        }
-        Ok(Self { pieces, spare })
+        let present = totals.iter().map(|[_, area]| area).sum();
+        let margins = totals.into_iter().map(|[regions, area]| {
+            let [fewest, most] = limits.counts(area);
+            let least = least_labels(area, present, count).clamp(fewest, most);
+            [regions as i32 - least as i32, most as i32 - regions as i32]
+        });
+        Ok(Self { pieces, margins: memory::collect(margins)? })
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { pieces: memory::copy(&self.pieces)?, spare: memory::copy(&self.spare)? })
+        Ok(Self { pieces: memory::copy(&self.pieces)?, margins: memory::copy(&self.margins)? })
+    }
+
+    pub fn pieces(&self) -> &[u32] {
+        &self.pieces
+    }
+
+    #[inline(always)]
+    fn margins(&self, region: u32) -> [i32; 2] {
+        self.pieces.get(region as usize).map_or([1; 2], |&piece| self.margins[piece as usize])
     }
 
     /// Whether the region's piece may lose one more.
     #[inline(always)]
     pub fn has_spare(&self, region: u32) -> bool {
-        self.pieces.get(region as usize).is_none_or(|&piece| self.spare[piece as usize] > 0)
+        self.margins(region)[0] > 0
     }
 
     pub fn is_short(&self, region: u32) -> bool {
-        self.pieces.get(region as usize).is_some_and(|&piece| self.spare[piece as usize] < 0)
+        self.margins(region)[0] < 0
+    }
+
+    pub fn has_room(&self, region: u32) -> bool {
+        self.margins(region)[1] > 0
     }
 
     /// Books that the region's piece has gained or lost regions.
     #[inline(always)]
     pub fn book(&mut self, region: u32, change: i32) {
         if let Some(&piece) = self.pieces.get(region as usize) {
-            self.spare[piece as usize] += change;
+            let [spare, room] = &mut self.margins[piece as usize];
+            (*spare, *room) = (*spare + change, *room - change);
         }
     }
 
@@ -59,7 +81,7 @@ impl Quotas {
     pub fn total_spare(&self) -> usize {
         match self.pieces.is_empty() {
             true => usize::MAX,
-            false => self.spare.iter().map(|&spare| spare.max(0) as usize).sum(),
+            false => self.margins.iter().map(|&[spare, _]| spare.max(0) as usize).sum(),
         }
     }
 }

@@ -10,9 +10,11 @@ use rand_distr::Gamma;
 
 use super::costs::Costs;
 use super::sweep::Sweep;
+use super::{Engine, Lineage, Partition};
 use crate::Result;
 use crate::bass::batch::BATCH;
 use crate::bass::math::ln;
+use crate::bass::model::Potts;
 use crate::bass::{Fit, Model};
 use crate::exec::Executor;
 use crate::image::Features;
@@ -118,15 +120,35 @@ impl Sampler {
     /// After an error the chain is not to be used again.
     pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
         let Self { lattice, statistics, model, seed, sweeps: done } = self;
-        let mut tallies = Tally::for_workers(exec);
+        let (mut tallies, potts) = (Tally::for_workers(exec), &Potts::new(exec, model, features)?);
+        let last = model.limits.are_set().then(|| lattice.copy(exec)).transpose()?;
         for _ in 0..sweeps {
             let noise = seed.branch(*done);
             *done += 1;
             let costs = &Costs::draw(exec, model, statistics, noise.branch(0))?;
-            let sweep = Sweep { features, costs, potts: model.potts, noise: Some(noise.branch(1)) };
+            let sweep = Sweep { features, costs, potts, noise: Some(noise.branch(1)) };
             sweep.run(exec, lattice, &mut tallies)?;
             statistics.absorb(exec, &tallies)?;
         }
+        last.map_or(Ok(()), |last| self.restore_limits(exec, features, last))
+    }
+
+    /// Sweeps know nothing of the limits on area. If balancing fails, the chain stays at `last`.
+    fn restore_limits(
+        &mut self,
+        exec: &Executor,
+        features: &Features,
+        last: Lattice,
+    ) -> Result<()> {
+        let start = |lattice| {
+            let lineage = Lineage::founded(self.statistics.regions())?;
+            Engine::new(exec, features, self.model.clone(), Partition { lattice, lineage })
+        };
+        let (mut drawn, last) = (start(self.lattice.copy(exec)?)?, start(last)?);
+        drawn.balance()?;
+        let holds = drawn.breaches()[0] == 0 && drawn.undersized() <= last.undersized();
+        (Partition { lattice: self.lattice, .. }, self.statistics) =
+            if holds { drawn } else { last }.into_parts();
         Ok(())
     }
 }

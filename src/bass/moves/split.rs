@@ -3,6 +3,7 @@
 use super::engine::Engine;
 use super::proposals::Proposal;
 use super::quotas::Quotas;
+use super::ridges::Ridge;
 use crate::bass::batch::BATCH;
 use crate::bass::model::Hastings;
 use crate::labels::{NONE, Run, RunFinder};
@@ -27,33 +28,57 @@ impl Engine<'_> {
             return Ok(());
         }
         self.exec.stage("splits", || {
-            let splits = self.cut(&highest(self.promises()?, most + most / 2)?)?;
-            let best = highest(self.log_ratios(&splits)?, most)?;
+            let ridges = Ridge::of_regions(self)?;
+            let splits = self.cut(&highest(self.promises(&ridges)?, most + most / 2)?, &ridges)?;
+            let mut ratios = self.log_ratios(&splits)?;
+            for ((ratio, _), (region, _)) in ratios.iter_mut().zip(&splits) {
+                *ratio += ridges.get(*region as usize).map_or(0.0, |ridge| ridge.worth as f32);
+            }
+            let best = highest(ratios, most)?;
             self.apply(best.iter().map(|&index| &splits[index as usize]))
         })
     }
 
-    /// Splits regions in the pieces of a mask that have less than their share of `count`. Returns
-    /// whether there were any.
-    pub fn split_for_shares(&mut self, count: usize) -> Result<bool> {
-        if self.features.mask.is_none() {
-            return Ok(false);
+    /// One round of splits towards `count`, which first serve the pieces that lack their share of
+    /// it. Returns whether there were any.
+    pub fn split_towards(&mut self, count: usize) -> Result<bool> {
+        let mut lacking = count.saturating_sub(self.count());
+        if !self.features.has_pieces() {
+            return self.split(lacking).map(|()| lacking > 0);
         }
         self.exec.stage("splits", || {
-            let mut quotas = Quotas::new(&self.contacts()?, &self.statistics, count)?;
-            let mut promises = self.promises()?;
-            promises.retain(|&(_, region)| quotas.is_short(region));
+            let mut quotas =
+                Quotas::new(&self.contacts()?, &self.statistics, count, self.model.limits)?;
+            let ridges = Ridge::of_regions(self)?;
+            let mut promises = self.promises(&ridges)?;
+            promises.retain(|&(_, region)| lacking > 0 || quotas.is_short(region));
             promises.sort_unstable_by(best_first);
             let mut regions = memory::with_capacity(promises.len())?;
+            let is_any_short = promises.iter().any(|&(_, region)| quotas.is_short(region));
             for (_, region) in promises {
-                if quotas.is_short(region) {
+                if quotas.is_short(region)
+                    || (!is_any_short && lacking > 0 && quotas.has_room(region))
+                {
                     quotas.book(region, 1);
+                    lacking = lacking.saturating_sub(1);
                     regions.push(region);
                 }
             }
-            self.apply(self.cut(&regions)?.iter())?;
+            self.apply(self.cut(&regions, &ridges)?.iter())?;
             Ok(!regions.is_empty())
         })
+    }
+
+    /// Cuts regions in two until none exceeds the upper limit on area.
+    pub fn split_oversized(&mut self) -> Result<()> {
+        while self.breaches()[0] > 0 {
+            let mut regions = memory::collect(0..self.count() as u32)?;
+            regions.retain(|&region| {
+                self.statistics.places[region as usize].n as usize > self.model.limits.most
+            });
+            self.exec.stage("splits", || self.apply(self.cut(&regions, &[])?.iter()))?;
+        }
+        Ok(())
     }
 
     /// Tries to split by tone the `most` regions whose channels scatter most, if those of two clear
@@ -92,22 +117,31 @@ impl Engine<'_> {
         variances.sum::<f64>() * self.statistics.places[region as usize].n as f64
     }
 
-    /// Only a region whose channels scatter can gain much by a split; among flat ones, a large one.
-    fn promises(&self) -> Result<Vec<(f32, u32)>> {
+    /// Only a region that has an edge, or whose channels scatter, can gain much by a split;
+    /// among flat ones, a large one.
+    fn promises(&self, ridges: &[Ridge]) -> Result<Vec<(f32, u32)>> {
         let mut promises = memory::with_capacity(self.count())?;
         for (region, place) in self.statistics.places.iter().enumerate() {
             self.exec.checkpoint_at(region)?;
             if place.n > 1 {
-                let promise = self.scatter_of(region as u32) + place.n as f64;
+                let promise = self.scatter_of(region as u32)
+                    + place.n as f64
+                    + ridges.get(region).map_or(0.0, |ridge| ridge.worth);
                 promises.push((promise as f32, region as u32));
             }
         }
         Ok(promises)
     }
 
-    fn cut(&self, regions: &[u32]) -> Result<Vec<Split>> {
+    fn cut(&self, regions: &[u32], ridges: &[Ridge]) -> Result<Vec<Split>> {
         let places = &self.statistics.places;
-        self.propose(regions, |region, runs| Proposal::straight(runs, &places[region as usize]))
+        self.propose(regions, |region, runs| {
+            Proposal::straight(
+                runs,
+                &places[region as usize],
+                ridges.get(region as usize).and_then(|ridge| ridge.line),
+            )
+        })
     }
 
     /// Makes a proposal for each region from its runs.

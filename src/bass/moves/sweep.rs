@@ -15,13 +15,13 @@ use crate::bass::model::Potts;
 use crate::exec::{Executor, prefetch};
 use crate::image::{Features, Quad};
 use crate::labels::Lattice;
-use crate::space::plane::{self, Moves, Rows, SPAN};
+use crate::space::plane::{self, Move, Moves, Rows, SPAN};
 use crate::stats::Tally;
 
 pub struct Sweep<'a> {
     pub features: &'a Features,
     pub costs: &'a Costs,
-    pub potts: Potts,
+    pub potts: &'a Potts,
     pub noise: Option<Noise>,
 }
 
@@ -64,6 +64,8 @@ impl Sweep<'_> {
                     }
                     None => self.weigh_scalar(lists, y, rows, columns),
                 };
+                let zones = self.features.zones.as_deref();
+                let winners = zones.map_or(winners, |zones| self.confine(zones, lists, winners, y));
                 moved += vectors.run(
                     #[inline(always)]
                     || match quads {
@@ -74,6 +76,29 @@ impl Sweep<'_> {
             }
             Ok(moved)
         })
+    }
+
+    /// Adds the terms that only some sweeps have.
+    #[inline(always)]
+    fn adjust(&self, savings: &mut Record, found: Move, y: usize, from: u32) {
+        if let Some(noise) = self.noise {
+            savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
+        }
+        if self.potts.has_bonds() {
+            self.potts.add_bonds(savings, found, y);
+        }
+    }
+
+    /// Drops the winners that would cross into another zone, and returns how many are left.
+    fn confine(&self, zones: &[u32], lists: &mut Lists, winners: usize, y: usize) -> usize {
+        let (width, mut kept) = (self.features.width, 0);
+        for winner in 0..winners {
+            let found = lists.moves.get(lists.winners[winner] as usize);
+            let (at, (dx, dy)) = (y * width + found.x, found.side());
+            lists.winners[kept] = lists.winners[winner];
+            kept += usize::from(zones[at] == zones[at + dy * width + dx - width - 1]);
+        }
+        kept
     }
 
     /// Lists the moves, works out each one's gain, and returns the number of winners.
@@ -92,9 +117,7 @@ impl Sweep<'_> {
             let before = self.costs.cost(from, found.x, y, pixel);
             let after = self.costs.cost(found.to, found.x, y, pixel);
             let mut savings = std::array::from_fn(|part| before[part] - after[part]);
-            if let Some(noise) = self.noise {
-                savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
-            }
+            self.adjust(&mut savings, found, y, from);
             lists.gains[index] = total(savings) + self.potts.step() * found.agreement as f32;
             (lists.from[index], lists.winners[winners]) = (from, index as u32);
             winners += usize::from(lists.gains[index] > 0.0);
@@ -166,9 +189,9 @@ impl Sweep<'_> {
             }
             *record = (costs[0] - costs[1]).to_array();
         }
-        if let Some(noise) = self.noise {
+        if self.noise.is_some() || self.potts.has_bonds() {
             for ((found, savings), &from) in moves.iter().zip(records.iter_mut()).zip(from.iter()) {
-                savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
+                self.adjust(savings, found, y, from);
             }
         }
         let eights = gains.as_chunks_mut().0.iter_mut().zip(records.as_chunks().0);

@@ -13,7 +13,7 @@ use crate::bass::math::at_most;
 use crate::bass::moves::{Lineage, Partition};
 use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Quad, UNIT};
+use crate::image::{Features, Quad, UNIT};
 use crate::labels::{Lattice, NONE};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -21,6 +21,8 @@ use crate::{Result, memory};
 tuned! {
     /// Squared differences far below this many expected variances are decided by lot.
     LOT = 0.32;
+    /// A link across an edge of strength 1 costs so many expected variances.
+    CELL_EDGE = 500.0;
 }
 const STRIP_ROWS: usize = 48;
 /// A pass makes the groups about so many times as large, if all take part.
@@ -39,6 +41,8 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
         *weight = 1.0 / (prior.expected_variance() as f32 * UNIT * UNIT);
     }
     let rule = Rule {
+        features: &layer.features,
+        edge_cost: (CELL_EDGE.get() * model.priors.edge_strength / 510.0) as f32,
         vectors: exec.vectors(),
         weights,
         lot: LOT.get() as f32,
@@ -75,7 +79,10 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
     Ok(Partition { lattice, lineage: Lineage::founded(count as usize)? })
 }
 
-struct Rule {
+struct Rule<'a> {
+    features: &'a Features,
+    /// The cost of a link for each step of the edge map at either end.
+    edge_cost: f32,
     vectors: Vectors,
     /// What turns each channel's squared difference into expected variances.
     weights: Vec<[f32; 4]>,
@@ -247,7 +254,7 @@ impl<'a> Strip<'a> {
             }
             costs.advance(
                 rule,
-                self.rows.start + row,
+                self.rows.start + row - 1,
                 [own, below],
                 [&pixels[0], &pixels[1]],
                 quads,
@@ -348,10 +355,13 @@ impl Costs {
         std::mem::swap(&mut self.up, &mut self.down);
         let width = self.down.len() - 1;
         let across = (&mut self.across[1..width], &own[1..], &pixels[0][quads..]);
-        for (salt, (costs, others, theirs)) in
-            [(2 * y, across), (2 * y + 1, (&mut self.down[..width], below, pixels[1]))]
+        for (step, (costs, others, theirs)) in
+            [(1, across), (width, (&mut self.down[..width], below, pixels[1]))]
         {
-            let (len, salt) = (costs.len(), (salt as u32).wrapping_mul(0x85EB_CA6B));
+            let (len, salt) = (
+                costs.len(),
+                ((2 * y + usize::from(step == width)) as u32).wrapping_mul(0x85EB_CA6B),
+            );
             let (own, others) = (&own[..len], &others[..len]);
             let (ours, theirs) = (&pixels[0][..len * quads], &theirs[..len * quads]);
             for x in 0..len {
@@ -367,6 +377,23 @@ impl Costs {
                 }
                 let is_open = (own[x] != others[x]) & (own[x].max(others[x]) != NONE);
                 costs[x] = if is_open { cost } else { NEVER };
+            }
+            let (first, other) = (y * width, y * width + step);
+            if let Some(edges) = &rule.features.edges {
+                for (cost, (&a, &b)) in costs
+                    .iter_mut()
+                    .zip(edges[first..].iter().zip(&edges[other.min(edges.len())..]))
+                {
+                    *cost += rule.edge_cost * (f32::from(a) + f32::from(b));
+                }
+            }
+            if let Some(zones) = &rule.features.zones {
+                for (cost, (a, b)) in costs
+                    .iter_mut()
+                    .zip(zones[first..].iter().zip(&zones[other.min(zones.len())..]))
+                {
+                    *cost = if a == b { *cost } else { NEVER };
+                }
             }
         }
     }

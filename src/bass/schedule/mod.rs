@@ -18,7 +18,7 @@ pub use pyramid::{Layer, MISSING, pyramid};
 pub use rounds::Plan;
 
 use super::moves::{Lineage, Round};
-use super::{Model, Priors};
+use super::{AreaLimits, Model, Priors};
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -33,11 +33,19 @@ pub struct Settings {
     /// Above 1, shape and smoothness count for more and colour for less.
     pub regularity: f64,
     pub priors: Priors,
+    /// The count gives way to them.
+    pub limits: AreaLimits,
 }
 
 impl Settings {
     pub fn new(n_segments: usize) -> Self {
-        Self { n_segments, adaptive: false, regularity: 1.0, priors: Priors::default() }
+        Self {
+            n_segments,
+            adaptive: false,
+            regularity: 1.0,
+            priors: Priors::default(),
+            limits: AreaLimits::NONE,
+        }
     }
 }
 
@@ -58,6 +66,7 @@ pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Resu
 }
 
 /// Improves any label map of the image's size, whose negative labels are filled from neighbours.
+/// With zones, it has no negative label and none in two zones.
 pub fn refine(
     exec: &Executor,
     features: &mut Features,
@@ -67,7 +76,8 @@ pub fn refine(
     let mut plan = Plan::new(exec, features, settings)?;
     let layers = pyramid(exec, features, 0)?;
     let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
-        let mask = layers[0].features.mask_row(y);
+        // A left-out pixel that took its label from a neighbour might link two zones.
+        let mask = layers[0].features.mask_row(y).filter(|_| layers[0].features.zones.is_none());
         for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
             *label =
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };

@@ -81,8 +81,21 @@ impl Layer<'_> {
         self.gaps.as_ref().map_or(Ok(()), |gaps| engine.leave_out(&gaps.bridged))
     }
 
-    /// Each label of the next coarser layer, spread over its block.
+    /// Each label of the next coarser layer, spread over its block. Pixels of another zone than
+    /// their block's become new regions.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
+        if let Some(zones) = &self.features.zones {
+            let (width, count) = (self.features.width, coarse.lineage.0.len() as u32);
+            return self.adopt(exec, &coarse.lineage, |y, row| {
+                let (own, first) =
+                    (&zones[y * width..][..width], &zones[y / 2 * 2 * width..][..width]);
+                let labels = coarse.lattice.row(y / 2);
+                for (x, label) in row.iter_mut().enumerate() {
+                    *label =
+                        if own[x] == first[x / 2 * 2] { labels[x / 2] } else { count + own[x] };
+                }
+            });
+        }
         let lattice = exec.stage("pyramid", || {
             Lattice::from_rows(exec, self.features.height, self.features.width, |y, row| {
                 let ((pairs, odd), labels) = (row.as_chunks_mut::<2>(), coarse.lattice.row(y / 2));

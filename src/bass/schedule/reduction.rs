@@ -1,13 +1,14 @@
 //! An image at half the resolution.
 
-use crate::Result;
 use crate::exec::Executor;
 use crate::image::{Features, Quad, UNIT};
+use crate::{Result, memory};
 
 /// CIELAB units of texture for a range of lightness of 1.
 const TEXTURE_GAIN: f32 = 4.0;
 
-/// The means of the 2x2 blocks, without a mask. An odd last row or column counts twice.
+/// The means of the 2x2 blocks, without a mask. An odd last row or column counts twice. A block has its
+/// strongest edge, and the zone of its first pixel.
 ///
 /// `with_texture` adds a channel, where the last quad has room for it: the square root of each
 /// block's range of lightness, which tells apart surfaces that have the same mean colour.
@@ -32,6 +33,34 @@ pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fea
                 }
             },
         );
+    })?;
+    let highest = |[a, b, c, d]: [u8; 4]| a.max(b).max(c.max(d));
+    coarse.edges =
+        fine.edges.as_ref().map(|map| halve_map(exec, map, fine.width, highest)).transpose()?;
+    coarse.zones = fine
+        .zones
+        .as_ref()
+        .map(|map| halve_map(exec, map, fine.width, |block| block[0]))
+        .transpose()?;
+    Ok(coarse)
+}
+
+fn halve_map<T: bytemuck::Pod + Send + Sync>(
+    exec: &Executor,
+    map: &[T],
+    width: usize,
+    pick: impl Fn([T; 4]) -> T + Sync,
+) -> Result<Vec<T>> {
+    let (height, len) = (map.len() / width, width.div_ceil(2));
+    let mut coarse = memory::zeroed(height.div_ceil(2) * len)?;
+    exec.for_bands(&mut coarse, len, |first, band| {
+        for (y, row) in (first..).zip(band.chunks_exact_mut(len)) {
+            let [upper, lower] =
+                [2 * y, (2 * y + 1).min(height - 1)].map(|y| map[y * width..][..width].chunks(2));
+            for (out, (upper, lower)) in row.iter_mut().zip(upper.zip(lower)) {
+                *out = pick([upper[0], upper[upper.len() - 1], lower[0], lower[lower.len() - 1]]);
+            }
+        }
     })?;
     Ok(coarse)
 }

@@ -19,23 +19,28 @@ tuned! {
     /// The powers of the surplus that are left after the first and the second round.
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
+    /// The most merges of a pass in the second and the last round, as a share of the regions.
+    SECOND_PASS = 0.38;
+    LAST_PASS = 0.15;
+    /// A cell has at least so many pixels of the full image, or it would not repay its cost.
+    LEAST_CELL = 22.0;
 }
 /// The image is halved while a superpixel keeps so many pixels...
 const LAYER_AREA: usize = 64;
 /// ...and once even if it keeps only so many.
-const FIRST_LAYER_AREA: usize = 20;
+const FIRST_LAYER_AREA: usize = 6;
 /// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
-/// A cell has at least so many pixels of the full image, or it would not repay its cost...
-const LEAST_CELL: f64 = 22.0;
-/// ...but a superpixel has so many cells, as long as these keep a few pixels.
+/// A superpixel starts with at least so many cells, as long as these keep a few pixels.
 const LEAST_SURPLUS: f64 = 2.0;
 const FEW_PIXELS: f64 = 3.0;
 /// The share of the regions that are first tried for a split by tone, and its growth in each round.
 const TONE_SHARE: f64 = 0.02;
 const TONE_GROWTH: usize = 16;
 const MOST_TONE_ROUNDS: usize = 5;
+/// How often the regions that cannot be balanced are exchanged for others.
+const MOST_LIMIT_ROUNDS: usize = 4;
 /// The rounds that improve a given label map, and the share of the regions that each splits.
 const REFINING_ROUNDS: usize = 3;
 const REFINING_SHARE: f64 = 0.4;
@@ -56,11 +61,15 @@ impl<'a> Plan<'a> {
     /// Smooths `features` if they are noisy, and takes the priors from them.
     pub fn new(exec: &'a Executor, features: &mut Features, settings: Settings) -> Result<Self> {
         let pixels = features.present();
-        let target = settings.n_segments.min(pixels);
+        let [fewest, most] = settings.limits.counts(pixels);
+        // Pieces below the lower limit can make up for a larger count.
+        let target =
+            settings.n_segments.clamp(fewest, if features.has_pieces() { pixels } else { most });
         let area = pixels.max(1) as f64 / target.max(1) as f64;
         exec.stage("smoothing", || smooth_noise(exec, features, area))?;
         let model = exec
             .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
+        let model = Model { limits: settings.limits, ..model };
         Ok(Self { exec, settings, pixels, target, model, history: Vec::new() })
     }
 
@@ -95,7 +104,7 @@ impl<'a> Plan<'a> {
     pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
         let (area, full_area) = (self.area(layer), self.model.area);
         let affordable =
-            (full_area / LEAST_CELL).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
+            (full_area / LEAST_CELL.get()).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
         let surplus =
             (SURPLUS.get() * pow((area / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
         let model = self.model(layer);
@@ -107,7 +116,7 @@ impl<'a> Plan<'a> {
         // The cells have only just been chosen by their borders.
         self.merge(&mut engine, Goal { sees_borders: false, ..Goal::about(first) })?;
         engine.sweep(1)?;
-        self.merge(&mut engine, Goal::about(second))?;
+        self.merge(&mut engine, Goal { pass_share: SECOND_PASS.get(), ..Goal::about(second) })?;
         engine.sweep(1)?;
         self.merge_to_target(&mut engine)?;
         engine.sweep(1)?;
@@ -143,22 +152,43 @@ impl<'a> Plan<'a> {
     }
 
     fn merge_to_target(&mut self, engine: &mut Engine) -> Result<()> {
-        self.merge(engine, Goal::exactly(if self.settings.adaptive { 1 } else { self.target }))?;
+        let goal = match self.settings.adaptive {
+            true => Goal::exactly(1),
+            false => Goal { pass_share: LAST_PASS.get(), ..Goal::exactly(self.target) },
+        };
+        self.merge(engine, goal)?;
         if self.settings.adaptive {
-            self.target = engine.count().min(self.pixels);
+            let [fewest, most] = self.settings.limits.counts(self.pixels);
+            self.target = engine.count().clamp(fewest, most);
         }
         Ok(())
     }
 
-    /// Merges or splits to the target, and gives each piece of a mask its share of it.
+    /// Makes the merges that the model favours even if a region costs nothing, down to `count`.
+    fn merge_slivers(&self, engine: &mut Engine, count: usize) -> Result<()> {
+        engine.merge(Goal { log_alpha: Some(engine.model().vagueness()), ..Goal::exactly(count) })
+    }
+
+    /// Splits and merges to the target, and gives each piece its share of it.
     fn meet_count(&self, engine: &mut Engine) -> Result<()> {
-        while engine.split_for_shares(self.target)? {
+        while engine.split_towards(self.target)? {
             engine.sweep(1)?;
         }
-        engine.merge(Goal::exactly(self.target))?;
-        while engine.count() < self.target {
-            engine.split(self.target - engine.count())?;
-            engine.sweep(1)?;
+        engine.merge(Goal::exactly(self.target))
+    }
+
+    /// Where the shapes defeat balancing even after some exchanges, the count gives way.
+    fn meet_limits(&self, engine: &mut Engine) -> Result<()> {
+        for round in 0..=MOST_LIMIT_ROUNDS {
+            if !self.settings.limits.are_set() || engine.balance()? {
+                break;
+            }
+            engine.merge(Goal { only_undersized: true, ..Goal::exactly(1) })?;
+            engine.split_oversized()?;
+            match round < MOST_LIMIT_ROUNDS {
+                true => self.meet_count(engine)?,
+                false => _ = engine.balance()?,
+            }
         }
         Ok(())
     }
@@ -172,9 +202,7 @@ impl<'a> Plan<'a> {
             if freed == 0.0 {
                 break;
             }
-            // Slivers join their like, even if that takes the count below the target.
-            engine
-                .merge(Goal { log_alpha: Some(engine.model().vagueness()), ..Goal::exactly(1) })?;
+            self.merge_slivers(engine, 1)?;
             self.meet_count(engine)?;
             if before - engine.scatter() < freed / 2.0 {
                 break;
@@ -192,12 +220,16 @@ impl<'a> Plan<'a> {
             let round = engine.round;
             engine = self.engine(fine, fine.enlarge(self.exec, engine.into_parts().0)?)?;
             engine.round = round;
+            if fine.features.zones.is_some() {
+                self.merge_slivers(&mut engine, self.target)?;
+            }
             engine.sweep(if fine.level > 0 { 2 } else { 1 })?;
         }
         self.sharpen(&mut engine)?;
         engine.sweep(1)?;
         layers[0].reopen_gaps(&mut engine)?;
         self.meet_count(&mut engine)?;
+        self.meet_limits(&mut engine)?;
         self.history.push(engine.end_round());
         let (Partition { lattice, lineage }, statistics) = engine.into_parts();
         Ok(Fit { lattice, statistics, model: self.model, history: self.history, lineage })

@@ -40,7 +40,13 @@ pub struct Start {
 
 /// Renames the labels, drops the junctions that are no more, and returns the start of every
 /// stretch. The last entry of `renamed` is for `NONE`.
-pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Result<Vec<Start>> {
+///
+/// If `pieces` gives each region's piece, those of other pieces count as left out.
+pub fn relabel_junctions(
+    junctions: &mut Vec<Junction>,
+    renamed: &[u32],
+    pieces: &[u32],
+) -> Result<Vec<Start>> {
     let (all, last, mut kept) = (&mut junctions[..], renamed.len() - 1, 0);
     for index in 0..all.len() {
         let junction = Junction(all[index].0.map(|label| renamed[last.min(label as usize)]));
@@ -51,7 +57,12 @@ pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Resu
     let mut starts = memory::zeroed(3 * kept + 1)?;
     let mut count = 0;
     for junction in junctions {
-        let at_gap = junction.0.iter().fold(false, |any, &label| any | (label == NONE));
+        let mut at_gap = junction.0.iter().fold(false, |any, &label| any | (label == NONE));
+        if !pieces.is_empty() {
+            let around =
+                junction.0.map(|label| pieces.get(label as usize).copied().unwrap_or(NONE));
+            at_gap |= around != [around[0]; 4];
+        }
         for (a, b) in junction.sides() {
             starts[count] = Start { pair: [a, b], at_gap };
             // Read as signed, NONE is below every label, so this says a < b < NONE.
@@ -59,6 +70,9 @@ pub fn relabel_junctions(junctions: &mut Vec<Junction>, renamed: &[u32]) -> Resu
         }
     }
     starts.truncate(count);
+    if !pieces.is_empty() {
+        starts.retain(|&Start { pair: [a, b], .. }| pieces[a as usize] == pieces[b as usize]);
+    }
     Ok(starts)
 }
 
@@ -137,7 +151,7 @@ mod tests {
 
     fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Start> {
         let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
-        bands.iter_mut().flat_map(|band| relabel_junctions(band, &same).unwrap()).collect()
+        bands.iter_mut().flat_map(|band| relabel_junctions(band, &same, &[]).unwrap()).collect()
     }
 
     fn stretches(bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {

@@ -9,6 +9,6 @@ mod sweep;
 
 pub use cut::{Line, RowRun, cut};
 pub use junctions::{Junction, Start, find_junctions, relabel_junctions, safe_anyway};
-pub use moves::{AXIAL_AGREEMENT, Move, Moves, Rows, SPAN};
-pub use simple::is_simple;
+pub use moves::{AXIAL_AGREEMENT, Move, Moves, Rows, SPAN, agreement};
+pub use simple::{RING, is_simple};
 pub use sweep::sweep;

@@ -34,7 +34,7 @@ const fn vote_to_move(position: usize) -> u32 {
     1 << (8 + position) | agreement(position) << AGREEMENT_SHIFT
 }
 
-const fn agreement(position: usize) -> u32 {
+pub const fn agreement(position: usize) -> u32 {
     if position.is_multiple_of(2) { AXIAL_AGREEMENT } else { DIAGONAL_AGREEMENT }
 }
 
@@ -47,6 +47,27 @@ pub struct Move {
     pub to: u32,
     /// The pixel's agreement with its neighbours after the move, less that before.
     pub agreement: i32,
+    /// Which of the positions of `RING` have the label that it leaves, and the one that it joins.
+    pub rings: [u8; 2],
+}
+
+impl Move {
+    /// The move of a labelled pixel to another label, if topology allows it.
+    pub fn to(rows: Rows, x: usize, to: u32) -> Option<Self> {
+        let (own, ring) = (rows[1][x + 1], RING.map(|(dx, dy)| rows[dy][x + dx]));
+        let add_votes = |word: u32, label, vote: fn(usize) -> u32| {
+            (0..8).filter(|&i| ring[i] == label).map(vote).fold(word, u32::wrapping_add)
+        };
+        let word = add_votes(AGREEMENT_BIAS << AGREEMENT_SHIFT, own, vote_to_stay);
+        let found = unpack(x, add_votes(word, to, vote_to_move), to);
+        found.rings.into_iter().all(is_simple).then_some(found)
+    }
+
+    /// The (column, row) in the pixel's 3x3 window of a side neighbour with the label that it joins.
+    #[inline(always)]
+    pub fn side(self) -> (usize, usize) {
+        RING[(self.rings[1] & 0x55).trailing_zeros() as usize % 8]
+    }
 }
 
 /// A list of moves, in no set order.
@@ -100,19 +121,17 @@ impl Moves {
     pub fn find_scalar(&mut self, rows: Rows, columns: Range<usize>) {
         (self.len, self.first_column) = (0, columns.start);
         for (pixel, x) in (0u32..).zip(columns.step_by(2)) {
-            let (own, ring) = (rows[1][x + 1], RING.map(|(dx, dy)| rows[dy][x + dx]));
-            let add_votes = |word: u32, label, vote: fn(usize) -> u32| {
-                (0..8).filter(|&i| ring[i] == label).map(vote).fold(word, u32::wrapping_add)
-            };
-            let sides = [ring[0], ring[2], ring[4], ring[6]];
+            let (own, sides) =
+                (rows[1][x + 1], [0, 2, 4, 6].map(|side| rows[RING[side].1][x + RING[side].0]));
             for (side, &label) in sides.iter().enumerate() {
                 if own == NONE || label == NONE || label == own || sides[..side].contains(&label) {
                     continue;
                 }
-                let word = pixel << PIXEL_SHIFT | AGREEMENT_BIAS << AGREEMENT_SHIFT;
-                let word = add_votes(add_votes(word, own, vote_to_stay), label, vote_to_move);
-                if is_simple(word as u8) && is_simple((word >> 8) as u8) {
-                    (self.words[self.len], self.labels[self.len]) = (word, label);
+                if let Some(Move { agreement, rings, .. }) = Move::to(rows, x, label) {
+                    let votes = AGREEMENT_BIAS.wrapping_add_signed(agreement) << AGREEMENT_SHIFT;
+                    self.words[self.len] =
+                        pixel << PIXEL_SHIFT | votes | u32::from(u16::from_le_bytes(rings));
+                    self.labels[self.len] = label;
                     self.len += 1;
                 }
             }
@@ -216,7 +235,12 @@ impl Moves {
 fn unpack(first_column: usize, word: u32, to: u32) -> Move {
     let agreement =
         (word >> AGREEMENT_SHIFT & (2 * AGREEMENT_BIAS - 1)) as i32 - AGREEMENT_BIAS as i32;
-    Move { x: first_column + 2 * (word >> PIXEL_SHIFT) as usize, to, agreement }
+    Move {
+        x: first_column + 2 * (word >> PIXEL_SHIFT) as usize,
+        to,
+        agreement,
+        rings: [word as u8, (word >> 8) as u8],
+    }
 }
 
 /// The left neighbours, the labels and the right neighbours of every second pixel.
@@ -275,10 +299,16 @@ mod tests {
         for x in columns.step_by(2) {
             let (own, ring) = (rows[1][x + 1], RING.map(|(dx, dy)| rows[dy][x + dx]));
             let places = |label| (0..8).filter(move |&i| ring[i] == label);
-            let is_free = |label| label != NONE && is_simple(places(label).map(|i| 1 << i).sum());
+            let bits = |label| places(label).map(|i| 1 << i).sum();
+            let is_free = |label| label != NONE && is_simple(bits(label));
             let agreement = |label| places(label).map(|i| [10, 7][i % 2]).sum::<i32>();
             for to in (0..6).filter(|&to| to != own && is_free(to) && is_free(own)) {
-                moves.push(Move { x, to, agreement: agreement(to) - agreement(own) });
+                moves.push(Move {
+                    x,
+                    to,
+                    agreement: agreement(to) - agreement(own),
+                    rings: [bits(own), bits(to)],
+                });
             }
         }
         moves

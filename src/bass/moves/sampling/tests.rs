@@ -1,7 +1,6 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::bass::model::Potts;
 use crate::bass::{Nig, Niw, Priors};
 use crate::exec::Vectors;
 use crate::image::UNIT;
@@ -26,7 +25,8 @@ fn lattice_of(exec: &Executor, state: &State) -> Lattice {
 }
 
 /// The model's density, written out pixel by pixel and pair by pair.
-fn density(state: &State) -> f64 {
+fn density(state: &State, potts: &Potts) -> f64 {
+    let bond = |at: usize| f64::from(potts.bond(at % WIDTH, at / WIDTH));
     let mut log_density = 0.0;
     for (at, &label) in state.iter().enumerate() {
         let [weight, centre_x, centre_y, xx, xy, yy, mean, variance] = PARAMETERS[label as usize];
@@ -36,24 +36,25 @@ fn density(state: &State) -> f64 {
             + (VALUES[at] - mean).powi(2) / variance;
         log_density += weight.ln() - (distance + det.ln() + variance.ln()) / 2.0;
         for other in (0..at).filter(|&other| state[other] == label) {
-            log_density += match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH)
+            log_density += (match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH)
             {
                 (1, 0) | (0, 1) => POTTS,
                 (1, 1) => 0.7 * POTTS,
                 _ => 0.0,
-            };
+            }) * bond(at)
+                * bond(other);
         }
     }
     log_density.exp()
 }
 
 /// The probability of each state that changes of one pixel reach, with no label broken on the way.
-fn exact_distribution(exec: &Executor, start: State) -> HashMap<State, f64> {
+fn exact_distribution(exec: &Executor, start: State, potts: &Potts) -> HashMap<State, f64> {
     let (mut states, mut open) = (HashMap::new(), vec![start]);
     while let Some(state) = open.pop() {
         let lattice = lattice_of(exec, &state);
         if (0..3).all(|label| is_valid_region(&lattice, &[label]))
-            && states.insert(state, density(&state)).is_none()
+            && states.insert(state, density(&state, potts)).is_none()
         {
             open.extend((0..3 * state.len()).map(|change| {
                 let mut next = state;
@@ -70,12 +71,21 @@ fn exact_distribution(exec: &Executor, start: State) -> HashMap<State, f64> {
 #[test]
 fn visit_frequencies_match_the_exact_distribution() {
     const SWEEPS: usize = 500_000;
-    for (_, vectors) in [Vectors::available()[0], ("widest", Vectors::widest())] {
+    let edges = Some(vec![0, 40, 10, 5, 45, 0, 30, 20, 0]);
+    let cases =
+        [(Vectors::available()[0].1, None), (Vectors::widest(), None), (Vectors::widest(), edges)];
+    for (vectors, edges) in cases {
         let exec = Executor::new(Some(1)).with_vectors(vectors);
         let mut features = Features::zeroed(HEIGHT, WIDTH, 1).unwrap();
         features.values = VALUES.map(|value| [(value as f32 * UNIT) as i16, 0, 0, 0]).to_vec();
+        features.edges = edges;
+        let priors = Priors { potts: POTTS, edge_strength: 0.2, ..Priors::default() };
+        let potts =
+            &Potts::new(&exec, &Model::new(priors, 1.0, &features, 3.0), &features).unwrap();
+        assert_eq!(potts.bond(0, 0) > 1.2, features.edges.is_some());
         let start = [0, 0, 1, 0, 2, 1, 2, 2, 1];
-        let (exact, mut lattice) = (exact_distribution(&exec, start), lattice_of(&exec, &start));
+        let (exact, mut lattice) =
+            (exact_distribution(&exec, start, potts), lattice_of(&exec, &start));
 
         let column = |index: usize| -> [f32; BATCH] {
             std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32)
@@ -98,7 +108,7 @@ fn visit_frequencies_match_the_exact_distribution() {
         let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
         for sweep in 0..SWEEPS {
             let noise = Some(Noise(1).branch(sweep as u64));
-            let sweep = Sweep { features: &features, costs, potts: Potts { reward: POTTS }, noise };
+            let sweep = Sweep { features: &features, costs, potts, noise };
             sweep.run(&exec, &mut lattice, &mut tallies).unwrap();
             let state: State = std::array::from_fn(|at| lattice.row(at / WIDTH)[at % WIDTH]);
             *frequencies.entry(state).or_insert(0.0) += 1.0 / SWEEPS as f64;

@@ -1,0 +1,108 @@
+"""What a user knows about an image: its edges, its objects, and the sizes that would suit."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _arguments, _core
+from bass_rs._borders import read_edges
+from bass_rs._input import MAX_PIXELS, Image, Labels
+from bass_rs._label_maps import read_labels, row_blocks
+
+DEFAULT_COUNT = 500
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The checked arguments on the count and the areas. The limits are whole pixels."""
+
+    n_segments: int | None = None
+    area: float | None = None
+    least: int = 1
+    most: int = MAX_PIXELS
+
+    @property
+    def are_limited(self) -> bool:
+        return (self.least, self.most) != (1, MAX_PIXELS)
+
+    def count(self, features: _core.Features, usual: int, threads: int | None) -> int:
+        """The count for an image. Unless the caller chose it, it gives way to the limits."""
+        present = features.present
+        if self.n_segments is not None:
+            if self.are_limited and present:
+                self._check(min(self.n_segments, present), features.piece_areas(threads))
+            return self.n_segments
+        if self.area is not None:
+            return max(round(present / self.area), 1)
+        # Sizes need room to vary on both sides of their mean.
+        room = min(math.sqrt(self.most / self.least), 2)
+        fewest = math.ceil(present * room / self.most) if self.most < MAX_PIXELS else 1
+        most = math.floor(present / room / self.least) if self.least > 1 else usual
+        return max(min(usual, most), fewest, 1)
+
+    def _check(self, count: int, pieces: NDArray[np.int64]) -> None:
+        needs = -(-pieces // self.most)
+        # Each piece has a label in any case, so only those that need more are held to the request.
+        fewest = max(int(needs[needs > 1].sum()), -(-int(pieces.sum()) // self.most))
+        most = int(np.maximum(pieces // self.least, needs).sum())
+        if not fewest <= count <= most:
+            limits = {"min_area": self.least} if count > most else {"max_area": self.most}
+            [(name, value)] = limits.items()
+            mean = pieces.sum() / count
+            raise ValueError(
+                f"n_segments={self.n_segments} contradicts {name}={value}: the {pieces.sum():,} "
+                f"pixels would have a mean area of {mean:.6g}. With these limits, n_segments may "
+                f"be from {fewest} to {most}"
+            )
+
+
+def read_sizes(
+    n_segments: object = None, area: object = None, min_area: object = None, max_area: object = None
+) -> Sizes:
+    if n_segments is not None and area is not None:
+        raise ValueError("give either n_segments or area, the mean size of a superpixel; got both")
+    count = None if n_segments is None else _arguments.n_segments(n_segments)
+    mean = None if area is None else _arguments.real("area", area, 1, MAX_PIXELS)
+    least, most = 1, MAX_PIXELS
+    if min_area is not None:
+        least = max(math.ceil(_arguments.real("min_area", min_area, 0, MAX_PIXELS)), 1)
+    if max_area is not None:
+        most = math.floor(min(_arguments.real("max_area", max_area, 1, math.inf), MAX_PIXELS))
+    if least > most:
+        raise ValueError(f"min_area must be at most max_area, {most}, got {min_area}")
+    if mean is not None and not least <= mean <= most:
+        raise ValueError(
+            f"area must be from {least} to {most}, to suit min_area and max_area, got {mean:g}"
+        )
+    return Sizes(count, mean, least, most)
+
+
+def read_edge_levels(edges: ArrayLike, image: Image) -> NDArray[np.uint8] | None:
+    """The map above its lowest value, in steps of 1/255. None if that is 0 everywhere."""
+    strengths = read_edges(edges, image.shape, image.mask)
+    lowest = strengths.min(initial=1, where=True if image.mask is None else image.mask)
+    levels = np.empty(image.shape, np.uint8)
+    for rows in row_blocks(image.shape):
+        block = strengths[rows]
+        block *= 255
+        block += 0.5 - 255 * lowest
+        levels[rows] = np.maximum(block, 0, out=block)
+    return levels if levels.any() else None
+
+
+def read_zones(within: ArrayLike, shape: tuple[int, int], threads: int | None) -> Labels:
+    """Number the labels from 0. Here negative ones are labels like any other."""
+    found = read_labels(within, name="within", shape=shape, threads=threads)
+    if found.dense.min() >= 0:
+        return found.dense
+    negative = np.ma.filled(np.invert(np.ma.asarray(within)), -1)
+    others = read_labels(np.where(found.dense < 0, negative, -1), threads=threads)
+    return np.where(found.dense < 0, len(found.ids) + 1 + others.dense, found.dense)
+
+
+def intersect(init: Labels, zones: Labels, threads: int | None) -> Labels:
+    """A label for each label of `init` in each zone."""
+    pairs = (init.astype(np.int64) + 1) << 32 | zones
+    return read_labels(pairs, threads=threads).dense
