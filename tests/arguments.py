@@ -104,7 +104,8 @@ BANDS = st.sampled_from([(None, "auto"), (None, None), (3, "auto"), (3, "auto"),
 )
 IMAGES, LABELS = recipes(REALS), recipes(INTEGERS)
 SCALARS = {
-    "n_segments": st.integers(1, 12) | st.sampled_from([np.uint8(50), 150, 2**31, 10**30]),
+    "n_segments": st.integers(1, 12)
+    | st.sampled_from([np.uint8(50), 150, 2**31, 10**30, 0.6, 7.4, 1e300]),
     "adaptive": st.booleans(),
     "connected": st.booleans(),
     "regularity": between(0.01, 100),
@@ -120,6 +121,7 @@ SCALARS = {
     "color": st.tuples(*[st.integers(0, 255)] * 3),
     "area": between(1, 2**31 - 1) | st.floats(1, 30),
     "min_area": between(0, 2**31 - 1) | st.floats(0, 30),
+    "max_area": between(1, np.inf) | st.floats(1, 60),
     "tile_size": st.integers(1, 20),
 }
 

@@ -1,6 +1,7 @@
 """Legal arguments, however odd, give a valid result. Others may give an error that names them."""
 
 import inspect
+import math
 import pickle
 import re
 from collections.abc import Iterator
@@ -24,8 +25,8 @@ IMAGE_NAMES = {"image", "images", "frames", "array"}
 DURATIONS = {"n_samples", "burn_in", "thinning"}
 # What another argument's error may name, when this one no longer fits it.
 PARTNERS = {
-    **dict.fromkeys(IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|channel_axis"),
-    "channel_axis": "mask|init|labels|edges",
+    **dict.fromkeys(IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|within|channel_axis"),
+    "channel_axis": "mask|init|labels|edges|within",
     "labels": "truths",
     "masks": "mask",
 }
@@ -53,6 +54,22 @@ class Case:
                 self.draw_argument(name, draw)
         if "labels" not in self.arguments:
             self.arguments.pop("background", None)
+        if "max_area" in self.names:
+            self.reconcile_sizes(parameters["area"].default)
+
+    def reconcile_sizes(self, usual_area):
+        """A count stands alone, and a mean area lies between the limits."""
+        if self.seed % 3 and "n_segments" in self.arguments:
+            for name in ("area", "min_area", "max_area"):
+                self.arguments.pop(name, None)
+            return
+        self.arguments.pop("n_segments", None)
+        area = self.get("area", usual_area)
+        if "min_area" in self.arguments and area is not None:
+            self.arguments["min_area"] = min(self.get("min_area"), math.floor(area))
+        if "max_area" in self.arguments:
+            least = math.ceil(area or self.get("min_area", 1))
+            self.arguments["max_area"] = max(self.get("max_area"), least)
 
     def draw_image(self, draw):
         (bands, channel_axis), recipe = draw(BANDS), draw(IMAGES)
@@ -88,7 +105,12 @@ class Case:
 def check_labels(case, labels, *, exact=True, **allowances):
     count = case.get("n_segments") if exact and not case.get("adaptive") else None
     start = int(case.get("start_label", 0))
-    assert_valid_labels(labels, count, mask=case.present, start_label=start, **allowances)
+    # Beside an upper limit, the lower one depends on the mask's shape.
+    limit = "max_area" if "max_area" in case.arguments else "min_area"
+    steering = {name: case.get(name) for name in ("within", limit)}
+    assert_valid_labels(
+        labels, count, mask=case.present, start_label=start, **steering, **allowances
+    )
 
 
 def check_fit(case, fit):

@@ -46,15 +46,18 @@ def read_labels(
     name: str = "labels",
     shape: tuple[int, int] | None = None,
     background: int | None = None,
+    keep_negative: bool = False,
     threads: int | None = None,
 ) -> LabelMap:
     """Check and number a label map, which must have `shape` if that is given.
 
-    Negative labels, `background` and the masked entries of a masked array are left out.
+    Negative labels, `background` and the masked entries of a masked array are left out. With
+    `keep_negative`, negative labels are regions too, and follow the others.
     """
     background, labels = _background(background), _loaded(name, labels, shape)
     cells = _cells(name, labels, shape)
-    ids, dense = _core.number_labels(cells, background, threads)
+    numbered = cells.view(f"u{cells.itemsize}") if keep_negative else cells
+    ids, dense = _core.number_labels(numbered, background, threads)
     found, hidden = LabelMap(ids.astype(cells.dtype), dense), _masked_entries(labels)
     return found if hidden is None else found.within(~hidden, threads)
 

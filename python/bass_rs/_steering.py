@@ -92,14 +92,14 @@ def read_edge_levels(edges: ArrayLike, image: Image) -> NDArray[np.uint8] | None
     return levels if levels.any() else None
 
 
-def read_zones(within: ArrayLike, shape: tuple[int, int], threads: int | None) -> Labels:
-    """Number the labels from 0. Here negative ones are labels like any other."""
-    found = read_labels(within, name="within", shape=shape, threads=threads)
-    if found.dense.min() >= 0:
-        return found.dense
-    negative = np.ma.filled(np.invert(np.ma.asarray(within)), -1)
-    others = read_labels(np.where(found.dense < 0, negative, -1), threads=threads)
-    return np.where(found.dense < 0, len(found.ids) + 1 + others.dense, found.dense)
+def read_zones(within: ArrayLike, shape: tuple[int, int] | None, threads: int | None) -> Labels:
+    """Negative labels are zones like any other, and the masked entries together are one more."""
+    zones = read_labels(
+        within, name="within", shape=shape, keep_negative=True, threads=threads
+    ).dense
+    for rows in row_blocks(zones.shape):
+        zones[rows] += 1
+    return zones
 
 
 def intersect(init: Labels, zones: Labels, threads: int | None) -> Labels:

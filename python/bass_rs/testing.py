@@ -3,6 +3,7 @@
 Needs the extra ``testing``. The assertions use NumPy and SciPy, and none of the library's core.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,6 +31,8 @@ __all__ = [
     "vector_levels",
 ]
 
+_Counts = NDArray[np.intp]
+
 
 def assert_valid_labels(
     labels: ArrayLike,
@@ -37,6 +40,8 @@ def assert_valid_labels(
     *,
     mask: ArrayLike | None = None,
     within: ArrayLike | None = None,
+    min_area: float | None = None,
+    max_area: float | None = None,
     start_label: int = 0,
     allow_holes: bool = False,
     allow_gaps: bool = False,
@@ -51,12 +56,16 @@ def assert_valid_labels(
     n_segments
         The count that was asked for, or the number of pixels if that is less. Each piece of the
         mask must have one label at least, and three quarters of its share of the count by area,
-        rounded down. The count may be exceeded only as far as that requires.
+        rounded down, as far as the limits on area allow. The count may be exceeded only as far as
+        that requires.
     mask
         Exactly these pixels must be labelled. None means all.
     within
         No label may cross a border of this map. Its pieces share the count as those of the mask do,
         and a hole may hold another of them.
+    min_area, max_area
+        Limits on each label's area. `min_area` is waived in a piece that is too small for it, or
+        whose area no count can divide within both limits. It is not waived for a piece's shape.
     allow_holes
         For `slic`, which does not rule them out.
     allow_gaps
@@ -80,7 +89,7 @@ def assert_valid_labels(
     _require((labels[~present] == start_label - 1).all(), "a left-out pixel has a label")
     _require((labels[present] >= start_label).all(), "a pixel with data has no label")
 
-    ids, rows = np.unique(labels[present], return_inverse=True)
+    ids, firsts, rows = np.unique(labels[present], return_index=True, return_inverse=True)
     gapless = len(ids) == 0 or ids[-1] == start_label + len(ids) - 1
     _require(allow_gaps or gapless, "the labels have gaps")
 
@@ -98,29 +107,44 @@ def assert_valid_labels(
             outside, parts = ndimage.label(window != row + 1, np.ones((3, 3)))
             excused = {outside[0, 0], *outside[zones[around] != own[0]]}
             _require(len(excused) == parts, f"label {ids[row]} has a hole")
+    least = max(math.ceil(min_area or 1), 1)
+    most = math.floor(min(math.inf if max_area is None else max_area, labels.size))
+    homes = zones[1:-1, 1:-1][present] - 1
+    areas, homes, totals = np.bincount(rows), homes[firsts], np.bincount(homes)
+    fewest = -(-totals // most)
+    is_waived = fewest > totals // least
+    for label, area, home in zip(ids, areas, homes, strict=True):
+        _require(area <= most, f"label {label} has {area} pixels, above max_area")
+        excuse = is_waived[home] and (fewest[home] > 1 or area == totals[home])
+        _require(area >= least or excuse, f"label {label} has {area} pixels, below min_area")
     if n_segments is not None:
-        _require_count(rows, zones[1:-1, 1:-1][present] - 1, n_segments)
+        _require_count(np.bincount(homes), totals, n_segments, fewest, totals // least)
 
 
 def _pieces(present: NDArray[np.bool_], within: ArrayLike | None) -> NDArray[np.int32]:
     """Number the 4-connected pieces from 1, on a grid with a cell between each two pixels."""
-    zones = np.zeros(present.shape, bool) if within is None else np.asarray(within)
+    zones = np.zeros(present.shape, bool) if within is None else np.asanyarray(within)
+    hidden = np.ma.getmaskarray(zones)
+    zones = np.where(hidden, False, np.ma.getdata(zones))
     grid = np.zeros((2 * present.shape[0] - 1, 2 * present.shape[1] - 1), bool)
     grid[::2, ::2] = present
-    grid[1::2, ::2] = zones[1:] == zones[:-1]
-    grid[::2, 1::2] = zones[:, 1:] == zones[:, :-1]
+    grid[1::2, ::2] = (zones[1:] == zones[:-1]) & (hidden[1:] == hidden[:-1])
+    grid[::2, 1::2] = (zones[:, 1:] == zones[:, :-1]) & (hidden[:, 1:] == hidden[:, :-1])
     numbers = ndimage.label(grid)[0][::2, ::2]
     pieces = np.zeros(present.shape, np.int32)
     pieces[present] = np.unique(numbers[present], return_inverse=True)[1] + 1
     return pieces
 
 
-def _require_count(rows: NDArray[np.intp], pieces: NDArray[np.intp], n_segments: float) -> None:
-    """Check the count, given each labelled pixel's superpixel and its piece of the mask."""
-    count, areas = round(min(n_segments, len(rows))), np.bincount(pieces).tolist()
-    least = [max(1, 3 * int(count) * area // (4 * len(rows))) for area in areas]
-    found = np.bincount(pieces[np.unique(rows, return_index=True)[1]])
-    expected = max(count, sum(least))
+def _require_count(
+    found: _Counts, areas: _Counts, n_segments: float, fewest: _Counts, most: _Counts
+) -> None:
+    """Check each piece's count, given its area and the counts that the limits allow it."""
+    total = int(areas.sum())
+    count = round(min(n_segments, total))
+    shares = [3 * count * area // (4 * total) for area in areas.tolist()]
+    least = np.maximum(np.minimum(shares, most), fewest)
+    expected = max(count, int(least.sum()))
     _require(found.sum() == expected, f"there are {found.sum()} labels, not {expected}")
     for area, has, due in zip(areas, found, least, strict=True):
         _require(has >= due, f"the mask's piece of {area} pixels has {has} of its {due} labels")
