@@ -308,6 +308,11 @@ def test_the_warning_of_one_jpeg_does_not_excuse_the_next(tmp_path, rgb):
         load(path)
 
 
+def test_a_netpbm_header_may_have_comments_anywhere(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5\n# a\n\n# b\n2 # c\n1\n255\n\1\2")
+    assert load(tmp_path / "a.pgm")[0].tolist() == [[[1], [2]]]
+
+
 def test_ultra_hdr_gives_its_ordinary_picture(tmp_path, rgb):
     bright = np.dstack([rgb / 64, np.ones(rgb.shape[:2])]).astype("f2")
     (path := tmp_path / "a.jpg").write_bytes(imagecodecs.ultrahdr_encode(bright))

@@ -174,6 +174,8 @@ def released():
 
 @pytest.mark.parametrize("form", ["npy", "tif", "png", "zarr"])
 def test_labels_of_0_1_0_open(released, form):
+    if form == "zarr":
+        pytest.importorskip("zarr", "3", "the stored array is in Zarr's format 3")
     path = released / f"a.labels.{form}"
     labels = load(path)[0][..., 0]
     assert np.unique(labels).tolist() == list(range(12))

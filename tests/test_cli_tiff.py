@@ -238,6 +238,26 @@ def test_a_header_that_declares_more_than_the_file_holds(path, lazy):
         load(path, lazy)
 
 
+@pytest.mark.parametrize("writer", ["shaped", "imagej", "ome"])
+@pytest.mark.parametrize("overviews", [[], [2, 4]])
+def test_a_description_that_gdal_copied_into_a_crop_is_ignored(path, writer, overviews):
+    tifffile.imwrite(path, RGB, **{writer: True})
+    with rasterio.open(path) as original:
+        tags = original.tags()
+    with write_geotiff(path, RGB[:50, :70], nodata=7 if writer == "ome" else None) as crop:
+        crop.update_tags(**tags)
+        crop.build_overviews(overviews)
+    assert_array_equal(load(path)[0], RGB[:50, :70])
+
+
+@either_way
+@pytest.mark.parametrize("writer", ["shaped", "imagej"])
+def test_channels_that_follow_the_only_page(path, writer, lazy):
+    about = {writer: True, "metadata": {"axes": "CYX"}, "photometric": "minisblack"}
+    tifffile.imwrite(path, np.moveaxis(RGB, 2, 0), truncate=True, **about)
+    assert_array_equal(load(path, lazy)[0], RGB)
+
+
 def test_two_images_of_an_ome_tiff_are_a_stack(path):
     with tifffile.TiffWriter(path, ome=True) as file:
         file.write(RGB)

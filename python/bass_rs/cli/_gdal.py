@@ -18,7 +18,7 @@ from rasterio.windows import Window
 from bass_rs import _declared
 from bass_rs.cli import _pages
 from bass_rs.cli._parts import Parts, load
-from bass_rs.cli._picture import Limit, Picture, in_eight_bits
+from bass_rs.cli._picture import Limit, Picture
 from bass_rs.geo._place import Place
 
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
@@ -123,8 +123,8 @@ class _Tones:
         if self.palette is not None:
             colours = self.palette.take(values[..., 0], axis=0, mode="clip")
             return np.dstack([colours, values[..., 1:]]) if values.shape[2] > 1 else colours
-        if self.bits < 8:
-            values = in_eight_bits(values, 2**self.bits - 1)
+        if self.bits < 8:  # Or all would look black.
+            values = np.linspace(0, 255, 2**self.bits).round().astype(np.uint8)[values]
         if self.inverted:
             grey = values[..., 0]
             values[..., 0] = -grey if values.dtype.kind == "f" else ~grey

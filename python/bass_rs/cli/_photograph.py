@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from bass_rs.cli import _gdal
-from bass_rs.cli._picture import Limit, Picture, in_eight_bits, stack_error, upright, without_alpha
+from bass_rs.cli._picture import Limit, Picture, stack_error, upright, without_alpha
 
 # Errors arrive as exceptions; the log would repeat them without the file's name.
 logging.getLogger("pyvips").addHandler(logging.NullHandler())
@@ -113,15 +113,16 @@ def read_with_pillow(path: Path, form: str, limit: Limit) -> Picture:
 
 
 def _read_netpbm(path: Path, limit: Limit) -> Picture:
-    with netpbmfile.NetpbmFile(path) as file:
-        shape = file.height, file.width, file.depth
-        limit.check(*shape, file.dtype)
-        if file.frames > 1:
-            raise stack_error(f"{file.frames} frames")
-        try:
-            pixels = file.asarray().reshape(shape)
-        except ValueError as error:
-            raise ValueError(f"is truncated or damaged ({error})") from None
-    if pixels.dtype == bool:
-        return Picture(~pixels)  # A set bit is black.
-    return Picture(in_eight_bits(pixels, file.maxval) if 0 < file.maxval < 255 else pixels)
+    """Pillow takes any header, but cuts or rescales values of more than 8 bits."""
+    with path.open("rb") as file, Image.open(file, formats=["PPM"]) as image:
+        shape, decoding = (image.height, image.width, len(image.getbands())), image.tile[0][3]
+        deep = image.mode == "I" or (
+            isinstance(decoding, tuple) and decoding[-1] in range(256, 2**16)
+        )
+    limit.check(*shape, np.uint16)
+    try:
+        if not deep:
+            return read_with_pillow(path, "PPM", limit)
+        return Picture(netpbmfile.imread(path).reshape(shape))
+    except (OSError, ValueError) as error:
+        raise ValueError(f"is truncated or damaged ({error})") from None

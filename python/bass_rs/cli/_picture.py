@@ -71,10 +71,5 @@ def without_alpha(pixels: NDArray[Any], band: int = -1) -> NDArray[Any]:
     return np.ma.masked_array(colours, np.broadcast_to(clear, colours.shape))
 
 
-def in_eight_bits(values: NDArray[Any], white: int) -> NDArray[np.uint8]:
-    """Stretch values of fewer bits, which would all look black."""
-    return np.asarray((values.astype(np.uint16) * 255 + white // 2) // white, np.uint8)
-
-
 def stack_error(found: str) -> ValueError:
     return ValueError(f"is a multi-page stack ({found}); save each page as a file of its own")

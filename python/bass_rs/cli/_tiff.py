@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def read(path: Path, limit: Limit, lazy: bool) -> Picture:
     with (
         _pages.refusing_damage(),
         _watching_the_log() as check_log,
-        tifffile.TiffFile(path) as tiff,
+        _open(path) as tiff,
     ):
         image = _only_image(tiff)
         check_log()
@@ -49,6 +50,24 @@ def read(path: Path, limit: Limit, lazy: bool) -> Picture:
     if orientation == 1 or picture.locate() != Place():
         return picture
     return replace(picture, pixels=upright(picture.pixels, orientation))
+
+
+def _open(path: Path) -> tifffile.TiffFile:
+    """Ignore the description of a lone picture: GDAL copies it even when it crops the file."""
+    with tifffile.TiffFile(path) as tiff:
+        first = tiff.pages.first
+        others = (page.aspage() for page in islice(tiff.pages, 1, None))
+        alone = all(page.is_reduced or page.is_mask for page in others)
+        # These may describe further planes that have no page in this file.
+        continued = tiff.is_ome or tiff.is_imagej or '"truncated"' in first.description
+        rewritten = _is_a_map(first) or (len(tiff.pages) > 1 and not tiff.is_ome)
+    if alone and (rewritten or not continued):
+        return tifffile.TiffFile(path, is_ome=False, is_imagej=False, is_shaped=False)
+    return tifffile.TiffFile(path)
+
+
+def _is_a_map(page: Any) -> bool:
+    return any(name in page.tags for name in _GDAL_TAGS)
 
 
 @contextmanager
@@ -116,7 +135,7 @@ def _is_for_gdal(tiff: tifffile.TiffFile, image: Any) -> bool:
         page.parent is tiff and page.offset == tiff.pages.first.offset and image.size == page.size
     )
     foreign = getattr(page.compression, "name", "").startswith(_CODECS_THAT_GDAL_LACKS)
-    return bool(alone and (not foreign or any(name in page.tags for name in _GDAL_TAGS)))
+    return bool(alone and (not foreign or _is_a_map(page)))
 
 
 def _needs_colour_management(page: Any, orientation: int) -> bool:
