@@ -164,12 +164,13 @@ atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text().spli
 main()
 """
     peaks = []
-    for count in (16, 96):
-        scene = np.tile(photograph, (8, count, 1))
+    # One tile wide, since Dask holds the front between finished and unfinished tiles.
+    for count in (64, 256):
+        scene = np.tile(photograph, (count, 4, 1))
         write_geotiff(f"{count}.tif", scene, crs=CRS, transform=TRANSFORM, tiled=True).close()
         line = f"segment {count}.tif -o out --area 2000 --format tif --threads 1"
         said = subprocess.check_output([sys.executable, "-c", code, *line.split()])
         peaks.append(int(said.split()[0]) * 1024)
-    with rasterio.open("out/96.labels.tif") as labels:
+    with rasterio.open("out/256.labels.tif") as labels:
         assert (labels.shape, labels.block_shapes) == (scene.shape[:2], [(512, 512)])
     assert peaks[1] - peaks[0] < scene[..., 0].size * 4 / 3  # A third of the labels.
