@@ -5,7 +5,7 @@ from collections import defaultdict
 import networkx as nx
 import numpy as np
 
-import bass_rs
+from bass_rs._input import read_image
 
 SMOOTH, SLOPE, CURVE = np.array([[1, 2, 1], [-1, 0, 1], [1, -2, 1]])
 KERNELS = [
@@ -27,7 +27,7 @@ def fixed_point(values):
 
 class Reference:
     def __init__(self, image, leaves, edges=None):
-        channels = bass_rs.fit(image, 1, channel_axis=-1).features.astype(float)
+        channels = read_image(image, channel_axis=-1).features(1).to_array().astype(float)
         kept = leaves >= 0
         slopes = np.array([sobel(channel, kept) for channel in np.moveaxis(channels, 2, 0)])
         self.values = np.dstack([channels, fixed_point(slopes[0])])

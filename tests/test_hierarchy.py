@@ -324,6 +324,12 @@ def test_the_default_leaves_are_those_of_segment(photograph):
     assert np.array_equal(hierarchy(photograph).level(0), bass_rs.segment(photograph))
 
 
+def test_a_noisy_image_has_the_same_tree_when_its_leaves_are_given(photograph):
+    noisy = photograph + np.random.default_rng(0).normal(0, 50, photograph.shape)
+    given = hierarchy(noisy, bass_rs.segment(noisy))
+    assert np.array_equal(hierarchy(noisy).appearance, given.appearance)
+
+
 def test_threads_and_vector_width_change_no_bit(photograph):
     results = set()
     try:

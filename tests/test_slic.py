@@ -157,6 +157,10 @@ def test_an_empty_mask_leaves_every_pixel_out(photograph):
     assert (slic(photograph, mask=np.zeros(photograph.shape[:2], bool), start_label=1) == 0).all()
 
 
+def test_a_count_that_is_a_float_is_rounded():
+    assert checked_count(slic(noise((20, 20)), 400 / 70)) == 6
+
+
 def test_a_count_beyond_the_pixels_gives_each_a_label():
     np.testing.assert_array_equal(slic(noise((5, 7)), 10**30), np.arange(35).reshape(5, 7))
 
@@ -165,7 +169,7 @@ def test_a_count_beyond_the_pixels_gives_each_a_label():
     ("name", "value", "error"),
     [
         ("n_segments", 0, ValueError),
-        ("n_segments", 2.5, TypeError),
+        ("n_segments", "25", TypeError),
         ("compactness", -1, ValueError),
         ("compactness", np.nan, ValueError),
         ("compactness", np.inf, ValueError),

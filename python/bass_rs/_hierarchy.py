@@ -253,9 +253,10 @@ def hierarchy(
     if labels is None and background is not None:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = _arguments.start_label(start_label, math.prod(picture.shape))
-    features = picture.features(threads)
     if labels is None:
-        labels = segment_features(features, DEFAULT_COUNT, threads=threads)
+        # Segmenting may smooth the channels in place, so it gets its own.
+        labels = segment_features(picture.features(threads), DEFAULT_COUNT, threads=threads)
+    features = picture.features(threads)
     leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
     strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)
