@@ -1,4 +1,8 @@
-"""BASS against the human segmentations of BSDS500."""
+"""BASS against the human segmentations of BSDS500, and labelled images of other fields."""
+
+import os
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,8 +22,8 @@ def usual(bsds500):
 
 
 def test_the_defaults(usual):
-    assert usual["ue"] <= 0.056
-    assert usual["br"] >= 0.86
+    assert usual["ue"] <= 0.053
+    assert usual["br"] >= 0.87
     assert usual["cd"] <= 0.25
 
 
@@ -52,6 +56,28 @@ def test_the_adaptive_count(bsds500):
     counts = np.array([bass_rs.segment(image, adaptive=True).max() + 1 for image, _ in bsds500])
     assert counts.mean() == pytest.approx(500, rel=0.2)
     assert counts.max() >= 2 * counts.min()
+
+
+@pytest.mark.parametrize("count", [100, 1000, 2000])
+def test_the_adaptive_count_is_in_proportion_to_the_request(bsds500, count):
+    counts = [bass_rs.segment(image, count, adaptive=True).max() + 1 for image, _ in bsds500]
+    assert np.mean(counts) == pytest.approx(count, rel=0.25)
+
+
+@pytest.mark.parametrize("haze", [0, 180])
+def test_an_eighth_of_the_contrast_costs_little(bsds500, usual, haze):
+    faint = scores(bsds500, lambda image: bass_rs.segment(image // 8 + np.uint8(haze)))
+    assert faint["ue"] <= 1.2 * usual["ue"]
+
+
+def test_the_defaults_beat_the_tuned_peers_in_other_fields():
+    if not os.environ.get("FIELDS"):
+        pytest.skip("set FIELDS to the folder that benches/fields.py takes")
+    bench = runpy.run_path(str(Path(__file__).parent.parent / "benches" / "fields.py"))
+    fields = bench["read_fields"](Path(os.environ["FIELDS"]))
+    ratios = {name: field.error() / field.peer_error for name, field in fields.items()}
+    assert max(ratios.values()) <= 1, ratios
+    assert np.exp(np.log(list(ratios.values())).mean()) <= 0.83, ratios
 
 
 def test_an_enlarged_photograph_is_segmented_as_well(bsds500, usual):

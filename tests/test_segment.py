@@ -110,8 +110,8 @@ def test_a_blank_page_keeps_its_marks(bands):
     assert not set(labels[marks]) & set(labels[~marks])
 
 
-def test_the_default_schedule_splits_and_merges(photograph):
-    fit = bass_rs.fit(photograph)
+def test_the_history_tells_every_split_and_merge(photograph):
+    fit = bass_rs.fit(photograph, init=bass_rs.slic(photograph))
     assert fit.n_segments == fit.history[-1].count == 500
     assert all(sum(column) > 0 for column in zip(*fit.history, strict=True))
     for before, after in zip(fit.history, fit.history[1:], strict=False):
@@ -131,8 +131,8 @@ def test_a_larger_alpha_gives_more_superpixels(photograph):
 
 
 def test_the_adaptive_count_follows_the_detail(photograph):
-    faint = (photograph // 8 + 100).astype(np.uint8)
-    busy, plain = (bass_rs.fit(image, adaptive=True).n_segments for image in (photograph, faint))
+    inset = np.pad(photograph[::3, ::3], ((85, 85), (85, 85), (0, 0)), constant_values=100)
+    busy, plain = (bass_rs.fit(image, adaptive=True).n_segments for image in (photograph, inset))
     assert busy > 2 * plain
 
 
@@ -145,6 +145,21 @@ def test_regularity_makes_borders_shorter(photograph):
 def test_the_default_priors_are_the_cores(photograph):
     explicit = bass_rs.segment(photograph, priors=bass_rs.Priors())
     np.testing.assert_array_equal(explicit, bass_rs.segment(photograph))
+
+
+def test_the_spreads_come_from_the_image_unless_they_are_given(photograph):
+    def spreads(image, **given):
+        prior = bass_rs.fit(image, priors=bass_rs.Priors(**given)).prior
+        return np.sqrt(prior.channel_b / prior.channel_a)[0]
+
+    hazy = photograph // 4 + np.uint8(100)
+    np.testing.assert_allclose(spreads(hazy), spreads(photograph) / 4, rtol=0.25)
+    np.testing.assert_allclose(spreads(hazy, colour_std=3), [spreads(hazy)[0], 3, 3])
+
+
+@pytest.mark.parametrize(("count", "expected"), [(256**2 / 512, 128), (np.float32(20.6), 21)])
+def test_a_count_is_rounded(photograph, count, expected):
+    assert bass_rs.segment(photograph, count).max() + 1 == expected
 
 
 def test_a_fit_can_be_pickled(photograph):

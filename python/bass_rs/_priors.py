@@ -69,14 +69,14 @@ class Priors:
 
     lightness_std: float | None = None
     colour_std: float | None = None
-    colour_strength: float = 0.61
-    shape_scale: float = 0.056
-    shape_strength: float = 0.14
-    sweep_colour_strength: float = 2.0
+    colour_strength: float = 0.45
+    shape_scale: float = 0.06
+    shape_strength: float = 0.1
+    sweep_colour_strength: float = 1.7
     sweep_shape_strength: float = 0.05
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
-    potts: float = 0.19
+    potts: float = 0.27
     evenness: float = 0.058
     edge_strength: float = 1.0
     log_alpha: float | None = None

@@ -19,6 +19,8 @@ const NOISE_SOFTNESS: f64 = 5.5;
 const LEAST_SPREAD: f64 = 0.125;
 /// A band whose neighbouring pixels correlate less than this looks like noise.
 const LEAST_CORRELATION: f64 = 0.3;
+/// A fill lies beyond the range by so many times its width.
+const FILL_DISTANCE: f64 = 1.0;
 /// Fewer pairs than this tell nothing of a scene.
 const LEAST_SCENE: usize = 8;
 
@@ -69,6 +71,12 @@ impl Band {
     #[inline(always)]
     pub(super) fn is_beyond(&self, value: f64) -> bool {
         ((value < self.low) | (value > self.high)) & value.is_finite()
+    }
+
+    /// Whether a value that neighbours share is so far out that it marks a lack of data.
+    pub(super) fn is_fill(&self, value: f64) -> bool {
+        let width = self.high - self.low;
+        value < self.low - FILL_DISTANCE * width || value > self.high + FILL_DISTANCE * width
     }
 
     pub(super) fn is_flat(&self) -> bool {

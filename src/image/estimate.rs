@@ -171,11 +171,11 @@ struct Sample {
 
 impl Sample {
     fn new(pairs: usize, found: &[Varying]) -> Self {
-        // Hot pixels and fills would blur the bands' correlations. They go, unless too few are left.
+        // Hot pixels and a fill would blur the bands' correlations. They go, unless too few are left.
         let mut usable = vec![true; pairs];
         for Varying { band, values, .. } in found {
             for (usable, &[a, b]) in usable.iter_mut().zip(values) {
-                *usable &= !band.is_beyond(a) && !band.is_beyond(b);
+                *usable &= band.is_beyond(a) == band.is_beyond(b) && !(a == b && band.is_fill(a));
             }
         }
         if 8 * count_present(&usable) <= pairs {

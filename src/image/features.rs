@@ -23,6 +23,8 @@ pub struct Features {
     pub values: Vec<Quad>,
     /// True where there is data. `None` when that is everywhere.
     pub mask: Option<Vec<bool>>,
+    /// For each channel, the typical difference of neighbours that smoothing took out, if any.
+    pub noise: Vec<f64>,
     /// The user's map of borders, from 0 to 255.
     pub edges: Option<Vec<u8>>,
     /// The user's label for each pixel, below 2^31. No region has pixels of two zones.
@@ -39,6 +41,7 @@ impl Features {
             has_texture: false,
             values,
             mask: None,
+            noise: Vec::new(),
             edges: None,
             zones: None,
         })

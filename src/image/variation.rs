@@ -7,8 +7,8 @@
 use super::pairs::spread_over;
 use super::{Features, Quad, UNIT};
 
-/// There is a patch for every second superpixel, within these limits.
-const PATCHES: std::ops::Range<usize> = 192..1024;
+/// There is a patch for every fourth superpixel, within these limits.
+const PATCHES: std::ops::Range<usize> = 128..1024;
 /// A patch's pairs of pixels, as (x, y) from its centre in halves of the distance.
 const PROBES: [[[f64; 2]; 2]; 6] = [
     [[-2.0, -1.0], [0.0, -1.0]],
@@ -47,7 +47,7 @@ impl<'a> Patches<'a> {
     /// `area` is that of a superpixel.
     pub fn new(features: &'a Features, area: f64) -> Self {
         let (pixels, width) = (features.height * features.width, features.width);
-        let count = ((pixels as f64 / area / 2.0) as usize).clamp(PATCHES.start, PATCHES.end);
+        let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, PATCHES.end);
         let centres = spread_over(features.mask.as_deref(), pixels, count.min(pixels / 16 + 4));
         Self { features, centres: centres.map(|at| [at % width, at / width]).collect() }
     }
@@ -132,7 +132,9 @@ struct Sums {
 #[inline(always)]
 fn add_roots(sums: &mut [[f32; 4]], a: &[Quad], b: &[Quad]) {
     for ((sums, a), b) in sums.iter_mut().zip(a).zip(b) {
-        (0..4)
-            .for_each(|lane| sums[lane] += (f32::from(a[lane]) - f32::from(b[lane])).abs().sqrt());
+        let steps: [i32; 4] =
+            std::array::from_fn(|lane| (i32::from(a[lane]) - i32::from(b[lane])).abs());
+        let roots = steps.map(|step| (step as f32).sqrt());
+        *sums = std::array::from_fn(|lane| sums[lane] + roots[lane]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, i16x8, i64x4, prelude::*, u32x8};
+use fearless_simd::{dispatch, i16x8, i64x4, prelude::*, u32x8, u64x2};
 
 use super::{ColourSums, PlaceSums};
 use crate::exec::{Executor, Vectors};
@@ -94,6 +94,9 @@ impl Tally {
                 _ if twins => self.add_runs::<2>(y, runs, |columns, quad| {
                     ColourSums::of_stretch(&pixels, columns, quad, quads)
                 }),
+                Some(level) if quads == 1 => dispatch!(level, simd => {
+                    self.add_runs::<1>(y, runs, #[inline(always)] |columns, _| sum_short(simd, &pixels[0][columns]))
+                }),
                 _ => self.add_runs::<1>(y, runs, |columns, quad| {
                     ColourSums::of_stretch(&pixels[..1], columns, quad, quads)
                 }),
@@ -143,6 +146,19 @@ impl Tally {
             }
         }
     }
+}
+
+/// The vector twin of `ColourSums::of_stretch`, for one row of one quad. Such runs are mostly short.
+#[inline(always)]
+fn sum_short<S: Simd>(simd: S, row: &[Quad]) -> ColourSums {
+    let [mut values, mut squares] = [i64x4::splat(simd, 0); 2];
+    for quad in row {
+        let (pixel, _) = u64x2::splat(simd, bytemuck::cast(*quad)).bitcast::<i16x8<S>>().widen();
+        let ((low, high), (low_square, high_square)) = (pixel.widen(), (pixel * pixel).widen());
+        values += low.combine(high);
+        squares += low_square.combine(high_square);
+    }
+    ColourSums { values: values.to_array(), squares: squares.to_array() }
 }
 
 /// The vector twin of `ColourSums::of_stretch`, for two rows of one quad.

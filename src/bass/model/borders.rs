@@ -14,12 +14,12 @@ tuned! {
     /// The same for a border along which the user's edge map is 1. It grows with the square.
     EDGE_COST = 400.0;
     /// The regression's constant and coefficients, for the odds' logarithm to base 2.
-    ODDS_BASE = -2.5;
-    ODDS_CONTRAST = 0.34;
+    ODDS_BASE = -3.3;
+    ODDS_CONTRAST = 0.8;
     ODDS_STEP = 0.69;
-    ODDS_SHARPNESS = 2.2;
+    ODDS_SHARPNESS = 2.7;
     ODDS_SHARE = -0.35;
-    ODDS_VARIANCE = 0.44;
+    ODDS_VARIANCE = 0.7;
     /// Added to the contrast and the step, which mean nothing far below these values.
     LEAST_CONTRAST = 0.12;
     LEAST_STEP = 1.5;

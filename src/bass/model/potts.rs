@@ -1,4 +1,4 @@
-//! The Potts prior of equation (1), which rewards neighbours that have the same label.
+//! The Potts prior, which rewards neighbours that have the same label.
 //!
 //! With an edge map, the reward of two neighbours is multiplied by the bond of each. A bond is 1 on
 //! a ridge of the map and wherever the map is level, and rises steeply down the slopes of a ridge.

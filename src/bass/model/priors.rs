@@ -12,18 +12,23 @@ tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
     REDUCED_POTTS = 0.41;
     /// There the first channel's expected variance is so many times what is measured.
-    REDUCED_LIGHTNESS = 1.7;
+    REDUCED_LIGHTNESS = 1.5;
     /// The powers of `regularity` that multiply the priors.
     REGULAR_SPREAD = 0.45;
     REGULAR_COLOUR_STRENGTH = -2.2;
     REGULAR_SHAPE_STRENGTH = 1.5;
     REGULAR_POTTS = 1.4;
     REGULAR_EVENNESS = 0.75;
-    /// By default a superpixel must earn PRICE times its area to this power, in nats. Then an
-    /// average photograph gets about the count asked for.
-    PRICE = 0.22;
-    PRICE_POWER = 1.0;
+    /// By default a superpixel must earn so many nats for each of its pixels. Then an average
+    /// photograph gets about the count asked for.
+    PRICE = 0.33;
 }
+
+/// A large superpixel spans more edges, so the price grows by this power of the area over the usual
+/// one, but by no more than this factor either way.
+const PRICE_POWER: f64 = 0.33;
+const USUAL_AREA: f64 = 300.0;
+const MOST_PRICE_FACTOR: f64 = 1.6;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,14 +64,14 @@ impl Default for Priors {
         Self {
             lightness_std: None,
             colour_std: None,
-            colour_strength: 0.61,
-            shape_scale: 0.056,
-            shape_strength: 0.14,
-            sweep_colour_strength: 2.0,
+            colour_strength: 0.45,
+            shape_scale: 0.06,
+            shape_strength: 0.1,
+            sweep_colour_strength: 1.7,
             sweep_shape_strength: 0.05,
             mean_strength: 1e-5,
             weight_strength: 100.0,
-            potts: 0.19,
+            potts: 0.27,
             evenness: 0.058,
             edge_strength: 1.0,
             log_alpha: None,
@@ -139,8 +144,8 @@ impl Model {
         self.channels[0].b *= REDUCED_LIGHTNESS.get();
         self.potts *= REDUCED_POTTS.get();
         self.limits = full.limits.scaled(self.area / full.area);
-        let price = (full.vagueness() - full.log_alpha) / full.usual_price();
-        self.log_alpha = self.vagueness() - price * self.usual_price();
+        let price = (full.vagueness() - full.log_alpha) / full.area;
+        self.log_alpha = self.vagueness() - price * self.area;
         self
     }
 
@@ -151,7 +156,8 @@ impl Model {
     }
 
     fn usual_price(&self) -> f64 {
-        PRICE.get() * pow(self.area, PRICE_POWER.get())
+        let factor = pow(self.area / USUAL_AREA, PRICE_POWER);
+        PRICE.get() * self.area * factor.clamp(1.0 / MOST_PRICE_FACTOR, MOST_PRICE_FACTOR)
     }
 
     /// The prior on size, while the regions have this mean `area`.

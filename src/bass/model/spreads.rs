@@ -9,14 +9,16 @@ tuned! {
     /// The expected spread, as a multiple of the geometric mean of the typical difference at that
     /// distance and the whole image's spread: of the first channel, the others, and the texture.
     LIGHTNESS_GAIN = 0.51;
-    COLOUR_GAIN = 0.7;
+    COLOUR_GAIN = 0.62;
     TEXTURE_GAIN = 0.96;
     /// An only channel has to tell all the edges, so it counts for more.
     GREY_GAIN = 0.24;
     /// A weak channel is not raised to the level of the strongest: it gets this share of its variance.
     SHARED_VARIANCE = 0.048;
+    /// This share of the noise that was smoothed away is added, so that borders ignore what is left.
+    NOISE_GAIN = 0.25;
     /// The least grain.
-    GRAIN = 0.17;
+    GRAIN = 0.14;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.15;
 }
@@ -65,8 +67,11 @@ pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
             // Texture is the root of a difference.
             _ => (TEXTURE_GAIN.get(), shared.sqrt()),
         };
+        let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         Spread {
-            expected: gain * gain * (typical(variation) + shared) + LEAST_SPREAD * LEAST_SPREAD,
+            expected: noise * noise
+                + gain * gain * (typical(variation) + shared)
+                + LEAST_SPREAD * LEAST_SPREAD,
             present: gain
                 * gain
                 * typical(variation)

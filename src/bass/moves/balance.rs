@@ -12,8 +12,12 @@ use crate::bass::batch::total;
 use crate::bass::model::AreaLimits;
 use crate::graph::sort_key;
 use crate::labels::{Lattice, Run, RunFinder};
-use crate::space::plane::Move;
+use crate::space::plane::{AXIAL_AGREEMENT, Move};
 use crate::{Result, memory};
+
+/// In the choice of a pixel, its channels count as at most so many side neighbours. Regions that
+/// grew by colour alone would put out tendrils, whose pixels can never move again.
+const MOST_SAVING: f32 = 1.2;
 
 /// Which way the pixels flow along a chain, seen from the region that starts it.
 #[derive(Clone, Copy, PartialEq)]
@@ -176,7 +180,8 @@ impl Chains {
             if potts.has_bonds() {
                 potts.add_bonds(&mut savings, found, y);
             }
-            Some((sort_key(total(savings) + potts.step() * found.agreement as f32), x, y))
+            let gain = total(savings).clamp(-MOST_SAVING, MOST_SAVING);
+            Some((sort_key(gain + found.agreement as f32 / AXIAL_AGREEMENT as f32), x, y))
         };
         let ([left, top, right, bottom], other) =
             (self.boxes[from as usize], self.boxes[to as usize]);

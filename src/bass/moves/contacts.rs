@@ -33,6 +33,11 @@ struct Contact {
 
 impl Contact {
     #[inline(always)]
+    fn is_real(&self) -> bool {
+        (self.length > 0) & (self.pair[1] != NONE)
+    }
+
+    #[inline(always)]
     fn absorb(&mut self, other: &Self) {
         self.length += other.length;
         self.steps = self.steps.wrapping_add(other.steps);
@@ -178,7 +183,6 @@ fn hash([a, b]: [u32; 2]) -> usize {
 struct Counter {
     cache: Box<[Contact; CACHE]>,
     evicted: Vec<Contact>,
-    len: usize,
     /// The channel that is summed as the texture.
     texture: usize,
 }
@@ -186,7 +190,7 @@ struct Counter {
 impl Counter {
     fn new(texture: usize) -> Result<Self> {
         let cache = memory::zeroed(CACHE)?.try_into().expect("the cache's length");
-        Ok(Self { cache, evicted: Vec::new(), len: 0, texture })
+        Ok(Self { cache, evicted: Vec::new(), texture })
     }
 
     /// The sides to the right of a row's pixels, and those below them. `STEERED` says that there may
@@ -199,9 +203,8 @@ impl Counter {
         y: usize,
     ) -> Result<()> {
         let (width, lanes, texture) = (features.width, 4 * features.quads(), self.texture);
-        self.make_room(2 * width + 1)?;
-        let Self { cache, evicted, len: stored, .. } = self;
-        let (evicted, mut len) = (&mut evicted[..], *stored);
+        let Self { cache, evicted, .. } = self;
+        evicted.try_reserve(2 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
         let mut add = std::convert::identity(
             #[inline(always)]
@@ -216,17 +219,10 @@ impl Counter {
                     .map_or(0, |map| map[p].max(map[q]).into());
                 let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
                 let cached = &mut cache[hash(pair) % CACHE];
-                let is_same = cached.pair == pair;
-                evicted[len] = *cached;
-                len += usize::from(!is_same & (cached.length != 0) & (cached.pair[1] != NONE));
-                let keep = u32::from(is_same).wrapping_neg();
-                *cached = Contact {
-                    pair,
-                    length: cached.length & keep,
-                    steps: cached.steps & keep,
-                    textures: cached.textures & keep,
-                    edges: cached.edges & keep,
-                };
+                if cached.pair != pair {
+                    let old = std::mem::replace(cached, Contact { pair, ..Contact::zeroed() });
+                    evicted.extend(Some(old).filter(Contact::is_real));
+                }
                 let textures = (i32::from(textures[0]) + i32::from(textures[1])) as u32;
                 cached.absorb(&Contact {
                     pair,
@@ -278,25 +274,12 @@ impl Counter {
                 },
             );
         }
-        *stored = len;
-        Ok(())
-    }
-
-    fn make_room(&mut self, more: usize) -> Result<()> {
-        if let Some(lacking @ 1..) = (self.len + more).checked_sub(self.evicted.len()) {
-            self.evicted.try_reserve(lacking)?;
-            self.evicted.resize(self.len + more, Contact::zeroed());
-        }
         Ok(())
     }
 
     fn finish(mut self) -> Result<Vec<Contact>> {
-        self.make_room(CACHE + 1)?;
-        for contact in self.cache.iter() {
-            self.evicted[self.len] = *contact;
-            self.len += usize::from((contact.length != 0) & (contact.pair[1] != NONE));
-        }
-        self.evicted.truncate(self.len);
+        self.evicted.try_reserve(CACHE)?;
+        self.evicted.extend(self.cache.iter().copied().filter(Contact::is_real));
         Ok(self.evicted)
     }
 }

@@ -36,11 +36,13 @@ pub type Colours = [Column; 8];
 
 impl Costs {
     /// Makes each cost -ln(weight * N(position) * N(channels)), up to a shared constant.
-    /// `places(regions)` and `colours(regions, quad)` give the parameters of a batch.
+    /// `places(regions)` and `colours(regions, quad)` give the parameters of a batch. `grains`
+    /// are variances that every pixel has in addition, or are empty.
     #[inline(always)]
     pub fn from_parameters(
         exec: &Executor,
         statistics: &Statistics,
+        grains: &[f32],
         places: impl Fn(Range<usize>) -> Places + Sync,
         colours: impl Fn(Range<usize>, usize) -> Colours + Sync,
     ) -> Result<Self> {
@@ -60,6 +62,7 @@ impl Costs {
                                 &mut terms[quad..],
                                 quads,
                                 colours(regions.clone(), quad),
+                                grains.get(4 * quad..).unwrap_or_default(),
                                 &mut log_variances,
                             );
                         }
@@ -96,13 +99,16 @@ fn set_colours(
     terms: &mut [Terms],
     stride: usize,
     mut colours: Colours,
+    grains: &[f32],
     log_variances: &mut Column,
 ) {
     let mut products = [1.0; BATCH];
     for lane in 0..4 {
+        let grain = grains.get(lane).copied().unwrap_or(0.0);
         for i in 0..BATCH {
             let variance = at_least(colours[4 + lane][i], 1e-8);
             products[i] *= variance;
+            log_variances[i] += grain / variance;
             (colours[lane][i], colours[4 + lane][i]) =
                 (colours[lane][i] * UNIT, 0.5 / (UNIT * UNIT) / variance);
         }

@@ -20,7 +20,7 @@ use crate::stats::{PlaceSums, Statistics};
 tuned! {
     /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
     /// sizes from before it, so at the full slope they would overshoot.
-    SIZE_STRENGTH = 0.2;
+    SIZE_STRENGTH = 0.5;
 }
 
 impl Costs {
@@ -36,6 +36,7 @@ impl Costs {
         Self::from_parameters(
             exec,
             statistics,
+            &[],
             #[inline(always)]
             |regions| places(model, sizes, strength, &statistics.places[regions]),
             #[inline(always)]

@@ -27,8 +27,8 @@ pub struct Goal {
     /// Whether their ranking takes in the prior on borders.
     pub sees_borders: bool,
     pub pass_share: f64,
-    /// Whether they must take in a region below the lower limit on area, and keep to the upper one.
-    pub only_undersized: bool,
+    /// If given, each must take in a region below the lower limit, and keep to the upper one.
+    pub undersized: Option<AreaLimits>,
 }
 
 impl Goal {
@@ -39,7 +39,7 @@ impl Goal {
             slack: 0,
             sees_borders: true,
             pass_share: PASS_SHARE,
-            only_undersized: false,
+            undersized: None,
         }
     }
 
@@ -130,7 +130,7 @@ impl Engine<'_> {
             },
             contacts,
             limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
-            areas: goal.only_undersized.then_some(self.model.limits),
+            areas: goal.undersized,
         };
         let least = goal.count.max(before.saturating_sub(ranking.quotas.total_spare()));
         let (mut count, mut all_safe) = (before, false);
@@ -139,7 +139,7 @@ impl Engine<'_> {
             let pass = Pass { exec, stretches, quota: quota(count, least, goal.pass_share) };
             let Merges { pairs, absorbed } = pass.choose(&mut sets, &mut ranking.quotas)?;
             if pairs.is_empty() {
-                let may_go_on = !all_safe && goal.log_alpha.is_none() && !goal.only_undersized;
+                let may_go_on = !all_safe && goal.log_alpha.is_none() && goal.undersized.is_none();
                 let Some(contacts) = ranking.contacts.as_ref().filter(|_| may_go_on) else { break };
                 (junctions, all_safe) = (safe_anyway(contacts.pairs())?, true);
                 continue;

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::bass::batch::BATCH;
 use crate::bass::math::ln;
 use crate::bass::model::Potts;
-use crate::bass::{Fit, Model};
+use crate::bass::{Fit, Model, Nig};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::Lattice;
@@ -68,6 +68,9 @@ impl Model {
 
 impl Costs {
     fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
+        let grains = model.channels.iter().zip(&model.grains);
+        let grains: Vec<_> =
+            grains.map(|(prior, grain)| (grain * prior.expected_variance()) as f32).collect();
         let places = |regions: Range<usize>| {
             let mut places = [[1.0; BATCH]; 6];
             for (i, region) in regions.enumerate() {
@@ -88,13 +91,16 @@ impl Costs {
             for (i, region) in regions.enumerate() {
                 let mut rng = noise.branch(region as u64).branch(quad as u64);
                 for (lane, channel) in model.quad_posteriors(statistics, region, quad).enumerate() {
-                    let (mean, variance) = channel.draw(&mut rng);
+                    let scatter =
+                        statistics.places[region].n as f64 * f64::from(grains[4 * quad + lane]);
+                    let (mean, variance) =
+                        Nig { b: channel.b + scatter / 2.0, ..channel }.draw(&mut rng);
                     (colours[lane][i], colours[4 + lane][i]) = (mean as f32, variance as f32);
                 }
             }
             colours
         };
-        Self::from_parameters(exec, statistics, places, colours)
+        Self::from_parameters(exec, statistics, &grains, places, colours)
     }
 }
 

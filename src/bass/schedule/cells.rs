@@ -20,7 +20,7 @@ use crate::{Result, memory};
 
 tuned! {
     /// Squared differences far below this many expected variances are decided by lot.
-    LOT = 0.32;
+    LOT = 0.15;
     /// A link across an edge of strength 1 costs so many expected variances.
     CELL_EDGE = 500.0;
 }
@@ -358,25 +358,20 @@ impl Costs {
         for (step, (costs, others, theirs)) in
             [(1, across), (width, (&mut self.down[..width], below, pixels[1]))]
         {
-            let (len, salt) = (
-                costs.len(),
-                ((2 * y + usize::from(step == width)) as u32).wrapping_mul(0x85EB_CA6B),
-            );
-            let (own, others) = (&own[..len], &others[..len]);
-            let (ours, theirs) = (&pixels[0][..len * quads], &theirs[..len * quads]);
-            for x in 0..len {
-                let bits = (x as u32 ^ salt).wrapping_mul(0x9E37_79B9);
-                let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
-                let mut cost = rule.lot * f32::from_bits(bits >> 9 | 1f32.to_bits());
-                for (quad, weights) in rule.weights[..quads].iter().enumerate() {
-                    let (a, b) = (ours[x * quads + quad], theirs[x * quads + quad]);
-                    for lane in 0..4 {
-                        let difference = (i32::from(a[lane]) - i32::from(b[lane])) as f32;
-                        cost += difference * difference * weights[lane];
-                    }
-                }
-                let is_open = (own[x] != others[x]) & (own[x].max(others[x]) != NONE);
-                costs[x] = if is_open { cost } else { NEVER };
+            draw_lots(costs, rule.lot, (2 * y + usize::from(step == width)) as u32);
+            for (quad, &weights) in rule.weights[..quads].iter().enumerate() {
+                add_squares(
+                    costs,
+                    [&pixels[0][quad..], theirs.get(quad..).unwrap_or_default()],
+                    weights,
+                    quads,
+                );
+            }
+            for (cost, (&own, &other)) in costs.iter_mut().zip(own.iter().zip(others)) {
+                let is_closed = (own == other) | (own.max(other) == NONE);
+                *cost = f32::from_bits(
+                    cost.to_bits().max(NEVER.to_bits() & u32::from(is_closed).wrapping_neg()),
+                );
             }
             let (first, other) = (y * width, y * width + step);
             if let Some(edges) = &rule.features.edges {
@@ -405,5 +400,35 @@ impl Costs {
                 *cost = at_most(*cost * (a + b).max(1) as i32 as f32, NEVER);
             }
         }
+    }
+}
+
+/// Sets each cost to a number from `scale` to twice that, which depends on its place and `salt`.
+#[inline(always)]
+fn draw_lots(costs: &mut [f32], scale: f32, salt: u32) {
+    for (x, cost) in costs.iter_mut().enumerate() {
+        let bits = (x as u32 ^ salt.wrapping_mul(0x85EB_CA6B)).wrapping_mul(0x9E37_79B9);
+        let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
+        *cost = scale * f32::from_bits(bits >> 9 | 1f32.to_bits());
+    }
+}
+
+/// Adds the weighted squared differences of every `quads`-th quad.
+#[inline(always)]
+fn add_squares(costs: &mut [f32], [ours, theirs]: [&[Quad]; 2], weights: [f32; 4], quads: usize) {
+    let add = |cost: &mut f32, a: &Quad, b: &Quad| {
+        // Lanes taken from whole words need fewer shuffles than lanes read one by one.
+        let [a, b]: [[i32; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
+        for (lane, weight) in weights.into_iter().enumerate() {
+            let shift = if (lane % 2 == 0) == cfg!(target_endian = "little") { 16 } else { 0 };
+            let difference = ((a[lane / 2] << shift >> 16) - (b[lane / 2] << shift >> 16)) as f32;
+            *cost += difference * difference * weight;
+        }
+    };
+    // The compiler vectorises only the loop without a step.
+    let pairs = ours.iter().zip(theirs);
+    match quads {
+        1 => costs.iter_mut().zip(pairs).for_each(|(cost, (a, b))| add(cost, a, b)),
+        _ => costs.iter_mut().zip(pairs.step_by(quads)).for_each(|(cost, (a, b))| add(cost, a, b)),
     }
 }

@@ -16,7 +16,7 @@ pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fea
     let with_texture = with_texture && !fine.channels.is_multiple_of(4);
     let channels = fine.channels + usize::from(with_texture);
     let mut coarse = Features::zeroed(fine.height.div_ceil(2), fine.width.div_ceil(2), channels)?;
-    coarse.has_texture = with_texture;
+    (coarse.has_texture, coarse.noise) = (with_texture, fine.noise.clone());
     let (quads, len, vectors) = (fine.quads(), coarse.width * fine.quads(), exec.vectors());
     exec.for_bands(&mut coarse.values, len, |first, band| {
         vectors.run(

@@ -7,9 +7,9 @@ use super::pyramid::Layer;
 use super::smoothing::smooth_noise;
 use super::{Fit, Settings};
 use crate::Result;
-use crate::bass::Model;
 use crate::bass::moves::{Engine, Goal, Partition, Round};
 use crate::bass::tuned::tuned;
+use crate::bass::{AreaLimits, Model};
 use crate::exec::Executor;
 use crate::image::Features;
 
@@ -19,19 +19,20 @@ tuned! {
     /// The powers of the surplus that are left after the first and the second round.
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
-    /// The most merges of a pass in the second and the last round, as a share of the regions.
-    SECOND_PASS = 0.38;
+    /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.15;
     /// A cell has at least so many pixels of the full image, or it would not repay its cost.
     LEAST_CELL = 22.0;
 }
 /// The image is halved while a superpixel keeps so many pixels...
-const LAYER_AREA: usize = 64;
+const LAYER_AREA: usize = 40;
 /// ...and once even if it keeps only so many.
-const FIRST_LAYER_AREA: usize = 6;
+const FIRST_LAYER_AREA: usize = 10;
 /// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
+/// With fewer cells to a superpixel, one round of merges does.
+const LEAST_STAGED_SURPLUS: f64 = 3.3;
 /// A superpixel starts with at least so many cells, as long as these keep a few pixels.
 const LEAST_SURPLUS: f64 = 2.0;
 const FEW_PIXELS: f64 = 3.0;
@@ -39,6 +40,8 @@ const FEW_PIXELS: f64 = 3.0;
 const TONE_SHARE: f64 = 0.02;
 const TONE_GROWTH: usize = 16;
 const MOST_TONE_ROUNDS: usize = 5;
+/// What the rim of a mask or a zone cuts off is a sliver if it has less than this share of the mean area.
+const SLIVER_SHARE: f64 = 0.06;
 /// How often the regions that cannot be balanced are exchanged for others.
 const MOST_LIMIT_ROUNDS: usize = 4;
 /// The rounds that improve a given label map, and the share of the regions that each splits.
@@ -111,14 +114,18 @@ impl<'a> Plan<'a> {
         let cells = self.exec.stage("cells", || cells(self.exec, layer, &model, area / surplus))?;
         let mut engine = Engine::new(self.exec, &layer.features, model, cells)?;
         let surplus = (engine.count() as f64 / self.target.max(1) as f64).max(1.0);
-        let goal = |power: f64| (pow(surplus, power) * self.target as f64) as usize;
-        let (first, second) = (goal(FIRST_POWER.get()), goal(SECOND_POWER.get()));
-        // The cells have only just been chosen by their borders.
-        self.merge(&mut engine, Goal { sees_borders: false, ..Goal::about(first) })?;
+        let is_staged = surplus > LEAST_STAGED_SURPLUS;
+        if is_staged {
+            let [first, second] = [FIRST_POWER, SECOND_POWER].map(|power| {
+                Goal::about((pow(surplus, power.get()) * self.target as f64) as usize)
+            });
+            // The cells have only just been chosen by their borders.
+            self.merge(&mut engine, Goal { sees_borders: false, ..first })?;
+            engine.sweep(1)?;
+            self.merge(&mut engine, second)?;
+        }
         engine.sweep(1)?;
-        self.merge(&mut engine, Goal { pass_share: SECOND_PASS.get(), ..Goal::about(second) })?;
-        engine.sweep(1)?;
-        self.merge_to_target(&mut engine)?;
+        self.merge_to_target(&mut engine, is_staged.then_some(LAST_PASS.get()))?;
         engine.sweep(1)?;
         Ok(engine)
     }
@@ -140,7 +147,7 @@ impl<'a> Plan<'a> {
         let lacking = self.target.saturating_sub(engine.count());
         engine.split(lacking + (share * engine.count() as f64) as usize)?;
         engine.sweep(1)?;
-        self.merge_to_target(engine)
+        self.merge_to_target(engine, None)
     }
 
     /// Ends a round. An adaptive fit makes only the merges that the ratios favour.
@@ -151,11 +158,9 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn merge_to_target(&mut self, engine: &mut Engine) -> Result<()> {
-        let goal = match self.settings.adaptive {
-            true => Goal::exactly(1),
-            false => Goal { pass_share: LAST_PASS.get(), ..Goal::exactly(self.target) },
-        };
+    fn merge_to_target(&mut self, engine: &mut Engine, pass_share: Option<f64>) -> Result<()> {
+        let mut goal = Goal::exactly(if self.settings.adaptive { 1 } else { self.target });
+        goal.pass_share = pass_share.filter(|_| !self.settings.adaptive).unwrap_or(goal.pass_share);
         self.merge(engine, goal)?;
         if self.settings.adaptive {
             let [fewest, most] = self.settings.limits.counts(self.pixels);
@@ -164,9 +169,17 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Makes the merges that the model favours even if a region costs nothing, down to `count`.
-    fn merge_slivers(&self, engine: &mut Engine, count: usize) -> Result<()> {
-        engine.merge(Goal { log_alpha: Some(engine.model().vagueness()), ..Goal::exactly(count) })
+    /// Merges the regions below this `share` of the mean area wherever the model favours that even
+    /// if a region costs nothing. The count may fall below the target.
+    fn merge_slivers(&self, engine: &mut Engine, share: f64) -> Result<()> {
+        let model = engine.model();
+        let least = (share * model.area).ceil() as usize;
+        if engine.statistics().places.iter().all(|place| place.n as usize >= least) {
+            return Ok(());
+        }
+        let (log_alpha, undersized) =
+            (Some(model.vagueness()), Some(AreaLimits { least, ..model.limits }));
+        engine.merge(Goal { log_alpha, undersized, ..Goal::exactly(1) })
     }
 
     /// Splits and merges to the target, and gives each piece its share of it.
@@ -183,7 +196,7 @@ impl<'a> Plan<'a> {
             if !self.settings.limits.are_set() || engine.balance()? {
                 break;
             }
-            engine.merge(Goal { only_undersized: true, ..Goal::exactly(1) })?;
+            engine.merge(Goal { undersized: Some(self.settings.limits), ..Goal::exactly(1) })?;
             engine.split_oversized()?;
             match round < MOST_LIMIT_ROUNDS {
                 true => self.meet_count(engine)?,
@@ -202,7 +215,7 @@ impl<'a> Plan<'a> {
             if freed == 0.0 {
                 break;
             }
-            self.merge_slivers(engine, 1)?;
+            self.merge_slivers(engine, 1.0)?;
             self.meet_count(engine)?;
             if before - engine.scatter() < freed / 2.0 {
                 break;
@@ -221,13 +234,16 @@ impl<'a> Plan<'a> {
             engine = self.engine(fine, fine.enlarge(self.exec, engine.into_parts().0)?)?;
             engine.round = round;
             if fine.features.zones.is_some() {
-                self.merge_slivers(&mut engine, self.target)?;
+                self.merge_slivers(&mut engine, SLIVER_SHARE)?;
             }
             engine.sweep(if fine.level > 0 { 2 } else { 1 })?;
         }
         self.sharpen(&mut engine)?;
         engine.sweep(1)?;
-        layers[0].reopen_gaps(&mut engine)?;
+        if layers[0].gaps.is_some() {
+            layers[0].reopen_gaps(&mut engine)?;
+            self.merge_slivers(&mut engine, SLIVER_SHARE)?;
+        }
         self.meet_count(&mut engine)?;
         self.meet_limits(&mut engine)?;
         self.history.push(engine.end_round());

@@ -4,46 +4,54 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Patches, UNIT, Variation};
+use crate::image::{Features, Patches, Quad, UNIT, Variation};
 use crate::{Result, memory};
 
 tuned! {
     /// Noisiness is the typical difference between neighbours, over that between pixels half a
     /// superpixel apart. Smoothing sets in at the first value, and is at its fullest at the second.
-    CLEAN = 0.54;
+    CLEAN = 0.66;
     NOISY = 0.9;
     /// A difference of so many typical ones is an edge.
-    EDGE = 8.0;
+    EDGE = 6.0;
     /// The weight of each neighbour at the fullest, at distance 1 and then at distance 2.
     NEAR_WEIGHT = 0.34;
     FAR_WEIGHT = 0.31;
 }
-/// The least distance for that comparison. Smaller superpixels are not smoothed.
-const LEAST_DISTANCE: f64 = 2.5;
+/// The least distance for that comparison. Over less, fine texture would pass for noise.
+const LEAST_DISTANCE: f64 = 9.0;
+/// Smaller superpixels could not afford to lose detail.
+const LEAST_AREA: f64 = 25.0;
 /// A drawing has no noise, however fine its marks.
 const LEAST_GRAININESS: f64 = 0.05;
+/// The share of the noise that the priors take in, for an image of nothing but noise.
+const MOST_NOISE_SHARE: f64 = 1.3;
+/// In fixed point. Left-out pixels get the least value, so that they lie beyond an edge.
+const MOST_EDGE: i32 = 100 * UNIT as i32;
 /// Weights are in fixed point with so many bits.
-const WEIGHT_BITS: u32 = 16;
+const WEIGHT_BITS: u32 = 12;
 
 /// `area` is the mean area of a superpixel.
 pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Result<()> {
-    let distance = area.sqrt() / 2.0;
-    if distance < LEAST_DISTANCE {
+    if area < LEAST_AREA {
         return Ok(());
     }
     let patches = Patches::new(features, area);
-    let [near, far] = [1.0, distance].map(|at| patches.variation(at));
-    let total = |channels: &[Variation]| channels.iter().map(|found| found.nearby).sum::<f64>();
-    let noisiness = total(&near) / total(&far);
+    let [near, far] =
+        [1.0, (area.sqrt() / 2.0).max(LEAST_DISTANCE)].map(|at| patches.variation(at));
+    // The strong channels have most of the say.
+    let weighted = |by: &[Variation]| {
+        by.iter().zip(&far).map(|(a, b)| a.nearby * b.nearby * b.nearby).sum::<f64>()
+    };
+    let noisiness = weighted(&near) / weighted(&far);
     let amount = (noisiness - CLEAN.get()) / (NOISY.get() - CLEAN.get());
     if amount.is_nan() || amount <= 0.0 || near[0].graininess < LEAST_GRAININESS {
         return Ok(());
     }
     let edge = (EDGE.get()
         * near.iter().fold(0.0, |most, found| found.nearby.max(most))
-        * f64::from(UNIT)) as i16;
+        * f64::from(UNIT)) as i32;
     if let Some(mask) = &features.mask {
-        // No neighbour comes near this value.
         let left_out = features
             .values
             .chunks_mut(features.channels.div_ceil(4))
@@ -52,61 +60,71 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
         left_out
             .for_each(|(pixel, _)| pixel.as_flattened_mut()[..features.channels].fill(i16::MIN));
     }
+    features.noise = near.iter().map(|found| found.nearby * amount.min(MOST_NOISE_SHARE)).collect();
     let mut other = memory::zeroed(features.values.len())?;
     let levels = [(1, NEAR_WEIGHT.get(), 2.0 * amount), (2, FAR_WEIGHT.get(), 2.0 * amount - 1.0)];
     for (reach, fullest, amount) in levels.into_iter().filter(|level| level.2 > 0.0) {
-        let weight = (fullest * amount.min(1.0) * f64::from(1 << WEIGHT_BITS)) as i16;
+        let weight = (fullest * amount.min(1.0) * f64::from(1 << WEIGHT_BITS)) as i32;
         for [dx, dy] in [[reach, 0], [0, reach]] {
-            let filter = Filter {
-                features,
-                shift: [4 * features.quads() * dx, dy],
-                weight,
-                edge: edge.min(i16::MAX / 4),
-            };
-            filter.apply(exec, other.as_flattened_mut())?;
+            let filter = Filter { features, shift: [dx, dy], weight, edge: edge.min(MOST_EDGE) };
+            filter.apply(exec, &mut other)?;
             std::mem::swap(&mut features.values, &mut other);
         }
     }
     Ok(())
 }
 
-/// Moves each value towards the two that lie `shift` before and after it: so many lanes or rows.
+/// Moves each value towards the two that lie `shift` before and after it: so many columns and rows.
 #[derive(Clone, Copy)]
 struct Filter<'a> {
     features: &'a Features,
     shift: [usize; 2],
-    weight: i16,
-    edge: i16,
+    weight: i32,
+    edge: i32,
 }
 
 impl Filter<'_> {
-    fn apply(&self, exec: &Executor, out: &mut [i16]) -> Result<()> {
+    fn apply(&self, exec: &Executor, out: &mut [Quad]) -> Result<()> {
         let (Self { features, shift: [across, down], .. }, vectors) = (*self, exec.vectors());
-        let len = 4 * features.quads() * features.width;
+        let (quads, len) = (features.quads(), features.quads() * features.width);
+        let skipped = len.min(across * quads);
         exec.for_bands(out, len, |first, band| {
             for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
                 let rows = [y.saturating_sub(down), y, (y + down).min(features.height - 1)];
-                let [before, own, after] = rows.map(|y| features.row(y).as_flattened());
+                let [before, own, after] = rows.map(|y| features.row(y));
                 out.copy_from_slice(own);
-                let inner = len.saturating_sub(across);
-                vectors.run(
-                    #[inline(always)]
-                    || {
-                        self.pull(&mut out[len - inner..], &own[len - inner..], before);
-                        self.pull(out, own, &after[len - inner..]);
-                    },
-                );
+                for (start, neighbours) in [(skipped, before), (0, &after[skipped..])] {
+                    let (out, own) = (&mut out[start..], &own[start..]);
+                    vectors.run(
+                        #[inline(always)]
+                        || match quads {
+                            1 => self.pull(out, own, neighbours, 1),
+                            _ => self.pull(out, own, neighbours, quads),
+                        },
+                    );
+                }
             }
         })
     }
 
     #[inline(always)]
-    fn pull(&self, out: &mut [i16], own: &[i16], neighbours: &[i16]) {
-        for ((out, &own), &neighbour) in out.iter_mut().zip(own).zip(neighbours) {
-            let difference = neighbour.saturating_sub(own);
-            let kept = if (-self.edge..=self.edge).contains(&difference) { difference } else { 0 };
-            let doubled = ((i32::from(2 * kept) * i32::from(self.weight)) >> WEIGHT_BITS) as i16;
-            *out = out.saturating_add((doubled + 1) >> 1);
+    fn pull(&self, out: &mut [Quad], own: &[Quad], neighbours: &[Quad], quads: usize) {
+        let pixels = out.chunks_exact_mut(quads).zip(own.chunks_exact(quads));
+        for ((out, own), neighbour) in pixels.zip(neighbours.chunks_exact(quads)) {
+            let step = |quad: usize, lane: usize| {
+                i32::from(neighbour[quad][lane]) - i32::from(own[quad][lane])
+            };
+            let mut steepest = 0;
+            for quad in 0..quads {
+                (0..4).for_each(|lane| steepest = step(quad, lane).abs().max(steepest));
+            }
+            let weight = if steepest <= self.edge { self.weight } else { 0 };
+            for (quad, out) in out.iter_mut().enumerate() {
+                for (lane, out) in out.iter_mut().enumerate() {
+                    *out += ((step(quad, lane) * weight + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS)
+                        as i16;
+                }
+            }
         }
     }
 }

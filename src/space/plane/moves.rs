@@ -210,7 +210,7 @@ impl Moves {
                 (word + votes(simd, &ring, label, vote_to_move))
                     .store_slice(&mut self.words[len..len + lanes]);
                 open.select(label, none).store_slice(&mut self.labels[len..len + lanes]);
-                len += lanes;
+                len += lanes * usize::from(turn == 0 || open.any_true());
             }
         }
         len

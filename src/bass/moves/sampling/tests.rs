@@ -8,6 +8,7 @@ use crate::testing::{is_valid_region, recount};
 
 const HEIGHT: usize = 3;
 const WIDTH: usize = 3;
+const GRAIN: f64 = 2.0;
 const POTTS: f64 = 0.4;
 const VALUES: [f64; HEIGHT * WIDTH] = [1.0, 2.0, 6.0, 0.0, 3.0, 5.0, 4.0, 2.0, 7.0];
 /// Each label's weight, centre (x, y), covariance (xx, xy, yy), and its channel's mean and variance.
@@ -33,7 +34,7 @@ fn density(state: &State, potts: &Potts) -> f64 {
         let (dx, dy, det) =
             ((at % WIDTH) as f64 - centre_x, (at / WIDTH) as f64 - centre_y, xx * yy - xy * xy);
         let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det
-            + (VALUES[at] - mean).powi(2) / variance;
+            + ((VALUES[at] - mean).powi(2) + GRAIN) / variance;
         log_density += weight.ln() - (distance + det.ln() + variance.ln()) / 2.0;
         for other in (0..at).filter(|&other| state[other] == label) {
             log_density += (match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH)
@@ -96,6 +97,7 @@ fn visit_frequencies_match_the_exact_distribution() {
         let costs = &Costs::from_parameters(
             &exec,
             &statistics,
+            &[GRAIN as f32],
             |_| {
                 std::array::from_fn(
                     |index| if index == 0 { column(0).map(f32::ln) } else { column(index) },
