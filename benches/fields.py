@@ -42,7 +42,9 @@ def read_fields(folder: Path) -> dict[str, Field]:
     for table in sorted(folder.glob("*/peers.csv")):
         cases = [dict(np.load(path)) for path in sorted(table.parent.glob("*.npz"))]
         rows = csv.DictReader(table.read_text().splitlines())
-        error, peer = min((float(r["error"]), r["peer"]) for r in rows if r["peer"] != INFORMED_PEER)
+        error, peer = min(
+            (float(r["error"]), r["peer"]) for r in rows if r["peer"] != INFORMED_PEER
+        )
         if cases[0]["truth"].ndim == 2:
             fields[table.parent.name] = Field(cases, peer, error)
     return fields

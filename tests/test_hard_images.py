@@ -13,7 +13,9 @@ def explained(labels, image):
     """The share of the image's variance that lies between its superpixels."""
     values = np.reshape(image, (labels.size, -1)).astype(float)
     rows = np.unique(labels, return_inverse=True)[1].ravel()
-    means = np.transpose([np.bincount(rows, band) for band in values.T]) / np.bincount(rows)[:, None]
+    means = (
+        np.transpose([np.bincount(rows, band) for band in values.T]) / np.bincount(rows)[:, None]
+    )
     return 1 - ((values - means[rows]) ** 2).sum() / ((values - values.mean(0)) ** 2).sum()
 
 

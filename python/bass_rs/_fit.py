@@ -96,7 +96,8 @@ class Fit:
         As `segment` returns them. Row k of every table belongs to label ``start_label + k``.
     n_segments, start_label : int
     features : (H, W, C)
-        The channels as the model saw them, NaN where a pixel is left out.
+        The channels as the model saw them: scaled, smoothed if they were noisy, and NaN where a
+        pixel is left out.
     statistics : Statistics
     prior, posterior : Posterior
         The prior is the one row that all superpixels share.

@@ -72,7 +72,7 @@ class Priors:
     colour_strength: float = 0.45
     shape_scale: float = 0.06
     shape_strength: float = 0.1
-    sweep_colour_strength: float = 1.7
+    sweep_colour_strength: float = 2.2
     sweep_shape_strength: float = 0.05
     mean_strength: float = 1e-5
     weight_strength: float = 100.0

@@ -269,7 +269,7 @@ fn a_mark_that_the_reduction_hides_gets_a_region_of_its_own() {
 fn noise_is_smoothed_but_not_across_an_edge() {
     let mut dice = Dice::new(8);
     let noise: Vec<_> = (0..64 * 64).map(|_| dice.below(100) as f32 / 25.0).collect();
-    let noisy = grey(64, 64, |x, y| noise[64 * y + x] + if x < 61 { 0.0 } else { 60.0 });
+    let noisy = grey(64, 64, |x, y| noise[64 * y + x] + if x < 61 { 0.0 } else { 14.0 });
     let clean = grey(64, 64, |x, y| x as f32 + (y as f32 / 5.0).sin() * 9.0);
     let [smoothed, kept] = [&noisy, &clean].map(|features| {
         let mut features = features.clone();
@@ -278,7 +278,7 @@ fn noise_is_smoothed_but_not_across_an_edge() {
     });
     assert_eq!(kept.values, clean.values);
     let errors = |features: &Features| {
-        let level = |at: usize| if at % 64 < 61 { 2.0 } else { 62.0 };
+        let level = |at: usize| if at % 64 < 61 { 2.0 } else { 16.0 };
         let errors = features
             .values
             .iter()

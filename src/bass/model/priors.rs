@@ -10,7 +10,7 @@ use crate::stats::Statistics;
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.41;
+    REDUCED_POTTS = 0.5;
     /// There the first channel's expected variance is so many times what is measured.
     REDUCED_LIGHTNESS = 1.5;
     /// The powers of `regularity` that multiply the priors.
@@ -21,7 +21,7 @@ tuned! {
     REGULAR_EVENNESS = 0.75;
     /// By default a superpixel must earn so many nats for each of its pixels. Then an average
     /// photograph gets about the count asked for.
-    PRICE = 0.33;
+    PRICE = 0.27;
 }
 
 /// A large superpixel spans more edges, so the price grows by this power of the area over the usual
@@ -67,7 +67,7 @@ impl Default for Priors {
             colour_strength: 0.45,
             shape_scale: 0.06,
             shape_strength: 0.1,
-            sweep_colour_strength: 1.7,
+            sweep_colour_strength: 2.2,
             sweep_shape_strength: 0.05,
             mean_strength: 1e-5,
             weight_strength: 100.0,

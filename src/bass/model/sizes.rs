@@ -10,7 +10,7 @@ tuned! {
     /// The weight of a term that grows with the square of the size, and so holds back giants.
     GIANT_COST = 0.02;
     /// The weight of a term that rises steeply as the size falls, and so prevents dust...
-    DUST_COST = 0.49;
+    DUST_COST = 0.55;
     /// ...below about this share of the mean size.
     DUST_SHARE = 0.066;
 }

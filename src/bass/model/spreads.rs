@@ -5,7 +5,7 @@ use crate::image::{Features, Patches, Variation};
 
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.
-    PROBE_DISTANCE = 0.24;
+    PROBE_DISTANCE = 0.26;
     /// The expected spread, as a multiple of the geometric mean of the typical difference at that
     /// distance and the whole image's spread: of the first channel, the others, and the texture.
     LIGHTNESS_GAIN = 0.51;
@@ -16,7 +16,7 @@ tuned! {
     /// A weak channel is not raised to the level of the strongest: it gets this share of its variance.
     SHARED_VARIANCE = 0.048;
     /// This share of the noise that was smoothed away is added, so that borders ignore what is left.
-    NOISE_GAIN = 0.25;
+    NOISE_GAIN = 0.19;
     /// The least grain.
     GRAIN = 0.14;
     /// Below this graininess an image begins to count as a drawing.

@@ -20,7 +20,7 @@ use crate::stats::{PlaceSums, Statistics};
 tuned! {
     /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
     /// sizes from before it, so at the full slope they would overshoot.
-    SIZE_STRENGTH = 0.5;
+    SIZE_STRENGTH = 0.8;
 }
 
 impl Costs {

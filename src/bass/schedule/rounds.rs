@@ -22,7 +22,7 @@ tuned! {
     /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.15;
     /// A cell has at least so many pixels of the full image, or it would not repay its cost.
-    LEAST_CELL = 22.0;
+    LEAST_CELL = 18.0;
 }
 /// The image is halved while a superpixel keeps so many pixels...
 const LAYER_AREA: usize = 40;

@@ -13,7 +13,7 @@ tuned! {
     CLEAN = 0.66;
     NOISY = 0.9;
     /// A difference of so many typical ones is an edge.
-    EDGE = 6.0;
+    EDGE = 7.0;
     /// The weight of each neighbour at the fullest, at distance 1 and then at distance 2.
     NEAR_WEIGHT = 0.34;
     FAR_WEIGHT = 0.31;
