@@ -8,6 +8,7 @@ nav:
       - guide.md
       - from-scikit-image.md
       - input.md
+      - steering.md
       - regions.md
       - command-line.md
       - remote-sensing.md

@@ -36,6 +36,15 @@ def test_snapping_improves_a_coarse_mask(tmp_path):
     assert (tmp_path / "snapped_mask.png").stat().st_size
 
 
+def test_a_membrane_map_separates_the_neurons(tmp_path):
+    printed = run("neurons_from_membranes.py", tmp_path)
+    truth, _, found = map(int, re.findall(r"(\d+) neurons", printed))
+    plain, steered = map(float, re.findall(r"error ([\d.]+)", printed))
+    assert found == pytest.approx(truth, rel=0.2)
+    assert steered < plain / 4
+    assert (tmp_path / "neurons.png").stat().st_size
+
+
 def test_lime_finds_what_the_model_looks_at(tmp_path):
     places = re.findall(r"row (\d+), column (\d+)", run("lime_explanation.py", tmp_path))
     row, column = map(int, places[0])

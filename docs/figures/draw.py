@@ -62,6 +62,16 @@ def bass() -> None:
     save("bass-round", [boundaries(image, labels) for labels in (squares, split, merged)])
 
 
+def steering() -> None:
+    image = reduced(data.rocket())
+    rows, columns = np.indices(image.shape[:2])
+    wave = np.exp(-(((rows - 140 - 70 * np.sin(columns / 45)) / 2) ** 2))
+    disc = np.hypot(rows - 140, columns - 270) < 105
+    ways = [{}, {"edges": wave}, {"within": disc}, {"min_area": 560, "max_area": 1120}]
+    panels = [boundaries(image, bass_rs.segment(image, area=800, **way)) for way in ways]
+    save("steering", panels[:2], panels[2:])
+
+
 def sampling() -> None:
     image = reduced(data.coffee())
     draws = bass_rs.sample(image, 150, n_samples=1, burn_in=100)
@@ -113,5 +123,5 @@ def tiles(side: int = 100, grid: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    for draw in (front_page, bass, sampling, video, regions, slic, tiles):
+    for draw in (front_page, bass, steering, sampling, video, regions, slic, tiles):
         draw()

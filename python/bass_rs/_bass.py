@@ -69,9 +69,7 @@ def read_problem(
 ) -> Problem:
     threads = _arguments.threads(threads)
     checked = read_image(image, mask, channel_axis, threads)
-    levels = None if edges is None else read_edge_levels(edges, checked)
-    if isinstance(priors, Priors) and not priors.edge_strength:
-        levels = None
+    levels = read_edge_levels(edges, checked, priors)
     zones = None if within is None else read_zones(within, checked.shape, threads)
     start, usual = None, DEFAULT_COUNT
     if init is not None:

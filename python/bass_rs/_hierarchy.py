@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
-from bass_rs._bass import DEFAULT_COUNT, segment_features
+from bass_rs._bass import segment_features
 from bass_rs._borders import read_edges
 from bass_rs._graph import Floats, Integers
 from bass_rs._input import ChannelAxis, Labels, read_image
 from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
+from bass_rs._steering import DEFAULT_COUNT
 
 # The default threshold, as a share of the contrast across a typical strong border.
 _THRESHOLD_SHARE = 0.9

@@ -10,6 +10,7 @@ from bass_rs import _arguments, _core
 from bass_rs._borders import read_edges
 from bass_rs._input import MAX_PIXELS, Image, Labels
 from bass_rs._label_maps import read_labels, row_blocks
+from bass_rs._priors import Priors
 
 DEFAULT_COUNT = 500
 
@@ -79,16 +80,30 @@ def read_sizes(
     return Sizes(count, mean, least, most)
 
 
-def read_edge_levels(edges: ArrayLike, image: Image) -> NDArray[np.uint8] | None:
-    """The map above its lowest value, in steps of 1/255. None if that is 0 everywhere."""
+def lowest_edge(edges: ArrayLike, image: Image) -> float:
+    return _lowest(read_edges(edges, image.shape, image.mask), image)
+
+
+def _lowest(strengths: NDArray[np.float32], image: Image) -> float:
+    return float(strengths.min(initial=1, where=True if image.mask is None else image.mask))
+
+
+def read_edge_levels(
+    edges: ArrayLike | None, image: Image, priors: Priors | None, lowest: float | None = None
+) -> NDArray[np.uint8] | None:
+    """The map above its lowest value, in steps of 1/255. None if it would have no effect."""
+    if edges is None:
+        return None
     strengths = read_edges(edges, image.shape, image.mask)
-    lowest = strengths.min(initial=1, where=True if image.mask is None else image.mask)
+    if isinstance(priors, Priors) and not priors.edge_strength:
+        return None
+    lowest = _lowest(strengths, image) if lowest is None else lowest
     levels = np.empty(image.shape, np.uint8)
     for rows in row_blocks(image.shape):
         block = strengths[rows]
         block *= 255
         block += 0.5 - 255 * lowest
-        levels[rows] = np.maximum(block, 0, out=block)
+        levels[rows] = block if image.mask is None else np.maximum(block, 0, out=block)
     return levels if levels.any() else None
 
 

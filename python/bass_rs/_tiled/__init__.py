@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bass_rs._input import ChannelAxis
 from bass_rs._priors import Priors
+from bass_rs._steering import read_sizes
 
 if TYPE_CHECKING:
     import dask.array
@@ -13,8 +14,12 @@ def segment_tiled(
     array: Any,
     area: float = 300,
     *,
+    min_area: float | None = None,
+    max_area: float | None = None,
     regularity: float = 1.0,
     mask: Any = None,
+    edges: Any = None,
+    within: Any = None,
     channel_axis: ChannelAxis = "auto",
     priors: Priors | None = None,
     start_label: int = 0,
@@ -31,10 +36,15 @@ def segment_tiled(
         The image, with the same axes, types and missing values that `segment` takes.
     area : float
         The mean number of pixels in a superpixel.
+    min_area, max_area : float, optional
+        Hard limits in pixels, as for `segment`. Where what is left to a tile cannot meet both, as
+        when they are equal, `max_area` holds.
     regularity : float
         Above 1, superpixels are rounder and more even; below 1, closer to the edges.
     mask : array of any of the same kinds, optional
         True where there is data.
+    edges, within : arrays of any of the same kinds, optional
+        A map of borders from 0 to 1, and a label map whose borders no superpixel crosses.
     channel_axis : int, None or "auto"
         The axis of the bands. "auto" takes the last if it has at most 4 entries.
     priors : Priors, optional
@@ -52,8 +62,9 @@ def segment_tiled(
     dask.array.Array
         Labels of the image's height and width, unique over the whole array but with gaps: int32,
         or int64 where that might overflow. Every superpixel is one 4-connected piece, and a hole
-        in it always contains a left-out pixel. The chunks are those of `array` if that is a Dask
-        array whose chunks are at most 4096 pixels a side, and otherwise the tiles.
+        in it always contains a left-out pixel or another piece of `within`. The chunks are those
+        of `array` if that is a Dask array whose chunks are at most 4096 pixels a side, and
+        otherwise the tiles.
 
     Examples
     --------
@@ -74,10 +85,11 @@ def segment_tiled(
         raise ModuleNotFoundError(hint, name=missing.name) from missing
 
     array = arguments.sliceable("array", array)
-    pixels, mask = arguments.read_arrays(array, mask, channel_axis)
+    inputs = arguments.read_arrays(array, channel_axis, mask, edges, within)
+    pixels, sizes = inputs.pixels, read_sizes(None, area, min_area, max_area)
     settings = arguments.read_settings(
-        pixels.shape, area, regularity, priors, start_label, tile_size, threads
+        pixels.shape, sizes, regularity, priors, start_label, tile_size, threads
     )
-    labels = graph.label_tiles(pixels, mask, settings)
+    labels = graph.label_tiles(inputs, settings)
     result: dask.array.Array = graph.rechunk(labels, arguments.result_chunks(array, pixels, labels))
     return result

@@ -17,6 +17,8 @@ from bass_rs._input import (
     read_image,
 )
 from bass_rs._priors import Priors
+from bass_rs._steering import Sizes, read_zones
+from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import lay_out
 from bass_rs._tiled.source import as_pixels, is_chunked
 from bass_rs._tiled.tile import Settings
@@ -34,8 +36,10 @@ def sliceable(name: str, value: Any) -> Any:
     return np.asarray(value) if isinstance(value, np.matrix) else value
 
 
-def read_arrays(array: Any, mask: Any, channel_axis: ChannelAxis) -> tuple[Any, Any]:
-    """Return Dask arrays: (height, width, bands) with all bands in each chunk, and the mask."""
+def read_arrays(
+    array: Any, channel_axis: ChannelAxis, mask: Any = None, edges: Any = None, within: Any = None
+) -> Inputs:
+    """Return Dask arrays, with all the bands in each chunk."""
     shape = tuple(array.shape)
     try:
         axis = find_channel_axis(shape, named_channel_axis(array, channel_axis))
@@ -46,27 +50,44 @@ def read_arrays(array: Any, mask: Any, channel_axis: ChannelAxis) -> tuple[Any, 
     if 0 in shape:
         raise ValueError(f"array must have at least one pixel, got shape {shape}")
     pixels = as_pixels(array, axis, _declared.nodata(array))
-    return pixels, None if mask is None else _read_mask(sliceable("mask", mask), pixels.shape[:2])
+    inputs = Inputs(
+        pixels,
+        _read_plane("mask", mask, pixels.shape[:2]),
+        _read_plane("edges", edges, pixels.shape[:2]),
+        _read_plane("within", within, pixels.shape[:2]),
+    )
+    # One pixel shows whether a type will do.
+    if mask is not None:
+        read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
+    if within is not None:
+        read_zones(np.zeros((1, 1), within.dtype), None, 1)
+    return inputs
 
 
-def _read_mask(mask: Any, shape: tuple[int, int]) -> Any:
+def _read_plane(name: str, plane: Any, shape: tuple[int, int]) -> Any:
+    if plane is None:
+        return None
+    plane = sliceable(name, plane)
     axes = {(1, *shape): 0, (*shape, 1): 2, shape: None}
-    if (found := tuple(mask.shape)) not in axes:
-        raise ValueError(f"mask must have the array's height and width, {shape}, got shape {found}")
-    read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
-    return as_pixels(mask, axes[found], _declared.nodata(mask))[..., 0]
+    if (found := tuple(plane.shape)) not in axes:
+        raise ValueError(
+            f"{name} must have the array's height and width, {shape}, got shape {found}"
+        )
+    if plane.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got dtype {plane.dtype}")
+    return as_pixels(plane, axes[found], _declared.nodata(plane))[..., 0]
 
 
 def read_settings(
     shape: tuple[int, int, int],
-    area: float,
+    sizes: Sizes,
     regularity: float,
     priors: Priors | None,
     start_label: int,
     tile_size: int | None,
     threads: int | None,
 ) -> Settings:
-    area = _arguments.real("area", area, 1, MAX_PIXELS)
+    area = _arguments.real("area", sizes.area, 1, MAX_PIXELS)
     start_label = _arguments.start_label(start_label, 1)
     threads = _arguments.threads(threads)
     if tile_size is not None:
@@ -74,7 +95,7 @@ def read_settings(
     one_pixel = read_image(np.zeros((1, 1))).features(1)
     segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
 
-    layout = lay_out(*shape, area, tile_size)
+    layout = lay_out(*shape, area, sizes.least, tile_size)
     reach = layout.side + 2 * layout.halo
     window = min(reach, layout.height) * min(reach, layout.width)
     if window > MAX_PIXELS:
@@ -85,7 +106,7 @@ def read_settings(
     # A mask can force a label on every second pixel, and a small area on each.
     fits = window * layout.count + max(start_label - 1, 0) <= _arguments.INT32_MAX
     dtype = np.dtype(np.int32) if fits else np.dtype(np.int64)
-    return Settings(layout, area, regularity, priors, start_label, threads, dtype)
+    return Settings(layout, area, sizes, regularity, priors, start_label, threads, dtype)
 
 
 def result_chunks(array: Any, pixels: Any, labels: Any) -> tuple[tuple[int, ...], ...]:

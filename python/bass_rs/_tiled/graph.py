@@ -4,6 +4,7 @@ import operator
 import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise, product
 from typing import Any
 
@@ -15,36 +16,35 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
-from bass_rs._input import Image, read_image
-from bass_rs._tiled import reread, sampling
+from bass_rs._tiled import reread, survey
+from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Box, Index, Layout
 from bass_rs._tiled.tile import Settings, segment_tile
 
 Chunks = tuple[tuple[int, ...], ...]
 
 
-def label_tiles(pixels: Any, mask: Any, settings: Settings) -> Any:
-    """Return the labels of `pixels`, which is (height, width, bands), in one chunk a tile."""
-    layout, scaling = settings.layout, None
-    if layout.count > 1 and sampling.depends_on_the_data(pixels):
-        scaling = _estimate_scaling(pixels, mask, layout)
-        pixels = reread.after(pixels, scaling)
-        mask = None if mask is None else reread.after(mask, scaling)
+def label_tiles(inputs: Inputs, settings: Settings) -> Any:
+    """Return the labels, in one chunk a tile."""
+    layout, surveyed = settings.layout, None
+    if layout.count > 1 and survey.is_needed(inputs):
+        surveyed = _survey(inputs, layout)
+        inputs = inputs.map(partial(reread.after, event=surveyed))
 
-    token = tokenize(pixels, mask, settings)
+    token = tokenize(*inputs, settings)
     tasks = _Tasks(token)
     for index in layout.indices():
-        image = tasks.image(pixels, mask, layout.window(index))
+        window = tasks.read(inputs, layout.window(index))
         earlier = [TaskRef((f"fringe-{token}", *at)) for at in layout.earlier_neighbours(index)]
-        shared = scaling if scaling is None else TaskRef(scaling.key)
+        shared = survey.Survey() if surveyed is None else TaskRef(surveyed.key)
         tile = tasks.add(
-            "segment", index, segment_tile, settings, index, image, shared, List(*earlier)
+            "segment", index, segment_tile, settings, index, window, shared, List(*earlier)
         )
         tasks.add("labels", index, operator.getitem, tile, 0)
         if layout.window(index) != layout.core(index):
             tasks.add("fringe", index, operator.getitem, tile, 1)
-    chunks = normalize_chunks(layout.side, pixels.shape[:2])
-    return tasks.array("labels", chunks, settings.dtype, pixels, mask, scaling)
+    chunks = normalize_chunks(layout.side, (layout.height, layout.width))
+    return tasks.array("labels", chunks, settings.dtype, *inputs, surveyed)
 
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
@@ -70,16 +70,16 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     return tasks.array("labels", chunks, labels.dtype, labels)
 
 
-def _estimate_scaling(pixels: Any, mask: Any, layout: Layout) -> Any:
-    tasks = _Tasks(tokenize(pixels, mask, layout))
-    share = sampling.share(pixels.shape)
-    samples = []
+def _survey(inputs: Inputs, layout: Layout) -> Any:
+    inputs = inputs._replace(within=None)
+    tasks = _Tasks(tokenize(*inputs, layout))
+    share = survey.share(inputs.pixels.shape)
+    looks = []
     for index in layout.indices():
-        image = tasks.image(pixels, mask, layout.core(index))
-        seed = layout.number(index)
-        samples.append(tasks.add("sample", index, sampling.sample, image, share, seed))
-    scaling = tasks.add("scaling", (), sampling.estimate, List(*samples))
-    return Delayed(scaling.key, tasks.graph("scaling", pixels, mask), layer=tasks.name("scaling"))
+        core = tasks.read(inputs, layout.core(index))
+        looks.append(tasks.add("look", index, survey.look, core, share, layout.number(index)))
+    found = tasks.add("survey", (), survey.conclude, List(*looks))
+    return Delayed(found.key, tasks.graph("survey", *inputs), layer=tasks.name("survey"))
 
 
 class _Tasks:
@@ -98,9 +98,8 @@ class _Tasks:
         self.tasks[key] = Task(key, *call)
         return TaskRef(key)
 
-    def image(self, pixels: Any, mask: Any, box: Box) -> Task:
-        masks = None if mask is None else self.parts(mask, box)
-        return Task(None, _image, self.parts(pixels, box), masks)
+    def read(self, inputs: Inputs, box: Box) -> Task:
+        return Task(None, _join_each, *inputs.map(partial(self.parts, box=box)))
 
     def parts(self, array: Any, box: Box) -> List:
         """The rows of parts that make up a box. Each is cut out where its chunk is."""
@@ -159,5 +158,5 @@ def _join(rows: Sequence[Sequence[Any]]) -> Any:
     return joined
 
 
-def _image(pixels: Sequence[Sequence[Any]], mask: Sequence[Sequence[Any]] | None) -> Image:
-    return read_image(_join(pixels), None if mask is None else _join(mask), channel_axis=-1)
+def _join_each(*parts: Sequence[Sequence[Any]] | None) -> Inputs:
+    return Inputs(*parts).map(_join)

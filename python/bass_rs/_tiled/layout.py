@@ -1,8 +1,8 @@
 """Where the tiles lie, and which go first.
 
-Tiles are segmented in four phases, by the parities of their row and column. Along an axis where
-its index is even, a tile's window reaches a halo beyond its core, into tiles of later phases. So
-the windows of one phase never meet, and no window covers any core of an earlier phase.
+Tiles are segmented in four phases, by the parities of their row and column. A tile's window adds a
+halo to its core, along each axis where there are tiles of later phases. The windows of one phase
+never meet.
 """
 
 import math
@@ -49,6 +49,8 @@ class Layout:
     width: int
     side: int
     halo: int
+    depths: tuple[float, float]
+    """The least and the greatest depth to which a tile reaches into its halo."""
 
     @property
     def grid(self) -> Index:
@@ -69,25 +71,33 @@ class Layout:
         return self._grown(index, 0, 0)
 
     def window(self, index: Index) -> Box:
-        return self._grown(index, *(0 if position % 2 else self.halo for position in index))
+        rows = index[0] % 2 == 0 and self.height > self.side
+        # The halo above and below a tile passes its corners, so that no reach ends near a core.
+        return self._grown(index, self.halo * rows, self.halo * (rows or index[1] % 2 == 0))
+
+    def strips(self, index: Index) -> list[Box]:
+        """The parts of its window that lie in later tiles."""
+        window, core = self.window(index), self.core(index)
+        strips = [window._replace(bottom=core.top), window._replace(top=core.bottom)]
+        if index[1] % 2 == 0:
+            strips.append(core._replace(left=window.left, right=core.left))
+            strips.append(core._replace(left=core.right, right=window.right))
+        return [strip for strip in strips if strip.size]
 
     def reach(self, index: Index) -> NDArray[np.bool_]:
-        """The part of its window that a tile segments: the core, and a halo of uneven depth.
+        """The core, and the halo to an uneven depth.
 
-        Long superpixels, as in a clear sky, end where the halo does; a straight end makes a seam.
+        Long superpixels, as in a clear sky, end where the reach does; a straight end makes a seam.
         """
         window, core = self.window(index), self.core(index)
         reach = np.ones(window.shape, bool)
         random = np.random.default_rng(self.number(index))
-        for axis, (view, inside) in enumerate(
-            zip((reach, reach.T), core.within(window), strict=True)
-        ):
+        step = max(int(self.depths[1] - self.depths[0]), 1)
+        for view, inside in zip((reach, reach.T), core.within(window), strict=True):
             along = np.arange(view.shape[1])
-            knots = np.arange(0, len(along) + self.halo, max(self.halo // 3, 1))
+            knots = np.arange(0, len(along) + step, step)
             for strip in (view[: inside.start][::-1], view[inside.stop :]):
-                depth = np.interp(along, knots, random.uniform(0.5, 1, len(knots)) * self.halo)
-                if index[1 - axis] % 2:  # The window's sides are those of the core.
-                    depth = np.minimum(depth, np.minimum(along, self.side - 1 - along) + 1)
+                depth = np.interp(along, knots, random.uniform(*self.depths, len(knots)))
                 strip &= np.arange(len(strip), dtype=np.int32)[:, None] < depth.astype(np.int32)
         return reach
 
@@ -118,14 +128,21 @@ def usual_side(bands: int) -> int:
     return 1024 if bands <= 16 else 512 if bands <= 64 else 256
 
 
-def lay_out(height: int, width: int, bands: int, area: float, side: int | None) -> Layout:
+def lay_out(
+    height: int, width: int, bands: int, area: float, least: int, side: int | None
+) -> Layout:
     spacing, usual = math.sqrt(area), usual_side(bands)
     halo = math.ceil(4.5 * spacing)
     if side is None:
         side = usual * max(math.ceil(2 * halo / usual), 1 if 6 * halo <= usual else 2)
     side = max(side, math.ceil(6 * spacing))
+    # The reach's end lies `least` pixels from both the core and the window's edge. So whatever it
+    # cuts in two, however thin, has the least area on both sides.
+    lengths = np.cumsum([max(2 * spacing, least), 1.6 * spacing, max(0.9 * spacing, least)])
     # The halos of a tile's two neighbours must not meet.
-    layout = Layout(height, width, side, min(halo, side // 2))
+    halo = min(math.ceil(lengths[2]), side // 2)
+    shallow, deep, _ = (lengths * halo / lengths[2]).tolist()
+    layout = Layout(height, width, side, halo, (shallow, deep))
     if layout.count > MAX_TILES:
         raise ValueError(
             f"array may have at most {MAX_TILES:,} tiles, got {layout.count:,} of {side} pixels a "

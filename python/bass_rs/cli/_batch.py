@@ -31,6 +31,7 @@ class Files:
     limit: Limit
     channel_axis: int | None
     existing: Existing
+    guides: Sequence[Path] = ()
 
 
 def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False) -> None:
@@ -40,7 +41,7 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
         search.add(path)
     for path, problem in search.problems:
         _complain(path, problem)
-    planned = plan(search.images, output, endings)
+    planned = plan(search.images, output, endings, files.guides)
     jobs = {job: Results(output, job.stem, endings, files.existing) for job in planned}
     jobs = {job: results for job, results in jobs.items() if not results.are_done()}
     if jobs:

@@ -5,9 +5,8 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from enum import Enum
-from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, BadParameter, Option
@@ -15,7 +14,9 @@ from typer import Argument, BadParameter, Option
 import bass_rs
 from bass_rs._arguments import INT32_MAX
 from bass_rs._input import Labels
+from bass_rs._steering import read_sizes
 from bass_rs.cli import _batch, _whole
+from bass_rs.cli._guides import Guides
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
 from bass_rs.cli._results import Existing
 from bass_rs.cli._write import POLYGONS, Format
@@ -41,7 +42,7 @@ def _finite(value: float | None) -> float | None:
 
 
 _COUNT = 500
-_FILES, _TILES = "Files", "Images too large for memory"
+_FILES, _STEERING, _TILES = "Files", "Steering", "Images too large for memory"
 
 Inputs = Annotated[
     list[Path],
@@ -117,6 +118,34 @@ BandAxis = Annotated[
 Megapixels = Annotated[
     int, Option(min=1, metavar="N", help="Refuse to decode more at once.", rich_help_panel=_FILES)
 ]
+MinArea = Annotated[
+    int | None,
+    Option(
+        min=1, metavar="N", help="The fewest pixels in a superpixel.", rich_help_panel=_STEERING
+    ),
+]
+MaxArea = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="The most pixels in a superpixel.", rich_help_panel=_STEERING),
+]
+Edges = Annotated[
+    Path | None,
+    Option(
+        exists=True,
+        metavar="FILE",
+        help="A map of borders to follow: black to white, or floats from 0 to 1.",
+        rich_help_panel=_STEERING,
+    ),
+]
+Within = Annotated[
+    Path | None,
+    Option(
+        exists=True,
+        metavar="FILE",
+        help="A label map whose borders no superpixel crosses.",
+        rich_help_panel=_STEERING,
+    ),
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -158,6 +187,10 @@ def segment(
         ),
     ] = None,
     threads: Threads = None,
+    min_area: MinArea = None,
+    max_area: MaxArea = None,
+    edges: Edges = None,
+    within: Within = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
@@ -192,12 +225,20 @@ def segment(
     Example: `bass-rs segment photo.jpg scans/ -o results -n 1000`
     """
     existing = _existing(overwrite, skip_existing)
-    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis, existing)
+    limit = Limit(max_megapixels)
+    guides = Guides(edges, within, limit)
+    files = _batch.Files(inputs, output, recursive, limit, channel_axis, existing, guides.paths)
     _require_for(form)
     slic = method is Method.slic
     if slic:
         _exclude("--method slic", {"--adaptive": adaptive, "--regularity": regularity is not None})
+        _exclude("--method slic", {"--min-area": min_area, "--max-area": max_area})
+        _exclude("--method slic", {"--edges": edges, "--within": within})
     regularity = 1.0 if regularity is None else regularity
+    try:
+        sizes = read_sizes(None, area, min_area, max_area)
+    except ValueError as error:
+        raise BadParameter(f"{error}.".replace("_area", "-area")) from None
 
     if area is not None:
         clashes = {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
@@ -207,11 +248,14 @@ def segment(
         _require("--area", "dask", "dask.array", "zarr")
         from bass_rs.cli import _tiles
 
-        _tiles.run(files, area, regularity, form, start_label, table, scheduler, threads)
+        _tiles.run(files, sizes, guides, regularity, form, start_label, table, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
-        label = _superpixels(method, n_segments, threads, adaptive, regularity)
+        options = {"min_area": min_area, "max_area": max_area}
+        label = _superpixels(
+            method, n_segments, threads, guides, adaptive=adaptive, regularity=regularity, **options
+        )
         _whole.run(files, label, form or Format.npy, start_label, pictures, table, threads)
 
 
@@ -279,14 +323,19 @@ def _superpixels(
     method: Method,
     n_segments: int | None,
     threads: int | None,
-    adaptive: bool = False,
-    regularity: float = 1.0,
+    guides: Guides | None = None,
+    **options: Any,
 ) -> Callable[[Picture], Labels]:
-    bass = partial(bass_rs.segment, adaptive=adaptive, regularity=regularity)
-    find = bass_rs.slic if method is Method.slic else bass
-    return lambda picture: find(
-        picture.pixels, n_segments or _COUNT, channel_axis=-1, threads=threads
-    )
+    def label(picture: Picture) -> Labels:
+        pixels = picture.pixels
+        if method is Method.slic:
+            return bass_rs.slic(pixels, n_segments or _COUNT, channel_axis=-1, threads=threads)
+        maps = guides.read(picture) if guides else {}
+        return bass_rs.segment(
+            pixels, n_segments, channel_axis=-1, threads=threads, **options, **maps
+        )
+
+    return label
 
 
 def _existing(overwrite: bool, skip: bool) -> Existing:

@@ -82,7 +82,9 @@ def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def plan(images: Sequence[Path], output: Path, endings: Sequence[str]) -> list[Job]:
+def plan(
+    images: Sequence[Path], output: Path, endings: Sequence[str], guides: Sequence[Path] = ()
+) -> list[Job]:
     """Give each image the shortest stem that no other wants and whose results replace no input."""
     sources: dict[Path, Path] = {}
     for path in images:
@@ -90,7 +92,7 @@ def plan(images: Sequence[Path], output: Path, endings: Sequence[str]) -> list[J
     output = _real(output)
     protected = {
         _folded(part.name)
-        for path in sources
+        for path in [*sources, *map(_located, guides)]
         for form in (path, _real(path))
         for part in (form, *form.parents)
         if part.parent == output

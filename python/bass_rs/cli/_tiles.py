@@ -15,11 +15,13 @@ from dask.callbacks import Callback
 from numpy.typing import NDArray
 
 from bass_rs import _core
+from bass_rs._steering import Sizes
 from bass_rs._tiled import arguments, graph
 from bass_rs._tiled.layout import Box, Index
 from bass_rs._tiled.tile import Settings
 from bass_rs.cli import _batch, _zarr
 from bass_rs.cli._geotiff import write_geotiff
+from bass_rs.cli._guides import Guides
 from bass_rs.cli._picture import Picture
 from bass_rs.cli._regions import Regions
 from bass_rs.cli._results import SOFTWARE, TABLE
@@ -31,7 +33,8 @@ _CONNECT_SECONDS = 10
 
 def run(
     files: _batch.Files,
-    area: int,
+    sizes: Sizes,
+    guides: Guides,
     regularity: float,
     form: Format | None,
     start_label: int,
@@ -53,11 +56,11 @@ def run(
 
             regions = Regions.of(picture, form, nodata) if described else None
             place = picture.locate() if form is Format.tif else None
-            pixels, _ = arguments.read_arrays(picture.pixels, None, -1)
+            inputs = arguments.read_arrays(picture.pixels, -1, **guides.read(picture, lazy=True))
             settings = arguments.read_settings(
-                pixels.shape, area, regularity, None, start_label, None, 1
+                inputs.pixels.shape, sizes, regularity, None, start_label, None, 1
             )
-            labels = graph.label_tiles(pixels, None, settings)
+            labels = graph.label_tiles(inputs, settings)
             folder = targets[0].with_suffix(".zarr")
             stored = zarr.open_array(
                 _zarr.store(folder),
@@ -69,13 +72,13 @@ def run(
             )
             store = partial(_store, stored)
             compute(labels.map_blocks(store, chunks=(1, 1), meta=np.empty((0, 0), bool)), step(0))
-            stored.attrs.update(software=SOFTWARE, area=area)
+            stored.attrs.update(software=SOFTWARE, area=round(settings.area))
             if place:
                 write_geotiff(targets[0], stored, place, nodata, step(1))
             if regions:
                 describe = partial(_describe, regions, stored, settings)
-                tiles = compute(graph.map_windows(describe, pixels, settings.layout), step(2))
-                regions.write(_joined(tiles.ravel()), targets)
+                tiles = graph.map_windows(describe, inputs.pixels, settings.layout)
+                regions.write(_joined(compute(tiles, step(2)).ravel()), targets)
             if form:
                 shutil.rmtree(folder)
 

@@ -1,19 +1,40 @@
-"""One scaling of the channels for the whole array, from a sample of every tile."""
+"""What all tiles must share: one scaling of the channels, and the edge map's lowest value."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from bass_rs._input import Image, Scaling, read_image
+from bass_rs._steering import lowest_edge
+from bass_rs._tiled.inputs import Inputs
 
 _VALUES = 2**20
 _LEAST_BLOCKS = 8
 
 
-def depends_on_the_data(pixels: Any) -> bool:
-    return bool(pixels.dtype != np.uint8 or pixels.shape[2] != 3)
+@dataclass(frozen=True)
+class Survey:
+    """None leaves it to the tile."""
+
+    scaling: Scaling | None = None
+    lowest_edge: float | None = None
+
+
+def is_needed(inputs: Inputs) -> bool:
+    pixels = inputs.pixels
+    return bool(pixels.dtype != np.uint8 or pixels.shape[2] != 3 or inputs.edges is not None)
+
+
+def look(core: Inputs, share: float, seed: int) -> tuple[Image, float]:
+    image = core.image()
+    return _sample(image, share, seed), 0 if core.edges is None else lowest_edge(core.edges, image)
+
+
+def conclude(looks: Sequence[tuple[Image, float]]) -> Survey:
+    samples, lowest = zip(*looks, strict=True)
+    return Survey(_estimate(samples), min(lowest))
 
 
 def share(shape: tuple[int, ...]) -> float:
@@ -21,7 +42,7 @@ def share(shape: tuple[int, ...]) -> float:
     return min(_VALUES / 4 / math.prod(shape), 1 / 4)
 
 
-def sample(image: Image, share: float, seed: int) -> Image:
+def _sample(image: Image, share: float, seed: int) -> Image:
     """Stack blocks of 2 x 2 pixels, since the estimate tells noise from edges by neighbours.
 
     A left-out row under each block keeps it from being a neighbour of the next.
@@ -40,7 +61,7 @@ def sample(image: Image, share: float, seed: int) -> Image:
     return Image(pixels.reshape(-1, 2, pixels.shape[-1]), mask.reshape(-1, 2))
 
 
-def estimate(samples: Sequence[Image]) -> Scaling | None:
+def _estimate(samples: Sequence[Image]) -> Scaling | None:
     pixels = np.concatenate([each.pixels for each in samples])
     mask = np.concatenate([each.mask for each in samples if each.mask is not None])
     return read_image(pixels, mask, channel_axis=-1).scaling() if pixels.size else None

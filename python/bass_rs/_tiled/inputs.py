@@ -1,0 +1,21 @@
+"""The arrays that are read tile by tile."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from bass_rs._input import Image, read_image
+
+
+class Inputs(NamedTuple):
+    """Whole Dask arrays, or one box of each. `pixels` is (height, width, bands)."""
+
+    pixels: Any
+    mask: Any = None
+    edges: Any = None
+    within: Any = None
+
+    def map(self, function: Callable[[Any], Any]) -> "Inputs":
+        return Inputs(*(None if array is None else function(array) for array in self))
+
+    def image(self) -> Image:
+        return read_image(self.pixels, self.mask, channel_axis=-1)
