@@ -46,6 +46,15 @@ def test_both_limits_hold_across_tiles(photograph, tile_size, least, most):
     assert len(areas(labels)) == pytest.approx(labels.size / 100, rel=0.02)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_tiles_leave_no_crumbs(seed):
+    """Long superpixels, as between stripes, run to the end of every reach."""
+    stripes = Scene(seed, (400, 400)).pattern(["stripes", "rings"])
+    image = [data.immunohistochemistry()[seed * 9 :, 37:], stripes, data.logo()][seed % 3]
+    labels = segment_tiled(image, 400, tile_size=120 + 7 * seed).compute()
+    assert areas(labels).min() >= 400 / 64
+
+
 def test_specks_do_not_starve_the_main_piece_in_any_tile(photograph):
     image = np.tile(photograph, (2, 2, 1))
     y, x = np.indices(image.shape[:2])

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ from bass_rs._tiled.source import as_pixels, is_chunked
 from bass_rs._tiled.tile import Settings
 
 _LONGEST_CHUNK = 4096
+# A reach may cut the tip off a thin line, which a later tile would take for a mark of its own.
+# This share of the mean area is therefore the least that a superpixel has.
+_CRUMB = 1 / 64
 
 
 def sliceable(name: str, value: Any) -> Any:
@@ -96,6 +100,8 @@ def read_settings(
     segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
 
     layout = lay_out(*shape, area, sizes.least, tile_size)
+    if layout.count > 1:
+        sizes = replace(sizes, least=max(sizes.least, math.ceil(area * _CRUMB)))
     reach = layout.side + 2 * layout.halo
     window = min(reach, layout.height) * min(reach, layout.width)
     if window > MAX_PIXELS:
