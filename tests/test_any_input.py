@@ -105,8 +105,8 @@ class Case:
 def check_labels(case, labels, *, exact=True, **allowances):
     count = case.get("n_segments") if exact and not case.get("adaptive") else None
     start = int(case.get("start_label", 0))
-    # Beside an upper limit, the lower one depends on the mask's shape.
-    limit = "max_area" if "max_area" in case.arguments else "min_area"
+    # Beside an upper limit or in small tiles, the lower one depends on the mask's shape.
+    limit = "max_area" if case.arguments.keys() & {"max_area", "tile_size"} else "min_area"
     steering = {name: case.get(name) for name in ("within", limit)}
     assert_valid_labels(
         labels, count, mask=case.present, start_label=start, **steering, **allowances

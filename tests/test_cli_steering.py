@@ -38,6 +38,15 @@ def test_the_options_steer_as_the_arguments_do(maps, rgb, form):
     assert_array_equal(zarr.open_array("tiled/a.labels.zarr"), expected)
 
 
+@pytest.mark.parametrize("options", ["", "--area 50 --format tif"])
+def test_a_map_of_zeros_and_ones_is_as_strong_as_black_and_white(maps, tmp_path, options):
+    for white in (1, 255):
+        np.save("lines.npy", (maps["edges"] > 0.7) * np.uint8(white))
+        run(f"segment a.png -o {white} --no-pictures --edges lines.npy {options}")
+    ones, whites = (next(tmp_path.glob(f"{white}/a.labels.*")) for white in (1, 255))
+    assert ones.read_bytes() == whites.read_bytes()
+
+
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [

@@ -43,10 +43,10 @@ def _require_size(pixels: Any, picture: Picture) -> None:
 
 
 def _edges(pixels: Any) -> Any:
-    """An image file holds a map from 0 to 1 as black to white."""
+    """An image file holds a map from 0 to 1 as black to white, unless it holds only 0 and 1."""
     if pixels.shape[2] != 1:
         raise ValueError(f"must have one band, and has {pixels.shape[2]}")
-    if pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2:
+    if pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2 and pixels.max() > 1:
         return pixels[..., 0] / np.float32(np.iinfo(pixels.dtype).max)
     return pixels[..., 0]
 
