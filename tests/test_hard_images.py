@@ -1,4 +1,4 @@
-"""Ordinary images that a model with fixed units gets wrong: dark, noisy, sparse or partly missing."""
+"""Ordinary images that fixed units would get wrong: dark, noisy, sparse or partly missing."""
 
 import numpy as np
 import pytest

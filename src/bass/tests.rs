@@ -11,7 +11,7 @@ use super::{AreaLimits, Fit, Model, Settings, fit, refine};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT};
 use crate::labels::NONE;
-use crate::stats::Statistics;
+use crate::stats::{PlaceMoments, Statistics};
 use crate::testing::{Dice, assert_valid, components, recount};
 use crate::video::Tracker;
 
@@ -156,7 +156,13 @@ fn exact_evidence(model: &Model, statistics: &Statistics, region: u32, area: f64
             squares.round() as i64;
     }
     let size = model.sizes(area).cost(n as f32);
-    libm::lgamma(n) + model.posterior(&grainy, region).log_marginal - f64::from(size)
+    let sharp = statistics.places[region].moments();
+    let [xx, xy, yy] = sharp.scatter;
+    let blurred = PlaceMoments { scatter: [xx + n * model.blur, xy, yy + n * model.blur], ..sharp };
+    let [sharp, blurred] = [sharp, blurred].map(|data| model.place.update(&data).log_normaliser());
+    libm::lgamma(n) + model.posterior(&grainy, region).log_marginal + blurred
+        - sharp
+        - f64::from(size)
 }
 
 #[test]

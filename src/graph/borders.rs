@@ -4,7 +4,7 @@ use super::pairs::{Pair, PairCounter};
 use super::sorted::unite;
 use crate::Result;
 use crate::exec::Executor;
-use crate::labels::{Lattice, NONE};
+use crate::labels::{Lattice, NONE, differences};
 
 /// What a pixel costs at worst, when each is a region, in pixels' worth.
 const WORK: usize = 4;
@@ -69,24 +69,6 @@ fn count_sides(
         }
     }
     Ok(())
-}
-
-/// A bit for each place where two slices of at most `BATCH` labels differ.
-#[inline(always)]
-pub fn differences<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
-    #[inline(always)]
-    fn compare<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
-        let mut bits = 0;
-        for (lane, (a, b)) in own.iter().zip(other).enumerate() {
-            bits |= u64::from(a != b) << lane;
-        }
-        bits
-    }
-    match (own.first_chunk::<BATCH>(), other.first_chunk::<BATCH>()) {
-        // Given the length, the compiler turns this call into a few vector comparisons.
-        (Some(own), Some(other)) => compare(own, other),
-        _ => compare(own, other),
-    }
 }
 
 /// The pixels that each region of `first` shares with each of `second`, in order.

@@ -81,21 +81,28 @@ impl<'a> Patches<'a> {
     }
 
     pub fn variation(&self, distance: f64) -> Vec<Variation> {
-        let patches = self.patches(distance);
-        let fill = commonest(
-            patches.iter().filter(|patch| patch.is_flat()).map(|patch| patch.colours[0]).collect(),
-        );
+        let probes = PROBES
+            .map(|probe| probe.map(|halves| libm::floor(halves * distance / 2.0 + 0.5) as isize));
+        let flat_colour = |&centre: &[usize; 2]| {
+            let mut colours = probes.iter().map(|&probe| self.colour(self.reach(centre, probe)));
+            colours.next().filter(|&first| colours.all(|colour| colour == first))
+        };
+        let fill = commonest(self.centres.iter().filter_map(flat_colour).collect());
+        let patches = self.centres.iter().map(|&centre| {
+            let pixels = probes.map(|probe| self.reach(centre, probe));
+            Patch { pixels, colours: pixels.map(|at| self.colour(at)) }
+        });
         let mut roots = vec![[0.0; 4]; self.features.quads()];
         let (mut sums, mut uneven, mut total) =
             (vec![Sums::default(); self.features.channels], 0, 0.0);
-        for patch in patches.iter().filter(|patch| !patch.is_flat()) {
+        for patch in patches.filter(|patch| !patch.is_flat()) {
             let touches_fill = fill.is_some_and(|fill| patch.colours.contains(&fill));
             let weight = if touches_fill || patch.distinct() <= MOST_DRAWN_COLOURS {
                 DRAWN_WEIGHT
             } else {
                 1.0
             };
-            self.mean_roots(patch, &mut roots);
+            self.mean_roots(&patch, &mut roots);
             let centre = self.pixel(patch.pixels[0]).as_flattened();
             for ((sums, root), &value) in sums.iter_mut().zip(roots.as_flattened()).zip(centre) {
                 sums.differences += weight * f64::from(root * root.sqrt());
@@ -107,7 +114,7 @@ impl<'a> Patches<'a> {
         }
         let mean = |sum: f64| if uneven > 0 { sum / total } else { 0.0 };
         let (share, unit) =
-            (|count: usize| count as f64 / patches.len().max(1) as f64, f64::from(UNIT));
+            (|count: usize| count as f64 / self.centres.len().max(1) as f64, f64::from(UNIT));
         let graininess = (total / uneven.max(1) as f64).max(libm::pow(share(uneven), 3.0) / 2.0);
         let variation = |sums: Sums| Variation {
             nearby: libm::pow(mean(sums.differences), 4.0 / 3.0) / unit,
@@ -125,29 +132,21 @@ impl<'a> Patches<'a> {
     }
 
     /// The centre stands in for a pixel that is left out.
-    fn patches(&self, distance: f64) -> Vec<Patch> {
+    #[inline(always)]
+    fn reach(&self, [x, y]: [usize; 2], [dx, dy]: [isize; 2]) -> usize {
         let Features { height, width, ref mask, .. } = *self.features;
-        let probes = PROBES
-            .map(|probe| probe.map(|halves| libm::floor(halves * distance / 2.0 + 0.5) as isize));
-        let colour = |at: usize| {
-            let bits = |(&quad, &lanes)| {
-                bytemuck::cast::<Quad, u64>(quad) & bytemuck::cast::<Quad, u64>(lanes)
-            };
-            self.pixel(at)
-                .iter()
-                .zip(&self.colour_lanes)
-                .map(bits)
-                .fold(0, |sum: u64, more| sum.rotate_left(7) ^ more)
+        let row = y.saturating_add_signed(dy).min(height - 1);
+        let at = row * width + x.saturating_add_signed(dx).min(width - 1);
+        if mask.as_ref().is_none_or(|mask| mask[at]) { at } else { y * width + x }
+    }
+
+    #[inline(always)]
+    fn colour(&self, at: usize) -> u64 {
+        let bits = |(&quad, &lanes)| {
+            bytemuck::cast::<Quad, u64>(quad) & bytemuck::cast::<Quad, u64>(lanes)
         };
-        let patch = |&[x, y]: &[usize; 2]| {
-            let pixels = probes.map(|[dx, dy]| {
-                let row = y.saturating_add_signed(dy).min(height - 1);
-                let at = row * width + x.saturating_add_signed(dx).min(width - 1);
-                if mask.as_ref().is_none_or(|mask| mask[at]) { at } else { y * width + x }
-            });
-            Patch { pixels, colours: pixels.map(colour) }
-        };
-        self.centres.iter().map(patch).collect()
+        let quads = self.pixel(at).iter().zip(&self.colour_lanes);
+        quads.map(bits).fold(0, |sum: u64, more| sum.rotate_left(7) ^ more)
     }
 
     /// For each channel, the mean over the patch's pairs of the root of their difference.

@@ -104,23 +104,29 @@ pub fn for_each_contact(above: &[Run], below: &[Run], mut visit: impl FnMut(usiz
 /// Calls `visit` with each index at which two rows of one length differ.
 #[inline(always)]
 pub fn for_each_difference(own: &[u32], others: &[u32], mut visit: impl FnMut(usize)) {
+    for (batch, (own, other)) in own.chunks(64).zip(others.chunks(64)).enumerate() {
+        let mut bits = differences(own, other);
+        while bits != 0 {
+            visit(64 * batch + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
+}
+
+/// A bit for each place where two slices of at most 64 labels differ.
+#[inline(always)]
+pub fn differences<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
     #[inline(always)]
-    fn differences(own: &[u32], other: &[u32]) -> u64 {
+    fn compare<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
         let mut bits = 0;
         for (lane, (a, b)) in own.iter().zip(other).enumerate() {
             bits |= u64::from(a != b) << lane;
         }
         bits
     }
-    for (batch, (own, other)) in own.chunks(64).zip(others.chunks(64)).enumerate() {
-        let mut bits = match (own.first_chunk::<64>(), other.first_chunk::<64>()) {
-            // Given the length, the compiler turns this call into a few vector comparisons.
-            (Some(own), Some(other)) => differences(own, other),
-            _ => differences(own, other),
-        };
-        while bits != 0 {
-            visit(64 * batch + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
+    match (own.first_chunk::<64>(), other.first_chunk::<64>()) {
+        // Given the length, the compiler turns this call into a few vector comparisons.
+        (Some(own), Some(other)) => compare(own, other),
+        _ => compare(own, other),
     }
 }

@@ -218,12 +218,16 @@ impl<'a> Hastings<'a> {
         }
 
         // Equations (10) and (11), by Stirling's series and the duplication formula.
+        let blur = self.model.blur as f32;
         let (lambda, count) = (niw.lambda[0] as f32, channels.len() as f32);
         for i in 0..BATCH {
             let (n, a, nu) = (n[i], prior_a + n[i] / 2.0, niw.nu as f32 - 1.0 + n[i]);
             let colour = count * (stirling_rest(a) - ln(a) / 2.0);
-            let (xx, xy, yy) =
-                ((lambda + xx[i]) * (1.0 / nu), xy[i] * (1.0 / nu), (lambda + yy[i]) * (1.0 / nu));
+            let (xx, xy, yy) = (
+                (lambda + blur * n + xx[i]) * (1.0 / nu),
+                xy[i] * (1.0 / nu),
+                (lambda + blur * n + yy[i]) * (1.0 / nu),
+            );
             let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
             let location = stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * ln(determinant);
             // ln Γ(n), and the κ* of the centre and of each channel, which are nearly n.

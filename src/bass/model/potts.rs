@@ -53,25 +53,30 @@ impl Potts {
         if self.has_bonds() { self.bonds[(y + 1) * self.stride + x + 1] } else { 1.0 }
     }
 
-    /// Adds what the bonds change of a move's reward, in one part for each neighbour.
+    /// Adds what the bonds change of a move's reward.
     #[inline(always)]
     pub fn add_bonds(&self, parts: &mut Record, found: Move, y: usize) {
-        let rows: [&[f32]; 3] =
-            std::array::from_fn(|dy| &self.bonds[(y + dy) * self.stride + found.x..][..3]);
+        let window = &self.bonds[y * self.stride + found.x..][..2 * self.stride + 4];
         let [left, joined] = found.rings.map(|ring| &AGREEMENTS[usize::from(ring)]);
-        let others = RING.map(|(dx, dy)| rows[dy][dx]);
-        for i in 0..8 {
-            parts[i] += self.step * (joined[i] - left[i]) * (rows[1][1] * others[i] - 1.0);
+        let mut sums = [0.0; 4];
+        for dy in 0..3 {
+            let row: &[f32; 4] = window[dy * self.stride..].first_chunk().expect("a whole window");
+            sums = std::array::from_fn(|dx| sums[dx] + (joined[dy][dx] - left[dy][dx]) * row[dx]);
+        }
+        let (own, plain) = (window[self.stride + 1], [found.agreement as f32, 0.0, 0.0, 0.0]);
+        for dx in 0..4 {
+            parts[dx] += self.step * (own * sums[dx] - plain[dx]);
         }
     }
 }
 
-/// For each ring, the agreement of each neighbour in it.
-static AGREEMENTS: [Record; 256] = {
-    let (mut table, mut entry) = ([[0.0; 8]; 256], 0);
+/// For each ring, the agreement of each neighbour in it. A fourth column fills a vector.
+static AGREEMENTS: [[[f32; 4]; 3]; 256] = {
+    let (mut table, mut entry) = ([[[0.0; 4]; 3]; 256], 0);
     while entry < 8 * 256 {
         let (ring, position) = (entry / 8, entry % 8);
-        table[ring][position] = ((ring as u32 >> position & 1) * agreement(position)) as f32;
+        let (dx, dy) = RING[position];
+        table[ring][dy][dx] = ((ring as u32 >> position & 1) * agreement(position)) as f32;
         entry += 1;
     }
     table
@@ -83,7 +88,7 @@ fn bonds(exec: &Executor, edges: &[u8], width: usize, strength: f64) -> Result<V
     let by_depth: [f32; 256] = std::array::from_fn(|depth| {
         libm::expf((strength * steepness * depth as f64 / 255.0).min(MOST_LOG_BOND) as f32)
     });
-    let mut bonds = memory::zeroed((height + 2) * (width + 2))?;
+    let mut bonds = memory::zeroed((height + 2) * (width + 2) + 1)?;
     let rows = exec.task_len(height, width);
     let bands = bonds[width + 2..][..height * (width + 2)].chunks_mut(rows * (width + 2));
     exec.try_map(bands.enumerate(), |(band, bonds): (_, &mut [f32])| {

@@ -13,6 +13,8 @@ tuned! {
     REDUCED_POTTS = 0.5;
     /// There the first channel's expected variance is so many times what is measured.
     REDUCED_LIGHTNESS = 1.5;
+    /// See `Model::blur`.
+    BLUR = 0.2;
     /// The powers of `regularity` that multiply the priors.
     REGULAR_SPREAD = 0.45;
     REGULAR_COLOUR_STRENGTH = -2.2;
@@ -21,14 +23,17 @@ tuned! {
     REGULAR_EVENNESS = 0.75;
     /// By default a superpixel must earn so many nats for each of its pixels. Then an average
     /// photograph gets about the count asked for.
-    PRICE = 0.27;
+    PRICE = 0.25;
+    /// It grows by these powers of the area and of the image's plainness, each over its usual value.
+    /// With the area it levels off.
+    AREA_POWER = 1.6;
+    PLAINNESS_POWER = 1.0;
 }
 
-/// A large superpixel spans more edges, so the price grows by this power of the area over the usual
-/// one, but by no more than this factor either way.
-const PRICE_POWER: f64 = 0.33;
+/// Larger superpixels need no blur, since the prior on shape keeps them from being so thin.
+const BLURRED_AREA: f64 = 60.0;
 const USUAL_AREA: f64 = 300.0;
-const MOST_PRICE_FACTOR: f64 = 1.6;
+const USUAL_PLAINNESS: f64 = 4.0;
 
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,6 +95,9 @@ pub struct Model {
     pub channels: Vec<Nig>,
     /// For each channel; see `Spread::grain`.
     pub grains: Vec<f64>,
+    /// The grain of position: a variance that every pixel adds along each axis. Without it, a fit
+    /// would favour regions that are one pixel thin.
+    pub blur: f64,
     /// The Potts reward at this resolution.
     pub potts: f64,
     pub limits: AreaLimits,
@@ -130,12 +138,22 @@ impl Model {
             let b = a * variance * widening * widening;
             (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
         };
-        let (channels, grains) =
-            spreads(features, area).into_iter().enumerate().map(channel).unzip();
+        let spreads = spreads(features, area);
+        let price = usual_price(area, spreads[0].plainness);
+        let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
         let (potts, limits) = (priors.potts, AreaLimits::NONE);
-        let mut model =
-            Self { priors, area, place, channels, grains, potts, limits, log_alpha: 0.0 };
-        model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - model.usual_price());
+        let mut model = Self {
+            priors,
+            area,
+            place,
+            channels,
+            grains,
+            blur: BLUR.get() * (1.0 - area / BLURRED_AREA).max(0.0),
+            potts,
+            limits,
+            log_alpha: 0.0,
+        };
+        model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - price * area);
         model
     }
 
@@ -155,11 +173,6 @@ impl Model {
         -log(self.place.kappa) - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
     }
 
-    fn usual_price(&self) -> f64 {
-        let factor = pow(self.area / USUAL_AREA, PRICE_POWER);
-        PRICE.get() * self.area * factor.clamp(1.0 / MOST_PRICE_FACTOR, MOST_PRICE_FACTOR)
-    }
-
     /// The prior on size, while the regions have this mean `area`.
     pub fn sizes(&self, area: f64) -> SizePrior {
         SizePrior::new(self.priors.evenness, area, self.area, self.limits)
@@ -176,4 +189,11 @@ impl Model {
         let channels = self.channels.iter().zip(moments);
         channels.map(move |(prior, (_, scatter))| scatter * prior.a / (n * prior.b))
     }
+}
+
+/// What a superpixel must earn by default, in nats for each of its pixels. The priors follow the
+/// image, so a plain one would otherwise get as many superpixels as a busy one.
+fn usual_price(area: f64, plainness: f64) -> f64 {
+    let by_area = 2.0 / (1.0 + pow(USUAL_AREA / area, AREA_POWER.get()));
+    PRICE.get() * by_area * pow(plainness / USUAL_PLAINNESS, PLAINNESS_POWER.get())
 }

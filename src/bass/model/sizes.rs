@@ -18,6 +18,8 @@ tuned! {
 /// Near a hard limit the cost rises with the square of the area's distance from the point where that
 /// begins, in mean areas, times this many nats for each pixel of the mean area.
 const WALL: f64 = 12.0;
+/// In a sweep, a steeper slope would move every pixel that can move, and fray the borders.
+const STEEPEST_WALL: f32 = 1.5;
 /// It begins this share inside the limit.
 const MARGIN: f64 = 0.15;
 
@@ -90,12 +92,12 @@ impl SizePrior {
             + self.wall * self.excess(n) * self.excess(n)
     }
 
-    /// The derivative of the cost, less a constant.
+    /// The derivative of the cost, less a constant, and limited at the walls.
     #[inline(always)]
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;
         self.evenness * ln(n) + 2.0 * self.giant * n - self.dust / (shifted * shifted)
-            + 2.0 * self.wall * self.excess(n)
+            + at_most(at_least(2.0 * self.wall * self.excess(n), -STEEPEST_WALL), STEEPEST_WALL)
     }
 
     #[inline(always)]

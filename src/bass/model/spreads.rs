@@ -11,6 +11,9 @@ tuned! {
     LIGHTNESS_GAIN = 0.51;
     COLOUR_GAIN = 0.62;
     TEXTURE_GAIN = 0.96;
+    /// Beyond three channels, the first gains and the others lose by this power of their number, or
+    /// the many weak ones would outvote it.
+    CROWDING = 0.18;
     /// An only channel has to tell all the edges, so it counts for more.
     GREY_GAIN = 0.24;
     /// A weak channel is not raised to the level of the strongest: it gets this share of its variance.
@@ -22,6 +25,7 @@ tuned! {
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.15;
 }
+const MOST_PLAINNESS: f64 = 20.0;
 /// The share of the measured variance that is left in a drawing.
 const DRAWING_SHARE: f64 = 0.003;
 /// In CIELAB units, a few steps of fixed point. It is the spread of a blank image.
@@ -37,6 +41,8 @@ pub struct Spread {
     pub expected: f64,
     /// The part of that which the image has.
     pub present: f64,
+    /// How many times more the channel varies over the image than nearby.
+    pub plainness: f64,
 }
 
 impl Spread {
@@ -59,16 +65,20 @@ pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
     };
     let shared =
         SHARED_VARIANCE.get() * variations[..colours].iter().map(typical).fold(0.0, f64::max);
+    let crowding = libm::pow((colours as f64 / 3.0).max(1.0), CROWDING.get());
     let spread = |(channel, variation): (usize, &Variation)| {
         let (gain, shared) = match channel {
             0 if colours == 1 => (GREY_GAIN.get(), shared),
-            0 => (LIGHTNESS_GAIN.get(), shared),
-            _ if channel < colours => (COLOUR_GAIN.get(), shared),
+            0 => (LIGHTNESS_GAIN.get() / crowding, shared),
+            _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
             // Texture is the root of a difference.
             _ => (TEXTURE_GAIN.get(), shared.sqrt()),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
+        let nearby = variation.nearby * (1.0 - variation.flat_share);
         Spread {
+            plainness: ((variation.overall + LEAST_SPREAD) / (nearby + LEAST_SPREAD))
+                .clamp(1.0, MOST_PLAINNESS),
             expected: noise * noise
                 + gain * gain * (typical(variation) + shared)
                 + LEAST_SPREAD * LEAST_SPREAD,

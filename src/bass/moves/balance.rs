@@ -17,7 +17,9 @@ use crate::{Result, memory};
 
 /// In the choice of a pixel, its channels count as at most so many side neighbours. Regions that
 /// grew by colour alone would put out tendrils, whose pixels can never move again.
-const MOST_SAVING: f32 = 1.2;
+const MOST_SAVING: f32 = 2.0;
+/// Each step beyond the first border costs so many, so that the border advances evenly.
+const DEPTH_COST: f32 = 0.15;
 
 /// Which way the pixels flow along a chain, seen from the region that starts it.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,9 +85,9 @@ struct Chains {
 }
 
 impl Chains {
-    fn new(engine: &Engine) -> Result<Self> {
+    fn new(engine: &mut Engine) -> Result<Self> {
+        let (contacts, engine) = (engine.take_contacts()?, &*engine);
         let (Engine { exec, lattice, model, statistics, .. }, count) = (engine, engine.count());
-        let contacts = engine.contacts()?;
         let mut links = memory::with_capacity(2 * contacts.pairs().len())?;
         links.extend(contacts.pairs().flat_map(|[a, b]| [[a, b], [b, a]]));
         links.sort_unstable();
@@ -171,7 +173,7 @@ impl Chains {
     /// Moves up to `most` pixels from one region to the other, the cheapest first. Returns how many.
     fn transfer(&mut self, engine: &mut Engine, [from, to]: [u32; 2], most: i64) -> Result<i64> {
         let Engine { features, lattice, statistics, potts, round, .. } = engine;
-        let offer = |lattice: &Lattice, x: usize, y: usize| {
+        let offer = |lattice: &Lattice, x: usize, y: usize, depth: u32| {
             let rows = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
             let found = (rows[1][x + 1] == from).then(|| Move::to(rows, x, to))??;
             let pixel = &features.row(y)[x * features.quads()..][..features.quads()];
@@ -180,8 +182,9 @@ impl Chains {
             if potts.has_bonds() {
                 potts.add_bonds(&mut savings, found, y);
             }
-            let gain = total(savings).clamp(-MOST_SAVING, MOST_SAVING);
-            Some((sort_key(gain + found.agreement as f32 / AXIAL_AGREEMENT as f32), x, y))
+            let saving = total(savings);
+            let gain = saving / (1.0 + saving.abs() / MOST_SAVING) - DEPTH_COST * depth as f32;
+            Some((sort_key(gain + found.agreement as f32 / AXIAL_AGREEMENT as f32), x, y, depth))
         };
         let ([left, top, right, bottom], other) =
             (self.boxes[from as usize], self.boxes[to as usize]);
@@ -190,11 +193,11 @@ impl Chains {
         let mut offers = BinaryHeap::new();
         for y in top.max(other[1].saturating_sub(1)) as usize..bottom.min(other[3] + 1) as usize {
             offers.try_reserve(columns.len())?;
-            offers.extend(columns.clone().filter_map(|x| offer(lattice, x, y)));
+            offers.extend(columns.clone().filter_map(|x| offer(lattice, x, y, 0)));
         }
         let mut moved = 0;
-        while let Some((_, x, y)) = offers.pop().filter(|_| moved < most) {
-            if offer(lattice, x, y).is_some() {
+        while let Some((_, x, y, depth)) = offers.pop().filter(|_| moved < most) {
+            if offer(lattice, x, y, depth).is_some() {
                 let run = Run { start: x as u32, end: x as u32 + 1, label: from };
                 lattice.row_mut(y)[x] = to;
                 statistics.move_run(features, y, run, to);
@@ -203,7 +206,7 @@ impl Chains {
                 offers.try_reserve(9)?;
                 for y in y.saturating_sub(1)..lattice.height().min(y + 2) {
                     let columns = x.saturating_sub(1)..lattice.width().min(x + 2);
-                    offers.extend(columns.filter_map(|x| offer(lattice, x, y)));
+                    offers.extend(columns.filter_map(|x| offer(lattice, x, y, depth + 1)));
                 }
             }
         }

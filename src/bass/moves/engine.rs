@@ -1,5 +1,6 @@
 //! Labels and their statistics, kept in step through sweeps, splits and merges.
 
+use super::contacts::Contacts;
 use super::costs::Costs;
 use super::lineage::Lineage;
 use super::sweep::Sweep;
@@ -37,6 +38,8 @@ pub struct Engine<'a> {
     pub lineage: Lineage,
     /// The round in progress.
     pub round: Round,
+    /// Kept from one step to the next while no pixel moves.
+    pub(super) contacts: Option<Contacts>,
     tallies: Vec<Tally>,
 }
 
@@ -52,8 +55,18 @@ impl<'a> Engine<'a> {
         let statistics = exec.stage("statistics", count)?;
         let (round, potts) =
             (Round::default(), exec.stage("priors", || Potts::new(exec, &model, features))?);
-        let engine =
-            Self { exec, features, model, potts, lattice, lineage, statistics, round, tallies };
+        let engine = Self {
+            exec,
+            features,
+            model,
+            potts,
+            lattice,
+            lineage,
+            statistics,
+            round,
+            contacts: None,
+            tallies,
+        };
         engine.check();
         Ok(engine)
     }
@@ -87,6 +100,7 @@ impl<'a> Engine<'a> {
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         for _ in 0..times {
+            self.contacts = None;
             let area = self.mean_area(self.count());
             let Self { exec, features, model, potts, lattice, statistics, tallies, round, .. } =
                 self;

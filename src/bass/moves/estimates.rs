@@ -50,10 +50,11 @@ fn places(model: &Model, sizes: SizePrior, size_strength: f32, sums: &[PlaceSums
     let mut places = place_columns(sums);
     let [n, _, _, xx, xy, yy] = &mut places;
     let strength = model.priors.sweep_shape_strength as f32;
+    let blur = model.blur as f32;
     let variance_per_pixel = model.priors.shape_scale as f32 / 12.0;
     for i in 0..BATCH {
         let (pull, share) =
-            (strength * n[i] * variance_per_pixel * n[i], 1.0 / (n[i] + strength * n[i]));
+            ((strength * n[i] * variance_per_pixel + blur) * n[i], 1.0 / (n[i] + strength * n[i]));
         (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
         n[i] = ln(n[i]) - size_strength * sizes.slope(n[i]);
     }

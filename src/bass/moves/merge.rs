@@ -24,7 +24,8 @@ pub struct Goal {
     pub log_alpha: Option<f64>,
     /// They may stop so far above the count, rather than begin another pass.
     pub slack: usize,
-    /// Whether their ranking takes in the prior on borders.
+    /// Whether they look at the borders. If not, they are faster, but blind to an edge map and to
+    /// the pieces' shares.
     pub sees_borders: bool,
     pub pass_share: f64,
     /// If given, each must take in a region below the lower limit, and keep to the upper one.
@@ -59,6 +60,13 @@ struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
+    #[inline(always)]
+    fn allows(&self, pair: [u32; 2]) -> bool {
+        let [a, b] = pair.map(|region| self.hastings.area(region));
+        self.quotas.has_spare(pair[0])
+            && self.areas.is_none_or(|limits| a.min(b) < limits.least && a + b <= limits.most)
+    }
+
     /// Relabels the junctions, drops those that are no more, and ranks the stretches of the rest.
     fn stretches(
         &self,
@@ -67,8 +75,13 @@ impl Ranking<'_> {
         renamed: &[u32],
     ) -> Result<Vec<Vec<Stretch>>> {
         exec.try_map(junctions, |junctions| {
-            let starts = relabel_junctions(junctions, renamed, self.quotas.pieces())?;
+            let mut starts = relabel_junctions(junctions, renamed, self.quotas.pieces())?;
             let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
+            if self.areas.is_some() || !self.quotas.pieces().is_empty() {
+                // These need no rank, but the matching must know that they touch.
+                let refused = starts.extract_if(.., |start| !self.allows(start.pair));
+                ranked.extend(refused.map(|start| Stretch::new(0.0, start).refused_if(true)));
+            }
             let mut borders = Vec::with_capacity(BATCH);
             for starts in starts.chunks(BATCH) {
                 pairs.iter_mut().zip(starts).for_each(|(pair, start)| *pair = start.pair);
@@ -77,15 +90,9 @@ impl Ranking<'_> {
                 if let Some(contacts) = &self.contacts {
                     borders.extend(pairs.iter().map(|&pair| contacts.border(pair)));
                 }
-                let ranks = self.hastings.log_ratios(pairs, &borders);
-                ranked.extend(starts.iter().zip(ranks).map(|(&start, rank)| {
-                    let is_refused = (rank >= self.limit)
-                        | !self.quotas.has_spare(start.pair[0])
-                        | self.areas.is_some_and(|limits| {
-                            let [a, b] = start.pair.map(|region| self.hastings.area(region));
-                            a.min(b) >= limits.least || a + b > limits.most
-                        });
-                    Stretch::new(rank, start).refused_if(is_refused)
+                let ranks = starts.iter().zip(self.hastings.log_ratios(pairs, &borders));
+                ranked.extend(ranks.map(|(&start, rank)| {
+                    Stretch::new(rank, start).refused_if(rank >= self.limit)
                 }));
             }
             Ok(ranked)
@@ -96,20 +103,22 @@ impl Ranking<'_> {
 impl Engine<'_> {
     pub fn merge(&mut self, goal: Goal) -> Result<()> {
         if self.count() > goal.count + goal.slack {
-            // The contacts also tell the pieces apart, and carry the edge map.
-            let needs_contacts =
-                goal.sees_borders || self.features.has_pieces() || self.features.edges.is_some();
+            let needs_contacts = goal.sees_borders;
+            self.contacts.take_if(|_| !needs_contacts);
             let contacts = self
                 .exec
-                .stage("borders", || needs_contacts.then(|| self.contacts()).transpose())?;
+                .stage("borders", || needs_contacts.then(|| self.take_contacts()).transpose())?;
             self.exec.stage("merges", || self.merge_down(goal, contacts))?;
             self.check();
         }
         Ok(())
     }
 
-    pub(super) fn contacts(&self) -> Result<Contacts> {
-        Contacts::find(self.exec, self.features, &self.lattice, &self.model, &self.statistics)
+    pub(super) fn take_contacts(&mut self) -> Result<Contacts> {
+        let Self { exec, features, lattice, model, statistics, contacts, .. } = self;
+        contacts
+            .take()
+            .map_or_else(|| Contacts::find(exec, features, lattice, model, statistics), Ok)
     }
 
     fn merge_down(&mut self, goal: Goal, contacts: Option<Contacts>) -> Result<()> {
@@ -126,13 +135,19 @@ impl Engine<'_> {
                 Some(contacts) => {
                     Quotas::new(contacts, &self.statistics, goal.count, self.model.limits)?
                 }
-                None => Quotas::default(),
+                None => Quotas::of_zones(self.features, &self.lattice, before)?,
             },
             contacts,
             limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
             areas: goal.undersized,
         };
-        let least = goal.count.max(before.saturating_sub(ranking.quotas.total_spare()));
+        let is_loose = |&region: &u32| {
+            ranking.quotas.has_spare(region)
+                && goal.undersized.is_none_or(|limits| ranking.hastings.area(region) < limits.least)
+        };
+        let most_merges =
+            ranking.quotas.total_spare().min((0..before as u32).filter(is_loose).count());
+        let least = goal.count.max(before - most_merges);
         let (mut count, mut all_safe) = (before, false);
         while count > least + goal.slack {
             let stretches = &ranking.stretches(exec, &mut junctions, &renamed)?;
@@ -169,6 +184,13 @@ impl Engine<'_> {
         exec.checkpoint()?;
         let (numbers, _) = sets.into_numbers();
         self.lineage.compact(&numbers);
+        // After slivers, the steps that give each piece its share will need them.
+        if let Some(mut contacts) =
+            ranking.contacts.filter(|_| self.features.has_pieces() && goal.undersized.is_some())
+        {
+            contacts.rename(exec, &numbers, &self.statistics)?;
+            self.contacts = Some(contacts);
+        }
         self.lattice.relabel(exec, &numbers)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::contacts::Contacts;
 use crate::bass::model::AreaLimits;
-use crate::labels::least_labels;
+use crate::image::Features;
+use crate::labels::{Lattice, least_labels};
 use crate::stats::Statistics;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -41,6 +42,21 @@ impl Quotas {
         Ok(Self { pieces, margins: memory::collect(margins)? })
     }
 
+    /// No limits, but for the zones that regions must not leave.
+    pub fn of_zones(features: &Features, lattice: &Lattice, regions: usize) -> Result<Self> {
+        let Some(zones) = &features.zones else { return Ok(Self::default()) };
+        let mut pieces = memory::zeroed(regions + 1)?;
+        for (y, zones) in zones.chunks_exact(features.width).enumerate() {
+            lattice
+                .row(y)
+                .iter()
+                .zip(zones)
+                .for_each(|(&label, &zone)| pieces[regions.min(label as usize)] = zone);
+        }
+        pieces.pop();
+        Ok(Self { pieces, margins: Vec::new() })
+    }
+
     pub fn try_clone(&self) -> Result<Self> {
         Ok(Self { pieces: memory::copy(&self.pieces)?, margins: memory::copy(&self.margins)? })
     }
@@ -51,7 +67,11 @@ impl Quotas {
 
     #[inline(always)]
     fn margins(&self, region: u32) -> [i32; 2] {
-        self.pieces.get(region as usize).map_or([1; 2], |&piece| self.margins[piece as usize])
+        if self.margins.is_empty() {
+            [1; 2]
+        } else {
+            self.margins[self.pieces[region as usize] as usize]
+        }
     }
 
     /// Whether the region's piece may lose one more.
@@ -71,15 +91,15 @@ impl Quotas {
     /// Books that the region's piece has gained or lost regions.
     #[inline(always)]
     pub fn book(&mut self, region: u32, change: i32) {
-        if let Some(&piece) = self.pieces.get(region as usize) {
-            let [spare, room] = &mut self.margins[piece as usize];
+        if !self.margins.is_empty() {
+            let [spare, room] = &mut self.margins[self.pieces[region as usize] as usize];
             (*spare, *room) = (*spare + change, *room - change);
         }
     }
 
     /// How many merges the pieces allow in all.
     pub fn total_spare(&self) -> usize {
-        match self.pieces.is_empty() {
+        match self.margins.is_empty() {
             true => usize::MAX,
             false => self.margins.iter().map(|&[spare, _]| spare.max(0) as usize).sum(),
         }

@@ -10,6 +10,7 @@ impl Engine<'_> {
     /// Leaves out these (x, y), and gives each piece that remains a label of its own.
     /// Any hole that this makes holds a left-out pixel.
     pub fn leave_out(&mut self, pixels: &[Vec<[u32; 2]>]) -> Result<()> {
+        self.contacts = None;
         self.exec.stage("gaps", || {
             for band in pixels {
                 self.exec.checkpoint()?;

@@ -47,8 +47,12 @@ impl Engine<'_> {
             return self.split(lacking).map(|()| lacking > 0);
         }
         self.exec.stage("splits", || {
-            let mut quotas =
-                Quotas::new(&self.contacts()?, &self.statistics, count, self.model.limits)?;
+            let contacts = self.take_contacts()?;
+            let mut quotas = Quotas::new(&contacts, &self.statistics, count, self.model.limits)?;
+            self.contacts = Some(contacts);
+            if lacking == 0 && !(0..self.count() as u32).any(|region| quotas.is_short(region)) {
+                return Ok(false);
+            }
             let ridges = Ridge::of_regions(self)?;
             let mut promises = self.promises(&ridges)?;
             promises.retain(|&(_, region)| lacking > 0 || quotas.is_short(region));
@@ -196,6 +200,7 @@ impl Engine<'_> {
     fn apply<'a>(&mut self, splits: impl Iterator<Item = &'a Split> + Clone) -> Result<()> {
         let (before, added) =
             (self.count(), splits.clone().map(|entry| entry.1.new_parts).sum::<usize>());
+        self.contacts.take_if(|_| added > 0);
         self.statistics.resize(before + added)?;
         let mut first = before;
         for (turn, (region, proposal)) in splits.enumerate() {

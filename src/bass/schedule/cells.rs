@@ -7,60 +7,42 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::links::{Links, NEVER, Rule};
 use super::pyramid::Layer;
 use crate::bass::Model;
 use crate::bass::math::at_most;
 use crate::bass::moves::{Lineage, Partition};
-use crate::bass::tuned::tuned;
-use crate::exec::{Executor, Vectors};
-use crate::image::{Features, Quad, UNIT};
+use crate::exec::Executor;
+use crate::image::Quad;
 use crate::labels::{Lattice, NONE};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-tuned! {
-    /// Squared differences far below this many expected variances are decided by lot.
-    LOT = 0.15;
-    /// A link across an edge of strength 1 costs so many expected variances.
-    CELL_EDGE = 500.0;
-}
 const STRIP_ROWS: usize = 48;
 /// A pass makes the groups about so many times as large, if all take part.
 const GROWTH: f64 = 3.7;
 /// Only groups below this share of the wanted area take part.
 const SMALL: f64 = 0.6;
-/// The cost of a link that may not be made.
-const NEVER: f32 = f32::MAX;
 
 /// Cells with a mean of about `area` pixels.
 pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result<Partition> {
     let (height, width) = (layer.features.height, layer.features.width);
     let rows = height.div_ceil(height.div_ceil(STRIP_ROWS));
-    let mut weights = vec![[0.0; 4]; layer.features.quads()];
-    for (weight, prior) in weights.as_flattened_mut().iter_mut().zip(&model.channels) {
-        *weight = 1.0 / (prior.expected_variance() as f32 * UNIT * UNIT);
-    }
-    let rule = Rule {
-        features: &layer.features,
-        edge_cost: (CELL_EDGE.get() * model.priors.edge_strength / 510.0) as f32,
-        vectors: exec.vectors(),
-        weights,
-        lot: LOT.get() as f32,
-        small: (SMALL * area) as f32,
-    };
+    let (rule, vectors) = (Rule::new(&layer.features, model), exec.vectors());
+    let small = (SMALL * area) as f32;
     let passes = (libm::log(area) / libm::log(GROWTH) - 0.1).ceil() as usize;
     let strips = exec.try_map((0..height).step_by(rows), |top| {
         let mut strip = Strip::new(layer, top..height.min(top + rows))?;
         for pass in 0..passes {
-            rule.vectors.run(
+            vectors.run(
                 #[inline(always)]
-                || match rule.weights.len() {
-                    1 => strip.grow(&rule, pass == 0, 1),
-                    quads => strip.grow(&rule, pass == 0, quads),
+                || match layer.features.quads() {
+                    1 => strip.grow(&rule, (pass > 0).then_some(small), 1),
+                    quads => strip.grow(&rule, (pass > 0).then_some(small), quads),
                 },
             )?;
         }
-        rule.vectors.run(
+        vectors.run(
             #[inline(always)]
             || strip.finish(),
         )
@@ -77,17 +59,6 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
             .for_each(|(label, cell)| *label = cell.saturating_add(firsts[y / rows]));
     })?;
     Ok(Partition { lattice, lineage: Lineage::founded(count as usize)? })
-}
-
-struct Rule<'a> {
-    features: &'a Features,
-    /// The cost of a link for each step of the edge map at either end.
-    edge_cost: f32,
-    vectors: Vectors,
-    /// What turns each channel's squared difference into expected variances.
-    weights: Vec<[f32; 4]>,
-    lot: f32,
-    small: f32,
 }
 
 /// Some rows, with an empty row above and below them and an empty column between them.
@@ -124,18 +95,14 @@ impl<'a> Strip<'a> {
         })
     }
 
+    /// Joins the pixels, or in a later pass the groups below a `small` area.
     #[inline(always)]
-    fn grow(&mut self, rule: &Rule, is_first: bool, quads: usize) -> Result<()> {
-        if is_first {
-            return self.join_pixels(rule, quads);
-        }
-        if self.areas.is_empty() {
-            self.sum_up(quads)?;
-        }
-        let numbers = self.join_groups(rule, quads)?;
+    fn grow(&mut self, rule: &Rule, small: Option<f32>, quads: usize) -> Result<()> {
+        let Some(small) = small else { return self.join_pixels(rule, quads) };
+        self.sum_up(quads)?;
+        let numbers = self.join_groups(rule, small, quads)?;
         let last = numbers.len() - 1;
         self.groups.iter_mut().for_each(|group| *group = numbers[last.min(*group as usize)]);
-        self.areas.clear();
         Ok(())
     }
 
@@ -143,7 +110,7 @@ impl<'a> Strip<'a> {
     #[inline(always)]
     fn join_pixels(&mut self, rule: &Rule, quads: usize) -> Result<()> {
         let (stride, width, features) = (self.stride, self.stride - 1, &*self.layer.features);
-        let mut costs = Costs::new(width)?;
+        let mut costs = Links::new(width)?;
         let (mut least, mut least_above): (Vec<f32>, Vec<f32>) =
             (memory::zeroed(stride)?, memory::zeroed(stride)?);
         let mut links: Vec<[bool; 2]> = memory::zeroed(width)?;
@@ -153,7 +120,7 @@ impl<'a> Strip<'a> {
             let (above, own) = self.groups[row * stride..].split_at_mut(stride);
             let pixels = [features.row(y), features.row((y + 1).min(features.height - 1))];
             costs.advance(rule, y, [&own[..stride], &own[stride..]], pixels, quads);
-            let Costs { across, up, down } = &costs;
+            let Links { across, up, down } = &costs;
             let (left, right, up, down) =
                 (&across[..width], &across[1..=width], &up[..width], &down[..width]);
             for x in 0..width {
@@ -219,7 +186,7 @@ impl<'a> Strip<'a> {
     /// Joins each small group to the neighbour for which the squared difference of their means,
     /// times the area of their union, is least.
     #[inline(always)]
-    fn join_groups(&mut self, rule: &Rule, quads: usize) -> Result<Vec<u32>> {
+    fn join_groups(&mut self, rule: &Rule, small: f32, quads: usize) -> Result<Vec<u32>> {
         let (stride, width, count) = (self.stride, self.stride - 1, self.count);
         let mut means: Vec<Quad> = memory::zeroed((count + 1) * quads)?;
         for ((means, sums), &area) in
@@ -231,7 +198,7 @@ impl<'a> Strip<'a> {
                 *mean = sums.map(|sum| (sum as f32 * share + 12_582_912.0).to_bits() as i16);
             }
         }
-        let mut costs = Costs::new(width)?;
+        let mut costs = Links::new(width)?;
         let mut pixels: [Vec<Quad>; 2] =
             [memory::zeroed(width * quads)?, memory::zeroed(width * quads)?];
         let mut areas: [Vec<u32>; 2] = [memory::zeroed(width)?, memory::zeroed(width)?];
@@ -283,8 +250,7 @@ impl<'a> Strip<'a> {
         }
         let areas = std::mem::take(&mut self.areas);
         let joins = (0..count as u32).zip(best).zip(areas).map(|((group, best), area)| {
-            let joins =
-                (f32::from_bits((best >> 32) as u32) < NEVER) & ((area as f32) < rule.small);
+            let joins = (f32::from_bits((best >> 32) as u32) < NEVER) & ((area as f32) < small);
             [group, select_unpredictable(joins, best as u32, group)]
         });
         self.unite(count, joins)
@@ -325,110 +291,5 @@ impl<'a> Strip<'a> {
             before = old;
         }
         Ok((self.groups, len))
-    }
-}
-
-/// The costs of the links of one row's pixels.
-struct Costs {
-    /// To the left of each pixel, and to the right of the last.
-    across: Vec<f32>,
-    up: Vec<f32>,
-    down: Vec<f32>,
-}
-
-impl Costs {
-    fn new(width: usize) -> Result<Self> {
-        let never = || memory::filled(width + 1, NEVER);
-        Ok(Self { across: never()?, up: never()?, down: never()? })
-    }
-
-    /// Moves on to row `y`, given its groups and channels and those of the row below.
-    #[inline(always)]
-    fn advance(
-        &mut self,
-        rule: &Rule,
-        y: usize,
-        [own, below]: [&[u32]; 2],
-        pixels: [&[Quad]; 2],
-        quads: usize,
-    ) {
-        std::mem::swap(&mut self.up, &mut self.down);
-        let width = self.down.len() - 1;
-        let across = (&mut self.across[1..width], &own[1..], &pixels[0][quads..]);
-        for (step, (costs, others, theirs)) in
-            [(1, across), (width, (&mut self.down[..width], below, pixels[1]))]
-        {
-            draw_lots(costs, rule.lot, (2 * y + usize::from(step == width)) as u32);
-            for (quad, &weights) in rule.weights[..quads].iter().enumerate() {
-                add_squares(
-                    costs,
-                    [&pixels[0][quad..], theirs.get(quad..).unwrap_or_default()],
-                    weights,
-                    quads,
-                );
-            }
-            for (cost, (&own, &other)) in costs.iter_mut().zip(own.iter().zip(others)) {
-                let is_closed = (own == other) | (own.max(other) == NONE);
-                *cost = f32::from_bits(
-                    cost.to_bits().max(NEVER.to_bits() & u32::from(is_closed).wrapping_neg()),
-                );
-            }
-            let (first, other) = (y * width, y * width + step);
-            if let Some(edges) = &rule.features.edges {
-                for (cost, (&a, &b)) in costs
-                    .iter_mut()
-                    .zip(edges[first..].iter().zip(&edges[other.min(edges.len())..]))
-                {
-                    *cost += rule.edge_cost * (f32::from(a) + f32::from(b));
-                }
-            }
-            if let Some(zones) = &rule.features.zones {
-                for (cost, (a, b)) in costs
-                    .iter_mut()
-                    .zip(zones[first..].iter().zip(&zones[other.min(zones.len())..]))
-                {
-                    *cost = if a == b { *cost } else { NEVER };
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn weigh_by_area(&mut self, [own, below]: [&[u32]; 2]) {
-        for (costs, others) in [(&mut self.across[1..], &own[1..]), (&mut self.down[..], below)] {
-            for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
-                *cost = at_most(*cost * (a + b).max(1) as i32 as f32, NEVER);
-            }
-        }
-    }
-}
-
-/// Sets each cost to a number from `scale` to twice that, which depends on its place and `salt`.
-#[inline(always)]
-fn draw_lots(costs: &mut [f32], scale: f32, salt: u32) {
-    for (x, cost) in costs.iter_mut().enumerate() {
-        let bits = (x as u32 ^ salt.wrapping_mul(0x85EB_CA6B)).wrapping_mul(0x9E37_79B9);
-        let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
-        *cost = scale * f32::from_bits(bits >> 9 | 1f32.to_bits());
-    }
-}
-
-/// Adds the weighted squared differences of every `quads`-th quad.
-#[inline(always)]
-fn add_squares(costs: &mut [f32], [ours, theirs]: [&[Quad]; 2], weights: [f32; 4], quads: usize) {
-    let add = |cost: &mut f32, a: &Quad, b: &Quad| {
-        // Lanes taken from whole words need fewer shuffles than lanes read one by one.
-        let [a, b]: [[i32; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
-        for (lane, weight) in weights.into_iter().enumerate() {
-            let shift = if (lane % 2 == 0) == cfg!(target_endian = "little") { 16 } else { 0 };
-            let difference = ((a[lane / 2] << shift >> 16) - (b[lane / 2] << shift >> 16)) as f32;
-            *cost += difference * difference * weight;
-        }
-    };
-    // The compiler vectorises only the loop without a step.
-    let pairs = ours.iter().zip(theirs);
-    match quads {
-        1 => costs.iter_mut().zip(pairs).for_each(|(cost, (a, b))| add(cost, a, b)),
-        _ => costs.iter_mut().zip(pairs.step_by(quads)).for_each(|(cost, (a, b))| add(cost, a, b)),
     }
 }

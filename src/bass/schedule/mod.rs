@@ -7,6 +7,7 @@
 
 mod cells;
 mod gaps;
+mod links;
 mod pyramid;
 mod reduction;
 mod rounds;

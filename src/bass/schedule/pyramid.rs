@@ -82,17 +82,25 @@ impl Layer<'_> {
     }
 
     /// Each label of the next coarser layer, spread over its block. Pixels of another zone than
-    /// their block's become new regions.
+    /// their block's take a neighbouring block's label, or else become new regions.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
         if let Some(zones) = &self.features.zones {
             let (width, count) = (self.features.width, coarse.lineage.0.len() as u32);
             return self.adopt(exec, &coarse.lineage, |y, row| {
-                let (own, first) =
-                    (&zones[y * width..][..width], &zones[y / 2 * 2 * width..][..width]);
-                let labels = coarse.lattice.row(y / 2);
+                let zones_of = |y: usize| &zones[y * width..][..width];
+                let (own, labels) = (zones_of(y), coarse.lattice.row(y / 2));
+                let blocks = [y / 2, y.div_ceil(2).min(coarse.lattice.height() - 1)];
+                let blocks = blocks.map(|y| (zones_of(2 * y), coarse.lattice.row(y)));
                 for (x, label) in row.iter_mut().enumerate() {
-                    *label =
-                        if own[x] == first[x / 2 * 2] { labels[x / 2] } else { count + own[x] };
+                    *label = labels[x / 2];
+                    if own[x] != blocks[0].0[x / 2 * 2] {
+                        let next = x.div_ceil(2).min(labels.len() - 1);
+                        let beside = [(blocks[0], next), (blocks[1], x / 2), (blocks[1], next)];
+                        let offers =
+                            beside.into_iter().filter(|&((zones, _), at)| zones[2 * at] == own[x]);
+                        let mut offers = offers.map(|((_, labels), at)| labels[at]);
+                        *label = offers.find(|&label| label != NONE).unwrap_or(count + own[x]);
+                    }
                 }
             });
         }

@@ -20,7 +20,7 @@ tuned! {
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
     /// The most merges of a pass in the last round, as a share of the regions.
-    LAST_PASS = 0.15;
+    LAST_PASS = 0.18;
     /// A cell has at least so many pixels of the full image, or it would not repay its cost.
     LEAST_CELL = 18.0;
 }
@@ -33,6 +33,10 @@ const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
 /// With fewer cells to a superpixel, one round of merges does.
 const LEAST_STAGED_SURPLUS: f64 = 3.3;
+/// With more channels, reading the bands takes so long that twice the cells add little time.
+const MANY_CHANNELS: usize = 12;
+/// With so many times the planned cells, many must be specks.
+const CROWDED: f64 = 1.3;
 /// A superpixel starts with at least so many cells, as long as these keep a few pixels.
 const LEAST_SURPLUS: f64 = 2.0;
 const FEW_PIXELS: f64 = 3.0;
@@ -42,6 +46,9 @@ const TONE_GROWTH: usize = 16;
 const MOST_TONE_ROUNDS: usize = 5;
 /// What the rim of a mask or a zone cuts off is a sliver if it has less than this share of the mean area.
 const SLIVER_SHARE: f64 = 0.06;
+/// Sweeps alternate with balancing while this share of the pixels breaches the limits on area.
+const FAR_FROM_LIMITS: f64 = 0.003;
+const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How often the regions that cannot be balanced are exchanged for others.
 const MOST_LIMIT_ROUNDS: usize = 4;
 /// The rounds that improve a given label map, and the share of the regions that each splits.
@@ -110,17 +117,25 @@ impl<'a> Plan<'a> {
             (full_area / LEAST_CELL.get()).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
         let surplus =
             (SURPLUS.get() * pow((area / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
+        let surplus = match layer.features.channels > MANY_CHANNELS {
+            true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
+            false => surplus,
+        };
         let model = self.model(layer);
         let cells = self.exec.stage("cells", || cells(self.exec, layer, &model, area / surplus))?;
         let mut engine = Engine::new(self.exec, &layer.features, model, cells)?;
-        let surplus = (engine.count() as f64 / self.target.max(1) as f64).max(1.0);
+        let (planned, surplus) =
+            (surplus, (engine.count() as f64 / self.target.max(1) as f64).max(1.0));
         let is_staged = surplus > LEAST_STAGED_SURPLUS;
         if is_staged {
             let [first, second] = [FIRST_POWER, SECOND_POWER].map(|power| {
                 Goal::about((pow(surplus, power.get()) * self.target as f64) as usize)
             });
-            // The cells have only just been chosen by their borders.
-            self.merge(&mut engine, Goal { sees_borders: false, ..first })?;
+            // The cells have only just been chosen by their borders. So these matter only with an edge
+            // map, or if so many cells are specks that the rest must be protected.
+            let is_crowded = layer.features.has_pieces() && surplus > CROWDED * planned;
+            let sees_borders = is_crowded || layer.features.edges.is_some();
+            self.merge(&mut engine, Goal { sees_borders, ..first })?;
             engine.sweep(1)?;
             self.merge(&mut engine, second)?;
         }
@@ -170,8 +185,8 @@ impl<'a> Plan<'a> {
     }
 
     /// Merges the regions below this `share` of the mean area wherever the model favours that even
-    /// if a region costs nothing. The count may fall below the target.
-    fn merge_slivers(&self, engine: &mut Engine, share: f64) -> Result<()> {
+    /// if a region costs nothing. They stop at `count`.
+    fn merge_slivers(&self, engine: &mut Engine, share: f64, count: usize) -> Result<()> {
         let model = engine.model();
         let least = (share * model.area).ceil() as usize;
         if engine.statistics().places.iter().all(|place| place.n as usize >= least) {
@@ -179,7 +194,7 @@ impl<'a> Plan<'a> {
         }
         let (log_alpha, undersized) =
             (Some(model.vagueness()), Some(AreaLimits { least, ..model.limits }));
-        engine.merge(Goal { log_alpha, undersized, ..Goal::exactly(1) })
+        engine.merge(Goal { log_alpha, undersized, ..Goal::exactly(count) })
     }
 
     /// Splits and merges to the target, and gives each piece its share of it.
@@ -192,8 +207,18 @@ impl<'a> Plan<'a> {
 
     /// Where the shapes defeat balancing even after some exchanges, the count gives way.
     fn meet_limits(&self, engine: &mut Engine) -> Result<()> {
+        if !self.settings.limits.are_set() {
+            return Ok(());
+        }
+        // Moving many pixels leaves ragged borders, so sweeps smooth them on the way.
+        for _ in 0..MOST_SMOOTHING_ROUNDS {
+            if engine.breaches().iter().sum::<i64>() as f64 > FAR_FROM_LIMITS * self.pixels as f64 {
+                engine.balance()?;
+                engine.sweep(2)?;
+            }
+        }
         for round in 0..=MOST_LIMIT_ROUNDS {
-            if !self.settings.limits.are_set() || engine.balance()? {
+            if engine.balance()? {
                 break;
             }
             engine.merge(Goal { undersized: Some(self.settings.limits), ..Goal::exactly(1) })?;
@@ -215,7 +240,7 @@ impl<'a> Plan<'a> {
             if freed == 0.0 {
                 break;
             }
-            self.merge_slivers(engine, 1.0)?;
+            self.merge_slivers(engine, 1.0, 1)?;
             self.meet_count(engine)?;
             if before - engine.scatter() < freed / 2.0 {
                 break;
@@ -234,17 +259,23 @@ impl<'a> Plan<'a> {
             engine = self.engine(fine, fine.enlarge(self.exec, engine.into_parts().0)?)?;
             engine.round = round;
             if fine.features.zones.is_some() {
-                self.merge_slivers(&mut engine, SLIVER_SHARE)?;
+                self.merge_slivers(&mut engine, SLIVER_SHARE, self.target)?;
             }
-            engine.sweep(if fine.level > 0 { 2 } else { 1 })?;
+            engine.sweep(if fine.level > 0 { 2 } else { 0 })?;
         }
+        // With gaps, the pieces that share the count are not known until they reopen.
+        let has_gaps = layers[0].gaps.is_some();
+        if !has_gaps {
+            self.meet_count(&mut engine)?;
+        }
+        engine.sweep(usize::from(layers.len() > 1))?;
         self.sharpen(&mut engine)?;
         engine.sweep(1)?;
-        if layers[0].gaps.is_some() {
+        if has_gaps {
             layers[0].reopen_gaps(&mut engine)?;
-            self.merge_slivers(&mut engine, SLIVER_SHARE)?;
+            self.merge_slivers(&mut engine, SLIVER_SHARE, 1)?;
+            self.meet_count(&mut engine)?;
         }
-        self.meet_count(&mut engine)?;
         self.meet_limits(&mut engine)?;
         self.history.push(engine.end_round());
         let (Partition { lattice, lineage }, statistics) = engine.into_parts();

@@ -1,0 +1,142 @@
+//! What it costs to put two neighbouring pixels into one cell.
+
+use crate::bass::Model;
+use crate::bass::math::at_most;
+use crate::bass::tuned::tuned;
+use crate::image::{Features, Quad, UNIT};
+use crate::labels::NONE;
+use crate::{Result, memory};
+
+tuned! {
+    /// Squared differences far below this many expected variances are decided by lot.
+    LOT = 0.15;
+    /// A link across an edge of strength 1 costs so many expected variances.
+    CELL_EDGE = 500.0;
+}
+/// The cost of a link that may not be made.
+pub const NEVER: f32 = f32::MAX;
+
+pub struct Rule<'a> {
+    features: &'a Features,
+    /// What turns each channel's squared difference into expected variances.
+    weights: Vec<[f32; 4]>,
+    lot: f32,
+    /// The cost of a link for each step of the edge map at either end.
+    edge_cost: f32,
+}
+
+impl<'a> Rule<'a> {
+    pub fn new(features: &'a Features, model: &Model) -> Self {
+        let mut weights = vec![[0.0; 4]; features.quads()];
+        for (weight, prior) in weights.as_flattened_mut().iter_mut().zip(&model.channels) {
+            *weight = 1.0 / (prior.expected_variance() as f32 * UNIT * UNIT);
+        }
+        let edge_cost = (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32;
+        Self { features, weights, lot: LOT.get() as f32, edge_cost }
+    }
+}
+
+/// The costs of the links of one row's pixels.
+pub struct Links {
+    /// To the left of each pixel, and to the right of the last.
+    pub across: Vec<f32>,
+    pub up: Vec<f32>,
+    pub down: Vec<f32>,
+}
+
+impl Links {
+    pub fn new(width: usize) -> Result<Self> {
+        let never = || memory::filled(width + 1, NEVER);
+        Ok(Self { across: never()?, up: never()?, down: never()? })
+    }
+
+    /// Moves on to row `y`, given its groups and channels and those of the row below.
+    #[inline(always)]
+    pub fn advance(
+        &mut self,
+        rule: &Rule,
+        y: usize,
+        [own, below]: [&[u32]; 2],
+        pixels: [&[Quad]; 2],
+        quads: usize,
+    ) {
+        std::mem::swap(&mut self.up, &mut self.down);
+        let width = self.down.len() - 1;
+        let across = (&mut self.across[1..width], &own[1..], &pixels[0][quads..]);
+        for (step, (costs, others, theirs)) in
+            [(1, across), (width, (&mut self.down[..width], below, pixels[1]))]
+        {
+            draw_lots(costs, rule.lot, (2 * y + usize::from(step == width)) as u32);
+            for (quad, &weights) in rule.weights[..quads].iter().enumerate() {
+                add_squares(
+                    costs,
+                    [&pixels[0][quad..], theirs.get(quad..).unwrap_or_default()],
+                    weights,
+                    quads,
+                );
+            }
+            for (cost, (&own, &other)) in costs.iter_mut().zip(own.iter().zip(others)) {
+                let is_closed = (own == other) | (own.max(other) == NONE);
+                *cost = f32::from_bits(
+                    cost.to_bits().max(NEVER.to_bits() & u32::from(is_closed).wrapping_neg()),
+                );
+            }
+            let (first, other) = (y * width, y * width + step);
+            if let Some(edges) = &rule.features.edges {
+                for (cost, (&a, &b)) in costs
+                    .iter_mut()
+                    .zip(edges[first..].iter().zip(&edges[other.min(edges.len())..]))
+                {
+                    *cost += rule.edge_cost * (f32::from(a) + f32::from(b));
+                }
+            }
+            if let Some(zones) = &rule.features.zones {
+                for (cost, (a, b)) in costs
+                    .iter_mut()
+                    .zip(zones[first..].iter().zip(&zones[other.min(zones.len())..]))
+                {
+                    *cost = if a == b { *cost } else { NEVER };
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn weigh_by_area(&mut self, [own, below]: [&[u32]; 2]) {
+        for (costs, others) in [(&mut self.across[1..], &own[1..]), (&mut self.down[..], below)] {
+            for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
+                *cost = at_most(*cost * (a + b).max(1) as i32 as f32, NEVER);
+            }
+        }
+    }
+}
+
+/// Sets each cost to a number from `scale` to twice that, which depends on its place and `salt`.
+#[inline(always)]
+fn draw_lots(costs: &mut [f32], scale: f32, salt: u32) {
+    for (x, cost) in costs.iter_mut().enumerate() {
+        let bits = (x as u32 ^ salt.wrapping_mul(0x85EB_CA6B)).wrapping_mul(0x9E37_79B9);
+        let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
+        *cost = scale * f32::from_bits(bits >> 9 | 1f32.to_bits());
+    }
+}
+
+/// Adds the weighted squared differences of every `quads`-th quad.
+#[inline(always)]
+fn add_squares(costs: &mut [f32], [ours, theirs]: [&[Quad]; 2], weights: [f32; 4], quads: usize) {
+    let add = |cost: &mut f32, a: &Quad, b: &Quad| {
+        // Lanes taken from whole words need fewer shuffles than lanes read one by one.
+        let [a, b]: [[i32; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
+        for (lane, weight) in weights.into_iter().enumerate() {
+            let shift = if (lane % 2 == 0) == cfg!(target_endian = "little") { 16 } else { 0 };
+            let difference = ((a[lane / 2] << shift >> 16) - (b[lane / 2] << shift >> 16)) as f32;
+            *cost += difference * difference * weight;
+        }
+    };
+    // The compiler vectorises only the loop without a step.
+    let pairs = ours.iter().zip(theirs);
+    match quads {
+        1 => costs.iter_mut().zip(pairs).for_each(|(cost, (a, b))| add(cost, a, b)),
+        _ => costs.iter_mut().zip(pairs.step_by(quads)).for_each(|(cost, (a, b))| add(cost, a, b)),
+    }
+}
