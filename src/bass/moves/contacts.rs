@@ -14,7 +14,7 @@ use crate::{Result, memory};
 
 const CACHE: usize = 1024;
 /// Slots of the index for each contact, at least.
-const SLACK: usize = 2;
+const SLACK: usize = 3;
 
 /// The sums wrap around, as they must to be the same in any order. Only a border of some million
 /// pixels gets that far.
@@ -67,14 +67,17 @@ impl Contacts {
         statistics: &Statistics,
     ) -> Result<Self> {
         let (vectors, texture) = (exec.vectors(), features.texture());
+        // The usual case gets code of its own.
+        let is_usual =
+            features.quads() == 1 && features.edges.is_none() && features.zones.is_none();
         let bands = exec.try_map(exec.ranges(features.height, 2 * features.width), |rows| {
             let mut counter = Counter::new(texture.unwrap_or(0))?;
             for y in rows {
                 vectors.run(
                     #[inline(always)]
-                    || match features.edges.is_some() || features.zones.is_some() {
-                        true => counter.add_row::<true>(features, lattice, y),
-                        false => counter.add_row::<false>(features, lattice, y),
+                    || match is_usual {
+                        true => counter.add_row::<false>(features, lattice, y, 1),
+                        false => counter.add_row::<true>(features, lattice, y, features.quads()),
                     },
                 )?;
             }
@@ -201,8 +204,9 @@ impl Counter {
         features: &Features,
         lattice: &Lattice,
         y: usize,
+        quads: usize,
     ) -> Result<()> {
-        let (width, lanes, texture) = (features.width, 4 * features.quads(), self.texture);
+        let (width, lanes, texture) = (features.width, 4 * quads, self.texture.min(4 * quads - 1));
         let Self { cache, evicted, .. } = self;
         evicted.try_reserve(2 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
