@@ -7,6 +7,7 @@ followed.
 pip install pillow scikit-image
 """
 
+import time
 from typing import NamedTuple
 
 import bsds
@@ -53,10 +54,14 @@ METHODS = {
 
 def main() -> None:
     parser = bsds.parser(__doc__)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     cases = [Case(*photo, edge_map(photo.truths)) for photo in bsds.photographs(arguments)]
-    times = milliseconds(METHODS, cases, arguments.repeats)
+    # Turns on each photograph, and by the processor's clock, so that other load matters little.
+    turns = [
+        milliseconds(METHODS, [case], arguments.repeats, 0, time.process_time) for case in cases
+    ]
+    times = {name: np.mean([turn[name] for turn in turns]) for name in METHODS}
     print("| | Count | Undersegmentation error | ms | Against plain |\n|---|---|---|---|---|")
     for name, method in METHODS.items():
         scores = [bass_rs.metrics.evaluate(method(case), case.truths) for case in cases]

@@ -29,10 +29,13 @@ membranes = np.clip(0.1 + walls + 0.08 * smooth_noise(1), 0, 1)
 
 
 def neurons(labels: np.ndarray) -> np.ndarray:
-    graph = bass_rs.region_graph(labels, edges=membranes)
-    first, second = graph.edges[graph.border_strengths < 0.3].T
-    links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(graph.ids),) * 2)
-    return sparse.csgraph.connected_components(links, directed=False)[1][labels]
+    """Join the weakest borders first, so that doubtful ones are judged over a greater length."""
+    for threshold in np.linspace(0.15, 0.4, 11):
+        graph = bass_rs.region_graph(labels, edges=membranes)
+        first, second = graph.edges[graph.border_strengths < threshold].T
+        links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(graph.ids),) * 2)
+        labels = sparse.csgraph.connected_components(links, directed=False)[1][labels]
+    return labels
 
 
 print(f"truth: {truth.max()} neurons")
