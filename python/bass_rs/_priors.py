@@ -76,7 +76,7 @@ class Priors:
     sweep_shape_strength: float = 0.05
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
-    potts: float = 0.27
+    potts: float = 0.17
     evenness: float = 0.058
     edge_strength: float = 1.0
     log_alpha: float | None = None

@@ -10,7 +10,7 @@ use crate::stats::Statistics;
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.5;
+    REDUCED_POTTS = 0.8;
     /// There the first channel's expected variance is so many times what is measured.
     REDUCED_LIGHTNESS = 1.5;
     /// See `Model::blur`.
@@ -76,7 +76,7 @@ impl Default for Priors {
             sweep_shape_strength: 0.05,
             mean_strength: 1e-5,
             weight_strength: 100.0,
-            potts: 0.27,
+            potts: 0.17,
             evenness: 0.058,
             edge_strength: 1.0,
             log_alpha: None,
