@@ -1,6 +1,7 @@
-"""How well `track` keeps ids, and what it costs: ``python benches/video.py BSDS500``."""
+"""The ids of `track` under synthetic motion: ``python benches/video.py BSDS500``."""
 
 import itertools
+import time
 from collections import deque
 
 import numpy as np
@@ -27,8 +28,8 @@ def error(labels: np.ndarray, truths: list[np.ndarray]) -> float:
 
 
 TIMED = {
-    "track": lambda frames: deque(bass_rs.track(frames), maxlen=0),
-    "fresh": lambda frames: deque(map(bass_rs.segment, frames), maxlen=0),
+    "track": lambda frames: deque(bass_rs.track(frames, threads=1), maxlen=0),
+    "fresh": lambda frames: [bass_rs.segment(frame, threads=1) for frame in frames],
 }
 
 
@@ -40,7 +41,7 @@ def main() -> None:
     for (image, truths), (other, other_truths) in itertools.pairwise(wide):
         still = [noisy(image, rng) for _ in range(12)]
         pan = [window(image, frame) for frame in range(PAN + 1)]
-        kept, panned = list(bass_rs.track(still)), list(bass_rs.track(pan))
+        kept, panned = list(bass_rs.track(still, threads=1)), list(bass_rs.track(pan, threads=1))
         *_, after_cut = bass_rs.track(still[:3] + [other] * 4)
         last_truths = [window(truth, PAN) for truth in truths]
         row = {
@@ -54,7 +55,7 @@ def main() -> None:
             "error after a cut, fresh": error(bass_rs.segment(other), other_truths),
         }
         for name, frames in (("still", still * 3), ("pan", pan[:36])):
-            times = milliseconds(TIMED, [frames], repeats=3)
+            times = milliseconds(TIMED, [frames], repeats=2, clock=time.process_time)
             row[f"time against fresh, {name}"] = times["track"] / times["fresh"]
         rows.append(row)
     for name in rows[0]:

@@ -76,3 +76,16 @@ def test_polygons_cover_exactly_the_data_of_a_geotiff(tmp_path):
             np.testing.assert_allclose(mean, bands[:, inside].mean(1))
             covered += inside
     np.testing.assert_array_equal(covered, ~bands.mask.any(0))
+
+
+def test_the_tint_stays_on_the_marked_object(tmp_path):
+    run("track_video.py", tmp_path, "av")
+    import av
+
+    with av.open(tmp_path / "out/tinted.mp4") as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+    assert len(frames) == 30
+    tinted = frames[-1][..., 1] > frames[-1][..., 0].astype(int) + 40
+    y, x = np.indices(tinted.shape)
+    face = ((x - 356) / 65) ** 2 + ((y - 265) / 80) ** 2 < 1
+    assert (tinted & face).sum() > 0.6 * (tinted | face).sum()

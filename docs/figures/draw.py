@@ -80,8 +80,13 @@ def sampling() -> None:
 
 
 def video() -> None:
-    frames = [reduced(data.coffee())[:, left : left + 300] for left in range(0, 121, 4)]
-    maps = list(bass_rs.track(frames, 120))
+    scene, face = reduced(data.coffee()), data.astronaut()[30:190:2, 160:290:2]
+    y, x = np.ogrid[-1:1:80j, -1:1:65j]
+    outline = x**2 + y**2 < 1
+    frames = [scene[:, left : left + 300].copy() for left in range(0, 121, 4)]
+    for at, frame in enumerate(frames):
+        frame[20 + 5 * at :, 15 + 6 * at :][:80, :65][outline] = face[outline]
+    maps = list(bass_rs.track(frames, 200))
     palette = np.random.default_rng(0).integers(0, 256, (maps[-1].max() + 1, 3), np.uint8)
     save("video", [frames[at] // 2 + palette[maps[at]] // 2 for at in (0, 15, 30)])
 

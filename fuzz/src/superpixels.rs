@@ -44,7 +44,8 @@ pub fn track(input: &mut Input) {
     let mut tracker = Tracker::new(settings, 0);
     let (mut last, mut newest) = (Vec::new(), -1);
     for _ in 0..3 {
-        let ids = tracker.next(&exec, &mut frame).unwrap();
+        let ids = tracker.follow(&exec, &mut frame.clone()).unwrap();
+        let ids = ids.unwrap_or_else(|| tracker.begin(&exec, &mut frame.clone()).unwrap());
         let (lattice, regions) = renumbered(&ids);
         assert_partition(&frame, &lattice, regions);
         if !adaptive {

@@ -33,6 +33,9 @@ class Scaling:
     units: str
     parameters: Any
 
+    def suits(self, image: "Image") -> bool:
+        return self.units == _units(image.pixels)
+
 
 @dataclass(frozen=True)
 class Image:
@@ -60,7 +63,7 @@ class Image:
 
     def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
         """The channels as the models see them, by this image's own scaling unless one is given."""
-        if scaling is not None and scaling.units != _units(self.pixels):
+        if scaling is not None and not scaling.suits(self):
             raise ValueError(
                 f"image must have {scaling.units} like the one that set the scaling, "
                 f"got {_units(self.pixels)}"

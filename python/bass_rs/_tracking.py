@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core
 from bass_rs._bass import read_settings
-from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._input import ChannelAxis, Image, Labels, Scaling, read_image
 from bass_rs._priors import Priors
 from bass_rs._steering import DEFAULT_COUNT
 
@@ -26,7 +26,8 @@ def track(
 
     Each frame has `n_segments` superpixels, connected and hole-free as those of `segment`. What
     appears gets new ids, as does everything after a cut, and a retired id is never used again.
-    Frames are read one at a time, as the results are asked for, and none is kept.
+    Frames are read one at a time, as the results are asked for, and none is kept. All frames
+    of a scene are scaled as its first one is.
 
     Parameters
     ----------
@@ -56,7 +57,7 @@ def track(
         raise TypeError(f"frames must be an iterable of images, got {found}") from None
 
     def advance() -> Iterator[Labels]:
-        shape = None
+        shape, scaling = None, None
         for index, frame in enumerate(stream):
             try:
                 image = read_image(frame, mask, channel_axis, threads)
@@ -68,6 +69,24 @@ def track(
                     f"frames must all have the height and width of the first, {shape}, "
                     f"but frame {index} has {image.shape}"
                 )
-            yield tracker.advance(image.features(threads), threads)
+            labels = None
+            if index:
+                if scaling is None or not scaling.suits(image):
+                    scaling = _lasting_scaling(image, threads)
+                labels = tracker.follow(image.features(threads, scaling), threads)
+            if labels is None:
+                scaling = _lasting_scaling(image, threads)
+                labels = tracker.begin(image.features(threads, scaling), threads)
+            yield labels
 
     return advance()
+
+
+def _lasting_scaling(image: Image, threads: int | None) -> Scaling | None:
+    """The image's scaling, unless it is blank and so tells nothing of the frames to come."""
+    first = (0, 0) if image.mask is None else divmod(int(image.mask.argmax()), image.shape[1])
+    for y, row in enumerate(image.pixels):
+        differs = (row != image.pixels[first]) & (row == row)  # NaN is no contrast.
+        if (differs if image.mask is None else differs[image.mask[y]]).any():
+            return image.scaling(threads)
+    return None

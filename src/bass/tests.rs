@@ -13,7 +13,6 @@ use crate::image::{Features, UNIT};
 use crate::labels::NONE;
 use crate::stats::{PlaceMoments, Statistics};
 use crate::testing::{Dice, assert_valid, components, recount};
-use crate::video::Tracker;
 
 fn settings(n_segments: usize, adaptive: bool) -> Settings {
     Settings { adaptive, ..Settings::new(n_segments) }
@@ -100,25 +99,6 @@ fn threads_and_vectors_change_nothing() {
                 fit(&exec, &mut features.clone(), settings).unwrap().lattice,
                 expected.lattice
             );
-        }
-    }
-}
-
-#[test]
-fn a_tracker_keeps_the_invariants_and_never_reuses_an_id() {
-    let (mut dice, exec) = (Dice::new(5), Executor::new(Some(1)));
-    for _ in 0..30 {
-        let mut features = dice.features(40);
-        let mut tracker = Tracker::new(settings(1 + dice.below(10), false), 0);
-        let (mut last, mut newest) = (Vec::new(), -1);
-        for _ in 0..5 {
-            let ids: Vec<_> = tracker.next(&exec, &mut features).unwrap().into_iter().collect();
-            assert!(ids.iter().all(|&id| id == -1 || id > newest || last.contains(&id)));
-            (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids);
-            let step = dice.below(3).min(features.width);
-            let len = step * features.quads();
-            features.values.rotate_left(len);
-            features.mask.iter_mut().for_each(|mask| mask.rotate_left(step));
         }
     }
 }

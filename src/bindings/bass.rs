@@ -9,7 +9,6 @@ use super::image::PyFeatures;
 use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
-use crate::video::Tracker;
 
 type Labels<'py> = Bound<'py, PyArray2<i32>>;
 type Table<'py> = Bound<'py, PyArray2<f64>>;
@@ -205,29 +204,8 @@ impl PySampler {
     }
 }
 
-#[pyclass(name = "Tracker", module = "bass_rs._core")]
-struct PyTracker(Tracker);
-
-#[pymethods]
-impl PyTracker {
-    #[new]
-    fn new(settings: &PySettings, start_label: i32) -> Self {
-        Self(Tracker::new(settings.0, start_label))
-    }
-
-    fn advance<'py>(
-        &mut self,
-        py: Python<'py>,
-        features: &mut PyFeatures,
-        threads: Option<usize>,
-    ) -> PyResult<Labels<'py>> {
-        Ok(run(py, threads, |exec| self.0.next(exec, &mut features.0))?.into_pyarray(py))
-    }
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySettings>()?;
     module.add_class::<PyFit>()?;
-    module.add_class::<PyTracker>()?;
     module.add_class::<PySampler>()
 }

@@ -7,6 +7,7 @@ mod hierarchy;
 mod image;
 mod pool;
 mod slic;
+mod video;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -34,6 +35,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     graph::register(module)?;
     pool::register(module)?;
     bass::register(module)?;
+    video::register(module)?;
     slic::register(module)?;
     hierarchy::register(module)
 }

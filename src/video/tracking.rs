@@ -1,86 +1,168 @@
 //! Superpixels through a video.
 //!
-//! What lasts from frame to frame is the coarsest layer's partition. It is moved with the scene,
-//! repaired, and given one short round; the finer layers follow as in any fit.
+//! What lasts from frame to frame is the coarsest layer's partition. Each region is moved with its
+//! patch of the scene, and a few are exchanged for better ones; the finer layers follow as in any fit.
 
 use ndarray::Array2;
 
-use super::motion::{Lightness, Motion, Shift};
-use crate::bass::Settings;
+use super::exposure::Exposure;
+use super::motion::{Motion, Region, motions};
+use super::picture::Picture;
+use super::warp::Warp;
 use crate::bass::moves::{Engine, Lineage};
-use crate::bass::schedule::{Layer, MISSING, Plan, pyramid};
+use crate::bass::schedule::{Layer, Plan, pyramid};
+use crate::bass::{AreaLimits, Settings};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
 use crate::{Error, Result, memory};
 
-/// A superpixel whose colour changes by more CIELAB units than this shows something else now.
-const CHANGE: f32 = 4.0;
-/// A frame in which a larger share of them changes begins a new scene.
-const CUT: f64 = 0.6;
+/// The nats, for each pixel of a mean superpixel, by which a new region must beat an old one to
+/// take its place: where something new has appeared, and where a region was split.
+const ARRIVAL_COST: f64 = 0.6;
+const EXCHANGE_COST: f64 = 1.5;
+/// The share of the regions that each frame tries to split.
+const EXCHANGE_SHARE: f64 = 0.015;
+/// No region grows to more than so many times the largest of its scene's first frame.
+const GROWTH: f64 = 1.4;
+/// A frame begins a new scene if motion fails to explain a larger share of it.
+const CUT_SHARE: f64 = 0.45;
 
 pub struct Tracker {
     settings: Settings,
     start_label: i32,
     next_id: u32,
+    /// The largest area that a region may have in this scene, in mean areas.
+    ceiling: f64,
     last: Option<Frame>,
 }
 
-/// The coarsest layer of a frame, with an id and a tone for each region.
+/// The coarsest layer of a frame, with an id for each region.
 struct Frame {
     depth: usize,
     lattice: Lattice,
-    ids: Lineage,
-    tones: Vec<Tone>,
-    lightness: Lightness,
-    shift: Shift,
+    regions: Vec<Region>,
+    ids: Vec<u32>,
+    look: Look,
 }
 
-/// Mean lightness and chroma. Each frame is scaled by itself, so hue has no fixed meaning.
-type Tone = [f32; 2];
+/// A frame under its own exposure.
+struct Look {
+    exposure: Exposure,
+    pictures: Vec<Picture>,
+}
+
+/// What a region takes over from one of the frame before.
+#[derive(Clone, Copy)]
+struct Legacy {
+    id: u32,
+    motion: Motion,
+}
 
 impl Tracker {
     pub fn new(settings: Settings, start_label: i32) -> Self {
-        Self { settings, start_label, next_id: 0, last: None }
+        Self { settings, start_label, next_id: 0, ceiling: 1.0, last: None }
     }
 
-    /// The ids of the next frame, which has the size of those before it.
-    pub fn next(&mut self, exec: &Executor, features: &mut Features) -> Result<Array2<i32>> {
-        let (mut plan, channels) = (Plan::new(exec, features, self.settings)?, features.channels);
-        // A mask that changes a little must not change the layer that the ids live on.
-        let last = self.last.take().filter(|last| last.depth.abs_diff(plan.depth()) <= 1);
-        let depth = last.as_ref().map_or(plan.depth(), |last| last.depth);
-        let layers = pyramid(exec, features, depth)?;
-        let lightness = Lightness::of(&layers[depth].features)?;
+    /// Segments the first frame of a scene, and gives every superpixel a new id.
+    pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<Array2<i32>> {
+        let mut plan = Plan::new(exec, features, self.settings)?;
+        let layers = pyramid(exec, features, plan.depth())?;
+        let layer = &layers[plan.depth()];
+        let engine = plan.merge_down(layer)?;
+        let largest = engine.statistics().places.iter().map(|place| place.n).max().unwrap_or(0);
+        self.ceiling = GROWTH * (largest as f64 / engine.model().area).max(1.0);
+        self.finish(exec, plan, &layers, engine, Look::of(exec, &layer.features)?, &[])
+    }
 
-        let followed =
-            last.map(|last| last.follow(exec, &mut plan, &layers[depth], &lightness, channels));
-        let (mut engine, shift) = match followed.transpose()?.flatten() {
-            Some(followed) => followed,
-            None => {
-                let mut engine = plan.merge_down(&layers[depth])?;
-                engine.lineage.0.fill(NONE);
-                (engine, [0, 0])
-            }
-        };
+    /// Carries the ids to the next frame, which has the size and the scaling of the last. Returns
+    /// `None` if there is no last frame, or this one shows another scene. Then `begin` is due.
+    pub fn follow(
+        &mut self,
+        exec: &Executor,
+        features: &mut Features,
+    ) -> Result<Option<Array2<i32>>> {
+        let Some(last) = self.last.take() else { return Ok(None) };
+        let mut plan = Plan::new(exec, features, self.settings)?;
+        // A mask that changes a little must not change the layer that the ids live on.
+        if last.depth.abs_diff(plan.depth()) > 1 || last.regions.is_empty() {
+            return Ok(None);
+        }
+        let layers = pyramid(exec, features, last.depth)?;
+        let layer = &layers[last.depth];
+        let look = exec.stage("motion", || Look::of(exec, &layer.features))?;
+        let moved = exec.stage("motion", || last.move_onto(exec, layer, &look))?;
+        let Some((warp, legacies)) = moved else { return Ok(None) };
+        let lineage = Lineage::founded(legacies.len())?;
+        let partition = layer.adopt(exec, &lineage, |y, row| warp.fill_row(y, row))?;
+        drop((warp, last));
+        let mut engine = plan.engine(layer, partition)?;
+        self.settle(&mut plan, &mut engine, legacies.len() as u32)?;
+        self.finish(exec, plan, &layers, engine, look, &legacies).map(Some)
+    }
+
+    /// Restores the count, and then exchanges a few regions for clearly better ones. The regions'
+    /// ancestors are below `ancestors`.
+    fn settle(&self, plan: &mut Plan, engine: &mut Engine, ancestors: u32) -> Result<()> {
+        let (area, limits) = (engine.model().area, engine.model().limits);
+        let most = limits.most.min((self.ceiling * area).ceil() as usize);
+        engine.set_limits(AreaLimits { most, ..limits });
+        engine.retirement_cost = (ARRIVAL_COST * area) as f32;
+        plan.exchange(engine, 0.0)?;
+
+        // What has arrived is now as hard to displace as the rest.
+        let regions = engine.lineage.0.iter_mut();
+        let arrivals = regions.filter(|ancestor| **ancestor == NONE);
+        arrivals.zip(ancestors..).for_each(|(ancestor, unknown)| *ancestor = unknown);
+        engine.retirement_cost = (EXCHANGE_COST * area) as f32;
+        engine.split_oversized()?;
+        plan.exchange(engine, EXCHANGE_SHARE)?;
+        engine.sweep(1)?;
+        engine.set_limits(limits);
+        engine.retirement_cost = 0.0;
+        Ok(())
+    }
+
+    /// Keeps the coarsest layer for the next frame, and refines it. The `engine`'s ancestors are
+    /// indices of `legacies`.
+    fn finish<'a>(
+        &mut self,
+        exec: &Executor,
+        plan: Plan<'a>,
+        layers: &'a [Layer],
+        mut engine: Engine<'a>,
+        look: Look,
+        legacies: &[Legacy],
+    ) -> Result<Array2<i32>> {
         let founded = Lineage::founded(engine.count())?;
-        let inherited = std::mem::replace(&mut engine.lineage, founded);
-        let (coarse, tones) = (engine.lattice().copy(exec)?, tones(&engine, channels)?);
-        let mut fit = plan.descend(&layers, engine)?;
+        let ancestors = std::mem::replace(&mut engine.lineage, founded).0;
+        let legacy = |region: usize| legacies.get(*ancestors.get(region)? as usize);
+        let statistics = engine.statistics();
+        let regions =
+            memory::collect(statistics.places.iter().enumerate().map(|(region, place)| {
+                let colours = statistics.colours_of(region)[0].moments(place.n as f64);
+                Region {
+                    centre: [place.x, place.y].map(|sum| (sum / place.n) as i32 + 1),
+                    colour: [0, 1, 2].map(|channel| colours[channel].0 as f32),
+                    motion: legacy(region).map(|legacy| legacy.motion).unwrap_or_default(),
+                }
+            }))?;
+        let lattice = engine.lattice().copy(exec)?;
+        let mut fit = plan.descend(layers, engine)?;
 
         // A coarse region that a mask keeps out of this frame retires its id.
-        let mut ids = Lineage(memory::filled(tones.len(), NONE)?);
+        let mut ids = memory::filled(regions.len(), NONE)?;
         for entry in &mut fit.lineage.0 {
             let region = *entry as usize;
-            *entry = match inherited.0.get(region) {
-                Some(&id) if id != NONE => id,
+            *entry = match legacy(region) {
+                Some(legacy) if legacy.id != NONE => legacy.id,
                 _ => self.new_id()?,
             };
-            if let Some(id) = ids.0.get_mut(region) {
+            if let Some(id) = ids.get_mut(region) {
                 *id = *entry;
             }
         }
-        self.last = Some(Frame { depth, lattice: coarse, ids, tones, lightness, shift });
+        self.last = Some(Frame { depth: layers.len() - 1, lattice, regions, ids, look });
         fit.lattice.relabel(exec, &fit.lineage.0)?;
         fit.lattice.to_array(exec, self.start_label)
     }
@@ -96,69 +178,36 @@ impl Tracker {
     }
 }
 
+impl Look {
+    fn of(exec: &Executor, features: &Features) -> Result<Self> {
+        let exposure = Exposure::of(exec, features)?;
+        Ok(Self { exposure, pictures: Picture::pyramid(exec, features, &exposure)? })
+    }
+}
+
 impl Frame {
-    /// This frame's regions on the next one, with their ids as ancestors; none after a cut.
-    fn follow<'a>(
-        self,
+    /// Moves the regions onto the next frame's `layer`. Returns `None` at a cut.
+    fn move_onto(
+        &self,
         exec: &Executor,
-        plan: &mut Plan<'a>,
-        layer: &'a Layer,
-        lightness: &Lightness,
-        channels: usize,
-    ) -> Result<Option<(Engine<'a>, Shift)>> {
-        let motion =
-            exec.stage("motion", || Motion::between(exec, &self.lightness, lightness, self.shift))?;
-        let partition = layer.adopt(exec, &Lineage::founded(self.tones.len())?, |y, row| {
-            motion.warp_row(y, lightness.height, row, |x, y| self.lattice.row(y)[x].min(MISSING));
-        })?;
-        let mut engine = plan.engine(layer, partition)?;
-        let now = tones(&engine, channels)?;
-        let mut pairs = memory::with_capacity(now.len())?;
-        let heirs = engine.lineage.0.iter().zip(now);
-        pairs.extend(
-            heirs.filter_map(|(&region, now)| Some([*self.tones.get(region as usize)?, now])),
-        );
-        let changed = changed_share(&pairs);
-        if changed > CUT {
+        layer: &Layer,
+        look: &Look,
+    ) -> Result<Option<(Warp, Vec<Legacy>)>> {
+        let Self { lattice, regions, look: Look { exposure, pictures: earlier }, .. } = self;
+        let later = if exposure.still_holds(exec, &earlier[0], &layer.features, &look.exposure)? {
+            &Picture::pyramid(exec, &layer.features, exposure)?
+        } else if exposure.is_far_from(&look.exposure) {
+            return Ok(None); // Any motion would fit a blank frame.
+        } else {
+            &look.pictures
+        };
+        let side = (layer.present as f32 / regions.len() as f32).sqrt();
+        let motions = motions(exec, lattice, regions, side, [earlier, later])?;
+        let warp = Warp::new(exec, lattice, &motions, side, [&earlier[0], &later[0]])?;
+        if warp.unexplained > CUT_SHARE {
             return Ok(None);
         }
-        for ancestor in &mut engine.lineage.0 {
-            *ancestor = self.ids.0.get(*ancestor as usize).copied().unwrap_or(NONE);
-        }
-        plan.exchange(&mut engine, 0.04 + changed)?;
-        Ok(Some((engine, motion.shift)))
+        let legacies = self.ids.iter().zip(motions).map(|(&id, motion)| Legacy { id, motion });
+        Ok(Some((warp, memory::collect(legacies)?)))
     }
-}
-
-fn tones(engine: &Engine, channels: usize) -> Result<Vec<Tone>> {
-    let statistics = engine.statistics();
-    memory::collect(statistics.places.iter().enumerate().map(|(region, place)| {
-        let means =
-            statistics.colours_of(region)[0].moments(place.n as f64).map(|(mean, _)| mean as f32);
-        [means[0], means[1..channels.min(4)].iter().map(|mean| mean * mean).sum::<f32>().sqrt()]
-    }))
-}
-
-/// The share of (earlier, later) tones that differ by more than a change of exposure explains.
-fn changed_share(pairs: &[[Tone; 2]]) -> f64 {
-    if pairs.is_empty() {
-        return 1.0;
-    }
-    let mean = |of: &dyn Fn(f32, f32) -> f32| {
-        pairs.iter().map(|[before, now]| of(before[0], now[0])).sum::<f32>() / pairs.len() as f32
-    };
-    let (before_mean, now_mean) = (mean(&|before, _| before), mean(&|_, now| now));
-    let covariance = mean(&|before, now| (before - before_mean) * (now - now_mean));
-    let variance = mean(&|before, _| (before - before_mean) * (before - before_mean));
-    let gain = ((covariance + 1.0) / (variance + 1.0)).clamp(0.5, 2.0);
-    let count = |gain: f32, offset: f32| {
-        let differs = |[before, now]: &&[Tone; 2]| {
-            let (lightness, chroma) =
-                (now[0] - gain * before[0] - offset, now[1] - gain * before[1]);
-            lightness * lightness + chroma * chroma > CHANGE * CHANGE
-        };
-        pairs.iter().filter(differs).count()
-    };
-    // A large object that enters would pass for a change of exposure, to the rest's cost.
-    count(1.0, 0.0).min(count(gain, now_mean - gain * before_mean)) as f64 / pairs.len() as f64
 }

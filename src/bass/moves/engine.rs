@@ -6,7 +6,7 @@ use super::lineage::Lineage;
 use super::sweep::Sweep;
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::model::Potts;
+use crate::bass::model::{AreaLimits, Potts};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::Lattice;
@@ -36,6 +36,8 @@ pub struct Engine<'a> {
     pub(super) lattice: Lattice,
     pub(super) statistics: Statistics,
     pub lineage: Lineage,
+    /// The nats that count against a merge of two regions that both have an ancestor.
+    pub retirement_cost: f32,
     /// The round in progress.
     pub round: Round,
     /// Kept from one step to the next while no pixel moves.
@@ -62,6 +64,7 @@ impl<'a> Engine<'a> {
             potts,
             lattice,
             lineage,
+            retirement_cost: 0.0,
             statistics,
             round,
             contacts: None,
@@ -77,6 +80,10 @@ impl<'a> Engine<'a> {
 
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    pub fn set_limits(&mut self, limits: AreaLimits) {
+        self.model.limits = limits;
     }
 
     pub fn lattice(&self) -> &Lattice {

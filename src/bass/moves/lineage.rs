@@ -38,6 +38,12 @@ impl Lineage {
         Ok(())
     }
 
+    /// Whether an ancestor loses its heir if these two merge.
+    #[inline]
+    pub fn retires_one(&self, pair: [u32; 2]) -> bool {
+        pair.iter().all(|&region| self.0[region as usize] != NONE)
+    }
+
     /// A union continues the larger of its parts, unless that one is new.
     #[inline]
     pub fn merge(&mut self, into: usize, from: usize, from_is_larger: bool) {

@@ -2,6 +2,7 @@
 
 use super::contacts::Contacts;
 use super::engine::Engine;
+use super::lineage::Lineage;
 use super::matching::{Merges, Pass, Stretch};
 use super::quotas::Quotas;
 use crate::bass::batch::BATCH;
@@ -53,6 +54,7 @@ struct Ranking<'a> {
     hastings: Hastings<'a>,
     contacts: Option<Contacts>,
     quotas: Quotas,
+    retirement_cost: f32,
     /// A merge is refused unless its rank is below this.
     limit: f32,
     /// If given, it is refused unless it helps a region that is too small for these.
@@ -73,6 +75,7 @@ impl Ranking<'_> {
         exec: &Executor,
         junctions: &mut [Vec<Junction>],
         renamed: &[u32],
+        lineage: &Lineage,
     ) -> Result<Vec<Vec<Stretch>>> {
         exec.try_map(junctions, |junctions| {
             let mut starts = relabel_junctions(junctions, renamed, self.quotas.pieces())?;
@@ -90,8 +93,13 @@ impl Ranking<'_> {
                 if let Some(contacts) = &self.contacts {
                     borders.extend(pairs.iter().map(|&pair| contacts.border(pair)));
                 }
-                let ranks = starts.iter().zip(self.hastings.log_ratios(pairs, &borders));
-                ranked.extend(ranks.map(|(&start, rank)| {
+                let mut ranks = self.hastings.log_ratios(pairs, &borders);
+                if self.retirement_cost > 0.0 {
+                    let ranks = ranks.iter_mut().zip(pairs);
+                    let retiring = ranks.filter(|(_, pair)| lineage.retires_one(**pair));
+                    retiring.for_each(|(rank, _)| *rank += self.retirement_cost);
+                }
+                ranked.extend(starts.iter().zip(ranks).map(|(&start, rank)| {
                     Stretch::new(rank, start).refused_if(rank >= self.limit)
                 }));
             }
@@ -138,6 +146,7 @@ impl Engine<'_> {
                 None => Quotas::of_zones(self.features, &self.lattice, before)?,
             },
             contacts,
+            retirement_cost: self.retirement_cost,
             limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
             areas: goal.undersized,
         };
@@ -150,7 +159,7 @@ impl Engine<'_> {
         let least = goal.count.max(before - most_merges);
         let (mut count, mut all_safe) = (before, false);
         while count > least + goal.slack {
-            let stretches = &ranking.stretches(exec, &mut junctions, &renamed)?;
+            let stretches = &ranking.stretches(exec, &mut junctions, &renamed, &self.lineage)?;
             let pass = Pass { exec, stretches, quota: quota(count, least, goal.pass_share) };
             let Merges { pairs, absorbed } = pass.choose(&mut sets, &mut ranking.quotas)?;
             if pairs.is_empty() {

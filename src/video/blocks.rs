@@ -1,0 +1,61 @@
+//! The rough motion of a grid of blocks, from the smallest picture to the larger ones.
+
+use super::matching::{Pull, Shift, Template, search_each};
+use super::picture::{Picture, within};
+use crate::Result;
+use crate::exec::Executor;
+
+/// The distance between blocks, in pixels. Their windows overlap.
+const STRIDE: usize = 6;
+/// On the smallest picture, every shift up to so many pixels along each axis is tried.
+const REACH: i32 = 4;
+/// What each pixel of departure from the coarser picture's shifts costs, in mismatch.
+const STIFFNESS: f32 = 0.7;
+
+pub struct Blocks {
+    rows: usize,
+    columns: usize,
+    shifts: Vec<Shift>,
+}
+
+impl Blocks {
+    /// The motion on the first of these pictures, each of which is half the one before.
+    pub fn between(exec: &Executor, earlier: &[Picture], later: &[Picture]) -> Result<Self> {
+        let mut levels = earlier.iter().zip(later).rev();
+        let (earlier, later) = levels.next().expect("a picture");
+        let coarsest = Self::on(exec, earlier, |centre| {
+            Template::new(earlier, later, centre, [0, 0]).search_within(REACH, STIFFNESS / 2.0)
+        })?;
+        levels.try_fold(coarsest, |coarser, (earlier, later)| {
+            Self::on(exec, earlier, |centre| {
+                let pulls = coarser.pulls(centre, STIFFNESS);
+                let expected = pulls[0].shift;
+                Template::new(earlier, later, centre, expected).search(expected, &pulls).shift
+            })
+        })
+    }
+
+    /// `find` gives the shift of the block with this centre.
+    fn on(
+        exec: &Executor,
+        picture: &Picture,
+        find: impl Fn([i32; 2]) -> Shift + Sync,
+    ) -> Result<Self> {
+        let (rows, columns) = (picture.height.div_ceil(STRIDE), picture.width.div_ceil(STRIDE));
+        let shifts = search_each(exec, rows * columns, |block| {
+            find([block % columns, block / columns].map(|at| (at * STRIDE + STRIDE / 2) as i32))
+        })?;
+        Ok(Self { rows, columns, shifts })
+    }
+
+    /// For a place on a picture twice as large: the pull of its block, then of the eight around.
+    pub fn pulls(&self, at: [i32; 2], stiffness: f32) -> [Pull; 9] {
+        let [column, row] = at.map(|at| at / (2 * STRIDE as i32));
+        std::array::from_fn(|i| {
+            let [dx, dy] = [i % 3, i / 3].map(|step| [0, -1, 1][step]);
+            let block =
+                within(row + dy, self.rows) * self.columns + within(column + dx, self.columns);
+            Pull { shift: self.shifts[block].map(|step| 2 * step), strength: stiffness / 9.0 }
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! Where a window of one frame has gone in the next.
+
+use super::picture::{LEFT_OUT, Picture, SIDE, Window, within};
+use crate::exec::Executor;
+use crate::labels::Lattice;
+use crate::{Result, memory};
+
+/// (right, down), from the earlier frame to the later.
+pub type Shift = [i32; 2];
+
+/// The most shifts that one search tries.
+const MOST_TRIES: usize = 32;
+/// The cost of one search, in pixels' worth.
+const SEARCH_WORK: usize = 100;
+/// A departure from a pull costs no more beyond so many pixels, so that an object can leave its
+/// background.
+const SLACK: i32 = 6;
+const STEPS: [Shift; 4] = [[-1, 0], [1, 0], [0, -1], [0, 1]];
+/// The mismatch of a window with no data to compare: that of a mediocre match.
+const UNSEEN: f32 = 6.0;
+
+/// The shift of something nearby, and what each pixel of departure from it costs.
+#[derive(Clone, Copy)]
+pub struct Pull {
+    pub shift: Shift,
+    pub strength: f32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Match {
+    pub shift: Shift,
+    pub mismatch: f32,
+}
+
+pub struct Template<'a> {
+    later: &'a Picture,
+    corner: [i32; 2],
+    window: Window,
+    /// All ones on the pixels that count for more, with how much more.
+    own: Option<(Window, u32)>,
+    /// The sum of the weights of all the bytes.
+    weight: u32,
+    has_gaps: bool,
+}
+
+impl<'a> Template<'a> {
+    /// The window around `centre`, moved inwards until the `expected` shift keeps it in the frame.
+    pub fn new(earlier: &Picture, later: &'a Picture, centre: [i32; 2], expected: Shift) -> Self {
+        let corner = [(0, earlier.width), (1, earlier.height)].map(|(axis, len)| {
+            let last = (len as i32 - SIDE as i32).max(0);
+            let target = centre[axis] - SIDE as i32 / 2 + expected[axis];
+            (target.min(last - 1).max(1) - expected[axis]).clamp(0, last)
+        });
+        let (window, has_gaps) = (earlier.window(corner), earlier.has_gaps || later.has_gaps);
+        Self { later, corner, window, own: None, weight: size_of::<Window>() as u32, has_gaps }
+    }
+
+    /// Gives the pixels that have this `label` so much `more` weight.
+    pub fn favouring(mut self, lattice: &Lattice, label: u32, more: u32) -> Self {
+        let mut mask = [LEFT_OUT; SIDE * SIDE];
+        for (y, row) in (self.corner[1]..).zip(mask.as_chunks_mut::<SIDE>().0) {
+            let labels = &lattice.row(within(y, lattice.height()))[self.corner[0] as usize..];
+            for (pixel, &found) in row.iter_mut().zip(labels) {
+                let is_own = found == label;
+                *pixel = (u32::MAX * u32::from(is_own)).to_ne_bytes();
+                self.weight += 4 * more * u32::from(is_own);
+            }
+        }
+        Self { own: Some((mask, more)), ..self }
+    }
+
+    /// The weighted mean difference of the bytes.
+    fn mismatch(&self, [dx, dy]: Shift) -> f32 {
+        let found = self.later.window([self.corner[0] + dx, self.corner[1] + dy]);
+        if !self.has_gaps {
+            return self.weigh(&self.window, &found) as f32 / self.weight as f32;
+        }
+        let (mut before, mut after, mut seen) = (self.window, found, [[1; 4]; SIDE * SIDE]);
+        for i in 0..SIDE * SIDE {
+            let has_data = before[i] != LEFT_OUT && after[i] != LEFT_OUT;
+            for pixel in [&mut before[i], &mut after[i], &mut seen[i]] {
+                *pixel = if has_data { *pixel } else { LEFT_OUT };
+            }
+        }
+        match self.weigh(&seen, &[LEFT_OUT; SIDE * SIDE]) {
+            0 => UNSEEN,
+            weight => self.weigh(&before, &after) as f32 / weight as f32,
+        }
+    }
+
+    fn weigh(&self, a: &Window, b: &Window) -> u32 {
+        let own = |(mask, more): &(Window, u32)| more * masked_difference(a, b, mask);
+        difference(a, b) + self.own.as_ref().map_or(0, own)
+    }
+
+    /// Takes the best of `first` and the shifts of `pulls`, then steps downhill.
+    pub fn search(&self, first: Shift, pulls: &[Pull]) -> Match {
+        let (mut tried, mut count) = ([first; MOST_TRIES], 0);
+        let mut best = (f32::INFINITY, Match { shift: first, mismatch: 0.0 });
+        let mut attempt = |shift: Shift| {
+            if count < MOST_TRIES && !tried[..count].contains(&shift) {
+                tried[count] = shift;
+                count += 1;
+                let strain =
+                    |pull: &Pull| pull.strength * apart(pull.shift, shift).min(SLACK) as f32;
+                let strain: f32 = pulls.iter().map(strain).sum();
+                let mismatch = self.mismatch(shift);
+                if mismatch + strain < best.0 {
+                    best = (mismatch + strain, Match { shift, mismatch });
+                }
+            }
+            best.1
+        };
+        let mut found = pulls.iter().fold(attempt(first), |_, pull| attempt(pull.shift));
+        loop {
+            let [x, y] = found.shift;
+            found = STEPS.iter().fold(found, |_, [dx, dy]| attempt([x + dx, y + dy]));
+            if found.shift == [x, y] {
+                return found;
+            }
+        }
+    }
+
+    /// The best of all the shifts up to `reach`, where each pixel of a shift costs `stiffness`.
+    pub fn search_within(&self, reach: i32, stiffness: f32) -> Shift {
+        let shifts = (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| [x, y]));
+        let costs = shifts
+            .map(|shift| (self.mismatch(shift) + stiffness * apart(shift, [0, 0]) as f32, shift));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 0], |(_, shift)| shift)
+    }
+
+    /// How far the true shift lies from a match, up to half a pixel along each axis.
+    pub fn remainder(&self, Match { shift: [x, y], mismatch }: Match) -> [f32; 2] {
+        [[1, 0], [0, 1]].map(|[dx, dy]| {
+            let (before, after) =
+                (self.mismatch([x - dx, y - dy]), self.mismatch([x + dx, y + dy]));
+            // The mismatch has the shape of a V, whose tip cannot lie below zero.
+            let slope = (before.max(after) - mismatch).max(f32::EPSILON);
+            let most = (mismatch / slope).min(0.5);
+            ((before - after) / (2.0 * slope)).clamp(-most, most)
+        })
+    }
+}
+
+/// Makes `count` searches in parallel.
+pub fn search_each<T: Copy + Send>(
+    exec: &Executor,
+    count: usize,
+    search: impl Fn(usize) -> T + Sync,
+) -> Result<Vec<T>> {
+    let parts = exec.ranges(count, SEARCH_WORK);
+    memory::concat(&exec.try_map(parts, |part| memory::collect(part.map(&search)))?)
+}
+
+fn apart(a: Shift, b: Shift) -> i32 {
+    (a[0] - b[0]).abs() + (a[1] - b[1]).abs()
+}
+
+/// Kept apart from its callers, where the compiler would not vectorise it.
+#[inline(never)]
+fn difference(a: &Window, b: &Window) -> u32 {
+    // Row by row, the compiler finds the instruction that sums differences of bytes.
+    let [a, b] = [a, b].map(|window| window.as_flattened().as_chunks::<{ 4 * SIDE }>().0);
+    let row = |(a, b): (&[u8; 4 * SIDE], &[u8; 4 * SIDE])| {
+        a.iter().zip(b).map(|(&a, &b)| (i32::from(a) - i32::from(b)).unsigned_abs()).sum::<u32>()
+    };
+    a.iter().zip(b).map(row).sum()
+}
+
+#[inline(never)]
+fn masked_difference(a: &Window, b: &Window, mask: &Window) -> u32 {
+    let (mut a, mut b) = (*a, *b);
+    for window in [&mut a, &mut b] {
+        let bytes = window.as_flattened_mut().iter_mut().zip(mask.as_flattened());
+        bytes.for_each(|(byte, mask)| *byte &= mask);
+    }
+    difference(&a, &b)
+}

@@ -1,0 +1,145 @@
+//! The earlier frame's labels, each moved by its own shift.
+//!
+//! Where two land on one pixel, the better match is in front. What none covers starts as small cells,
+//! as the whole of a first frame does.
+
+use super::motion::Motion;
+use super::picture::{LEFT_OUT, Picture, distance};
+use crate::bass::schedule::MISSING;
+use crate::exec::Executor;
+use crate::labels::Lattice;
+use crate::{Result, memory};
+
+/// The side of a cell, in sides of a superpixel.
+const CELL_SIDE: f32 = 0.5;
+/// The uncovered part of a cell is a new region if it exceeds this share. A smaller one is a crack.
+const BARE_SHARE: f32 = 0.1;
+/// A pixel that differs by more than this counts towards a cut.
+const WRONG_PIXEL: u32 = 50;
+/// In a claim, the weight of the whole superpixel's mismatch against the pixel's own difference.
+const REGION_WEIGHT: f32 = 10.0;
+
+/// A label's claim to a pixel, packed so that the least is the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Claim(u64);
+
+impl Claim {
+    const UNCLAIMED: Self = Self(0xFFFF << 48 | MISSING as u64);
+
+    fn new(label: u32, difference: u32, mismatch: f32) -> Self {
+        let cost = difference + (REGION_WEIGHT * mismatch) as u32;
+        Self(u64::from(cost) << 48 | u64::from(difference) << 32 | u64::from(label))
+    }
+
+    fn label(self) -> u32 {
+        self.0 as u32
+    }
+
+    fn difference(self) -> u32 {
+        u32::from((self.0 >> 32) as u16)
+    }
+}
+
+pub struct Warp {
+    width: usize,
+    claims: Vec<Claim>,
+    /// The share of the pixels that were left uncovered or have the wrong colour.
+    pub unexplained: f64,
+}
+
+impl Warp {
+    /// `motions` has an entry for each label of `lattice`. Cells get labels beyond these.
+    pub fn new(
+        exec: &Executor,
+        lattice: &Lattice,
+        motions: &[Motion],
+        side: f32,
+        pictures: [&Picture; 2],
+    ) -> Result<Self> {
+        let (height, width) = (lattice.height(), lattice.width());
+        let cell = ((CELL_SIDE * side) as usize).max(2);
+        let rows = cell * exec.task_len(height.div_ceil(cell), cell * width);
+        let mut claims = memory::filled(height * width, Claim::UNCLAIMED)?;
+        let tallies =
+            exec.map(claims.chunks_mut(rows * width).enumerate(), |(index, claims)| {
+                let mut band = Band { top: index * rows, width, claims };
+                band.receive(lattice, motions, pictures);
+                let tally = band.unexplained(pictures);
+                band.open_cells(cell, motions.len() as u32);
+                tally
+            })?;
+        let [unexplained, seen] =
+            [0, 1].map(|i| tallies.iter().map(|tally| tally[i]).sum::<usize>());
+        let unexplained = if seen == 0 { 1.0 } else { unexplained as f64 / seen as f64 };
+        Ok(Self { width, claims, unexplained })
+    }
+
+    pub fn fill_row(&self, y: usize, row: &mut [u32]) {
+        let claims = &self.claims[y * self.width..];
+        row.iter_mut().zip(claims).for_each(|(label, claim)| *label = claim.label());
+    }
+}
+
+/// Some whole rows of cells in the later frame.
+struct Band<'a> {
+    top: usize,
+    width: usize,
+    claims: &'a mut [Claim],
+}
+
+impl Band<'_> {
+    fn receive(&mut self, lattice: &Lattice, motions: &[Motion], [earlier, later]: [&Picture; 2]) {
+        let rows = self.top..self.top + self.claims.len() / self.width;
+        let reach =
+            motions.iter().map(|motion| motion.shift[1].unsigned_abs()).max().unwrap_or(0) as usize;
+        for y in rows.start.saturating_sub(reach)..lattice.height().min(rows.end + reach) {
+            for (x, (&label, &before)) in lattice.row(y).iter().zip(earlier.row(y)).enumerate() {
+                let Some(&Motion { shift: [dx, dy], mismatch, .. }) = motions.get(label as usize)
+                else {
+                    continue;
+                };
+                let (x, y) =
+                    (x.wrapping_add_signed(dx as isize), y.wrapping_add_signed(dy as isize));
+                if x < self.width && rows.contains(&y) {
+                    let after = later.row(y)[x];
+                    let has_data = before != LEFT_OUT && after != LEFT_OUT;
+                    let difference = if has_data { distance(before, after) } else { 0 };
+                    let claim = &mut self.claims[(y - self.top) * self.width + x];
+                    *claim = Claim::new(label, difference, mismatch).min(*claim);
+                }
+            }
+        }
+    }
+
+    /// How many pixels are unexplained, of how many that have data in both frames.
+    fn unexplained(&self, [earlier, later]: [&Picture; 2]) -> [usize; 2] {
+        let (mut unexplained, mut seen) = (0, 0);
+        for (y, claims) in (self.top..).zip(self.claims.chunks(self.width)) {
+            for ((&claim, &before), &after) in claims.iter().zip(earlier.row(y)).zip(later.row(y)) {
+                let has_data = (before != LEFT_OUT) & (after != LEFT_OUT);
+                let is_wrong = (claim == Claim::UNCLAIMED) | (claim.difference() > WRONG_PIXEL);
+                unexplained += usize::from(has_data & is_wrong);
+                seen += usize::from(has_data);
+            }
+        }
+        [unexplained, seen]
+    }
+
+    /// Labels the uncovered pixels by cell, with `first` and the label after it as on a chequerboard.
+    fn open_cells(&mut self, cell: usize, first: u32) {
+        let (width, crack) = (self.width, (BARE_SHARE * (cell * cell) as f32) as usize);
+        for (row, claims) in (self.top / cell..).zip(self.claims.chunks_mut(cell * width)) {
+            for (column, left) in (0..width).step_by(cell).enumerate() {
+                let columns = left..width.min(left + cell);
+                let pixels = claims.chunks(width).flat_map(|row| &row[columns.clone()]);
+                if pixels.filter(|claim| **claim == Claim::UNCLAIMED).count() > crack {
+                    let new = Claim::new(first + ((row + column) % 2) as u32, 0, 0.0);
+                    let pixels = claims.chunks_mut(width).flat_map(|row| &mut row[columns.clone()]);
+                    pixels
+                        .filter(|claim| **claim == Claim::UNCLAIMED)
+                        .for_each(|claim| *claim = new);
+                }
+            }
+        }
+    }
+}
