@@ -47,7 +47,7 @@ const MOST_TONE_ROUNDS: usize = 5;
 /// What the rim of a mask or a zone cuts off is a sliver if it has less than this share of the mean area.
 const SLIVER_SHARE: f64 = 0.06;
 /// Sweeps alternate with balancing while this share of the pixels breaches the limits on area.
-const FAR_FROM_LIMITS: f64 = 0.003;
+const FAR_FROM_LIMITS: f64 = 0.01;
 const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How often the regions that cannot be balanced are exchanged for others.
 const MOST_LIMIT_ROUNDS: usize = 4;
