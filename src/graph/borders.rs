@@ -4,11 +4,10 @@ use super::pairs::{Pair, PairCounter};
 use super::sorted::unite;
 use crate::Result;
 use crate::exec::Executor;
-use crate::labels::{Lattice, NONE, differences};
+use crate::labels::{BATCH, Lattice, NONE, differences};
 
 /// What a pixel costs at worst, when each is a region, in pixels' worth.
 const WORK: usize = 4;
-pub const BATCH: usize = 64;
 /// Fine enough for a float's digits, while the weight of 2^32 sides still fits.
 pub const FULL_STRENGTH: u64 = 1 << 31;
 

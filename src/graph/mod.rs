@@ -11,7 +11,7 @@ mod ranking;
 mod sorted;
 mod tally;
 
-pub use borders::{BATCH, FULL_STRENGTH, borders, borders_on_map, overlaps};
+pub use borders::{FULL_STRENGTH, borders, borders_on_map, overlaps};
 pub use buckets::Buckets;
 pub use loops::{collect, for_each};
 pub use moments::{Moments, Pixels, measure, shapes};

@@ -9,5 +9,5 @@ mod shares;
 pub use lattice::{Lattice, NONE};
 pub use pieces::{Piece, Pieces};
 pub use repair::{fill_from_neighbours, make_valid, valid_pieces};
-pub use runs::{Run, RunFinder, differences, for_each_contact, for_each_difference};
+pub use runs::{BATCH, Run, RunFinder, differences, for_each_contact, for_each_difference};
 pub use shares::least_labels;

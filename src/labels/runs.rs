@@ -101,30 +101,33 @@ pub fn for_each_contact(above: &[Run], below: &[Run], mut visit: impl FnMut(usiz
     }
 }
 
+/// The most labels that `differences` compares at once.
+pub const BATCH: usize = u64::BITS as usize;
+
 /// Calls `visit` with each index at which two rows of one length differ.
 #[inline(always)]
 pub fn for_each_difference(own: &[u32], others: &[u32], mut visit: impl FnMut(usize)) {
-    for (batch, (own, other)) in own.chunks(64).zip(others.chunks(64)).enumerate() {
+    for (batch, (own, other)) in own.chunks(BATCH).zip(others.chunks(BATCH)).enumerate() {
         let mut bits = differences(own, other);
         while bits != 0 {
-            visit(64 * batch + bits.trailing_zeros() as usize);
+            visit(BATCH * batch + bits.trailing_zeros() as usize);
             bits &= bits - 1;
         }
     }
 }
 
-/// A bit for each place where two slices of at most 64 labels differ.
+/// A bit for each place where two slices of at most `BATCH` labels differ.
 #[inline(always)]
-pub fn differences<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
+pub fn differences(own: &[u32], other: &[u32]) -> u64 {
     #[inline(always)]
-    fn compare<T: PartialEq>(own: &[T], other: &[T]) -> u64 {
+    fn compare(own: &[u32], other: &[u32]) -> u64 {
         let mut bits = 0;
         for (lane, (a, b)) in own.iter().zip(other).enumerate() {
             bits |= u64::from(a != b) << lane;
         }
         bits
     }
-    match (own.first_chunk::<64>(), other.first_chunk::<64>()) {
+    match (own.first_chunk::<BATCH>(), other.first_chunk::<BATCH>()) {
         // Given the length, the compiler turns this call into a few vector comparisons.
         (Some(own), Some(other)) => compare(own, other),
         _ => compare(own, other),

@@ -5,9 +5,8 @@ use std::hint::select_unpredictable;
 use super::centres::{Centres, squared_distance};
 use crate::Result;
 use crate::exec::Executor;
-use crate::graph::BATCH;
 use crate::image::{Features, Quad};
-use crate::labels::{Lattice, NONE, differences};
+use crate::labels::{BATCH, Lattice, NONE, differences};
 
 /// Gives each pixel the commonest label among its four neighbours, unless that centre's colour
 /// is further from the pixel's than its own centre's by more than `tolerance`.

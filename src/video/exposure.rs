@@ -4,6 +4,7 @@ use super::picture::{LEFT_OUT, Picture, Pixel, byte, distance};
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::{Features, Quad, UNIT};
+use crate::stats::ColourSums;
 
 /// The spread that every frame's colours are brought to, so that exposure does not matter.
 const SPREAD: f64 = 40.0;
@@ -85,24 +86,20 @@ impl Exposure {
 /// The means and variances of the first four channels, in fixed point.
 fn moments(exec: &Executor, features: &Features) -> Result<([f64; 4], [f64; 4])> {
     let bands = exec.map(exec.ranges(features.height, features.width), |rows| {
-        let (mut sums, mut squares) = ([0i64; 4], [0i64; 4]);
+        let mut sums = ColourSums::default();
         for y in rows {
             let mask = features.mask_row(y);
             for (x, quads) in features.row(y).chunks_exact(features.quads()).enumerate() {
                 if mask.is_none_or(|mask| mask[x]) {
-                    for (lane, value) in quads[0].map(i64::from).into_iter().enumerate() {
-                        sums[lane] += value;
-                        squares[lane] += value * value;
-                    }
+                    sums += ColourSums::of_pixel(quads[0]);
                 }
             }
         }
-        [sums, squares]
+        sums
     })?;
-    let count = features.present().max(1) as f64;
-    let [means, squares]: [[f64; 4]; 2] = [0, 1].map(|power| {
-        std::array::from_fn(|lane| bands.iter().map(|band| band[power][lane]).sum::<i64>())
-            .map(|sum| sum as f64 / count)
-    });
+    let (mut total, count) = (ColourSums::default(), features.present().max(1) as f64);
+    bands.into_iter().for_each(|sums| total += sums);
+    let [means, squares] =
+        [total.values, total.squares].map(|sums| sums.map(|sum| sum as f64 / count));
     Ok((means, std::array::from_fn(|lane| (squares[lane] - means[lane] * means[lane]).max(0.0))))
 }

@@ -46,14 +46,6 @@ impl Engine<'_> {
             .map(|flow| areas.clone().map(|n| flow.need(self.model.limits, n).max(0)).sum())
     }
 
-    pub fn undersized(&self) -> usize {
-        self.statistics
-            .places
-            .iter()
-            .filter(|place| (place.n as usize) < self.model.limits.least)
-            .count()
-    }
-
     /// Returns whether the limits now hold, but for regions that have no neighbour.
     pub fn balance(&mut self) -> Result<bool> {
         let mut breaches = self.breaches();
@@ -177,8 +169,7 @@ impl Chains {
             let rows = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
             let found = (rows[1][x + 1] == from).then(|| Move::to(rows, x, to))??;
             let pixel = &features.row(y)[x * features.quads()..][..features.quads()];
-            let [before, after] = [from, to].map(|label| self.costs.cost(label, x, y, pixel));
-            let mut savings = std::array::from_fn(|part| before[part] - after[part]);
+            let mut savings = self.costs.savings([from, to], x, y, pixel);
             if potts.has_bonds() {
                 potts.add_bonds(&mut savings, found, y);
             }

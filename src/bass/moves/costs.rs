@@ -78,8 +78,13 @@ impl Costs {
         self.terms.len() / self.quads
     }
 
-    /// The cost of a label for a pixel, in eight parts that add up to it.
-    pub fn cost(&self, label: u32, x: usize, y: usize, pixel: &[Quad]) -> Record {
+    /// What a pixel's move from one label to the other saves, in eight parts that add up to it.
+    pub fn savings(&self, labels: [u32; 2], x: usize, y: usize, pixel: &[Quad]) -> Record {
+        let [before, after] = labels.map(|label| self.cost(label, x, y, pixel));
+        std::array::from_fn(|part| before[part] - after[part])
+    }
+
+    fn cost(&self, label: u32, x: usize, y: usize, pixel: &[Quad]) -> Record {
         let mut parts = [0.0; 8];
         for (terms, quad) in self.terms[label as usize * self.quads..].iter().zip(pixel) {
             let [a, b, c, d] = quad.map(f32::from);

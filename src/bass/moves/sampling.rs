@@ -127,7 +127,10 @@ impl Sampler {
     pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
         let Self { lattice, statistics, model, seed, sweeps: done } = self;
         let (mut tallies, potts) = (Tally::for_workers(exec), &Potts::new(exec, model, features)?);
-        let last = model.limits.are_set().then(|| lattice.copy(exec)).transpose()?;
+        let last = match model.limits.are_set() {
+            true => Some((lattice.copy(exec)?, undersized(model, statistics))),
+            false => None,
+        };
         for _ in 0..sweeps {
             let noise = seed.branch(*done);
             *done += 1;
@@ -139,24 +142,30 @@ impl Sampler {
         last.map_or(Ok(()), |last| self.restore_limits(exec, features, last))
     }
 
-    /// Sweeps know nothing of the limits on area. If balancing fails, the chain stays at `last`.
+    /// Sweeps know nothing of the limits on area. If balancing fails, the chain stays at `last`,
+    /// in which so many regions were `too_small`.
     fn restore_limits(
         &mut self,
         exec: &Executor,
         features: &Features,
-        last: Lattice,
+        (last, too_small): (Lattice, usize),
     ) -> Result<()> {
         let start = |lattice| {
             let lineage = Lineage::founded(self.statistics.regions())?;
             Engine::new(exec, features, self.model.clone(), Partition { lattice, lineage })
         };
-        let (mut drawn, last) = (start(self.lattice.copy(exec)?)?, start(last)?);
+        let mut drawn = start(self.lattice.copy(exec)?)?;
         drawn.balance()?;
-        let holds = drawn.breaches()[0] == 0 && drawn.undersized() <= last.undersized();
+        let holds =
+            drawn.breaches()[0] == 0 && undersized(&self.model, drawn.statistics()) <= too_small;
         (Partition { lattice: self.lattice, .. }, self.statistics) =
-            if holds { drawn } else { last }.into_parts();
+            if holds { drawn } else { start(last)? }.into_parts();
         Ok(())
     }
+}
+
+fn undersized(model: &Model, statistics: &Statistics) -> usize {
+    statistics.places.iter().filter(|place| (place.n as usize) < model.limits.least).count()
 }
 
 #[cfg(test)]

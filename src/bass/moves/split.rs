@@ -6,6 +6,7 @@ use super::quotas::Quotas;
 use super::ridges::Ridge;
 use crate::bass::batch::BATCH;
 use crate::bass::model::Hastings;
+use crate::graph::Buckets;
 use crate::labels::{NONE, Run, RunFinder};
 use crate::space::plane::RowRun;
 use crate::stats::Statistics;
@@ -157,12 +158,12 @@ impl Engine<'_> {
         if regions.is_empty() {
             return Ok(Vec::new());
         }
-        let (exec, (runs, starts)) = (self.exec, self.runs_of(regions)?);
-        let work = 16 * runs.len() / regions.len() + 1;
+        let (exec, runs) = (self.exec, self.runs_of(regions)?);
+        let work = 16 * runs.items.len() / regions.len() + 1;
         let parts = exec.try_map(exec.ranges(regions.len(), work), |indices| {
             let mut part = memory::with_capacity(indices.len())?;
             for i in indices {
-                part.push((regions[i], proposal(regions[i], &runs[starts[i]..starts[i + 1]])?));
+                part.push((regions[i], proposal(regions[i], runs.of(i))?));
             }
             Ok(part)
         })?;
@@ -221,8 +222,8 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// The runs of `regions`, one region after another, and where each one's begin.
-    fn runs_of(&self, regions: &[u32]) -> Result<(Vec<RowRun>, Vec<usize>)> {
+    /// The runs of each of `regions`, by its index among them.
+    fn runs_of(&self, regions: &[u32]) -> Result<Buckets<RowRun>> {
         let (lattice, vectors) = (&self.lattice, self.exec.vectors());
         let mut index_of = memory::filled(self.count(), NONE)?;
         (0..).zip(regions).for_each(|(index, &region)| index_of[region as usize] = index);
@@ -242,19 +243,9 @@ impl Engine<'_> {
                 }
                 Ok(found)
             })?;
-
-        // A counting sort, after which each region's next free place is the next one's start.
-        let mut starts: Vec<usize> = memory::zeroed(regions.len() + 2)?;
-        bands.iter().flatten().for_each(|(_, run)| starts[run.label as usize + 2] += 1);
-        (1..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
-        let mut runs = memory::zeroed(starts[regions.len() + 1])?;
-        for (turn, &(y, run)) in bands.iter().flatten().enumerate() {
-            self.exec.checkpoint_at(turn)?;
-            let free = &mut starts[run.label as usize + 1];
-            runs[*free] = (y, run);
-            *free += 1;
-        }
-        Ok((runs, starts))
+        let runs = memory::concat(&bands)?;
+        drop(bands);
+        Buckets::new(self.exec, regions.len(), runs.len(), |at| [(runs[at].1.label, runs[at])])
     }
 }
 

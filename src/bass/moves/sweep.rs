@@ -114,9 +114,7 @@ impl Sweep<'_> {
         for (index, found) in lists.moves.iter().enumerate() {
             let (pixel, from) =
                 (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
-            let before = self.costs.cost(from, found.x, y, pixel);
-            let after = self.costs.cost(found.to, found.x, y, pixel);
-            let mut savings = std::array::from_fn(|part| before[part] - after[part]);
+            let mut savings = self.costs.savings([from, found.to], found.x, y, pixel);
             self.adjust(&mut savings, found, y, from);
             lists.gains[index] = total(savings) + self.potts.step() * found.agreement as f32;
             (lists.from[index], lists.winners[winners]) = (from, index as u32);

@@ -212,10 +212,12 @@ impl<'a> Plan<'a> {
         }
         // Moving many pixels leaves ragged borders, so sweeps smooth them on the way.
         for _ in 0..MOST_SMOOTHING_ROUNDS {
-            if engine.breaches().iter().sum::<i64>() as f64 > FAR_FROM_LIMITS * self.pixels as f64 {
-                engine.balance()?;
-                engine.sweep(2)?;
+            if engine.breaches().iter().sum::<i64>() as f64 <= FAR_FROM_LIMITS * self.pixels as f64
+            {
+                break;
             }
+            engine.balance()?;
+            engine.sweep(2)?;
         }
         for round in 0..=MOST_LIMIT_ROUNDS {
             if engine.balance()? {
