@@ -254,10 +254,13 @@ def hierarchy(
     if labels is None and background is not None:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = _arguments.start_label(start_label, math.prod(picture.shape))
+    scaling = picture.scaling(threads)
     if labels is None:
         # Segmenting may smooth the channels in place, so it gets its own.
-        labels = segment_features(picture.features(threads), DEFAULT_COUNT, threads=threads)
-    features = picture.features(threads)
+        labels = segment_features(
+            picture.features(threads, scaling), DEFAULT_COUNT, threads=threads
+        )
+    features = picture.features(threads, scaling)
     leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
     strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)

@@ -113,13 +113,13 @@ def _loaded(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> Any:
     # A lazy array, such as a file's, is measured before it is loaded.
     declared = getattr(labels, "shape", None)
     if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
-        _check_shape(name, tuple(declared), shape)
+        check_shape(name, tuple(declared), shape)
     return _declared.load(labels)
 
 
 def _cells(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> NDArray[Any]:
     array = _integer_array(name, labels)
-    _check_shape(name, array.shape, shape)
+    check_shape(name, array.shape, shape)
     return contiguous(array, np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))
 
 
@@ -136,7 +136,7 @@ def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def _check_shape(name: str, found: tuple[int, ...], expected: tuple[int, int] | None) -> None:
+def check_shape(name: str, found: tuple[int, ...], expected: tuple[int, int] | None) -> None:
     if expected is not None and found != expected:
         raise ValueError(f"{name} must have the height and width {expected}, got shape {found}")
     if len(found) != 2 or 0 in found:

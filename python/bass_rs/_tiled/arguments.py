@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from dask.base import is_dask_collection
 
 from bass_rs import _arguments, _declared
 from bass_rs._bass import segment_features
@@ -21,7 +22,7 @@ from bass_rs._priors import Priors
 from bass_rs._steering import Sizes, read_zones
 from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import lay_out
-from bass_rs._tiled.source import as_pixels, is_chunked
+from bass_rs._tiled.source import as_pixels
 from bass_rs._tiled.tile import Settings
 
 _LONGEST_CHUNK = 4096
@@ -116,6 +117,6 @@ def read_settings(
 
 
 def result_chunks(array: Any, pixels: Any, labels: Any) -> tuple[tuple[int, ...], ...]:
-    follows = is_chunked(array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
+    follows = is_dask_collection(array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
     chunks = pixels.chunks[:2] if follows else labels.chunks
     return tuple(tuple(length for length in lengths if length) for lengths in chunks)

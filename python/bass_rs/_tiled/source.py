@@ -27,15 +27,10 @@ def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
     return pixels.map_blocks(_declared.hide_nodata, nodata, 2, meta=meta)
 
 
-def is_chunked(array: Any) -> bool:
-    """Whether it is a Dask array, bare or within a DataArray."""
-    return is_dask_collection(array)
-
-
 def as_dask(array: Any, channel_axis: int | None) -> Any:
     """`array` is a Dask array, or has a shape and a dtype and can be sliced."""
     if _declared.is_a(array, "xarray", "DataArray"):
-        array = array.data if is_chunked(array) else _Unchunked(array.variable)
+        array = array.data if is_dask_collection(array) else _Unchunked(array.variable)
     if isinstance(array, da.Array):
         return array
     chunks = normalize_chunks(_chunk_shape(array, channel_axis), array.shape)

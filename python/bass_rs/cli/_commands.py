@@ -14,7 +14,7 @@ from typer import Argument, BadParameter, Option
 import bass_rs
 from bass_rs._arguments import INT32_MAX
 from bass_rs._input import Labels
-from bass_rs._steering import read_sizes
+from bass_rs._steering import DEFAULT_COUNT, read_sizes
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
@@ -41,7 +41,6 @@ def _finite(value: float | None) -> float | None:
     return value
 
 
-_COUNT = 500
 _FILES, _STEERING, _TILES = "Files", "Steering", "Images too large for memory"
 
 Inputs = Annotated[
@@ -63,7 +62,7 @@ Count = Annotated[
         "-n",
         min=1,
         metavar="N",
-        show_default=str(_COUNT),
+        show_default=str(DEFAULT_COUNT),
         help="The number of superpixels.",
     ),
 ]
@@ -300,7 +299,7 @@ def group(
     """
     if regions is not None:
         _exclude("--regions", {"--threshold": threshold is not None})
-        if regions > (leaves := n_segments or _COUNT):
+        if regions > (leaves := n_segments or DEFAULT_COUNT):
             problem = f"{regions} is more than the {leaves} superpixels; raise -n."
             raise BadParameter(problem, param_hint="--regions")
 
@@ -329,7 +328,9 @@ def _superpixels(
     def label(picture: Picture) -> Labels:
         pixels = picture.pixels
         if method is Method.slic:
-            return bass_rs.slic(pixels, n_segments or _COUNT, channel_axis=-1, threads=threads)
+            return bass_rs.slic(
+                pixels, n_segments or DEFAULT_COUNT, channel_axis=-1, threads=threads
+            )
         maps = guides.read(picture) if guides else {}
         return bass_rs.segment(
             pixels, n_segments, channel_axis=-1, threads=threads, **options, **maps

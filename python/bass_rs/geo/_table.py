@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs._graph import region_graph
+from bass_rs import _core
+from bass_rs._graph import moments, read_optional_image
 from bass_rs._input import ChannelAxis
-from bass_rs._label_maps import LabelMap
+from bass_rs._label_maps import LabelMap, check_shape
 from bass_rs.geo._place import Place
 
 Columns = dict[str, NDArray[Any]]
@@ -23,13 +24,15 @@ def measure(
     channel_axis: ChannelAxis = -1,
     threads: int | None = None,
 ) -> Columns:
-    graph = region_graph(
-        regions.dense, image, mask=mask, channel_axis=channel_axis, threads=threads
-    )
-    x, y = place.to_map(*(graph.centroids + 0.5).T)
-    area = graph.areas * place.pixel_area
-    columns: Columns = {"label": regions.ids, "pixels": graph.areas, "area": area, "x": x, "y": y}
-    for kind, values in (("mean", graph.means), ("std", graph.stds)):
+    means = stds = None
+    if (picture := read_optional_image(image, mask, channel_axis, threads)) is not None:
+        check_shape("labels", regions.shape, picture.shape)
+        _, means, stds = moments(regions, picture, threads)
+    pixels, centroids, _ = _core.region_shapes(regions.dense, len(regions.ids), threads)
+    x, y = place.to_map(*(centroids + 0.5).T)
+    area = pixels * place.pixel_area
+    columns: Columns = {"label": regions.ids, "pixels": pixels, "area": area, "x": x, "y": y}
+    for kind, values in (("mean", means), ("std", stds)):
         if values is not None:
             # The prefix also keeps a spreadsheet from taking a name for a formula.
             titles = (f"{kind}_{name}" for name in _distinct(names, values.shape[1]))
