@@ -1,14 +1,19 @@
 """The assertions must be able to fail."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from skimage import measure
 
 import bass_rs
-from bass_rs.testing import assert_consistent_statistics, assert_valid_labels
+from bass_rs.testing import assert_consistent_statistics, assert_valid_labels, masks, volumes
 
 RING = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.int32)
+SHELL = np.pad(np.int32([[[1]]]), 1)
 
 
 @pytest.mark.parametrize(
@@ -16,6 +21,10 @@ RING = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.int32)
     [
         (RING, {}, "label 0 has a hole"),
         (np.int32([[0, 1], [1, 0]]), {}, "2 pieces"),
+        (SHELL, {}, "label 0 has a cavity"),
+        (np.int32([[[0, 1]], [[1, 0]]]), {}, "2 pieces"),
+        (np.int32([[[0]], [[0]]]), {"within": [[[3]], [[4]]]}, "crosses a border of within"),
+        (np.int32([[[[0]]]]), {}, "2 or 3 axes"),
         (np.int32([[0, 2]]), {}, "gaps"),
         (np.int32([[0, 1]]), {"n_segments": 1}, "2 labels, not 1"),
         (np.int32([[0, -1]]), {}, "has no label"),
@@ -32,6 +41,46 @@ def test_what_is_allowed_passes():
     assert_valid_labels(RING, allow_holes=True)
     assert_valid_labels(-RING, 1, mask=RING == 0)
     assert_valid_labels(np.int32([[0, 0, 2], [0, 1, 0], [0, 0, 0]]), 3)
+
+
+def test_a_supervoxel_may_have_a_tunnel_and_surround_what_it_cannot_take():
+    assert_valid_labels(np.stack([RING] * 3), 2)
+    assert_valid_labels(-SHELL, 1, mask=SHELL == 0)
+    assert_valid_labels(SHELL, 2, within=SHELL)
+    open_at_a_corner = SHELL.copy()
+    open_at_a_corner[0, 0, 0] = 2
+    assert_valid_labels(open_at_a_corner, 3)
+
+
+def flood(start, allowed):
+    """All that steps across faces, edges and corners reach."""
+    reached, front = set(), set(start)
+    while front:
+        reached |= front
+        near = (itertools.product(*[(at - 1, at, at + 1) for at in voxel]) for voxel in front)
+        front = set(itertools.chain(*near)) & allowed - reached
+    return reached
+
+
+@settings(max_examples=150)
+@given(volumes(6), st.booleans(), st.data())
+def test_cavities_are_those_that_a_flood_does_not_reach(volume, has_mask, data):
+    tones = volume.reshape(*volume.shape[:3], -1)[..., 0].astype(int) + 1
+    mask = data.draw(masks(tones.shape)) | (not has_mask)
+    labels = measure.label(tones * mask, connectivity=1).astype(np.int32) - 1
+    framed = np.pad(labels, 1, constant_values=-1)
+
+    def voxels(where):
+        return set(map(tuple, np.argwhere(where).tolist()))
+
+    # It takes six voxels to enclose one.
+    others = [voxels(framed != label) for label in np.flatnonzero(np.bincount(labels[mask]) > 5)]
+    if all(flood(voxels(framed < 0), rest) == rest for rest in others):
+        assert_valid_labels(labels, mask=mask)
+    else:
+        with pytest.raises(AssertionError, match="has a cavity"):
+            assert_valid_labels(labels, mask=mask)
+    assert_valid_labels(labels, mask=mask, within=tones)
 
 
 def test_a_starved_piece_of_a_mask_is_found():

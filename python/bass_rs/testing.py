@@ -29,6 +29,7 @@ __all__ = [
     "masks",
     "vector_level",
     "vector_levels",
+    "volumes",
 ]
 
 _Counts = NDArray[np.intp]
@@ -50,6 +51,10 @@ def assert_valid_labels(
 
     Labels run from `start_label` without gaps, and left-out pixels have one less. Each label is one
     4-connected piece, and any hole in it holds a left-out pixel.
+
+    In a volume, each label is one 6-connected piece, and any cavity in it holds a left-out voxel.
+    A cavity is a part of the rest that is not 26-connected to the space around the volume, so a
+    tunnel is allowed.
 
     Parameters
     ----------
@@ -81,7 +86,7 @@ def assert_valid_labels(
     AssertionError: label 0 has 2 pieces
     """
     labels = np.asarray(labels)
-    _require(labels.ndim == 2, f"labels have shape {labels.shape}, not (height, width)")
+    _require(labels.ndim in (2, 3), f"labels must have 2 or 3 axes, not shape {labels.shape}")
     dtypes = (np.int32, np.int64) if allow_gaps else (np.int32,)
     _require(labels.dtype in dtypes, f"labels are {labels.dtype}, not int32")
     present = np.ones(labels.shape, bool) if mask is None else np.asarray(mask, bool)
@@ -93,23 +98,13 @@ def assert_valid_labels(
     gapless = len(ids) == 0 or ids[-1] == start_label + len(ids) - 1
     _require(allow_gaps or gapless, "the labels have gaps")
 
-    framed = np.zeros((labels.shape[0] + 2, labels.shape[1] + 2), np.int32)
-    framed[1:-1, 1:-1][present] = rows + 1
-    zones = np.pad(_pieces(present, within), 1)
-    for row, box in enumerate(ndimage.find_objects(framed)):
-        around = tuple(slice(side.start - 1, side.stop + 1) for side in box)
-        window = framed[around]
-        pieces = ndimage.label(window == row + 1)[1]
-        _require(pieces == 1, f"label {ids[row]} has {pieces} pieces")
-        own = zones[around][window == row + 1]
-        _require((own == own[0]).all(), f"label {ids[row]} crosses a border of within")
-        if not allow_holes:
-            outside, parts = ndimage.label(window != row + 1, np.ones((3, 3)))
-            excused = {outside[0, 0], *outside[zones[around] != own[0]]}
-            _require(len(excused) == parts, f"label {ids[row]} has a hole")
+    regions, zones = np.zeros(labels.shape, np.int32), _pieces(present, within)
+    regions[present] = rows + 1
+    _require_topology(np.pad(regions, 1), np.pad(zones, 1), ids, allow_holes)
+
     least = max(math.ceil(min_area or 1), 1)
     most = math.floor(min(math.inf if max_area is None else max_area, labels.size))
-    homes = zones[1:-1, 1:-1][present] - 1
+    homes = zones[present] - 1
     areas, homes, totals = np.bincount(rows), homes[firsts], np.bincount(homes)
     fewest = -(-totals // most)
     is_waived = fewest > totals // least
@@ -122,18 +117,46 @@ def assert_valid_labels(
 
 
 def _pieces(present: NDArray[np.bool_], within: ArrayLike | None) -> NDArray[np.int32]:
-    """Number the 4-connected pieces from 1, on a grid with a cell between each two pixels."""
-    zones = np.zeros(present.shape, bool) if within is None else np.asanyarray(within)
-    hidden = np.ma.getmaskarray(zones)
-    zones = np.where(hidden, False, np.ma.getdata(zones))
-    grid = np.zeros((2 * present.shape[0] - 1, 2 * present.shape[1] - 1), bool)
-    grid[::2, ::2] = present
-    grid[1::2, ::2] = (zones[1:] == zones[:-1]) & (hidden[1:] == hidden[:-1])
-    grid[::2, 1::2] = (zones[:, 1:] == zones[:, :-1]) & (hidden[:, 1:] == hidden[:, :-1])
-    numbers = ndimage.label(grid)[0][::2, ::2]
+    """Number from 1 the connected pieces into which the mask and `within` divide the image."""
     pieces = np.zeros(present.shape, np.int32)
+    if within is None:
+        ndimage.label(present, output=pieces)
+        return pieces
+    hidden = np.ma.getmaskarray(np.asanyarray(within))
+    zones = np.where(hidden, False, np.ma.getdata(within))
+    # A grid twice as fine has a cell between each two pixels, which links them if they are alike.
+    grid = np.zeros([2 * length - 1 for length in present.shape], bool)
+    pixels = (slice(None, None, 2),) * present.ndim
+    grid[pixels] = present
+    for axis in range(present.ndim):
+        links, zone, masked = (array.swapaxes(0, axis) for array in (grid, zones, hidden))
+        links[(slice(1, None, 2), *pixels[1:])] = (zone[1:] == zone[:-1]) & (
+            masked[1:] == masked[:-1]
+        )
+    numbers = ndimage.label(grid)[0][pixels]
     pieces[present] = np.unique(numbers[present], return_inverse=True)[1] + 1
     return pieces
+
+
+def _require_topology(
+    regions: NDArray[np.int32], zones: NDArray[np.int32], ids: ArrayLike, allow_holes: bool
+) -> None:
+    """Check each region within its box. Both maps count from 1, and have a frame of zeros."""
+    with_corners = np.ones((3,) * regions.ndim, bool)
+    hole = "hole" if regions.ndim == 2 else "cavity"
+    boxes = zip(np.asarray(ids).tolist(), ndimage.find_objects(regions), strict=True)
+    for number, (label, box) in enumerate(boxes, start=1):
+        around = tuple(slice(side.start - 1, side.stop + 1) for side in box)
+        inside = regions[around] == number
+        pieces = ndimage.label(inside)[1]
+        _require(pieces == 1, f"label {label} has {pieces} pieces")
+        foreign = zones[around] != zones[around][inside][0]
+        _require(not foreign[inside].any(), f"label {label} crosses a border of within")
+        if not allow_holes:
+            outside, parts = ndimage.label(~inside, with_corners)
+            # Part 1 holds the window's first corner, and so surrounds the region.
+            excused = np.union1d(outside[foreign], [1])
+            _require(len(excused) == parts, f"label {label} has a {hole}")
 
 
 def _require_count(
@@ -183,19 +206,23 @@ def _require(condition: object, message: str) -> None:
         raise AssertionError(message)
 
 
-def _patterns(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.int64]:
+def _patterns(draw: st.DrawFn, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """Small integers in one of the layouts that are hard on topology."""
-    rows, columns = np.indices(shape)
+    places = np.indices(shape)
     period = draw(st.integers(1, 6))
-    radius = np.maximum(abs(rows - shape[0] // 2), abs(columns - shape[1] // 2))
+    offsets = np.array([abs(at - length // 2) for at, length in zip(places, shape, strict=True)])
     layouts = {
         "noise": _generator(draw).integers(0, 256, shape),
-        "flat": 0 * rows,
-        "stripes": columns // period,
-        "diagonals": (rows + columns) // period,
-        "rings": radius // period,
-        "chequers": rows // period + columns // period,
+        "flat": 0 * places[0],
+        "stripes": places[-1] // period,
+        "diagonals": places.sum(0) // period,
+        "rings": offsets.max(0) // period,  # Shells, in a volume.
+        "chequers": (places // period).sum(0),
     }
+    if len(shape) == 3:
+        radius = offsets[1:].max(0)
+        layouts["tubes"] = radius // period
+        layouts["tori"] = np.maximum(abs(radius - min(shape[1:]) // 4), offsets[0]) // period
     return np.asarray(layouts[draw(st.sampled_from(list(layouts)))], np.int64)
 
 
@@ -208,6 +235,20 @@ def images(draw: st.DrawFn, max_side: int = 48) -> NDArray[np.uint8]:
     """Draw 8-bit grey or RGB images from 1x1 up: noise, flat, stripes, rings, chequers, rows."""
     side = st.integers(1, max_side)
     shape = draw(st.tuples(side, side) | st.tuples(side, side) | st.tuples(st.just(1), side))
+    return _painted(draw, shape)
+
+
+@st.composite
+def volumes(draw: st.DrawFn, max_side: int = 16) -> NDArray[np.uint8]:
+    """Draw 8-bit volumes from 1x1x1 up: noise, flat, slabs, shells, tubes, tori, chequers.
+
+    An RGB volume has four axes. A grey one has three, and so needs ``channel_axis=None``.
+    """
+    side = st.integers(1, max_side)
+    return _painted(draw, draw(st.tuples(side, side, side)))
+
+
+def _painted(draw: st.DrawFn, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     tones = draw(st.sampled_from([2, 3, 256]))
     palette = _generator(draw).integers(0, 256, (tones, 3), np.uint8)
     image: NDArray[np.uint8] = palette[_patterns(draw, shape) % tones]
@@ -215,8 +256,8 @@ def images(draw: st.DrawFn, max_side: int = 48) -> NDArray[np.uint8]:
 
 
 @st.composite
-def masks(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """Draw masks of a shape: full, empty, specks, islands, stripes and thin rings."""
+def masks(draw: st.DrawFn, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    """Draw masks of a 2-D or 3-D shape: full, empty, specks, islands, stripes and thin rings."""
     pattern = _patterns(draw, shape) % draw(st.integers(2, 8)) != 0
     specks = _generator(draw).random(shape) < draw(st.sampled_from([0, 0.05, 0.4]))
     mask: NDArray[np.bool_] = (pattern ^ draw(st.booleans())) & ~specks
@@ -224,8 +265,8 @@ def masks(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.bool_]:
 
 
 @st.composite
-def label_maps(draw: st.DrawFn, shape: tuple[int, int]) -> NDArray[np.int64]:
-    """Draw label maps of a shape that may have pieces, holes, gaps and negative labels."""
+def label_maps(draw: st.DrawFn, shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """Draw 2-D or 3-D label maps that may have pieces, holes, gaps and negative labels."""
     labels = _patterns(draw, shape) % draw(st.integers(1, 40))
     return (labels - draw(st.integers(0, 2))) * draw(st.sampled_from([1, 7, 2**40]))
 
