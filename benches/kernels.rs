@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use bass_rs::bass::{self, Sampler, Settings};
 use bass_rs::exec::{Executor, Vectors};
-use bass_rs::image::{Features, srgb_to_lab};
+use bass_rs::image::{Features, Grid, srgb_to_lab};
 use bass_rs::space::plane::find_junctions;
 use bass_rs::stats::{Statistics, Tally};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
@@ -26,7 +26,7 @@ fn scene() -> Vec<[u8; 3]> {
 }
 
 fn kernels(criterion: &mut Criterion) {
-    let (rgb, mut features) = (scene(), Features::zeroed(HEIGHT, WIDTH, 3).unwrap());
+    let (rgb, mut features) = (scene(), Features::zeroed(Grid::plane(HEIGHT, WIDTH), 3).unwrap());
     let settings = Settings::new(COUNT);
     for (name, vectors) in Vectors::available() {
         let exec = &Executor::new(Some(1)).with_vectors(vectors);

@@ -1,7 +1,7 @@
 //! Brute-force oracles and seeded inputs for the crate's tests.
 
 use crate::exec::Executor;
-use crate::image::{Features, UNIT};
+use crate::image::{Features, Grid, UNIT};
 use crate::labels::{Lattice, NONE, make_valid};
 use crate::stats::{ColourSums, PlaceSums, Statistics};
 
@@ -29,7 +29,7 @@ impl Dice {
         let labels: Vec<_> = (0..height * width).map(|_| choices[self.below(8)]).collect();
         let exec = Executor::new(Some(1));
         let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&labels[y * width..][..width]);
-        let mut lattice = Lattice::from_rows(&exec, height, width, fill).unwrap();
+        let mut lattice = Lattice::from_rows(&exec, Grid::plane(height, width), fill).unwrap();
         let regions = make_valid(&exec, &mut lattice).unwrap().len();
         (lattice, regions)
     }
@@ -37,7 +37,8 @@ impl Dice {
     /// Noise, flat, stripes, rings or chequers, half of them with a mask of specks or rings.
     pub fn features(&mut self, most_side: usize) -> Features {
         let (height, width) = (1 + self.below(most_side), 1 + self.below(most_side));
-        let mut features = Features::zeroed(height, width, [1, 3, 4, 6][self.below(4)]).unwrap();
+        let mut features =
+            Features::zeroed(Grid::plane(height, width), [1, 3, 4, 6][self.below(4)]).unwrap();
         let (pattern, period, quads) = (self.below(5), 1 + self.below(6), features.quads());
         let ring = |x: usize, y: usize| x.abs_diff(width / 2).max(y.abs_diff(height / 2)) / period;
         for (index, pixel) in features.values.chunks_mut(quads).enumerate() {
@@ -128,7 +129,7 @@ pub fn assert_valid_within(lattice: &Lattice, regions: usize, zones: Option<&[u3
 
 pub fn recount(features: &Features, lattice: &Lattice, regions: usize) -> Statistics {
     let mut statistics = Statistics::zeroed(regions, features.quads()).unwrap();
-    for y in 0..features.height {
+    for y in 0..features.grid.rows() {
         let pixels = features.row(y).chunks(features.quads()).zip(lattice.row(y));
         for (x, (pixel, &label)) in pixels.enumerate().filter(|(_, (_, label))| **label != NONE) {
             let colours = pixel.iter().map(|&quad| ColourSums::of_pixel(quad));

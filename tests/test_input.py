@@ -102,14 +102,15 @@ def test_grey_needs_no_flag(axis):
     [
         ((3, 8, 8), "auto", ValueError),
         ((8, 8, 5), "auto", ValueError),
-        ((8, 8, 3), None, ValueError),
+        ((2, 8, 8, 3), None, ValueError),
+        ((2, 8, 8, 5), "auto", ValueError),
         ((8, 8, 3), 3, ValueError),
         ((8, 8, 3), "last", ValueError),
         ((8, 8, 3), True, TypeError),
         ((8, 8, 3), 2.0, TypeError),
         ((8, 8), -1, ValueError),
         ((8,), "auto", ValueError),
-        ((1, 3, 8, 8), 1, ValueError),
+        ((1, 1, 3, 8, 8), 1, ValueError),
     ],
 )
 def test_unclear_axes_are_refused(shape, axis, kind):

@@ -56,7 +56,7 @@ def test_unaligned_labels_are_read():
         (np.zeros((2, 2)), None, TypeError, "init .* integers, got dtype float64"),
         (None, None, TypeError, "init .* got None"),
         ([[1], [1, 2]], None, ValueError, "init must be something"),
-        (np.zeros((2, 2, 1), int), None, ValueError, "init must have 2 axes"),
+        (np.zeros((2, 2, 1, 1), int), None, ValueError, "init must have 2 or 3 axes"),
         (np.zeros((0, 2), int), None, ValueError, "init .* at least one pixel"),
         ([[1, 2]], (2, 1), ValueError, r"init .* \(2, 1\), got shape \(1, 2\)"),
         (np.broadcast_to(1, (200_000, 200_000)), None, ValueError, "init may have at most"),

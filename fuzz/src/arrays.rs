@@ -36,7 +36,7 @@ pub fn scale(input: &mut Input) {
         scaling.apply(&exec, &raster, mask.as_deref()).unwrap()
     });
     assert_eq!(features.values, again.values, "vector widths differ");
-    assert_eq!((features.height, features.width, &features.mask), (height, width, &mask));
+    assert_eq!((features.grid.height, features.grid.width, &features.mask), (height, width, &mask));
     for (pixel, present) in features.values.chunks(features.quads()).zip(presence(&features)) {
         let used = if present { features.channels } else { 0 };
         assert!(pixel.as_flattened()[used..].iter().all(|&value| value == 0));

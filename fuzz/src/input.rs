@@ -94,7 +94,7 @@ impl<'a> Input<'a> {
     }
 
     pub fn features(&mut self, shape: (usize, usize), channels: usize) -> Features {
-        let mut features = Features::zeroed(shape.0, shape.1, channels).unwrap();
+        let mut features = Features::zeroed(Grid::plane(shape.0, shape.1), channels).unwrap();
         let (contrast, quads) = (self.one_of(&[0, 1, 8, 50, 256]), features.quads());
         features.mask = self.mask(shape);
         for channel in 0..channels {
@@ -112,7 +112,7 @@ impl<'a> Input<'a> {
 
     /// Labels from -1 on, in any number of pieces.
     pub fn labels(&mut self, features: &Features) -> Array2<i32> {
-        let (shape, kinds) = ((features.height, features.width), self.count() as i32);
+        let (shape, kinds) = ((features.grid.height, features.grid.width), self.count() as i32);
         let labels = self.blocks(shape).into_iter().map(|byte| i32::from(byte) % (kinds + 1) - 1);
         Array2::from_shape_vec(shape, labels.collect()).unwrap()
     }

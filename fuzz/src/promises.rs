@@ -11,14 +11,14 @@ use ndarray::Array2;
 use crate::testing::{assert_valid, components, recount};
 
 pub fn presence(features: &Features) -> Vec<bool> {
-    features.mask.clone().unwrap_or(vec![true; features.height * features.width])
+    features.mask.clone().unwrap_or(vec![true; features.grid.pixels()])
 }
 
 /// Each island has its least share of the labels, which are as many as asked or as that requires.
 pub fn assert_count(features: &Features, lattice: &Lattice, n_segments: usize) {
-    let labels = (0..features.height).flat_map(|y| lattice.row(y));
+    let labels = (0..features.grid.height).flat_map(|y| lattice.row(y));
     let mut islands = BTreeMap::<_, Vec<_>>::new();
-    for (island, label) in components(&presence(features), features.width, false).iter().zip(labels)
+    for (island, label) in components(&presence(features), features.grid.width, false).iter().zip(labels)
     {
         if *island > 0 {
             islands.entry(*island).or_default().push(label);
@@ -49,7 +49,7 @@ pub fn renumbered(labels: &Array2<i32>) -> (Lattice, usize) {
 /// Connected, hole-free regions on just the pixels with data.
 pub fn assert_partition(features: &Features, lattice: &Lattice, regions: usize) {
     assert_valid(lattice, regions);
-    let labels = (0..features.height).flat_map(|y| lattice.row(y));
+    let labels = (0..features.grid.height).flat_map(|y| lattice.row(y));
     assert!(labels.map(|&label| label != NONE).eq(presence(features)), "the mask is not kept");
 }
 

@@ -40,7 +40,7 @@ pub fn sample(input: &mut Input) {
 pub fn track(input: &mut Input) {
     let (exec, adaptive) = (input.executor(), input.flag());
     let (settings, mut frame) = (input.settings(adaptive), input.image());
-    let shape = (frame.height, frame.width);
+    let shape = (frame.grid.height, frame.grid.width);
     let mut tracker = Tracker::new(settings, 0);
     let (mut last, mut newest) = (Vec::new(), -1);
     for _ in 0..3 {
@@ -76,7 +76,7 @@ pub fn slic(input: &mut Input) {
         assert!((-1..=next).contains(&label), "labels are not in reading order");
         if label == next {
             let inside: Vec<_> = labels.iter().map(|&other| other == label).collect();
-            assert_eq!(count_components(&inside, features.width, false), 1);
+            assert_eq!(count_components(&inside, features.grid.width, false), 1);
             next += 1;
         }
     }

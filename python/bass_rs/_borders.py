@@ -57,7 +57,7 @@ def mark_borders(dense: Labels, *, outline: bool = False) -> NDArray[np.bool_]:
 
 
 def read_edges(
-    edges: ArrayLike, shape: tuple[int, int], present: NDArray[np.bool_] | None
+    edges: ArrayLike, shape: tuple[int, ...], present: NDArray[np.bool_] | None
 ) -> NDArray[np.float32]:
     """What the edge map holds at left-out pixels does not matter, and becomes 0."""
     try:
@@ -68,7 +68,7 @@ def read_edges(
         raise ValueError(f"edges must have the height and width {shape}, got {given.shape}")
     strengths = np.empty(shape, np.float32)
     for rows in row_blocks(shape):
-        values = given.pixels[rows, :, 0]
+        values = given.pixels[rows, ..., 0]
         kept = np.True_ if present is None else present[rows]
         if given.mask is not None and (kept & ~given.mask[rows]).any():
             raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")

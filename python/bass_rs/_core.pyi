@@ -10,7 +10,9 @@ _Labels: TypeAlias = NDArray[np.int32]
 _Mask: TypeAlias = NDArray[np.bool_] | None
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
-_Pixels: TypeAlias = tuple[NDArray[np.uint8], str, tuple[int, ...], tuple[int, ...]]
+_Pixels: TypeAlias = tuple[
+    NDArray[np.uint8], str, tuple[int, ...], tuple[int, ...], tuple[float, ...]
+]
 _Matrix: TypeAlias = list[list[float]]
 _Scaling: TypeAlias = tuple[float | None, list[tuple[int, list[float]]], _Matrix, _Matrix]
 
@@ -23,7 +25,7 @@ def force_vector_level(name: str | None) -> None: ...
 @final
 class Features:
     @property
-    def shape(self) -> tuple[int, int]: ...
+    def shape(self) -> tuple[int, ...]: ...
     @property
     def channels(self) -> int: ...
     @property

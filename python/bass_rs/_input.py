@@ -2,7 +2,8 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from bass_rs._declared import is_a
 
 ChannelAxis = int | str | None
 Labels = NDArray[np.int32]
+Spacing = Sequence[float] | NDArray[Any] | None
 
 MAX_SIDE = 2**24
 MAX_PIXELS = 2**31 - 1
 MAX_BANDS = 4096
 MAX_VALUES = 2**35
+MAX_ANISOTROPY = 1e6
 
 # Pillow's modes whose stored numbers are not the grey or RGB values of the picture.
 _PIL_CONVERSIONS = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"} | dict.fromkeys(
@@ -41,24 +44,32 @@ class Scaling:
 class Image:
     """An image that has been checked.
 
-    `pixels` is (height, width, bands) in the image's own units, and wherever possible a view of
-    the caller's array: with any strides and byte order, perhaps unaligned or read-only.
+    `pixels` is (height, width, bands) or (depth, height, width, bands), in the image's own units.
+    Wherever possible it is a view of the caller's array: with any strides and byte order, perhaps
+    unaligned or read-only.
 
     `mask` is C-contiguous and true where there is data, or None if that is everywhere. It is false
     wherever every band is missing: NaN, infinite or a masked entry of a masked array. A pixel that
     lacks only some bands has NaN or an infinity in them.
+
+    `spacing` has the length of a pixel along each spatial axis. Left empty, it becomes ones.
     """
 
     pixels: NDArray[Any]
     mask: NDArray[np.bool_] | None
+    spacing: tuple[float, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not self.spacing:
+            object.__setattr__(self, "spacing", (1.0,) * (self.pixels.ndim - 1))
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.pixels.shape[0], self.pixels.shape[1]
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[:-1]
 
     def scaling(self, threads: int | None = 1) -> Scaling:
         """Estimate the map from these pixels' units to features, to use on other images too."""
-        parameters = _core.scaling(_raster(self.pixels), self.mask, threads)
+        parameters = _core.scaling(_raster(self.pixels, self.spacing), self.mask, threads)
         return Scaling(_units(self.pixels), parameters)
 
     def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
@@ -69,7 +80,7 @@ class Image:
                 f"got {_units(self.pixels)}"
             )
         parameters = None if scaling is None else scaling.parameters
-        return _core.features(_raster(self.pixels), self.mask, parameters, threads)
+        return _core.features(_raster(self.pixels, self.spacing), self.mask, parameters, threads)
 
 
 def read_image(
@@ -78,6 +89,8 @@ def read_image(
     channel_axis: ChannelAxis = "auto",
     threads: int | None = 1,
     *,
+    spacing: Spacing = None,
+    axes: int | None = None,  # The number of spatial axes, if the caller knows it.
     find_nan: bool = True,  # A caller that skips NaN and infinities by itself can spare the search.
 ) -> Image:
     """Check an image and its mask. `threads` serve the search of a float image for NaN."""
@@ -85,28 +98,31 @@ def read_image(
     # A lazy array, such as a file's, is measured before it is loaded.
     declared = _declared_shape(image)
     if declared is not None:
-        axis = find_channel_axis(declared, channel_axis)
+        axes = axes or spatial_axes(declared, channel_axis, spacing)
+        axis = find_channel_axis(declared, channel_axis, axes)
         _check_limits(declared, axis)
         image = _declared.load(image, axis)
     array = _to_array("image", image)
-    axis = find_channel_axis(array.shape, channel_axis)
+    axes = axes or spatial_axes(array.shape, channel_axis, spacing)
+    axis = find_channel_axis(array.shape, channel_axis, axes)
+    lengths = read_spacing(spacing, axes)
     if array.shape != declared:
         _check_limits(array.shape, axis)
     pixels = _bands_last(_readable(array), axis)
 
-    present = None if mask is None else _read_mask(mask, pixels.shape[:2])
-    if (hidden := _masked_entries(image)) is not None:
+    present = None if mask is None else _read_mask(mask, pixels.shape[:-1])
+    if (hidden := masked_entries(image)) is not None:
         pixels, missing = _without_entries(pixels, _bands_last(hidden, axis))
         present = _both(present, ~missing)
     if (
         find_nan
         and pixels.dtype.kind == "f"
-        and (bad := _core.without_data(_raster(pixels), threads)) is not None
+        and (bad := _core.without_data(_raster(pixels, lengths), threads)) is not None
     ):
         present = _both(present, np.logical_not(bad, out=bad))
     if present is None or present.all():
-        return Image(pixels, None)
-    return Image(pixels, _plain_bools(np.ascontiguousarray(present)))
+        return Image(pixels, None, spacing=lengths)
+    return Image(pixels, _plain_bools(np.ascontiguousarray(present)), spacing=lengths)
 
 
 def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
@@ -132,53 +148,89 @@ def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
         )
     if value is None or isinstance(value, str):
         return value
-    return _arguments.integer("channel_axis", value, -3, 2)
+    return _arguments.integer("channel_axis", value, -4, 3)
 
 
-def find_channel_axis(shape: tuple[int, ...], channel_axis: ChannelAxis) -> int | None:
-    """Return which axis of an image of this shape holds its bands: 0, 1, 2, or None for grey."""
-    if len(shape) not in (2, 3):
+def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]:
+    """Check the length of a pixel along each of so many spatial `axes`. None gives ones."""
+    if spacing is None:
+        return (1.0,) * (axes or 2)
+    found = _arguments.describe(spacing)
+    try:
+        lengths = np.asarray(spacing)
+    except (TypeError, ValueError):
+        lengths = np.asarray(None)
+    if lengths.dtype.kind not in "iuf" or lengths.ndim != 1:
+        raise TypeError(f"spacing must be a number for each spatial axis, got {found}")
+    if len(lengths) not in ((2, 3) if axes is None else (axes,)):
         raise ValueError(
-            "image must have 2 axes, or 3 of which one is channel_axis, "
+            f"spacing must have {axes or '2 or 3'} entries, one for each spatial axis, got {found}"
+        )
+    steps = tuple(float(length) for length in lengths)
+    if not all(0 < step < math.inf for step in steps) or max(steps) / min(steps) > MAX_ANISOTROPY:
+        raise ValueError(
+            f"spacing must be positive lengths within a factor of {MAX_ANISOTROPY:,.0f} of each "
+            f"other, got {found}"
+        )
+    return steps
+
+
+def spatial_axes(shape: tuple[int, ...], channel_axis: ChannelAxis, spacing: Spacing = None) -> int:
+    """Return 3 if an array of this shape is a volume, and else 2."""
+    if len(shape) != 3:
+        return 3 if len(shape) == 4 else 2
+    return 3 if channel_axis is None else len(read_spacing(spacing))
+
+
+def find_channel_axis(
+    shape: tuple[int, ...], channel_axis: ChannelAxis, axes: int | None = None
+) -> int | None:
+    """Return which axis holds the bands, or None for grey. `axes` counts the spatial ones."""
+    axes = axes or spatial_axes(shape, channel_axis)
+    kind, sides = ("volume", "depth, height, width") if axes == 3 else ("image", "height, width")
+    if len(shape) not in (axes, axes + 1):
+        volumes = "; a volume has one more" if len(shape) not in (2, 3, 4) else ""
+        raise ValueError(
+            f"image must have {axes} axes, or {axes + 1} of which one is channel_axis{volumes}; "
             f"got shape {_arguments.describe(shape)}"
         )
     axis = read_channel_axis(channel_axis)
-    if isinstance(axis, str):
-        if len(shape) == 3 and shape[2] > 4:
+    if len(shape) == axes:
+        if isinstance(axis, int):
             raise ValueError(
-                f"image has shape {shape}, so channel_axis must say which axis holds the bands: "
-                "0 for (bands, height, width) or -1 for (height, width, bands). "
-                "Volumes are not supported"
-            )
-        return 2 if len(shape) == 3 else None
-    if axis is None:
-        if len(shape) == 3:
-            raise ValueError(
-                f"channel_axis=None calls for an image of 2 axes, got shape {shape}; "
-                "give the axis that holds the bands. Volumes are not supported"
+                f'channel_axis must be "auto" or None for a grey {kind} of shape {shape}, '
+                f"got {axis}"
             )
         return None
-    if len(shape) == 2:
+    if isinstance(axis, int):
+        return _arguments.integer("channel_axis", axis, -len(shape), axes) % len(shape)
+    if axis is None or shape[-1] > 4:
+        volume = ", or be None for a grey volume" if axes == 2 and axis is not None else ""
         raise ValueError(
-            f'channel_axis must be "auto" or None for a grey image of shape {shape}, got {axis}'
+            f"image has shape {shape}, so channel_axis must say which axis holds the bands, "
+            f"0 for (bands, {sides}) or -1 for ({sides}, bands){volume}"
         )
-    return axis % 3
+    return axes
+
+
+def name_sides(shape: tuple[int, ...]) -> str:
+    return "depth, height and width" if len(shape) == 3 else "height and width"
 
 
 def check_mask(mask: ArrayLike) -> None:
     """Refuse what could be the mask of no image."""
     shape = _to_array("mask", mask).shape
-    if len(shape) != 2 and not (len(shape) == 3 and 1 in (shape[0], shape[2])):
-        raise ValueError(f"mask must have an image's height and width, got shape {shape}")
+    if len(shape) not in (2, 3) and not (len(shape) == 4 and 1 in (shape[0], shape[3])):
+        raise ValueError(f"mask must have the shape of an image or a volume, got shape {shape}")
 
 
 def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:
-    height, width = (length for index, length in enumerate(shape) if index != axis)
+    sides = [length for index, length in enumerate(shape) if index != axis]
     if 0 in shape:
         raise ValueError(f"image must have at least one pixel and one band, got shape {shape}")
     for count, most, what in (
-        (height * width, MAX_PIXELS, "pixels (segment_tiled takes more)"),
-        (max(height, width), MAX_SIDE, "pixels a side"),
+        (math.prod(sides), MAX_PIXELS, "pixels (segment_tiled takes more)"),
+        (max(sides), MAX_SIDE, "pixels a side"),
         (1 if axis is None else shape[axis], MAX_BANDS, "bands along channel_axis"),
         (math.prod(shape), MAX_VALUES, "values in all (segment_tiled takes more)"),
     ):
@@ -218,7 +270,7 @@ def _to_array(name: str, value: Any) -> NDArray[Any]:
     return np.asarray(array)
 
 
-def _masked_entries(value: Any) -> NDArray[np.bool_] | None:
+def masked_entries(value: Any) -> NDArray[np.bool_] | None:
     if is_a(value, "numpy.ma", "MaskedArray") and value.mask.ndim:
         return np.asarray(value.mask)
     if isinstance(value, list | tuple) and any(is_a(v, "numpy.ma", "MaskedArray") for v in value):
@@ -231,7 +283,7 @@ def _without_entries(
 ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """Find the pixels whose every band is hidden. Only if others lack some is there a copy."""
     # Reducing a short last axis is slow in NumPy.
-    bands = np.moveaxis(hidden, 2, 0)
+    bands = np.moveaxis(hidden, -1, 0)
     missing = functools.reduce(np.logical_and, bands) if len(bands) <= 16 else bands.all(0)
     if np.count_nonzero(hidden) > np.count_nonzero(missing) * len(bands):
         pixels = pixels.astype(np.promote_types(pixels.dtype, np.float32))
@@ -260,15 +312,17 @@ def _plain_bools(array: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def _bands_last(array: NDArray[Any], axis: int | None) -> NDArray[Any]:
     if axis is None:
-        return array[:, :, None]
-    return array.transpose(((1, 2, 0), (0, 2, 1), (0, 1, 2))[axis])
+        return array[..., None]
+    return array.transpose((*range(axis), *range(axis + 1, array.ndim), axis))
 
 
 def _units(pixels: NDArray[Any]) -> str:
-    return f"{pixels.shape[2]} band(s) of {pixels.dtype.name}"
+    return f"{pixels.shape[-1]} band(s) of {pixels.dtype.name}"
 
 
-def _raster(pixels: NDArray[Any]) -> tuple[NDArray[np.uint8], str, Any, Any]:
+def _raster(
+    pixels: NDArray[Any], spacing: tuple[float, ...]
+) -> tuple[NDArray[np.uint8], str, Any, Any, Any]:
     """Describe an array by the bytes that it spans, so that the core reads any layout in place."""
     if pixels.flags.c_contiguous:
         span = pixels.reshape(-1).view(np.uint8)
@@ -277,7 +331,7 @@ def _raster(pixels: NDArray[Any]) -> tuple[NDArray[np.uint8], str, Any, Any]:
         lowest = pixels[tuple(slice(-1, None) if step < 0 else slice(1) for _, step in axes)]
         size = pixels.itemsize + sum((length - 1) * abs(step) for length, step in axes)
         span = as_strided(lowest.view(np.uint8), (size,), (1,), writeable=False)
-    return span, pixels.dtype.str, pixels.shape, pixels.strides
+    return span, pixels.dtype.str, pixels.shape, pixels.strides, spacing
 
 
 def _both(first: NDArray[np.bool_] | None, second: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -288,7 +342,7 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     def check(found: tuple[int, ...] | None) -> None:
         if found not in (None, shape, (*shape, 1), (1, *shape)):
             raise ValueError(
-                f"mask must have the image's height and width, {shape}, got shape {found}"
+                f"mask must have the image's {name_sides(shape)}, {shape}, got shape {found}"
             )
 
     check(_declared_shape(mask))
@@ -296,7 +350,7 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     values = _to_array("mask", mask)
     check(values.shape)
     values = values.reshape(shape)
-    if (hidden := _masked_entries(mask)) is not None:
+    if (hidden := masked_entries(mask)) is not None:
         values = np.where(hidden.reshape(shape), False, values)
     with np.errstate(invalid="ignore"):  # A signalling NaN is refused below.
         present = values.astype(np.bool_, copy=False)

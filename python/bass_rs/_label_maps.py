@@ -1,5 +1,6 @@
 """What counts as a label map: the one way in for every function that takes one."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bass_rs import _arguments, _core, _declared
-from bass_rs._input import MAX_PIXELS, MAX_SIDE, Labels
+from bass_rs._input import MAX_PIXELS, MAX_SIDE, Labels, masked_entries, name_sides
 
 _BLOCK_VALUES = 2**21
 
@@ -25,8 +26,8 @@ class LabelMap:
     dense: Labels
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.dense.shape[0], self.dense.shape[1]
+    def shape(self) -> tuple[int, ...]:
+        return self.dense.shape
 
     def within(self, mask: NDArray[np.bool_] | None, threads: int | None) -> "LabelMap":
         """Leave out the pixels where `mask` is false, and the regions that then have none."""
@@ -36,7 +37,7 @@ class LabelMap:
         for rows in row_blocks(kept.shape):
             # Without a branch, which scattered gaps would make slow.
             np.bitwise_or(self.dense[rows], mask[rows].view(np.int8) - np.int8(1), out=kept[rows])
-        survivors, dense = _core.number_labels(kept, None, threads)
+        survivors, dense = _number(kept, None, threads)
         return LabelMap(self.ids[survivors], dense)
 
 
@@ -44,7 +45,7 @@ def read_labels(
     labels: ArrayLike,
     *,
     name: str = "labels",
-    shape: tuple[int, int] | None = None,
+    shape: tuple[int, ...] | None = None,
     background: int | None = None,
     keep_negative: bool = False,
     threads: int | None = None,
@@ -57,8 +58,8 @@ def read_labels(
     background, labels = _background(background), _loaded(name, labels, shape)
     cells = _cells(name, labels, shape)
     numbered = cells.view(f"u{cells.itemsize}") if keep_negative else cells
-    ids, dense = _core.number_labels(numbered, background, threads)
-    found, hidden = LabelMap(ids.astype(cells.dtype), dense), _masked_entries(labels)
+    ids, dense = _number(numbered, background, threads)
+    found, hidden = LabelMap(ids.astype(cells.dtype), dense), masked_entries(labels)
     return found if hidden is None else found.within(~hidden, threads)
 
 
@@ -67,7 +68,7 @@ def read_cells(
 ) -> tuple[NDArray[Any], int | None]:
     """Check a label map and its background for a kernel that numbers the regions itself."""
     labels = _loaded("labels", labels, None)
-    if _masked_entries(labels) is None:
+    if masked_entries(labels) is None:
         return _cells("labels", labels, None), _background(background)
     return read_labels(labels, background=background, threads=threads).dense, None
 
@@ -104,12 +105,14 @@ def _background(background: int | None) -> int | None:
     return background if background >= 0 else None
 
 
-def _masked_entries(labels: ArrayLike) -> NDArray[np.bool_] | None:
-    hidden = getattr(labels, "mask", None) if isinstance(labels, np.ndarray) else None
-    return hidden if isinstance(hidden, np.ndarray) and hidden.ndim else None
+def _number(
+    cells: NDArray[Any], background: int | None, threads: int | None
+) -> tuple[NDArray[np.uint64], Labels]:
+    ids, dense = _core.number_labels(cells.reshape(-1, cells.shape[-1]), background, threads)
+    return ids, dense.reshape(cells.shape)
 
 
-def _loaded(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> Any:
+def _loaded(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> Any:
     # A lazy array, such as a file's, is measured before it is loaded.
     declared = getattr(labels, "shape", None)
     if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
@@ -117,7 +120,7 @@ def _loaded(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> Any:
     return _declared.load(labels)
 
 
-def _cells(name: str, labels: ArrayLike, shape: tuple[int, int] | None) -> NDArray[Any]:
+def _cells(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> NDArray[Any]:
     array = _integer_array(name, labels)
     check_shape(name, array.shape, shape)
     return contiguous(array, np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))
@@ -136,12 +139,14 @@ def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def check_shape(name: str, found: tuple[int, ...], expected: tuple[int, int] | None) -> None:
+def check_shape(name: str, found: tuple[int, ...], expected: tuple[int, ...] | None) -> None:
     if expected is not None and found != expected:
-        raise ValueError(f"{name} must have the height and width {expected}, got shape {found}")
-    if len(found) != 2 or 0 in found:
-        raise ValueError(f"{name} must have 2 axes and at least one pixel, got shape {found}")
-    if found[0] * found[1] > MAX_PIXELS or max(found) > MAX_SIDE:
+        raise ValueError(
+            f"{name} must have the {name_sides(expected)} {expected}, got shape {found}"
+        )
+    if len(found) not in (2, 3) or 0 in found:
+        raise ValueError(f"{name} must have 2 or 3 axes and at least one pixel, got shape {found}")
+    if math.prod(found) > MAX_PIXELS or max(found) > MAX_SIDE:
         raise ValueError(
             f"{name} may have at most {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a side, "
             f"got shape {found}"

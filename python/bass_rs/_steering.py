@@ -107,7 +107,7 @@ def read_edge_levels(
     return levels if levels.any() else None
 
 
-def read_zones(within: ArrayLike, shape: tuple[int, int] | None, threads: int | None) -> Labels:
+def read_zones(within: ArrayLike, shape: tuple[int, ...] | None, threads: int | None) -> Labels:
     """Negative labels are zones like any other, and the masked entries together are one more."""
     zones = read_labels(
         within, name="within", shape=shape, keep_negative=True, threads=threads

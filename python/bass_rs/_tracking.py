@@ -60,7 +60,7 @@ def track(
         shape, scaling = None, None
         for index, frame in enumerate(stream):
             try:
-                image = read_image(frame, mask, channel_axis, threads)
+                image = read_image(frame, mask, channel_axis, threads, axes=2)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"frame {index} of frames: {error}") from error

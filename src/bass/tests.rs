@@ -9,7 +9,7 @@ use super::moves::{Engine, Goal, Lineage};
 use super::schedule::{Plan, pyramid};
 use super::{AreaLimits, Fit, Model, Settings, fit, refine};
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, UNIT};
+use crate::image::{Features, Grid, UNIT};
 use crate::labels::NONE;
 use crate::stats::{PlaceMoments, Statistics};
 use crate::testing::{Dice, assert_valid, components, recount};
@@ -22,16 +22,18 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
     let regions = fit.statistics.regions();
     assert_valid(&fit.lattice, regions);
     assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
-    let mask = features.mask.clone().unwrap_or(vec![true; features.height * features.width]);
+    let mask = features.mask.clone().unwrap_or(vec![true; features.grid.pixels()]);
     let labelled =
-        (0..features.height).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
+        (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
     assert!(labelled.eq(mask.iter().copied()));
     if !settings.adaptive {
-        let (count, pieces) =
-            (settings.n_segments.min(features.present()), components(&mask, features.width, false));
+        let (count, pieces) = (
+            settings.n_segments.min(features.present()),
+            components(&mask, features.grid.width, false),
+        );
         let mut due = 0;
         for piece in 1..=pieces.iter().copied().max().unwrap_or(0) {
-            let labels = (0..features.height).flat_map(|y| fit.lattice.row(y)).zip(&pieces);
+            let labels = (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).zip(&pieces);
             let labels: Vec<_> =
                 labels.filter(|&(_, &of)| of == piece).map(|(label, _)| label).collect();
             let least = (3 * count * labels.len() / (4 * features.present())).max(1);
@@ -60,7 +62,7 @@ fn every_step_of_a_steered_fit_keeps_the_invariants() {
     for case in 0..300 {
         let mut features = dice.features(if case % 6 == 0 { 50 } else { 18 });
         let (pixels, width, side) =
-            (features.height * features.width, features.width, 1 + dice.below(15));
+            (features.grid.pixels(), features.grid.width, 1 + dice.below(15));
         let zone = |at: usize| ((at % width / side) * (at / width / side) % 3) as u32;
         features.zones = (case % 2 == 0).then(|| (0..pixels).map(zone).collect());
         features.edges =
@@ -79,7 +81,7 @@ fn any_label_map_is_repaired() {
     for _ in 0..200 {
         let mut features = dice.features(16);
         let (kinds, settings) = (1 + dice.below(5), settings(1 + dice.below(30), false));
-        let shape = (features.height, features.width);
+        let shape = (features.grid.rows(), features.grid.width);
         let init =
             Array2::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
         let fit = refine(&exec, &mut features, init.view(), settings).unwrap();
@@ -119,7 +121,7 @@ fn with_engine(
 }
 
 fn grey(height: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Features {
-    let mut features = Features::zeroed(height, width, 1).unwrap();
+    let mut features = Features::zeroed(Grid::plane(height, width), 1).unwrap();
     for (at, pixel) in features.values.iter_mut().enumerate() {
         pixel[0] = (value(at % width, at / width) * UNIT) as i16;
     }

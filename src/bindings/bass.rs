@@ -1,7 +1,7 @@
 //! BASS: fits, their posteriors, and the sampler. Positions go out as (row, column).
 
 use ndarray::{Array2, Array3};
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayDyn, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::exec::{run, run_pass};
@@ -10,7 +10,7 @@ use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
 
-type Labels<'py> = Bound<'py, PyArray2<i32>>;
+type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
 type Table<'py> = Bound<'py, PyArray2<f64>>;
 type ChannelTable<'py> = Bound<'py, PyArray3<f64>>;
 
@@ -91,7 +91,7 @@ impl PyFit {
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
         let lattice = &self.fit.lattice;
-        let pixels = lattice.height() * lattice.width();
+        let pixels = lattice.grid().pixels();
         Ok(run_pass(py, threads, pixels, |exec| lattice.to_array(exec, start_label))?
             .into_pyarray(py))
     }

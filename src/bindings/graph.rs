@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use super::exec::run;
 use crate::exec::Executor;
 use crate::graph::{self, Moments, Pair, Pixels, Shape};
+use crate::image::Grid;
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
@@ -28,9 +29,13 @@ impl<'a> Dense<'a> {
     }
 
     pub fn lattice(&self, exec: &Executor) -> Result<Lattice> {
-        Lattice::from_rows(exec, self.cells.len() / self.width, self.width, |y, row| {
-            row.copy_from_slice(&self.cells[y * self.width..][..self.width]);
-        })
+        Lattice::from_rows(
+            exec,
+            Grid::plane(self.cells.len() / self.width, self.width),
+            |y, row| {
+                row.copy_from_slice(&self.cells[y * self.width..][..self.width]);
+            },
+        )
     }
 }
 

@@ -1,11 +1,12 @@
 //! Arrays in, features out.
 
-use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use super::exec::{run, run_pass};
-use crate::image::{self, Band, Features, Layout, Number, Raster, Scaling};
+use crate::image::{self, Band, Features, Grid, Layout, Number, Raster, Scaling};
 use crate::labels::{Lattice, NONE, Pieces};
 use crate::memory;
 
@@ -15,8 +16,8 @@ pub struct PyFeatures(pub Features);
 #[pymethods]
 impl PyFeatures {
     #[getter]
-    fn shape(&self) -> (usize, usize) {
-        (self.0.height, self.0.width)
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.0.grid.shape())
     }
 
     #[getter]
@@ -32,8 +33,8 @@ impl PyFeatures {
     /// Both maps are C-contiguous and of the image's size, and no zone is negative.
     fn steer(
         &mut self,
-        edges: Option<PyReadonlyArray2<u8>>,
-        zones: Option<PyReadonlyArray2<i32>>,
+        edges: Option<PyReadonlyArrayDyn<u8>>,
+        zones: Option<PyReadonlyArrayDyn<i32>>,
     ) -> PyResult<()> {
         if let Some(edges) = edges {
             self.0.edges = Some(memory::copy(edges.as_slice()?)?);
@@ -50,9 +51,9 @@ impl PyFeatures {
         py: Python<'py>,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyArray1<i64>>> {
-        let Features { height, width, ref zones, .. } = self.0;
+        let Features { grid: grid @ Grid { width, .. }, ref zones, .. } = self.0;
         let areas = run(py, threads, |exec| {
-            let lattice = Lattice::from_rows(exec, height, width, |y, row| {
+            let lattice = Lattice::from_rows(exec, grid, |y, row| {
                 zones.iter().for_each(|zones| row.copy_from_slice(&zones[y * width..][..width]));
                 let gaps = row
                     .iter_mut()
@@ -72,19 +73,21 @@ impl PyFeatures {
         &self,
         py: Python<'py>,
         threads: Option<usize>,
-    ) -> PyResult<Bound<'py, PyArray3<f32>>> {
+    ) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
         let values = run(py, threads, |exec| self.0.to_floats(exec))?;
-        PyArray1::from_vec(py, values).reshape([self.0.height, self.0.width, self.0.channels])
+        PyArray1::from_vec(py, values)
+            .reshape([self.0.grid.shape(), vec![self.0.channels]].concat())
     }
 }
 
-/// The bytes that an array spans, its `dtype.str`, its shape and its strides.
+/// The bytes that an array spans, its `dtype.str`, its shape and strides with the bands last,
+/// and its spacing.
 #[derive(FromPyObject)]
-struct Pixels<'py>(PyReadonlyArray1<'py, u8>, String, [usize; 3], [isize; 3]);
+struct Pixels<'py>(PyReadonlyArray1<'py, u8>, String, Vec<usize>, Vec<isize>, Vec<f64>);
 
 impl Pixels<'_> {
     fn raster(&self) -> PyResult<Raster<'_>> {
-        let Self(bytes, dtype, shape, strides) = self;
+        let Self(bytes, dtype, shape, strides, spacing) = self;
         let number = match dtype.trim_start_matches(['<', '>', '|']) {
             "b1" => Number::Bool,
             "u1" => Number::U8,
@@ -101,17 +104,21 @@ impl Pixels<'_> {
             _ => return Err(PyValueError::new_err(format!("image has dtype {dtype}"))),
         };
         let big_endian = dtype.starts_with('>');
-        let layout = Layout { number, big_endian, shape: *shape, strides: *strides };
+        let (&bands, shape) = shape.split_last().unwrap_or((&0, &[]));
+        let grid = Grid::of_shape(shape)?.with_spacing(spacing)?;
+        let mut layout = Layout { number, big_endian, grid, bands, strides: [0; 4] };
+        let axes = layout.strides.iter_mut().rev().zip(strides.iter().rev());
+        axes.for_each(|(stride, &given)| *stride = given);
         Ok(Raster::new(bytes.as_slice()?, layout)?)
     }
 }
 
-type Mask<'py> = Option<PyReadonlyArray2<'py, bool>>;
+type Mask<'py> = Option<PyReadonlyArrayDyn<'py, bool>>;
 
 fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> {
     let Some(mask) = mask else { return Ok(None) };
     let view = mask.as_array();
-    let fitting = view.to_slice().filter(|_| view.shape() == &raster.shape()[..2]);
+    let fitting = view.to_slice().filter(|_| view.shape() == raster.grid().shape());
     let misfit = || PyValueError::new_err("mask must be C-contiguous and of the image's size");
     fitting.ok_or_else(misfit).map(Some)
 }
@@ -154,7 +161,7 @@ fn features(
 ) -> PyResult<PyFeatures> {
     let raster = pixels.raster()?;
     let mask = mask_of(&mask, &raster)?;
-    run_pass(py, threads, raster.shape().iter().product(), |exec| {
+    run_pass(py, threads, raster.grid().pixels() * raster.bands(), |exec| {
         let scaling = match scaling {
             Some(given) => from_parameters(given),
             None => Scaling::estimate(exec, &raster, mask)?,
@@ -168,12 +175,12 @@ fn without_data<'py>(
     py: Python<'py>,
     pixels: Pixels,
     threads: Option<usize>,
-) -> PyResult<Option<Bound<'py, PyArray2<bool>>>> {
+) -> PyResult<Option<Bound<'py, PyArrayDyn<bool>>>> {
     let raster = pixels.raster()?;
-    let [height, width, bands] = raster.shape();
+    let (grid, bands) = (raster.grid(), raster.bands());
     let missing =
-        run_pass(py, threads, height * width * bands, |exec| image::without_data(exec, &raster))?;
-    missing.map(|missing| PyArray1::from_vec(py, missing).reshape([height, width])).transpose()
+        run_pass(py, threads, grid.pixels() * bands, |exec| image::without_data(exec, &raster))?;
+    missing.map(|missing| PyArray1::from_vec(py, missing).reshape(grid.shape())).transpose()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

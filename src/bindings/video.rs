@@ -1,6 +1,6 @@
 //! The tracker.
 
-use numpy::{IntoPyArray, PyArray2};
+use numpy::{IntoPyArray, PyArrayDyn};
 use pyo3::prelude::*;
 
 use super::bass::PySettings;
@@ -8,7 +8,7 @@ use super::exec::run;
 use super::image::PyFeatures;
 use crate::video::Tracker;
 
-type Labels<'py> = Bound<'py, PyArray2<i32>>;
+type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
 
 #[pyclass(name = "Tracker", module = "bass_rs._core")]
 struct PyTracker(Tracker);

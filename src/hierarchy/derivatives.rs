@@ -23,7 +23,7 @@ pub struct Derivatives<'a> {
 
 impl<'a> Derivatives<'a> {
     pub fn new(features: &'a Features, lattice: &'a Lattice) -> Result<Self> {
-        let padded = features.width.next_multiple_of(BATCH);
+        let padded = features.grid.width.next_multiple_of(BATCH);
         let plane_len = padded + 2;
         let row = || memory::zeroed((features.channels + 1) * plane_len);
         let (rows, quads) = ([row()?, row()?, row()?], memory::zeroed(padded)?);
@@ -74,7 +74,7 @@ impl<'a> Derivatives<'a> {
         for (present, &label) in present.iter_mut().zip(self.lattice.framed_row(y + 1)) {
             *present = if label == NONE { 0.0 } else { 1.0 };
         }
-        if y == self.features.height {
+        if y == self.features.grid.height {
             return;
         }
         let (source, quads) = (self.features.row(y), self.features.quads());

@@ -29,9 +29,9 @@ impl Leaves {
         count: usize,
         edges: Option<&[f32]>,
     ) -> Result<Self> {
-        let (vectors, width, quads) = (exec.vectors(), features.width, features.quads());
+        let (vectors, width, quads) = (exec.vectors(), features.grid.width, features.quads());
         let step = band_height(lattice, 4 * features.channels);
-        let mut gradient = memory::zeroed::<u16>(features.height * width)?;
+        let mut gradient = memory::zeroed::<u16>(features.grid.height * width)?;
         let gradient_sum = AtomicU64::new(0);
         let bands = gradient.chunks_mut(step * width).enumerate();
         let totals = tally::<Sums, _>(exec, count, quads + 1, bands, |(index, band), ledger| {

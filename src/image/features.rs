@@ -1,5 +1,8 @@
 //! An image's channels as the models see them.
 
+use std::borrow::Cow;
+
+use super::Grid;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -12,14 +15,15 @@ pub const UNIT: f32 = 64.0;
 /// Channels in CIELAB's units, or scaled to resemble them: the first plays the part of lightness.
 #[derive(Clone, Debug)]
 pub struct Features {
-    pub height: usize,
-    pub width: usize,
+    pub grid: Grid,
     /// At least one.
     pub channels: usize,
     /// Whether the last channel is the texture that a reduction adds.
     pub has_texture: bool,
-    /// `quads()` entries a pixel, row by row. Lanes past `channels` are zero; left-out pixels
-    /// hold any value.
+    /// The lanes that each pixel has in `values`: its channels, rounded up to whole quads. But a
+    /// grey volume is *narrow*: it has one lane, which saves half of a fit's memory.
+    pub lanes: usize,
+    /// Row by row. Lanes past `channels` are zero; left-out pixels hold any value.
     pub values: Vec<Quad>,
     /// True where there is data. `None` when that is everywhere.
     pub mask: Option<Vec<bool>>,
@@ -32,11 +36,12 @@ pub struct Features {
 }
 
 impl Features {
-    pub fn zeroed(height: usize, width: usize, channels: usize) -> Result<Self> {
-        let values = memory::zeroed(height * width * channels.div_ceil(4))?;
+    pub fn zeroed(grid: Grid, channels: usize) -> Result<Self> {
+        let lanes = if grid.is_volume && channels == 1 { 1 } else { channels.next_multiple_of(4) };
+        let values = memory::zeroed((grid.pixels() * lanes).div_ceil(4))?;
         Ok(Self {
-            height,
-            width,
+            grid,
+            lanes,
             channels,
             has_texture: false,
             values,
@@ -57,14 +62,69 @@ impl Features {
     }
 
     #[inline(always)]
+    pub fn is_narrow(&self) -> bool {
+        self.lanes == 1
+    }
+
+    /// `quads()` entries a pixel. Not for narrow features: see `flat_row`, `quad` and `widened`.
+    #[inline(always)]
     pub fn row(&self, y: usize) -> &[Quad] {
-        let len = self.width * self.quads();
+        debug_assert!(!self.is_narrow());
+        let len = self.grid.width * self.quads();
         &self.values[y * len..][..len]
+    }
+
+    /// `lanes` values a pixel.
+    #[inline(always)]
+    pub fn flat_row(&self, y: usize) -> &[i16] {
+        let len = self.grid.width * self.lanes;
+        &self.values.as_flattened()[y * len..][..len]
+    }
+
+    /// `lanes` values for every pixel.
+    pub fn flat_mut(&mut self) -> &mut [i16] {
+        &mut self.values.as_flattened_mut()[..self.grid.pixels() * self.lanes]
+    }
+
+    /// One quad of the pixel with this number.
+    #[inline(always)]
+    pub fn quad(&self, pixel: usize, quad: usize) -> Quad {
+        match self.is_narrow() {
+            true => [self.values.as_flattened()[pixel], 0, 0, 0],
+            false => self.values[pixel * self.quads() + quad],
+        }
+    }
+
+    /// Every quad of the pixel with this number.
+    #[inline(always)]
+    pub fn pixel(&self, pixel: usize) -> impl Iterator<Item = Quad> + Clone {
+        (0..self.quads()).map(move |quad| self.quad(pixel, quad))
+    }
+
+    /// These features in whole quads, which is a copy if they are narrow.
+    pub fn widened(&self, exec: &Executor) -> Result<Cow<'_, Self>> {
+        if !self.is_narrow() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut values = memory::zeroed(self.grid.pixels())?;
+        exec.for_bands(&mut values, 1, |first, band: &mut [Quad]| {
+            let narrow = &self.values.as_flattened()[first..];
+            band.iter_mut().zip(narrow).for_each(|(quad, &value)| *quad = [value, 0, 0, 0]);
+        })?;
+        Ok(Cow::Owned(Self {
+            lanes: 4,
+            values,
+            mask: self.mask.as_deref().map(memory::copy).transpose()?,
+            noise: self.noise.clone(),
+            edges: self.edges.as_deref().map(memory::copy).transpose()?,
+            zones: self.zones.as_deref().map(memory::copy).transpose()?,
+            ..*self
+        }))
     }
 
     #[inline(always)]
     pub fn mask_row(&self, y: usize) -> Option<&[bool]> {
-        Some(&self.mask.as_ref()?[y * self.width..][..self.width])
+        Some(&self.mask.as_ref()?[y * self.grid.width..][..self.grid.width])
     }
 
     /// Whether a mask or zones may divide the image into pieces.
@@ -74,17 +134,17 @@ impl Features {
 
     /// The number of pixels with data.
     pub fn present(&self) -> usize {
-        self.mask.as_deref().map_or(self.height * self.width, count_present)
+        self.mask.as_deref().map_or(self.grid.pixels(), count_present)
     }
 
     /// `channels` values a pixel in CIELAB's units, and NaN where left out.
     pub fn to_floats(&self, exec: &Executor) -> Result<Vec<f32>> {
-        let mut floats = memory::zeroed(self.height * self.width * self.channels)?;
+        let mut floats = memory::zeroed(self.grid.pixels() * self.channels)?;
         exec.for_bands(&mut floats, self.channels, |first, floats| {
-            let fixed = self.values[first * self.quads()..].chunks_exact(self.quads());
+            let fixed = self.values.as_flattened()[first * self.lanes..].chunks_exact(self.lanes);
             for (i, (floats, fixed)) in floats.chunks_mut(self.channels).zip(fixed).enumerate() {
                 let present = self.mask.as_ref().is_none_or(|mask| mask[first + i]);
-                for (float, &fixed) in floats.iter_mut().zip(fixed.as_flattened()) {
+                for (float, &fixed) in floats.iter_mut().zip(fixed) {
                     *float = if present { f32::from(fixed) / UNIT } else { f32::NAN };
                 }
             }

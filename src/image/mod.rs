@@ -5,6 +5,7 @@ mod completion;
 mod curve;
 mod estimate;
 mod features;
+mod grid;
 mod lab;
 mod linear;
 mod missing;
@@ -17,6 +18,7 @@ mod variation;
 
 pub use band::Band;
 pub use features::{Features, Quad, UNIT, count_present};
+pub use grid::Grid;
 pub use lab::srgb_to_lab;
 pub use missing::without_data;
 pub use principal::MAX_CHANNELS;

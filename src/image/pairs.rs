@@ -139,7 +139,7 @@ impl Sampler<'_> {
 
     /// The neighbours with data. Half of the pixels look along their row first.
     fn neighbours(&self, pixel: usize) -> impl Iterator<Item = usize> {
-        let width = self.raster.shape()[1];
+        let width = self.raster.grid().width;
         let x = pixel % width;
         let mut sides = [
             (x + 1 < width).then_some(pixel + 1),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Grid;
 use crate::exec::Vectors;
 use crate::{Error, Result};
 
@@ -37,14 +38,15 @@ impl Number {
     }
 }
 
-/// Where an array's values lie in its bytes. The axes are row, column and band.
+/// Where an array's values lie in its bytes. The axes are plane, row, column and band.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
     pub number: Number,
     pub big_endian: bool,
-    pub shape: [usize; 3],
+    pub grid: Grid,
+    pub bands: usize,
     /// In bytes. Along an axis with a negative stride, the last value comes first in memory.
-    pub strides: [isize; 3],
+    pub strides: [isize; 4],
 }
 
 /// Pixels are numbered row by row.
@@ -54,33 +56,38 @@ pub struct Raster<'a> {
     layout: Layout,
     /// The address of the first pixel's first band.
     start: usize,
-    /// How many pixels lie evenly spaced: a row, or all of them.
+    /// How many pixels lie evenly spaced: a row, a plane, or all of them.
     run: usize,
 }
 
 impl<'a> Raster<'a> {
     pub fn new(bytes: &'a [u8], mut layout: Layout) -> Result<Self> {
-        let [height, width, bands] = layout.shape;
+        let (Grid { depth, height, width, .. }, bands) = (layout.grid, layout.bands);
         let (mut start, mut end) = (0, layout.number.size() as i128);
-        for (&len, &stride) in layout.shape.iter().zip(&layout.strides) {
+        for (&len, &stride) in [depth, height, width, bands].iter().zip(&layout.strides) {
             let reach = (len as i128 - 1) * stride.unsigned_abs() as i128;
             start += if stride < 0 { reach } else { 0 };
             end = end.saturating_add(reach);
         }
-        let pixels = height.saturating_mul(width);
+        let pixels = depth.saturating_mul(height).saturating_mul(width);
         if bands == 0 || !(1..=super::MAX_PIXELS).contains(&pixels) || end > bytes.len() as i128 {
             return Err(Error::Invalid(format!("image of {} bytes has {layout:?}", bytes.len())));
         }
-        let [down, across, _] = &mut layout.strides;
+        let [onward, down, across, _] = &mut layout.strides;
         if width == 1 {
             *across = *down;
         }
-        let run = if *down == across.wrapping_mul(width as isize) { pixels } else { width };
+        let follows = |stride: isize, len: usize| stride == across.wrapping_mul(len as isize);
+        let run = match (follows(*down, width), depth == 1 || follows(*onward, height * width)) {
+            (true, true) => pixels,
+            (true, false) => height * width,
+            (false, _) => width,
+        };
         Ok(Self { bytes, layout, start: start as usize, run })
     }
 
-    pub fn shape(&self) -> [usize; 3] {
-        self.layout.shape
+    pub fn grid(&self) -> Grid {
+        self.layout.grid
     }
 
     pub fn number(&self) -> Number {
@@ -88,11 +95,11 @@ impl<'a> Raster<'a> {
     }
 
     pub(super) fn pixels(&self) -> usize {
-        self.layout.shape[0] * self.layout.shape[1]
+        self.layout.grid.pixels()
     }
 
-    pub(super) fn bands(&self) -> usize {
-        self.layout.shape[2]
+    pub fn bands(&self) -> usize {
+        self.layout.bands
     }
 
     /// Cuts `pixels` into the stretches that `read` and `packed` take.
@@ -108,7 +115,7 @@ impl<'a> Raster<'a> {
     /// The bytes of a batch, if its pixels and their bands follow one another without a gap.
     pub(super) fn packed(&self, batch: Range<usize>) -> Option<&'a [u8]> {
         let size = self.number().size();
-        let [_, across, deep] = self.layout.strides;
+        let [.., across, deep] = self.layout.strides;
         let pixel = size * self.bands();
         let gapless = across == pixel as isize && (deep == size as isize || self.bands() == 1);
         gapless.then(|| &self.bytes[self.address(batch.start, 0)..][..batch.len() * pixel])
@@ -131,28 +138,31 @@ impl<'a> Raster<'a> {
         buffer: &'b mut [f64],
     ) -> &'b [f64] {
         let (at, values) = (self.address(batch.start, band), &mut buffer[..batch.len()]);
-        self.decode_run(vectors, at, self.layout.strides[1], origin, values);
+        self.decode_run(vectors, at, self.layout.strides[2], origin, values);
         values
     }
 
     /// Every band of a batch that is `packed`, pixel by pixel.
     pub(super) fn read_packed(&self, vectors: Vectors, batch: Range<usize>, buffer: &mut [f64]) {
         let values = &mut buffer[..batch.len() * self.bands()];
-        self.decode_run(vectors, self.address(batch.start, 0), self.layout.strides[2], 0.0, values);
+        self.decode_run(vectors, self.address(batch.start, 0), self.layout.strides[3], 0.0, values);
     }
 
     /// One band of a batch of one-byte values.
     #[inline(always)]
     pub(super) fn read_bytes(&self, first: usize, band: usize, values: &mut [u8]) {
-        self.gather((self.address(first, band), self.layout.strides[1]), values, |[byte]| byte);
+        self.gather((self.address(first, band), self.layout.strides[2]), values, |[byte]| byte);
     }
 
     #[inline(always)]
     fn address(&self, pixel: usize, band: usize) -> usize {
-        let (y, x) =
-            if pixel < self.run { (0, pixel) } else { (pixel / self.run, pixel % self.run) };
-        let [down, across, deep] = self.layout.strides;
-        let offset = y as isize * down + x as isize * across + band as isize * deep;
+        let Layout { grid, strides: [onward, down, across, deep], .. } = &self.layout;
+        let ((z, y), x) = match pixel < self.run {
+            true => ((0, 0), pixel),
+            false => (grid.locate(pixel / grid.width), pixel % grid.width),
+        };
+        let offset =
+            z as isize * onward + y as isize * down + x as isize * across + band as isize * deep;
         self.start.wrapping_add_signed(offset)
     }
 
@@ -251,8 +261,9 @@ fn half(bits: u16) -> f64 {
 mod tests {
     use super::*;
 
-    fn layout(shape: [usize; 3], strides: [isize; 3]) -> Layout {
-        Layout { number: Number::U16, big_endian: true, shape, strides }
+    fn layout([height, width, bands]: [usize; 3], [down, across, deep]: [isize; 3]) -> Layout {
+        let (grid, strides) = (Grid::plane(height, width), [0, down, across, deep]);
+        Layout { number: Number::U16, big_endian: true, grid, bands, strides }
     }
 
     #[test]

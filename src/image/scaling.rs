@@ -77,27 +77,32 @@ fn by_batches<F: FnMut(Range<usize>, &mut [Quad])>(
     channels: usize,
     new_filler: impl Fn() -> F + Sync,
 ) -> Result<Features> {
-    let [height, width, bands] = raster.shape();
-    let mut features = Features::zeroed(height, width, channels)?;
-    let (vectors, quads) = (exec.vectors(), features.quads());
-    let len = exec.task_len(raster.pixels(), (bands * quads).div_ceil(4));
-    let tasks = features.values.chunks_mut(len * quads).enumerate();
+    let mut features = Features::zeroed(raster.grid(), channels)?;
+    let (vectors, quads, lanes) = (exec.vectors(), features.quads(), features.lanes);
+    let len = exec.task_len(raster.pixels(), (raster.bands() * quads).div_ceil(4));
+    let tasks = features.flat_mut().chunks_mut(len * lanes).enumerate();
     let gaps = exec.map(tasks, |(task, values)| {
         let (first, mut fill, mut gaps) = (task * len, new_filler(), false);
-        for batch in raster.batches(first..first + values.len() / quads) {
-            let out = &mut values[(batch.start - first) * quads..][..batch.len() * quads];
+        let mut wide = [[0; 4]; BATCH];
+        for batch in raster.batches(first..first + values.len() / lanes) {
+            let flat = &mut values[(batch.start - first) * lanes..][..batch.len() * lanes];
+            let out = if lanes == 1 { &mut wide[..batch.len()] } else { flat.as_chunks_mut().0 };
             let mask = mask.map_or(&[][..], |mask| &mask[batch.clone()]);
             let missing = mask.len() - count_present(mask);
-            if missing < batch.len() {
-                fill(batch, out);
+            gaps |= missing > 0;
+            if missing == batch.len() {
+                continue;
             }
-            if (1..mask.len()).contains(&missing) {
+            fill(batch, out);
+            if missing > 0 {
                 vectors.run(
                     #[inline(always)]
                     || clear_left_out(mask, out),
                 );
             }
-            gaps |= missing > 0;
+            if lanes == 1 {
+                flat.iter_mut().zip(&wide).for_each(|(value, quad)| *value = quad[0]);
+            }
         }
         gaps
     })?;

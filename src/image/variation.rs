@@ -66,7 +66,7 @@ struct Sums {
 impl<'a> Patches<'a> {
     /// `area` is that of a superpixel.
     pub fn new(features: &'a Features, area: f64) -> Self {
-        let (pixels, width) = (features.height * features.width, features.width);
+        let (pixels, width) = (features.grid.pixels(), features.grid.width);
         let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, PATCHES.end);
         let centres = spread_over(features.mask.as_deref(), pixels, count.min(pixels / 16 + 4));
         let mut colour_lanes = vec![[-1; 4]; features.quads()];
@@ -134,7 +134,7 @@ impl<'a> Patches<'a> {
     /// The centre stands in for a pixel that is left out.
     #[inline(always)]
     fn reach(&self, [x, y]: [usize; 2], [dx, dy]: [isize; 2]) -> usize {
-        let Features { height, width, ref mask, .. } = *self.features;
+        let Features { grid: super::Grid { height, width, .. }, ref mask, .. } = *self.features;
         let row = y.saturating_add_signed(dy).min(height - 1);
         let at = row * width + x.saturating_add_signed(dx).min(width - 1);
         if mask.as_ref().is_none_or(|mask| mask[at]) { at } else { y * width + x }

@@ -1,8 +1,9 @@
 //! A label for every pixel, inside a frame that spares the kernels all tests for the edge.
 
-use ndarray::Array2;
+use ndarray::ArrayD;
 
 use crate::exec::Executor;
+use crate::image::Grid;
 use crate::{Result, memory};
 
 /// The label of left-out pixels and of the frame.
@@ -10,8 +11,7 @@ pub const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lattice {
-    height: usize,
-    width: usize,
+    grid: Grid,
     cells: Vec<u32>,
 }
 
@@ -19,15 +19,14 @@ impl Lattice {
     /// `fill(y, row)` writes each row, in parallel.
     pub fn from_rows(
         exec: &Executor,
-        height: usize,
-        width: usize,
+        grid: Grid,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Self> {
-        let stride = width + 2;
-        let mut cells = memory::zeroed((height + 2) * stride)?;
+        let (rows, width, stride) = (grid.rows(), grid.width, grid.width + 2);
+        let mut cells = memory::zeroed((rows + 2) * stride)?;
         exec.for_bands(&mut cells, stride, |first, band| {
             for (framed_y, row) in (first..).zip(band.chunks_exact_mut(stride)) {
-                if (1..=height).contains(&framed_y) {
+                if (1..=rows).contains(&framed_y) {
                     (row[0], row[width + 1]) = (NONE, NONE);
                     fill(framed_y - 1, &mut row[1..=width]);
                 } else {
@@ -35,37 +34,54 @@ impl Lattice {
                 }
             }
         })?;
-        Ok(Self { height, width, cells })
+        Ok(Self { grid, cells })
     }
 
     pub fn copy(&self, exec: &Executor) -> Result<Self> {
-        Self::from_rows(exec, self.height, self.width, |y, row| row.copy_from_slice(self.row(y)))
+        Self::from_rows(exec, self.grid, |y, row| row.copy_from_slice(self.row(y)))
+    }
+
+    #[inline(always)]
+    pub fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// The rows of all the planes.
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.grid.rows()
     }
 
     #[inline(always)]
     pub fn height(&self) -> usize {
-        self.height
+        self.grid.height
     }
 
     #[inline(always)]
     pub fn width(&self) -> usize {
-        self.width
+        self.grid.width
     }
 
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[u32] {
-        &self.framed_row(y + 1)[1..=self.width]
+        &self.framed_row(y + 1)[1..=self.grid.width]
     }
 
     #[inline(always)]
     pub fn row_mut(&mut self, y: usize) -> &mut [u32] {
-        &mut self.cells[(y + 1) * (self.width + 2) + 1..][..self.width]
+        &mut self.cells[(y + 1) * (self.grid.width + 2) + 1..][..self.grid.width]
     }
 
-    /// A row with its two frame cells. Rows 0 and `height + 1` are all frame.
+    /// A row with its two frame cells. Rows 0 and `rows() + 1` are all frame.
     #[inline(always)]
     pub fn framed_row(&self, framed_y: usize) -> &[u32] {
-        &self.cells[framed_y * (self.width + 2)..][..self.width + 2]
+        &self.cells[framed_y * (self.grid.width + 2)..][..self.grid.width + 2]
+    }
+
+    /// The framed row so many planes and rows from row `y`. Beyond the edge it is all frame.
+    #[inline(always)]
+    pub fn framed_beside(&self, y: usize, dz: isize, dy: isize) -> &[u32] {
+        self.framed_row(self.grid.beside(y, dz, dy).map_or(0, |row| row + 1))
     }
 
     /// All the framed rows. The caller leaves the frame as it is.
@@ -79,12 +95,16 @@ impl Lattice {
         exec: &Executor,
         edit: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<()> {
-        let stride = self.width + 2;
-        exec.for_bands(&mut self.cells[stride..][..self.height * stride], stride, |first, band| {
-            for (y, row) in (first..).zip(band.chunks_exact_mut(stride)) {
-                edit(y, &mut row[1..stride - 1]);
-            }
-        })
+        let stride = self.grid.width + 2;
+        exec.for_bands(
+            &mut self.cells[stride..][..self.grid.rows() * stride],
+            stride,
+            |first, band| {
+                for (y, row) in (first..).zip(band.chunks_exact_mut(stride)) {
+                    edit(y, &mut row[1..stride - 1]);
+                }
+            },
+        )
     }
 
     /// Replaces each label by its entry in `table`.
@@ -98,15 +118,15 @@ impl Lattice {
     }
 
     /// The labels counted from `start`, with `start - 1` for left-out pixels.
-    pub fn to_array(&self, exec: &Executor, start: i32) -> Result<Array2<i32>> {
-        let mut labels = memory::zeroed(self.height * self.width)?;
-        exec.for_bands(&mut labels, self.width, |first, band: &mut [i32]| {
-            for (y, row) in (first..).zip(band.chunks_exact_mut(self.width)) {
+    pub fn to_array(&self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
+        let mut labels = memory::zeroed(self.grid.pixels())?;
+        exec.for_bands(&mut labels, self.grid.width, |first, band: &mut [i32]| {
+            for (y, row) in (first..).zip(band.chunks_exact_mut(self.grid.width)) {
                 for (out, &label) in row.iter_mut().zip(self.row(y)) {
                     *out = (label as i32).wrapping_add(start);
                 }
             }
         })?;
-        Ok(Array2::from_shape_vec((self.height, self.width), labels).expect("one label a pixel"))
+        Ok(ArrayD::from_shape_vec(self.grid.shape(), labels).expect("one label a pixel"))
     }
 }

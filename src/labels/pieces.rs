@@ -1,4 +1,4 @@
-//! The 4-connected pieces of a label map.
+//! The pieces of a label map: 4-connected in an image, 6-connected in a volume.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -41,7 +41,8 @@ impl Band {
             finder.append(lattice, y, &mut runs)?;
             row_starts.push(runs.len());
         }
-        let (part_of_run, count) = connect(&runs, &row_starts)?;
+        let has_row_above = |index| lattice.grid().beside(rows.start + index, 0, -1).is_some();
+        let (part_of_run, count) = connect(&runs, &row_starts, has_row_above)?;
         let mut parts = memory::filled(count, Piece::default())?;
         for (run, &part) in runs.iter().zip(&part_of_run) {
             parts[part as usize].label = run.label;
@@ -62,11 +63,18 @@ impl Band {
 ///
 /// A run continues the strand of a run above it, or starts one. Only where two strands meet,
 /// which is rare, is there a join; the rest has no branch that depends on the labels.
-fn connect(runs: &[Run], row_starts: &[usize]) -> Result<(Vec<u32>, usize)> {
+fn connect(
+    runs: &[Run],
+    row_starts: &[usize],
+    has_row_above: impl Fn(usize) -> bool,
+) -> Result<(Vec<u32>, usize)> {
     let mut strands = memory::filled(runs.len(), NONE)?;
     let (mut meetings, mut met, mut count) = (Vec::new(), 0, 0);
     let mut previous = 0..0;
-    for row in row_starts.windows(2).map(|ends| ends[0]..ends[1]) {
+    for (index, row) in row_starts.windows(2).map(|ends| ends[0]..ends[1]).enumerate() {
+        if !has_row_above(index) {
+            previous = 0..0;
+        }
         let most = met + previous.len() + row.len();
         meetings.try_reserve(most.saturating_sub(meetings.len()))?;
         meetings.resize(most.max(meetings.len()), [0; 2]);
@@ -101,7 +109,7 @@ fn connect(runs: &[Run], row_starts: &[usize]) -> Result<(Vec<u32>, usize)> {
 impl Pieces {
     pub fn find(exec: &Executor, lattice: &Lattice) -> Result<Self> {
         let vectors = exec.vectors();
-        let ranges = exec.ranges(lattice.height(), lattice.width());
+        let ranges = exec.ranges(lattice.rows(), lattice.width());
         let mut bands = exec.try_map(ranges, |rows| Band::new(vectors, lattice, rows))?;
         let mut parts = 0;
         for band in &mut bands {
@@ -109,10 +117,15 @@ impl Pieces {
             parts += band.parts.len();
         }
         let mut sets = UnionFind::new(parts)?;
-        for (upper, lower) in bands.iter().zip(&bands[1..]) {
+        let grid = lattice.grid();
+        let seams = bands.iter().map(|band| (grid.beside(band.rows.start, 0, -1), band.rows.start));
+        let planes = (grid.height..grid.rows()).map(|y| (grid.beside(y, -1, 0), y));
+        for (earlier, later) in seams.chain(planes) {
             exec.checkpoint()?;
-            let (above, upper_parts) = upper.row(upper.rows.end - 1);
-            let (below, lower_parts) = lower.row(lower.rows.start);
+            let Some(earlier) = earlier else { continue };
+            let [upper, lower] = [earlier, later].map(|y| &bands[y / bands[0].rows.len()]);
+            let ((above, upper_parts), (below, lower_parts)) =
+                (upper.row(earlier), lower.row(later));
             for_each_contact(above, below, |i, j| {
                 if above[i].label == below[j].label {
                     let upper_part = upper.first_part as u32 + upper_parts[i];
@@ -162,6 +175,7 @@ impl Pieces {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Grid;
     use crate::testing::Dice;
 
     /// The piece of each pixel, by flooding from each unvisited one in reading order.
@@ -199,11 +213,12 @@ mod tests {
         {
             for palette in palettes {
                 let exec = Executor::new(Some(threads));
-                let mut lattice = Lattice::from_rows(&exec, height, width, |y, row| {
-                    let mut dice = Dice::new(y as u64);
-                    row.fill_with(|| palette[dice.below(palette.len())]);
-                })
-                .unwrap();
+                let mut lattice =
+                    Lattice::from_rows(&exec, Grid::plane(height, width), |y, row| {
+                        let mut dice = Dice::new(y as u64);
+                        row.fill_with(|| palette[dice.below(palette.len())]);
+                    })
+                    .unwrap();
                 let expected = flooded(&lattice);
                 let pieces = Pieces::find(&exec, &lattice).unwrap();
                 let mut list = vec![Piece::default(); pieces.list.len()];

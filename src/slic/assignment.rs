@@ -10,7 +10,7 @@ use super::rows::Rows;
 use super::windows::{BLOCK, Windows};
 use crate::Result;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, Quad, UNIT};
+use crate::image::{Features, Grid, Quad, UNIT};
 use crate::labels::{Lattice, NONE};
 
 /// D = d_lab + (m / S) d_xy, in the features' fixed point.
@@ -38,9 +38,9 @@ pub fn assign(
     metric: Metric,
     rows: Rows,
 ) -> Result<Lattice> {
-    let windows = Windows::new(exec, features.width, rows, &centres.places, metric.reach)?;
+    let windows = Windows::new(exec, features.grid.width, rows, &centres.places, metric.reach)?;
     let search = Search { features, centres, metric, rows, windows, vectors: exec.vectors() };
-    Lattice::from_rows(exec, rows.count(), features.width, |index, labels| {
+    Lattice::from_rows(exec, Grid::plane(rows.count(), features.grid.width), |index, labels| {
         search.label_row(index, labels)
     })
 }
@@ -245,7 +245,8 @@ mod tests {
             let centres = samples::centres(&mut dice, &features);
             let step = [1.0, 1.75, 3.5, 9.0, 20.25, 70.0][dice.below(6)];
             let m = [0.1, 10.0, 500.0][dice.below(3)];
-            let rows = Rows::sample(features.height, 1 + dice.below(60), dice.below(16) as u64);
+            let rows =
+                Rows::sample(features.grid.height, 1 + dice.below(60), dice.below(16) as u64);
             let results = Vectors::available().into_iter().map(|(_, vectors)| {
                 let exec = Executor::new(Some(1)).with_vectors(vectors);
                 assign(&exec, &features, &centres, Metric::new(step, m), rows).unwrap()

@@ -76,6 +76,7 @@ fn nearest(value: f64) -> i16 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Grid;
     use crate::slic::samples;
     use crate::testing::Dice;
 
@@ -85,18 +86,22 @@ mod tests {
         for _ in 0..100 {
             let features = samples::features(&mut dice);
             let (before, quads) = (samples::centres(&mut dice, &features), features.quads());
-            let rows = Rows::sample(features.height, 1 + dice.below(60), 8);
+            let rows = Rows::sample(features.grid.height, 1 + dice.below(60), 8);
             let (run, count) = (1 + dice.below(300), before.places.len());
             let label_at = |x: usize, index: usize| (x / run + 7 * index) % (count + 2);
-            let sample = Lattice::from_rows(&exec, rows.count(), features.width, |index, row| {
-                (0..).zip(row).for_each(|(x, label)| *label = label_at(x, index) as u32);
-            });
+            let sample = Lattice::from_rows(
+                &exec,
+                Grid::plane(rows.count(), features.grid.width),
+                |index, row| {
+                    (0..).zip(row).for_each(|(x, label)| *label = label_at(x, index) as u32);
+                },
+            );
             let mut moved = before.clone();
             moved.move_to_means(&exec, &features, &sample.unwrap(), rows).unwrap();
 
             let mut members = vec![Vec::new(); count + 2];
             for index in 0..rows.count() {
-                (0..features.width)
+                (0..features.grid.width)
                     .for_each(|x| members[label_at(x, index)].push([x, rows.y(index)]));
             }
             let mut expected = before;

@@ -59,7 +59,7 @@ impl Regions {
     fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
         let (count, quads, vectors) = (pieces.list.len(), features.quads(), exec.vectors());
         let sums = Sums::<false>::new(exec, features, count)?;
-        exec.try_map(exec.ranges(features.height, features.width * quads), |rows| {
+        exec.try_map(exec.ranges(features.grid.height, features.grid.width * quads), |rows| {
             let mut adder = sums.adder(vectors)?;
             for y in rows {
                 adder.add_row(y, pieces.row(y).map(|(run, label)| Run { label, ..run }));

@@ -62,7 +62,8 @@ pub fn slic(
         })?;
         exec.stage("paint", || paint(exec, features, &pieces, &regions, start_label))?
     };
-    Ok(Array2::from_shape_vec((features.height, features.width), labels).expect("one a pixel"))
+    Ok(Array2::from_shape_vec((features.grid.height, features.grid.width), labels)
+        .expect("one a pixel"))
 }
 
 /// k-means on colour and position. The clusters need not be connected.
@@ -73,7 +74,7 @@ fn cluster(
     count: usize,
     compactness: f64,
 ) -> Result<Lattice> {
-    let height = features.height;
+    let height = features.grid.height;
     let step = seeds::grid_step(features, present, count);
     let metric = Metric::new(step, compactness);
     let mut centres = exec.stage("seed", || seeds::place(exec, features, count, step))?;
@@ -99,8 +100,8 @@ fn paint(
     region_of_piece: &[u32],
     start_label: i32,
 ) -> Result<Vec<i32>> {
-    let width = features.width;
-    let mut labels = memory::zeroed(features.height * width)?;
+    let width = features.grid.width;
+    let mut labels = memory::zeroed(features.grid.height * width)?;
     exec.for_bands(&mut labels, width, |first, band: &mut [i32]| {
         for (y, row) in (first..).zip(band.chunks_exact_mut(width)) {
             // Steps at the runs' ends and a running sum: filling short runs would mispredict.
@@ -122,7 +123,7 @@ fn paint(
 }
 
 fn one_label_a_pixel(exec: &Executor, features: &Features, start_label: i32) -> Result<Vec<i32>> {
-    let pixels = features.height * features.width;
+    let pixels = features.grid.pixels();
     let mut labels = memory::with_capacity(pixels)?;
     let left_out = start_label.wrapping_sub(1);
     let mut last = left_out;

@@ -1,14 +1,15 @@
 //! Seeded inputs for the tests, over the whole range of the fixed point.
 
 use super::centres::Centres;
-use crate::image::{Features, Quad};
+use crate::image::{Features, Grid, Quad};
 use crate::testing::Dice;
 
 /// Noise of any size and depth, half of the time under a mask that keeps the first pixel.
 pub fn features(dice: &mut Dice) -> Features {
     let widest = [20, 70, 600][dice.below(3)];
     let (height, width) = (1 + dice.below(40), 1 + dice.below(widest));
-    let mut features = Features::zeroed(height, width, 4 * (1 + dice.below(3))).unwrap();
+    let mut features =
+        Features::zeroed(Grid::plane(height, width), 4 * (1 + dice.below(3))).unwrap();
     features.values.fill_with(|| quad(dice));
     if dice.below(2) == 0 {
         let kept = dice.below(10);
@@ -21,7 +22,7 @@ pub fn features(dice: &mut Dice) -> Features {
 /// Places in quarters of a pixel, so that some windows end exactly on one.
 pub fn centres(dice: &mut Dice, features: &Features) -> Centres {
     let count = 1 + dice.below(30);
-    let sides = [features.width, features.height];
+    let sides = [features.grid.width, features.grid.height];
     let mut place = || sides.map(|side| dice.below(4 * side - 3) as f32 / 4.0);
     let places = (0..count).map(|_| place()).collect();
     Centres { places, colours: (0..count * features.quads()).map(|_| quad(dice)).collect() }

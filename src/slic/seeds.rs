@@ -13,7 +13,7 @@ const LEAST_STEP_TO_MOVE: f64 = 4.0;
 /// S = sqrt(N / K), or the seeds' spacing where the image is too narrow for a grid.
 pub fn grid_step(features: &Features, present: usize, count: usize) -> f64 {
     let area = present as f64 / count as f64;
-    area.sqrt().max(area / features.height.min(features.width) as f64)
+    area.sqrt().max(area / features.grid.height.min(features.grid.width) as f64)
 }
 
 /// The number of rows of seeds.
@@ -25,7 +25,7 @@ pub fn strips(height: usize, step: f64) -> usize {
 ///
 /// The image is cut into strips about `step` high, which share the seeds by their pixels.
 pub fn place(exec: &Executor, features: &Features, count: usize, step: f64) -> Result<Centres> {
-    let (height, width) = (features.height, features.width);
+    let (height, width) = (features.grid.height, features.grid.width);
     let strips = strips(height, step);
     let rows_of = |strip| share(height, strip, strips)..share(height, strip + 1, strips);
     let roomy = step >= LEAST_STEP_TO_MOVE;
@@ -136,9 +136,9 @@ fn spread(
 #[inline(always)]
 fn lowest_gradient(features: &Features, quads: usize, [x, y]: [usize; 2]) -> [usize; 2] {
     let mut patch = [[None; 5]; 5];
-    for row in y.saturating_sub(2)..features.height.min(y + 3) {
+    for row in y.saturating_sub(2)..features.grid.height.min(y + 3) {
         let (pixels, mask) = (features.row(row), features.mask_row(row));
-        for column in x.saturating_sub(2)..features.width.min(x + 3) {
+        for column in x.saturating_sub(2)..features.grid.width.min(x + 3) {
             let colour = &pixels[column * quads..][..quads];
             patch[row + 2 - y][column + 2 - x] =
                 mask.is_none_or(|mask| mask[column]).then_some(colour);
@@ -160,6 +160,7 @@ fn lowest_gradient(features: &Features, quads: usize, [x, y]: [usize; 2]) -> [us
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Grid;
     use crate::slic::samples;
     use crate::testing::Dice;
 
@@ -172,12 +173,12 @@ mod tests {
     #[test]
     fn a_plain_image_gets_a_grid() {
         let grid = [[5, 5], [15, 5], [25, 5], [5, 15], [15, 15], [25, 15]];
-        assert_eq!(places(&Features::zeroed(20, 30, 3).unwrap(), 6), grid);
+        assert_eq!(places(&Features::zeroed(Grid::plane(20, 30), 3).unwrap(), 6), grid);
     }
 
     #[test]
     fn a_seed_steps_off_an_edge() {
-        let mut features = Features::zeroed(9, 9, 1).unwrap();
+        let mut features = Features::zeroed(Grid::plane(9, 9), 1).unwrap();
         features.values.chunks_mut(9).for_each(|row| row[..4].fill([900, 0, 0, 0]));
         assert_eq!(places(&features, 1)[0][0], 5);
     }

@@ -18,7 +18,7 @@ pub fn remove(
     tolerance: f32,
 ) -> Result<Lattice> {
     let vectors = exec.vectors();
-    Lattice::from_rows(exec, features.height, features.width, |y, labels| {
+    Lattice::from_rows(exec, features.grid, |y, labels| {
         let filter = Filter { pixels: features.row(y), centres, clusters, tolerance };
         vectors.run(
             #[inline(always)]

@@ -104,7 +104,7 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
 
     #[inline(always)]
     fn add_runs(&mut self, quads: usize, y: usize, runs: impl Iterator<Item = Run>) {
-        let (row, width) = (self.sums.features.row(y), self.sums.features.width);
+        let (row, width) = (self.sums.features.row(y), self.sums.features.grid.width);
         let (slots, running) = (&mut self.slots[..], &mut self.running[..]);
         let len = quads + usize::from(GEOMETRY);
         let mut span = 0..0;

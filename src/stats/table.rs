@@ -30,7 +30,7 @@ impl Statistics {
     ) -> Result<Self> {
         let vectors = exec.vectors();
         tallies.iter_mut().try_for_each(|tally| tally.reset(regions, features.quads()))?;
-        let bands = exec.ranges(features.height, features.width * features.quads());
+        let bands = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
         exec.try_map_with(tallies, bands, |tally, rows| {
             tally.add_rows(vectors, features, lattice, rows)
         })?;

@@ -80,7 +80,7 @@ impl Tally {
         lattice: &Lattice,
         rows: Range<usize>,
     ) -> Result<()> {
-        let mut finder = RunFinder::new(vectors, features.width)?;
+        let mut finder = RunFinder::new(vectors, features.grid.width)?;
         let (quads, mut y) = (features.quads(), rows.start);
         while y < rows.end {
             // Labels that were enlarged come in pairs of equal rows, which can share their runs.

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, UNIT};
+use crate::image::{Features, Grid, UNIT};
 use crate::labels::{Lattice, NONE, RunFinder};
 use crate::testing::{Dice, recount};
 
@@ -11,12 +11,12 @@ const REGIONS: usize = 5;
 /// Channels over their whole range, and labels in blocks, so that some rows are equal.
 fn scene(dice: &mut Dice, exec: &Executor, most_side: usize) -> (Features, Lattice) {
     let (height, width) = (1 + dice.below(most_side), 1 + dice.below(most_side));
-    let mut features = Features::zeroed(height, width, [4, 8][dice.below(2)]).unwrap();
+    let mut features = Features::zeroed(Grid::plane(height, width), [4, 8][dice.below(2)]).unwrap();
     let values = features.values.as_flattened_mut();
     values.fill_with(|| dice.below(70_000).min(1 << 15 | dice.below(1 << 15)) as i16);
     let (tall, wide) = (1 + dice.below(3), 1 + dice.below(7));
     let labels: Vec<_> = (0..97).map(|_| [0, 1, 2, 3, 4, NONE][dice.below(6)]).collect();
-    let lattice = Lattice::from_rows(exec, height, width, |y, row| {
+    let lattice = Lattice::from_rows(exec, Grid::plane(height, width), |y, row| {
         (0..).zip(row).for_each(|(x, label)| *label = labels[(y / tall * 13 + x / wide) % 97]);
     });
     (features, lattice.unwrap())
@@ -45,7 +45,7 @@ fn moves_and_merges_keep_the_sums_right() {
         let mut tallies = [Tally::default(), Tally::default()];
         tallies.iter_mut().for_each(|tally| tally.reset(1501, quads).unwrap());
         for step in 0..20 {
-            let (x, y) = (dice.below(features.width), dice.below(features.height));
+            let (x, y) = (dice.below(features.grid.width), dice.below(features.grid.rows()));
             let (from, to) = (lattice.row(y)[x], 300 * dice.below(6) as u32);
             if from != NONE {
                 let pixel = &features.row(y)[x * quads..][..quads];
@@ -54,8 +54,9 @@ fn moves_and_merges_keep_the_sums_right() {
             }
         }
         kept.absorb(&exec, &tallies).unwrap();
-        let y = dice.below(features.height);
-        let last = RunFinder::new(exec.vectors(), features.width).unwrap().runs(&lattice, y).last();
+        let y = dice.below(features.grid.rows());
+        let last =
+            RunFinder::new(exec.vectors(), features.grid.width).unwrap().runs(&lattice, y).last();
         if let Some(run) = last {
             kept.move_run(&features, y, run, 7);
             lattice.row_mut(y)[run.start as usize..run.end as usize].fill(7);

@@ -66,9 +66,9 @@ impl Exposure {
         own: &Self,
     ) -> Result<bool> {
         let mut sums = [0; 2];
-        for y in (0..later.height).step_by(SAMPLE_STEP) {
+        for y in (0..later.grid.height).step_by(SAMPLE_STEP) {
             exec.checkpoint()?;
-            for x in (0..later.width).step_by(SAMPLE_STEP) {
+            for x in (0..later.grid.width).step_by(SAMPLE_STEP) {
                 let (before, after) = (earlier.row(y)[x], later.row(y)[x * later.quads()]);
                 if before != LEFT_OUT && later.mask_row(y).is_none_or(|mask| mask[x]) {
                     for (sum, exposure) in sums.iter_mut().zip([self, own]) {
@@ -85,7 +85,7 @@ impl Exposure {
 
 /// The means and variances of the first four channels, in fixed point.
 fn moments(exec: &Executor, features: &Features) -> Result<([f64; 4], [f64; 4])> {
-    let bands = exec.map(exec.ranges(features.height, features.width), |rows| {
+    let bands = exec.map(exec.ranges(features.grid.height, features.grid.width), |rows| {
         let mut sums = ColourSums::default();
         for y in rows {
             let mask = features.mask_row(y);

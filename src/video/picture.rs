@@ -54,7 +54,7 @@ impl Picture {
     }
 
     fn exposed(exec: &Executor, features: &Features, exposure: &Exposure) -> Result<Self> {
-        let size = [features.height, features.width];
+        let size = [features.grid.height, features.grid.width];
         Self::from_rows(exec, size, features.mask.is_some(), |y, row| {
             let quads = features.row(y).iter().step_by(features.quads());
             row.iter_mut().zip(quads).for_each(|(pixel, &quad)| *pixel = exposure.pixel(quad));

@@ -21,7 +21,7 @@ fn a_tracker_keeps_the_count_and_never_reuses_an_id() {
             assert!(features.mask.is_some() || ids.len() == count.min(features.present()));
             assert!(ids.iter().all(|id| *id > newest || last.contains(id)));
             (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids);
-            let step = dice.below(3).min(features.width);
+            let step = dice.below(3).min(features.grid.width);
             let len = step * features.quads();
             features.values.rotate_left(len);
             features.mask.iter_mut().for_each(|mask| mask.rotate_left(step));

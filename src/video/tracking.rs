@@ -3,7 +3,7 @@
 //! What lasts from frame to frame is the coarsest layer's partition. Each region is moved with its
 //! patch of the scene, and a few are exchanged for better ones; the finer layers follow as in any fit.
 
-use ndarray::Array2;
+use ndarray::ArrayD;
 
 use super::exposure::Exposure;
 use super::motion::{Motion, Region, motions};
@@ -65,7 +65,7 @@ impl Tracker {
     }
 
     /// Segments the first frame of a scene, and gives every superpixel a new id.
-    pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<Array2<i32>> {
+    pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<ArrayD<i32>> {
         let mut plan = Plan::new(exec, features, self.settings)?;
         let layers = pyramid(exec, features, plan.depth())?;
         let layer = &layers[plan.depth()];
@@ -81,7 +81,7 @@ impl Tracker {
         &mut self,
         exec: &Executor,
         features: &mut Features,
-    ) -> Result<Option<Array2<i32>>> {
+    ) -> Result<Option<ArrayD<i32>>> {
         let Some(last) = self.last.take() else { return Ok(None) };
         let mut plan = Plan::new(exec, features, self.settings)?;
         // A mask that changes a little must not change the layer that the ids live on.
@@ -133,7 +133,7 @@ impl Tracker {
         mut engine: Engine<'a>,
         look: Look,
         legacies: &[Legacy],
-    ) -> Result<Array2<i32>> {
+    ) -> Result<ArrayD<i32>> {
         let founded = Lineage::founded(engine.count())?;
         let ancestors = std::mem::replace(&mut engine.lineage, founded).0;
         let legacy = |region: usize| legacies.get(*ancestors.get(region)? as usize);

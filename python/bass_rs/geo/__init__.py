@@ -106,15 +106,18 @@ def polygons(
 
     threads = _arguments.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
+    if len(regions.shape) != 2:
+        raise ValueError(f"labels must have 2 axes to become polygons, got shape {regions.shape}")
+    shape = regions.shape
     if like is None:
         like = next((a for a in (labels, image) if _declared.is_a(a, "xarray", "DataArray")), None)
     if like is None:
         place = Place()
     elif _declared.is_a(like, "xarray", "DataArray"):
-        place = _grid.locate(like, regions.shape)
+        place = _grid.locate(like, shape)
     else:
-        place = _place_of_dataset(like, regions.shape)
-    names = _grid.band_names(image, regions.shape)
+        place = _place_of_dataset(like, shape)
+    names = _grid.band_names(image, shape)
     columns = _table.measure(regions, place, names, image, mask, channel_axis, threads)
     return _outlines.to_frame(columns | {"geometry": _outlines.trace(regions, place)}, place)
 

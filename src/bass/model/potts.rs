@@ -30,9 +30,9 @@ pub struct Potts {
 
 impl Potts {
     pub fn new(exec: &Executor, model: &Model, features: &Features) -> Result<Self> {
-        let (step, stride) = (model.potts as f32 / AXIAL_AGREEMENT as f32, features.width + 2);
+        let (step, stride) = (model.potts as f32 / AXIAL_AGREEMENT as f32, features.grid.width + 2);
         let bonds = match &features.edges {
-            Some(edges) => bonds(exec, edges, features.width, model.priors.edge_strength)?,
+            Some(edges) => bonds(exec, edges, features.grid.width, model.priors.edge_strength)?,
             None => Vec::new(),
         };
         Ok(Self { step, bonds, stride })

@@ -116,7 +116,7 @@ impl Model {
             evenness: given.evenness * pow(regularity, REGULAR_EVENNESS.get()),
             ..given
         };
-        let (width, height) = (features.width as f64, features.height as f64);
+        let (width, height) = (features.grid.width as f64, features.grid.height as f64);
         let nu = (priors.shape_strength * area).max(2.0);
         let variance = priors.shape_scale * area / 12.0;
         let place = Niw {

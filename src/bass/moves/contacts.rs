@@ -70,19 +70,22 @@ impl Contacts {
         // The usual case gets code of its own.
         let is_usual =
             features.quads() == 1 && features.edges.is_none() && features.zones.is_none();
-        let bands = exec.try_map(exec.ranges(features.height, 2 * features.width), |rows| {
-            let mut counter = Counter::new(texture.unwrap_or(0))?;
-            for y in rows {
-                vectors.run(
-                    #[inline(always)]
-                    || match is_usual {
-                        true => counter.add_row::<false>(features, lattice, y, 1),
-                        false => counter.add_row::<true>(features, lattice, y, features.quads()),
-                    },
-                )?;
-            }
-            counter.finish()
-        })?;
+        let bands =
+            exec.try_map(exec.ranges(features.grid.height, 2 * features.grid.width), |rows| {
+                let mut counter = Counter::new(texture.unwrap_or(0))?;
+                for y in rows {
+                    vectors.run(
+                        #[inline(always)]
+                        || match is_usual {
+                            true => counter.add_row::<false>(features, lattice, y, 1),
+                            false => {
+                                counter.add_row::<true>(features, lattice, y, features.quads())
+                            }
+                        },
+                    )?;
+                }
+                counter.finish()
+            })?;
         let scale = |channel: usize| {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
@@ -206,7 +209,8 @@ impl Counter {
         y: usize,
         quads: usize,
     ) -> Result<()> {
-        let (width, lanes, texture) = (features.width, 4 * quads, self.texture.min(4 * quads - 1));
+        let (width, lanes, texture) =
+            (features.grid.width, 4 * quads, self.texture.min(4 * quads - 1));
         let Self { cache, evicted, .. } = self;
         evicted.try_reserve(2 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
@@ -238,7 +242,7 @@ impl Counter {
             },
         );
         let [above, own, below] = [0, 1, 2].map(|dy| &lattice.framed_row(y + dy)[..width + 2]);
-        let last = features.height - 1;
+        let last = features.grid.height - 1;
         let rows = [y.saturating_sub(1), y, (y + 1).min(last), (y + 2).min(last)];
         let rows = rows.map(|y| &features.row(y).as_flattened()[..width * lanes]);
         for_each_difference(
@@ -293,6 +297,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
+    use crate::image::Grid;
     use crate::testing::{Dice, recount};
 
     /// Each pair's length, steps and textures, side by side from the definition.
@@ -302,8 +307,8 @@ mod tests {
             i32::from(features.row(y as usize)[x as usize][lane])
         };
         let mut sums = BTreeMap::<_, [u32; 3]>::new();
-        for (y, x) in (0..features.height as isize)
-            .flat_map(|y| (0..features.width as isize).map(move |x| (y, x)))
+        for (y, x) in (0..features.grid.height as isize)
+            .flat_map(|y| (0..features.grid.width as isize).map(move |x| (y, x)))
         {
             for (dx, dy) in [(1, 0), (0, 1)] {
                 let (near, next, a, b) =
@@ -337,7 +342,8 @@ mod tests {
             let exec = Executor::new(Some(1 + case % 3));
             let (mut lattice, regions) =
                 dice.partition(if case < 3 { 150 } else { 12 }, 150, case % 2 == 0);
-            let mut features = Features::zeroed(lattice.height(), lattice.width(), 2).unwrap();
+            let mut features =
+                Features::zeroed(Grid::plane(lattice.height(), lattice.width()), 2).unwrap();
             features.has_texture = true;
             features
                 .values

@@ -46,7 +46,7 @@ impl Quotas {
     pub fn of_zones(features: &Features, lattice: &Lattice, regions: usize) -> Result<Self> {
         let Some(zones) = &features.zones else { return Ok(Self::default()) };
         let mut pieces = memory::zeroed(regions + 1)?;
-        for (y, zones) in zones.chunks_exact(features.width).enumerate() {
+        for (y, zones) in zones.chunks_exact(features.grid.width).enumerate() {
             lattice
                 .row(y)
                 .iter()

@@ -37,7 +37,7 @@ impl Engine<'_> {
         let heirs = Lineage::founded(self.count())?.of_pieces(&pieces.list)?.0;
         let labels = labels_for(&heirs)?;
         self.statistics.resize(labels.len().max(self.count()))?;
-        for y in 0..self.features.height {
+        for y in 0..self.features.grid.rows() {
             for (run, piece) in pieces.row(y) {
                 let label = labels[piece as usize];
                 if label != run.label {

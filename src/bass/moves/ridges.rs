@@ -21,7 +21,7 @@ impl Ridge {
         let Engine { features, lattice, exec, model, .. } = engine;
         let Some(edges) = &features.edges else { return Ok(Vec::new()) };
         let mut sums: Vec<[f64; 5]> = memory::zeroed(engine.count())?;
-        for (y, edges) in edges.chunks_exact(features.width).enumerate() {
+        for (y, edges) in edges.chunks_exact(features.grid.width).enumerate() {
             exec.checkpoint()?;
             let [above, own, below] = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
             for (x, &edge) in edges.iter().enumerate().filter(|(_, edge)| **edge > 0) {

@@ -50,7 +50,8 @@ impl Sweep<'_> {
         lattice: &mut Lattice,
         tallies: &mut [Tally],
     ) -> Result<usize> {
-        let (vectors, width, quads) = (exec.vectors(), self.features.width, self.features.quads());
+        let (vectors, width, quads) =
+            (exec.vectors(), self.features.grid.width, self.features.quads());
         tallies.iter_mut().try_for_each(|tally| tally.reset(self.costs.count(), quads))?;
         let mut lists: Vec<Lists> = crate::memory::zeroed(tallies.len())?;
         let mut workers: Vec<_> = tallies.iter_mut().zip(&mut lists).collect();
@@ -91,7 +92,7 @@ impl Sweep<'_> {
 
     /// Drops the winners that would cross into another zone, and returns how many are left.
     fn confine(&self, zones: &[u32], lists: &mut Lists, winners: usize, y: usize) -> usize {
-        let (width, mut kept) = (self.features.width, 0);
+        let (width, mut kept) = (self.features.grid.width, 0);
         for winner in 0..winners {
             let found = lists.moves.get(lists.winners[winner] as usize);
             let (at, (dx, dy)) = (y * width + found.x, found.side());

@@ -13,7 +13,7 @@ use crate::bass::Model;
 use crate::bass::math::at_most;
 use crate::bass::moves::{Lineage, Partition};
 use crate::exec::Executor;
-use crate::image::Quad;
+use crate::image::{Grid, Quad};
 use crate::labels::{Lattice, NONE};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -26,7 +26,7 @@ const SMALL: f64 = 0.6;
 
 /// Cells with a mean of about `area` pixels.
 pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result<Partition> {
-    let (height, width) = (layer.features.height, layer.features.width);
+    let (height, width) = (layer.features.grid.height, layer.features.grid.width);
     let rows = height.div_ceil(height.div_ceil(STRIP_ROWS));
     let (rule, vectors) = (Rule::new(&layer.features, model), exec.vectors());
     let small = (SMALL * area) as f32;
@@ -52,7 +52,7 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
         firsts.push(first);
         first + count
     });
-    let lattice = Lattice::from_rows(exec, height, width, |y, row| {
+    let lattice = Lattice::from_rows(exec, Grid::plane(height, width), |y, row| {
         let cells = &strips[y / rows].0[(y % rows + 1) * (width + 1)..];
         row.iter_mut()
             .zip(cells)
@@ -77,7 +77,7 @@ struct Strip<'a> {
 
 impl<'a> Strip<'a> {
     fn new(layer: &'a Layer<'a>, rows: Range<usize>) -> Result<Self> {
-        let stride = layer.features.width + 1;
+        let stride = layer.features.grid.width + 1;
         let mut groups = memory::filled((rows.len() + 2) * stride, NONE)?;
         for (y, row) in rows.clone().zip(groups[stride..].chunks_exact_mut(stride)) {
             let first = ((y - rows.start) * stride) as u32;
@@ -118,7 +118,7 @@ impl<'a> Strip<'a> {
         let (mut count, mut met) = (0, 0);
         for (row, y) in self.rows.clone().enumerate() {
             let (above, own) = self.groups[row * stride..].split_at_mut(stride);
-            let pixels = [features.row(y), features.row((y + 1).min(features.height - 1))];
+            let pixels = [features.row(y), features.row((y + 1).min(features.grid.height - 1))];
             costs.advance(rule, y, [&own[..stride], &own[stride..]], pixels, quads);
             let Links { across, up, down } = &costs;
             let (left, right, up, down) =

@@ -18,10 +18,10 @@ impl Gaps {
     /// Gives each left-out pixel the mean of its block's data.
     pub fn bridge(exec: &Executor, features: &mut Features) -> Result<Self> {
         let (width, quads, columns) =
-            (features.width, features.quads(), features.width.div_ceil(2));
+            (features.grid.width, features.quads(), features.grid.width.div_ceil(2));
         let (mask, vectors) = (features.mask.as_deref().unwrap_or_default(), exec.vectors());
-        let mut blocks = memory::zeroed(features.height.div_ceil(2) * columns)?;
-        let rows = exec.task_len(features.height.div_ceil(2), width);
+        let mut blocks = memory::zeroed(features.grid.height.div_ceil(2) * columns)?;
+        let rows = exec.task_len(features.grid.height.div_ceil(2), width);
         let bands =
             features.values.chunks_mut(2 * rows * width * quads).zip(mask.chunks(2 * rows * width));
         let bands = bands.zip(blocks.chunks_mut(rows * columns)).enumerate();

@@ -31,7 +31,7 @@ pub fn pyramid<'a>(
 ) -> Result<Vec<Layer<'a>>> {
     let bridge = |features: &mut Features| -> Result<_> {
         let present = features.present();
-        let has_gaps = present < features.height * features.width;
+        let has_gaps = present < features.grid.pixels();
         Ok((present, has_gaps.then(|| Gaps::bridge(exec, features)).transpose()?))
     };
     exec.stage("pyramid", || {
@@ -52,7 +52,8 @@ impl Layer<'_> {
     /// Leaves out the pixels of row `y` whose block has no data.
     pub fn clear_gaps(&self, y: usize, row: &mut [u32]) {
         if let Some(Gaps { blocks, .. }) = &self.gaps {
-            let pairs = row.chunks_mut(2).zip(&blocks[y / 2 * self.features.width.div_ceil(2)..]);
+            let pairs =
+                row.chunks_mut(2).zip(&blocks[y / 2 * self.features.grid.width.div_ceil(2)..]);
             pairs.filter(|(_, present)| !**present).for_each(|(pair, _)| pair.fill(NONE));
         }
     }
@@ -65,11 +66,10 @@ impl Layer<'_> {
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Partition> {
         exec.stage("repair", || {
-            let mut lattice =
-                Lattice::from_rows(exec, self.features.height, self.features.width, |y, row| {
-                    fill(y, row);
-                    self.clear_gaps(y, row);
-                })?;
+            let mut lattice = Lattice::from_rows(exec, self.features.grid, |y, row| {
+                fill(y, row);
+                self.clear_gaps(y, row);
+            })?;
             fill_from_neighbours(exec, &mut lattice, MISSING)?;
             let lineage = lineage.of_pieces(&make_valid(exec, &mut lattice)?)?;
             Ok(Partition { lattice, lineage })
@@ -85,7 +85,7 @@ impl Layer<'_> {
     /// their block's take a neighbouring block's label, or else become new regions.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
         if let Some(zones) = &self.features.zones {
-            let (width, count) = (self.features.width, coarse.lineage.0.len() as u32);
+            let (width, count) = (self.features.grid.width, coarse.lineage.0.len() as u32);
             return self.adopt(exec, &coarse.lineage, |y, row| {
                 let zones_of = |y: usize| &zones[y * width..][..width];
                 let (own, labels) = (zones_of(y), coarse.lattice.row(y / 2));
@@ -105,7 +105,7 @@ impl Layer<'_> {
             });
         }
         let lattice = exec.stage("pyramid", || {
-            Lattice::from_rows(exec, self.features.height, self.features.width, |y, row| {
+            Lattice::from_rows(exec, self.features.grid, |y, row| {
                 let ((pairs, odd), labels) = (row.as_chunks_mut::<2>(), coarse.lattice.row(y / 2));
                 pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
                 odd.fill(labels[labels.len() - 1]);

@@ -1,7 +1,7 @@
 //! An image at half the resolution.
 
 use crate::exec::Executor;
-use crate::image::{Features, Quad, UNIT};
+use crate::image::{Features, Grid, Quad, UNIT};
 use crate::{Result, memory};
 
 /// CIELAB units of texture for a range of lightness of 1.
@@ -15,15 +15,18 @@ const TEXTURE_GAIN: f32 = 4.0;
 pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Features> {
     let with_texture = with_texture && !fine.channels.is_multiple_of(4);
     let channels = fine.channels + usize::from(with_texture);
-    let mut coarse = Features::zeroed(fine.height.div_ceil(2), fine.width.div_ceil(2), channels)?;
+    let mut coarse = Features::zeroed(
+        Grid::plane(fine.grid.height.div_ceil(2), fine.grid.width.div_ceil(2)),
+        channels,
+    )?;
     (coarse.has_texture, coarse.noise) = (with_texture, fine.noise.clone());
-    let (quads, len, vectors) = (fine.quads(), coarse.width * fine.quads(), exec.vectors());
+    let (quads, len, vectors) = (fine.quads(), coarse.grid.width * fine.quads(), exec.vectors());
     exec.for_bands(&mut coarse.values, len, |first, band| {
         vectors.run(
             #[inline(always)]
             || {
                 for (y, row) in (first..).zip(band.chunks_exact_mut(len)) {
-                    let rows = [fine.row(2 * y), fine.row((2 * y + 1).min(fine.height - 1))];
+                    let rows = [fine.row(2 * y), fine.row((2 * y + 1).min(fine.grid.height - 1))];
                     match (quads, with_texture.then_some(fine.channels % 4)) {
                         (1, None) => halve_rows(rows, row, 1, None),
                         (1, Some(3)) => halve_rows(rows, row, 1, Some(3)),
@@ -35,12 +38,15 @@ pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fea
         );
     })?;
     let highest = |[a, b, c, d]: [u8; 4]| a.max(b).max(c.max(d));
-    coarse.edges =
-        fine.edges.as_ref().map(|map| halve_map(exec, map, fine.width, highest)).transpose()?;
+    coarse.edges = fine
+        .edges
+        .as_ref()
+        .map(|map| halve_map(exec, map, fine.grid.width, highest))
+        .transpose()?;
     coarse.zones = fine
         .zones
         .as_ref()
-        .map(|map| halve_map(exec, map, fine.width, |block| block[0]))
+        .map(|map| halve_map(exec, map, fine.grid.width, |block| block[0]))
         .transpose()?;
     Ok(coarse)
 }

@@ -86,11 +86,11 @@ struct Filter<'a> {
 impl Filter<'_> {
     fn apply(&self, exec: &Executor, out: &mut [Quad]) -> Result<()> {
         let (Self { features, shift: [across, down], .. }, vectors) = (*self, exec.vectors());
-        let (quads, len) = (features.quads(), features.quads() * features.width);
+        let (quads, len) = (features.quads(), features.quads() * features.grid.width);
         let skipped = len.min(across * quads);
         exec.for_bands(out, len, |first, band| {
             for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
-                let rows = [y.saturating_sub(down), y, (y + down).min(features.height - 1)];
+                let rows = [y.saturating_sub(down), y, (y + down).min(features.grid.height - 1)];
                 let [before, own, after] = rows.map(|y| features.row(y));
                 out.copy_from_slice(own);
                 for (start, neighbours) in [(skipped, before), (0, &after[skipped..])] {

@@ -70,6 +70,7 @@ pub fn sweep<W: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Grid;
     use crate::labels::NONE;
 
     #[test]
@@ -79,8 +80,10 @@ mod tests {
                 let exec = Executor::new(Some(threads));
                 // A row holds twice its number, and one more once it has been updated.
                 let mut lattice =
-                    Lattice::from_rows(&exec, height, width, |y, row| row.fill(2 * y as u32))
-                        .unwrap();
+                    Lattice::from_rows(&exec, Grid::plane(height, width), |y, row| {
+                        row.fill(2 * y as u32)
+                    })
+                    .unwrap();
                 let update =
                     |(): &mut (), y: usize, above: &[u32], row: &mut [u32], below: &[u32]| {
                         let expected = |other: usize| {

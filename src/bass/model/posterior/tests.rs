@@ -55,7 +55,7 @@ fn a_posterior_is_that_of_its_pixels_one_by_one() {
     for _ in 0..40 {
         let features = dice.features(9);
         let is_inside = |x: usize, y: usize| x <= 2 * y;
-        let lattice = Lattice::from_rows(&exec, features.height, features.width, |y, row| {
+        let lattice = Lattice::from_rows(&exec, features.grid, |y, row| {
             (0..).zip(row).for_each(|(x, label)| *label = u32::from(is_inside(x, y)));
         });
         let priors = Priors { mean_strength: 0.7, weight_strength: 3.0, ..Priors::default() };
@@ -65,7 +65,7 @@ fn a_posterior_is_that_of_its_pixels_one_by_one() {
         let (mut place, mut channels) = (model.place, model.channels.clone());
         let (mut log_marginal, mut concentration) = (0.0, 60.0);
         for (at, pixel) in features.values.chunks(features.quads()).enumerate() {
-            let (x, y) = (at % features.width, at / features.width);
+            let (x, y) = (at % features.grid.width, at / features.grid.width);
             if is_inside(x, y) {
                 concentration += 1.0;
                 log_marginal += observe_position(&mut place, [x as f64, y as f64]);

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::*;
 use crate::bass::{Nig, Niw, Priors};
 use crate::exec::Vectors;
-use crate::image::UNIT;
+use crate::image::{Grid, UNIT};
 use crate::testing::{is_valid_region, recount};
 
 const HEIGHT: usize = 3;
@@ -22,7 +22,7 @@ type State = [u32; HEIGHT * WIDTH];
 
 fn lattice_of(exec: &Executor, state: &State) -> Lattice {
     let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&state[y * WIDTH..][..WIDTH]);
-    Lattice::from_rows(exec, HEIGHT, WIDTH, fill).unwrap()
+    Lattice::from_rows(exec, Grid::plane(HEIGHT, WIDTH), fill).unwrap()
 }
 
 /// The model's density, written out pixel by pixel and pair by pair.
@@ -77,7 +77,7 @@ fn visit_frequencies_match_the_exact_distribution() {
         [(Vectors::available()[0].1, None), (Vectors::widest(), None), (Vectors::widest(), edges)];
     for (vectors, edges) in cases {
         let exec = Executor::new(Some(1)).with_vectors(vectors);
-        let mut features = Features::zeroed(HEIGHT, WIDTH, 1).unwrap();
+        let mut features = Features::zeroed(Grid::plane(HEIGHT, WIDTH), 1).unwrap();
         features.values = VALUES.map(|value| [(value as f32 * UNIT) as i16, 0, 0, 0]).to_vec();
         features.edges = edges;
         let priors = Priors { potts: POTTS, edge_strength: 0.2, ..Priors::default() };
@@ -176,7 +176,7 @@ fn niw_draws_have_its_moments() {
 
 #[test]
 fn weights_are_dirichlet_draws() {
-    let features = Features::zeroed(1, 1, 1).unwrap();
+    let features = Features::zeroed(Grid::plane(1, 1), 1).unwrap();
     let model =
         Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, 1.0, &features, 1.0);
     // The concentrations are 3, 5 and 12.

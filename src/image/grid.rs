@@ -1,0 +1,174 @@
+//! The shape of an image or a volume.
+//!
+//! A volume is stored plane after plane, so it is `depth * height` rows, and most code need only
+//! know which rows lie beside one. Arrays over the axes are in the order (x, y, z).
+
+use super::{MAX_PIXELS, MAX_SIDE};
+use crate::{Error, Result};
+
+/// The longest side of a pixel may be so many times its shortest.
+const MOST_ANISOTROPY: f64 = 1e6;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Grid {
+    /// 1 for an image.
+    pub depth: usize,
+    pub height: usize,
+    pub width: usize,
+    /// True even for a volume of one plane, whose regions may have tunnels.
+    pub is_volume: bool,
+    /// The length of a pixel along each axis. The shortest is 1.
+    pub spacing: [f64; 3],
+}
+
+impl Grid {
+    pub fn plane(height: usize, width: usize) -> Self {
+        Self { depth: 1, height, width, is_volume: false, spacing: [1.0; 3] }
+    }
+
+    pub fn volume(depth: usize, height: usize, width: usize) -> Self {
+        Self { depth, is_volume: true, ..Self::plane(height, width) }
+    }
+
+    /// The grid of an array, whose axes are (row, column) or (plane, row, column).
+    pub fn of_shape(shape: &[usize]) -> Result<Self> {
+        let pixels = shape.iter().fold(1usize, |pixels, &len| pixels.saturating_mul(len));
+        let fits = (1..=MAX_PIXELS).contains(&pixels) && shape.iter().all(|&len| len <= MAX_SIDE);
+        match *shape {
+            [height, width] if fits => Ok(Self::plane(height, width)),
+            [depth, height, width] if fits => Ok(Self::volume(depth, height, width)),
+            _ => Err(Error::Invalid(format!(
+                "an image must have 2 or 3 spatial axes, 1 to {MAX_PIXELS} pixels, and at most \
+                 {MAX_SIDE} a side; got shape {shape:?}"
+            ))),
+        }
+    }
+
+    /// `spacing` is in the order of an array's axes, and in any unit.
+    pub fn with_spacing(self, spacing: &[f64]) -> Result<Self> {
+        let least = spacing.iter().copied().fold(f64::INFINITY, f64::min);
+        let is_usable = |&step: &f64| step > 0.0 && step / least <= MOST_ANISOTROPY;
+        if spacing.len() != self.axes() || !spacing.iter().all(is_usable) {
+            return Err(Error::Invalid(format!(
+                "spacing must be {} positive lengths within a factor of {MOST_ANISOTROPY} of each \
+                 other, got {spacing:?}",
+                self.axes()
+            )));
+        }
+        // Rounding makes the result independent of the unit.
+        let relative = |step: &f64| f64::from((step / least) as f32);
+        let mut steps = spacing.iter().rev().map(relative);
+        Ok(Self { spacing: [(); 3].map(|()| steps.next().unwrap_or(1.0)), ..self })
+    }
+
+    #[inline(always)]
+    pub fn axes(&self) -> usize {
+        2 + usize::from(self.is_volume)
+    }
+
+    /// In the order of an array's axes.
+    pub fn shape(&self) -> Vec<usize> {
+        [self.depth, self.height, self.width][3 - self.axes()..].to_vec()
+    }
+
+    #[inline(always)]
+    pub fn lengths(&self) -> [usize; 3] {
+        [self.width, self.height, self.depth]
+    }
+
+    /// The rows of all the planes.
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.depth * self.height
+    }
+
+    #[inline(always)]
+    pub fn pixels(&self) -> usize {
+        self.rows() * self.width
+    }
+
+    /// Whether this is an image of square pixels.
+    #[inline(always)]
+    pub fn is_square_plane(&self) -> bool {
+        !self.is_volume && self.spacing[0] == self.spacing[1]
+    }
+
+    /// A row's plane, and its number within that plane.
+    #[inline(always)]
+    pub fn locate(&self, row: usize) -> (usize, usize) {
+        if row < self.height { (0, row) } else { (row / self.height, row % self.height) }
+    }
+
+    /// The row so many planes and rows away, if there is one.
+    #[inline(always)]
+    pub fn beside(&self, row: usize, dz: isize, dy: isize) -> Option<usize> {
+        let (z, y) = self.locate(row);
+        let (z, y) = (z.wrapping_add_signed(dz), y.wrapping_add_signed(dy));
+        (z < self.depth && y < self.height).then(|| z * self.height + y)
+    }
+
+    /// As `beside`, but it stops at the edge.
+    #[inline(always)]
+    pub fn towards(&self, row: usize, dz: isize, dy: isize) -> usize {
+        let (z, y) = self.locate(row);
+        z.saturating_add_signed(dz).min(self.depth - 1) * self.height
+            + y.saturating_add_signed(dy).min(self.height - 1)
+    }
+
+    /// The squares of the sides, in pixels, of the box of this `area` that is nearest to a cube in
+    /// space. It is at least one pixel thick, and no larger than the grid.
+    pub fn squared_sides(&self, area: f64) -> [f64; 3] {
+        if self.is_square_plane() {
+            return [area, area, 1.0];
+        }
+        let sides = |length: f64| {
+            let side = |axis: usize| length / self.spacing[axis];
+            [0, 1, 2].map(|axis| side(axis).clamp(1.0, self.lengths()[axis] as f64))
+        };
+        let (mut low, mut high) = (1.0, MOST_ANISOTROPY * MAX_SIDE as f64);
+        for _ in 0..40 {
+            let middle = f64::sqrt(low * high);
+            match sides(middle).iter().product::<f64>() < area {
+                true => low = middle,
+                false => high = middle,
+            }
+        }
+        sides(high).map(|side| side * side)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_beside_one_stay_in_the_grid() {
+        let grid = Grid::volume(2, 3, 5);
+        let offsets = [(0, 1), (0, -1), (1, 0), (-1, 0), (1, -1)];
+        let beside = offsets.map(|(dz, dy)| grid.beside(2, dz, dy));
+        assert_eq!(beside, [None, Some(1), Some(5), None, Some(4)]);
+        assert_eq!(offsets.map(|(dz, dy)| grid.towards(2, dz, dy)), [2, 1, 5, 2, 4]);
+    }
+
+    #[test]
+    fn a_box_is_a_cube_in_space_where_it_can_be() {
+        let sides = |depth, spacing: [f64; 3], area| {
+            let grid = Grid::volume(depth, 99, 99).with_spacing(&spacing).unwrap();
+            grid.squared_sides(area).map(|square| square.sqrt().round())
+        };
+        assert_eq!(sides(99, [1.0; 3], 1000.0), [10.0; 3]);
+        assert_eq!(sides(99, [0.8, 0.1, 0.1], 1000.0), [20.0, 20.0, 3.0]);
+        assert_eq!(sides(99, [500.0, 1.0, 1.0], 400.0), [20.0, 20.0, 1.0]);
+        assert_eq!(sides(2, [1.0; 3], 800.0), [20.0, 20.0, 2.0]);
+    }
+
+    #[test]
+    fn unusable_shapes_and_spacings_are_refused() {
+        for shape in [&[3][..], &[0, 4], &[1, 2, 3, 4], &[1 << 25, 1], &[1 << 11; 3]] {
+            assert!(Grid::of_shape(shape).is_err(), "{shape:?}");
+        }
+        for spacing in [&[1.0][..], &[0.0, 1.0], &[f64::NAN, 1.0], &[1e7, 1.0], &[-1.0, -1.0]] {
+            assert!(Grid::plane(2, 2).with_spacing(spacing).is_err(), "{spacing:?}");
+        }
+    }
+}
