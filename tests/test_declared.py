@@ -84,6 +84,13 @@ def test_a_time_series_is_many_images(function, kind):
     assert_array_equal(list(given), list(function([MASKED, MASKED], 12)))
 
 
+@pytest.mark.parametrize("function", [bass_rs.segment_many, bass_rs.track])
+def test_the_images_of_a_zarr_stack_keep_its_nodata_and_axes(function):
+    stack = zarr.array(np.stack([FILLED, FILLED]).transpose(0, 3, 1, 2))
+    stack.attrs.update(_FillValue=-9999, _ARRAY_DIMENSIONS=["time", "band", "y", "x"])
+    assert_array_equal(list(function(stack, 12)), list(function([MASKED, MASKED], 12)))
+
+
 def test_masks_labels_and_lists_of_bands_keep_their_gaps():
     lazy = da.ma.masked_array(da.ones(GAP.shape, dtype=int), GAP)
     for ones in (lazy, labelled(np.where(GAP, 255, 1), _FillValue=255)):

@@ -88,4 +88,4 @@ def test_the_tint_stays_on_the_marked_object(tmp_path):
     tinted = frames[-1][..., 1] > frames[-1][..., 0].astype(int) + 40
     y, x = np.indices(tinted.shape)
     face = ((x - 356) / 65) ** 2 + ((y - 265) / 80) ** 2 < 1
-    assert (tinted & face).sum() > 0.6 * (tinted | face).sum()
+    assert (tinted & face).sum() > 0.8 * (tinted | face).sum()

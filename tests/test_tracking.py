@@ -118,6 +118,29 @@ def test_each_scene_has_its_own_scaling(opening):
     assert after.min() > before.max()
 
 
+@pytest.mark.parametrize("bands", [0, slice(None)], ids=["grey", "colour"])
+def test_the_scaling_keeps_up_with_a_slow_fade_in(bands):
+    scene = data.astronaut()[:256, 100:356, bands] * 200.0
+    frames = [(scene * gain).astype(np.uint16) for gain in np.geomspace(0.02, 1, 30)]
+    maps = list(bass_rs.track(frames, 100))
+    assert np.mean([a == b for a, b in itertools.pairwise(maps)]) > 0.9
+    assert all(b.min() <= a.max() for a, b in itertools.pairwise(maps)), "a false cut"
+    tracked, fresh = (
+        bass_rs.metrics.evaluate(labels, [], scene)["ev"]
+        for labels in (maps[-1], bass_rs.segment(frames[-1], 100))
+    )
+    assert 1 - tracked < 1.2 * (1 - fresh)
+
+
+def test_ids_do_not_wear_away_from_an_object_that_moves_by_odd_steps():
+    scene, face = data.coffee(), data.astronaut()[30:190, 160:290]
+    frames = [scene[:, 4 * t : 4 * t + 480].copy() for t in range(30)]
+    for t, frame in enumerate(frames):
+        frame[40 + 5 * t :, 30 + 9 * t :][:160, :130] = face
+    first, *_, last = bass_rs.track(frames, 1000)
+    assert np.isin(last[190:340, 296:416], first[40:200, 30:160]).mean() > 0.75
+
+
 def test_frames_may_differ_in_dtype(photograph):
     before, after = bass_rs.track([photograph, photograph / 255])
     assert (before == after).mean() > 0.85

@@ -136,7 +136,7 @@ def _iterate(name: str, values: Any) -> Iterator[Any]:
     try:
         if isinstance(values, str | bytes):
             raise TypeError
-        return iter(values)  # type: ignore[no-any-return]
+        return _declared.unstack(values)
     except TypeError:
         found = _arguments.describe(values)
         raise TypeError(f"{name} must be an iterable of arrays, got {found}") from None

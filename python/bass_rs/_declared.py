@@ -4,7 +4,8 @@ import base64
 import numbers
 import struct
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,31 @@ from numpy.typing import NDArray
 
 _BAND_AXES = {"band", "bands", "channel", "channels", "c", "variable", "wavelength"}
 _NODATA_KEYS = ("_FillValue", "missing_value", "nodata")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """One image of a Zarr stack, with what the stack declares. Zarr itself yields bare arrays."""
+
+    values: NDArray[Any]
+    axis_names: tuple[Hashable, ...]
+    nodata: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
+
+
+def unstack(stack: Any) -> Iterator[Any]:
+    """Iterate over any iterable, so that the entries of an array keep what it declares."""
+    entries: Iterator[Any] = iter(stack)
+    if not is_a(stack, "zarr", "Array"):
+        return entries
+    names, number = axis_names(stack)[1:], nodata(stack)
+    return (_Entry(values, names, number) for values in entries)
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -34,6 +60,8 @@ def load(array: Any, band_axis: int | None = None) -> Any:
 
 def axis_names(array: Any) -> tuple[Hashable, ...]:
     """One name for each axis, or none at all."""
+    if isinstance(array, _Entry):
+        return array.axis_names
     if is_a(array, "xarray", "DataArray"):
         return tuple(array.dims)
     if is_a(array, "zarr", "Array"):
@@ -50,6 +78,8 @@ def band_axis(names: tuple[Hashable, ...]) -> int | None:
 
 def nodata(array: Any) -> Any:
     """The number that stands for no data, or None."""
+    if isinstance(array, _Entry):
+        return array.nodata
     stored = is_a(array, "zarr", "Array")
     if not (stored or is_a(array, "xarray", "DataArray")) or array.dtype.kind not in "iuf":
         return None

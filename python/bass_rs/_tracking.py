@@ -1,14 +1,21 @@
 """Superpixels through a video."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _arguments, _core, _declared
 from bass_rs._bass import read_settings
 from bass_rs._input import ChannelAxis, Image, Labels, Scaling, read_image
 from bass_rs._priors import Priors
 from bass_rs._steering import DEFAULT_COUNT
+
+# A scene gets a new scaling once this share of its values has left the range of the old one.
+_OUTGROWN_SHARE = 0.2
+# That is judged on a grid of about so many pixels a side.
+_SAMPLE_SIDE = 32
 
 
 def track(
@@ -27,7 +34,7 @@ def track(
     Each frame has `n_segments` superpixels, connected and hole-free as those of `segment`. What
     appears gets new ids, as does everything after a cut, and a retired id is never used again.
     Frames are read one at a time, as the results are asked for, and none is kept. All frames
-    of a scene are scaled as its first one is.
+    of a scene are scaled as its first one is, until their values leave its range.
 
     Parameters
     ----------
@@ -51,13 +58,13 @@ def track(
     settings = read_settings(n_segments, regularity=regularity, priors=priors)
     tracker = _core.Tracker(settings, _arguments.start_label(start_label, 1))
     try:
-        stream = iter(frames)
+        stream = _declared.unstack(frames)
     except TypeError:
         found = _arguments.describe(frames)
         raise TypeError(f"frames must be an iterable of images, got {found}") from None
 
     def advance() -> Iterator[Labels]:
-        shape, scaling = None, None
+        shape, scene = None, None
         for index, frame in enumerate(stream):
             try:
                 image = read_image(frame, mask, channel_axis, threads, axes=2)
@@ -70,23 +77,53 @@ def track(
                     f"but frame {index} has {image.shape}"
                 )
             labels = None
-            if index:
-                if scaling is None or not scaling.suits(image):
-                    scaling = _lasting_scaling(image, threads)
-                labels = tracker.follow(image.features(threads, scaling), threads)
-            if labels is None:
-                scaling = _lasting_scaling(image, threads)
-                labels = tracker.begin(image.features(threads, scaling), threads)
+            if scene is not None:
+                if scene.scaling is None or not scene.scaling.suits(image):
+                    scene = _Calibration(image, threads)
+                labels = tracker.follow(image.features(threads, scene.scaling), threads)
+            if scene is None or labels is None:
+                scene = _Calibration(image, threads)
+                labels = tracker.begin(image.features(threads, scene.scaling), threads)
+            elif scene.is_outgrown_by(image):
+                outgrown, scene = scene, _Calibration(image, threads)
+                if scene.scaling != outgrown.scaling:
+                    tracker.rescale(image.features(threads, scene.scaling), threads)
             yield labels
 
     return advance()
 
 
-def _lasting_scaling(image: Image, threads: int | None) -> Scaling | None:
-    """The image's scaling, unless it is blank and so tells nothing of the frames to come."""
+class _Calibration:
+    """A frame's scaling, and the range of each band that it was made for.
+
+    A blank frame tells nothing of the frames to come, so it has no scaling to pass on.
+    """
+
+    def __init__(self, image: Image, threads: int | None) -> None:
+        self.scaling: Scaling | None = None if _is_blank(image) else image.scaling(threads)
+        sample = _sample(image)
+        finite = np.isfinite(sample)
+        self.low = sample.min(0, initial=np.inf, where=finite)
+        self.high = sample.max(0, initial=-np.inf, where=finite)
+
+    def is_outgrown_by(self, image: Image) -> bool:
+        sample = _sample(image)
+        outside = np.isfinite(sample) & ((sample < self.low) | (sample > self.high))
+        return bool(np.count_nonzero(outside) > _OUTGROWN_SHARE * sample.size)
+
+
+def _sample(image: Image) -> NDArray[Any]:
+    """A row of bands for each pixel of a coarse grid that has data."""
+    grid = tuple(slice(None, None, max(side // _SAMPLE_SIDE, 1)) for side in image.shape)
+    pixels = image.pixels[grid] if image.mask is None else image.pixels[grid][image.mask[grid]]
+    with np.errstate(invalid="ignore"):  # A signalling NaN is only missing.
+        return pixels.astype(np.float64).reshape(-1, pixels.shape[-1])
+
+
+def _is_blank(image: Image) -> bool:
     first = (0, 0) if image.mask is None else divmod(int(image.mask.argmax()), image.shape[1])
     for y, row in enumerate(image.pixels):
         differs = (row != image.pixels[first]) & (row == row)  # NaN is no contrast.
         if (differs if image.mask is None else differs[image.mask[y]]).any():
-            return image.scaling(threads)
-    return None
+            return False
+    return True

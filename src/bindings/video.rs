@@ -38,6 +38,15 @@ impl PyTracker {
         let ids = run(py, threads, |exec| self.0.follow(exec, &mut features.0))?;
         Ok(ids.map(|ids| ids.into_pyarray(py)))
     }
+
+    fn rescale(
+        &mut self,
+        py: Python<'_>,
+        features: &mut PyFeatures,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        run(py, threads, |exec| self.0.rescale(exec, &mut features.0))
+    }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

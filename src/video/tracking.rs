@@ -101,6 +101,14 @@ impl Tracker {
         self.finish(exec, plan, &layers, engine, look, &legacies).map(Some)
     }
 
+    /// Takes the last frame again under another scaling, which the next frames will have.
+    pub fn rescale(&mut self, exec: &Executor, features: &mut Features) -> Result<()> {
+        let Some(last) = &mut self.last else { return Ok(()) };
+        Plan::new(exec, features, self.settings)?; // It smooths noise, as for every frame.
+        last.look = Look::of(exec, &pyramid(exec, features, last.depth)?[last.depth].features)?;
+        Ok(())
+    }
+
     /// Restores the count, and then exchanges a few regions for clearly better ones. The regions'
     /// ancestors are below `ancestors`.
     fn settle(&self, plan: &mut Plan, engine: &mut Engine, ancestors: u32) -> Result<()> {

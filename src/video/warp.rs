@@ -12,8 +12,6 @@ use crate::{Result, memory};
 
 /// The side of a cell, in sides of a superpixel.
 const CELL_SIDE: f32 = 0.5;
-/// The uncovered part of a cell is a new region if it exceeds this share. A smaller one is a crack.
-const BARE_SHARE: f32 = 0.1;
 /// A pixel that differs by more than this counts towards a cut.
 const WRONG_PIXEL: u32 = 50;
 /// In a claim, the weight of the whole superpixel's mismatch against the pixel's own difference.
@@ -65,7 +63,7 @@ impl Warp {
                 let mut band = Band { top: index * rows, width, claims };
                 band.receive(lattice, motions, pictures);
                 let tally = band.unexplained(pictures);
-                band.open_cells(cell, motions.len() as u32);
+                band.open_cells(cell, height, motions.len() as u32);
                 tally
             })?;
         let [unexplained, seen] =
@@ -126,13 +124,18 @@ impl Band<'_> {
     }
 
     /// Labels the uncovered pixels by cell, with `first` and the label after it as on a chequerboard.
-    fn open_cells(&mut self, cell: usize, first: u32) {
-        let (width, crack) = (self.width, (BARE_SHARE * (cell * cell) as f32) as usize);
+    ///
+    /// Inside the frame, a gap of one pixel shows nothing new: it opens wherever two shifts were
+    /// rounded differently. The regions beside it close it.
+    fn open_cells(&mut self, cell: usize, height: usize, first: u32) {
+        let width = self.width;
         for (row, claims) in (self.top / cell..).zip(self.claims.chunks_mut(cell * width)) {
             for (column, left) in (0..width).step_by(cell).enumerate() {
                 let columns = left..width.min(left + cell);
-                let pixels = claims.chunks(width).flat_map(|row| &row[columns.clone()]);
-                if pixels.filter(|claim| **claim == Claim::UNCLAIMED).count() > crack {
+                let is_at_rim =
+                    row == 0 || column == 0 || (row + 1) * cell >= height || columns.end == width;
+                let lines = claims.chunks(width).map(|line| &line[columns.clone()]);
+                if is_at_rim || has_uncovered_square(lines) {
                     let new = Claim::new(first + ((row + column) % 2) as u32, 0, 0.0);
                     let pixels = claims.chunks_mut(width).flat_map(|row| &mut row[columns.clone()]);
                     pixels
@@ -142,4 +145,12 @@ impl Band<'_> {
             }
         }
     }
+}
+
+/// Whether some 2x2 pixels of these lines are all uncovered.
+fn has_uncovered_square<'a>(lines: impl Iterator<Item = &'a [Claim]> + Clone) -> bool {
+    let uncovered = [Claim::UNCLAIMED; 2];
+    lines.clone().zip(lines.skip(1)).any(|(upper, lower)| {
+        upper.windows(2).zip(lower.windows(2)).any(|(a, b)| a == uncovered && b == uncovered)
+    })
 }
