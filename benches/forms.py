@@ -30,17 +30,20 @@ def measure(
 
 
 def time_batches(rgb: np.ndarray) -> None:
-    print(f"\n{'microseconds an image':34} {'loop':>7} {'many':>7}")
+    print(f"\n{'microseconds an image':34} {'loop':>7} {'serial':>7} {'many':>7}")
     for side, count, size in [(28, 75, 1000), (128, 100, 200), (None, 500, 50)]:
         calls = {
             "loop": lambda batch, count=count: [bass_rs.segment(each, count) for each in batch],
+            "serial": lambda batch, count=count: [
+                bass_rs.segment(each, count, threads=1) for each in batch
+            ],
             "many": lambda batch, count=count: list(bass_rs.segment_many(batch, count)),
         }
         image = rgb[:side, :side].copy()
-        loop, many = (
+        loop, serial, many = (
             1e3 * time / size for time in milliseconds(calls, [[image] * size], 5).values()
         )
-        print(f"{image.shape!s:34} {loop:7.0f} {many:7.0f}")
+        print(f"{image.shape!s:34} {loop:7.0f} {serial:7.0f} {many:7.0f}")
 
 
 def main() -> None:

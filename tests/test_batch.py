@@ -10,7 +10,7 @@ import PIL.Image
 import pytest
 from numpy.testing import assert_array_equal
 
-from bass_rs import _batch, _core, segment
+from bass_rs import _core, segment
 from bass_rs._batch import segment_many
 
 
@@ -73,19 +73,54 @@ def test_an_endless_stream_is_read_only_a_little_ahead():
     assert next(taken) == 0
     assert len(list(itertools.islice(results, 40))) == 40
     assert next(taken) <= 40 + 4 * 4
+    assert len(list(itertools.islice(results, 1500))) == 1500
+    assert next(taken) <= 1540 + 4 * 4 * 28
 
 
-def test_small_images_run_on_all_the_threads_at_once(monkeypatch):
-    together, sizes = threading.Barrier(3, timeout=60), []
+def test_thumbnails_cross_into_the_core_in_batches_on_all_the_threads(monkeypatch):
+    together, lengths, segment_each = threading.Barrier(3, timeout=60), [], _core.segment_each
 
-    def meet(*args, **options):
+    def meet(images, start_label):
         together.wait()
-        sizes.append(options["threads"])
-        return segment(*args, **options)
+        lengths.append(len(images))
+        return segment_each(images, start_label)
 
-    monkeypatch.setattr(_batch, "segment", meet)
-    list(segment_many(map(noise, range(9)), 9, threads=3))
-    assert sizes == [1] * 9
+    monkeypatch.setattr(_core, "segment_each", meet)
+    list(segment_many([noise(0)] * 240, 9, threads=3))
+    assert lengths == [10] * 24
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"area": 40, "start_label": -5}, {"n_segments": 7, "adaptive": True}, {"min_area": 30}],
+    ids=str,
+)
+def test_a_batch_may_mix_sizes_types_and_gaps(options):
+    forms = [
+        noise,
+        lambda seed: noise(seed, (9, 14)).astype(">u2")[::-1],
+        lambda seed: np.where(noise(seed, (12, 12)) < 60, np.nan, noise(seed + 1, (12, 12))),
+        lambda seed: np.ma.masked_all((5, 5)),
+        lambda seed: np.asfortranarray(noise(seed, (8, 8, 4)) / 7),
+    ]
+    images = [form(seed) for seed in range(20) for form in forms]
+    assert_as_segment(segment_many(images, threads=2, **options), images, **options)
+
+
+@pytest.mark.parametrize(
+    ("bad", "options"),
+    [
+        ("a.png", {}),
+        (noise(0, (9, 9)), {"within": np.tri(20, 30, dtype=int)}),
+        (noise(0, (40, 40)), {"area": 100, "start_label": 2**31 - 10}),
+    ],
+    ids=["reading", "steering", "labels"],
+)
+def test_an_error_inside_a_batch_comes_in_turn(bad, options):
+    results = segment_many([noise(0)] * 41 + [bad] + [noise(0)] * 99, threads=2, **options)
+    assert len(list(itertools.islice(results, 41))) == 41
+    with pytest.raises((TypeError, ValueError), match=r"^images\[41\]: "):
+        next(results)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -127,7 +162,7 @@ def test_the_iterable_s_own_error_comes_after_the_results_before_it():
         {"start_label": 0.5},
         {"channel_axis": "last"},
         {"mask": "mask.png"},
-        {"mask": np.ones((4, 9, 9))},
+        {"mask": np.ones((4, 4, 9, 9))},
         {"init": [[0.5]]},
         {"masks": 3},
         {"masks": [], "mask": [[1]]},

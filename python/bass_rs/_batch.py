@@ -1,12 +1,14 @@
 """Many images at once: the small ones a core each, the large ones on all the cores."""
 
 import itertools
+import operator
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -16,14 +18,21 @@ from bass_rs._bass import read_settings, segment
 from bass_rs._input import ChannelAxis, Image, Labels, check_mask, read_channel_axis, read_image
 from bass_rs._label_maps import read_labels
 from bass_rs._priors import Priors
-from bass_rs._steering import read_sizes
+from bass_rs._steering import DEFAULT_COUNT, read_sizes
 
 # An image this large keeps many cores busy by itself. It also runs on the caller's thread, the
 # only one that Ctrl-C reaches.
 _LARGE_PIXELS = 2**20
-_LARGE_VALUES = 2**23
-# Images read ahead for each thread, so that none waits while the caller uses a result.
+# Smaller images go to a thread in batches of about so many pixels, which repay waking it.
+_BATCH_PIXELS = 2**14
+# So many values of an image with many bands take as long as a pixel.
+_PIXEL_VALUES = 8
+# A batch is kept so short that each thread gets so many, of the images that are known to exist.
+_LEAST_TURNS = 8
+# Batches read ahead for each thread, so that none waits while the caller uses a result.
 _AHEAD = 3
+
+_Solver = Callable[[list[Image]], Iterable[Labels]]
 
 
 def segment_many(
@@ -47,8 +56,9 @@ def segment_many(
 ) -> Iterator[Labels]:
     """Yield what `segment` gives for each image, in order, working on several at once.
 
-    Only a few images for each thread are read ahead, so `images` may be endless. An error is
-    raised in its image's turn, and its message begins with the image's position.
+    Only a few images for each thread are read ahead, or a few batches of thumbnails, so `images`
+    may be endless. An error is raised in its image's turn, and its message begins with the
+    image's position.
 
     Parameters
     ----------
@@ -73,8 +83,12 @@ def segment_many(
     (303, 384) 99
     (512, 512) 99
     """
-    read_settings(1, adaptive, regularity, priors, read_sizes(n_segments, area, min_area, max_area))
-    _arguments.start_label(start_label, 1)
+    sizes = read_sizes(n_segments, area, min_area, max_area)
+    settings = lru_cache(
+        partial(read_settings, adaptive=adaptive, regularity=regularity, priors=priors)
+    )
+    settings(1)
+    start_label = _arguments.start_label(start_label, 1)
     if not (isinstance(channel_axis, str) and _may_name_axes(images)):
         read_channel_axis(channel_axis)
     workers = min(_arguments.threads(threads) or _core.cores(), _core.cores())
@@ -93,7 +107,20 @@ def segment_many(
     else:
         inputs = _pair(_iterate("images", images), _iterate("masks", masks))
 
-    def solve(image: Image, threads: int) -> Labels:
+    is_steered = sizes.are_limited or any(given is not None for given in (edges, within, init))
+
+    def solve(batch: list[Image]) -> Iterable[Labels]:
+        if _is_large(batch[0]):
+            return [solve_one(batch[0], workers)]
+        if is_steered or start_label > _arguments.INT32_MAX - _LARGE_PIXELS:
+            return (solve_one(image, 1) for image in batch)  # These need the checks of `segment`.
+        tasks = [
+            (image.raster(), image.mask, settings(sizes.count_for(image.present, DEFAULT_COUNT)))
+            for image in batch
+        ]
+        return _core.segment_each(tasks, start_label)
+
+    def solve_one(image: Image, threads: int) -> Labels:
         return segment(
             image.pixels,
             n_segments,
@@ -112,7 +139,8 @@ def segment_many(
             threads=threads,
         )
 
-    return _in_order(_jobs(inputs, channel_axis, solve, workers), workers)
+    batches = _batches(_read(inputs, channel_axis), operator.length_hint(images), workers)
+    return _in_order(batches, solve, workers)
 
 
 def _may_name_axes(images: object) -> bool:
@@ -163,47 +191,66 @@ def _blaming(index: int) -> Iterator[None]:
         raise
 
 
-class _Job:
-    """One image's work, done by whichever thread takes it."""
+def _read(inputs: Iterator[tuple[Any, Any]], channel_axis: ChannelAxis) -> Iterator[Image]:
+    for index, (array, mask) in enumerate(inputs):
+        with _blaming(index):
+            image = read_image(array, mask, channel_axis)
+        yield image
 
-    def __init__(self, index: int, work: Callable[[], Labels], *, in_background: bool) -> None:
-        self.index, self.work, self.in_background = index, work, in_background
-        self.outcome: Labels | BaseException | None = None
+
+def _size(image: Image) -> int:
+    """The work that an image takes, in pixels."""
+    return image.pixels.size // min(image.pixels.shape[-1], _PIXEL_VALUES)
+
+
+def _is_large(image: Image) -> bool:
+    return _size(image) > _LARGE_PIXELS
+
+
+def _batches(images: Iterator[Image], expected: int, workers: int) -> Iterator[list[Image]]:
+    """Copies of small images in groups. An image for the caller's thread comes alone, as it is."""
+    batch: list[Image] = []
+    pixels = 0
+    try:
+        for count, image in enumerate(images):
+            if workers == 1 or _is_large(image):
+                yield from filter(None, [batch, [image]])
+                batch, pixels = [], 0
+                continue
+            mask = None if image.mask is None else image.mask.copy()
+            batch.append(replace(image, pixels=image.pixels.copy("K"), mask=mask))
+            pixels += _size(image)
+            longest = max(count, expected) // (_LEAST_TURNS * workers)
+            if pixels >= _BATCH_PIXELS or len(batch) >= longest:
+                yield batch
+                batch, pixels = [], 0
+    except Exception:
+        yield from filter(None, [batch])  # The images before a bad one have their turn first.
+        raise
+    yield from filter(None, [batch])
+
+
+class _Job:
+    """One batch's work, done by whichever thread takes it."""
+
+    def __init__(self, first: int, work: Callable[[], Iterable[Labels]]) -> None:
+        self.first, self.work = first, work
+        self.labels: list[Labels] = []
+        self.error: BaseException | None = None
         self.done = threading.Event()
 
     def run(self) -> None:
         try:
-            self.outcome = self.work()
+            self.labels.extend(self.work())
         except BaseException as error:
-            self.outcome = error
+            self.error = error
         self.done.set()
 
-    def result(self, *, wait: bool) -> Labels:
-        if wait:
-            self.done.wait()
-        with _blaming(self.index):
-            if isinstance(self.outcome, BaseException):
-                raise self.outcome
-            return self.work() if self.outcome is None else self.outcome
-
-
-def _jobs(
-    inputs: Iterator[tuple[Any, Any]],
-    channel_axis: ChannelAxis,
-    solve: Callable[[Image, int], Labels],
-    workers: int,
-) -> Iterator[_Job]:
-    for index, (array, mask) in enumerate(inputs):
-        with _blaming(index):
-            image = read_image(array, mask, channel_axis)
-            height, width = image.shape
-            if workers == 1 or height * width > _LARGE_PIXELS or image.pixels.size > _LARGE_VALUES:
-                job = _Job(index, partial(solve, image, workers), in_background=False)
-            else:
-                kept = None if image.mask is None else image.mask.copy()
-                image = Image(image.pixels.copy("K"), kept)
-                job = _Job(index, partial(solve, image, 1), in_background=True)
-        yield job
+    def results(self) -> Iterator[Labels]:
+        yield from self.labels
+        if self.error is not None:
+            with _blaming(self.first + len(self.labels)):
+                raise self.error
 
 
 class _Crew:
@@ -251,29 +298,39 @@ class _Crew:
             thread.join()
 
 
-def _in_order(jobs: Iterator[_Job], workers: int) -> Iterator[Labels]:
-    crew, pending = _Crew(workers), deque[_Job]()
+def _in_order(batches: Iterator[list[Image]], solve: _Solver, workers: int) -> Iterator[Labels]:
+    crew, pending, count = _Crew(workers), deque[_Job](), 0
 
     def results(keep: int) -> Iterator[Labels]:
         while len(pending) > keep:
-            yield pending.popleft().result(wait=crew.is_here())
+            job = pending.popleft()
+            if crew.is_here():
+                job.done.wait()
+            elif not job.done.is_set():
+                job = _Job(job.first, job.work)  # The fork may have caught it half done.
+                job.run()
+            yield from job.results()
 
     try:
         while True:
             try:
-                job = next(jobs, None)
+                batch = next(batches, None)
             except Exception:
                 yield from results(0)
                 raise
-            if job is not None and job.in_background and crew.is_here():
+            if batch is None:
+                yield from results(0)
+                return
+            job = _Job(count, partial(solve, batch))
+            count += len(batch)
+            if workers > 1 and not _is_large(batch[0]) and crew.is_here():
                 crew.submit(job)
                 pending.append(job)
                 yield from results(_AHEAD * workers)
-                continue
-            yield from results(0)
-            if job is None:
-                return
-            yield job.result(wait=False)
+            else:
+                yield from results(0)
+                job.run()
+                yield from job.results()
     finally:
         if crew.is_here():
             crew.dismiss()

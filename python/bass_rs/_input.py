@@ -67,9 +67,17 @@ class Image:
     def shape(self) -> tuple[int, ...]:
         return self.pixels.shape[:-1]
 
+    @property
+    def present(self) -> int:
+        """The number of pixels with data."""
+        return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
+
+    def raster(self) -> tuple[NDArray[np.uint8], str, Any, Any, Any]:
+        return _raster(self.pixels, self.spacing)
+
     def scaling(self, threads: int | None = 1) -> Scaling:
         """Estimate the map from these pixels' units to features, to use on other images too."""
-        parameters = _core.scaling(_raster(self.pixels, self.spacing), self.mask, threads)
+        parameters = _core.scaling(self.raster(), self.mask, threads)
         return Scaling(_units(self.pixels), parameters)
 
     def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
@@ -80,7 +88,7 @@ class Image:
                 f"got {_units(self.pixels)}"
             )
         parameters = None if scaling is None else scaling.parameters
-        return _core.features(_raster(self.pixels, self.spacing), self.mask, parameters, threads)
+        return _core.features(self.raster(), self.mask, parameters, threads)
 
 
 def read_image(

@@ -31,9 +31,13 @@ class Sizes:
     def count(self, features: _core.Features, usual: int, threads: int | None) -> int:
         """The count for an image. Unless the caller chose it, it gives way to the limits."""
         present = features.present
+        if self.n_segments is not None and self.are_limited and present:
+            self._check(min(self.n_segments, present), features.piece_areas(threads))
+        return self.count_for(present, usual)
+
+    def count_for(self, present: int, usual: int) -> int:
+        """The same for so many pixels with data, unchecked against the limits."""
         if self.n_segments is not None:
-            if self.are_limited and present:
-                self._check(min(self.n_segments, present), features.piece_areas(threads))
             return self.n_segments
         if self.area is not None:
             return max(round(present / self.area), 1)

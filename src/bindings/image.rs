@@ -83,10 +83,10 @@ impl PyFeatures {
 /// The bytes that an array spans, its `dtype.str`, its shape and strides with the bands last,
 /// and its spacing.
 #[derive(FromPyObject)]
-struct Pixels<'py>(PyReadonlyArray1<'py, u8>, String, Vec<usize>, Vec<isize>, Vec<f64>);
+pub struct Pixels<'py>(PyReadonlyArray1<'py, u8>, String, Vec<usize>, Vec<isize>, Vec<f64>);
 
 impl Pixels<'_> {
-    fn raster(&self) -> PyResult<Raster<'_>> {
+    pub fn raster(&self) -> PyResult<Raster<'_>> {
         let Self(bytes, dtype, shape, strides, spacing) = self;
         let number = match dtype.trim_start_matches(['<', '>', '|']) {
             "b1" => Number::Bool,
@@ -113,9 +113,9 @@ impl Pixels<'_> {
     }
 }
 
-type Mask<'py> = Option<PyReadonlyArrayDyn<'py, bool>>;
+pub type Mask<'py> = Option<PyReadonlyArrayDyn<'py, bool>>;
 
-fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> {
+pub fn mask_of<'a>(mask: &'a Mask, raster: &Raster) -> PyResult<Option<&'a [bool]>> {
     let Some(mask) = mask else { return Ok(None) };
     let view = mask.as_array();
     let fitting = view.to_slice().filter(|_| view.shape() == raster.grid().shape());

@@ -1,6 +1,7 @@
 //! The Python extension module `bass_rs._core`. Its callers in the package check the arguments.
 
 mod bass;
+mod batch;
 mod exec;
 mod graph;
 mod hierarchy;
@@ -35,6 +36,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     graph::register(module)?;
     pool::register(module)?;
     bass::register(module)?;
+    batch::register(module)?;
     video::register(module)?;
     slic::register(module)?;
     hierarchy::register(module)
