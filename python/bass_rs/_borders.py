@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments
-from bass_rs._input import Labels, read_image
+from bass_rs._input import Labels, name_sides, read_image
 from bass_rs._label_maps import read_labels, row_blocks
 
 
@@ -15,21 +15,21 @@ def borders(
     background: int | None = None,
     threads: int | None = None,
 ) -> NDArray[np.bool_]:
-    """Mark the pixels that share a side with another region.
+    """Mark the pixels that share a side, or the voxels that share a face, with another region.
 
     Parameters
     ----------
-    labels : (H, W) integer array
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out: they are never marked, and make no border.
     outline : bool
-        Mark lines one pixel wide, as `draw.boundaries` does: only the upper or left pixel of each
-        border, and also the pixels beside left-out ones.
+        Mark borders one pixel thick: only the pixel above, to the left or in the earlier plane.
+        Also mark the pixels beside left-out ones.
     background, threads
         As for `region_graph`.
 
     Returns
     -------
-    (H, W) bool array
+    bool array of the same shape
 
     Examples
     --------
@@ -43,12 +43,14 @@ def borders(
     return mark_borders(dense, outline=outline)
 
 
-def mark_borders(dense: Labels, *, outline: bool = False) -> NDArray[np.bool_]:
-    """As `borders`, for a map that has been checked."""
+def mark_borders(
+    dense: Labels, *, outline: bool = False, by_plane: bool = False
+) -> NDArray[np.bool_]:
+    """As `borders`, for a checked map. `by_plane` treats each plane of a volume as an image."""
     marks = np.zeros(dense.shape, bool)
     for rows in row_blocks(dense.shape):
         block, found = dense[rows.start : rows.stop + 1], marks[rows.start : rows.stop + 1]
-        for axis in range(dense.ndim):
+        for axis in (-2, -1) if by_plane else range(dense.ndim):
             labels, marked = block.swapaxes(0, axis), found.swapaxes(0, axis)
             differs, first, second = labels[:-1] != labels[1:], labels[:-1] >= 0, labels[1:] >= 0
             marked[:-1] |= differs & first if outline else differs & first & second
@@ -59,13 +61,13 @@ def mark_borders(dense: Labels, *, outline: bool = False) -> NDArray[np.bool_]:
 def read_edges(
     edges: ArrayLike, shape: tuple[int, ...], present: NDArray[np.bool_] | None
 ) -> NDArray[np.float32]:
-    """What the edge map holds at left-out pixels does not matter, and becomes 0."""
+    """Check a map of edge strengths. Where `present` is false it may hold anything, and gets 0."""
     try:
         given = read_image(edges, channel_axis=None)
     except (TypeError, ValueError) as error:
         raise type(error)(f"edges must be a grey image of shape {shape}: {error}") from None
     if given.shape != shape:
-        raise ValueError(f"edges must have the height and width {shape}, got {given.shape}")
+        raise ValueError(f"edges must have the {name_sides(shape)} {shape}, got {given.shape}")
     strengths = np.empty(shape, np.float32)
     for rows in row_blocks(shape):
         values = given.pixels[rows, ..., 0]

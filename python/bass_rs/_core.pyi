@@ -43,8 +43,11 @@ def number_labels(
     labels: NDArray[Any], background: int | None, threads: int | None
 ) -> tuple[NDArray[np.uint64], _Labels]: ...
 def borders(
-    dense: _Labels, edges: NDArray[np.float32] | None, threads: int | None
-) -> tuple[_Integers, _Integers, _Floats | None]: ...
+    dense: _Labels,
+    spacing: tuple[float, ...],
+    edges: NDArray[np.float32] | None,
+    threads: int | None,
+) -> tuple[_Integers, _Floats, _Floats | None]: ...
 def overlaps(
     first: _Labels, second: _Labels, threads: int | None
 ) -> tuple[_Integers, _Integers]: ...

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._borders import read_edges
-from bass_rs._input import ChannelAxis, Image, read_image
-from bass_rs._label_maps import LabelMap, contiguous, read_labels, row_blocks
+from bass_rs._input import ChannelAxis, Image, Spacing, read_image, read_spacing
+from bass_rs._label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
 
 if TYPE_CHECKING:
     import networkx
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+# An image has the last two of each.
+_AXIS_NAMES = ("plane", "row", "column")
+_BOX_STARTS = ("front", "top", "left")
+_BOX_ENDS = ("back", "bottom", "right")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,25 +38,26 @@ class RegionGraph:
     ids : (K,) array
         The label of each row, ascending.
     edges : (E, 2) int64 array
-        The rows ``i < j`` of the regions that share a pixel side, sorted.
+        The rows ``i < j`` of the regions that share a pixel's side or a voxel's face, sorted.
     border_lengths : (E,) int64 array
-        How many pixel sides they share.
+        How many sides or faces they share. With `spacing`, their length or area, as float64.
     areas : (K,) int64 array
-        Numbers of pixels.
-    centroids : (K, 2) float64 array
-        Row and column.
-    boxes : (K, 4) int64 array
-        Top, left, bottom and right; the last two are exclusive.
+        Numbers of pixels or voxels. With `spacing`, their area or volume, as float64.
+    centroids : (K, 2) or (K, 3) float64 array
+        Row and column; in a volume plane, row and column. With `spacing`, multiplied by it.
+    boxes : (K, 4) or (K, 6) int64 array
+        The first index along each axis, then one past the last: top, left, bottom and right in an
+        image. They are indices even with `spacing`.
     means, stds : (K, C) float64 arrays, or None without an image
         Each band's mean and population standard deviation, in the image's own units.
     border_strengths : (E,) float64 array, or None without an edge map
-        The map's mean over the two pixels of each side that the regions share.
+        The map's mean along the border, taken on both sides of it.
     """
 
     ids: NDArray[np.integer[Any]]
     edges: Integers
-    border_lengths: Integers
-    areas: Integers
+    border_lengths: Integers | Floats
+    areas: Integers | Floats
     centroids: Floats
     boxes: Integers
     means: Floats | None
@@ -74,12 +80,14 @@ class RegionGraph:
 
         Its columns are ``area``, ``row`` and ``column`` (the centroid), ``top``, ``left``,
         ``bottom``, ``right`` and, given an image, ``mean_0``, ``std_0`` and so on for each band.
+        A volume also has ``plane``, ``front`` and ``back``.
         """
         import pandas
 
+        axes = slice(-self.centroids.shape[1], None)
         columns: dict[str, NDArray[Any]] = {"area": self.areas}
-        columns |= zip(("row", "column"), self.centroids.T, strict=True)
-        columns |= zip(("top", "left", "bottom", "right"), self.boxes.T, strict=True)
+        columns |= zip(_AXIS_NAMES[axes], self.centroids.T, strict=True)
+        columns |= zip(_BOX_STARTS[axes] + _BOX_ENDS[axes], self.boxes.T, strict=True)
         for name, table in (("mean", self.means), ("std", self.stds)):
             if table is not None:
                 columns |= {f"{name}_{band}": values for band, values in enumerate(table.T)}
@@ -96,9 +104,10 @@ class RegionGraph:
         Parameters
         ----------
         mode : "distance" or "similarity"
-            The ``weight`` is a distance d, as ``cut_threshold`` takes it: the border's strength,
-            or without a map the distance between the two means, or without an image 1. Or it is
-            ``exp(-d**2 / sigma)``, as ``cut_normalized`` takes it.
+            With "distance", ``weight`` is a distance d, as ``cut_threshold`` takes it. That is the
+            border's strength if there is an edge map, else the distance between the two means if
+            there is an image, else 1. With "similarity" it is ``exp(-d**2 / sigma)``, as
+            ``cut_normalized`` takes it.
         sigma : float, optional
             By default, the mean of ``d**2``.
         """
@@ -135,7 +144,7 @@ class RegionGraph:
             return np.exp(-np.square(distances / unit))
 
     def _distances(self) -> Floats:
-        """Means are compared in the bands that both have, and infinitely far apart without any."""
+        """Two means are compared in the bands that both have. With none, the distance is inf."""
         if self.border_strengths is not None:
             return self.border_strengths
         if self.means is None:
@@ -156,6 +165,7 @@ def region_graph(
     image: ArrayLike | None = None,
     *,
     edges: ArrayLike | None = None,
+    spacing: Spacing = None,
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -165,16 +175,19 @@ def region_graph(
 
     Parameters
     ----------
-    labels : (H, W) integer array
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out.
     image : array, optional
         Gives the regions `means` and `stds`. Missing values (NaN, infinite or masked) do not
         enter those two, and a region that has no others in a band gets NaN there.
-    edges : (H, W) array, optional
+    edges : array of the labels' shape, optional
         Your own edge strength at each pixel, from 0 to 1. Gives the `border_strengths`.
+    spacing : sequence of float, optional
+        The length of a pixel along each axis of `labels`. `areas`, `centroids` and
+        `border_lengths` are then in its units, as in scikit-image's ``regionprops``.
     background : int, optional
         One more label to leave out.
-    mask : (H, W) bool array, optional
+    mask : bool array of the labels' shape, optional
         True where `image` has data.
     channel_axis : int, None or "auto"
         The axis of `image` that holds its bands.
@@ -194,21 +207,50 @@ def region_graph(
     ([[0, 1], [0, 2], [1, 2]], [2, 1, 1])
     """
     threads = _arguments.threads(threads)
-    picture = read_optional_image(image, mask, channel_axis, threads)
-    shape = None if picture is None else picture.shape
-    regions = read_labels(labels, shape=shape, background=background, threads=threads)
+    regions = read_labels(labels, background=background, threads=threads)
+    steps = read_spacing(spacing, len(regions.shape))
+    picture = read_optional_image(image, regions, mask, channel_axis, threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
     edge_map = None if edges is None else read_edges(edges, regions.shape, regions.dense >= 0)
-    pairs, lengths, strengths = _core.borders(regions.dense, edge_map, threads)
+    pairs, lengths, strengths = _core.borders(regions.dense, steps, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
-    return RegionGraph(regions.ids, pairs, lengths, areas, centroids, boxes, means, stds, strengths)
+    sizes: tuple[Integers | Floats, Integers | Floats, Floats]
+    if spacing is None:
+        sizes = lengths.astype(np.int64), areas, centroids
+    else:
+        sizes = lengths, areas * math.prod(steps), centroids * steps
+    return RegionGraph(regions.ids, pairs, *sizes, boxes, means, stds, strengths)
+
+
+def read_image_of(
+    image: ArrayLike,
+    regions: LabelMap,
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    threads: int | None,
+    spacing: Spacing = None,
+) -> Image:
+    """Check the image under a label map. Under labels of three axes it is a volume."""
+    axes = 3 if len(regions.shape) == 3 else None
+    try:
+        picture = read_image(image, mask, channel_axis, threads, spacing=spacing, axes=axes)
+    except ValueError as error:
+        if axes is None:
+            raise
+        raise ValueError(f"labels of shape {regions.shape} call for a volume: {error}") from None
+    check_shape("labels", regions.shape, picture.shape)
+    return picture
 
 
 def read_optional_image(
-    image: ArrayLike | None, mask: ArrayLike | None, channel_axis: ChannelAxis, threads: int | None
+    image: ArrayLike | None,
+    regions: LabelMap,
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    threads: int | None,
 ) -> Image | None:
     if image is not None:
-        return read_image(image, mask, channel_axis, threads)
+        return read_image_of(image, regions, mask, channel_axis, threads)
     if mask is not None:
         raise ValueError(
             "mask says where image has data, but image is None; "
@@ -217,9 +259,21 @@ def read_optional_image(
     return None
 
 
+def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Check the indices of one pixel."""
+    names = _AXIS_NAMES[-len(shape) :]
+    message = f"position must be ({', '.join(names)}), got {_arguments.describe(position)}"
+    if not isinstance(position, tuple | list | np.ndarray) or not np.iterable(position):
+        raise TypeError(message)
+    if len(position) != len(shape):
+        raise ValueError(message)
+    axes = zip(names, position, shape, strict=True)
+    return tuple(_arguments.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
+
+
 @cache
 def readable_type(given: np.dtype[Any]) -> type[np.number[Any]]:
-    """The narrowest type that holds `given`, of those that the core takes statistics of."""
+    """The narrowest type that the core can take statistics of, and that holds all of `given`."""
     readable = (np.uint8, np.uint16, np.int16, np.int32, np.float32, np.float64)
     return next(dtype for dtype in readable if np.can_cast(given, dtype))
 
@@ -234,7 +288,7 @@ def moments(regions: LabelMap, image: Image, threads: int | None) -> tuple[Float
 
     counts, means, stds = measure(pixels)
     if dtype is np.float64:
-        # Where squares left the range of float64, measure again in other units.
+        # Where the squares overflowed or underflowed, measure again with the values rescaled.
         tiny = (means != 0) & (np.maximum(abs(means), stds) < 2.0**-400)
         for lost, unit in ((np.isinf(stds), 2.0**600), (tiny, 2.0**-600)):
             if lost.any():

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _arguments, _core
 from bass_rs._bass import segment_features
 from bass_rs._borders import read_edges
-from bass_rs._graph import Floats, Integers
-from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._graph import Floats, Integers, read_image_of, read_position
+from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
 from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 from bass_rs._steering import DEFAULT_COUNT
 
@@ -24,8 +24,8 @@ class Hierarchy:
     """A binary tree over K regions, with N = 2K - 1 nodes. Made by `hierarchy`.
 
     The K leaves come first, then the other nodes in the order of merging. Every label map that it
-    returns is int32, numbers its regions from `start_label` in the order of their first leaves,
-    and has one less where a pixel is left out.
+    returns is int32. Its regions are numbered from `start_label`, in the order of their first
+    leaves, and left-out pixels get ``start_label - 1``.
 
     Attributes
     ----------
@@ -36,10 +36,11 @@ class Hierarchy:
     level_sizes : tuple of int
         The number of regions at each level.
     areas, centroids, boxes : arrays of N rows
-        As in `RegionGraph`.
+        As in `RegionGraph`, but always in pixels, even with `spacing`.
     appearance : (N, 2 * (C + 4)) float32 array
         The means of the C channels (CIELAB for a photograph) and of the first one's x, y, xx and yy
-        derivatives, then the standard deviations of the same.
+        derivatives, then the standard deviations of the same. A volume adds the z and zz
+        derivatives, and so has 2 * (C + 6) columns.
     ranks : (K,) float64 array
         The leaves' PageRank.
     start_label : int
@@ -56,7 +57,7 @@ class Hierarchy:
     ranks: Floats
     _leaves: Labels
     _borders: NDArray[np.uint32]
-    # Each node's start and end in an order of the leaves that keeps every node's together.
+    # The leaves are lined up so that those of any node are consecutive. This is each node's range.
     _spans: NDArray[np.uint32]
     start_label: int = 0
 
@@ -124,15 +125,15 @@ class Hierarchy:
         """Return every node as a candidate region, in the order of `parents`."""
         return self._candidates(np.arange(len(self.parents)))
 
-    def enclosing(self, position: tuple[int, int]) -> list["Candidate"]:
+    def enclosing(self, position: tuple[int, ...]) -> list["Candidate"]:
         """Return the regions that hold a pixel, from its leaf to the root.
 
         Parameters
         ----------
-        position : (row, column)
+        position : (row, column) or (plane, row, column)
             A pixel of the image. If it is left out, no region holds it.
         """
-        leaf = self._leaves[_read_position(position, self._leaves.shape)]
+        leaf = self._leaves[read_position(position, self._leaves.shape)]
         if leaf < 0:
             return []
         place, (starts, ends) = self._spans[leaf, 0], self._spans.T
@@ -170,23 +171,25 @@ class Candidate:
         Its index in the hierarchy's arrays.
     area : int
         Its number of pixels.
-    box : four ints
-        Top, left, bottom and right; the last two are exclusive.
+    box : four ints, or six in a volume
+        The first index along each axis, then one past the last: top, left, bottom and right in an
+        image.
     """
 
     node: int
     area: int
-    box: tuple[int, int, int, int]
+    box: tuple[int, ...]
     _tree: Hierarchy = field(repr=False, compare=False)
 
     def mask(self, *, crop: bool = False) -> NDArray[np.bool_]:
         """Return where the region is, in the whole image or, with `crop`, in its box."""
-        tree, (top, left, bottom, right) = self._tree, self.box
+        tree, axes = self._tree, len(self.box) // 2
+        box = tuple(map(slice, self.box[:axes], self.box[axes:]))
         start, end = tree._spans[self.node]
-        window = tree._leaves[top:bottom, left:right]
+        window = tree._leaves[box]
         cropped = _arguments.flag("crop", crop)
         mask = np.zeros(window.shape if cropped else tree._leaves.shape, bool)
-        inside = mask if cropped else mask[top:bottom, left:right]
+        inside = mask if cropped else mask[box]
         for rows in row_blocks(window.shape):
             places = tree._spans[window[rows], 0]
             inside[rows] = (window[rows] >= 0) & (start <= places) & (places < end)
@@ -200,6 +203,7 @@ def hierarchy(
     min_area: float | None = None,
     connected: bool = False,
     edges: ArrayLike | None = None,
+    spacing: Spacing = None,
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -211,21 +215,24 @@ def hierarchy(
     Parameters
     ----------
     image : array
-        Any image, as for `segment`.
-    labels : (H, W) integer array, optional
+        Any image or volume, as for `segment`.
+    labels : (H, W) or (D, H, W) integer array, optional
         The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
     min_area : float, optional
         A hard limit in pixels. Smaller regions of `labels` first join the neighbour most like
-        them, so the tree has fewer leaves, and no smaller node but for whole islands of a mask.
+        them, so the tree has fewer leaves. Only a whole island of a mask can still be smaller.
     connected : bool
         Merge only regions that touch, and a mask's islands last. By default a region may also join
-        one that lies just beyond a neighbour, such as the sky on both sides of a pole, and the
-        specks of a mask join each other where they would otherwise use up the count.
-    edges : (H, W) array, optional
+        one that lies just beyond a neighbour, such as the sky on both sides of a pole. And the
+        specks of a mask may join each other, so that they do not take most regions of a cut.
+    edges : array of the labels' shape, optional
         Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
+    spacing : sequence of float, optional
+        The length of a pixel along each spatial axis. Gradients, borders and shapes are then
+        compared in true proportions.
     background : int, optional
         One more label to leave out of `labels`.
-    mask : (H, W) bool array, optional
+    mask : bool array of the labels' shape, optional
         True where there is data. Other pixels, and those that lack every band, are left out.
     channel_axis : int, None or "auto"
         The axis of `image` that holds its bands.
@@ -250,8 +257,12 @@ def hierarchy(
     threads, connected = _arguments.threads(threads), _arguments.flag("connected", connected)
     if min_area is not None:
         min_area = _arguments.real("min_area", min_area, 0, math.inf)
-    picture = read_image(image, mask, channel_axis, threads)
-    if labels is None and background is not None:
+    if labels is not None:
+        leaves = read_labels(labels, background=background, threads=threads)
+        picture = read_image_of(image, leaves, mask, channel_axis, threads, spacing)
+    elif background is None:
+        picture = read_image(image, mask, channel_axis, threads, spacing=spacing)
+    else:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = _arguments.start_label(start_label, math.prod(picture.shape))
     scaling = picture.scaling(threads)
@@ -260,8 +271,8 @@ def hierarchy(
         labels = segment_features(
             picture.features(threads, scaling), DEFAULT_COUNT, threads=threads
         )
+        leaves = read_labels(labels, threads=threads)
     features = picture.features(threads, scaling)
-    leaves = read_labels(labels, shape=picture.shape, background=background, threads=threads)
     leaves = leaves.within(picture.mask, threads)
     strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)
     if min_area is not None:
@@ -273,13 +284,3 @@ def hierarchy(
         leaves = LabelMap(leaves.ids[firsts], paint(leaves.dense, numbers.view(np.int32), -1))
     fields = _core.hierarchy(features, leaves.dense, len(leaves.ids), connected, strengths, threads)
     return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, start_label=start_label, **fields)
-
-
-def _read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
-    found = _arguments.describe(position)
-    if not isinstance(position, tuple | list | np.ndarray) or not np.iterable(position):
-        raise TypeError(f"position must be (row, column), got {found}")
-    if len(position) != len(shape):
-        raise ValueError(f"position must be (row, column), got {found}")
-    axes = zip(("row", "column"), position, shape, strict=True)
-    return tuple(_arguments.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)

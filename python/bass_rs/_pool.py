@@ -1,5 +1,6 @@
 """One statistic of some values for each region of a label map."""
 
+import itertools
 import operator
 from functools import partial
 from typing import Any, Literal, get_args
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._graph import readable_type
-from bass_rs._input import ChannelAxis, Image, named_channel_axis, read_image
+from bass_rs._input import ChannelAxis, Image, name_sides, named_channel_axis, read_image
 from bass_rs._label_maps import contiguous, read_cells
 
 Statistic = Literal["mean", "min", "max", "median", "sum", "mode"]
@@ -33,10 +34,10 @@ def pool(
 
     Parameters
     ----------
-    labels : (H, W) integer array
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out.
-    values : array of 2 axes, or 3 with bands
-        On the labels' grid, or on a coarser one that covers the same area, such as a network's
+    values : array with the axes of `labels`, and perhaps one of bands
+        On the labels' grid, or on a coarser one that covers the same space, such as a network's
         feature map. Each pixel then has the value of the cell under its centre. NaN, infinite and
         masked values are skipped.
     how : "mean", "min", "max", "median", "sum" or "mode"
@@ -91,15 +92,17 @@ def _pooled(
     threads: int | None,
     pixels: NDArray[Any],
 ) -> NDArray[Any]:
-    """Return a float64 table of regions and bands. Bands that are stored first stay in place."""
-    planes, dtype = pixels.transpose(2, 0, 1), readable_type(pixels.dtype)
-    if len(planes) > 1 and planes.flags.c_contiguous:
-        layers = contiguous(planes, dtype)[..., None]
+    """Return a float64 table of regions and bands. Bands-first values are not copied."""
+    bands, dtype = pixels.transpose(-1, *range(cells.ndim)), readable_type(pixels.dtype)
+    if len(bands) > 1 and bands.flags.c_contiguous:
+        layers = contiguous(bands, dtype)[..., None]
     else:
         layers = contiguous(pixels, dtype)[None]
+    if cells.ndim == 2:  # The core takes an image as a volume of one plane.
+        cells, layers = cells[None], layers[:, None]
     found = _core.pool(cells, background, layers, mask, how, threads)
-    table = found.reshape(len(layers), -1, layers.shape[3]).swapaxes(0, 1)
-    return np.ascontiguousarray(table.reshape(-1, len(planes)))
+    table = found.reshape(len(layers), -1, layers.shape[4]).swapaxes(0, 1)
+    return np.ascontiguousarray(table.reshape(-1, len(bands)))
 
 
 def _fits_a_float(integers: NDArray[Any]) -> bool:
@@ -112,26 +115,28 @@ def _read_values(
     """Return the values as an image, and whether they have an axis of bands."""
     try:
         shape, channel_axis = tuple(np.shape(values)), named_channel_axis(values, channel_axis)
-        if len(shape) == 3 and isinstance(channel_axis, str) and channel_axis == "auto":
+        if len(shape) == len(grid) + 1 and isinstance(channel_axis, str) and channel_axis == "auto":
             channel_axis = _guess_channel_axis(shape, grid)
-        image = read_image(values, mask, channel_axis, find_nan=False)
+        image = read_image(values, mask, channel_axis, axes=len(grid), find_nan=False)
     except (TypeError, ValueError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
-        raise kind(f"values cannot be read as an image: {error}") from None
+        raise kind(
+            f"values cannot be read as an image for labels of shape {grid}: {error}"
+        ) from None
     if not _is_coarser(image.shape, grid):
         raise ValueError(
-            f"values must have the height and width of labels, {grid}, or smaller ones, "
+            f"values must have the {name_sides(grid)} of labels, {grid}, or smaller ones, "
             f"got {image.shape} from shape {shape}"
         )
-    return image, len(shape) == 3 or image.pixels.shape[2] > 1
+    return image, len(shape) > len(grid) or image.pixels.shape[-1] > 1
 
 
 def _guess_channel_axis(shape: tuple[int, ...], grid: tuple[int, ...]) -> ChannelAxis:
     """The first or the last axis, if only one of them leaves a grid that suits the labels."""
-    for suits in (operator.eq, _is_coarser, _is_in_proportion):
-        first, last = suits(shape[1:], grid), suits(shape[:2], grid)
+    for suits in (operator.eq, _is_coarser, _is_in_proportion, _has_planes_in_proportion):
+        first, last = suits(shape[1:], grid), suits(shape[:-1], grid)
         if first != last:
-            return 0 if first else 2
+            return 0 if first else -1
     return "auto"
 
 
@@ -140,5 +145,11 @@ def _is_coarser(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
 
 
 def _is_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
-    """Whether one factor reduces both sides, give or take the rounding to whole cells."""
-    return abs(cells[0] * grid[1] - cells[1] * grid[0]) < sum(grid)
+    """Whether one factor reduces all the sides, give or take the rounding to whole cells."""
+    pairs = itertools.combinations(zip(cells, grid, strict=True), 2)
+    return all(abs(a * side_b - b * side_a) < side_a + side_b for (a, side_a), (b, side_b) in pairs)
+
+
+def _has_planes_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
+    """Networks for thick sections reduce the depth less than the other two axes."""
+    return _is_in_proportion(cells[-2:], grid[-2:])

@@ -1,4 +1,4 @@
-"""Pictures of a label map. Whatever the image, each is an 8-bit RGB array, ready to show or save.
+"""Pictures of a label map. Whatever the image or volume, each is an 8-bit RGB array.
 
 One or two bands are shown as the grey of the first, three or four as the RGB of the first three,
 and of more bands three evenly spaced ones are shown. 8-bit values are kept. Other grey and RGB
@@ -7,23 +7,24 @@ values are read as 0..1 or 0..255 if they fill a fair part of that range, or as 
 Bands without any data are skipped, and missing values are black.
 """
 
-import itertools
-import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments
 from bass_rs._borders import mark_borders
-from bass_rs._graph import moments
-from bass_rs._input import ChannelAxis, Image, read_image
-from bass_rs._label_maps import paint, read_labels, row_blocks
+from bass_rs._display import Display
+from bass_rs._graph import moments, read_image_of, read_position
+from bass_rs._input import ChannelAxis, Labels, Spacing, read_spacing
+from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 
-__all__ = ["boundaries", "mean_color"]
+__all__ = ["boundaries", "mean_color", "slices"]
 
-_SAMPLES = 2**17
+# The longest side of a slice, and the width and grey of the gaps between slices.
+_MAX_SLICE_SIDE = 4096
+_GAP = 4
+_GAP_GREY = 128
 
 
 def boundaries(
@@ -38,11 +39,13 @@ def boundaries(
 ) -> NDArray[np.uint8]:
     """Draw the regions' outlines, one pixel wide, over the image.
 
+    In a volume, each plane is outlined on its own, to be viewed one after another.
+
     Parameters
     ----------
     image : array
-        Any image.
-    labels : (H, W) integer array
+        Any image or volume.
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out, and nothing is drawn on them.
     color : three integers from 0 to 255
         The red, green and blue of the lines.
@@ -51,7 +54,7 @@ def boundaries(
 
     Returns
     -------
-    (H, W, 3) uint8 array
+    (H, W, 3) or (D, H, W, 3) uint8 array
 
     Examples
     --------
@@ -59,16 +62,9 @@ def boundaries(
     [[[9, 9, 9], [255, 255, 0], [9, 9, 9]]]
     """
     threads, ink = _arguments.threads(threads), _read_color(color)
-    shown = _shown_bands(read_image(image, mask, channel_axis, threads))
-    dense = read_labels(labels, shape=shown.shape, background=background, threads=threads).dense
-    levels, marks = _Levels.of(shown), mark_borders(dense, outline=True)
-    picture = np.empty((*shown.shape, 3), np.uint8)
-    for rows in row_blocks(picture.shape):
-        picture[rows] = levels.to_bytes(shown.pixels[rows])
-        if shown.mask is not None:
-            picture[rows][~shown.mask[rows]] = 0
-        picture[rows][marks[rows]] = ink
-    return picture
+    regions = read_labels(labels, background=background, threads=threads)
+    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    return _outlined(display, regions.dense, ink)
 
 
 def mean_color(
@@ -87,15 +83,15 @@ def mean_color(
     Parameters
     ----------
     image : array
-        Any image. Pixels without data do not enter the means.
-    labels : (H, W) integer array
+        Any image or volume. Pixels without data do not enter the means.
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out, and are black.
     background, mask, channel_axis, threads
         As for `region_graph`.
 
     Returns
     -------
-    (H, W, 3) uint8 array
+    (H, W, 3) or (D, H, W, 3) uint8 array
 
     Examples
     --------
@@ -103,14 +99,110 @@ def mean_color(
     [[[15, 15, 15], [15, 15, 15], [90, 90, 90]]]
     """
     threads = _arguments.threads(threads)
-    shown = _shown_bands(read_image(image, mask, channel_axis, threads))
-    regions = read_labels(labels, shape=shown.shape, background=background, threads=threads)
-    _, means, _ = moments(regions, shown, threads)
-    colors = np.empty((len(means), 3), np.uint8)
-    levels = _Levels.of(shown)
-    for rows in row_blocks(colors.shape):
-        colors[rows] = levels.to_bytes(means[rows])
-    return paint(regions.dense, colors, 0)
+    regions = read_labels(labels, background=background, threads=threads)
+    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    return paint(regions.dense, _mean_colors(display, regions, threads), 0)
+
+
+def slices(
+    image: ArrayLike,
+    labels: ArrayLike,
+    how: Literal["boundaries", "mean_color"] = "boundaries",
+    *,
+    spacing: Spacing = None,
+    position: tuple[int, int, int] | None = None,
+    color: tuple[int, int, int] = (255, 255, 0),
+    background: int | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    threads: int | None = None,
+) -> NDArray[np.uint8]:
+    """Draw three perpendicular slices through a volume as one picture, in true proportions.
+
+    One plane is at the top left. To its right is the slice through one column, with the same rows
+    and the planes from left to right. Below it is the slice through one row, with the same columns
+    and the planes from top to bottom. A voxel's shortest side is one pixel of the picture, unless
+    a slice would then be longer than 4,096 pixels.
+
+    Parameters
+    ----------
+    image : array
+        Any volume.
+    labels : (D, H, W) integer array
+        Any label map. Negative labels are left out.
+    how : "boundaries" or "mean_color"
+        Draw as the function of that name does. The means are those of the whole regions.
+    spacing : three floats, optional
+        The length of a voxel along each axis.
+    position : (plane, row, column), optional
+        The voxel at which the slices cross. By default, the middle one.
+    color
+        As for `boundaries`.
+    background, mask, channel_axis, threads
+        As for `region_graph`.
+
+    Returns
+    -------
+    uint8 array of (height, width, 3)
+
+    Examples
+    --------
+    >>> volume = np.zeros((10, 60, 80))
+    >>> slices(volume, volume > 0, spacing=(3, 1, 1)).shape  # with gaps of 4 pixels
+    (94, 114, 3)
+    """
+    if not isinstance(how, str) or how not in ("boundaries", "mean_color"):
+        found = _arguments.describe(how)
+        raise ValueError(f'how must be "boundaries" or "mean_color", got {found}')
+    threads, ink = _arguments.threads(threads), _read_color(color)
+    regions = read_labels(labels, background=background, threads=threads)
+    shape = regions.shape
+    if len(shape) != 3:
+        raise ValueError(f"labels must be a volume of 3 axes, got shape {shape}")
+    planes, rows, columns = _true_to_scale(shape, read_spacing(spacing, 3))
+    plane, row, column = (
+        [length // 2 for length in shape] if position is None else read_position(position, shape)
+    )
+    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    colors = _mean_colors(display, regions, threads) if how == "mean_color" else None
+
+    def drawn(*index: Any) -> NDArray[np.uint8]:
+        if colors is None:
+            return _outlined(display.part(index), regions.dense[index], ink)
+        return paint(regions.dense[index], colors, 0)
+
+    height, width, margin = len(rows), len(columns), _GAP + len(planes)
+    picture = np.full((height + margin, width + margin, 3), _GAP_GREY, np.uint8)
+    picture[:height, :width] = drawn(plane, rows[:, None], columns)
+    picture[:height, width + _GAP :] = drawn(planes, rows[:, None], column)
+    picture[height + _GAP :, :width] = drawn(planes[:, None], row, columns)
+    return picture
+
+
+def _true_to_scale(shape: tuple[int, ...], spacing: tuple[float, ...]) -> list[NDArray[np.intp]]:
+    """For each axis, the index of the voxel under each pixel of the picture."""
+    extents = np.divide(spacing, min(spacing)) * shape
+    extents *= min(1, _MAX_SLICE_SIDE / extents.max())
+    counts = (max(1, round(extent)) for extent in extents.tolist())
+    return [
+        (2 * np.arange(count) + 1) * length // (2 * count)
+        for count, length in zip(counts, shape, strict=True)
+    ]
+
+
+def _outlined(display: Display, dense: Labels, ink: list[int]) -> NDArray[np.uint8]:
+    picture, mask = display.to_rgb(display.image.pixels), display.image.mask
+    marks = mark_borders(dense, outline=True, by_plane=True)
+    for rows in row_blocks(picture.shape):
+        if mask is not None:
+            picture[rows][~mask[rows]] = 0
+        picture[rows][marks[rows]] = ink
+    return picture
+
+
+def _mean_colors(display: Display, regions: LabelMap, threads: int | None) -> NDArray[np.uint8]:
+    _, means, _ = moments(regions, display.image, threads)
+    return display.to_rgb(means)
 
 
 def _read_color(color: Any) -> list[int]:
@@ -119,89 +211,3 @@ def _read_color(color: Any) -> list[int]:
     if len(color) != 3:
         raise ValueError(f"color must be (red, green, blue), got {_arguments.describe(color)}")
     return [_arguments.integer("each value of color", value, 0, 255) for value in color]
-
-
-@dataclass(frozen=True)
-class _Shown(Image):
-    """The one or three bands that a picture shows, and whether they have a common unit."""
-
-    linked: bool
-
-
-def _shown_bands(image: Image) -> _Shown:
-    filled = _bands_with_data(image)
-    step = max(1, len(filled) // 3)
-    bands = filled[:1] if len(filled) < 3 else filled[step // 2 : 3 * step : step]
-    spacing = {second - first for first, second in itertools.pairwise(bands)} or {1}
-    # A slice spares the copy.
-    chosen = slice(bands[0], bands[-1] + 1, *spacing) if len(spacing) == 1 else bands
-    return _Shown(image.pixels[..., chosen], image.mask, linked=len(filled) <= 4)
-
-
-def _bands_with_data(image: Image) -> list[int]:
-    """All of them, if none has any."""
-    filled = np.full(image.pixels.shape[2], image.pixels.dtype.kind != "f")
-    for rows in row_blocks(image.pixels.shape):
-        if not filled.all():
-            present = True if image.mask is None else image.mask[rows, :, None]
-            filled |= np.isfinite(image.pixels[rows]).any(axis=(0, 1), where=present)
-    return np.flatnonzero(filled).tolist() or list(range(len(filled)))
-
-
-@dataclass(frozen=True)
-class _Levels:
-    """The values that are shown as black and as white, for all bands or for each."""
-
-    black: NDArray[np.float64] | float
-    white: NDArray[np.float64] | float
-
-    @classmethod
-    def of(cls, image: _Shown) -> "_Levels":
-        dtype = image.pixels.dtype
-        if dtype.kind == "b" or (dtype == np.uint8 and image.linked):
-            return cls(0.0, 1.0 if dtype.kind == "b" else 255.0)
-        if not image.linked:
-            bands = (Image(image.pixels[..., band, None], image.mask) for band in range(3))
-            black, white = np.array([_value_range(band) for band in bands]).T
-            return cls(black, white)
-        low, high = _value_range(image)
-        for top in (1.0, 255.0, *([65535.0] if dtype.char == "H" else [])):
-            # Resampling overshoots a little.
-            if low >= -0.02 * top and top / 8 < high <= 1.02 * top:
-                return cls(0.0, top)
-        return cls(low, high) if low < high else cls(min(low, 0.0), max(high, 0.0))
-
-    def to_bytes(self, values: NDArray[Any]) -> NDArray[np.uint8]:
-        if values.dtype == np.uint8 and np.all((self.black == 0) & (self.white == 255)):
-            return values
-        # Halves, because the whole range of float64 would overflow.
-        with np.errstate(all="ignore"):
-            span = self.white / 2 - self.black / 2
-            shares = (values.astype(np.float64) / 2 - self.black / 2) / span
-            shares[np.isinf(values)] = 0
-            return np.asarray(np.rint(255 * np.fmin(np.fmax(shares, 0), 1)), np.uint8)
-
-
-def _value_range(image: Image) -> tuple[float, float]:
-    """Return the range of the data without its extremes, unless they are all that varies."""
-    height, width = image.shape
-    count = height * width if image.mask is None else np.count_nonzero(image.mask)
-    step = max(1, count // _SAMPLES)
-    while math.gcd(step, width) > 1:
-        step += 1
-    samples, lows, highs = [], [], []
-    for rows in row_blocks(image.pixels.shape):
-        block = image.pixels[rows]
-        block = block.reshape(-1, block.shape[2]) if image.mask is None else block[image.mask[rows]]
-        finite = np.isfinite(block)
-        values = block if finite.all() else block[finite]
-        if values.size:
-            # One band may have so few values that the sample misses them all.
-            sample = block[::step][finite[::step]]
-            samples.append((sample if sample.size else values[::step]).astype(np.float64))
-            lows.append(float(values.min()))
-            highs.append(float(values.max()))
-    if not samples:
-        return 0.0, 0.0
-    low, high = np.quantile(np.concatenate(samples), [0.005, 0.995], method="nearest")
-    return (low, high) if low < high else (min(lows), max(highs))

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _arguments, _core
 from bass_rs._borders import mark_borders
-from bass_rs._graph import moments, read_optional_image
-from bass_rs._input import ChannelAxis, Image, Labels
+from bass_rs._graph import Floats, moments, read_optional_image
+from bass_rs._input import ChannelAxis, Image, Labels, Spacing, read_spacing
 from bass_rs._label_maps import LabelMap, read_labels, row_blocks
 
 __all__ = ["evaluate"]
@@ -24,6 +24,7 @@ def evaluate(
     truths: ArrayLike | Sequence[ArrayLike],
     image: ArrayLike | None = None,
     *,
+    spacing: Spacing = None,
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -33,13 +34,15 @@ def evaluate(
 
     Parameters
     ----------
-    labels : (H, W) integer array
+    labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out of every measure.
-    truths : (H, W) integer array, or a sequence of them
+    truths : integer array of the same shape, or a sequence of them
         True segmentations, over which the scores are averaged. Negative labels mark pixels whose
         truth is unknown. With an empty sequence, the measures that need a truth are absent.
     image : array, optional
         Needed for ``"ev"`` alone.
+    spacing : sequence of float, optional
+        The length of a pixel along each axis. Only ``"br"`` and ``"co"`` depend on it.
     background : int, optional
         One more label to leave out of `labels`. It does not apply to `truths`.
     mask, channel_axis, threads
@@ -59,15 +62,17 @@ def evaluate(
     (2, 0.75, 0.5, 0.5)
     """
     threads = _arguments.threads(threads)
-    picture = read_optional_image(image, mask, channel_axis, threads)
-    shape = None if picture is None else picture.shape
-    regions = read_labels(labels, shape=shape, background=background, threads=threads)
+    regions = read_labels(labels, background=background, threads=threads)
+    lengths = read_spacing(spacing, len(regions.shape))
+    steps = tuple(length / min(lengths) for length in lengths)
+    picture = read_optional_image(image, regions, mask, channel_axis, threads)
     areas = _core.region_shapes(regions.dense, len(regions.ids), threads)[0]
     contours = mark_borders(regions.dense)
-    nearby = _dilate(contours, round(_TOLERANCE * math.hypot(*regions.shape)))
+    tolerance = _TOLERANCE * math.hypot(*np.multiply(regions.shape, steps))
+    nearby = _dilate(contours, [round(tolerance / step) for step in steps])
 
     by_truth = []
-    for given in _as_sequence(truths):
+    for given in _as_sequence(truths, len(regions.shape)):
         truth = read_labels(given, name="truths", shape=regions.shape, threads=threads).dense
         for rows in row_blocks(truth.shape):
             truth[rows][regions.dense[rows] < 0] = -1
@@ -77,22 +82,24 @@ def evaluate(
         scores.update(zip(("asa", "ue", "br"), np.mean(by_truth, axis=0).tolist(), strict=True))
     if picture is not None:
         scores["ev"] = _explained_variation(regions, picture, threads)
-    quotients = 4 * math.pi * areas / _perimeters(regions, threads) ** 2
+    quotients = _roundness(
+        areas * math.prod(steps), _perimeters(regions, steps, threads), len(steps)
+    )
     scores["co"] = _ratio((areas * quotients).sum(), areas.sum())
     scores["cd"] = _ratio(np.count_nonzero(contours), areas.sum())
     return scores
 
 
-def _as_sequence(truths: Any) -> Any:
-    """Tell one map, perhaps of nested lists, from several."""
-    if isinstance(truths, list | tuple):
-        first = truths[0] if truths else None
-        if isinstance(first, list | tuple):
-            is_row = not first or np.isscalar(first[0])
-        else:
-            is_row = getattr(first, "ndim", None) == 1
-        return [truths] if is_row else truths
-    return truths if getattr(truths, "ndim", None) == 3 else [truths]
+def _as_sequence(truths: Any, axes: int) -> Any:
+    """Tell one map of so many `axes`, perhaps given as nested lists, from a sequence of maps."""
+    inner, nesting = truths, 0
+    while isinstance(inner, list | tuple) and nesting <= axes:
+        if not inner:
+            return truths
+        inner, nesting = inner[0], nesting + 1
+    # Something without `ndim`, such as a Pillow image, is taken for a whole map.
+    inner_axes = 0 if np.isscalar(inner) else getattr(inner, "ndim", axes)
+    return truths if nesting + inner_axes > axes else [truths]
 
 
 def _ratio(part: Any, whole: Any) -> float:
@@ -106,7 +113,8 @@ def _leakage(dense: Labels, truth: Labels, threads: int | None) -> tuple[float, 
         return math.nan, math.nan
     starts = np.flatnonzero(np.diff(pairs[:, 0], prepend=-1))
     largest, sizes = np.maximum.reduceat(shared, starts), np.add.reduceat(shared, starts)
-    # Each part counts the smaller of itself and the rest. Only the largest can exceed the rest.
+    # The truth cuts a region into parts. Each adds its own size or that of the other parts,
+    # whichever is less. Only for the largest part can that be the others.
     leaked = sizes - largest + np.minimum(largest, sizes - largest)
     return _ratio(largest.sum(), sizes.sum()), _ratio(leaked.sum(), sizes.sum())
 
@@ -117,23 +125,33 @@ def _recall(nearby: NDArray[np.bool_], truth: Labels) -> float:
     return _ratio(np.count_nonzero(wanted & nearby), count) if count else 1.0
 
 
-def _dilate(marks: NDArray[np.bool_], radius: int) -> NDArray[np.bool_]:
-    """Grow each mark into a square, by steps that double."""
-    grown, reach = marks.copy(), 0
-    while step := min(reach + 1, radius - reach):
-        for view in (grown, grown.T):
+def _dilate(marks: NDArray[np.bool_], radii: Sequence[int]) -> NDArray[np.bool_]:
+    """Grow each mark into a box with a radius for each axis, by steps that double."""
+    grown = marks.copy()
+    for axis, radius in enumerate(radii):
+        view, reach = grown.swapaxes(0, axis), 0
+        while step := min(reach + 1, radius - reach):
             view[step:] |= view[:-step]
             view[:-step] |= view[step:]
-        reach += step
+            reach += step
     return grown
 
 
-def _perimeters(regions: LabelMap, threads: int | None) -> NDArray[np.float64]:
-    """Count the pixel sides that face another region, a left-out pixel or the frame."""
-    framed = np.zeros((regions.shape[0] + 2, regions.shape[1] + 2), np.int32)
+def _roundness(sizes: Floats, perimeters: Floats, axes: int) -> Floats:
+    """The isoperimetric quotient, which is 1 for a disc or a ball."""
+    if axes == 2:
+        return 4 * math.pi * sizes / perimeters**2
+    return 36 * math.pi * sizes**2 / perimeters**3
+
+
+def _perimeters(regions: LabelMap, spacing: tuple[float, ...], threads: int | None) -> Floats:
+    """Each region's perimeter or surface, also where it meets left-out pixels or the edge."""
+    # Region 0 is a frame around the map, together with the left-out pixels.
+    framed = np.zeros([length + 2 for length in regions.shape], np.int32)
+    inside = framed[(slice(1, -1),) * framed.ndim]
     for rows in row_blocks(regions.shape):
-        np.add(regions.dense[rows], 1, out=framed[1:-1, 1:-1][rows])
-    edges, lengths, _ = _core.borders(framed, None, threads)
+        np.add(regions.dense[rows], 1, out=inside[rows])
+    edges, lengths, _ = _core.borders(framed, spacing, None, threads)
     count = len(regions.ids) + 1
     return np.add(*(np.bincount(ends, lengths, count) for ends in edges.T), dtype=np.float64)[1:]
 

@@ -1,12 +1,15 @@
 //! Features and a label map in, a tree of regions out.
 
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use super::exec::run;
-use super::graph::{Dense, Vector, column, shape_tables, table};
+use super::graph::{Dense, Vector, shape_tables, table};
 use super::image::PyFeatures;
+use crate::graph::map_each;
 use crate::hierarchy::{Options, Tree};
 use crate::memory;
 
@@ -14,10 +17,10 @@ use crate::memory;
 #[pyfunction]
 fn hierarchy<'py>(
     features: &PyFeatures,
-    dense: PyReadonlyArray2<'py, i32>,
+    dense: PyReadonlyArrayDyn<'py, i32>,
     leaves: usize,
     connected: bool,
-    edges: Option<PyReadonlyArray2<'py, f32>>,
+    edges: Option<PyReadonlyArrayDyn<'py, f32>>,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (py, cells) = (dense.py(), Dense::new(&dense)?);
@@ -25,12 +28,13 @@ fn hierarchy<'py>(
     let (found, parents, spans, vectors, borders) = run(py, threads, |exec| {
         let (lattice, options) = (cells.lattice(exec)?, Options { connected, edges });
         let found = crate::hierarchy::hierarchy(exec, &features.0, &lattice, leaves, options)?;
-        let parents = column(exec, &found.tree.parents, |&parent| i64::from(parent))?;
-        let borders = column(exec, &found.borders, |border| border.regions)?;
+        let parents = map_each(exec, &found.tree.parents, |&parent| i64::from(parent))?;
+        let borders = map_each(exec, &found.borders, |border| border.regions)?;
         let (spans, vectors) = (found.tree.spans()?, found.appearances.vectors(exec)?);
         Ok((found, parents, spans, vectors, borders))
     })?;
-    let (areas, centroids, boxes) = shape_tables(py, found.appearances.shapes(), threads)?;
+    let (areas, centroids, boxes) =
+        shape_tables(py, found.appearances.shapes(), &features.0.grid, threads)?;
     let fields = PyDict::new(py);
     fields.set_item("parents", parents.into_pyarray(py))?;
     fields.set_item("areas", areas)?;
@@ -48,9 +52,9 @@ fn hierarchy<'py>(
 #[pyfunction]
 fn join_small<'py>(
     features: &PyFeatures,
-    dense: PyReadonlyArray2<'py, i32>,
+    dense: PyReadonlyArrayDyn<'py, i32>,
     regions: usize,
-    edges: Option<PyReadonlyArray2<'py, f32>>,
+    edges: Option<PyReadonlyArrayDyn<'py, f32>>,
     min_area: u64,
     threads: Option<usize>,
 ) -> PyResult<Vector<'py, u32>> {
@@ -74,7 +78,7 @@ fn select_nodes<'py>(
     let (py, parents, borders) = (parents.py(), parents.as_slice()?, borders.as_slice()?);
     let vectors = appearance.as_slice()?.chunks_exact(appearance.shape()[1]);
     let nodes = run(py, Some(1), |exec| {
-        let tree = Tree { parents: column(exec, parents, |&parent| parent as u32)? };
+        let tree = Tree { parents: map_each(exec, parents, |&parent| parent as u32)? };
         let (borders, vectors) = (borders.as_chunks().0, memory::collect(vectors)?);
         crate::hierarchy::select(exec, &tree, borders, &vectors, threshold)
     })?;

@@ -1,20 +1,24 @@
 //! A label map and values in, a statistic of each region out.
 
-use numpy::{IntoPyArray, PyReadonlyArray2, PyReadonlyArray4, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyReadonlyArray3, PyReadonlyArray5, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::exec::run;
 use super::graph::{Vector, with_type};
-use crate::graph::{self, Grid, Labels, Statistic, Values};
+use crate::graph::{self, Labels, Statistic, ValueMap, Values};
 
-/// For `values` of layers, rows, columns and channels: the result of each layer, region and channel.
+/// The result for each layer, region and channel.
+///
+/// `labels` has planes, rows and columns. `values` has layers before those, and channels after.
 #[pyfunction]
 fn pool<'py>(
     labels: &Bound<'py, PyAny>,
     background: Option<u64>,
     values: &Bound<'py, PyAny>,
-    mask: Option<PyReadonlyArray2<'py, bool>>,
+    mask: Option<PyReadonlyArrayDyn<'py, bool>>,
     how: &str,
     threads: Option<usize>,
 ) -> PyResult<Vector<'py, f64>> {
@@ -28,9 +32,9 @@ fn pool<'py>(
         _ => return Err(PyValueError::new_err(format!("how is {how:?}"))),
     };
     let (py, mask) = (labels.py(), mask.as_ref().map(|mask| mask.as_slice()).transpose()?);
-    with_type!(values as PyReadonlyArray4<u8, f32, f64, u16, i16, i32>, {
-        let shape = values.shape().try_into().expect("four axes");
-        let grid = Grid { values: values.as_slice()?, shape, mask };
+    with_type!(values as PyReadonlyArray5<u8, f32, f64, u16, i16, i32>, {
+        let shape = values.shape().try_into().expect("five axes");
+        let grid = ValueMap { values: values.as_slice()?, shape, mask };
         Ok(pool_grid(labels, background, &grid, statistic, threads)?.into_pyarray(py))
     })
 }
@@ -43,8 +47,8 @@ fn pool_grid(
     threads: Option<usize>,
 ) -> PyResult<Vec<f64>> {
     let py = labels.py();
-    with_type!(labels as PyReadonlyArray2<i32, i64, u8, u16, u32, u64, i8, i16>, {
-        let shape = labels.shape().try_into().expect("two axes");
+    with_type!(labels as PyReadonlyArray3<i32, i64, u8, u16, u32, u64, i8, i16>, {
+        let shape = labels.shape().try_into().expect("three axes");
         let labels = Labels { cells: labels.as_slice()?, shape, background };
         run(py, threads, |exec| graph::pool(exec, labels, grid, statistic))
     })

@@ -1,4 +1,6 @@
-//! Serial loops over regions or borders, which an interruption can end.
+//! Loops over regions or borders that check for an interruption as they go.
+
+use bytemuck::Zeroable;
 
 use crate::exec::Executor;
 use crate::{Result, memory};
@@ -6,6 +8,7 @@ use crate::{Result, memory};
 /// Steps between two checkpoints.
 const STRETCH: usize = 1 << 13;
 
+/// Calls `step` with each of `0..count` in order, on this thread.
 #[inline(always)]
 pub fn for_each(exec: &Executor, count: usize, mut step: impl FnMut(usize)) -> Result<()> {
     for start in (0..count).step_by(STRETCH) {
@@ -24,5 +27,18 @@ pub fn collect<T>(exec: &Executor, mut items: impl ExactSizeIterator<Item = T>) 
         exec.checkpoint()?;
         values.extend(items.by_ref().take(STRETCH));
     }
+    Ok(values)
+}
+
+/// Converts each item, in parallel.
+pub fn map_each<T: Sync, U: Zeroable + Send>(
+    exec: &Executor,
+    items: &[T],
+    convert: impl Fn(&T) -> U + Sync,
+) -> Result<Vec<U>> {
+    let mut values = memory::zeroed(items.len())?;
+    exec.for_bands(&mut values, 1, |first, part| {
+        part.iter_mut().zip(&items[first..]).for_each(|(value, item)| *value = convert(item));
+    })?;
     Ok(values)
 }

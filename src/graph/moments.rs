@@ -4,34 +4,35 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::{Summary, Totals, band_height, tally};
+use super::{Summary, Totals, strip_height, sum_by_region};
 use crate::Result;
 use crate::exec::Executor;
 use crate::labels::{Lattice, RunFinder};
 
-/// Sums of the distances from a first value, so that a large common offset costs no precision.
+/// Sums that give a mean and a standard deviation. They are of the differences from the first
+/// value, so that a large common offset costs no precision.
 #[derive(Clone, Copy, Debug, Zeroable)]
-pub struct Moments {
+pub struct ValueSums {
     pub count: f64,
     origin: f64,
     sum: f64,
     squares: f64,
 }
 
-impl Moments {
+impl ValueSums {
     #[inline(always)]
     fn extend(&mut self, values: impl Iterator<Item = f64>) {
-        let mut moments = *self;
+        let mut sums = *self;
         for value in values.filter(|value| value.is_finite()) {
-            if moments.count == 0.0 {
-                moments.origin = value;
+            if sums.count == 0.0 {
+                sums.origin = value;
             }
-            let distance = value - moments.origin;
-            moments.count += 1.0;
-            moments.sum += distance;
-            moments.squares += distance * distance;
+            let distance = value - sums.origin;
+            sums.count += 1.0;
+            sums.sum += distance;
+            sums.squares += distance * distance;
         }
-        *self = moments;
+        *self = sums;
     }
 
     /// NaN without values.
@@ -49,7 +50,7 @@ impl Moments {
     }
 }
 
-impl Summary for Moments {
+impl Summary for ValueSums {
     fn merge(&mut self, other: &Self) {
         if self.count == 0.0 {
             *self = *other;
@@ -75,21 +76,21 @@ pub fn shapes(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Tota
     scan_runs(exec, lattice, regions, 0, |_, _| {})
 }
 
-/// The shapes, and each channel's moments over the pixels that have data and a finite value in it.
+/// The shapes, and the sums of each channel. Masked pixels and values that are not finite are skipped.
 pub fn measure<T: Copy + Sync>(
     exec: &Executor,
     lattice: &Lattice,
     regions: usize,
     Pixels { values, channels, mask }: Pixels<T>,
     to_float: impl Fn(T) -> f64 + Sync,
-) -> Result<Totals<Moments>> {
-    scan_runs(exec, lattice, regions, channels, |mut run, moments: &mut [Moments]| {
+) -> Result<Totals<ValueSums>> {
+    scan_runs(exec, lattice, regions, channels, |mut run, sums: &mut [ValueSums]| {
         while !run.is_empty() {
             let gap = mask.and_then(|mask| run.clone().find(|&pixel| !mask[pixel]));
             let gap = gap.unwrap_or(run.end);
             let stretch = values[run.start * channels..gap * channels].chunks(channels);
-            for (channel, moments) in moments.iter_mut().enumerate() {
-                moments.extend(stretch.clone().map(|pixel| to_float(pixel[channel])));
+            for (channel, sums) in sums.iter_mut().enumerate() {
+                sums.extend(stretch.clone().map(|pixel| to_float(pixel[channel])));
             }
             run.start = gap + 1;
         }
@@ -104,14 +105,15 @@ fn scan_runs<T: Summary>(
     channels: usize,
     add: impl Fn(Range<usize>, &mut [T]) + Sync,
 ) -> Result<Totals<T>> {
-    let (vectors, height, width) = (exec.vectors(), lattice.height(), lattice.width());
-    let step = band_height(lattice, channels);
-    tally(exec, regions, channels, (0..height).step_by(step), |first, ledger| {
+    let (vectors, grid, width) = (exec.vectors(), lattice.grid(), lattice.width());
+    let step = strip_height(lattice, channels);
+    sum_by_region(exec, regions, channels, (0..grid.rows()).step_by(step), |first, ledger| {
         let mut finder = RunFinder::new(vectors, width)?;
-        for y in first..height.min(first + step) {
+        for y in first..grid.rows().min(first + step) {
+            let row = grid.locate(y);
             for run in finder.runs(lattice, y) {
                 let pixels = y * width + run.start as usize..y * width + run.end as usize;
-                add(pixels, ledger.enter(y, run)?);
+                add(pixels, ledger.enter(row, run)?);
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::{Result, memory};
 
 /// Labels below this, or below the number of pixels, index a table. Others are sorted.
 const SMALL_TABLE: usize = 1 << 12;
-/// What a search in a sorted list costs, in pixels' worth.
+/// The work of a search in a sorted list, relative to a plain pass over one pixel.
 const SEARCH_WORK: usize = 8;
 
 pub struct Numbering {

@@ -7,7 +7,7 @@ use crate::{Result, memory};
 
 const CACHE_BITS: u32 = 10;
 
-/// How often two regions were met together, and the sum of a weight over those meetings.
+/// How often a scan found two regions together, and the sum of the weights that it gave them.
 #[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
 pub struct Pair {
     pub regions: [u32; 2],
@@ -15,10 +15,16 @@ pub struct Pair {
     pub weight: u64,
 }
 
+/// Sorts pairs by their first region, and then by their second.
+#[inline(always)]
+pub fn pair_key([first, second]: [u32; 2]) -> u64 {
+    u64::from(first) << 32 | u64::from(second)
+}
+
 impl Keyed for Pair {
     #[inline(always)]
     fn key(&self) -> u64 {
-        u64::from(self.regions[0]) << 32 | u64::from(self.regions[1])
+        pair_key(self.regions)
     }
 
     #[inline(always)]
@@ -28,7 +34,7 @@ impl Keyed for Pair {
     }
 }
 
-/// A scan meets the same few pairs again and again, so a small cache absorbs most meetings.
+/// A scan finds the same few pairs again and again, so most are counted in a small cache.
 pub struct PairCounter {
     cache: Vec<Pair>,
     evicted: Vec<Pair>,

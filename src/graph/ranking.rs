@@ -7,7 +7,7 @@ use super::{for_each, sort, sort_key};
 use crate::exec::Executor;
 use crate::{Result, memory};
 
-/// The indices `0..count` in the order of their values, and of themselves where those tie.
+/// The indices `0..count`, sorted by their values. On a tie the lower index comes first.
 pub fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) -> Result<Vec<u32>> {
     let mut keys = memory::with_capacity(count)?;
     for_each(exec, count, |index| {
@@ -16,7 +16,7 @@ pub fn ascending(exec: &Executor, count: usize, value: impl Fn(usize) -> f32) ->
     memory::collect(sort(exec, &keys)?.into_iter().map(|key| key as u32))
 }
 
-/// The `count` largest of some regions, given with their areas; the later one on a tie.
+/// The `count` largest of some regions, given as (region, area). On a tie the higher number wins.
 pub fn largest(
     exec: &Executor,
     areas: impl Iterator<Item = (usize, u32)>,

@@ -1,4 +1,4 @@
-//! Sorting in short parallel steps, which an interruption can come between.
+//! Sorting in short parallel steps, so that it can be interrupted.
 
 use crate::exec::Executor;
 use crate::{Result, memory};
@@ -6,7 +6,7 @@ use crate::{Result, memory};
 const SAMPLE_STEP: usize = 256;
 const SAMPLES_PER_TASK: usize = 512;
 
-/// An item with a key, which can take in another item of the same key.
+/// An item with a sort key. Items with equal keys are combined by `absorb`.
 pub trait Keyed: Copy + Send + Sync {
     fn key(&self) -> u64;
     fn absorb(&mut self, other: &Self);
@@ -20,7 +20,7 @@ impl Keyed for u64 {
     fn absorb(&mut self, _: &Self) {}
 }
 
-/// Sorts the items and leaves one for each key.
+/// Sorts the items and combines those with equal keys.
 pub fn condense<T: Keyed>(mut items: Vec<T>) -> Vec<T> {
     items.sort_unstable_by_key(T::key);
     items.dedup_by(|later, kept| {
@@ -33,7 +33,7 @@ pub fn condense<T: Keyed>(mut items: Vec<T>) -> Vec<T> {
     items
 }
 
-/// Condenses any number of items.
+/// As `condense`, but in parallel if there are many items.
 pub fn sort<T: Keyed>(exec: &Executor, items: &[T]) -> Result<Vec<T>> {
     let condensed = |part: &[T]| memory::collect(part.iter().copied()).map(condense);
     if items.len() <= SAMPLE_STEP * SAMPLES_PER_TASK {
@@ -42,7 +42,7 @@ pub fn sort<T: Keyed>(exec: &Executor, items: &[T]) -> Result<Vec<T>> {
     unite(exec, &exec.try_map(items.chunks(SAMPLE_STEP * SAMPLES_PER_TASK), condensed)?)
 }
 
-/// Condenses lists, each condensed already, into one. Each task takes a span of the keys.
+/// Merges sorted lists into one, and combines items with equal keys. Each task takes a range of keys.
 pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
     let mut samples = Vec::new();
     for item in lists.iter().flat_map(|list| list.iter().step_by(SAMPLE_STEP)) {

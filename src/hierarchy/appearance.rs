@@ -2,96 +2,86 @@
 
 use std::array::from_fn;
 
-use bytemuck::Zeroable;
-
 use crate::exec::Executor;
 use crate::graph::{Shape, Summary, Totals, for_each};
-use crate::image::{Quad, UNIT};
+use crate::image::{Features, Grid, UNIT};
+use crate::stats::ColourSums;
 use crate::{Result, memory};
 
-/// Sums of four channels and of their squares.
-#[derive(Clone, Copy, Zeroable)]
-pub struct Sums {
-    values: [i64; 4],
-    squares: [i64; 4],
-}
-
-impl Sums {
-    #[inline(always)]
-    pub fn add(&mut self, quad: &Quad) {
-        for (lane, &value) in quad.iter().enumerate() {
-            self.values[lane] += i64::from(value);
-            self.squares[lane] += i64::from(value) * i64::from(value);
-        }
-    }
-
-    fn look(&self, area: u64) -> Look {
-        let (area, unit) = (area as f64, f64::from(UNIT));
-        let means = self.values.map(|sum| sum as f64 / area);
-        let variance = |lane: usize| self.squares[lane] as f64 / area - means[lane] * means[lane];
-        Look {
-            means: means.map(|mean| (mean / unit) as f32),
-            deviations: from_fn(|lane| (variance(lane).max(0.0).sqrt() / unit) as f32),
-        }
-    }
-}
-
-impl Summary for Sums {
-    #[inline(always)]
-    fn merge(&mut self, other: &Self) {
-        for lane in 0..4 {
-            self.values[lane] += other.values[lane];
-            self.squares[lane] += other.squares[lane];
-        }
-    }
-}
-
-/// Four channels' part of an appearance vector, in CIELAB units.
+/// The means and standard deviations of four channels or derivatives, in CIELAB units.
 #[derive(Clone, Copy, Default)]
 pub struct Look {
     pub means: [f32; 4],
     pub deviations: [f32; 4],
 }
 
-/// The geometric part of an appearance vector. Arrays hold the row first, then the column.
+impl Look {
+    fn new(sums: &ColourSums, area: u64) -> Self {
+        let (area, unit) = (area as f64, f64::from(UNIT));
+        let means = sums.values.map(|sum| sum as f64 / area);
+        let variance = |lane: usize| sums.squares[lane] as f64 / area - means[lane] * means[lane];
+        Self {
+            means: means.map(|mean| (mean / unit) as f32),
+            deviations: from_fn(|lane| (variance(lane).max(0.0).sqrt() / unit) as f32),
+        }
+    }
+}
+
+/// The geometric part of an appearance vector.
+///
+/// Arrays are in the order (plane, row, column), and in units of a pixel's shortest side.
 #[derive(Clone, Copy)]
 pub struct Place {
+    /// In pixels.
     pub area: f32,
-    pub centroid: [f32; 2],
-    pub start: [f32; 2],
-    pub end: [f32; 2],
+    pub centroid: [f32; 3],
+    pub start: [f32; 3],
+    pub end: [f32; 3],
 }
 
 impl Place {
-    fn new(shape: &Shape) -> Self {
-        let [top, left, bottom, right] = shape.bounds().map(|bound| bound as f32);
-        let centroid = shape.centroid().map(|mean| mean as f32);
-        Self { area: shape.area as f32, centroid, start: [top, left], end: [bottom, right] }
+    fn new(shape: &Shape, grid: &Grid) -> Self {
+        let scaled = |at: [f64; 3]| from_fn(|axis| (at[axis] * grid.spacing[2 - axis]) as f32);
+        let [start, end] = shape.bounds().map(|corner| scaled(corner.map(f64::from)));
+        Self { area: shape.area as f32, centroid: scaled(shape.centroid()), start, end }
     }
 
-    /// The centroid, and the box's height and width.
+    /// The centroid's row and column, and the box's height and width.
     #[inline(always)]
-    pub fn vector(&self) -> [f32; 4] {
-        let [y, x] = self.centroid;
-        [y, x, self.end[0] - self.start[0], self.end[1] - self.start[1]]
+    pub fn in_plane(&self) -> [f32; 4] {
+        let [_, y, x] = self.centroid;
+        [y, x, self.end[1] - self.start[1], self.end[2] - self.start[2]]
+    }
+
+    /// The centroid's plane and the box's depth, in the lanes that have the same weights.
+    #[inline(always)]
+    pub fn in_depth(&self) -> [f32; 4] {
+        [self.centroid[0], 0.0, self.end[0] - self.start[0], 0.0]
     }
 }
 
 /// The appearance of every node made so far.
 pub struct Appearances {
+    grid: Grid,
     channels: usize,
-    totals: Totals<Sums>,
+    totals: Totals<ColourSums>,
     looks: Vec<Look>,
     places: Vec<Place>,
 }
 
 impl Appearances {
-    pub(super) fn new(exec: &Executor, mut totals: Totals<Sums>, channels: usize) -> Result<Self> {
+    pub(super) fn new(
+        exec: &Executor,
+        mut totals: Totals<ColourSums>,
+        features: &Features,
+    ) -> Result<Self> {
         let (leaves, stride) = (totals.shapes.len(), totals.stride);
         totals.shapes.try_reserve_exact(leaves)?;
         totals.summaries.try_reserve_exact(leaves * stride)?;
         let looks = memory::with_capacity(2 * leaves * stride)?;
-        let mut all = Self { channels, totals, looks, places: memory::with_capacity(2 * leaves)? };
+        let places = memory::with_capacity(2 * leaves)?;
+        let mut all =
+            Self { grid: features.grid, channels: features.channels, totals, looks, places };
         for_each(exec, leaves, |leaf| all.describe(leaf))?;
         Ok(all)
     }
@@ -115,8 +105,12 @@ impl Appearances {
 
     fn describe(&mut self, node: usize) {
         let shape = &self.totals.shapes[node];
-        self.places.push(Place::new(shape));
-        self.looks.extend(self.totals.of(node).iter().map(|sums| sums.look(shape.area)));
+        self.places.push(Place::new(shape, &self.grid));
+        self.looks.extend(self.totals.of(node).iter().map(|sums| Look::new(sums, shape.area)));
+    }
+
+    pub(super) fn grid(&self) -> &Grid {
+        &self.grid
     }
 
     pub fn channels(&self) -> usize {
@@ -132,7 +126,7 @@ impl Appearances {
         self.totals.stride
     }
 
-    /// A look for each quad of channels, then one for the derivatives.
+    /// A look for each four channels, and then for each four derivatives.
     #[inline(always)]
     pub(super) fn of(&self, node: u32) -> &[Look] {
         &self.looks[node as usize * self.totals.stride..][..self.totals.stride]
@@ -143,20 +137,25 @@ impl Appearances {
         &self.places[node as usize]
     }
 
+    /// A first and a second derivative along each axis.
+    fn derivatives(&self) -> usize {
+        2 * self.grid.axes()
+    }
+
     /// The length of each of `vectors`.
     pub fn dimensions(&self) -> usize {
-        2 * (self.channels + 4)
+        2 * (self.channels + self.derivatives())
     }
 
     /// Node by node, the means of the channels and of the derivatives, then their deviations.
     pub fn vectors(&self, exec: &Executor) -> Result<Vec<f32>> {
         let mut vectors = memory::with_capacity(self.places.len() * self.dimensions())?;
         for_each(exec, self.places.len(), |node| {
-            let (slopes, colours) = self.of(node as u32).split_last().expect("derivatives");
+            let (colours, slopes) = self.of(node as u32).split_at(self.channels.div_ceil(4));
             vectors.extend(colours.iter().flat_map(|look| look.means).take(self.channels));
-            vectors.extend(slopes.means);
+            vectors.extend(slopes.iter().flat_map(|look| look.means).take(self.derivatives()));
             vectors.extend(colours.iter().flat_map(|look| look.deviations).take(self.channels));
-            vectors.extend(slopes.deviations);
+            vectors.extend(slopes.iter().flat_map(|look| look.deviations).take(self.derivatives()));
         })?;
         Ok(vectors)
     }

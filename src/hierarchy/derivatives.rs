@@ -7,85 +7,116 @@ use crate::{Result, memory};
 /// Columns taken at once, as a few vectors.
 const BATCH: usize = 32;
 
-/// Three rows of a batch, each with one more column on either side.
+/// Three consecutive rows of one plane. Each row is a line of values for every channel, and then a
+/// line that is 1 where a pixel is labelled and 0 elsewhere.
+type Rows = [Vec<f32>; 3];
+
+/// One batch of one line in each of three rows, with one more column on either side.
 type Window<'a> = [&'a [f32; BATCH + 2]; 3];
 
 pub struct Derivatives<'a> {
     features: &'a Features,
     lattice: &'a Lattice,
-    /// The last three rows loaded, each as planes: every channel, then 1 where a pixel is labelled.
-    rows: [Vec<f32>; 3],
-    plane_len: usize,
-    next_row: usize,
+    /// The rows around the current one: in its own plane, and for a volume in the planes before
+    /// and after it.
+    planes: Vec<Rows>,
+    line_len: usize,
+    /// What turns the filters' sums into derivatives along x, y and z.
+    scales: [f32; 3],
+    current: Option<usize>,
     /// For the current row, the first channel's x, y, xx and yy derivatives.
-    pub quads: Vec<Quad>,
+    pub in_plane: Vec<Quad>,
+    /// Its z and zz derivatives, and two zeros. Empty for an image.
+    pub in_depth: Vec<Quad>,
 }
 
 impl<'a> Derivatives<'a> {
     pub fn new(features: &'a Features, lattice: &'a Lattice) -> Result<Self> {
-        let padded = features.grid.width.next_multiple_of(BATCH);
-        let plane_len = padded + 2;
-        let row = || memory::zeroed((features.channels + 1) * plane_len);
-        let (rows, quads) = ([row()?, row()?, row()?], memory::zeroed(padded)?);
-        Ok(Self { features, lattice, rows, plane_len, next_row: 0, quads })
+        let grid = &features.grid;
+        let padded = grid.width.next_multiple_of(BATCH);
+        let line_len = padded + 2;
+        let row = || memory::zeroed((features.channels + 1) * line_len);
+        let (planes, divisor) = if grid.is_volume { (3, 32.0) } else { (1, 8.0) };
+        Ok(Self {
+            features,
+            lattice,
+            planes: (0..planes).map(|_| Ok([row()?, row()?, row()?])).collect::<Result<_>>()?,
+            line_len,
+            scales: grid.spacing.map(|step| (1.0 / (divisor * step)) as f32),
+            current: None,
+            in_plane: memory::zeroed(padded)?,
+            in_depth: memory::zeroed(if grid.is_volume { padded } else { 0 })?,
+        })
     }
 
-    /// Moves down to row `y`, and writes the gradient's magnitude over all channels, zero where a
-    /// pixel is left out. A neighbour that is left out or beyond the frame counts as equal.
+    /// Moves to row `y`, and writes the gradient's magnitude over all channels, which is zero where
+    /// a pixel is left out. A neighbour that is left out or beyond the edge counts as equal.
     #[inline(always)]
     pub fn compute(&mut self, y: usize, magnitudes: &mut [u16]) {
-        for row in self.next_row.max(y.saturating_sub(1))..y + 2 {
-            self.load(row);
-        }
-        let batches = magnitudes.chunks_mut(BATCH).zip(self.quads.as_chunks_mut::<BATCH>().0);
-        for (batch, (magnitudes, quads)) in batches.enumerate() {
-            let start = |plane: usize| plane * self.plane_len + batch * BATCH;
-            let present = window(&self.rows, start(self.features.channels));
-            let (mut squares, mut packed) = ([0.0; BATCH], [0; BATCH]);
-            let lightness = window(&self.rows, start(0));
-            for x in 0..BATCH {
-                let [dx, dy, dxx, dyy] = sobel(lightness, present, x);
-                squares[x] = dx * dx + dy * dy;
-                let (first, second) = (bits(dx) | bits(dy) << 16, bits(dxx) | bits(dyy) << 16);
-                packed[x] = (u64::from(first) | u64::from(second) << 32).to_le();
+        let grid = &self.features.grid;
+        let previous = self.current.replace(y);
+        let is_next = previous.is_some() && previous == grid.beside(y, 0, -1);
+        for dy in if is_next { 1..2 } else { -1..2 } {
+            for (plane, dz) in [0, -1, 1].into_iter().enumerate().take(self.planes.len()) {
+                self.load(plane, grid.beside(y, dz, dy));
             }
-            *quads = bytemuck::cast(packed);
+        }
+        if grid.is_volume { self.filter::<3>(magnitudes) } else { self.filter::<1>(magnitudes) }
+    }
+
+    #[inline(always)]
+    fn filter<const PLANES: usize>(&mut self, magnitudes: &mut [u16]) {
+        let planes: &[Rows; PLANES] = self.planes.first_chunk().expect("a plane, or three");
+        let scales = self.scales;
+        for (batch, magnitudes) in magnitudes.chunks_mut(BATCH).enumerate() {
+            let start = |line: usize| line * self.line_len + batch * BATCH;
+            let present = windows(planes, start(self.features.channels));
+            let (mut squares, mut in_plane, mut in_depth) = ([0.0; BATCH], [0; BATCH], [0; BATCH]);
+            let lightness = windows(planes, start(0));
+            for x in 0..BATCH {
+                let ([dx, dy, dz], [dxx, dyy, dzz], square) =
+                    sobel(&lightness, &present, x, scales);
+                squares[x] = square;
+                in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
+                in_depth[x] = u64::from(pack(dz, dzz)).to_le();
+            }
+            self.in_plane.as_chunks_mut::<BATCH>().0[batch] = bytemuck::cast(in_plane);
+            if PLANES > 1 {
+                self.in_depth.as_chunks_mut::<BATCH>().0[batch] = bytemuck::cast(in_depth);
+            }
             for channel in 1..self.features.channels {
-                let values = window(&self.rows, start(channel));
+                let values = windows(planes, start(channel));
                 for (x, square) in squares.iter_mut().enumerate() {
-                    let [dx, dy, ..] = sobel(values, present, x);
-                    *square += dx * dx + dy * dy;
+                    *square += sobel(&values, &present, x, scales).2;
                 }
             }
             let mut rounded = [0; BATCH];
             for x in 0..BATCH {
-                rounded[x] = bits(squares[x].sqrt() * present[1][x + 1]) as u16;
+                rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
             }
             magnitudes.copy_from_slice(&rounded[..magnitudes.len()]);
         }
     }
 
-    /// Makes row `y`, which may lie below the frame, the lowest of the three.
+    /// Drops the first of a plane's three rows and appends row `y`. `None` lies beyond the edge.
     #[inline(always)]
-    fn load(&mut self, y: usize) {
-        self.rows.rotate_left(1);
-        self.next_row = y + 1;
-        let (planes, present) = self.rows[2].split_at_mut(self.features.channels * self.plane_len);
+    fn load(&mut self, plane: usize, y: Option<usize>) {
+        let rows = &mut self.planes[plane];
+        rows.rotate_left(1);
+        let (lines, present) = rows[2].split_at_mut(self.features.channels * self.line_len);
+        let Some(y) = y else { return present.fill(0.0) };
         for (present, &label) in present.iter_mut().zip(self.lattice.framed_row(y + 1)) {
             *present = if label == NONE { 0.0 } else { 1.0 };
         }
-        if y == self.features.grid.height {
-            return;
-        }
         let (source, quads) = (self.features.row(y), self.features.quads());
-        for (channel, plane) in planes.chunks_exact_mut(self.plane_len).enumerate() {
+        for (channel, line) in lines.chunks_exact_mut(self.line_len).enumerate() {
             if quads == 1 {
                 let pixels: &[[u8; 8]] = bytemuck::cast_slice(source);
-                for (value, &pixel) in plane[1..].iter_mut().zip(pixels) {
+                for (value, &pixel) in line[1..].iter_mut().zip(pixels) {
                     *value = f32::from((u64::from_le_bytes(pixel) >> (16 * channel)) as i16);
                 }
             } else {
-                for (value, pixel) in plane[1..].iter_mut().zip(source.chunks_exact(quads)) {
+                for (value, pixel) in line[1..].iter_mut().zip(source.chunks_exact(quads)) {
                     *value = f32::from(pixel.as_flattened()[channel]);
                 }
             }
@@ -94,21 +125,54 @@ impl<'a> Derivatives<'a> {
 }
 
 #[inline(always)]
-fn window(rows: &[Vec<f32>; 3], start: usize) -> Window<'_> {
-    let part = |row: usize| rows[row][start..].first_chunk().expect("planes are padded");
-    [part(0), part(1), part(2)]
+fn windows<const PLANES: usize>(planes: &[Rows; PLANES], start: usize) -> [Window<'_>; PLANES] {
+    let mut windows = [[&[0.0; BATCH + 2]; 3]; PLANES];
+    for (window, rows) in windows.iter_mut().zip(planes) {
+        for (part, row) in window.iter_mut().zip(rows) {
+            *part = row[start..].first_chunk().expect("lines are padded");
+        }
+    }
+    windows
 }
 
-/// The 3 x 3 Sobel filters for x, y, xx and yy, each divided by 8.
+/// The first and the second derivatives along x, y and z, and the gradient's squared length.
 #[inline(always)]
-fn sobel(values: Window, present: Window, x: usize) -> [f32; 4] {
-    let centre = values[1][x + 1];
+fn sobel<const PLANES: usize>(
+    values: &[Window; PLANES],
+    present: &[Window; PLANES],
+    x: usize,
+    [sx, sy, sz]: [f32; 3],
+) -> ([f32; 3], [f32; 3], f32) {
+    let centre = values[0][1][x + 1];
+    let [dx, dy, dxx, dyy, own] = plane_sums(values[0], present[0], x, centre);
+    if PLANES == 1 {
+        let (dx, dy) = (dx * sx, dy * sy);
+        return ([dx, dy, 0.0], [dxx * sx, dyy * sy, 0.0], dx * dx + dy * dy);
+    }
+    let before = plane_sums(values[1], present[1], x, centre);
+    let after = plane_sums(values[2], present[2], x, centre);
+    let smooth = |middle: f32, sum: usize| before[sum] + after[sum] + 2.0 * middle;
+    let (dx, dy, dz) = (smooth(dx, 0) * sx, smooth(dy, 1) * sy, (after[4] - before[4]) * sz);
+    let second = [smooth(dxx, 2) * sx, smooth(dyy, 3) * sy, smooth(-own, 4) * sz];
+    ([dx, dy, dz], second, dx * dx + dy * dy + dz * dz)
+}
+
+/// Five 3 x 3 filters of the differences from `centre`: Sobel's for x, y, xx and yy, and the one
+/// that smooths along both axes.
+#[inline(always)]
+fn plane_sums(values: Window, present: Window, x: usize, centre: f32) -> [f32; 5] {
     let at = |row: usize, step: usize| (values[row][x + step] - centre) * present[row][x + step];
     let (north, west, east, south) = (at(0, 1), at(1, 0), at(1, 2), at(2, 1));
     let (left, right) = (at(0, 0) + at(2, 0) + 2.0 * west, at(0, 2) + at(2, 2) + 2.0 * east);
     let (top, bottom) = (at(0, 0) + at(0, 2) + 2.0 * north, at(2, 0) + at(2, 2) + 2.0 * south);
-    let (dxx, dyy) = (left + right - 2.0 * (north + south), top + bottom - 2.0 * (west + east));
-    [(right - left) / 8.0, (bottom - top) / 8.0, dxx / 8.0, dyy / 8.0]
+    let (column, row) = (north + south + 2.0 * at(1, 1), west + east + 2.0 * at(1, 1));
+    let (dxx, dyy) = (left + right - 2.0 * column, top + bottom - 2.0 * row);
+    [right - left, bottom - top, dxx, dyy, left + right + 2.0 * column]
+}
+
+#[inline(always)]
+fn pack(low: f32, high: f32) -> u32 {
+    bits(low) | bits(high) << 16
 }
 
 /// The bits of the nearest `i16`. Adding 1.5 * 2^23 leaves them in the mantissa.

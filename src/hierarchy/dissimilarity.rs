@@ -10,7 +10,7 @@ use crate::{Result, memory};
 const MEAN_WEIGHT: f32 = 0.25;
 const DERIVATIVE_MEAN_WEIGHT: f32 = 0.06;
 const DEVIATION_WEIGHT: f32 = 0.19;
-/// For the centroid's two coordinates and the box's two sides.
+/// For two coordinates of the centroid and two sides of the box.
 const PLACE_WEIGHTS: [f32; 4] = [0.05, 0.05, 0.02, 0.02];
 /// Keeps a component that barely varies, such as a grey photograph's hue, from being magnified.
 const LEAST_SCALE: f32 = 0.5;
@@ -21,8 +21,12 @@ pub struct Metric<'a> {
     nodes: &'a [u32],
     /// For each component, the square of its weight over its scale.
     look_factors: Vec<Look>,
-    place_factors: [f32; 4],
+    plane_factors: [f32; 4],
+    /// `None` for an image.
+    depth_factors: Option<[f32; 4]>,
     mean_area: f32,
+    /// The area or volume of one pixel, in units of its shortest side.
+    pixel_size: f32,
 }
 
 /// Sums that give the variance of four components over the regions.
@@ -52,22 +56,25 @@ impl Spread {
 
 impl<'a> Metric<'a> {
     pub fn new(exec: &Executor, appearances: &'a Appearances, nodes: &'a [u32]) -> Result<Self> {
-        let quads = appearances.looks();
+        let (quads, grid) = (appearances.looks(), appearances.grid());
         let mut looks = memory::filled(quads, [Spread::default(); 2])?;
-        let (mut places, mut area) = (Spread::default(), 0.0);
+        let ([mut in_plane, mut in_depth], mut area) = ([Spread::default(); 2], 0.0);
         for_each(exec, nodes.len(), |region| {
             for (spreads, look) in looks.iter_mut().zip(appearances.of(nodes[region])) {
                 spreads[0].add(look.means);
                 spreads[1].add(look.deviations);
             }
             let place = appearances.place(nodes[region]);
-            places.add(place.vector());
+            in_plane.add(place.in_plane());
+            if grid.is_volume {
+                in_depth.add(place.in_depth());
+            }
             area += f64::from(place.area);
         })?;
         // However many channels there are, together they weigh as much as three.
         let channel = (3.0 / appearances.channels() as f32).sqrt();
         let look_factors = memory::collect(looks.iter().enumerate().map(|(quad, spreads)| {
-            let (mean, deviation) = match quad + 1 < quads {
+            let (mean, deviation) = match 4 * quad < appearances.channels() {
                 true => (channel * MEAN_WEIGHT, channel * DEVIATION_WEIGHT),
                 false => (DERIVATIVE_MEAN_WEIGHT, DEVIATION_WEIGHT),
             };
@@ -76,9 +83,15 @@ impl<'a> Metric<'a> {
                 deviations: spreads[1].factors(nodes.len(), [deviation; 4]),
             }
         }))?;
-        let place_factors = places.factors(nodes.len(), PLACE_WEIGHTS);
-        let mean_area = (area / nodes.len() as f64) as f32;
-        Ok(Self { appearances, nodes, look_factors, place_factors, mean_area })
+        Ok(Self {
+            appearances,
+            nodes,
+            look_factors,
+            plane_factors: in_plane.factors(nodes.len(), PLACE_WEIGHTS),
+            depth_factors: grid.is_volume.then(|| in_depth.factors(nodes.len(), PLACE_WEIGHTS)),
+            mean_area: (area / nodes.len() as f64) as f32,
+            pixel_size: grid.spacing.iter().product::<f64>() as f32,
+        })
     }
 
     #[inline(always)]
@@ -91,7 +104,12 @@ impl<'a> Metric<'a> {
     #[inline(always)]
     pub fn geometry(&self, regions: [u32; 2], length: f32) -> f32 {
         let [a, b] = regions.map(|region| self.area(region));
-        (a.min(b).sqrt() / length * (a + b) / (2.0 * self.mean_area)).sqrt().sqrt()
+        // One side of a square, or one face of a cube, that is as large as the smaller region.
+        let side = match self.appearances.grid().is_volume {
+            true => f64::from(a.min(b) * self.pixel_size).cbrt().powi(2) as f32,
+            false => (a.min(b) * self.pixel_size).sqrt(),
+        };
+        (side / length * (a + b) / (2.0 * self.mean_area)).sqrt().sqrt()
     }
 
     /// A(i|j) and A(j|i), for the regions i and j.
@@ -107,8 +125,12 @@ impl<'a> Metric<'a> {
             end: from_fn(|i| a.end[i].max(b.end[i])),
         };
         let mut moved = [[0.0; 4]; 2];
-        add_move(&mut moved[0], self.place_factors, a.vector(), union.vector());
-        add_move(&mut moved[1], self.place_factors, b.vector(), union.vector());
+        add_move(&mut moved[0], self.plane_factors, a.in_plane(), union.in_plane());
+        add_move(&mut moved[1], self.plane_factors, b.in_plane(), union.in_plane());
+        if let Some(factors) = self.depth_factors {
+            add_move(&mut moved[0], factors, a.in_depth(), union.in_depth());
+            add_move(&mut moved[1], factors, b.in_depth(), union.in_depth());
+        }
 
         let looks = self.appearances.of(nodes[0]).iter().zip(self.appearances.of(nodes[1]));
         for ((a, b), factors) in looks.zip(&self.look_factors) {

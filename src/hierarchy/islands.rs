@@ -13,11 +13,11 @@ use crate::{Result, memory};
 const REACH: usize = 4;
 /// Lets size decide among islands that look the same.
 const LEAST_CHANGE: f32 = 0.05;
-/// What an island's comparisons cost, in pixels' worth.
+/// The work for an island's comparisons, relative to a plain pass over one pixel.
 const WORK: usize = 8 * REACH;
 
-/// How many of `due` merges among the regions of `level` leave them their share of the count,
-/// which `islands` draw on too.
+/// How many of the `due` merges the regions of `level` may make. They must keep their share, by
+/// area, of all the regions, of which `islands` are the rest.
 pub fn merges_allowed(level: &Level, islands: &Level, all: &Appearances, due: usize) -> usize {
     if islands.len() < 2 {
         return due;
@@ -29,7 +29,7 @@ pub fn merges_allowed(level: &Level, islands: &Level, all: &Appearances, due: us
     (1..=due).take_while(is_fair).count()
 }
 
-/// The pairs of islands to merge, the small and alike first. No pair is implied by the others.
+/// The pairs of islands to merge, small and similar ones first. The pairs form no cycle.
 pub fn choose(exec: &Executor, islands: &Level, all: &Appearances) -> Result<Vec<[u32; 2]>> {
     let metric = Metric::new(exec, all, &islands.nodes)?;
     let order = ascending(exec, islands.len(), |island| all.of(islands.nodes[island])[0].means[0])?;

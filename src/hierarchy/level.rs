@@ -5,20 +5,20 @@ use bytemuck::Zeroable;
 use super::appearance::Appearances;
 use super::dissimilarity::Metric;
 use crate::exec::Executor;
-use crate::graph::{Buckets, Keyed, Pair, for_each};
+use crate::graph::{Border, Buckets, Keyed, for_each};
 use crate::labels::NONE;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// What a border's dissimilarities cost, in pixels' worth.
+/// The work for a border's dissimilarities, relative to a plain pass over one pixel.
 const BORDER_WORK: usize = 8;
 
 #[derive(Default)]
 pub struct Level {
     /// The tree's node for each region.
     pub nodes: Vec<u32>,
-    pub borders: Vec<Pair>,
-    /// A border's weight for each unit of length where the edge term is 1.
+    pub borders: Vec<Border>,
+    /// A border's weight divided by its length, where the edge term is 1.
     pub full_strength: u64,
 }
 
@@ -56,16 +56,17 @@ impl Level {
         let step = exec.task_len(costs.len(), BORDER_WORK);
         exec.map(costs.chunks_mut(step).zip(self.borders.chunks(step)), |(costs, borders)| {
             for (costs, border) in costs.iter_mut().zip(borders) {
-                let edge = border.weight as f32 / (border.count as f32 * self.full_strength as f32);
-                let factor = metric.geometry(border.regions, border.count as f32);
+                let edge =
+                    border.weight as f32 / (border.length as f32 * self.full_strength as f32);
+                let factor = metric.geometry(border.regions, border.length as f32);
                 *costs = metric.changes(border.regions).map(|change| (edge + change) * factor);
             }
         })?;
 
         Buckets::new(exec, self.nodes.len(), costs.len(), |index| {
-            let (Pair { regions: [i, j], count, .. }, [ij, ji]) =
+            let (Border { regions: [i, j], length, .. }, [ij, ji]) =
                 (self.borders[index], costs[index]);
-            let link = |to, cost, cost_back| Link { to, length: count as f32, cost, cost_back };
+            let link = |to, cost, cost_back| Link { to, length: length as f32, cost, cost_back };
             [(i, link(j, ij, ji)), (j, link(i, ji, ij))]
         })
     }
@@ -126,13 +127,13 @@ impl Level {
             let [a, b] = borders[index].regions.map(|region| numbers[region as usize]);
             borders[index].regions = [a.min(b), a.max(b)];
         })?;
-        let sorted_by = |side: usize, all: &[Pair]| {
+        let sorted_by = |side: usize, all: &[Border]| {
             Buckets::new(exec, count, all.len(), |index| [(all[index].regions[side], all[index])])
         };
         let sorted = sorted_by(0, &sorted_by(1, borders)?.items)?.items;
         borders.clear();
         for_each(exec, sorted.len(), |index| match (borders.last_mut(), sorted[index]) {
-            (_, Pair { regions: [a, b], .. }) if a == b => {}
+            (_, Border { regions: [a, b], .. }) if a == b => {}
             (Some(last), border) if last.regions == border.regions => last.absorb(&border),
             (_, border) => borders.push(border),
         })

@@ -1,4 +1,4 @@
-//! Grouping regions into a hierarchy in PageRank's order (Bonev and Yuille, 2014).
+//! Merging regions into a tree, where PageRank decides which merge first (Bonev and Yuille, 2014).
 
 mod appearance;
 mod derivatives;
@@ -17,7 +17,7 @@ pub use selection::select;
 pub use tree::Tree;
 
 use crate::exec::Executor;
-use crate::graph::{Pair, for_each};
+use crate::graph::{Border, for_each};
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::union_find::UnionFind;
@@ -43,13 +43,13 @@ pub struct Hierarchy {
     /// The number of regions at each level.
     pub level_sizes: Vec<usize>,
     /// The leaves that touch.
-    pub borders: Vec<Pair>,
+    pub borders: Vec<Border>,
     /// The leaves' PageRank.
     pub ranks: Vec<f64>,
 }
 
-/// Groups the regions `0..leaves` of `lattice`, each of which has pixels, and only where there is
-/// data.
+/// Builds the tree over the regions `0..leaves` of `lattice`. Each region must have a pixel, and
+/// pixels without data must be left out.
 pub fn hierarchy(
     exec: &Executor,
     features: &Features,
@@ -93,8 +93,9 @@ pub fn hierarchy(
     Ok(Hierarchy { tree, appearances, level_sizes, borders, ranks })
 }
 
-/// Joins each of the regions `0..count` that has less than `min_area` pixels to a neighbour, until
-/// only islands are that small. Returns the new number of each, in the order of their first members.
+/// Joins each region of fewer than `min_area` pixels to a neighbour, until only islands are that
+/// small. Returns the new number of each of the regions `0..count`. The joined regions are numbered
+/// in the order of their first members.
 pub fn join_small(
     exec: &Executor,
     features: &Features,
@@ -109,7 +110,7 @@ pub fn join_small(
         level.move_islands(exec, &mut islands)?;
         let links = level.links(exec, &Metric::new(exec, &appearances, &level.nodes)?)?;
         let area = |region| level.area_of(region, &appearances);
-        // A few at a time, so that most choose among neighbours as they have become.
+        // Only a few merge in each round, so that the others see their neighbours' new appearance.
         let pairs = small::choose(exec, &links, area, min_area, pairing::merges_due(level.len()))?;
         if pairs.is_empty() {
             let (mut numbers, _) = groups.into_numbers();
@@ -134,5 +135,5 @@ fn first_level(
     let Leaves { totals, borders, full_strength } =
         Leaves::measure(exec, features, lattice, count, edges)?;
     let level = Level { nodes: memory::collect(0..count as u32)?, borders, full_strength };
-    Ok((level, Appearances::new(exec, totals, features.channels)?))
+    Ok((level, Appearances::new(exec, totals, features)?))
 }

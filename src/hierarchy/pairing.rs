@@ -17,7 +17,7 @@ const LEAST_LOSS: f32 = 1e-6;
 const JUMP_PENALTY: f32 = 1.0;
 /// The most second neighbours that are reached through one first neighbour.
 const JUMP_REACH: usize = 16;
-/// The ranking has stalled if it finds less than one in so many of the merges due.
+/// If the ranking finds fewer than 1 / `STALL` of the merges that are due, `make_up` adds the rest.
 const STALL: usize = 4;
 /// The regions are tried in this many batches.
 const BATCHES: usize = 8;
@@ -27,7 +27,7 @@ pub fn merges_due(count: usize) -> usize {
     ((SHARE / 2.0 * count as f64).round() as usize).max(1).min(count.saturating_sub(1))
 }
 
-/// Up to `due` pairs to merge, the least dissimilar first. No pair is implied by those before it.
+/// Up to `due` pairs to merge, the least dissimilar first. The pairs form no cycle.
 ///
 /// With `jumps`, second neighbours may pair too.
 pub fn choose(
@@ -47,7 +47,8 @@ pub fn choose(
         let least = links.of(region).iter().fold(f32::INFINITY, |least, link| least.min(link.cost));
         metric.area(region as u32) * (least * least + LEAST_LOSS) / ranks[region] as f32
     })?;
-    // A batch's choices are worked out in the order of memory, and only then granted in turn.
+    // Within a batch, the regions choose partners in the order of their numbers, which suits the
+    // cache. The choices are then granted in the order of the ranking.
     let batch_len = count.div_ceil(BATCHES);
     let mut batch_of = memory::zeroed::<u8>(count)?;
     for_each(exec, count, |place| batch_of[order[place] as usize] = (place / batch_len) as u8)?;
@@ -108,7 +109,7 @@ fn least_dissimilar(links: &Links, region: usize, jumps: Option<&Metric>) -> Opt
     Some(best)
 }
 
-/// For each region, the dissimilarity that ends the better half of its neighbours.
+/// Each region's median dissimilarity to its neighbours, computed when it is first needed.
 struct Medians<'a> {
     links: &'a Links,
     known: Vec<Option<f32>>,

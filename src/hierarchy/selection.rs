@@ -12,8 +12,10 @@ use crate::{Result, memory};
 /// Up to this many leaves are compared pair by pair.
 const FEW: usize = 24;
 
-/// The largest nodes within one island in which every two leaves within two steps of each other,
-/// along `borders`, have `vectors` less than `threshold` apart. They partition the leaves.
+/// The largest homogeneous nodes, which partition the leaves.
+///
+/// A node is homogeneous if it lies in one island, and any two of its leaves that are at most two
+/// `borders` apart have `vectors` less than `threshold` apart.
 pub fn select(
     exec: &Executor,
     tree: &Tree,
@@ -68,8 +70,8 @@ fn islands(exec: &Executor, tree: &Tree, borders: &[[u32; 2]]) -> Result<Vec<u32
 
 /// The leaves in the order that makes each node a span.
 ///
-/// Two leaves are within two steps just if both lie in one neighbourhood: a leaf and those that
-/// touch it.
+/// A neighbourhood is a leaf and those that touch it. Two leaves are at most two borders apart
+/// exactly if some neighbourhood holds both.
 struct Line<'a> {
     leaves: Vec<u32>,
     vectors: &'a [&'a [f32]],

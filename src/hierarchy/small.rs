@@ -6,10 +6,10 @@ use crate::graph::{ascending, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// Pairs each region of less than `least` pixels with its least dissimilar neighbour, the smallest
-/// first and up to `most` of them. One that others have made large enough by then stays.
+/// Pairs up to `most` regions of fewer than `least` pixels with their least dissimilar neighbours,
+/// the smallest first. A region is skipped if earlier pairs have made it large enough.
 ///
-/// No pair is implied by those before it.
+/// The pairs form no cycle.
 pub fn choose(
     exec: &Executor,
     links: &Links,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._graph import moments, read_optional_image
 from bass_rs._input import ChannelAxis
-from bass_rs._label_maps import LabelMap, check_shape
+from bass_rs._label_maps import LabelMap
 from bass_rs.geo._place import Place
 
 Columns = dict[str, NDArray[Any]]
@@ -25,8 +25,7 @@ def measure(
     threads: int | None = None,
 ) -> Columns:
     means = stds = None
-    if (picture := read_optional_image(image, mask, channel_axis, threads)) is not None:
-        check_shape("labels", regions.shape, picture.shape)
+    if (picture := read_optional_image(image, regions, mask, channel_axis, threads)) is not None:
         _, means, stds = moments(regions, picture, threads)
     pixels, centroids, _ = _core.region_shapes(regions.dense, len(regions.ids), threads)
     x, y = place.to_map(*(centroids + 0.5).T)

@@ -1,7 +1,7 @@
-//! The quick way to sums, means and extremes, for complete values on the labels' own grid.
+//! A fast path for sums, means and extremes, if the values are on the labels' grid and none is missing.
 //!
-//! Each column keeps a running result, so a row of values is added in whole vectors. Only where
-//! the label changes down a column is its result handed to a region.
+//! Each column keeps a running result, so a row of values is added in whole vectors. A column's
+//! result is added to its region only where the label changes. A volume is scanned as a tall image.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -11,13 +11,13 @@ use super::{Labels, Real, Statistic, Values};
 use crate::exec::{Executor, Vectors};
 use crate::{Result, memory};
 
-/// Labels index a table, which may have this many rows, or one for so many pixels.
+/// Labels index a table. It may have `SMALL_TABLE` rows, or one for every `PIXELS_A_ROW` pixels.
 const SMALL_TABLE: usize = 1 << 14;
 const PIXELS_A_ROW: usize = 64;
 /// Threads take strips of rows. These do not depend on the threads, so neither do the sums.
 const MOST_STRIPS: usize = 4;
 const VALUES_A_STRIP: usize = 1 << 17;
-/// What each strip takes between two checkpoints.
+/// How many values each strip scans between two checkpoints.
 const VALUES_A_STEP: usize = 1 << 22;
 
 /// How results combine. A maximum is kept as the minimum of the negated values.
@@ -59,24 +59,24 @@ pub fn fold_row<T: Real>(vectors: Vectors, statistic: Statistic, row: &[T], runn
     );
 }
 
-/// As [`super::pool`], or `None` where this way does not serve.
+/// As [`super::pool`], or `None` if the fast path does not apply.
 pub fn pool<L: Copy + PartialEq + Sync + TryInto<u64>>(
     exec: &Executor,
     labels: Labels<L>,
     grid: &dyn Values,
     statistic: Statistic,
 ) -> Result<Option<Vec<f64>>> {
-    let [layers, height, width, channels] = grid.shape();
+    let [layers, depth, height, width, channels] = grid.shape();
     let scan = match statistic {
-        _ if grid.is_masked() || [height, width] != labels.shape => return Ok(None),
+        _ if grid.is_masked() || [depth, height, width] != labels.shape => return Ok(None),
         Statistic::Median | Statistic::Mode => return Ok(None),
         Statistic::Mean | Statistic::Sum => scan::<L, Sum>,
         Statistic::Min | Statistic::Max => scan::<L, Least>,
     };
-    let (vectors, mut pooled) = (exec.vectors(), Vec::new());
+    let (vectors, rows, mut pooled) = (exec.vectors(), depth * height, Vec::new());
     for layer in 0..layers {
         let fold =
-            |y, running: &mut _| grid.fold_row(vectors, statistic, layer * height + y, running);
+            |y, running: &mut _| grid.fold_row(vectors, statistic, layer * rows + y, running);
         let Some(totals) = scan(exec, labels, channels, &fold)? else { return Ok(None) };
         for (label, totals) in totals.chunks_exact(channels + 1).skip(1).enumerate() {
             exec.checkpoint_at(label)?;
@@ -99,15 +99,15 @@ pub fn pool<L: Copy + PartialEq + Sync + TryInto<u64>>(
     Ok(Some(pooled))
 }
 
-/// A row of results and then the area, first for all negative labels and then for 0, 1 and so on.
-/// `None` if a label is too large.
+/// Returns a table whose rows hold each channel's result and then the area. Row 0 is for all the
+/// negative labels, and row `n + 1` for label `n`. Returns `None` if a label is too large for it.
 fn scan<L: Copy + PartialEq + Sync + TryInto<u64>, F: Fold>(
     exec: &Executor,
     labels: Labels<L>,
     channels: usize,
     fold_row: &(dyn Fn(usize, &mut [f64]) + Sync),
 ) -> Result<Option<Vec<f64>>> {
-    let [height, width] = labels.shape;
+    let (height, width) = (labels.shape[0] * labels.shape[1], labels.shape[2]);
     let count = (height * width * channels / VALUES_A_STRIP).clamp(1, MOST_STRIPS.min(height));
     let strips = (0..count).map(|index| {
         let rows = index * height / count..(index + 1) * height / count;
@@ -136,7 +136,7 @@ fn scan<L: Copy + PartialEq + Sync + TryInto<u64>, F: Fold>(
 /// Some rows of the image, and the state of the scan down them.
 struct Strip<'a, L> {
     labels: Labels<'a, L>,
-    /// Those that are still to come.
+    /// The rows that are still to be scanned.
     rows: Range<usize>,
     channels: usize,
     changes: Changes,
@@ -153,7 +153,7 @@ impl<'a, L: Copy + PartialEq + TryInto<u64>> Strip<'a, L> {
         rows: Range<usize>,
         channels: usize,
     ) -> Result<Self> {
-        let width = labels.shape[1];
+        let width = labels.shape[2];
         let changes = Changes::new(vectors, width)?;
         let running = memory::filled(width * channels, F::EMPTY)?;
         let tops = memory::filled(width, rows.start as f64)?;
@@ -162,7 +162,7 @@ impl<'a, L: Copy + PartialEq + TryInto<u64>> Strip<'a, L> {
 
     /// Takes up to `count` more rows. Returns whether all their labels fit the table.
     fn advance<F: Fold>(&mut self, count: usize, fold: &dyn Fn(usize, &mut [f64])) -> Result<bool> {
-        let (Labels { cells, shape: [_, width], .. }, channels) = (self.labels, self.channels);
+        let (Labels { cells, shape: [.., width], .. }, channels) = (self.labels, self.channels);
         let most_rows = SMALL_TABLE.max(cells.len() / PIXELS_A_ROW);
         let cells = &cells[..self.rows.end * width];
         for y in self.rows.by_ref().take(count) {
@@ -198,7 +198,7 @@ fn grow<F: Fold>(totals: &mut Vec<f64>, place: usize, channels: usize) -> Result
     Ok(())
 }
 
-/// The columns, as they stand at the `bottom` of a row.
+/// The state of the columns after a row, whose lower edge is at `bottom`.
 struct Step<'a, L> {
     row: &'a [L],
     bottom: f64,
@@ -207,8 +207,8 @@ struct Step<'a, L> {
 }
 
 impl<L: Copy + TryInto<u64>> Step<'_, L> {
-    /// Takes columns from `ends` and hands their results to their regions. Stops at a row that
-    /// `totals` lacks, and returns it.
+    /// Adds the results of the columns in `ends` to their regions. If `totals` is too short for a
+    /// label, it returns the row that is needed, and leaves the remaining columns in `ends`.
     #[inline(always)]
     fn hand_over<F: Fold>(
         self,

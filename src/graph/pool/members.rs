@@ -9,10 +9,10 @@ use super::changes::Changes;
 use crate::exec::Executor;
 use crate::graph::pairs::PairCounter;
 use crate::graph::sorted::unite;
-use crate::graph::{Buckets, Numbering, Pair, for_each, number_labels};
+use crate::graph::{Buckets, Numbering, Pair, collect, for_each, number_labels};
 use crate::{Result, memory};
 
-/// Cells side by side, of which a region covers `pixels` each.
+/// Consecutive cells of the grid. A region has `pixels` of its pixels in each.
 #[derive(Clone, Copy, Zeroable)]
 pub struct Stretch {
     pub first: u32,
@@ -21,17 +21,17 @@ pub struct Stretch {
 }
 
 pub struct Members {
-    /// By region, after those of the left-out pixels.
+    /// Bucket 0 is for the left-out pixels, and bucket `n + 1` for region `n`.
     stretches: Buckets<Stretch>,
     cells: Vec<usize>,
 }
 
 impl Members {
-    pub fn find<L>(exec: &Executor, labels: Labels<L>, grid: [usize; 2]) -> Result<Self>
+    pub fn find<L>(exec: &Executor, labels: Labels<L>, grid: [usize; 3]) -> Result<Self>
     where
         L: Copy + Ord + Sync + Send + TryInto<u64>,
     {
-        let [height, width] = labels.shape;
+        let (height, width) = (labels.shape[0] * labels.shape[1], labels.shape[2]);
         let mut changes = Changes::new(exec.vectors(), width)?;
         let (mut starts, mut run_labels) = (vec![0], Vec::new());
         for rows in exec.ranges(height, width) {
@@ -49,7 +49,7 @@ impl Members {
         Self::of_runs(exec, &Runs { starts, regions, shape: labels.shape }, grid)
     }
 
-    fn of_runs(exec: &Executor, runs: &Runs, grid: [usize; 2]) -> Result<Self> {
+    fn of_runs(exec: &Executor, runs: &Runs, grid: [usize; 3]) -> Result<Self> {
         let stretches = match grid == runs.shape {
             true => runs.on_pixels(exec)?,
             false => runs.on_coarse_cells(exec, grid)?,
@@ -77,7 +77,7 @@ impl Members {
         self.cells.iter().sum()
     }
 
-    /// Cuts the regions into groups, each ending once it has so many `cells`.
+    /// Cuts the regions into groups. A group ends as soon as it has at least `cells` cells.
     pub fn groups(&self, exec: &Executor, cells: usize) -> Result<Vec<Range<usize>>> {
         let (mut groups, mut first, mut taken) = (Vec::new(), 0, 0);
         for region in 0..self.regions() {
@@ -101,7 +101,7 @@ struct Runs {
     /// Each run's first pixel, and then the number of pixels.
     starts: Vec<u32>,
     regions: Numbering,
-    shape: [usize; 2],
+    shape: [usize; 3],
 }
 
 impl Runs {
@@ -112,19 +112,22 @@ impl Runs {
         })
     }
 
-    fn on_coarse_cells(&self, exec: &Executor, grid: [usize; 2]) -> Result<Buckets<Stretch>> {
+    fn on_coarse_cells(&self, exec: &Executor, grid: [usize; 3]) -> Result<Buckets<Stretch>> {
         let cell =
             |axis: usize, pixel: usize| (2 * pixel + 1) * grid[axis] / (2 * self.shape[axis]);
-        let (count, width) = (self.regions.dense.len(), self.shape[1]);
-        let columns = memory::collect((0..width).map(|x| cell(1, x)))?;
-        let work = 4 * self.shape[0] * width / count;
+        let (count, width) = (self.regions.dense.len(), self.shape[2]);
+        let columns = memory::collect((0..width).map(|x| cell(2, x)))?;
+        let (depth, height) = (self.shape[0], self.shape[1]);
+        let first_cell = |row| (cell(0, row / height) * grid[1] + cell(1, row % height)) * grid[2];
+        let rows = collect(exec, (0..depth * height).map(|row| first_cell(row) as u32))?;
+        let work = 4 * rows.len() * width / count;
         let lists = exec.try_map(exec.ranges(count, work), |runs| {
             let mut counter = PairCounter::new()?;
             for run in runs.filter(|&run| self.regions.dense[run] >= 0) {
                 let [start, end] = [run, run + 1].map(|run| self.starts[run] as usize);
-                let (key, above) = (self.regions.dense[run] as u32 + 1, cell(0, start / width));
+                let (key, first) = (self.regions.dense[run] as u32 + 1, rows[start / width]);
                 for part in columns[start % width..][..end - start].chunk_by(usize::eq) {
-                    let regions = [key, (above * grid[1] + part[0]) as u32];
+                    let regions = [key, first + part[0] as u32];
                     counter.add(Pair { regions, count: part.len() as u64, weight: 0 })?;
                 }
             }

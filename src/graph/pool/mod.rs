@@ -4,7 +4,7 @@ mod changes;
 mod columns;
 mod members;
 mod order;
-mod sample;
+mod region;
 
 pub use order::Real;
 
@@ -12,11 +12,11 @@ use crate::exec::{Executor, Vectors};
 use crate::{Result, memory};
 use members::Members;
 use order::Value;
-use sample::Sample;
+use region::{Band, Region};
 
-/// A region with more values than this is worked on by the calling thread, which can be stopped.
+/// The calling thread takes regions with more values than this, since only it can be interrupted.
 const MOST_FOR_A_TASK: usize = 1 << 19;
-/// What a value costs, in pixels' worth.
+/// The work for one value, relative to a plain pass over one pixel.
 const WORK: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,34 +34,36 @@ pub enum Statistic {
 #[derive(Clone, Copy)]
 pub struct Labels<'a, L> {
     pub cells: &'a [L],
-    pub shape: [usize; 2],
+    /// Planes, rows and columns.
+    pub shape: [usize; 3],
     pub background: Option<u64>,
 }
 
-/// Values on a grid that covers the same area as the labels, and is no finer.
-pub struct Grid<'a, T> {
+/// Values on a grid that covers the same space as the labels, and is no finer.
+pub struct ValueMap<'a, T> {
     pub values: &'a [T],
-    /// Layers, rows, columns and channels. Bands may be stored as layers or as channels.
-    pub shape: [usize; 4],
+    /// Layers, planes, rows, columns and channels. Bands may be stored as layers or as channels.
+    pub shape: [usize; 5],
     /// For each cell of a layer, whether it has data. Values that are not finite never count.
     pub mask: Option<&'a [bool]>,
 }
 
-/// A `Grid` of any type, so that the code for each type of label exists once.
+/// A `ValueMap` whose type is hidden, so that `pool` is compiled once for each type of label and
+/// not for each pair of types.
 pub trait Values: Sync {
-    fn shape(&self) -> [usize; 4];
+    fn shape(&self) -> [usize; 5];
 
     fn is_masked(&self) -> bool;
 
-    /// Folds a row, counted through all the layers, into the running result of each column.
+    /// Adds a row to the running result of each column. Rows are numbered through all the layers.
     fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]);
 
-    /// The statistic of a region's `sample` in a layer and channel.
-    fn measure(&self, sample: Sample, band: [usize; 2], statistic: Statistic) -> Result<f64>;
+    /// The statistic of a region in one band, given as its layer and channel.
+    fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64>;
 }
 
-impl<T: Real> Values for Grid<'_, T> {
-    fn shape(&self) -> [usize; 4] {
+impl<T: Real> Values for ValueMap<'_, T> {
+    fn shape(&self) -> [usize; 5] {
         self.shape
     }
 
@@ -73,10 +75,10 @@ impl<T: Real> Values for Grid<'_, T> {
         columns::fold_row(vectors, statistic, &self.values[row * running.len()..], running);
     }
 
-    fn measure(&self, sample: Sample, band: [usize; 2], statistic: Statistic) -> Result<f64> {
-        let ([_, height, width, channels], [layer, channel]) = (self.shape, band);
-        let values = &self.values[layer * height * width * channels + channel..];
-        sample.measure(sample::Band { values, stride: channels, mask: self.mask }, statistic)
+    fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64> {
+        let ([_, depth, height, width, channels], [layer, channel]) = (self.shape, band);
+        let values = &self.values[layer * depth * height * width * channels + channel..];
+        region.measure(Band { values, stride: channels, mask: self.mask }, statistic)
     }
 }
 
@@ -94,8 +96,8 @@ where
     if let Some(pooled) = columns::pool(exec, labels, grid, statistic)? {
         return Ok(pooled);
     }
-    let [_, height, width, _] = grid.shape();
-    by_region(exec, &Members::find(exec, labels, [height, width])?, grid, statistic)
+    let [_, depth, height, width, _] = grid.shape();
+    by_region(exec, &Members::find(exec, labels, [depth, height, width])?, grid, statistic)
 }
 
 fn by_region(
@@ -108,8 +110,8 @@ fn by_region(
     let is_large = |region: &usize| members.cells(*region) * channels > MOST_FOR_A_TASK;
     let fill = |exec: &Executor, layer, region, row: &mut [f64], room: &mut Vec<Value>| {
         (0..).zip(row).try_for_each(|(channel, result)| {
-            let sample = Sample { exec, stretches: members.of(region), room };
-            *result = grid.measure(sample, [layer, channel], statistic)?;
+            let region = Region { exec, stretches: members.of(region), room };
+            *result = grid.measure(region, [layer, channel], statistic)?;
             exec.checkpoint()
         })
     };

@@ -19,14 +19,14 @@ pub struct Band<'a, T> {
     pub mask: Option<&'a [bool]>,
 }
 
-/// A region's cells, and room to work in.
-pub struct Sample<'a> {
+/// A region's cells, and a buffer for their values.
+pub struct Region<'a> {
     pub(super) exec: &'a Executor,
     pub(super) stretches: &'a [Stretch],
     pub(super) room: &'a mut Vec<Value>,
 }
 
-impl Sample<'_> {
+impl Region<'_> {
     pub(super) fn measure<T: Real>(mut self, band: Band<T>, statistic: Statistic) -> Result<f64> {
         match statistic {
             Statistic::Sum | Statistic::Mean => self.sum(band, statistic == Statistic::Mean),

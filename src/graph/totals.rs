@@ -1,15 +1,17 @@
-//! Sums over each region's pixels, taken by bands in parallel.
+//! Sums over each region's pixels, taken in parallel over strips of rows.
 
 use bytemuck::Zeroable;
 
+use super::Shape;
 use crate::exec::Executor;
 use crate::labels::{Lattice, Run};
+use crate::stats::ColourSums;
 use crate::{Result, memory};
 
-/// Bands that each worker takes before their sums are added up, which bounds the memory.
-const BANDS_PER_WAVE: usize = 8;
+/// How many strips each worker takes before their sums are added up. This bounds the memory.
+const STRIPS_PER_WAVE: usize = 8;
 
-/// Something known about a set of pixels that can be merged. All zeros describe no pixels.
+/// Sums over a set of pixels, which merge when two sets do. All zeros stand for the empty set.
 pub trait Summary: Copy + Zeroable + Send + Sync {
     fn merge(&mut self, other: &Self);
 }
@@ -18,48 +20,10 @@ impl Summary for () {
     fn merge(&mut self, (): &Self) {}
 }
 
-/// A region's size and place. Arrays hold the row first, then the column.
-#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
-pub struct Shape {
-    pub area: u64,
-    coordinate_sums: [u64; 2],
-    /// The complement of the box's start, so that zeros are an empty box.
-    flipped_start: [u32; 2],
-    end: [u32; 2],
-}
-
-impl Shape {
-    #[inline(always)]
-    fn of_run(y: usize, run: Run) -> Self {
-        let (y, area) = (y as u32, u64::from(run.end - run.start));
-        let columns = u64::from(run.start + run.end - 1) * area / 2;
-        Self {
-            area,
-            coordinate_sums: [u64::from(y) * area, columns],
-            flipped_start: [!y, !run.start],
-            end: [y + 1, run.end],
-        }
-    }
-
-    pub fn centroid(&self) -> [f64; 2] {
-        self.coordinate_sums.map(|sum| sum as f64 / self.area as f64)
-    }
-
-    /// Top, left, bottom and right; the last two are exclusive.
-    pub fn bounds(&self) -> [u32; 4] {
-        [!self.flipped_start[0], !self.flipped_start[1], self.end[0], self.end[1]]
-    }
-}
-
-impl Summary for Shape {
+impl Summary for ColourSums {
     #[inline(always)]
     fn merge(&mut self, other: &Self) {
-        self.area += other.area;
-        for axis in 0..2 {
-            self.coordinate_sums[axis] += other.coordinate_sums[axis];
-            self.flipped_start[axis] = self.flipped_start[axis].max(other.flipped_start[axis]);
-            self.end[axis] = self.end[axis].max(other.end[axis]);
-        }
+        *self += *other;
     }
 }
 
@@ -90,23 +54,24 @@ impl<T: Summary> Totals<T> {
     }
 }
 
-/// The totals of the regions that one band has met.
+/// The totals of the regions that occur in one strip.
 pub struct Ledger<'a, T> {
-    /// For every label, one more than its place in `labels`, or zero.
+    /// For every label, its index in `labels` plus one, or zero if it has not occurred.
     places: &'a mut [u32],
     labels: Vec<u32>,
     totals: Totals<T>,
 }
 
 impl<T: Summary> Ledger<'_, T> {
-    /// Adds a run to its region's shape, and returns the summaries for the caller to add to.
+    /// Adds a run in the given plane and row to its region's shape. Returns the region's summaries,
+    /// for the caller to add the run's values to.
     #[inline(always)]
-    pub fn enter(&mut self, y: usize, run: Run) -> Result<&mut [T]> {
+    pub fn enter(&mut self, row: (usize, usize), run: Run) -> Result<&mut [T]> {
         if self.places[run.label as usize] == 0 {
             self.open(run.label)?;
         }
         let (place, stride) = (self.places[run.label as usize] as usize - 1, self.totals.stride);
-        self.totals.shapes[place].merge(&Shape::of_run(y, run));
+        self.totals.shapes[place].merge(&Shape::of_run(row, run));
         Ok(&mut self.totals.summaries[place * stride..][..stride])
     }
 
@@ -122,31 +87,31 @@ impl<T: Summary> Ledger<'_, T> {
     }
 }
 
-/// The rows of a band. They do not depend on the threads, so neither do sums of floats.
-pub fn band_height(lattice: &Lattice, channels: usize) -> usize {
+/// The number of rows in a strip. It does not depend on the threads, so neither do sums of floats.
+pub fn strip_height(lattice: &Lattice, channels: usize) -> usize {
     let most = 1_000_000 / channels.max(4);
-    let pixels = (lattice.height() * lattice.width() / 64).max(20_000).min(most);
+    let pixels = (lattice.grid().pixels() / 64).max(20_000).min(most);
     pixels.div_ceil(lattice.width()).max(1)
 }
 
-/// Lets `scan` enter each band's runs in a ledger, and adds up the ledgers in the bands' order.
-pub fn tally<T: Summary, B: Send>(
+/// Lets `scan` enter each strip's runs in a ledger, and adds up the ledgers in the strips' order.
+pub fn sum_by_region<T: Summary, S: Send>(
     exec: &Executor,
     regions: usize,
     stride: usize,
-    bands: impl Iterator<Item = B>,
-    scan: impl Fn(B, &mut Ledger<T>) -> Result<()> + Sync,
+    strips: impl Iterator<Item = S>,
+    scan: impl Fn(S, &mut Ledger<T>) -> Result<()> + Sync,
 ) -> Result<Totals<T>> {
     let mut totals = Totals::zeroed(regions, stride)?;
     let tables = (0..exec.workers()).map(|_| memory::zeroed(regions));
     let mut tables = tables.collect::<Result<Vec<_>>>()?;
-    let mut bands = bands.peekable();
-    while bands.peek().is_some() {
-        let wave = bands.by_ref().take(BANDS_PER_WAVE * exec.workers());
-        let ledgers = exec.try_map_with(&mut tables, wave, |places, band| {
+    let mut strips = strips.peekable();
+    while strips.peek().is_some() {
+        let wave = strips.by_ref().take(STRIPS_PER_WAVE * exec.workers());
+        let ledgers = exec.try_map_with(&mut tables, wave, |places, strip| {
             let totals = Totals::zeroed(0, stride)?;
             let mut ledger = Ledger { places, labels: Vec::new(), totals };
-            let outcome = scan(band, &mut ledger);
+            let outcome = scan(strip, &mut ledger);
             ledger.labels.iter().for_each(|&label| ledger.places[label as usize] = 0);
             outcome.map(|()| (ledger.labels, ledger.totals))
         })?;
