@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bass_rs import _label_maps, draw
+from bass_rs import _label_maps, borders, draw
 
 GRID = np.add.outer(np.arange(256) // 16 * 16, np.arange(256) // 16)
 FORMS = {
@@ -72,6 +72,68 @@ def test_a_hot_pixel_dims_nothing_and_a_lone_mark_shows(photograph):
     page = np.full((256, 256), 3000)
     page[9, 9] = 2900
     assert draw.boundaries(page, whole)[9, 8:11, 0].tolist() == [255, 0, 255]
+
+
+@pytest.fixture
+def stack(photograph):
+    """A dim volume with gaps, and its labels."""
+    volume = photograph[:40, :11].reshape(5, 8, 11, 3) * 1e-3 + 5
+    volume[2, 3:5] = np.nan
+    return volume, np.random.default_rng(0).integers(-1, 6, (3, 2, 3)).repeat(2, 0)[:5].repeat(
+        4, 1
+    ).repeat(4, 2)[..., :11]
+
+
+@pytest.mark.parametrize("bands", [0, slice(None)])
+def test_a_volume_is_painted_plane_by_plane_on_one_scale(stack, bands):
+    volume, labels = stack[0][..., bands], stack[1]
+    tall, tall_labels = np.concatenate(volume), np.concatenate(labels)
+    assert np.array_equal(
+        np.concatenate(draw.mean_color(volume, labels)), draw.mean_color(tall, tall_labels)
+    )
+    expected = draw.boundaries(tall, 0 * tall_labels).reshape(*labels.shape, 3)
+    expected[np.array([borders(plane, outline=True) for plane in labels])] = (255, 255, 0)
+    assert np.array_equal(draw.boundaries(volume, labels), expected)
+
+
+@pytest.mark.parametrize("position", [None, (0, 7, 1)])
+@pytest.mark.parametrize("how", ["boundaries", "mean_color"])
+def test_slices_cross_at_a_voxel_in_true_proportions(stack, how, position):
+    volume, labels = stack
+    picture = draw.slices(volume, labels, how, spacing=(1.5, 0.5, 1), position=position)
+    assert picture.shape == (8 + 4 + 15, 22 + 4 + 15, 3)
+    plane, row, column = position or (2, 4, 5)
+
+    def views(array):
+        cubic = array.repeat(3, 0).repeat(2, 2)
+        return cubic[3 * plane], cubic[:, :, 2 * column].swapaxes(0, 1), cubic[:, row]
+
+    plain = draw.mean_color(*stack) if how == "mean_color" else draw.boundaries(volume, 0 * labels)
+    panels = picture[:8, :22], picture[:8, 26:], picture[12:, :22]
+    for panel, expected, regions in zip(panels, views(plain), views(labels), strict=True):
+        lines = borders(regions, outline=True) & (how == "boundaries")
+        assert np.array_equal(panel, np.where(lines[..., None], (255, 255, 0), expected))
+
+
+def test_slices_have_a_bounded_size_from_one_voxel_up():
+    assert draw.slices([[[7]]], [[[0]]]).shape == (6, 6, 3)
+    block = np.zeros((2, 3, 3), int)
+    assert draw.slices(block, block, spacing=(1, 1, 1e6)).shape == (6, 4096 + 5, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"how": "mean"}, "how must be"),
+        ({"labels": [[0, 0]]}, "labels must be a volume"),
+        ({"image": [[0, 0]]}, r"labels of shape \(1, 1, 2\) call for a volume"),
+        ({"spacing": (1, 1)}, "spacing must have 3"),
+        ({"position": (1, 0, 0)}, "position's plane"),
+    ],
+)
+def test_errors_of_slices_name_the_argument(options, message):
+    with pytest.raises(ValueError, match=message):
+        draw.slices(**{"image": [[[0, 0]]], "labels": [[[0, 0]]]} | options)
 
 
 def test_booleans_are_black_and_white():

@@ -12,9 +12,17 @@ from skimage import measure, segmentation
 from bass_rs import _core
 from bass_rs._graph import region_graph
 
-shapes = st.tuples(st.integers(1, 7), st.integers(1, 70))
+shapes = st.tuples(st.integers(1, 7), st.integers(1, 70)) | st.tuples(
+    st.integers(1, 4), st.integers(1, 4), st.integers(1, 70)
+)
 label_maps = hnp.arrays(np.int64, shapes, elements=st.sampled_from([-1, 0, 1, 2, 5, 2**62]))
 real_dtypes = st.sampled_from(["?", "u1", "i1", ">u2", "i2", "i4", "u8", "f2", "f4", ">f8"])
+
+
+def facing(array):
+    """For each axis, the values on one side of every face across it, and those on the other."""
+    views = (array.swapaxes(0, axis) for axis in range(array.ndim))
+    return [(view[1:].ravel(), view[:-1].ravel()) for view in views]
 
 
 @given(label_maps, real_dtypes, st.integers(1, 6), st.sampled_from([None, 0]), st.integers(0, 99))
@@ -27,8 +35,8 @@ def test_every_table_equals_a_recount(labels, dtype, bands, background, seed):
     ids = sorted(set(labels.flat) - {-1, background})
     assert graph.ids.tolist() == ids
     sides = Counter()
-    for view in (labels, labels.T):
-        for a, b in zip(view[1:].flat, view[:-1].flat, strict=True):
+    for pairs in facing(labels):
+        for a, b in zip(*pairs, strict=True):
             if a != b and a in ids and b in ids:
                 sides[tuple(sorted([ids.index(a), ids.index(b)]))] += 1
     found = zip(map(tuple, graph.edges.tolist()), graph.border_lengths.tolist(), strict=True)
@@ -87,16 +95,20 @@ def test_each_band_is_measured_where_it_has_values():
         np.testing.assert_allclose((graph.means, graph.stds), expected)
 
 
-@given(label_maps, st.integers(0, 99))
-def test_border_strengths_are_the_means_along_each_border(labels, seed):
-    edges = np.random.default_rng(seed).random(labels.shape) ** 3
-    graph, sides = region_graph(labels, edges=np.where(labels < 0, np.nan, edges)), {}
-    for view, values in ((labels, edges), (labels.T, edges.T)):
-        for a, b, total in zip(
-            view[1:].flat, view[:-1].flat, (values[1:] + values[:-1]).flat, strict=True
-        ):
-            sides.setdefault((min(a, b), max(a, b)), []).append(total / 2)
-    expected = [np.mean(sides[tuple(pair)]) for pair in graph.ids[graph.edges]]
+@given(label_maps, st.booleans(), st.integers(0, 99))
+def test_border_strengths_are_the_means_along_each_border(labels, has_spacing, seed):
+    rng = np.random.default_rng(seed)
+    edges = rng.random(labels.shape) ** 3
+    steps = rng.choice([0.3, 1, 4], labels.ndim) if has_spacing else np.ones(labels.ndim)
+    given = np.where(labels < 0, np.nan, edges)
+    graph, faces = region_graph(labels, edges=given, spacing=steps if has_spacing else None), {}
+    for pairs, values, step in zip(facing(labels), facing(edges), steps, strict=True):
+        for a, b, mean in zip(*pairs, np.mean(values, 0), strict=True):
+            faces.setdefault((min(a, b), max(a, b)), []).append((mean, steps.prod() / step))
+    found = [np.transpose(faces[tuple(pair)]) for pair in graph.ids[graph.edges]]
+    np.testing.assert_allclose(graph.border_lengths, [sizes.sum() for _, sizes in found], 1e-12)
+    assert graph.border_lengths.dtype == graph.areas.dtype == ("f8" if has_spacing else "i8")
+    expected = [np.average(means, weights=sizes) for means, sizes in found]
     np.testing.assert_allclose(graph.border_strengths, expected, rtol=1e-7, atol=1e-9)
     weights = [graph.to_networkx().edges[pair]["weight"] for pair in graph.ids[graph.edges][:3]]
     assert weights == graph.border_strengths[:3].tolist()
@@ -154,20 +166,45 @@ def test_the_table_agrees_with_scikit_image(photograph):
     assert list(region_graph(labels).to_pandas()) == shapes
 
 
-def test_threads_and_vector_width_change_no_bit():
+@pytest.mark.parametrize("spacing", [(0.5, 3), (4, 0.3, 0.3)])
+def test_spacing_means_what_it_does_in_scikit_image(photograph, spacing):
+    image = photograph[..., 0].reshape((256, 256) if len(spacing) == 2 else (16, 64, 64))
+    labels = segmentation.slic(image, 50, 0.3, channel_axis=None)
+    names = ["label", "area", "centroid", "bbox", "intensity_mean", "intensity_std"]
+    theirs = measure.regionprops_table(labels, image.astype(float), names, spacing=spacing)
+    table = region_graph(labels, image, spacing=spacing).to_pandas().reset_index()
+    np.testing.assert_allclose(table, np.transpose([*theirs.values()]))
+
+
+def test_the_exports_of_a_volume():
+    graph = region_graph([[[5, 5]], [[5, 8]]], spacing=(2, 0.5, 1))
+    assert graph.to_pandas().loc[8].to_dict() == {
+        **{"area": 1, "plane": 2, "row": 0, "column": 1},
+        **{"front": 1, "top": 0, "left": 1, "back": 2, "bottom": 1, "right": 2},
+    }
+    assert graph.to_scipy().toarray().tolist() == [[0, 1.5], [1.5, 0]]
+    network = graph.to_networkx()
+    assert network.edges[5, 8]["border_length"] == 1.5
+    assert network.nodes[5]["box"].tolist() == [0, 0, 0, 2, 1, 2]
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (7, 130, 110)])
+def test_threads_and_vector_width_change_no_bit(shape):
     rng = np.random.default_rng(0)
-    labels, image = rng.integers(200, size=(400, 300)), rng.normal(size=(400, 300, 2))
-    results = set()
+    labels, image = rng.integers(200, size=shape), rng.normal(size=(*shape, 2))
+    results, spacing = set(), np.array([0.7, 0.3, 0.1][: len(shape)])
     try:
         for threads, level in enumerate(_core.vector_levels(), start=1):
             _core.force_vector_level(level)
-            results.add(pickle.dumps(region_graph(labels, image, threads=threads)))
+            graph = region_graph(
+                labels, image, edges=labels / 200, spacing=spacing, threads=threads
+            )
+            results.add(pickle.dumps(graph))
     finally:
         _core.force_vector_level(None)
     assert len(results) == 1
-    assert pickle.loads(results.pop()).border_lengths.sum() == sum(
-        np.count_nonzero(np.diff(labels, axis=axis)) for axis in (0, 1)
-    )
+    faces = [np.count_nonzero(a != b) for a, b in facing(labels)]
+    assert graph.border_lengths.sum() == pytest.approx(spacing.prod() / spacing @ faces)
 
 
 def test_a_long_strip_overflows_nothing():
@@ -199,6 +236,12 @@ def test_a_map_with_nothing_in_it_gives_an_empty_graph():
 def test_mismatched_arguments_are_named():
     with pytest.raises(ValueError, match=r"labels .* \(2, 2\), got shape \(1, 2\)"):
         region_graph([[0, 1]], np.zeros((2, 2)))
+    with pytest.raises(ValueError, match=r"labels .* \(1, 2, 9\), got shape \(1, 1, 2\)"):
+        region_graph([[[0, 1]]], np.zeros((1, 2, 9)))
+    with pytest.raises(ValueError, match=r"edges must have the depth, height and width"):
+        region_graph([[[0, 1]]], edges=[[0, 1]])
+    with pytest.raises(ValueError, match="spacing must have 2 entries"):
+        region_graph([[0, 1]], spacing=(1, 1, 1))
     with pytest.raises(ValueError, match=r"mask .* image is None"):
         region_graph([[0, 1]], mask=[[True, False]])
     with pytest.raises(ValueError, match="edges must be from 0 to 1, got 255"):

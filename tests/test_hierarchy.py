@@ -5,7 +5,7 @@ import higra
 import networkx as nx
 import numpy as np
 import pytest
-from hierarchy_reference import Reference
+from hierarchy_reference import Reference, fixed_point
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -15,6 +15,7 @@ from skimage import data as samples
 import bass_rs
 from bass_rs import _core
 from bass_rs._hierarchy import hierarchy
+from bass_rs._input import read_image
 
 
 def squares(height, width, side):
@@ -30,7 +31,7 @@ def specks(side):
 
 @st.composite
 def scenes(draw):
-    """An image, a label map with at least one region, and the tree of the two."""
+    """An image or a volume, a label map with at least one region, and the tree of the two."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     height, width = draw(st.integers(1, 12)), draw(st.integers(1, 40))
     labels = draw(
@@ -42,11 +43,14 @@ def scenes(draw):
             ]
         )
     )
+    if draw(st.booleans()):
+        depth = draw(st.integers(1, 4))
+        labels = np.stack([np.roll(labels[:5, :34], plane // 2, 1) for plane in range(depth)])
     labels = np.where(rng.random(labels.shape) < draw(st.sampled_from([0, 0.1, 0.7])), -1, labels)
-    labels[0, 0] = 0
-    shape = (height, width, draw(st.sampled_from([1, 3, 3, 6])))
+    labels.flat[0] = 0
+    shape = (*labels.shape, draw(st.sampled_from([1, 3, 3, 6])))
     image = rng.integers(draw(st.sampled_from([1, 2, 256])), size=shape, dtype=np.uint8)
-    image[:, : width // 2] //= 2
+    image[..., : width // 2, :] //= 2
     return image, labels, hierarchy(image, labels, connected=draw(st.booleans()), channel_axis=-1)
 
 
@@ -98,21 +102,52 @@ def test_every_node_equals_a_recount_from_its_pixels(scene):
     leaves = tree.level(0)
     reference = Reference(image, leaves)
     for candidate, members in zip(tree.candidates(), leaves_of_nodes(tree), strict=True):
-        mask, (top, left, bottom, right) = np.isin(leaves, list(members)), candidate.box
+        mask = np.isin(leaves, list(members))
         assert np.array_equal(candidate.mask(), mask)
-        assert ndimage.find_objects(mask.view(np.uint8)) == [np.s_[top:bottom, left:right]]
-        assert np.array_equal(candidate.mask(crop=True), mask[top:bottom, left:right])
+        (box,) = ndimage.find_objects(mask.view(np.uint8))
+        assert candidate.box == (*(side.start for side in box), *(side.stop for side in box))
+        assert np.array_equal(candidate.mask(crop=True), mask[box])
         assert candidate.area == mask.sum()
         found = np.r_[tree.appearance[candidate.node], tree.centroids[candidate.node]]
-        assert np.allclose(found, reference.vector(mask)[:-2], atol=1e-5)
+        assert np.allclose(found, reference.vector(mask)[: -mask.ndim], atol=1e-5)
 
 
-@given(scenes(), st.booleans())
-def test_ranks_agree_with_networkx(scene, own_edges):
-    image, labels, tree = scene
+@given(scenes(), st.booleans(), st.lists(st.sampled_from([0.5, 1, 4]), min_size=3, max_size=3))
+def test_ranks_agree_with_networkx(scene, own_edges, steps):
+    image, labels, plain = scene
     edges = np.random.default_rng(0).random(labels.shape) if own_edges else None
-    ranks = hierarchy(image, labels, edges=edges, channel_axis=-1).ranks
-    assert np.abs(ranks - Reference(image, tree.level(0), edges).ranks()).sum() < 1e-4
+    spacing = steps[: labels.ndim]
+    tree = hierarchy(image, labels, edges=edges, spacing=spacing, channel_axis=-1)
+    assert (
+        np.abs(tree.ranks - Reference(image, plain.level(0), edges, spacing).ranks()).sum() < 1e-4
+    )
+    for name in ("areas", "centroids", "boxes"):
+        assert np.array_equal(*(getattr(each, name)[: tree.n_leaves] for each in (tree, plain)))
+
+
+def test_derivatives_of_a_volume_of_many_strips_are_those_of_scipy():
+    volume = np.random.default_rng(0).integers(256, size=(9, 70, 90), dtype=np.uint8)
+    inner = np.s_[1:-1, 1:-1, 1:-1]
+    labels = np.zeros(volume.shape, int)
+    labels[inner] = 1 + squares(7, 68, 2)[..., None]
+    tree = hierarchy(volume, labels, spacing=(4, 2, 1))
+    grey = read_image(volume, channel_axis=None).features(1).to_array()[..., 0].astype(float)
+    for column, axis, step in ((1, 2, 1), (2, 1, 2), (5, 0, 4)):
+        slopes = fixed_point(ndimage.sobel(grey, axis) / 32 / step)
+        expected = ndimage.mean(slopes, labels, tree.ids[1:])
+        np.testing.assert_allclose(tree.appearance[1 : tree.n_leaves, column], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("spacing", [None, (5, 1, 1), (1e-6, 1e-6, 3e-6)])
+def test_a_ball_is_told_from_its_ground(spacing):
+    ball = np.linalg.norm(np.indices((8, 8, 8)) - 3.5, axis=0) < 3
+    ball, blocks = (
+        np.kron(a, np.ones((4, 4, 4), int)) for a in (ball, np.arange(512).reshape(8, 8, 8))
+    )
+    volume = 100 * ball + np.random.default_rng(0).normal(0, 5, ball.shape)
+    tree = hierarchy(volume, blocks, spacing=spacing)
+    assert np.array_equal(tree.cut(2), ball)
+    assert ball.sum() in [region.area for region in tree.enclosing((16, 16, 16))]
 
 
 @pytest.mark.parametrize("connected", [False, True])
@@ -262,7 +297,7 @@ def test_a_small_region_joins_the_neighbour_most_like_it():
     assert hierarchy(image, labels, min_area=2).level(0).tolist() == [[0] * 4 + [1] * 5]
 
 
-@given(scenes(), st.sampled_from([1, -9, 2**31 - 500]))
+@given(scenes(), st.sampled_from([1, -9, 2**31 - 700]))
 def test_start_label_shifts_every_map(scene, start):
     image, labels, _ = scene
     plain, tree = (hierarchy(image, labels, start_label=s, channel_axis=-1) for s in (0, start))
@@ -363,6 +398,8 @@ def test_the_tree_keeps_its_own_copy_of_the_labels():
         (lambda tree: tree.enclosing((0, 2)), "position's column must be from 0 to 1, got 2"),
         (lambda tree: tree.enclosing((0.5, 0)), "position's row"),
         (lambda tree: tree.enclosing(1), "position"),
+        (lambda _: hierarchy([[[0]]], [[[0]]]).enclosing((0, 0)), r"be \(plane, row, column\)"),
+        (lambda _: hierarchy([[0, 9]], spacing=(1, 0)), "spacing"),
         (lambda _: hierarchy([[0, 9]], min_area=-1), "min_area"),
         (lambda _: hierarchy([[0, 9]], start_label=2**31 - 1), "start_label"),
         (lambda _: hierarchy([[0, 9]], [[0]]), "labels"),

@@ -21,7 +21,7 @@ each_statistic = pytest.mark.parametrize("how", ORACLES)
 
 
 def by_hand(labels, values, how):
-    """For values of (height, width, bands), in which the missing ones are NaN."""
+    """For values with their bands last, in which the missing ones are NaN."""
     empty = 0 if how == "sum" else np.nan
     samples = [
         band[np.isfinite(band)]
@@ -29,22 +29,22 @@ def by_hand(labels, values, how):
         for band in values[labels == label].astype(float).T
     ]
     table = [ORACLES[how](sample) if len(sample) else empty for sample in samples]
-    return np.reshape(table, (-1, values.shape[2]))
+    return np.reshape(table, (-1, values.shape[-1]))
 
 
 def enlarged(values, shape):
-    rows, columns = (
+    indices = (
         (2 * np.arange(pixels) + 1) * cells // (2 * pixels)
         for pixels, cells in zip(shape, values.shape, strict=False)
     )
-    return values[rows][:, columns]
+    return values[np.ix_(*indices)]
 
 
 @each_statistic
 @given(data=st.data(), seed=SEEDS)
 def test_each_statistic_equals_a_recount(how, data, seed):
     rng = np.random.default_rng(seed)
-    shape = int(rng.integers(1, 20)), int(rng.integers(1, 80))
+    shape = tuple(rng.integers(1, data.draw(st.sampled_from([(20, 80), (6, 7, 40)]))).tolist())
     labels = data.draw(testing.label_maps(shape))
     grid = shape if rng.random() < 0.6 else [rng.integers(1, side + 1) for side in shape]
     dtype = rng.choice(["?", "u1", "i1", ">u2", "i2", "i4", "i8", "f2", "f4", "f4", ">f8", "f8"])
@@ -56,8 +56,8 @@ def test_each_statistic_equals_a_recount(how, data, seed):
     mask = rng.random(grid) < rng.choice([0.5, 1, 1])
     background = rng.choice([None, 0, 1])
 
-    axis = rng.choice([0, 1, 2])
-    given = np.ascontiguousarray(np.moveaxis(values, 2, axis))
+    axis = rng.integers(values.ndim)
+    given = np.ascontiguousarray(np.moveaxis(values, -1, axis))
     found = pool(labels, given, how, background=background, mask=mask, channel_axis=axis)
     visible = enlarged(np.where(mask[..., None], values, np.nan), shape)
     expected = by_hand(np.where(labels == background, -1, labels), visible, how)
@@ -66,10 +66,11 @@ def test_each_statistic_equals_a_recount(how, data, seed):
     assert found.dtype == (values.dtype.newbyteorder("=") if keeps_type else np.float64)
 
 
+@pytest.mark.parametrize("shape", [(740, 780), (37, 20, 780)])
 @pytest.mark.parametrize("how", ["mean", "sum", "min", "max", "median"])
-def test_large_and_small_regions_agree_with_scipy_at_any_thread_count(how):
+def test_large_and_small_regions_agree_with_scipy_at_any_thread_count(how, shape):
     rng = np.random.default_rng(0)
-    labels = np.pad(rng.integers(1, 900, (20, 20)).repeat(7, 0).repeat(9, 1), 300)
+    labels = np.pad(rng.integers(1, 900, (20, 20)).repeat(7, 0).repeat(9, 1), 300).reshape(shape)
     values = rng.standard_cauchy(labels.shape)
     peer = getattr(ndimage, {"min": "minimum", "max": "maximum", "sum": "sum_labels"}.get(how, how))
     found = pool(labels, values, how)
@@ -109,6 +110,24 @@ def test_the_bands_of_a_feature_map_are_found_first_or_last(grid, bands, axis):
     labels, features = rng.integers(3, size=(64, 96)), rng.random((*grid, bands))
     expected = by_hand(labels, enlarged(features, labels.shape), "mean")
     np.testing.assert_allclose(pool(labels, np.moveaxis(features, 2, axis)), expected)
+
+
+@pytest.mark.parametrize("grid", [(16, 32, 32), (2, 8, 8), (16, 8, 8)])
+@pytest.mark.parametrize("bands", [3, 12, 40])
+@pytest.mark.parametrize("axis", [0, 3])
+def test_the_bands_of_a_volume_of_features_are_found_first_or_last(grid, bands, axis):
+    rng = np.random.default_rng(0)
+    labels, features = rng.integers(3, size=(16, 32, 32)), rng.random((*grid, bands))
+    expected = by_hand(labels, enlarged(features, labels.shape), "mean")
+    np.testing.assert_allclose(pool(labels, np.moveaxis(features, 3, axis)), expected)
+    np.testing.assert_allclose(pool(labels, features[..., 0]), expected[:, 0])
+
+
+def test_bands_that_could_be_at_either_end_of_a_volume_must_be_named():
+    labels, features = np.zeros((16, 16, 16), int), np.ones((8, 4, 4, 4))
+    with pytest.raises(ValueError, match="give channel_axis"):
+        pool(labels, features)
+    assert pool(labels, features, channel_axis=0).shape == (1, 8)
 
 
 def test_a_few_bands_are_told_from_the_grid_by_its_proportions():

@@ -214,12 +214,17 @@ def region_graph(
     edge_map = None if edges is None else read_edges(edges, regions.shape, regions.dense >= 0)
     pairs, lengths, strengths = _core.borders(regions.dense, steps, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
-    sizes: tuple[Integers | Floats, Integers | Floats, Floats]
-    if spacing is None:
-        sizes = lengths.astype(np.int64), areas, centroids
-    else:
-        sizes = lengths, areas * math.prod(steps), centroids * steps
-    return RegionGraph(regions.ids, pairs, *sizes, boxes, means, stds, strengths)
+    return RegionGraph(
+        ids=regions.ids,
+        edges=pairs,
+        border_lengths=lengths.astype(np.int64) if spacing is None else lengths,
+        areas=areas if spacing is None else areas.astype(np.float64) * math.prod(steps),
+        centroids=centroids if spacing is None else centroids * steps,
+        boxes=boxes,
+        means=means,
+        stds=stds,
+        border_strengths=strengths,
+    )
 
 
 def read_image_of(

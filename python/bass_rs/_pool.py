@@ -1,6 +1,5 @@
 """One statistic of some values for each region of a label map."""
 
-import itertools
 import operator
 from functools import partial
 from typing import Any, Literal, get_args
@@ -133,10 +132,12 @@ def _read_values(
 
 def _guess_channel_axis(shape: tuple[int, ...], grid: tuple[int, ...]) -> ChannelAxis:
     """The first or the last axis, if only one of them leaves a grid that suits the labels."""
-    for suits in (operator.eq, _is_coarser, _is_in_proportion, _has_planes_in_proportion):
+    for suits in (operator.eq, _is_coarser, _is_in_proportion):
         first, last = suits(shape[1:], grid), suits(shape[:-1], grid)
         if first != last:
             return 0 if first else -1
+    if len(grid) == 3 and shape[1:] != grid and _is_coarser(shape[1:], grid):
+        raise ValueError(f"its bands could be first or last in {shape}, so give channel_axis")
     return "auto"
 
 
@@ -145,11 +146,8 @@ def _is_coarser(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
 
 
 def _is_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
-    """Whether one factor reduces all the sides, give or take the rounding to whole cells."""
-    pairs = itertools.combinations(zip(cells, grid, strict=True), 2)
-    return all(abs(a * side_b - b * side_a) < side_a + side_b for (a, side_a), (b, side_b) in pairs)
+    """Whether one factor reduces rows and columns, give or take the rounding to whole cells.
 
-
-def _has_planes_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
-    """Networks for thick sections reduce the depth less than the other two axes."""
-    return _is_in_proportion(cells[-2:], grid[-2:])
+    The planes of a volume tell nothing, since networks for thick sections reduce them less.
+    """
+    return abs(cells[-2] * grid[-1] - cells[-1] * grid[-2]) < grid[-2] + grid[-1]

@@ -83,7 +83,9 @@ def evaluate(
     if picture is not None:
         scores["ev"] = _explained_variation(regions, picture, threads)
     quotients = _roundness(
-        areas * math.prod(steps), _perimeters(regions, steps, threads), len(steps)
+        areas.astype(np.float64) * math.prod(steps),
+        _perimeters(regions, steps, threads),
+        len(steps),
     )
     scores["co"] = _ratio((areas * quotients).sum(), areas.sum())
     scores["cd"] = _ratio(np.count_nonzero(contours), areas.sum())

@@ -108,16 +108,19 @@ impl<'a> Derivatives<'a> {
         for (present, &label) in present.iter_mut().zip(self.lattice.framed_row(y + 1)) {
             *present = if label == NONE { 0.0 } else { 1.0 };
         }
-        let (source, quads) = (self.features.row(y), self.features.quads());
+        let (source, lanes) = (self.features.flat_row(y), self.features.lanes);
         for (channel, line) in lines.chunks_exact_mut(self.line_len).enumerate() {
-            if quads == 1 {
+            // The usual layouts get loops that vectorise.
+            if lanes == 1 {
+                line[1..].iter_mut().zip(source).for_each(|(value, &grey)| *value = grey.into());
+            } else if lanes == 4 {
                 let pixels: &[[u8; 8]] = bytemuck::cast_slice(source);
                 for (value, &pixel) in line[1..].iter_mut().zip(pixels) {
                     *value = f32::from((u64::from_le_bytes(pixel) >> (16 * channel)) as i16);
                 }
             } else {
-                for (value, pixel) in line[1..].iter_mut().zip(source.chunks_exact(quads)) {
-                    *value = f32::from(pixel.as_flattened()[channel]);
+                for (value, pixel) in line[1..].iter_mut().zip(source.chunks_exact(lanes)) {
+                    *value = f32::from(pixel[channel]);
                 }
             }
         }

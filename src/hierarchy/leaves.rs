@@ -41,12 +41,22 @@ impl Leaves {
         let totals = sum_by_region(exec, count, stride, strips, |(index, strip), ledger| {
             let mut finder = RunFinder::new(vectors, width)?;
             let mut derivatives = Derivatives::new(features, lattice)?;
+            let mut widened = memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
             vectors.run(
                 #[inline(always)]
                 || {
                     for (y, magnitudes) in (index * step..).zip(strip.chunks_exact_mut(width)) {
                         derivatives.compute(y, magnitudes);
-                        let (row, pixels) = (grid.locate(y), features.row(y));
+                        let row = grid.locate(y);
+                        let pixels = if features.is_narrow() {
+                            widened
+                                .iter_mut()
+                                .zip(features.flat_row(y))
+                                .for_each(|(quad, &grey)| quad[0] = grey);
+                            &widened[..]
+                        } else {
+                            features.row(y)
+                        };
                         for run in finder.runs(lattice, y) {
                             let columns = run.start as usize..run.end as usize;
                             add_run(ledger.enter(row, run)?, pixels, quads, &derivatives, columns);
