@@ -104,6 +104,7 @@ BANDS = st.sampled_from([(None, "auto"), (None, None), (3, "auto"), (3, "auto"),
 )
 IMAGES, LABELS = recipes(REALS), recipes(INTEGERS)
 SCALARS = {
+    "spacing": st.sampled_from([None, (1, 1), [0.25, 3], np.float32([2e-6, 1e-6]), (1, 1e6)]),
     "n_segments": st.integers(1, 12)
     | st.sampled_from([np.uint8(50), 150, 2**31, 10**30, 0.6, 7.4, 1e300]),
     "adaptive": st.booleans(),

@@ -140,7 +140,8 @@ def check_track(case, results):
 
 
 def check_graph(case, graph):
-    assert graph.areas.sum() == case.labelled().sum()
+    pixel = 1 if case.get("spacing") is None else np.prod(case.get("spacing"), dtype=float)
+    assert graph.areas.sum() / pixel == pytest.approx(case.labelled().sum(), rel=1e-12)
     labels = np.asarray(case.get("labels"), graph.ids.dtype)
     kept = case.labelled() & case.present
     seen = np.transpose([np.isin(graph.ids, labels[kept & band]) for band in case.bands])
