@@ -12,11 +12,11 @@ pub mod image;
 
 pub mod labels;
 
-pub mod space;
-
 pub mod stats;
 
 pub mod graph;
+
+pub mod space;
 
 pub mod bass;
 

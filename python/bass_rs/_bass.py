@@ -1,12 +1,13 @@
 """Bayesian Adaptive Superpixel Segmentation."""
 
+import math
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
-from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
 from bass_rs._label_maps import read_labels
 from bass_rs._priors import Priors
 from bass_rs._steering import (
@@ -61,6 +62,7 @@ def read_problem(
     mask: ArrayLike | None,
     edges: ArrayLike | None,
     within: ArrayLike | None,
+    spacing: Spacing,
     channel_axis: ChannelAxis,
     init: ArrayLike | None,
     priors: Priors | None,
@@ -68,7 +70,7 @@ def read_problem(
     threads: int | None,
 ) -> Problem:
     threads = _arguments.threads(threads)
-    checked = read_image(image, mask, channel_axis, threads)
+    checked = read_image(image, mask, channel_axis, threads, spacing=spacing)
     levels = read_edge_levels(edges, checked, priors)
     zones = None if within is None else read_zones(within, checked.shape, threads)
     start, usual = None, DEFAULT_COUNT
@@ -82,7 +84,7 @@ def read_problem(
     features.steer(levels, zones)
     count = sizes.count(features, usual, threads)
     settings = read_settings(count, adaptive, regularity, priors, sizes)
-    pixels = checked.shape[0] * checked.shape[1]
+    pixels = math.prod(checked.shape)
     may_exceed = adaptive or checked.mask is not None or zones is not None or sizes.are_limited
     start_label = _arguments.start_label(start_label, pixels if may_exceed else min(count, pixels))
     return Problem(features, settings, start, start_label, threads)
@@ -100,20 +102,23 @@ def segment(
     mask: ArrayLike | None = None,
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
+    spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     start_label: int = 0,
     threads: int | None = None,
 ) -> Labels:
-    """Divide an image into superpixels, each one connected piece without a hole.
+    """Divide an image or a volume into superpixels, each one connected piece without a hole.
 
     Parameters
     ----------
     image
         Grey (H, W), or with any number of bands, of any real dtype and in any units. Three 8-bit
         channels are taken as sRGB. NaN, infinite and masked values are missing, and a pixel is
-        left out if all its bands are.
+        left out if all its bands are. It is a volume (D, H, W) if it has three axes and
+        `channel_axis` is None or `spacing` has three entries, or if it has four axes. Then areas
+        are in voxels, and the maps below have the volume's shape.
     n_segments
         How many superpixels; a float is rounded. The result has exactly so many, unless there are
         fewer pixels, or `mask` or `within` leaves many small pieces. None means as many as `init`
@@ -136,6 +141,9 @@ def segment(
     within
         (H, W), any integer label map. No superpixel crosses one of its borders. One may have a hole
         around another piece of it.
+    spacing
+        The length of a pixel along each spatial axis, in any unit. Superpixels are then compact in
+        space, rather than in pixels.
     channel_axis
         The axis of the bands, or None for grey. "auto" takes a last axis of at most 4 entries.
     init
@@ -150,7 +158,7 @@ def segment(
 
     Returns
     -------
-    labels : (H, W) int32
+    labels : (H, W) or (D, H, W) int32
 
     Examples
     --------
@@ -168,6 +176,7 @@ def segment(
         mask=mask,
         edges=edges,
         within=within,
+        spacing=spacing,
         channel_axis=channel_axis,
         init=init,
         priors=priors,
@@ -191,6 +200,7 @@ def fit(
     mask: ArrayLike | None = None,
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
+    spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -215,21 +225,22 @@ def fit(
         mask=mask,
         edges=edges,
         within=within,
+        spacing=spacing,
         channel_axis=channel_axis,
         init=init,
         priors=priors,
         start_label=start_label,
         threads=threads,
     )
-    solved = problem.solve()
+    solved, axes = problem.solve(), len(problem.features.shape)
     return Fit(
         labels=solved.labels(problem.start_label, problem.threads),
         n_segments=solved.count,
         start_label=problem.start_label,
         features=problem.features.to_array(),
-        statistics=read_statistics(*solved.statistics()),
-        prior=read_posterior(*solved.prior()),
-        posterior=read_posterior(*solved.posterior()),
+        statistics=read_statistics(*solved.statistics(), axes),
+        prior=read_posterior(*solved.prior(), axes),
+        posterior=read_posterior(*solved.posterior(), axes),
         log_alpha=solved.log_alpha,
         history=tuple(Round(*entry) for entry in solved.history),
     )

@@ -1,4 +1,8 @@
-"""What `fit` returns. Positions are (row, column); K counts superpixels and C channels."""
+"""What `fit` returns.
+
+Positions are (row, column), or (plane, row, column) in a volume. K counts superpixels, C channels
+and A spatial axes.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -30,8 +34,8 @@ class Statistics:
     Attributes
     ----------
     counts : (K,)
-    location_sums : (K, 2)
-    location_products : (K, 2, 2)
+    location_sums : (K, A)
+    location_products : (K, A, A)
         The sum of each position's outer product with itself.
     channel_sums, channel_squares : (K, C)
         Sums of `Fit.features` and of their squares.
@@ -50,11 +54,11 @@ class Posterior:
 
     Attributes
     ----------
-    location_mean : (K, 2)
+    location_mean : (K, A)
     location_kappa, location_nu : (K,)
-    location_lambda : (K, 2, 2)
+    location_lambda : (K, A, A)
         The Normal-Inverse-Wishart distribution. Its mean is also the mode of the centre.
-    covariance : (K, 2, 2)
+    covariance : (K, A, A)
         The mode of the covariance.
     channel_mean, channel_kappa, channel_a, channel_b : (K, C)
         The Normal-Inverse-Gamma distributions. Their means are also the modes of the colours.
@@ -92,10 +96,10 @@ class Fit:
 
     Attributes
     ----------
-    labels : (H, W)
+    labels : (H, W) or (D, H, W)
         As `segment` returns them. Row k of every table belongs to label ``start_label + k``.
     n_segments, start_label : int
-    features : (H, W, C)
+    features : (H, W, C) or (D, H, W, C)
         The channels as the model saw them: scaled, smoothed if they were noisy, and NaN where a
         pixel is left out.
     statistics : Statistics
@@ -117,32 +121,29 @@ class Fit:
     history: tuple[Round, ...]
 
 
-def read_statistics(places: Floats, channels: Floats) -> Statistics:
+def read_statistics(places: Floats, channels: Floats, axes: int) -> Statistics:
     return Statistics(
         counts=places[:, 0].astype(np.int64),
-        location_sums=places[:, 1:3],
-        location_products=_symmetric(places[:, 3:6]),
+        location_sums=places[:, 1 : 1 + axes],
+        location_products=places[:, 1 + axes :].reshape(-1, axes, axes),
         channel_sums=channels[..., 0],
         channel_squares=channels[..., 1],
     )
 
 
-def read_posterior(places: Floats, channels: Floats) -> Posterior:
+def read_posterior(places: Floats, channels: Floats, axes: int) -> Posterior:
+    matrices = places[:, 4 + axes :].reshape(-1, 2, axes, axes)
     return Posterior(
-        location_mean=places[:, 0:2],
-        location_kappa=places[:, 2],
-        location_nu=places[:, 3],
-        location_lambda=_symmetric(places[:, 4:7]),
-        covariance=_symmetric(places[:, 7:10]),
-        concentration=places[:, 10],
-        log_marginal=places[:, 11],
+        location_mean=places[:, 4 : 4 + axes],
+        location_kappa=places[:, 0],
+        location_nu=places[:, 1],
+        location_lambda=matrices[:, 0],
+        covariance=matrices[:, 1],
+        concentration=places[:, 2],
+        log_marginal=places[:, 3],
         channel_mean=channels[..., 0],
         channel_kappa=channels[..., 1],
         channel_a=channels[..., 2],
         channel_b=channels[..., 3],
         variance=channels[..., 4],
     )
-
-
-def _symmetric(entries: Floats) -> Floats:
-    return entries[:, [[0, 1], [1, 2]]]

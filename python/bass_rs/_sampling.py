@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _arguments, _core
 from bass_rs._bass import read_problem
 from bass_rs._borders import mark_borders
-from bass_rs._input import ChannelAxis, Labels
+from bass_rs._input import ChannelAxis, Labels, Spacing
 from bass_rs._label_maps import row_blocks
 from bass_rs._priors import Priors
 from bass_rs._steering import read_sizes
@@ -31,6 +31,7 @@ def sample(
     mask: ArrayLike | None = None,
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
+    spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -73,6 +74,7 @@ def sample(
         mask=mask,
         edges=edges,
         within=within,
+        spacing=spacing,
         channel_axis=channel_axis,
         init=init,
         priors=priors,
@@ -100,6 +102,7 @@ def boundary_probability(
     mask: ArrayLike | None = None,
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
+    spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -132,6 +135,7 @@ def boundary_probability(
         adaptive=adaptive,
         regularity=regularity,
         mask=mask,
+        spacing=spacing,
         channel_axis=channel_axis,
         init=init,
         priors=priors,

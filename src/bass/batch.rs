@@ -3,7 +3,7 @@
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
 use crate::exec::Vectors;
-use crate::stats::PlaceSums;
+use crate::stats::{DepthSums, PlaceSums};
 
 pub const BATCH: usize = 64;
 
@@ -17,8 +17,20 @@ pub fn place_columns<const N: usize>(sums: &[PlaceSums]) -> [Column; N] {
     let mut columns = [[1.0; BATCH]; N];
     for (i, sums) in (0..BATCH).zip(sums) {
         let moments = sums.moments();
-        let ([x, y], [xx, xy, yy]) = (moments.mean, moments.scatter);
+        let ([x, y, _], [xx, xy, yy, ..]) = (moments.mean, moments.scatter);
         for (column, value) in columns.iter_mut().zip([moments.n, x, y, xx, xy, yy]) {
+            column[i] = value as f32;
+        }
+    }
+    columns
+}
+
+/// The regions' mean z and scatters (xz, yz, zz).
+#[inline(always)]
+pub fn depth_columns(places: &[PlaceSums], depths: &[DepthSums]) -> [Column; 4] {
+    let mut columns = [[1.0; BATCH]; 4];
+    for (i, (place, depth)) in (0..BATCH).zip(places.iter().zip(depths)) {
+        for (column, value) in columns.iter_mut().zip(depth.moments(place)) {
             column[i] = value as f32;
         }
     }

@@ -1,4 +1,4 @@
-//! Logarithms that vectorise, and give the same bits on every processor.
+//! Logarithms and small matrices, in forms that vectorise and give the same bits on every processor.
 
 /// The natural logarithm of a positive normal number, to about `f32`'s precision.
 #[inline(always)]
@@ -32,6 +32,20 @@ pub fn rough_exp2(power: f32) -> f32 {
     // Adding 2^8 leaves the biased power in the mantissa, in fixed point.
     let biased = at_most(at_least(power, -60.0), 60.0) + (127.0 + 256.0);
     f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
+}
+
+/// That of a covariance (xx, xy, yy). Rounding could cancel it for a long diagonal line.
+#[inline(always)]
+pub fn determinant([xx, xy, yy]: [f32; 3]) -> f32 {
+    at_least(xx * yy - xy * xy, xx * yy * 1e-6)
+}
+
+/// The slopes of z on x and y, and the variance of z that they leave.
+#[inline(always)]
+pub fn regress(plane @ [xx, xy, yy]: [f32; 3], [xz, yz, zz]: [f32; 3]) -> ([f32; 2], f32) {
+    let inverse = 1.0 / determinant(plane);
+    let (a, b) = ((yy * xz - xy * yz) * inverse, (xx * yz - xy * xz) * inverse);
+    ([a, b], at_least(zz - a * xz - b * yz, zz * 1e-6))
 }
 
 /// `max` without the care for NaN that keeps it from being one instruction.

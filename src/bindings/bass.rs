@@ -1,7 +1,8 @@
-//! BASS: fits, their posteriors, and the sampler. Positions go out as (row, column).
+//! BASS: fits, their posteriors, and the sampler. Positions go out as (row, column)
+//! or (plane, row, column).
 
 use ndarray::{Array2, Array3};
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayDyn, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayDyn, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use super::exec::{run, run_pass};
@@ -9,6 +10,7 @@ use super::image::PyFeatures;
 use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
+use crate::stats::{DepthSums, PlaceSums};
 
 type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
 type Table<'py> = Bound<'py, PyArray2<f64>>;
@@ -53,7 +55,7 @@ impl PyFit {
         py: Python<'_>,
         features: &mut PyFeatures,
         settings: &PySettings,
-        init: Option<PyReadonlyArray2<'_, i32>>,
+        init: Option<PyReadonlyArrayDyn<'_, i32>>,
         threads: Option<usize>,
     ) -> PyResult<Self> {
         let init = init.as_ref().map(|init| init.as_array());
@@ -96,30 +98,42 @@ impl PyFit {
             .into_pyarray(py))
     }
 
-    /// Rows of (n, y, x, yy, xy, xx), and for each channel (sum, sum of squares).
+    /// Rows of n, the sums of the positions and those of their products; and for each channel the
+    /// sum and the sum of squares.
     fn statistics<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
         let (statistics, unit) = (&self.fit.statistics, f64::from(UNIT));
-        tables(py, statistics.regions(), self.fit.model.channels.len(), |region| {
-            let sums = statistics.places[region];
-            let place =
-                [sums.n.into(), sums.y.into(), sums.x.into(), sums.yy, sums.xy.into(), sums.xx];
-            let channels = statistics
-                .colours_of(region)
-                .iter()
-                .flat_map(|sums| sums.values.into_iter().zip(sums.squares));
-            (
-                place.map(|sum| sum as f64),
-                channels.map(|(sum, squares)| [sum as f64 / unit, squares as f64 / (unit * unit)]),
-            )
-        })
+        let axes = self.fit.model.place.axes;
+        tables(
+            py,
+            statistics.regions(),
+            1 + axes + axes * axes,
+            self.fit.model.channels.len(),
+            |region| {
+                let PlaceSums { n, x, y, xy, xx, yy } = statistics.places[region];
+                let DepthSums { z, xz, yz, zz } =
+                    statistics.depths.as_ref().map(|depths| depths[region]).unwrap_or_default();
+                let products = [xx, xy.into(), yy, xz.into(), yz.into(), zz].map(|sum| sum as f64);
+                let place =
+                    [n as f64].into_iter().chain(vector([x, y, z].map(|sum| sum as f64), axes));
+                let channels = statistics
+                    .colours_of(region)
+                    .iter()
+                    .flat_map(|sums| sums.values.into_iter().zip(sums.squares));
+                (
+                    place.chain(matrix(products, axes)),
+                    channels
+                        .map(|(sum, squares)| [sum as f64 / unit, squares as f64 / (unit * unit)]),
+                )
+            },
+        )
     }
 
     /// One row in the layout of `posterior`.
     fn prior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
         let model = &self.fit.model;
-        tables(py, 1, model.channels.len(), |_| {
+        tables(py, 1, place_columns(model.place), model.channels.len(), |_| {
             (
-                place_row(&model.place, model.concentration(0.0), 0.0),
+                place_row(model.place, model.concentration(0.0), 0.0),
                 model.channels.iter().copied().map(channel_row),
             )
         })
@@ -127,33 +141,56 @@ impl PyFit {
 
     fn posterior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
         let Fit { model, statistics, .. } = &self.fit;
-        tables(py, statistics.regions(), model.channels.len(), |region| {
-            let posterior = model.posterior(statistics, region);
-            let place =
-                place_row(&posterior.place, posterior.concentration, posterior.log_marginal);
-            (place, posterior.channels.into_iter().map(channel_row))
-        })
+        tables(
+            py,
+            statistics.regions(),
+            place_columns(model.place),
+            model.channels.len(),
+            |region| {
+                let posterior = model.posterior(statistics, region);
+                let place =
+                    place_row(posterior.place, posterior.concentration, posterior.log_marginal);
+                (place, posterior.channels.into_iter().map(channel_row))
+            },
+        )
     }
 }
 
-fn place_row(niw: &Niw, concentration: f64, log_marginal: f64) -> [f64; 12] {
-    let ([x, y], [xx, xy, yy], mode) = (niw.m, niw.lambda, niw.covariance_mode());
-    [y, x, niw.kappa, niw.nu, yy, xy, xx, mode[2], mode[1], mode[0], concentration, log_marginal]
+/// In the order of an array's axes.
+fn vector(entries: [f64; 3], axes: usize) -> impl Iterator<Item = f64> {
+    entries.into_iter().take(axes).rev()
+}
+
+/// Every entry of a symmetric matrix, in the order of an array's axes.
+fn matrix([xx, xy, yy, xz, yz, zz]: [f64; 6], axes: usize) -> impl Iterator<Item = f64> {
+    let rows = [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]].into_iter().take(axes).rev();
+    rows.flat_map(move |row| vector(row, axes))
+}
+
+fn place_row(niw: Niw, concentration: f64, log_marginal: f64) -> impl Iterator<Item = f64> {
+    let numbers = [niw.kappa, niw.nu, concentration, log_marginal].into_iter();
+    let matrices = matrix(niw.lambda, niw.axes).chain(matrix(niw.covariance_mode(), niw.axes));
+    numbers.chain(vector(niw.m, niw.axes)).chain(matrices)
+}
+
+fn place_columns(niw: Niw) -> usize {
+    place_row(niw, 0.0, 0.0).count()
 }
 
 fn channel_row(nig: Nig) -> [f64; 5] {
     [nig.m, nig.kappa, nig.a, nig.b, nig.variance_mode()]
 }
 
-/// Arrays of shape (regions, P) and (regions, channels, C).
-fn tables<'py, const P: usize, const C: usize, I: Iterator<Item = [f64; C]>>(
+/// Arrays of shape (regions, columns) and (regions, channels, C).
+fn tables<'py, const C: usize, P: Iterator<Item = f64>, I: Iterator<Item = [f64; C]>>(
     py: Python<'py>,
     regions: usize,
+    columns: usize,
     channels: usize,
-    row: impl Fn(usize) -> ([f64; P], I) + Sync,
+    row: impl Fn(usize) -> (P, I) + Sync,
 ) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
     let (places, colours) = run(py, Some(1), |exec| {
-        let mut places = memory::with_capacity(regions * P)?;
+        let mut places = memory::with_capacity(regions * columns)?;
         let mut colours = memory::with_capacity(regions * channels * C)?;
         for (place, colour) in (0..regions).map(&row) {
             places.extend(place);
@@ -162,7 +199,7 @@ fn tables<'py, const P: usize, const C: usize, I: Iterator<Item = [f64; C]>>(
         }
         Ok((places, colours))
     })?;
-    let places = Array2::from_shape_vec((regions, P), places).expect("whole rows");
+    let places = Array2::from_shape_vec((regions, columns), places).expect("whole rows");
     let colours = Array3::from_shape_vec((regions, channels, C), colours).expect("whole rows");
     Ok((places.into_pyarray(py), colours.into_pyarray(py)))
 }
@@ -180,7 +217,7 @@ impl PySampler {
         py: Python<'_>,
         features: Py<PyFeatures>,
         settings: &PySettings,
-        init: Option<PyReadonlyArray2<'_, i32>>,
+        init: Option<PyReadonlyArrayDyn<'_, i32>>,
         seed: u64,
         threads: Option<usize>,
     ) -> PyResult<Self> {

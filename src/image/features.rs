@@ -97,7 +97,7 @@ impl Features {
 
     /// Every quad of the pixel with this number.
     #[inline(always)]
-    pub fn pixel(&self, pixel: usize) -> impl Iterator<Item = Quad> + Clone {
+    pub fn pixel(&self, pixel: usize) -> impl ExactSizeIterator<Item = Quad> + Clone {
         (0..self.quads()).map(move |quad| self.quad(pixel, quad))
     }
 

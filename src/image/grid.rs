@@ -8,6 +8,8 @@ use crate::{Error, Result};
 
 /// The longest side of a pixel may be so many times its shortest.
 const MOST_ANISOTROPY: f64 = 1e6;
+/// Axes whose spacings differ by less than this factor are reduced together.
+const ALIKE: f64 = 1.7;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -113,6 +115,49 @@ impl Grid {
         let (z, y) = self.locate(row);
         z.saturating_add_signed(dz).min(self.depth - 1) * self.height
             + y.saturating_add_signed(dy).min(self.height - 1)
+    }
+
+    /// How many pixels along each axis make one of the next coarser grid. Axes that are much
+    /// coarser than another are left as they are, so the pixels get ever more like cubes.
+    pub fn block(&self) -> [usize; 3] {
+        if self.is_square_plane() {
+            return [2, 2, 1];
+        }
+        let step = |axis: usize| (self.lengths()[axis] > 1).then_some(self.spacing[axis]);
+        let finest = (0..3).filter_map(step).fold(f64::INFINITY, f64::min);
+        [0, 1, 2].map(|axis| 1 + usize::from(step(axis).is_some_and(|it| it < ALIKE * finest)))
+    }
+
+    /// The grid of the blocks.
+    pub fn reduced(&self) -> Self {
+        let block = self.block();
+        let [width, height, depth] =
+            [0, 1, 2].map(|axis| self.lengths()[axis].div_ceil(block[axis]));
+        let steps = [0, 1, 2].map(|axis| self.spacing[axis] * block[axis] as f64);
+        let least = steps[..self.axes()].iter().copied().fold(f64::INFINITY, f64::min);
+        Self { depth, height, width, spacing: steps.map(|step| (step / least).max(1.0)), ..*self }
+    }
+
+    /// The rows within a row of blocks: two of one plane, then two of the next. A block that has
+    /// fewer repeats some.
+    #[inline(always)]
+    pub fn rows_of_block(&self, [_, down, deep]: [usize; 3], row: usize) -> [usize; 4] {
+        let height = self.height.div_ceil(down);
+        let (z, y) = (row / height * deep, row % height * down);
+        let (last_z, last_y) = ((z + deep).min(self.depth) - 1, (y + down).min(self.height) - 1);
+        [(z, y), (z, last_y), (last_z, y), (last_z, last_y)].map(|(z, y)| z * self.height + y)
+    }
+
+    /// The row of blocks that holds a row.
+    #[inline(always)]
+    pub fn block_of_row(&self, [_, down, deep]: [usize; 3], row: usize) -> usize {
+        let (z, y) = self.locate(row);
+        (z >> (deep - 1)) * ((self.height + down - 1) >> (down - 1)) + (y >> (down - 1))
+    }
+
+    /// The largest of `squared_sides`, which in an image of square pixels is the `area` itself.
+    pub fn face(&self, area: f64) -> f64 {
+        self.squared_sides(area).into_iter().fold(1.0, f64::max)
     }
 
     /// The squares of the sides, in pixels, of the box of this `area` that is nearest to a cube in

@@ -30,9 +30,24 @@ const DRAWN_WEIGHT: f64 = 0.001;
 /// Places spread evenly over the pixels with data.
 pub struct Patches<'a> {
     features: &'a Features,
-    centres: Vec<[usize; 2]>,
+    /// The two along which a superpixel has most pixels. The patches lie flat in them.
+    axes: [Axis; 2],
+    centres: Vec<Centre>,
     /// Set in every lane but the texture's.
     colour_lanes: Vec<Quad>,
+}
+
+#[derive(Clone, Copy)]
+struct Axis {
+    stride: usize,
+    last: usize,
+    /// A superpixel's side along it, as a share of its longest.
+    scale: f64,
+}
+
+struct Centre {
+    pixel: usize,
+    along: [usize; 2],
 }
 
 /// Of one channel. Differences are in CIELAB units, and are 0 for a flat image.
@@ -66,29 +81,38 @@ struct Sums {
 impl<'a> Patches<'a> {
     /// `area` is that of a superpixel.
     pub fn new(features: &'a Features, area: f64) -> Self {
-        let (pixels, width) = (features.grid.pixels(), features.grid.width);
+        let (grid, pixels) = (features.grid, features.grid.pixels());
+        let (squares, mut order) = (grid.squared_sides(area), [0, 1, 2]);
+        order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
+        let axes = [order[0], order[1]].map(|axis| Axis {
+            stride: [1, grid.width, grid.width * grid.height][axis],
+            last: grid.lengths()[axis] - 1,
+            scale: (squares[axis] / squares[order[0]]).sqrt(),
+        });
+        let centre = |pixel: usize| Centre {
+            pixel,
+            along: axes.map(|it| pixel / it.stride % (it.last + 1)),
+        };
         let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, PATCHES.end);
         let centres = spread_over(features.mask.as_deref(), pixels, count.min(pixels / 16 + 4));
         let mut colour_lanes = vec![[-1; 4]; features.quads()];
         if let Some(texture) = features.texture() {
             colour_lanes.as_flattened_mut()[texture] = 0;
         }
-        Self {
-            features,
-            centres: centres.map(|at| [at % width, at / width]).collect(),
-            colour_lanes,
-        }
+        Self { features, axes, centres: centres.map(centre).collect(), colour_lanes }
     }
 
     pub fn variation(&self, distance: f64) -> Vec<Variation> {
-        let probes = PROBES
-            .map(|probe| probe.map(|halves| libm::floor(halves * distance / 2.0 + 0.5) as isize));
-        let flat_colour = |&centre: &[usize; 2]| {
+        let distances = self.axes.map(|axis| (distance * axis.scale).max(1.0));
+        let offset =
+            |halves: f64, distance: f64| libm::floor(halves * distance / 2.0 + 0.5) as isize;
+        let probes = PROBES.map(|probe| [0, 1].map(|i| offset(probe[i], distances[i])));
+        let flat_colour = |centre: &Centre| {
             let mut colours = probes.iter().map(|&probe| self.colour(self.reach(centre, probe)));
             colours.next().filter(|&first| colours.all(|colour| colour == first))
         };
         let fill = commonest(self.centres.iter().filter_map(flat_colour).collect());
-        let patches = self.centres.iter().map(|&centre| {
+        let patches = self.centres.iter().map(|centre| {
             let pixels = probes.map(|probe| self.reach(centre, probe));
             Patch { pixels, colours: pixels.map(|at| self.colour(at)) }
         });
@@ -103,8 +127,8 @@ impl<'a> Patches<'a> {
                 1.0
             };
             self.mean_roots(&patch, &mut roots);
-            let centre = self.pixel(patch.pixels[0]).as_flattened();
-            for ((sums, root), &value) in sums.iter_mut().zip(roots.as_flattened()).zip(centre) {
+            let centre = self.features.pixel(patch.pixels[0]).flatten();
+            for ((sums, root), value) in sums.iter_mut().zip(roots.as_flattened()).zip(centre) {
                 sums.differences += weight * f64::from(root * root.sqrt());
                 sums.values += weight * f64::from(value);
                 sums.squares += weight * f64::from(value) * f64::from(value);
@@ -126,26 +150,26 @@ impl<'a> Patches<'a> {
         sums.into_iter().map(variation).collect()
     }
 
-    #[inline(always)]
-    fn pixel(&self, at: usize) -> &[Quad] {
-        &self.features.values[at * self.colour_lanes.len()..][..self.colour_lanes.len()]
-    }
-
     /// The centre stands in for a pixel that is left out.
     #[inline(always)]
-    fn reach(&self, [x, y]: [usize; 2], [dx, dy]: [isize; 2]) -> usize {
-        let Features { grid: super::Grid { height, width, .. }, ref mask, .. } = *self.features;
-        let row = y.saturating_add_signed(dy).min(height - 1);
-        let at = row * width + x.saturating_add_signed(dx).min(width - 1);
-        if mask.as_ref().is_none_or(|mask| mask[at]) { at } else { y * width + x }
+    fn reach(&self, centre: &Centre, offsets: [isize; 2]) -> usize {
+        let step = |i: usize| {
+            let Axis { stride, last, .. } = self.axes[i];
+            centre.along[i]
+                .saturating_add_signed(offsets[i])
+                .min(last)
+                .wrapping_sub(centre.along[i])
+                .wrapping_mul(stride)
+        };
+        let at = centre.pixel.wrapping_add(step(0)).wrapping_add(step(1));
+        if self.features.mask.as_ref().is_none_or(|mask| mask[at]) { at } else { centre.pixel }
     }
 
     #[inline(always)]
     fn colour(&self, at: usize) -> u64 {
-        let bits = |(&quad, &lanes)| {
-            bytemuck::cast::<Quad, u64>(quad) & bytemuck::cast::<Quad, u64>(lanes)
-        };
-        let quads = self.pixel(at).iter().zip(&self.colour_lanes);
+        let bits =
+            |(quad, &lanes)| bytemuck::cast::<Quad, u64>(quad) & bytemuck::cast::<Quad, u64>(lanes);
+        let quads = self.features.pixel(at).zip(&self.colour_lanes);
         quads.map(bits).fold(0, |sum: u64, more| sum.rotate_left(7) ^ more)
     }
 
@@ -155,7 +179,8 @@ impl<'a> Patches<'a> {
         let share = 1.0 / pairs.iter().filter(|[a, b]| a != b).count().max(1) as f32;
         roots.fill([0.0; 4]);
         for &[a, b] in pairs {
-            for ((sums, a), b) in roots.iter_mut().zip(self.pixel(a)).zip(self.pixel(b)) {
+            let pixels = self.features.pixel(a).zip(self.features.pixel(b));
+            for (sums, (a, b)) in roots.iter_mut().zip(pixels) {
                 let steps: [i32; 4] =
                     std::array::from_fn(|lane| (i32::from(a[lane]) - i32::from(b[lane])).abs());
                 let more = steps.map(|step| (step as f32).sqrt() * share);

@@ -8,6 +8,6 @@ mod tally;
 mod tests;
 
 pub use moments::PlaceMoments;
-pub use sums::{ColourSums, PlaceSums};
+pub use sums::{ColourSums, DepthSums, PlaceSums};
 pub use table::Statistics;
 pub use tally::Tally;

@@ -1,15 +1,15 @@
 //! Means and scatters: the sums, centred, in pixels and in CIELAB units.
 
-use super::{ColourSums, PlaceSums};
+use super::{ColourSums, DepthSums, PlaceSums};
 use crate::image::UNIT;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PlaceMoments {
     pub n: f64,
-    /// (x, y)
-    pub mean: [f64; 2],
-    /// Centred sums of (xx, xy, yy).
-    pub scatter: [f64; 3],
+    /// (x, y, z)
+    pub mean: [f64; 3],
+    /// Centred sums of (xx, xy, yy, xz, yz, zz).
+    pub scatter: [f64; 6],
 }
 
 /// `as f64` is a library call for 128 bits.
@@ -25,10 +25,21 @@ impl PlaceSums {
     #[inline(always)]
     pub fn moments(&self) -> PlaceMoments {
         let (n, x, y) = (self.n as f64, self.x as f64, self.y as f64);
-        let mean = [x * (1.0 / n), y * (1.0 / n)];
+        let mean = [x * (1.0 / n), y * (1.0 / n), 0.0];
         let (xx, yy) = (to_float(self.xx) - x * mean[0], to_float(self.yy) - y * mean[1]);
         // Rounding may take a scatter of zero to either side.
-        PlaceMoments { n, mean, scatter: [xx.abs(), self.xy as f64 - x * mean[1], yy.abs()] }
+        let scatter = [xx.abs(), self.xy as f64 - x * mean[1], yy.abs(), 0.0, 0.0, 0.0];
+        PlaceMoments { n, mean, scatter }
+    }
+}
+
+impl DepthSums {
+    /// The mean of z, and the centred sums of (xz, yz, zz).
+    #[inline(always)]
+    pub fn moments(&self, place: &PlaceSums) -> [f64; 4] {
+        let z = self.z as f64 / place.n as f64;
+        let (xz, yz) = (self.xz as f64 - z * place.x as f64, self.yz as f64 - z * place.y as f64);
+        [z, xz, yz, (to_float(self.zz) - z * self.z as f64).abs()]
     }
 }
 

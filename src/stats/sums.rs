@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::image::Quad;
 
-/// Sums over the positions of a region's pixels. Squares along a long strip exceed 64 bits.
+/// Sums over the columns and rows of a region's pixels. Squares along a long strip exceed 64 bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
 pub struct PlaceSums {
     pub n: i64,
@@ -15,6 +15,15 @@ pub struct PlaceSums {
     pub xy: i64,
     pub xx: i128,
     pub yy: i128,
+}
+
+/// The further sums over positions in a volume: those that involve the plane.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
+pub struct DepthSums {
+    pub z: i64,
+    pub xz: i64,
+    pub yz: i64,
+    pub zz: i128,
 }
 
 /// Sums over four channels of a region's pixels, in fixed point.
@@ -70,6 +79,25 @@ impl AddAssign for PlaceSums {
     }
 }
 
+impl DepthSums {
+    /// For pixels that all lie in plane `z`.
+    #[inline(always)]
+    pub fn in_plane(z: usize, place: &PlaceSums) -> Self {
+        let z = z as i64;
+        Self { z: z * place.n, xz: z * place.x, yz: z * place.y, zz: (z * z * place.n).into() }
+    }
+}
+
+impl AddAssign for DepthSums {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Self) {
+        self.z += other.z;
+        self.xz += other.xz;
+        self.yz += other.yz;
+        self.zz += other.zz;
+    }
+}
+
 impl ColourSums {
     #[inline(always)]
     pub fn of_pixel(quad: Quad) -> Self {
@@ -77,13 +105,16 @@ impl ColourSums {
         Self { values: [a, b, c, d], squares: [a * a, b * b, c * c, d * d] }
     }
 
-    /// Some columns of some rows, for one of each pixel's `quads`.
+    /// Some columns of some rows, for one quad of each pixel's `lanes`.
     #[inline(always)]
-    pub fn of_stretch(rows: &[&[Quad]], columns: Range<usize>, quad: usize, quads: usize) -> Self {
+    pub fn of_stretch(rows: &[&[i16]], columns: Range<usize>, quad: usize, lanes: usize) -> Self {
         let mut sums = Self::default();
         for row in rows {
-            for x in columns.clone() {
-                sums += Self::of_pixel(row[x * quads + quad]);
+            if lanes == 1 {
+                row[columns.clone()].iter().for_each(|&it| sums += Self::of_pixel([it, 0, 0, 0]));
+            } else {
+                let (row, quads) = (row.as_chunks().0, lanes / 4);
+                columns.clone().for_each(|x| sums += Self::of_pixel(row[x * quads + quad]));
             }
         }
         sums

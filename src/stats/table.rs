@@ -1,23 +1,26 @@
 //! The sufficient statistics of every region.
 
-use super::{ColourSums, PlaceSums, Tally};
+use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums, Tally};
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::{Lattice, Run};
+use crate::labels::{Lattice, NONE, Run};
 use crate::{Result, memory};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
     pub places: Vec<PlaceSums>,
+    /// Only in a volume.
+    pub depths: Option<Vec<DepthSums>>,
     /// `quads` entries a region.
     pub colours: Vec<ColourSums>,
     pub quads: usize,
 }
 
 impl Statistics {
-    pub fn zeroed(regions: usize, quads: usize) -> Result<Self> {
-        let colours = memory::zeroed(regions * quads)?;
-        Ok(Self { places: memory::zeroed(regions)?, colours, quads })
+    pub fn zeroed(regions: usize, features: &Features) -> Result<Self> {
+        let (places, quads) = (memory::zeroed(regions)?, features.quads());
+        let depths = features.grid.is_volume.then(|| memory::zeroed(regions)).transpose()?;
+        Ok(Self { places, depths, colours: memory::zeroed(regions * quads)?, quads })
     }
 
     /// Counts from the pixels, whose labels are below `regions`.
@@ -29,12 +32,12 @@ impl Statistics {
         regions: usize,
     ) -> Result<Self> {
         let vectors = exec.vectors();
-        tallies.iter_mut().try_for_each(|tally| tally.reset(regions, features.quads()))?;
+        tallies.iter_mut().try_for_each(|tally| tally.reset(regions, features))?;
         let bands = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
         exec.try_map_with(tallies, bands, |tally, rows| {
             tally.add_rows(vectors, features, lattice, rows)
         })?;
-        let mut statistics = Self::zeroed(regions, features.quads())?;
+        let mut statistics = Self::zeroed(regions, features)?;
         statistics.absorb(exec, tallies)?;
         Ok(statistics)
     }
@@ -48,33 +51,47 @@ impl Statistics {
         &self.colours[region * self.quads..][..self.quads]
     }
 
-    #[inline(always)]
-    pub fn add(
-        &mut self,
-        region: usize,
-        place: PlaceSums,
-        colours: impl Iterator<Item = ColourSums>,
-    ) {
-        self.places[region] += place;
-        let own = &mut self.colours[region * self.quads..][..self.quads];
-        own.iter_mut().zip(colours).for_each(|(sums, more)| *sums += more);
+    pub fn moments(&self, region: usize) -> PlaceMoments {
+        let mut moments = self.places[region].moments();
+        if let Some(depths) = &self.depths {
+            let [z, scatter @ ..] = depths[region].moments(&self.places[region]);
+            moments.mean[2] = z;
+            moments.scatter[3..].copy_from_slice(&scatter);
+        }
+        moments
     }
 
-    /// Moves a run of row `y` from its label's region to region `to`.
+    /// Gives a region the sums of one in another table.
+    pub fn copy_region(&mut self, region: usize, (source, other): (&Self, usize)) {
+        self.places[region] = source.places[other];
+        if let (Some(depths), Some(others)) = (&mut self.depths, &source.depths) {
+            depths[region] = others[other];
+        }
+        self.colours[region * self.quads..][..self.quads].copy_from_slice(source.colours_of(other));
+    }
+
+    /// Moves a run of row `y` from its label's region to region `to`. Either may be `NONE`.
+    #[inline]
     pub fn move_run(&mut self, features: &Features, y: usize, run: Run, to: u32) {
-        let (from, to, quads) = (run.label as usize, to as usize, self.quads);
-        let place = PlaceSums::of_run(run.start, run.end, y);
-        self.places[from] += place.negated();
-        self.places[to] += place;
+        let ((z, within), quads) = (features.grid.locate(y), self.quads);
+        let place = PlaceSums::of_run(run.start, run.end, within);
+        for (region, place) in [(run.label, place.negated()), (to, place)] {
+            if region != NONE {
+                self.places[region as usize] += place;
+                if let Some(depths) = &mut self.depths {
+                    depths[region as usize] += DepthSums::in_plane(z, &place);
+                }
+            }
+        }
         for quad in 0..quads {
-            let sums = ColourSums::of_stretch(
-                &[features.row(y)],
-                run.start as usize..run.end as usize,
-                quad,
-                quads,
-            );
-            self.colours[from * quads + quad] += sums.negated();
-            self.colours[to * quads + quad] += sums;
+            let columns = run.start as usize..run.end as usize;
+            let sums =
+                ColourSums::of_stretch(&[features.flat_row(y)], columns, quad, features.lanes);
+            for (region, sums) in [(run.label, sums.negated()), (to, sums)] {
+                if region != NONE {
+                    self.colours[region as usize * quads + quad] += sums;
+                }
+            }
         }
     }
 
@@ -85,6 +102,10 @@ impl Statistics {
         self.colours.try_reserve_exact(more * self.quads)?;
         self.places.resize(regions, PlaceSums::default());
         self.colours.resize(regions * self.quads, ColourSums::default());
+        if let Some(depths) = &mut self.depths {
+            depths.try_reserve_exact(more)?;
+            depths.resize(regions, DepthSums::default());
+        }
         Ok(())
     }
 
@@ -93,6 +114,10 @@ impl Statistics {
     pub fn merge(&mut self, into: usize, from: usize) {
         let place = std::mem::take(&mut self.places[from]);
         self.places[into] += place;
+        if let Some(depths) = &mut self.depths {
+            let depth = std::mem::take(&mut depths[from]);
+            depths[into] += depth;
+        }
         for quad in 0..self.quads {
             let colour = std::mem::take(&mut self.colours[from * self.quads + quad]);
             self.colours[into * self.quads + quad] += colour;
@@ -101,6 +126,10 @@ impl Statistics {
 
     /// Drops the empty regions, keeping the order of the rest.
     pub fn compact(&mut self) {
+        if let Some(depths) = &mut self.depths {
+            let mut places = self.places.iter();
+            depths.retain(|_| places.next().is_some_and(|place| place.n > 0));
+        }
         let mut kept = 0;
         for region in 0..self.regions() {
             self.places[kept] = self.places[region];
@@ -118,12 +147,14 @@ impl Statistics {
         let (quads, vectors) = (self.quads, exec.vectors());
         let len = exec.task_len(self.regions(), 16 * quads);
         let chunks = self.places.chunks_mut(len).zip(self.colours.chunks_mut(len * quads));
-        exec.map(chunks.enumerate(), |(index, (places, colours))| {
+        let mut depths = self.depths.as_deref_mut().unwrap_or_default().chunks_mut(len);
+        let chunks = chunks.map(|chunk| (chunk, depths.next().unwrap_or_default()));
+        exec.map(chunks.enumerate(), |(index, ((places, colours), depths))| {
             vectors.run(
                 #[inline(always)]
                 || {
                     for tally in tallies {
-                        tally.add_to(index * len, places, colours);
+                        tally.add_to(index * len, places, depths, colours);
                     }
                 },
             );

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::{dispatch, i16x8, i64x4, prelude::*, u32x8, u64x2};
 
-use super::{ColourSums, PlaceSums};
+use super::{ColourSums, DepthSums, PlaceSums};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, Run, RunFinder};
@@ -17,8 +17,10 @@ pub struct Tally {
     /// Each region's row in the sums. Row 0 stays empty, for the untouched.
     rows: Vec<u32>,
     places: Vec<PlaceSums>,
+    depths: Vec<DepthSums>,
     colours: Vec<ColourSums>,
     quads: usize,
+    is_volume: bool,
 }
 
 impl Tally {
@@ -26,18 +28,22 @@ impl Tally {
         (0..exec.workers()).map(|_| Self::default()).collect()
     }
 
-    pub fn reset(&mut self, regions: usize, quads: usize) -> Result<()> {
-        self.quads = quads;
+    pub fn reset(&mut self, regions: usize, features: &Features) -> Result<()> {
+        (self.quads, self.is_volume) = (features.quads(), features.grid.is_volume);
         self.rows.clear();
         self.rows.try_reserve(regions)?;
         self.rows.resize(regions, 0);
         self.places.clear();
+        self.depths.clear();
         self.colours.clear();
         self.push_row().map(|_| ())
     }
 
     fn push_row(&mut self) -> Result<u32> {
         memory::push(&mut self.places, PlaceSums::default())?;
+        if self.is_volume {
+            memory::push(&mut self.depths, DepthSums::default())?;
+        }
         for _ in 0..self.quads {
             memory::push(&mut self.colours, ColourSums::default())?;
         }
@@ -55,9 +61,8 @@ impl Tally {
     #[inline(always)]
     pub fn move_pixel(
         &mut self,
-        x: usize,
-        y: usize,
-        pixel: &[Quad],
+        (x, y, plane): (usize, usize, Option<usize>),
+        pixel: impl ExactSizeIterator<Item = Quad>,
         from: u32,
         to: u32,
     ) -> Result<()> {
@@ -65,10 +70,15 @@ impl Tally {
         let place = PlaceSums::of_pixel(x, y);
         self.places[from] += place.negated();
         self.places[to] += place;
-        for (index, &quad) in pixel.iter().enumerate() {
+        if let Some(z) = plane {
+            self.depths[from] += DepthSums::in_plane(z, &place.negated());
+            self.depths[to] += DepthSums::in_plane(z, &place);
+        }
+        let quads = pixel.len();
+        for (index, quad) in pixel.enumerate() {
             let colour = ColourSums::of_pixel(quad);
-            self.colours[from * pixel.len() + index] += colour.negated();
-            self.colours[to * pixel.len() + index] += colour;
+            self.colours[from * quads + index] += colour.negated();
+            self.colours[to * quads + index] += colour;
         }
         Ok(())
     }
@@ -81,24 +91,27 @@ impl Tally {
         rows: Range<usize>,
     ) -> Result<()> {
         let mut finder = RunFinder::new(vectors, features.grid.width)?;
-        let (quads, mut y) = (features.quads(), rows.start);
+        let (lanes, mut y) = (features.lanes, rows.start);
         while y < rows.end {
             // Labels that were enlarged come in pairs of equal rows, which can share their runs.
-            let twins = y + 1 < rows.end && lattice.row(y) == lattice.row(y + 1);
-            let pixels = [features.row(y), features.row(y + usize::from(twins))];
+            let at = features.grid.locate(y);
+            let has_next = y + 1 < rows.end && at.1 + 1 < features.grid.height;
+            let twins = has_next && lattice.row(y) == lattice.row(y + 1);
+            let flat = [features.flat_row(y), features.flat_row(y + usize::from(twins))];
+            let pixels: [&[Quad]; 2] = flat.map(|row| row.as_chunks().0);
             let runs = finder.runs(lattice, y);
             match vectors.level() {
-                Some(level) if twins && quads == 1 => dispatch!(level, simd => {
-                    self.add_runs::<2>(y, runs, #[inline(always)] |columns, _| sum_vector(simd, &pixels[0][columns.clone()], &pixels[1][columns]))
+                Some(level) if twins && lanes == 4 => dispatch!(level, simd => {
+                    self.add_runs::<2>(at, runs, #[inline(always)] |columns, _| sum_vector(simd, &pixels[0][columns.clone()], &pixels[1][columns]))
                 }),
-                _ if twins => self.add_runs::<2>(y, runs, |columns, quad| {
-                    ColourSums::of_stretch(&pixels, columns, quad, quads)
+                _ if twins => self.add_runs::<2>(at, runs, |columns, quad| {
+                    ColourSums::of_stretch(&flat, columns, quad, lanes)
                 }),
-                Some(level) if quads == 1 => dispatch!(level, simd => {
-                    self.add_runs::<1>(y, runs, #[inline(always)] |columns, _| sum_short(simd, &pixels[0][columns]))
+                Some(level) if lanes == 4 => dispatch!(level, simd => {
+                    self.add_runs::<1>(at, runs, #[inline(always)] |columns, _| sum_short(simd, &pixels[0][columns]))
                 }),
-                _ => self.add_runs::<1>(y, runs, |columns, quad| {
-                    ColourSums::of_stretch(&pixels[..1], columns, quad, quads)
+                _ => self.add_runs::<1>(at, runs, |columns, quad| {
+                    ColourSums::of_stretch(&flat[..1], columns, quad, lanes)
                 }),
             }?;
             y += 1 + usize::from(twins);
@@ -109,7 +122,7 @@ impl Tally {
     #[inline(always)]
     fn add_runs<const ROWS: usize>(
         &mut self,
-        y: usize,
+        (z, y): (usize, usize),
         runs: impl Iterator<Item = Run>,
         sum: impl Fn(Range<usize>, usize) -> ColourSums,
     ) -> Result<()> {
@@ -120,6 +133,9 @@ impl Tally {
                 place += PlaceSums::of_run(run.start, run.end, y + below);
             }
             self.places[row] += place;
+            if self.is_volume {
+                self.depths[row] += DepthSums::in_plane(z, &place);
+            }
             for quad in 0..self.quads {
                 self.colours[row * self.quads + quad] +=
                     sum(run.start as usize..run.end as usize, quad);
@@ -134,11 +150,15 @@ impl Tally {
         &self,
         first: usize,
         places: &mut [PlaceSums],
+        depths: &mut [DepthSums],
         colours: &mut [ColourSums],
     ) {
         for (region, &row) in self.rows[first..][..places.len()].iter().enumerate() {
             if row != 0 {
                 places[region] += self.places[row as usize];
+                if self.is_volume {
+                    depths[region] += self.depths[row as usize];
+                }
                 for quad in 0..self.quads {
                     colours[region * self.quads + quad] +=
                         self.colours[row as usize * self.quads + quad];

@@ -10,8 +10,10 @@
 
 use super::borders::{Border, BorderPrior};
 use super::{Model, SizePrior};
-use crate::bass::batch::{BATCH, Column, Record, columns, place_columns};
-use crate::bass::math::{HALF_LN_TWO_PI, at_least, at_most, ln, stirling_rest};
+use crate::bass::batch::{BATCH, Column, Record, columns, depth_columns, place_columns};
+use crate::bass::math::{
+    HALF_LN_TWO_PI, at_least, at_most, determinant, ln, regress, stirling_rest,
+};
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
 use crate::stats::Statistics;
@@ -20,6 +22,7 @@ use crate::{Result, memory};
 /// A region's n, mean (x, y) and scatter (xx, xy, yy); then the evidence from its channels'
 /// variances, and the rest of its evidence less the cost of its size.
 type Place = Record;
+type Depth = [f32; 4];
 
 pub struct Hastings<'a> {
     model: &'a Model,
@@ -30,6 +33,8 @@ pub struct Hastings<'a> {
     /// The normalising constants of one more region's priors.
     offset: f32,
     places: Vec<Place>,
+    /// In a volume, each region's mean z and scatter (xz, yz, zz).
+    depths: Option<Vec<Depth>>,
     /// The sums of each region's each quad.
     colours: Vec<Record>,
 }
@@ -37,6 +42,7 @@ pub struct Hastings<'a> {
 /// Some pairs' unions, and how each compares with its two parts.
 struct Unions {
     places: [Column; 8],
+    depths: Option<[Column; 4]>,
     stakes: Column,
     log_variances: Column,
     /// What the parts' evidence exceeds the union's by: that from the variances, and the rest.
@@ -60,37 +66,46 @@ impl<'a> Hastings<'a> {
             borders: BorderPrior::new(model.priors.edge_strength),
             offset: offset(model),
             places: Vec::new(),
+            depths: None,
             colours: Vec::new(),
         };
         let mut places: Vec<Place> = memory::zeroed(statistics.regions())?;
         let mut colours: Vec<Record> = memory::zeroed(places.len() * quads)?;
         let len = exec.task_len(places.len(), 12 * quads);
-        let sums = statistics.places.chunks(len).zip(statistics.colours.chunks(len * quads));
-        let records = places.chunks_mut(len).zip(colours.chunks_mut(len * quads));
-        exec.map(sums.zip(records), |((place_sums, colour_sums), (places, colours))| {
+        let depth_sums = statistics.depths.as_deref();
+        let mut depths: Option<Vec<Depth>> =
+            depth_sums.map(|sums| memory::zeroed(sums.len())).transpose()?;
+        let mut depth_parts = depths.as_deref_mut().unwrap_or_default().chunks_mut(len);
+        let parts = places.chunks_mut(len).zip(colours.chunks_mut(len * quads));
+        let parts = parts.map(|part| (part, depth_parts.next().unwrap_or_default()));
+        exec.map(parts.enumerate(), |(task, ((places, colours), depths))| {
             vectors.run(
                 #[inline(always)]
                 || {
+                    let colour_sums = &statistics.colours[task * len * quads..];
                     for (record, sums) in colours.iter_mut().zip(colour_sums) {
                         *record = sums.to_floats();
                     }
                     let batches = places.chunks_mut(BATCH).zip(colours.chunks(BATCH * quads));
-                    for ((places, colours), sums) in batches.zip(place_sums.chunks(BATCH)) {
+                    for (first, (places, colours)) in (0..).step_by(BATCH).zip(batches) {
+                        let sums = &statistics.places[task * len + first..][..places.len()];
                         let mut place = place_columns(sums);
+                        let depth =
+                            depth_sums.map(|all| depth_columns(sums, &all[task * len + first..]));
                         empty.weigh(
                             &mut place,
+                            depth.as_ref(),
                             sums.len(),
                             #[inline(always)]
                             |i, quad| colours[i * quads + quad],
                         );
-                        for (i, record) in places.iter_mut().enumerate() {
-                            *record = row(&place, i);
-                        }
+                        store(&place, places);
+                        depth.iter().for_each(|depth| store(depth, &mut depths[first..]));
                     }
                 },
             );
         })?;
-        Ok(Self { places, colours, ..empty })
+        Ok(Self { places, depths, colours, ..empty })
     }
 
     /// ln (H_split / α) of up to a batch of pairs of regions, each against its union. `borders` is
@@ -125,19 +140,23 @@ impl<'a> Hastings<'a> {
 
     /// Makes the first region of each pair their union. No region is in two of the pairs.
     pub fn merge(&mut self, exec: &Executor, pairs: &[[u32; 2]]) -> Result<()> {
-        let mut unions: Vec<Place> = memory::zeroed(pairs.len())?;
+        let mut unions: Vec<(Place, Depth)> = memory::zeroed(pairs.len())?;
         let len = exec.task_len(pairs.len(), 24 * self.quads);
         exec.map(pairs.chunks(len).zip(unions.chunks_mut(len)), |(pairs, unions)| {
             for (pairs, unions) in pairs.chunks(BATCH).zip(unions.chunks_mut(BATCH)) {
-                let places = self.vectors.run(
+                let found = self.vectors.run(
                     #[inline(always)]
-                    || self.unions(pairs).places,
+                    || self.unions(pairs),
                 );
-                unions.iter_mut().enumerate().for_each(|(i, union)| *union = row(&places, i));
+                for (i, (place, depth)) in unions.iter_mut().enumerate() {
+                    *place = row(&found.places, i);
+                    found.depths.iter().for_each(|depths| *depth = row(depths, i));
+                }
             }
         })?;
-        for (&pair, union) in pairs.iter().zip(unions) {
-            self.places[pair[0] as usize] = union;
+        for (&pair, (place, depth)) in pairs.iter().zip(unions) {
+            self.places[pair[0] as usize] = place;
+            self.depths.iter_mut().for_each(|depths| depths[pair[0] as usize] = depth);
             for quad in 0..self.quads {
                 self.colours[pair[0] as usize * self.quads + quad] = self.union_colour(pair, quad);
             }
@@ -152,10 +171,20 @@ impl<'a> Hastings<'a> {
             move |i: usize| self.places[pairs[i][side] as usize]
         };
         let mut places = columns(self.vectors, pairs.len(), side(0));
-        let stakes = unite(&mut places, &columns(self.vectors, pairs.len(), side(1)));
+        let others = columns(self.vectors, pairs.len(), side(1));
+        let depths = self.depths.as_ref().map(
+            #[inline(always)]
+            |depths| {
+                let both =
+                    |i: usize| bytemuck::cast(pairs[i].map(|region| depths[region as usize]));
+                unite_depths(&columns(self.vectors, pairs.len(), both), [&places, &others])
+            },
+        );
+        let stakes = unite(&mut places, &others);
         let mut gains = [places[6], places[7]];
         let log_variances = self.weigh(
             &mut places,
+            depths.as_ref(),
             pairs.len(),
             #[inline(always)]
             |i, quad| self.union_colour(pairs[i], quad),
@@ -163,7 +192,7 @@ impl<'a> Hastings<'a> {
         for i in 0..BATCH {
             (gains[0][i], gains[1][i]) = (gains[0][i] - places[6][i], gains[1][i] - places[7][i]);
         }
-        Unions { places, stakes, log_variances, gains }
+        Unions { places, depths, stakes, log_variances, gains }
     }
 
     #[inline(always)]
@@ -182,6 +211,7 @@ impl<'a> Hastings<'a> {
     fn weigh(
         &self,
         place: &mut [Column; 8],
+        depth: Option<&[Column; 4]>,
         len: usize,
         colour: impl Fn(usize, usize) -> Record,
     ) -> Column {
@@ -218,22 +248,31 @@ impl<'a> Hastings<'a> {
         }
 
         // Equations (10) and (11), by Stirling's series and the duplication formula.
-        let blur = self.model.blur as f32;
-        let (lambda, count) = (niw.lambda[0] as f32, channels.len() as f32);
+        let (blur, count) = (self.model.blur.map(|blur| blur as f32), channels.len() as f32);
+        let lambda = [0, 2, 5].map(|entry| niw.lambda[entry] as f32);
+        let shape = |i: usize, scale: f32| {
+            let [xx, yy] =
+                [(0, xx[i]), (1, yy[i])].map(|(axis, it)| lambda[axis] + blur[axis] * n[i] + it);
+            [xx * scale, xy[i] * scale, yy * scale]
+        };
         for i in 0..BATCH {
             let (n, a, nu) = (n[i], prior_a + n[i] / 2.0, niw.nu as f32 - 1.0 + n[i]);
             let colour = count * (stirling_rest(a) - ln(a) / 2.0);
-            let (xx, xy, yy) = (
-                (lambda + blur * n + xx[i]) * (1.0 / nu),
-                xy[i] * (1.0 / nu),
-                (lambda + blur * n + yy[i]) * (1.0 / nu),
-            );
-            let determinant = at_least(xx * yy - xy * xy, xx * yy * 1e-6);
+            let determinant = determinant(shape(i, 1.0 / nu));
             let location = stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * ln(determinant);
             // ln Γ(n), and the κ* of the centre and of each channel, which are nearly n.
             let counts = stirling_rest(n) + (n - 1.5 - count / 2.0) * ln(n);
             from_variances[i] = -a * log_variances[i];
             rest[i] = counts + colour + location - self.sizes.cost(n);
+        }
+        if let Some([_, xz, yz, zz]) = depth {
+            for i in 0..BATCH {
+                let degrees = niw.nu as f32 - 2.0 + n[i];
+                let (zz, scale) = (lambda[2] + blur[2] * n[i] + zz[i], 1.0 / degrees);
+                let (_, residual) =
+                    regress(shape(i, scale), [xz[i] * scale, yz[i] * scale, zz * scale]);
+                rest[i] += third_axis(degrees, residual) - ln(n[i]) / 2.0;
+            }
         }
         log_variances
     }
@@ -246,9 +285,37 @@ const MOST_VARIANCE: f32 = 1e9;
 fn offset(model: &Model) -> f32 {
     let (a, nu) = (model.channels[0].a as f32, model.place.nu as f32 - 1.0);
     let colour = model.channels.len() as f32 * (stirling_rest(a) - ln(a) / 2.0);
-    let location =
-        stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) * ln(model.place.lambda[0] as f32 / nu);
+    let [xx, _, yy, _, _, zz] = model.place.lambda.map(|entry| entry as f32);
+    let mut location =
+        stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * (ln(xx / nu) + ln(yy / nu));
+    if model.place.axes == 3 {
+        location += third_axis(nu - 1.0, zz / (nu - 1.0));
+    }
     HALF_LN_TWO_PI - colour - location - model.vagueness() as f32
+}
+
+/// What z adds to equation (11), given ν - 2 and the variance that x and y leave of it.
+#[inline(always)]
+fn third_axis(degrees: f32, residual: f32) -> f32 {
+    let half = degrees / 2.0;
+    stirling_rest(half) - 1.5 * ln(half) - (half + 1.0) * ln(residual)
+}
+
+/// Pools the `depths` of each pair's two regions, which have these `places`.
+#[inline(always)]
+fn unite_depths(depths: &[Column; 8], [ours, theirs]: [&[Column; 8]; 2]) -> [Column; 4] {
+    let mut pooled = [[0.0; BATCH]; 4];
+    for i in 0..BATCH {
+        let shift =
+            [theirs[1][i] - ours[1][i], theirs[2][i] - ours[2][i], depths[4][i] - depths[0][i]];
+        let share = theirs[0][i] / (ours[0][i] + theirs[0][i]);
+        pooled[0][i] = depths[0][i] + share * shift[2];
+        for axis in 0..3 {
+            let between = ours[0][i] * share * shift[axis] * shift[2];
+            pooled[1 + axis][i] = depths[1 + axis][i] + depths[5 + axis][i] + between;
+        }
+    }
+    pooled
 }
 
 /// Pools the places' moments and adds their evidence. Returns each n₁ n₂ / (n₁ + n₂).
@@ -269,6 +336,14 @@ fn unite(places: &mut [Column; 8], others: &[Column; 8]) -> Column {
 }
 
 #[inline(always)]
-fn row([a, b, c, d, e, f, g, h]: &[Column; 8], i: usize) -> Record {
-    [a[i], b[i], c[i], d[i], e[i], f[i], g[i], h[i]]
+fn row<const N: usize>(columns: &[Column; N], i: usize) -> [f32; N] {
+    let mut row = [0.0; N];
+    row.iter_mut().zip(columns).for_each(|(value, column)| *value = column[i]);
+    row
+}
+
+/// Writes the first rows of `columns`.
+#[inline(always)]
+fn store<const N: usize>(columns: &[Column; N], rows: &mut [[f32; N]]) {
+    (0..BATCH).zip(rows).for_each(|(i, out)| *out = row(columns, i));
 }

@@ -8,69 +8,92 @@ use rand_distr::{ChiSquared, StandardNormal};
 
 use crate::stats::PlaceMoments;
 
-/// The entries (xx, xy, yy) of a symmetric matrix.
-pub type Symmetric = [f64; 3];
+/// The entries (xx, xy, yy, xz, yz, zz) of a symmetric matrix. In a plane the last three are 0.
+pub type Symmetric = [f64; 6];
+
+/// The row and the column of each entry.
+const ENTRIES: [(usize, usize); 6] = [(0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Niw {
-    /// (x, y)
-    pub m: [f64; 2],
+    /// 2 or 3.
+    pub axes: usize,
+    /// (x, y, z)
+    pub m: [f64; 3],
     pub kappa: f64,
     pub lambda: Symmetric,
     pub nu: f64,
 }
 
-/// Kept positive where rounding would cancel it away, as for a long diagonal line.
-#[inline(always)]
-pub fn determinant([xx, xy, yy]: Symmetric) -> f64 {
-    (xx * yy - xy * xy).max(xx * yy * 1e-12)
+/// The variance of x, what x leaves of that of y, and what both leave of that of z. They are kept
+/// positive where rounding would cancel them away, as for a long diagonal line.
+fn residuals([xx, xy, yy, xz, yz, zz]: Symmetric) -> [f64; 3] {
+    let of_y = (xx * yy - xy * xy).max(xx * yy * 1e-12) / xx;
+    let rest = yz - xy * xz / xx;
+    [xx, of_y, (zz - xz * xz / xx - rest * rest / of_y).max(zz * 1e-12)]
 }
 
 impl Niw {
     /// Equation (7).
     pub fn update(&self, data: &PlaceMoments) -> Self {
         let kappa = self.kappa + data.n;
-        let (dx, dy) = (data.mean[0] - self.m[0], data.mean[1] - self.m[1]);
-        let (shift, weight) = ([dx * dx, dx * dy, dy * dy], self.kappa * data.n / kappa);
+        let shift = [0, 1, 2].map(|axis| data.mean[axis] - self.m[axis]);
+        let (products, weight) =
+            (ENTRIES.map(|(i, j)| shift[i] * shift[j]), self.kappa * data.n / kappa);
         Self {
-            m: [self.m[0] + dx * data.n / kappa, self.m[1] + dy * data.n / kappa],
+            axes: self.axes,
+            m: [0, 1, 2].map(|axis| self.m[axis] + shift[axis] * data.n / kappa),
             kappa,
-            lambda: [0, 1, 2].map(|i| self.lambda[i] + data.scatter[i] + weight * shift[i]),
+            lambda: std::array::from_fn(|i| {
+                self.lambda[i] + data.scatter[i] + weight * products[i]
+            }),
             nu: self.nu + data.n,
         }
     }
 
     /// The mode of the covariance's marginal. That of the centre is `m`.
     pub fn covariance_mode(&self) -> Symmetric {
-        self.lambda.map(|entry| entry / (self.nu + 3.0))
+        self.lambda.map(|entry| entry / (self.nu + (self.axes + 1) as f64))
     }
 
     /// The log of the density's normalising constant, less a term that no update changes.
     pub fn log_normaliser(&self) -> f64 {
-        let half_nu = self.nu / 2.0;
-        lgamma(half_nu) + lgamma(half_nu - 0.5)
-            - half_nu * log(determinant(self.lambda))
-            - log(self.kappa)
+        let term = |(axis, residual): (usize, f64)| {
+            lgamma((self.nu - axis as f64) / 2.0)
+                - (self.nu * log(residual) + log(self.kappa)) / 2.0
+        };
+        residuals(self.lambda).into_iter().enumerate().take(self.axes).map(term).sum()
     }
 
     /// Equation (11): the log marginal likelihood of the `n` positions that led to `posterior`.
     pub fn log_marginal(&self, posterior: &Self, n: f64) -> f64 {
-        posterior.log_normaliser() - self.log_normaliser() - n * log(PI)
+        posterior.log_normaliser() - self.log_normaliser() - n * self.axes as f64 / 2.0 * log(PI)
     }
 
-    /// Equations (3) and (4): a centre and a covariance.
-    pub fn draw(&self, rng: &mut impl Rng) -> ([f64; 2], Symmetric) {
-        let mut chi_squared = |degrees| rng.sample(ChiSquared::new(degrees).expect("nu exceeds 1"));
-        let (first, second) = (chi_squared(self.nu - 1.0), chi_squared(self.nu));
-        let [slope_noise, x_noise, y_noise] =
-            [(); 3].map(|()| rng.sample::<f64, _>(StandardNormal));
-        // The variance of x, the regression of y on x, and the variance that it leaves.
-        let [xx, xy, _] = self.lambda;
-        let (x_variance, residual) = (xx / first, determinant(self.lambda) / xx / second);
-        let slope = xy / xx + slope_noise * sqrt(residual / xx);
-        let dx = x_noise * sqrt(x_variance / self.kappa);
-        let dy = slope * dx + y_noise * sqrt(residual / self.kappa);
-        let covariance = [x_variance, slope * x_variance, residual + slope * slope * x_variance];
-        ([self.m[0] + dx, self.m[1] + dy], covariance)
+    /// Equations (3) and (4): a centre and a covariance. Each axis is drawn as a regression on
+    /// those before it, and the variance that this leaves.
+    pub fn draw(&self, rng: &mut impl Rng) -> ([f64; 3], Symmetric) {
+        let (scales, mut left) = (residuals(self.lambda), [0.0; 3]);
+        for axis in 0..self.axes {
+            let degrees = self.nu - (self.axes - 1 - axis) as f64;
+            left[axis] = scales[axis] / rng.sample(ChiSquared::new(degrees).expect("nu is large"));
+        }
+        let mut normal = |variance: f64| rng.sample::<f64, _>(StandardNormal) * sqrt(variance);
+        let [xx, xy, _, xz, yz, _] = self.lambda;
+        let slope = xy / xx + normal(left[1] / xx);
+        let dx = normal(left[0] / self.kappa);
+        let dy = slope * dx + normal(left[1] / self.kappa);
+        let mut centre = [self.m[0] + dx, self.m[1] + dy, 0.0];
+        let mut shape =
+            [left[0], slope * left[0], left[1] + slope * slope * left[0], 0.0, 0.0, 0.0];
+        if self.axes == 3 {
+            let by_y = (yz - xy * xz / xx) / scales[1] + normal(left[2] / scales[1]);
+            let by_x = (xz - by_y * xy) / xx + normal(left[2] / xx);
+            centre[2] = self.m[2] + by_x * dx + by_y * dy + normal(left[2] / self.kappa);
+            shape[3] = by_x * shape[0] + by_y * shape[1];
+            shape[4] = by_x * shape[1] + by_y * shape[2];
+            shape[5] = left[2] + by_x * shape[3] + by_y * shape[4];
+        }
+        (centre, shape)
     }
 }

@@ -33,7 +33,7 @@ impl Model {
     }
 
     pub fn posterior(&self, statistics: &Statistics, region: usize) -> Posterior {
-        let data = statistics.places[region].moments();
+        let data = statistics.moments(region);
         let place = self.place.update(&data);
         let channels: Vec<_> = (0..statistics.quads)
             .flat_map(|quad| self.quad_posteriors(statistics, region, quad))

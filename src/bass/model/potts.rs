@@ -1,41 +1,71 @@
 //! The Potts prior, which rewards neighbours that have the same label.
 //!
-//! With an edge map, the reward of two neighbours is multiplied by the bond of each. A bond is 1 on
-//! a ridge of the map and wherever the map is level, and rises steeply down the slopes of a ridge.
-//! So a border is drawn to the ridge, and elsewhere the channels decide as usual.
+//! A neighbour counts less the further away it is in space. With an edge map, the reward of two
+//! neighbours is also multiplied by the bond of each. A bond is 1 on a ridge of the map and wherever
+//! the map is level, and rises steeply down the slopes of a ridge. So a border is drawn to the
+//! ridge, and elsewhere the channels decide as usual.
 
 use super::Model;
 use crate::bass::batch::Record;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::Features;
-use crate::space::plane::{AXIAL_AGREEMENT, Move, RING, agreement};
+use crate::image::{Features, Grid};
+use crate::space::AXIAL_AGREEMENT;
+use crate::space::plane::{Move, RING};
 use crate::{Result, memory};
 
 tuned! {
     /// The log of the bond of a pixel whose map is lower by 1 than nearby.
     BOND_STEEPNESS = 20.0;
-    /// "Nearby" is within so many pixels.
+    /// "Nearby" is within so many of the shortest steps.
     BOND_REACH = 2.0;
+    /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
+    VOLUME_POTTS = 1.0;
 }
 const MOST_LOG_BOND: f64 = 6.0;
+/// The agreement that each pixel of a straight border lacks, if the pixels are square.
+const FLAT_BORDER: f32 = 24.0;
+
+/// A number for each column of a row of a pixel's window. A fourth fills a vector.
+type Columns = [f32; 4];
 
 pub struct Potts {
-    /// The nats for one unit of a move's agreement.
+    /// The nats for one unit of agreement.
     step: f32,
-    /// A bond for each pixel, inside a frame of one pixel. Empty without an edge map.
+    /// What each neighbour adds to the agreement, in the nine rows around a pixel.
+    agreements: [Columns; 9],
+    /// For each ring of a plane, the agreement of each neighbour in it. Empty unless the agreement
+    /// of a `Move` needs a correction, for bonds or for oblong pixels.
+    rings: Vec<[Columns; 3]>,
+    /// A bond for each pixel, inside a frame like a lattice's. Empty without an edge map.
     bonds: Vec<f32>,
-    stride: usize,
+    grid: Grid,
 }
 
 impl Potts {
     pub fn new(exec: &Executor, model: &Model, features: &Features) -> Result<Self> {
-        let (step, stride) = (model.potts as f32 / AXIAL_AGREEMENT as f32, features.grid.width + 2);
+        let (grid, mut step) = (features.grid, model.potts as f32 / AXIAL_AGREEMENT as f32);
+        let agreements: [Columns; 9] = std::array::from_fn(|row| {
+            let [a, b, c] = [0, 1, 2].map(|column| agreement(&grid, [column, row % 3, row / 3]));
+            [a, b, c, 0.0]
+        });
+        if !grid.is_square_plane() {
+            let gain = if grid.is_volume { VOLUME_POTTS.get() as f32 } else { 1.0 };
+            step *= gain * FLAT_BORDER / flat_border(&agreements);
+        }
         let bonds = match &features.edges {
-            Some(edges) => bonds(exec, edges, features.grid.width, model.priors.edge_strength)?,
+            Some(edges) => bonds(exec, edges, grid, model.priors.edge_strength)?,
             None => Vec::new(),
         };
-        Ok(Self { step, bonds, stride })
+        let ring = |ring: usize| {
+            let mut rows = [[0.0; 4]; 3];
+            let members = RING.into_iter().enumerate().filter(|(bit, _)| ring >> bit & 1 == 1);
+            members.for_each(|(_, (dx, dy))| rows[dy][dx] = agreements[3 + dy][dx]);
+            rows
+        };
+        let is_plain = grid.is_volume || (grid.is_square_plane() && bonds.is_empty());
+        let rings = memory::collect((0..if is_plain { 0 } else { 256 }).map(ring))?;
+        Ok(Self { step, agreements, rings, bonds, grid })
     }
 
     #[inline(always)]
@@ -48,49 +78,72 @@ impl Potts {
         !self.bonds.is_empty()
     }
 
-    #[cfg(test)]
-    pub fn bond(&self, x: usize, y: usize) -> f32 {
-        if self.has_bonds() { self.bonds[(y + 1) * self.stride + x + 1] } else { 1.0 }
+    #[inline(always)]
+    pub fn agreements(&self) -> &[Columns; 9] {
+        &self.agreements
     }
 
-    /// Adds what the bonds change of a move's reward.
+    /// The bonds of the nine rows around row `y`, framed and with one entry to spare.
+    pub fn bonds_around(&self, y: usize) -> Option<[&[f32]; 9]> {
+        let stride = self.grid.width + 2;
+        let row = |i: usize| {
+            let beside = self.grid.beside(y, i as isize / 3 - 1, i as isize % 3 - 1);
+            &self.bonds[beside.map_or(0, |y| y + 1) * stride..][..=stride]
+        };
+        self.has_bonds().then(|| std::array::from_fn(row))
+    }
+
     #[inline(always)]
-    pub fn add_bonds(&self, parts: &mut Record, found: Move, y: usize) {
-        let window = &self.bonds[y * self.stride + found.x..][..2 * self.stride + 4];
-        let [left, joined] = found.rings.map(|ring| &AGREEMENTS[usize::from(ring)]);
-        let mut sums = [0.0; 4];
-        for dy in 0..3 {
-            let row: &[f32; 4] = window[dy * self.stride..].first_chunk().expect("a whole window");
+    pub fn corrects_moves(&self) -> bool {
+        !self.rings.is_empty()
+    }
+
+    /// Adds what the bonds and the spacing change of the reward of a move in a plane.
+    #[inline(always)]
+    pub fn correct(&self, parts: &mut Record, found: Move, y: usize) {
+        let (ones, stride) = ([1.0; 4], self.grid.width + 2);
+        let window = self.bonds.get(y * stride + found.x..).unwrap_or_default();
+        let bonds = |dy: usize| window.get(dy * stride..)?.first_chunk();
+        let [left, joined] = found.rings.map(|ring| &self.rings[usize::from(ring)]);
+        let (rows, mut sums) = ([0, 1, 2].map(|dy| bonds(dy).unwrap_or(&ones)), [0.0; 4]);
+        for (dy, row) in rows.into_iter().enumerate() {
             sums = std::array::from_fn(|dx| sums[dx] + (joined[dy][dx] - left[dy][dx]) * row[dx]);
         }
-        let (own, plain) = (window[self.stride + 1], [found.agreement as f32, 0.0, 0.0, 0.0]);
+        let (own, plain) = (rows[1][1], [found.agreement as f32, 0.0, 0.0, 0.0]);
         for dx in 0..4 {
             parts[dx] += self.step * (own * sums[dx] - plain[dx]);
         }
     }
 }
 
-/// For each ring, the agreement of each neighbour in it. A fourth column fills a vector.
-static AGREEMENTS: [[[f32; 4]; 3]; 256] = {
-    let (mut table, mut entry) = ([[[0.0; 4]; 3]; 256], 0);
-    while entry < 8 * 256 {
-        let (ring, position) = (entry / 8, entry % 8);
-        let (dx, dy) = RING[position];
-        table[ring][dy][dx] = ((ring as u32 >> position & 1) * agreement(position)) as f32;
-        entry += 1;
-    }
-    table
-};
+/// That of the neighbour at this place of a pixel's window, whose centre is (1, 1, 1).
+fn agreement(grid: &Grid, place: [usize; 3]) -> f32 {
+    let square =
+        |axis: usize| f64::from(place[axis] != 1) * grid.spacing[axis] * grid.spacing[axis];
+    let distance = (square(0) + square(1) + square(2)).sqrt();
+    let exists = distance > 0.0 && (grid.is_volume || place[2] == 1);
+    if exists { (f64::from(AXIAL_AGREEMENT) / distance).round() as f32 } else { 0.0 }
+}
 
-fn bonds(exec: &Executor, edges: &[u8], width: usize, strength: f64) -> Result<Vec<f32>> {
-    let (height, reach, steepness) =
-        (edges.len() / width, BOND_REACH.get() as usize, BOND_STEEPNESS.get());
+/// The most agreement that a pixel lacks on a flat border across one of the axes.
+fn flat_border(agreements: &[Columns; 9]) -> f32 {
+    let across = |axis: usize| {
+        let beyond = (0..27).filter(|place| place / [1, 3, 9][axis] % 3 == 0);
+        beyond.map(|place| agreements[place / 3][place % 3]).sum()
+    };
+    (0..3).map(across).fold(1.0, f32::max)
+}
+
+fn bonds(exec: &Executor, edges: &[u8], grid: Grid, strength: f64) -> Result<Vec<f32>> {
     let by_depth: [f32; 256] = std::array::from_fn(|depth| {
-        libm::expf((strength * steepness * depth as f64 / 255.0).min(MOST_LOG_BOND) as f32)
+        let log_bond = strength * BOND_STEEPNESS.get() * depth as f64 / 255.0;
+        libm::expf(log_bond.min(MOST_LOG_BOND) as f32)
     });
-    let mut bonds = memory::zeroed((height + 2) * (width + 2) + 1)?;
-    let rows = exec.task_len(height, width);
-    let bands = bonds[width + 2..][..height * (width + 2)].chunks_mut(rows * (width + 2));
+    let [across, down, deep] = grid.spacing.map(|step| (BOND_REACH.get() / step).round() as isize);
+    let (width, reach, deep) = (grid.width, across as usize, deep * isize::from(grid.is_volume));
+    let mut bonds = memory::zeroed((grid.rows() + 2) * (width + 2) + 1)?;
+    let rows = exec.task_len(grid.rows(), width);
+    let bands = bonds[width + 2..][..grid.rows() * (width + 2)].chunks_mut(rows * (width + 2));
     exec.try_map(bands.enumerate(), |(band, bonds): (_, &mut [f32])| {
         let (mut columns, mut tops): (Vec<u8>, Vec<u8>) =
             (memory::zeroed(width + 2 * reach)?, memory::zeroed(width)?);
@@ -100,8 +153,10 @@ fn bonds(exec: &Executor, edges: &[u8], width: usize, strength: f64) -> Result<V
         for (y, bonds) in (band * rows..).zip(bonds.chunks_exact_mut(width + 2)) {
             let row = |y: usize| &edges[y * width..][..width];
             columns.fill(0);
-            (y.saturating_sub(reach)..height.min(y + reach + 1))
-                .for_each(|y| raise(&mut columns[reach..], row(y)));
+            for dz in -deep..=deep {
+                let nearby = (-down..=down).filter_map(|dy| grid.beside(y, dz, dy));
+                nearby.for_each(|y| raise(&mut columns[reach..], row(y)));
+            }
             tops.fill(0);
             (0..=2 * reach).for_each(|shift| raise(&mut tops, &columns[shift..]));
             for ((bond, top), edge) in bonds[1..].iter_mut().zip(&tops).zip(row(y)) {

@@ -5,7 +5,7 @@ use libm::{log, pow};
 use super::spreads::{Spread, spreads};
 use super::{AreaLimits, Nig, Niw, SizePrior};
 use crate::bass::tuned::tuned;
-use crate::image::Features;
+use crate::image::{Features, Grid};
 use crate::stats::Statistics;
 
 tuned! {
@@ -24,6 +24,7 @@ tuned! {
     /// By default a superpixel must earn so many nats for each of its pixels. Then an average
     /// photograph gets about the count asked for.
     PRICE = 0.25;
+    VOLUME_PRICE = 0.25;
     /// It grows by these powers of the area and of the image's plainness, each over its usual value.
     /// With the area it levels off.
     AREA_POWER = 1.6;
@@ -92,12 +93,14 @@ pub struct Model {
     /// The mean area of a superpixel, in this resolution's pixels.
     pub area: f64,
     pub place: Niw,
+    /// The expected variance along each axis, as a multiple of that of a square or a cube.
+    pub aspects: [f64; 3],
     pub channels: Vec<Nig>,
     /// For each channel; see `Spread::grain`.
     pub grains: Vec<f64>,
     /// The grain of position: a variance that every pixel adds along each axis. Without it, a fit
     /// would favour regions that are one pixel thin.
-    pub blur: f64,
+    pub blur: [f64; 3],
     /// The Potts reward at this resolution.
     pub potts: f64,
     pub limits: AreaLimits,
@@ -116,16 +119,9 @@ impl Model {
             evenness: given.evenness * pow(regularity, REGULAR_EVENNESS.get()),
             ..given
         };
-        let (width, height) = (features.grid.width as f64, features.grid.height as f64);
-        let nu = (priors.shape_strength * area).max(2.0);
-        let variance = priors.shape_scale * area / 12.0;
-        let place = Niw {
-            m: [(width - 1.0) / 2.0, (height - 1.0) / 2.0],
-            // Scaled so that the prior on the centre is equally vague on any size of image.
-            kappa: priors.mean_strength * area / (width * width + height * height),
-            lambda: [nu * variance, 0.0, nu * variance],
-            nu,
-        };
+        let (grid, squares) = (features.grid, features.grid.squared_sides(area));
+        let regular = if grid.is_volume { libm::cbrt(area * area) } else { area };
+        let place = place_prior(&priors, &grid, area, squares);
         let (a, widening) =
             (priors.colour_strength * area / 2.0, pow(regularity, REGULAR_SPREAD.get()));
         let channel = |(index, spread): (usize, Spread)| {
@@ -139,7 +135,7 @@ impl Model {
             (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
         };
         let spreads = spreads(features, area);
-        let price = usual_price(area, spreads[0].plainness);
+        let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
         let (potts, limits) = (priors.potts, AreaLimits::NONE);
         let mut model = Self {
@@ -148,7 +144,8 @@ impl Model {
             place,
             channels,
             grains,
-            blur: BLUR.get() * (1.0 - area / BLURRED_AREA).max(0.0),
+            aspects: squares.map(|square| square / regular),
+            blur: squares.map(|square| BLUR.get() * (1.0 - square / BLURRED_AREA).max(0.0)),
             potts,
             limits,
             log_alpha: 0.0,
@@ -170,7 +167,8 @@ impl Model {
     /// Each new superpixel lowers the evidence by this constant, because the priors on its means
     /// are wide. The default α cancels it.
     pub fn vagueness(&self) -> f64 {
-        -log(self.place.kappa) - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
+        let of_centre = log(self.place.kappa) * (self.place.axes as f64 / 2.0);
+        -of_centre - self.channels.iter().map(|nig| log(nig.kappa) / 2.0).sum::<f64>()
     }
 
     /// The prior on size, while the regions have this mean `area`.
@@ -191,9 +189,26 @@ impl Model {
     }
 }
 
+/// For superpixels of this `area`, whose sides have these `squares`.
+fn place_prior(priors: &Priors, grid: &Grid, area: f64, squares: [f64; 3]) -> Niw {
+    let (axes, lengths) = (grid.axes(), grid.lengths().map(|len| len as f64));
+    let nu = (priors.shape_strength * area).max(axes as f64);
+    let [xx, yy, zz] = squares.map(|square| nu * (priors.shape_scale * square / 12.0));
+    let diagonal: f64 = lengths[..axes].iter().map(|len| len * len).sum();
+    Niw {
+        axes,
+        m: lengths.map(|len| (len - 1.0) / 2.0),
+        // Scaled so that the prior on the centre is equally vague on any size of image.
+        kappa: priors.mean_strength * grid.face(area) / diagonal,
+        lambda: [xx, 0.0, yy, 0.0, 0.0, if grid.is_volume { zz } else { 0.0 }],
+        nu,
+    }
+}
+
 /// What a superpixel must earn by default, in nats for each of its pixels. The priors follow the
 /// image, so a plain one would otherwise get as many superpixels as a busy one.
-fn usual_price(area: f64, plainness: f64) -> f64 {
-    let by_area = 2.0 / (1.0 + pow(USUAL_AREA / area, AREA_POWER.get()));
-    PRICE.get() * by_area * pow(plainness / USUAL_PLAINNESS, PLAINNESS_POWER.get())
+fn usual_price(grid: &Grid, area: f64, plainness: f64) -> f64 {
+    let by_area = 2.0 / (1.0 + pow(USUAL_AREA / grid.face(area), AREA_POWER.get()));
+    let price = if grid.is_volume { VOLUME_PRICE } else { PRICE };
+    price.get() * by_area * pow(plainness / USUAL_PLAINNESS, PLAINNESS_POWER.get())
 }

@@ -55,7 +55,7 @@ impl Spread {
 
 /// For superpixels of this mean `area`.
 pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
-    let distance = (PROBE_DISTANCE.get() * area.sqrt()).max(1.0);
+    let distance = (PROBE_DISTANCE.get() * features.grid.face(area).sqrt()).max(1.0);
     let variations = Patches::new(features, area).variation(distance);
     let colours = features.texture().unwrap_or(features.channels);
     let typical = |&Variation { nearby, overall, graininess, .. }: &Variation| {

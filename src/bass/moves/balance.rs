@@ -8,11 +8,11 @@ use std::collections::BinaryHeap;
 
 use super::costs::Costs;
 use super::engine::Engine;
-use crate::bass::batch::total;
+use super::sweep::{Offer, Sweep};
 use crate::bass::model::AreaLimits;
 use crate::graph::sort_key;
+use crate::image::Grid;
 use crate::labels::{Lattice, Run, RunFinder};
-use crate::space::plane::{AXIAL_AGREEMENT, Move};
 use crate::{Result, memory};
 
 /// In the choice of a pixel, its channels count as at most so many side neighbours. Regions that
@@ -71,8 +71,8 @@ struct Chains {
     links: Vec<[u32; 2]>,
     /// Where each region's links begin.
     starts: Vec<usize>,
-    /// The least column and row of each region, and those past its last, or a larger box.
-    boxes: Vec<[u32; 4]>,
+    /// The least (x, y, z) of each region and those past its last, or a larger box.
+    boxes: Vec<[[u32; 3]; 2]>,
     costs: Costs,
 }
 
@@ -85,11 +85,13 @@ impl Chains {
         links.sort_unstable();
         let starts =
             (0..count as u32 + 1).map(|region| links.partition_point(|link| link[0] < region));
-        let mut boxes = memory::filled(count, [u32::MAX, u32::MAX, 0, 0])?;
+        let mut boxes = memory::filled(count, [[u32::MAX; 3], [0; 3]])?;
         let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
-        for y in 0..lattice.height() {
+        for y in 0..lattice.rows() {
             exec.checkpoint()?;
-            finder.runs(lattice, y).for_each(|run| widen(&mut boxes[run.label as usize], run, y));
+            finder
+                .runs(lattice, y)
+                .for_each(|run| widen(&mut boxes[run.label as usize], lattice.grid(), run, y));
         }
         let costs = Costs::estimate(exec, model, statistics, engine.mean_area(count))?;
         Ok(Self { starts: memory::collect(starts)?, links, boxes, costs })
@@ -165,24 +167,21 @@ impl Chains {
     /// Moves up to `most` pixels from one region to the other, the cheapest first. Returns how many.
     fn transfer(&mut self, engine: &mut Engine, [from, to]: [u32; 2], most: i64) -> Result<i64> {
         let Engine { features, lattice, statistics, potts, round, .. } = engine;
+        let (grid, sweep) =
+            (features.grid, Sweep { features, costs: &self.costs, potts, noise: None });
         let offer = |lattice: &Lattice, x: usize, y: usize, depth: u32| {
-            let rows = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
-            let found = (rows[1][x + 1] == from).then(|| Move::to(rows, x, to))??;
-            let pixel = &features.row(y)[x * features.quads()..][..features.quads()];
-            let mut savings = self.costs.savings([from, to], x, y, pixel);
-            if potts.has_bonds() {
-                potts.add_bonds(&mut savings, found, y);
-            }
-            let saving = total(savings);
+            let Offer { saving, agreement } =
+                (lattice.row(y)[x] == from).then(|| sweep.offer(lattice, x, y, to))??;
             let gain = saving / (1.0 + saving.abs() / MOST_SAVING) - DEPTH_COST * depth as f32;
-            Some((sort_key(gain + found.agreement as f32 / AXIAL_AGREEMENT as f32), x, y, depth))
+            Some((sort_key(gain + agreement), x, y, depth))
         };
-        let ([left, top, right, bottom], other) =
-            (self.boxes[from as usize], self.boxes[to as usize]);
-        let columns =
-            left.max(other[0].saturating_sub(1)) as usize..right.min(other[2] + 1) as usize;
+        let ([low, high], other) = (self.boxes[from as usize], self.boxes[to as usize]);
+        let [columns, rows, planes] = [0, 1, 2].map(|axis| {
+            low[axis].max(other[0][axis].saturating_sub(1)) as usize
+                ..high[axis].min(other[1][axis] + 1) as usize
+        });
         let mut offers = BinaryHeap::new();
-        for y in top.max(other[1].saturating_sub(1)) as usize..bottom.min(other[3] + 1) as usize {
+        for y in planes.flat_map(|z| rows.clone().map(move |y| z * grid.height + y)) {
             offers.try_reserve(columns.len())?;
             offers.extend(columns.clone().filter_map(|x| offer(lattice, x, y, 0)));
         }
@@ -192,10 +191,10 @@ impl Chains {
                 let run = Run { start: x as u32, end: x as u32 + 1, label: from };
                 lattice.row_mut(y)[x] = to;
                 statistics.move_run(features, y, run, to);
-                widen(&mut self.boxes[to as usize], run, y);
+                widen(&mut self.boxes[to as usize], &grid, run, y);
                 moved += 1;
-                offers.try_reserve(9)?;
-                for y in y.saturating_sub(1)..lattice.height().min(y + 2) {
+                offers.try_reserve(27)?;
+                for y in (0..9).filter_map(|i| grid.beside(y, i / 3 - 1, i % 3 - 1)) {
                     let columns = x.saturating_sub(1)..lattice.width().min(x + 2);
                     offers.extend(columns.filter_map(|x| offer(lattice, x, y, depth + 1)));
                 }
@@ -206,7 +205,10 @@ impl Chains {
     }
 }
 
-fn widen([left, top, right, bottom]: &mut [u32; 4], run: Run, y: usize) {
-    (*left, *right) = (run.start.min(*left), run.end.max(*right));
-    (*top, *bottom) = ((y as u32).min(*top), (y as u32 + 1).max(*bottom));
+fn widen([low, high]: &mut [[u32; 3]; 2], grid: &Grid, run: Run, row: usize) {
+    let (z, y) = grid.locate(row);
+    let spans = [(run.start, run.end), (y as u32, y as u32 + 1), (z as u32, z as u32 + 1)];
+    for (axis, (start, end)) in spans.into_iter().enumerate() {
+        (low[axis], high[axis]) = (start.min(low[axis]), end.max(high[axis]));
+    }
 }

@@ -56,6 +56,8 @@ pub struct Contacts {
     /// What turns the first channel and the texture into expected spreads.
     scales: [f32; 2],
     texture: Option<usize>,
+    /// No more contacts are expected than so many for each region. In a plane there never are.
+    degree: usize,
 }
 
 impl Contacts {
@@ -68,19 +70,16 @@ impl Contacts {
     ) -> Result<Self> {
         let (vectors, texture) = (exec.vectors(), features.texture());
         // The usual case gets code of its own.
-        let is_usual =
-            features.quads() == 1 && features.edges.is_none() && features.zones.is_none();
+        let is_usual = features.lanes == 4 && features.edges.is_none() && features.zones.is_none();
         let bands =
-            exec.try_map(exec.ranges(features.grid.height, 2 * features.grid.width), |rows| {
+            exec.try_map(exec.ranges(features.grid.rows(), 2 * features.grid.width), |rows| {
                 let mut counter = Counter::new(texture.unwrap_or(0))?;
                 for y in rows {
                     vectors.run(
                         #[inline(always)]
                         || match is_usual {
-                            true => counter.add_row::<false>(features, lattice, y, 1),
-                            false => {
-                                counter.add_row::<true>(features, lattice, y, features.quads())
-                            }
+                            true => counter.add_row::<false>(features, lattice, y, 4),
+                            false => counter.add_row::<true>(features, lattice, y, features.lanes),
                         },
                     )?;
                 }
@@ -90,8 +89,15 @@ impl Contacts {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
         let scales = [scale(0), texture.map_or(0.0, scale)];
-        let mut contacts =
-            Self { list: Vec::new(), index: Vec::new(), regions: Vec::new(), scales, texture };
+        let degree = if features.grid.is_volume { 10 } else { 3 };
+        let mut contacts = Self {
+            list: Vec::new(),
+            index: Vec::new(),
+            regions: Vec::new(),
+            scales,
+            texture,
+            degree,
+        };
         contacts.collect(exec, &bands, statistics, |label| label)?;
         Ok(contacts)
     }
@@ -112,16 +118,20 @@ impl Contacts {
         exec: &Executor,
         parts: &[Vec<Contact>],
         statistics: &Statistics,
-        name: impl Fn(u32) -> u32,
+        name: impl Fn(u32) -> u32 + Copy,
     ) -> Result<()> {
-        // Regions in a plane have fewer than three borders each.
-        let most = parts.iter().map(Vec::len).sum::<usize>().min(3 * statistics.regions());
-        self.index = memory::zeroed((SLACK * most).max(2).next_power_of_two())?;
-        self.list = memory::zeroed(most + 2)?;
+        let most =
+            parts.iter().map(Vec::len).sum::<usize>().min(self.degree * statistics.regions());
+        self.index = memory::zeroed((SLACK * most).max(4).next_power_of_two())?;
+        self.list = memory::zeroed(most + 3)?;
         let (mut outlines, mut len): (Vec<u32>, _) = (memory::zeroed(statistics.regions())?, 1);
         for (turn, part) in parts.iter().flatten().enumerate() {
             exec.checkpoint_at(turn)?;
-            let [a, b] = part.pair.map(&name);
+            let [a, b] = part.pair.map(name);
+            if len as usize > most + 1 {
+                self.degree *= 2;
+                return self.collect(exec, parts, statistics, name);
+            }
             if a != b {
                 let pair = [a.min(b), a.max(b)];
                 let slot = self.slot_of(pair);
@@ -149,7 +159,8 @@ impl Contacts {
     /// cache; but only at first, or a region with many neighbours would clog its part of the table.
     #[inline(always)]
     fn slot_of(&self, pair @ [a, b]: [u32; 2]) -> usize {
-        let (last, mut slot) = (self.index.len() - 1, 8 * a as usize + b as usize % 8);
+        let (last, spread) = (self.index.len() - 1, if self.degree > 3 { 32 } else { 8 });
+        let mut slot = spread * a as usize + (b as usize & (spread - 1));
         loop {
             let place = self.index[slot & last];
             if (place == 0) | (self.list[place as usize].pair == pair) {
@@ -199,7 +210,7 @@ impl Counter {
         Ok(Self { cache, evicted: Vec::new(), texture })
     }
 
-    /// The sides to the right of a row's pixels, and those below them. `STEERED` says that there may
+    /// The sides to the right of a row's pixels, below them and behind them. `STEERED` says that there may
     /// be an edge map or zones.
     #[inline(always)]
     fn add_row<const STEERED: bool>(
@@ -207,12 +218,12 @@ impl Counter {
         features: &Features,
         lattice: &Lattice,
         y: usize,
-        quads: usize,
+        lanes: usize,
     ) -> Result<()> {
-        let (width, lanes, texture) =
-            (features.grid.width, 4 * quads, self.texture.min(4 * quads - 1));
+        let (grid, width, texture) =
+            (features.grid, features.grid.width, self.texture.min(lanes - 1));
         let Self { cache, evicted, .. } = self;
-        evicted.try_reserve(2 * width)?;
+        evicted.try_reserve(3 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
         let mut add = std::convert::identity(
             #[inline(always)]
@@ -241,10 +252,8 @@ impl Counter {
                 });
             },
         );
-        let [above, own, below] = [0, 1, 2].map(|dy| &lattice.framed_row(y + dy)[..width + 2]);
-        let last = features.grid.height - 1;
-        let rows = [y.saturating_sub(1), y, (y + 1).min(last), (y + 2).min(last)];
-        let rows = rows.map(|y| &features.row(y).as_flattened()[..width * lanes]);
+        let (own, values) =
+            (&lattice.framed_row(y + 1)[..width + 2], &features.flat_row(y)[..width * lanes]);
         for_each_difference(
             &own[1..width],
             &own[2..=width],
@@ -253,17 +262,21 @@ impl Counter {
                 let (labels, at) = (&own[x..x + 4], x * lanes);
                 let far = at - lanes * usize::from(labels[0] != NONE);
                 let last = at + lanes + lanes * usize::from(labels[3] != NONE);
-                let line = [rows[1][far], rows[1][at], rows[1][at + lanes], rows[1][last]];
+                let line = [values[far], values[at], values[at + lanes], values[last]];
                 add(
                     [labels[1], labels[2]],
                     [y * width + x, y * width + x + 1],
                     line,
-                    [rows[1][at + texture], rows[1][at + lanes + texture]],
+                    [values[at + texture], values[at + lanes + texture]],
                 );
             },
         );
-        if y < last {
-            let beyond = &lattice.framed_row(y + 3)[..width + 2];
+        for (dz, dy) in [(0, 1), (1, 0)] {
+            let Some(next_y) = grid.beside(y, dz, dy) else { continue };
+            let [above, below, beyond] =
+                [-1, 1, 2].map(|k| &lattice.framed_beside(y, k * dz, k * dy)[..width + 2]);
+            let rows = [-1, 0, 1, 2]
+                .map(|k| &features.flat_row(grid.towards(y, k * dz, k * dy))[..width * lanes]);
             for_each_difference(
                 &own[1..=width],
                 &below[1..=width],
@@ -275,7 +288,7 @@ impl Counter {
                     let last = select_unpredictable(beyond[x + 1] != NONE, rows[3][at], next);
                     add(
                         [own[x + 1], below[x + 1]],
-                        [y * width + x, (y + 1) * width + x],
+                        [y * width + x, next_y * width + x],
                         [far, near, next, last],
                         [rows[1][at + texture], rows[2][at + texture]],
                     );

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use crate::bass::batch::{BATCH, Column, Record};
-use crate::bass::math::{at_least, ln};
+use crate::bass::math::{at_least, determinant, ln, regress};
 use crate::exec::Executor;
 use crate::image::{Quad, UNIT};
 use crate::stats::Statistics;
@@ -15,7 +15,8 @@ use crate::{Result, memory};
 ///
 /// A component's first terms are for (x, y, x + y, 0) and four channels. The third carries the
 /// covariance's cross term, and the fourth, whose mean is 1, the constant. Further channels have
-/// further terms, four at a time in the upper half.
+/// further terms, four at a time in the upper half. In a volume, the lower half of the second terms
+/// is for (z, x + z, y + z, 0).
 #[derive(Clone, Copy, Debug, Zeroable)]
 #[repr(C, align(64))]
 pub struct Terms {
@@ -24,13 +25,19 @@ pub struct Terms {
 }
 
 pub struct Costs {
-    /// One entry for each component's each quad of channels.
     pub terms: Vec<Terms>,
-    quads: usize,
+    /// The entries of each component: one for each quad of channels, and in a volume at least two.
+    stride: usize,
 }
 
-/// A batch of components' log weights, centres (x, y) and covariances (xx, xy, yy).
-pub type Places = [Column; 6];
+/// A batch of components' positions.
+pub struct Places {
+    /// The log weights, centres (x, y) and covariances (xx, xy, yy).
+    pub plane: [Column; 6],
+    /// In a volume, the centres' z and the covariances (xz, yz, zz).
+    pub depth: Option<[Column; 4]>,
+}
+
 /// Their means of four channels, then the variances, in CIELAB units.
 pub type Colours = [Column; 8];
 
@@ -47,50 +54,56 @@ impl Costs {
         colours: impl Fn(Range<usize>, usize) -> Colours + Sync,
     ) -> Result<Self> {
         let (quads, vectors) = (statistics.quads, exec.vectors());
-        let mut terms: Vec<Terms> = memory::zeroed(statistics.regions() * quads)?;
+        let stride = quads.max(1 + usize::from(statistics.depths.is_some()));
+        let mut terms: Vec<Terms> = memory::zeroed(statistics.regions() * stride)?;
         let len = exec.task_len(statistics.regions(), 12 * quads);
-        exec.map(terms.chunks_mut(len * quads).enumerate(), |(task, terms)| {
+        exec.map(terms.chunks_mut(len * stride).enumerate(), |(task, terms)| {
             vectors.run(
                 #[inline(always)]
                 || {
-                    for (batch, terms) in terms.chunks_mut(BATCH * quads).enumerate() {
+                    for (batch, terms) in terms.chunks_mut(BATCH * stride).enumerate() {
                         let first = task * len + batch * BATCH;
-                        let regions = first..first + terms.len() / quads;
+                        let regions = first..first + terms.len() / stride;
                         let mut log_variances = [0.0; BATCH];
                         for quad in 0..quads {
                             set_colours(
                                 &mut terms[quad..],
-                                quads,
+                                stride,
                                 colours(regions.clone(), quad),
                                 grains.get(4 * quad..).unwrap_or_default(),
                                 &mut log_variances,
                             );
                         }
-                        set_places(terms, quads, places(regions), &log_variances);
+                        set_places(terms, stride, &places(regions), &log_variances);
                     }
                 },
             );
         })?;
-        Ok(Self { terms, quads })
+        Ok(Self { terms, stride })
     }
 
     pub fn count(&self) -> usize {
-        self.terms.len() / self.quads
+        self.terms.len() / self.stride
     }
 
     /// What a pixel's move from one label to the other saves, in eight parts that add up to it.
-    pub fn savings(&self, labels: [u32; 2], x: usize, y: usize, pixel: &[Quad]) -> Record {
-        let [before, after] = labels.map(|label| self.cost(label, x, y, pixel));
+    pub fn savings(
+        &self,
+        labels: [u32; 2],
+        place: [usize; 3],
+        pixel: impl Iterator<Item = Quad> + Clone,
+    ) -> Record {
+        let [before, after] = labels.map(|label| self.cost(label, place, pixel.clone()));
         std::array::from_fn(|part| before[part] - after[part])
     }
 
-    fn cost(&self, label: u32, x: usize, y: usize, pixel: &[Quad]) -> Record {
-        let mut parts = [0.0; 8];
-        for (terms, quad) in self.terms[label as usize * self.quads..].iter().zip(pixel) {
-            let [a, b, c, d] = quad.map(f32::from);
-            for (i, value) in
-                [x as f32, y as f32, x as f32 + y as f32, 0.0, a, b, c, d].into_iter().enumerate()
-            {
+    fn cost(&self, label: u32, place: [usize; 3], mut pixel: impl Iterator<Item = Quad>) -> Record {
+        let ([x, y, z], mut parts) = (place.map(|coordinate| coordinate as f32), [0.0; 8]);
+        let own = &self.terms[label as usize * self.stride..][..self.stride];
+        for (index, terms) in own.iter().enumerate() {
+            let [p, q, r] = if index == 0 { [x, y, x + y] } else { [z, x + z, y + z] };
+            let [a, b, c, d] = pixel.next().unwrap_or_default().map(f32::from);
+            for (i, value) in [p, q, r, 0.0, a, b, c, d].into_iter().enumerate() {
                 parts[i] += (value - terms.mean[i]) * (value - terms.mean[i]) * terms.weight[i];
             }
         }
@@ -130,28 +143,30 @@ fn set_colours(
 }
 
 #[inline(always)]
-fn set_places(
-    terms: &mut [Terms],
-    stride: usize,
-    [log_weight, x, y, xx, xy, yy]: Places,
-    log_variances: &Column,
-) {
-    let mut weights = [[0.0; BATCH]; 4];
+fn set_places(terms: &mut [Terms], stride: usize, places: &Places, log_variances: &Column) {
+    let ([log_weight, x, y, xx, xy, yy], mut weights) = (&places.plane, [[0.0; BATCH]; 4]);
     for i in 0..BATCH {
-        // Rounding could cancel the determinant of a long diagonal line.
-        let determinant = at_least(xx[i] * yy[i] - xy[i] * xy[i], xx[i] * yy[i] * 1e-6);
+        let determinant = determinant([xx[i], xy[i], yy[i]]);
         let half = 0.5 / determinant;
         (weights[0][i], weights[1][i], weights[2][i]) =
             ((yy[i] + xy[i]) * half, (xx[i] + xy[i]) * half, -xy[i] * half);
         weights[3][i] = 0.5 * (log_variances[i] + ln(determinant)) - log_weight[i];
     }
+    if let Some([z, xz, yz, zz]) = &places.depth {
+        // The square of z - a x - b y, written in the squares that the terms have.
+        for (i, terms) in (0..BATCH).zip(terms[1..].iter_mut().step_by(stride)) {
+            let ([a, b], residual) = regress([xx[i], xy[i], yy[i]], [xz[i], yz[i], zz[i]]);
+            let half = 0.5 / residual;
+            weights[0][i] += a * (a - b + 1.0) * half;
+            weights[1][i] += b * (b - a + 1.0) * half;
+            weights[2][i] += a * b * half;
+            weights[3][i] += 0.5 * ln(residual);
+            terms.mean[..3].copy_from_slice(&[z[i], x[i] + z[i], y[i] + z[i]]);
+            terms.weight[..3].copy_from_slice(&[(1.0 + a + b) * half, -a * half, -b * half]);
+        }
+    }
     for (i, terms) in (0..BATCH).zip(terms.iter_mut().step_by(stride)) {
         terms.mean[..4].copy_from_slice(&[x[i], y[i], x[i] + y[i], 1.0]);
-        terms.weight[..4].copy_from_slice(&[
-            weights[0][i],
-            weights[1][i],
-            weights[2][i],
-            weights[3][i],
-        ]);
+        terms.weight[..4].copy_from_slice(&weights.each_ref().map(|column| column[i]));
     }
 }

@@ -9,13 +9,13 @@ use std::ops::Range;
 use super::costs::{Colours, Costs, Places};
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::batch::{BATCH, columns, place_columns};
+use crate::bass::batch::{BATCH, Column, columns, depth_columns, place_columns};
 use crate::bass::math::{at_least, ln};
 use crate::bass::model::SizePrior;
 use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors};
 use crate::image::UNIT;
-use crate::stats::{PlaceSums, Statistics};
+use crate::stats::Statistics;
 
 tuned! {
     /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
@@ -38,7 +38,7 @@ impl Costs {
             statistics,
             &[],
             #[inline(always)]
-            |regions| places(model, sizes, strength, &statistics.places[regions]),
+            |regions| places(model, sizes, strength, statistics, regions),
             #[inline(always)]
             |regions, quad| colours(vectors, model, statistics, regions, quad),
         )
@@ -46,19 +46,42 @@ impl Costs {
 }
 
 #[inline(always)]
-fn places(model: &Model, sizes: SizePrior, size_strength: f32, sums: &[PlaceSums]) -> Places {
-    let mut places = place_columns(sums);
-    let [n, _, _, xx, xy, yy] = &mut places;
+fn places(
+    model: &Model,
+    sizes: SizePrior,
+    size_strength: f32,
+    statistics: &Statistics,
+    regions: Range<usize>,
+) -> Places {
+    let sums = &statistics.places[regions.clone()];
+    let mut plane = place_columns(sums);
+    let mut depth = statistics.depths.as_ref().map(|depths| depth_columns(sums, &depths[regions]));
+    let [n, _, _, xx, xy, yy] = &mut plane;
+    // The square of a cube's side, as the area is that of a square's.
+    let faces = if depth.is_some() { n.map(|n| libm::cbrtf(n * n)) } else { *n };
     let strength = model.priors.sweep_shape_strength as f32;
-    let blur = model.blur as f32;
-    let variance_per_pixel = model.priors.shape_scale as f32 / 12.0;
-    for i in 0..BATCH {
-        let (pull, share) =
-            ((strength * n[i] * variance_per_pixel + blur) * n[i], 1.0 / (n[i] + strength * n[i]));
-        (xx[i], xy[i], yy[i]) = ((xx[i] + pull) * share, xy[i] * share, (yy[i] + pull) * share);
-        n[i] = ln(n[i]) - size_strength * sizes.slope(n[i]);
+    let shares = n.map(|n| 1.0 / (n + strength * n));
+    let shrink = |scatters: &mut Column, axis: Option<usize>| {
+        let per_face =
+            axis.map_or(0.0, |axis| (model.priors.shape_scale * model.aspects[axis]) as f32 / 12.0);
+        let blur = axis.map_or(0.0, |axis| model.blur[axis] as f32);
+        for i in 0..BATCH {
+            scatters[i] =
+                (scatters[i] + (strength * faces[i] * per_face + blur) * n[i]) * shares[i];
+        }
+    };
+    shrink(xx, Some(0));
+    shrink(xy, None);
+    shrink(yy, Some(1));
+    if let Some([_, xz, yz, zz]) = &mut depth {
+        shrink(xz, None);
+        shrink(yz, None);
+        shrink(zz, Some(2));
     }
-    places
+    for n in n {
+        *n = ln(*n) - size_strength * sizes.slope(*n);
+    }
+    Places { plane, depth }
 }
 
 #[inline(always)]

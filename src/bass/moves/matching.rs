@@ -4,7 +4,7 @@ use super::quotas::Quotas;
 use crate::exec::Executor;
 use crate::graph::sort_key;
 use crate::labels::NONE;
-use crate::space::plane::Start;
+use crate::space::{Adjacency, Touch};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -21,7 +21,7 @@ impl Stretch {
     const BEYOND: Self = Self(1 << 98);
 
     #[inline(always)]
-    pub fn new(rank: f32, Start { pair: [a, b], at_gap }: Start) -> Self {
+    pub fn new(rank: f32, Touch { pair: [a, b], at_gap }: Touch) -> Self {
         let low = u64::from(a) << 32 | u64::from(b) << 1 | u64::from(at_gap);
         Self(u128::from(sort_key(rank)) << 64 | u128::from(low))
     }
@@ -61,20 +61,25 @@ pub struct Merges {
 
 impl Pass<'_> {
     /// Chooses the merges, and joins their labels in `sets`.
-    pub fn choose(&self, sets: &mut UnionFind, quotas: &mut Quotas) -> Result<Merges> {
+    pub fn choose(
+        &self,
+        adjacency: &mut impl Adjacency,
+        sets: &mut UnionFind,
+        quotas: &mut Quotas,
+    ) -> Result<Merges> {
         // Nearly always the best few suffice.
         let mut sorted = self.best(5 * self.quota / 2 + 8)?;
-        let mut pairs = self.pair_up(&sorted, sets.members(), quotas.try_clone()?)?;
+        let mut pairs = self.pair_up(&sorted, adjacency, sets.members(), quotas.try_clone()?)?;
         if self.falls_short(&pairs) {
             sorted = self.best(usize::MAX)?;
-            pairs = self.pair_up(&sorted, sets.members(), quotas.try_clone()?)?;
+            pairs = self.pair_up(&sorted, adjacency, sets.members(), quotas.try_clone()?)?;
         }
         for &[a, b] in &pairs {
             sets.join(a, b);
             quotas.book(a, -1);
         }
         let absorbed = match self.falls_short(&pairs) {
-            true => self.absorb(&sorted, &pairs, sets, quotas)?,
+            true => self.absorb(&sorted, adjacency, &pairs, sets, quotas)?,
             false => Vec::new(),
         };
         Ok(Merges { pairs, absorbed })
@@ -132,6 +137,7 @@ impl Pass<'_> {
     fn pair_up(
         &self,
         sorted: &[Vec<Stretch>],
+        adjacency: &mut impl Adjacency,
         labels: usize,
         mut quotas: Quotas,
     ) -> Result<Vec<[u32; 2]>> {
@@ -140,6 +146,7 @@ impl Pass<'_> {
             self.exec.checkpoint_at(turn)?;
             let had = [partners[a as usize], partners[b as usize]];
             let is_free = (had[0] & had[1] == NONE) & quotas.has_spare(a);
+            let is_free = is_free && adjacency.may_join([a, b])?;
             quotas.book(a, -i32::from(is_free));
             partners[a as usize] = std::hint::select_unpredictable(is_free, b, had[0]);
             partners[b as usize] = std::hint::select_unpredictable(is_free, a, had[1]);
@@ -162,14 +169,11 @@ impl Pass<'_> {
     fn absorb(
         &self,
         sorted: &[Vec<Stretch>],
+        adjacency: &mut impl Adjacency,
         pairs: &[[u32; 2]],
         sets: &mut UnionFind,
         quotas: &mut Quotas,
     ) -> Result<Vec<[u32; 2]>> {
-        let mut neighbours = memory::with_capacity(2 * sorted.iter().map(Vec::len).sum::<usize>())?;
-        let borders = sorted.iter().flatten().map(|stretch| stretch.pair());
-        neighbours.extend(borders.flat_map(|[a, b]| [(a, b), (b, a)]));
-        neighbours.sort_unstable();
         let mut taken: Vec<bool> = memory::zeroed(sets.members())?;
         let mut tried = memory::copy(&taken)?;
         pairs.as_flattened().iter().for_each(|&label| taken[label as usize] = true);
@@ -186,11 +190,8 @@ impl Pass<'_> {
             {
                 continue;
             }
-            // The pair is safe, and stays so if the speck touches no other part of the union.
-            let union = sets.find(host);
-            let own = &neighbours[neighbours.partition_point(|&(from, _)| from < speck)..];
-            let mut own = own.iter().take_while(|&&(from, _)| from == speck);
-            if own.all(|&(_, to)| to == host || sets.find(to) != union) {
+            if adjacency.may_absorb(speck, host, sets)? {
+                let union = sets.find(host);
                 taken[speck as usize] = true;
                 sets.join(speck, union);
                 quotas.book(a, -1);

@@ -9,7 +9,7 @@ use crate::bass::batch::BATCH;
 use crate::bass::model::{AreaLimits, Hastings};
 use crate::exec::Executor;
 use crate::labels::NONE;
-use crate::space::plane::{Junction, find_junctions, relabel_junctions, safe_anyway};
+use crate::space::{Adjacency, plane, volume};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -69,16 +69,15 @@ impl Ranking<'_> {
             && self.areas.is_none_or(|limits| a.min(b) < limits.least && a + b <= limits.most)
     }
 
-    /// Relabels the junctions, drops those that are no more, and ranks the stretches of the rest.
+    /// Follows the last merges, and ranks the pairs that now touch.
     fn stretches(
         &self,
         exec: &Executor,
-        junctions: &mut [Vec<Junction>],
+        adjacency: &mut impl Adjacency,
         renamed: &[u32],
         lineage: &Lineage,
     ) -> Result<Vec<Vec<Stretch>>> {
-        exec.try_map(junctions, |junctions| {
-            let mut starts = relabel_junctions(junctions, renamed, self.quotas.pieces())?;
+        adjacency.map_touches(exec, renamed, self.quotas.pieces(), |mut starts| {
             let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
             if self.areas.is_some() || !self.quotas.pieces().is_empty() {
                 // These need no rank, but the matching must know that they touch.
@@ -116,7 +115,10 @@ impl Engine<'_> {
             let contacts = self
                 .exec
                 .stage("borders", || needs_contacts.then(|| self.take_contacts()).transpose())?;
-            self.exec.stage("merges", || self.merge_down(goal, contacts))?;
+            self.exec.stage("merges", || match self.features.grid.is_volume {
+                true => self.merge_down::<volume::Graph>(goal, contacts),
+                false => self.merge_down::<plane::Junctions>(goal, contacts),
+            })?;
             self.check();
         }
         Ok(())
@@ -129,9 +131,9 @@ impl Engine<'_> {
             .map_or_else(|| Contacts::find(exec, features, lattice, model, statistics), Ok)
     }
 
-    fn merge_down(&mut self, goal: Goal, contacts: Option<Contacts>) -> Result<()> {
+    fn merge_down<A: Adjacency>(&mut self, goal: Goal, contacts: Option<Contacts>) -> Result<()> {
         let (exec, before) = (self.exec, self.count());
-        let mut junctions = find_junctions(exec, &self.lattice)?;
+        let mut adjacency = A::find(exec, &self.lattice, before)?;
         let mut sets = UnionFind::new(before)?;
         // One entry more, for every label out of range: that is NONE.
         let mut renamed = memory::collect(0..before as u32 + 1)?;
@@ -157,16 +159,18 @@ impl Engine<'_> {
         let most_merges =
             ranking.quotas.total_spare().min((0..before as u32).filter(is_loose).count());
         let least = goal.count.max(before - most_merges);
-        let (mut count, mut all_safe) = (before, false);
+        let mut count = before;
         while count > least + goal.slack {
-            let stretches = &ranking.stretches(exec, &mut junctions, &renamed, &self.lineage)?;
+            let stretches = &ranking.stretches(exec, &mut adjacency, &renamed, &self.lineage)?;
             let pass = Pass { exec, stretches, quota: quota(count, least, goal.pass_share) };
-            let Merges { pairs, absorbed } = pass.choose(&mut sets, &mut ranking.quotas)?;
+            let Merges { pairs, absorbed } =
+                pass.choose(&mut adjacency, &mut sets, &mut ranking.quotas)?;
             if pairs.is_empty() {
-                let may_go_on = !all_safe && goal.log_alpha.is_none() && goal.undersized.is_none();
-                let Some(contacts) = ranking.contacts.as_ref().filter(|_| may_go_on) else { break };
-                (junctions, all_safe) = (safe_anyway(contacts.pairs())?, true);
-                continue;
+                let may_go_on = goal.log_alpha.is_none() && goal.undersized.is_none();
+                match ranking.contacts.as_ref().filter(|_| may_go_on) {
+                    Some(contacts) if adjacency.relax(contacts.pairs())? => continue,
+                    _ => break,
+                }
             }
             for (turn, &[into, from]) in pairs.iter().chain(&absorbed).enumerate() {
                 exec.checkpoint_at(turn)?;

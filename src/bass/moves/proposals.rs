@@ -1,10 +1,10 @@
 //! The two ways in which a region may be split.
 
 use crate::bass::tuned::tuned;
-use crate::image::Features;
-use crate::labels::{Run, valid_pieces};
-use crate::space::plane::{Line, RowRun, cut};
-use crate::stats::PlaceSums;
+use crate::image::{Features, Grid};
+use crate::labels::Run;
+use crate::space::{Line, RowRun, RunRows, cut, valid_pieces};
+use crate::stats::PlaceMoments;
 use crate::{Result, memory};
 
 tuned! {
@@ -20,19 +20,26 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// Cuts along a `ridge`, or else through the centroid, across the longer axis. The region has
-    /// at least two pixels.
-    pub fn straight(region: &[RowRun], sums: &PlaceSums, ridge: Option<Line>) -> Result<Self> {
-        let [xx, _, yy] = sums.moments().scatter;
+    /// Cuts along a `ridge`, or else through the centroid, across the axis that is longest in
+    /// space. The region has at least two pixels.
+    pub fn straight(
+        grid: Grid,
+        region: &[RowRun],
+        place: &PlaceMoments,
+        ridge: Option<Line>,
+    ) -> Result<Self> {
+        let extent =
+            |axis: usize| place.scatter[[0, 2, 5][axis]] * grid.spacing[axis] * grid.spacing[axis];
+        let mut axes = [0, 1, 2];
+        axes.sort_by(|&a, &b| extent(b).total_cmp(&extent(a)));
+        // The mean is a multiple of 1 / n, which rounding may have taken just below a whole number.
         let lines =
-            [Line::Column((sums.x / sums.n + 1) as u32), Line::Row((sums.y / sums.n + 1) as u32)];
+            axes.map(|axis| Line { axis, at: (place.mean[axis] + 0.5 / place.n) as u32 + 1 });
         // Far from the origin, rounding can hide which axis a tiny region lies along.
         let mut runs = Vec::new();
-        for line in
-            ridge.into_iter().chain([lines[usize::from(yy > xx)], lines[usize::from(yy <= xx)]])
-        {
+        for line in ridge.into_iter().chain(lines) {
             if runs.is_empty() {
-                runs = cut(region, line)?;
+                runs = cut(grid, region, line)?;
             }
         }
         runs.iter_mut().for_each(|(_, run)| run.label = 1);
@@ -42,11 +49,11 @@ impl Proposal {
     /// Divides a region of two clear tones in a channel into as many parts as that makes, and any
     /// other into none. This finds marks and sharp edges that a reduced image hides.
     pub fn by_tone(features: &Features, region: &[RowRun], channel: usize) -> Result<Self> {
-        let quads = features.quads();
+        let lanes = features.lanes;
         let values = |&(y, run): &RowRun| {
-            let pixels =
-                &features.row(y as usize)[run.start as usize * quads..run.end as usize * quads];
-            pixels.chunks_exact(quads).map(move |pixel| pixel[channel / 4][channel % 4])
+            let pixels = &features.flat_row(y as usize)
+                [run.start as usize * lanes..run.end as usize * lanes];
+            pixels.chunks_exact(lanes).map(move |pixel| pixel[channel])
         };
         let widen = |(low, high): (i16, i16), value: i16| (low.min(value), high.max(value));
         let (low, high) = region.iter().flat_map(values).fold((i16::MAX, i16::MIN), widen);
@@ -64,26 +71,19 @@ impl Proposal {
         }
 
         // Here a run's label is its tone.
-        let (mut runs, mut row_starts): (Vec<Run>, _) = (Vec::new(), Vec::new());
-        for row in region.chunk_by(|a, b| a.0 == b.0) {
-            memory::push(&mut row_starts, runs.len())?;
-            for whole in row {
-                let mut last_tone = None;
-                for (x, tone) in (whole.1.start..).zip(values(whole).map(|value| value > middle)) {
-                    if last_tone.replace(tone) != Some(tone) {
-                        memory::push(&mut runs, Run { start: x, end: x, label: tone.into() })?;
-                    }
-                    runs.last_mut().expect("a run was begun").end += 1;
+        let mut rows = RunRows::with_capacity(features.grid, 2 * region.len())?;
+        for whole in region {
+            let mut last_tone = None;
+            for (x, tone) in (whole.1.start..).zip(values(whole).map(|value| value > middle)) {
+                if last_tone.replace(tone) != Some(tone) {
+                    rows.push(whole.0, Run { start: x, end: x, label: tone.into() })?;
                 }
+                rows.runs.last_mut().expect("a run was begun").end += 1;
             }
         }
-        memory::push(&mut row_starts, runs.len())?;
-        let (parts, count) = valid_pieces(&runs, &row_starts, || Ok(()))?;
-        let rows = (region[0].0..).zip(row_starts.windows(2));
-        let placed =
-            rows.flat_map(|(y, ends)| runs[ends[0]..ends[1]].iter().map(move |&run| (y, run)));
-        let mut leaving = memory::with_capacity(runs.len())?;
-        let numbered = placed.zip(parts).map(|((y, run), label)| (y, Run { label, ..run }));
+        let (parts, count) = valid_pieces(&rows, || Ok(()))?;
+        let mut leaving = memory::with_capacity(parts.len())?;
+        let numbered = rows.iter().zip(parts).map(|((y, run), label)| (y, Run { label, ..run }));
         leaving.extend(numbered.filter(|(_, run)| run.label > 0));
         Ok(Self { runs: leaving, new_parts: count - 1 })
     }

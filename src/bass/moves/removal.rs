@@ -2,12 +2,11 @@
 
 use super::engine::Engine;
 use super::lineage::Lineage;
-use crate::labels::{NONE, Pieces};
-use crate::stats::{ColourSums, PlaceSums};
+use crate::labels::{NONE, Pieces, Run};
 use crate::{Result, memory};
 
 impl Engine<'_> {
-    /// Leaves out these (x, y), and gives each piece that remains a label of its own.
+    /// Leaves out these (column, row), and gives each piece that remains a label of its own.
     /// Any hole that this makes holds a left-out pixel.
     pub fn leave_out(&mut self, pixels: &[Vec<[u32; 2]>]) -> Result<()> {
         self.contacts = None;
@@ -16,14 +15,8 @@ impl Engine<'_> {
                 self.exec.checkpoint()?;
                 for [x, y] in band.iter().map(|at| at.map(|coordinate| coordinate as usize)) {
                     let label = std::mem::replace(&mut self.lattice.row_mut(y)[x], NONE);
-                    let quads = self.features.quads();
-                    let pixel = &self.features.row(y)[x * quads..][..quads];
-                    let colours = pixel.iter().map(|&quad| ColourSums::of_pixel(quad).negated());
-                    self.statistics.add(
-                        label as usize,
-                        PlaceSums::of_pixel(x, y).negated(),
-                        colours,
-                    );
+                    let run = Run { start: x as u32, end: x as u32 + 1, label };
+                    self.statistics.move_run(self.features, y, run, NONE);
                 }
             }
             self.label_pieces()

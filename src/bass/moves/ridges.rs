@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use crate::labels::NONE;
-use crate::space::plane::Line;
+use crate::space::Line;
 use crate::{Result, memory};
 
 /// Nats for each inner pixel where the map is 1.
@@ -11,7 +11,7 @@ const WORTH: f64 = 100.0;
 pub struct Ridge {
     /// What a cut along it gains, in nats.
     pub worth: f64,
-    /// The row or column that runs along it. There is none for less than a pixel's worth.
+    /// The cut that runs along it. There is none for less than a pixel's worth.
     pub line: Option<Line>,
 }
 
@@ -20,27 +20,36 @@ impl Ridge {
     pub fn of_regions(engine: &Engine) -> Result<Vec<Self>> {
         let Engine { features, lattice, exec, model, .. } = engine;
         let Some(edges) = &features.edges else { return Ok(Vec::new()) };
-        let mut sums: Vec<[f64; 5]> = memory::zeroed(engine.count())?;
-        for (y, edges) in edges.chunks_exact(features.grid.width).enumerate() {
+        // The mass of the map inside each region, and its first and second moments.
+        let (grid, mut sums): (_, Vec<[f64; 7]>) = (features.grid, memory::zeroed(engine.count())?);
+        for (row, edges) in edges.chunks_exact(grid.width).enumerate() {
             exec.checkpoint()?;
-            let [above, own, below] = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
+            let [above, own, below] = [-1, 0, 1].map(|dy| lattice.framed_beside(row, 0, dy));
+            // A thin stack has an inside too.
+            let [before, behind] = [-1, 1].map(|dz| lattice.row(grid.towards(row, dz, 0)));
+            let (z, y) = grid.locate(row);
             for (x, &edge) in edges.iter().enumerate().filter(|(_, edge)| **edge > 0) {
-                let label = own[x + 1];
-                if label != NONE && [own[x], own[x + 2], above[x + 1], below[x + 1]] == [label; 4] {
-                    let (edge, x, y) = (f64::from(edge) / 255.0, x as f64, y as f64);
-                    for (sum, term) in
-                        sums[label as usize].iter_mut().zip([1.0, x, y, x * x, y * y])
-                    {
+                let (label, sides) = (
+                    own[x + 1],
+                    [own[x], own[x + 2], above[x + 1], below[x + 1], before[x], behind[x]],
+                );
+                if label != NONE && sides == [label; 6] {
+                    let (edge, [x, y, z]) =
+                        (f64::from(edge) / 255.0, [x, y, z].map(|at| at as f64));
+                    let terms = [1.0, x, y, z, x * x, y * y, z * z];
+                    for (sum, term) in sums[label as usize].iter_mut().zip(terms) {
                         *sum += edge * edge * term;
                     }
                 }
             }
         }
-        memory::collect(sums.into_iter().map(|[mass, x, y, xx, yy]| {
-            let line = (mass >= 1.0).then(|| match xx - x * x / mass > yy - y * y / mass {
-                true => Line::Row((y / mass) as u32 + 1),
-                false => Line::Column((x / mass) as u32 + 1),
-            });
+        memory::collect(sums.into_iter().map(|sums @ [mass, ..]| {
+            let thickness = |axis: usize| {
+                (sums[4 + axis] - sums[1 + axis] * sums[1 + axis] / mass) / model.aspects[axis]
+            };
+            let axes = (0..grid.axes()).filter(|&axis| mass >= 1.0 && grid.lengths()[axis] > 1);
+            let across = axes.min_by(|&a, &b| thickness(a).total_cmp(&thickness(b)));
+            let line = across.map(|axis| Line { axis, at: (sums[1 + axis] / mass) as u32 + 1 });
             Self { worth: WORTH * model.priors.edge_strength * mass, line }
         }))
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rand::{Rng, RngCore};
 use rand_distr::Gamma;
 
-use super::costs::Costs;
+use super::costs::{Costs, Places};
 use super::sweep::Sweep;
 use super::{Engine, Lineage, Partition};
 use crate::Result;
@@ -72,18 +72,19 @@ impl Costs {
         let grains: Vec<_> =
             grains.map(|(prior, grain)| (grain * prior.expected_variance()) as f32).collect();
         let places = |regions: Range<usize>| {
-            let mut places = [[1.0; BATCH]; 6];
+            let (mut plane, mut depth) = ([[1.0; BATCH]; 6], [[1.0; BATCH]; 4]);
             for (i, region) in regions.enumerate() {
                 let mut rng = noise.branch(region as u64);
-                let data = statistics.places[region].moments();
+                let data = statistics.moments(region);
                 let weight = model.draw_weight(data.n, &mut rng);
-                let ([x, y], [xx, xy, yy]) = model.place.update(&data).draw(&mut rng);
-                for (column, value) in places.iter_mut().zip([libm::log(weight), x, y, xx, xy, yy])
-                {
+                let ([x, y, z], [xx, xy, yy, xz, yz, zz]) =
+                    model.place.update(&data).draw(&mut rng);
+                let values = [libm::log(weight), x, y, xx, xy, yy, z, xz, yz, zz];
+                for (column, value) in plane.iter_mut().chain(&mut depth).zip(values) {
                     column[i] = value as f32;
                 }
             }
-            places
+            Places { plane, depth: statistics.depths.is_some().then_some(depth) }
         };
         let colours = |regions: Range<usize>, quad: usize| {
             let mut colours = [[0.0; BATCH]; 8];

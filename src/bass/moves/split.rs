@@ -8,7 +8,7 @@ use crate::bass::batch::BATCH;
 use crate::bass::model::Hastings;
 use crate::graph::Buckets;
 use crate::labels::{NONE, Run, RunFinder};
-use crate::space::plane::RowRun;
+use crate::space::RowRun;
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
@@ -139,11 +139,12 @@ impl Engine<'_> {
     }
 
     fn cut(&self, regions: &[u32], ridges: &[Ridge]) -> Result<Vec<Split>> {
-        let places = &self.statistics.places;
+        let (grid, statistics) = (self.features.grid, &self.statistics);
         self.propose(regions, |region, runs| {
             Proposal::straight(
+                grid,
                 runs,
-                &places[region as usize],
+                &statistics.moments(region as usize),
                 ridges.get(region as usize).and_then(|ridge| ridge.line),
             )
         })
@@ -174,15 +175,10 @@ impl Engine<'_> {
 
     /// ln (H_split / α) of each of these cuts in two, with its index.
     fn log_ratios(&self, splits: &[Split]) -> Result<Vec<(f32, u32)>> {
-        let mut sides = Statistics::zeroed(2 * splits.len(), self.features.quads())?;
+        let mut sides = Statistics::zeroed(2 * splits.len(), self.features)?;
         for (near, (region, proposal)) in (0..).step_by(2).zip(splits) {
             self.exec.checkpoint_at(near as usize)?;
-            let (region, whole) = (*region as usize, &self.statistics);
-            sides.add(
-                near as usize,
-                whole.places[region],
-                whole.colours_of(region).iter().copied(),
-            );
+            sides.copy_region(near as usize, (&self.statistics, *region as usize));
             for &(y, run) in &proposal.runs {
                 sides.move_run(self.features, y as usize, Run { label: near, ..run }, near + 1);
             }
@@ -228,7 +224,7 @@ impl Engine<'_> {
         let mut index_of = memory::filled(self.count(), NONE)?;
         (0..).zip(regions).for_each(|(index, &region)| index_of[region as usize] = index);
         let bands =
-            self.exec.try_map(self.exec.ranges(lattice.height(), lattice.width()), |rows| {
+            self.exec.try_map(self.exec.ranges(lattice.rows(), lattice.width()), |rows| {
                 let mut finder = RunFinder::new(vectors, lattice.width())?;
                 let (mut found, mut row) = (Vec::new(), memory::zeroed::<RowRun>(lattice.width())?);
                 for y in rows {

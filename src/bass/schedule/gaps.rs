@@ -1,121 +1,140 @@
 //! Bridging small gaps in the data.
 //!
 //! A border cannot cross a left-out pixel, so a sprinkling of them would pin it. While labels move,
-//! each 2x2 block that has any data therefore counts as whole, its gaps filled with its mean.
+//! each of the grid's blocks that has any data therefore counts as whole, its gaps filled with its
+//! mean.
 
 use crate::exec::Executor;
-use crate::image::{Features, Quad};
+use crate::image::{Features, Grid};
 use crate::{Result, memory};
 
 pub struct Gaps {
-    /// Which 2x2 blocks have data: the next layer's mask.
+    /// Which blocks have data: the next layer's mask.
     pub blocks: Vec<bool>,
-    /// The (x, y) of the left-out pixels in those blocks, one list a band.
+    /// The column and the row of the left-out pixels in those blocks, one list a band.
     pub bridged: Vec<Vec<[u32; 2]>>,
+}
+
+/// Some whole rows of blocks.
+struct Band<'a> {
+    grid: Grid,
+    block: [usize; 3],
+    lanes: usize,
+    /// The row at which `values` and `mask` begin.
+    top: usize,
+    values: &'a mut [i16],
+    mask: &'a [bool],
+    bridged: Vec<[u32; 2]>,
 }
 
 impl Gaps {
     /// Gives each left-out pixel the mean of its block's data.
     pub fn bridge(exec: &Executor, features: &mut Features) -> Result<Self> {
-        let (width, quads, columns) =
-            (features.grid.width, features.quads(), features.grid.width.div_ceil(2));
-        let (mask, vectors) = (features.mask.as_deref().unwrap_or_default(), exec.vectors());
-        let mut blocks = memory::zeroed(features.grid.height.div_ceil(2) * columns)?;
-        let rows = exec.task_len(features.grid.height.div_ceil(2), width);
+        let (grid, lanes, vectors) = (features.grid, features.lanes, exec.vectors());
+        let (block, reduced) = (grid.block(), grid.reduced());
+        let mut blocks = memory::zeroed(reduced.pixels())?;
+        // A task takes whole rows of blocks from an image, and whole planes of them from a volume.
+        let (fine, coarse) =
+            if grid.is_volume { (block[2] * grid.height, reduced.height) } else { (block[1], 1) };
+        let len = exec.task_len(reduced.rows() / coarse, fine * grid.width / 2 + 1);
+        let (mask, pixels) =
+            (features.mask.as_deref().unwrap_or_default(), len * fine * grid.width);
         let bands =
-            features.values.chunks_mut(2 * rows * width * quads).zip(mask.chunks(2 * rows * width));
-        let bands = bands.zip(blocks.chunks_mut(rows * columns)).enumerate();
-        let bridged = exec.try_map(bands, |(band, ((values, mask), blocks))| {
-            let (mut patterns, mut bridged) =
-                (memory::zeroed(columns.next_multiple_of(8))?, Vec::new());
-            let row_pairs = values.chunks_mut(2 * width * quads).zip(mask.chunks(2 * width));
-            for (row, ((values, mask), blocks)) in
-                (band * rows..).zip(row_pairs.zip(blocks.chunks_mut(columns)))
-            {
-                bridged.try_reserve(2 * width)?;
+            features.values.as_flattened_mut().chunks_mut(pixels * lanes).zip(mask.chunks(pixels));
+        let bands = bands.zip(blocks.chunks_mut(len * coarse * reduced.width)).enumerate();
+        let bridged = exec.try_map(bands, |(index, ((values, mask), blocks))| {
+            let top = index * len * fine;
+            let mut band = Band { grid, block, lanes, top, values, mask, bridged: Vec::new() };
+            let mut columns = memory::zeroed(grid.width + 1)?;
+            let mut patterns = memory::zeroed(reduced.width.next_multiple_of(8))?;
+            for (row, blocks) in (index * len * coarse..).zip(blocks.chunks_mut(reduced.width)) {
+                band.bridged.try_reserve(2 * block[2] * grid.width)?;
                 vectors.run(
                     #[inline(always)]
-                    || {
-                        find_patterns(
-                            &mask[..width],
-                            &mask[mask.len() - width..],
-                            &mut patterns,
-                            blocks,
-                        );
-                        for_each_partial(
-                            &patterns,
-                            #[inline(always)]
-                            |column, pattern| {
-                                let (left, right) = (2 * column, (2 * column + 1).min(width - 1));
-                                let below = mask.len() - width;
-                                let corners = [left, right, below + left, below + right];
-                                fill_block(values, quads, corners, pattern);
-                                // An odd last row or column stands in for the one that it lacks.
-                                let mut gaps = !pattern
-                                    & [0b0101, 0b1111][right - left]
-                                    & [0b0011, 0b1111][usize::from(below > 0)];
-                                while gaps != 0 {
-                                    let corner = gaps.trailing_zeros();
-                                    bridged.push([
-                                        left as u32 + corner % 2,
-                                        2 * row as u32 + corner / 2,
-                                    ]);
-                                    gaps &= gaps - 1;
-                                }
-                            },
-                        );
-                    },
+                    || band.bridge_row(row, blocks, &mut columns, &mut patterns),
                 );
             }
-            Ok(bridged)
+            Ok(band.bridged)
         })?;
         Ok(Self { blocks, bridged })
     }
 }
 
-/// Marks the blocks with data. A block's pattern has a bit for each corner with data, in reading
-/// order, or is 0 if there is nothing to bridge.
-#[inline(always)]
-fn find_patterns(upper: &[bool], lower: &[bool], patterns: &mut [u8], blocks: &mut [bool]) {
-    let describe = |[a, b]: [bool; 2], [c, d]: [bool; 2]| {
-        let pattern = u8::from(a) | u8::from(b) << 1 | u8::from(c) << 2 | u8::from(d) << 3;
-        (if pattern == 0b1111 { 0 } else { pattern }, pattern != 0)
-    };
-    let ((upper, upper_odd), (lower, lower_odd)) = (upper.as_chunks(), lower.as_chunks());
-    let outputs = patterns.iter_mut().zip(blocks.iter_mut());
-    for ((&upper, &lower), (pattern, block)) in upper.iter().zip(lower).zip(outputs) {
-        (*pattern, *block) = describe(upper, lower);
-    }
-    if let ([a], [c]) = (upper_odd, lower_odd) {
-        (patterns[upper.len()], blocks[upper.len()]) = describe([*a; 2], [*c; 2]);
-    }
-}
+impl Band<'_> {
+    /// A block's pattern has a bit for each corner with data, in reading order. It is 0 if there is
+    /// nothing to bridge.
+    #[inline(always)]
+    fn bridge_row(
+        &mut self,
+        row: usize,
+        blocks: &mut [bool],
+        columns: &mut [u8],
+        patterns: &mut [u8],
+    ) {
+        let (width, rows) = (self.grid.width, self.grid.rows_of_block(self.block, row));
+        let [a, b, c, d] = rows.map(|y| &self.mask[(y - self.top) * width..][..width]);
+        for (x, bits) in columns[..width].iter_mut().enumerate() {
+            *bits =
+                u8::from(a[x]) | u8::from(b[x]) << 2 | u8::from(c[x]) << 4 | u8::from(d[x]) << 6;
+        }
+        columns[width] = columns[width - 1];
+        let describe = |(pattern, has_data): (&mut u8, &mut bool), bits: u8| {
+            (*pattern, *has_data) = (if bits == u8::MAX { 0 } else { bits }, bits != 0);
+        };
+        let outputs = patterns.iter_mut().zip(blocks);
+        match self.block[0] {
+            2 => outputs
+                .zip(columns.as_chunks().0)
+                .for_each(|(out, &[a, b])| describe(out, a | b << 1)),
+            _ => outputs.zip(&*columns).for_each(|(out, &bits)| describe(out, 3 * bits)),
+        }
 
-#[inline(always)]
-fn for_each_partial(patterns: &[u8], mut visit: impl FnMut(usize, u8)) {
-    for (eight, &bytes) in patterns.as_chunks().0.iter().enumerate() {
-        let mut left = u64::from_le_bytes(bytes);
-        while left != 0 {
-            let index = left.trailing_zeros() as usize / 8;
-            visit(8 * eight + index, bytes[index]);
-            left &= !(0xFF << (8 * index));
+        // Corners that only repeat another are passed over.
+        let distinct =
+            [0x33, 0xFF][rows[1] - rows[0]] & if rows[2] == rows[0] { 0x0F } else { 0xFF };
+        for (eight, &bytes) in patterns.as_chunks().0.iter().enumerate() {
+            let mut left = u64::from_le_bytes(bytes);
+            while left != 0 {
+                let index = left.trailing_zeros() as usize / 8;
+                let x = (8 * eight + index) * self.block[0];
+                let corners =
+                    distinct & if self.block[0] == 2 && x + 1 < width { 0xFF } else { 0x55 };
+                self.fill_block(x, rows, corners & bytes[index], corners & !bytes[index]);
+                left &= !(0xFF << (8 * index));
+            }
         }
     }
-}
 
-#[inline(always)]
-fn fill_block(values: &mut [Quad], quads: usize, corners: [usize; 4], pattern: u8) {
-    let share = 1.0 / pattern.count_ones() as f32;
-    for quad in 0..quads {
-        let (mut sums, mut mean) = ([0; 4], [0; 4]);
-        for (corner, at) in corners.into_iter().enumerate() {
-            let (weight, pixel) = (i32::from(pattern >> corner & 1), values[at * quads + quad]);
-            (0..4).for_each(|lane| sums[lane] += weight * i32::from(pixel[lane]));
+    #[inline(always)]
+    fn fill_block(&mut self, x: usize, rows: [usize; 4], present: u8, gaps: u8) {
+        let (width, top, lanes) = (self.grid.width, self.top, self.lanes);
+        let corners = |mut bits: u8| {
+            std::iter::from_fn(move || {
+                let corner = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+                bits &= bits - 1;
+                Some((x + corner % 2, rows[corner / 2]))
+            })
+        };
+        let (share, first) =
+            (1.0 / present.count_ones() as f32, |(x, y)| ((y - top) * width + x) * lanes);
+        let mut fill = std::convert::identity(
+            #[inline(always)]
+            |lane: usize, len: usize| {
+                let mut sums = [0; 4];
+                for at in corners(present).map(first) {
+                    let values = sums.iter_mut().zip(&self.values[at + lane..at + lane + len]);
+                    values.for_each(|(sum, &value)| *sum += i32::from(value));
+                }
+                let mean = sums.map(|sum| (sum as f32 * share) as i16);
+                for at in corners(gaps).map(first) {
+                    self.values[at + lane..at + lane + len].copy_from_slice(&mean[..len]);
+                }
+            },
+        );
+        match lanes {
+            1 => fill(0, 1),
+            _ => (0..lanes).step_by(4).for_each(|lane| fill(lane, 4)),
         }
-        (0..4).for_each(|lane| mean[lane] = (sums[lane] as f32 * share) as i16);
-        for (corner, at) in corners.into_iter().enumerate() {
-            let pixel = &mut values[at * quads + quad];
-            *pixel = std::hint::select_unpredictable(pattern >> corner & 1 == 1, *pixel, mean);
-        }
+        self.bridged.extend(corners(gaps).map(|(x, y)| [x as u32, y as u32]));
     }
 }

@@ -7,13 +7,12 @@
 
 mod cells;
 mod gaps;
-mod links;
 mod pyramid;
 mod reduction;
 mod rounds;
 mod smoothing;
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayViewD, Axis};
 
 pub use pyramid::{Layer, MISSING, pyramid};
 pub use rounds::Plan;
@@ -71,15 +70,19 @@ pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Resu
 pub fn refine(
     exec: &Executor,
     features: &mut Features,
-    init: ArrayView2<i32>,
+    init: ArrayViewD<i32>,
     settings: Settings,
 ) -> Result<Fit> {
     let mut plan = Plan::new(exec, features, settings)?;
+    let init = if features.grid.is_volume { init } else { init.insert_axis(Axis(0)) };
+    let init = init.into_dimensionality::<ndarray::Ix3>().expect("the image's shape");
     let layers = pyramid(exec, features, 0)?;
     let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
         let mask = layers[0].features.mask_row(y).filter(|_| layers[0].features.zones.is_none());
-        for (x, (label, &given)) in row.iter_mut().zip(init.row(y)).enumerate() {
+        let (plane, within) = layers[0].features.grid.locate(y);
+        let given = init.index_axis(Axis(0), plane).index_axis_move(Axis(0), within);
+        for (x, (label, &given)) in row.iter_mut().zip(given).enumerate() {
             *label =
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }

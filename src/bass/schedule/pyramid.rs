@@ -1,29 +1,32 @@
-//! The image at halved resolutions, and the passage of labels between them.
+//! The image at ever lower resolutions, and the passage of labels between them.
 
 use std::borrow::Cow;
 
 use super::gaps::Gaps;
-use super::reduction::halve;
+use super::reduction::reduce;
 use crate::bass::moves::{Engine, Lineage, Partition};
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::{Lattice, NONE, fill_from_neighbours, make_valid};
+use crate::labels::{Lattice, NONE};
+use crate::space::{fill_from_neighbours, make_valid};
 use crate::{Result, memory};
 
 /// The label of a pixel that is to take a neighbour's.
 pub const MISSING: u32 = NONE - 1;
 
 pub struct Layer<'a> {
-    /// How often the image was halved.
+    /// How often the image was reduced.
     pub level: usize,
     /// With its gaps bridged, and its mask as it was.
     pub features: Cow<'a, Features>,
     /// The number of pixels with data.
     pub present: usize,
     pub gaps: Option<Gaps>,
+    /// Its pixels along each axis that make one of the next layer.
+    block: [usize; 3],
 }
 
-/// The image, then `depth` halvings of it. Its left-out pixels are overwritten.
+/// The image, then `depth` reductions of it. Its left-out pixels are overwritten.
 pub fn pyramid<'a>(
     exec: &Executor,
     image: &'a mut Features,
@@ -36,13 +39,15 @@ pub fn pyramid<'a>(
     };
     exec.stage("pyramid", || {
         let (present, gaps) = bridge(image)?;
-        let mut layers = vec![Layer { level: 0, features: Cow::Borrowed(image), present, gaps }];
+        let (block, features) = (image.grid.block(), Cow::Borrowed(&*image));
+        let mut layers = vec![Layer { level: 0, features, present, gaps, block }];
         for level in 0..depth {
-            let mut coarse = halve(exec, &layers[level].features, level + 1 == depth)?;
+            let mut coarse = reduce(exec, &layers[level].features, level + 1 == depth)?;
             coarse.mask =
                 layers[level].gaps.as_ref().map(|gaps| memory::copy(&gaps.blocks)).transpose()?;
             let (present, gaps) = bridge(&mut coarse)?;
-            layers.push(Layer { level: level + 1, features: Cow::Owned(coarse), present, gaps });
+            let (block, features) = (coarse.grid.block(), Cow::Owned(coarse));
+            layers.push(Layer { level: level + 1, features, present, gaps, block });
         }
         Ok(layers)
     })
@@ -52,8 +57,9 @@ impl Layer<'_> {
     /// Leaves out the pixels of row `y` whose block has no data.
     pub fn clear_gaps(&self, y: usize, row: &mut [u32]) {
         if let Some(Gaps { blocks, .. }) = &self.gaps {
-            let pairs =
-                row.chunks_mut(2).zip(&blocks[y / 2 * self.features.grid.width.div_ceil(2)..]);
+            let (grid, block) = (self.features.grid, self.block);
+            let blocks = &blocks[grid.block_of_row(block, y) * grid.width.div_ceil(block[0])..];
+            let pairs = row.chunks_mut(block[0]).zip(blocks);
             pairs.filter(|(_, present)| !**present).for_each(|(pair, _)| pair.fill(NONE));
         }
     }
@@ -84,33 +90,42 @@ impl Layer<'_> {
     /// Each label of the next coarser layer, spread over its block. Pixels of another zone than
     /// their block's take a neighbouring block's label, or else become new regions.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
+        let (grid, block) = (self.features.grid, self.block);
         if let Some(zones) = &self.features.zones {
-            let (width, count) = (self.features.grid.width, coarse.lineage.0.len() as u32);
-            return self.adopt(exec, &coarse.lineage, |y, row| {
-                let zones_of = |y: usize| &zones[y * width..][..width];
-                let (own, labels) = (zones_of(y), coarse.lattice.row(y / 2));
-                let blocks = [y / 2, y.div_ceil(2).min(coarse.lattice.height() - 1)];
-                let blocks = blocks.map(|y| (zones_of(2 * y), coarse.lattice.row(y)));
-                for (x, label) in row.iter_mut().enumerate() {
-                    *label = labels[x / 2];
-                    if own[x] != blocks[0].0[x / 2 * 2] {
-                        let next = x.div_ceil(2).min(labels.len() - 1);
-                        let beside = [(blocks[0], next), (blocks[1], x / 2), (blocks[1], next)];
-                        let offers =
-                            beside.into_iter().filter(|&((zones, _), at)| zones[2 * at] == own[x]);
-                        let mut offers = offers.map(|((_, labels), at)| labels[at]);
-                        *label = offers.find(|&label| label != NONE).unwrap_or(count + own[x]);
-                    }
-                }
-            });
+            return self
+                .adopt(exec, &coarse.lineage, |y, row| self.enlarge_row(&coarse, zones, y, row));
         }
         let lattice = exec.stage("pyramid", || {
-            Lattice::from_rows(exec, self.features.grid, |y, row| {
-                let ((pairs, odd), labels) = (row.as_chunks_mut::<2>(), coarse.lattice.row(y / 2));
+            Lattice::from_rows(exec, grid, |y, row| {
+                let labels = coarse.lattice.row(grid.block_of_row(block, y));
+                if block[0] == 1 {
+                    return row.copy_from_slice(labels);
+                }
+                let (pairs, odd) = row.as_chunks_mut::<2>();
                 pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
                 odd.fill(labels[labels.len() - 1]);
             })
         })?;
         Ok(Partition { lattice, ..coarse })
+    }
+
+    fn enlarge_row(&self, coarse: &Partition, zones: &[u32], y: usize, row: &mut [u32]) {
+        let (grid, block, shift) = (self.features.grid, self.block, self.block[0] - 1);
+        let zones_of = |y: usize| &zones[y * grid.width..][..grid.width];
+        // The pixel's own row of blocks, and those of the pixels after it.
+        let blocks = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(dz, dy)| {
+            let row = grid.block_of_row(block, grid.towards(y, dz, dy));
+            (zones_of(grid.rows_of_block(block, row)[0]), coarse.lattice.row(row))
+        });
+        for (x, (label, &zone)) in row.iter_mut().zip(zones_of(y)).enumerate() {
+            *label = blocks[0].1[x >> shift];
+            if zone != blocks[0].0[x >> shift << shift] {
+                let columns = [x, (x + 1).min(grid.width - 1)].map(|x| x >> shift);
+                let beside = blocks.iter().flat_map(|block| columns.map(|at| (block, at)));
+                let offers = beside.filter(|&((zones, _), at)| zones[at << shift] == zone);
+                let found = offers.map(|((_, labels), at)| labels[at]).find(|&label| label != NONE);
+                *label = found.unwrap_or(coarse.lineage.0.len() as u32 + zone);
+            }
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! An image at half the resolution.
+//! An image at the next lower resolution.
 
 use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad, UNIT};
@@ -7,116 +7,153 @@ use crate::{Result, memory};
 /// CIELAB units of texture for a range of lightness of 1.
 const TEXTURE_GAIN: f32 = 4.0;
 
-/// The means of the 2x2 blocks, without a mask. An odd last row or column counts twice. A block has its
-/// strongest edge, and the zone of its first pixel.
+/// The means of the grid's blocks, without a mask. An odd last plane, row or column counts twice. A
+/// block has its strongest edge, and the zone of its first pixel.
 ///
 /// `with_texture` adds a channel, where the last quad has room for it: the square root of each
 /// block's range of lightness, which tells apart surfaces that have the same mean colour.
-pub fn halve(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Features> {
+pub fn reduce(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Features> {
     let with_texture = with_texture && !fine.channels.is_multiple_of(4);
-    let channels = fine.channels + usize::from(with_texture);
-    let mut coarse = Features::zeroed(
-        Grid::plane(fine.grid.height.div_ceil(2), fine.grid.width.div_ceil(2)),
-        channels,
-    )?;
+    let (grid, block) = (fine.grid, fine.grid.block());
+    let mut coarse = Features::zeroed(grid.reduced(), fine.channels + usize::from(with_texture))?;
     (coarse.has_texture, coarse.noise) = (with_texture, fine.noise.clone());
-    let (quads, len, vectors) = (fine.quads(), coarse.grid.width * fine.quads(), exec.vectors());
-    exec.for_bands(&mut coarse.values, len, |first, band| {
+    let (quads, len, vectors) = (fine.quads(), coarse.grid.width * coarse.lanes, exec.vectors());
+    exec.for_bands(coarse.flat_mut(), len, |first, band| {
         vectors.run(
             #[inline(always)]
             || {
-                for (y, row) in (first..).zip(band.chunks_exact_mut(len)) {
-                    let rows = [fine.row(2 * y), fine.row((2 * y + 1).min(fine.grid.height - 1))];
-                    match (quads, with_texture.then_some(fine.channels % 4)) {
-                        (1, None) => halve_rows(rows, row, 1, None),
-                        (1, Some(3)) => halve_rows(rows, row, 1, Some(3)),
-                        (1, Some(1)) => halve_rows(rows, row, 1, Some(1)),
-                        (_, texture_lane) => halve_rows(rows, row, quads, texture_lane),
+                for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
+                    let rows = grid.rows_of_block(block, y).map(|y| fine.flat_row(y));
+                    if fine.is_narrow() {
+                        reduce_grey(rows, block[0], out, with_texture);
+                        continue;
+                    }
+                    let ([a, b, c, d], out) =
+                        (rows.map(|row| row.as_chunks().0), out.as_chunks_mut().0);
+                    // The usual cases get code of their own.
+                    match (block, quads, with_texture.then_some(fine.channels % 4)) {
+                        ([2, _, 1], 1, None) => reduce_rows([a, b], 2, out, 1, None),
+                        ([2, _, 1], 1, Some(3)) => reduce_rows([a, b], 2, out, 1, Some(3)),
+                        ([2, _, 1], 1, Some(1)) => reduce_rows([a, b], 2, out, 1, Some(1)),
+                        ([2, _, 1], _, lane) => reduce_rows([a, b], 2, out, quads, lane),
+                        (_, _, lane) => reduce_rows([a, b, c, d], block[0], out, quads, lane),
                     }
                 }
             },
         );
     })?;
-    let highest = |[a, b, c, d]: [u8; 4]| a.max(b).max(c.max(d));
-    coarse.edges = fine
-        .edges
-        .as_ref()
-        .map(|map| halve_map(exec, map, fine.grid.width, highest))
-        .transpose()?;
-    coarse.zones = fine
-        .zones
-        .as_ref()
-        .map(|map| halve_map(exec, map, fine.grid.width, |block| block[0]))
-        .transpose()?;
+    let highest = |row: &mut [u8], edges: &[u8]| {
+        let blocks = row.iter_mut().zip(edges.chunks(block[0]));
+        blocks.for_each(|(out, part)| *out = part[0].max(part[part.len() - 1]).max(*out));
+    };
+    let first = |row: &mut [u32], zones: &[u32]| {
+        row.iter_mut().zip(zones.iter().step_by(block[0])).for_each(|(out, &zone)| *out = zone);
+    };
+    coarse.edges =
+        fine.edges.as_ref().map(|map| reduce_map(exec, map, grid, 4, highest)).transpose()?;
+    coarse.zones =
+        fine.zones.as_ref().map(|map| reduce_map(exec, map, grid, 1, first)).transpose()?;
     Ok(coarse)
 }
 
-fn halve_map<T: bytemuck::Pod + Send + Sync>(
+/// `add(coarse row, fine row)` takes in the first `rows` of each row of blocks.
+fn reduce_map<T: bytemuck::Pod + Send + Sync>(
     exec: &Executor,
     map: &[T],
-    width: usize,
-    pick: impl Fn([T; 4]) -> T + Sync,
+    grid: Grid,
+    rows: usize,
+    add: impl Fn(&mut [T], &[T]) + Sync,
 ) -> Result<Vec<T>> {
-    let (height, len) = (map.len() / width, width.div_ceil(2));
-    let mut coarse = memory::zeroed(height.div_ceil(2) * len)?;
-    exec.for_bands(&mut coarse, len, |first, band| {
-        for (y, row) in (first..).zip(band.chunks_exact_mut(len)) {
-            let [upper, lower] =
-                [2 * y, (2 * y + 1).min(height - 1)].map(|y| map[y * width..][..width].chunks(2));
-            for (out, (upper, lower)) in row.iter_mut().zip(upper.zip(lower)) {
-                *out = pick([upper[0], upper[upper.len() - 1], lower[0], lower[lower.len() - 1]]);
-            }
+    let (block, reduced) = (grid.block(), grid.reduced());
+    let mut coarse = memory::zeroed(reduced.pixels())?;
+    exec.for_bands(&mut coarse, reduced.width, |first, band| {
+        for (y, row) in (first..).zip(band.chunks_exact_mut(reduced.width)) {
+            let rows = &grid.rows_of_block(block, y)[..rows.min(2 * block[2])];
+            rows.iter().for_each(|y| add(row, &map[y * grid.width..][..grid.width]));
         }
     })?;
     Ok(coarse)
 }
 
+/// A block is `across` columns of each of the `rows`.
 #[inline(always)]
-fn halve_rows(
-    [upper, lower]: [&[Quad]; 2],
+fn reduce_rows<const ROWS: usize>(
+    rows: [&[Quad]; ROWS],
+    across: usize,
     out: &mut [Quad],
     quads: usize,
     texture_lane: Option<usize>,
 ) {
-    let (whole, odd) = out.split_at_mut(upper.len() / (2 * quads) * quads);
-    let blocks = upper.chunks_exact(2 * quads).zip(lower.chunks_exact(2 * quads));
-    for (out, (upper, lower)) in whole.chunks_exact_mut(quads).zip(blocks) {
-        reduce(
-            [&upper[..quads], &upper[quads..], &lower[..quads], &lower[quads..]],
-            out,
-            texture_lane,
-        );
+    let (whole, odd) = out.split_at_mut(rows[0].len() / (across * quads) * quads);
+    let len = across * whole.len();
+    let mut blocks = rows.map(|row| row[..len].chunks_exact(across * quads));
+    for out in whole.chunks_exact_mut(quads) {
+        let block = blocks.each_mut().map(|row| row.next().unwrap_or_default());
+        let block = block.map(|part| [&part[..quads], &part[(across - 1) * quads..]]);
+        reduce_block(block.as_flattened(), out, texture_lane);
     }
     if !odd.is_empty() {
-        let (upper, lower) = (&upper[2 * whole.len()..], &lower[2 * whole.len()..]);
-        reduce([upper, upper, lower, lower], odd, texture_lane);
+        reduce_block(rows.map(|row| [&row[len..]; 2]).as_flattened(), odd, texture_lane);
     }
 }
 
 /// Works on whole quads, which the compiler vectorises better than their lanes.
 #[inline(always)]
-fn reduce([a, b, c, d]: [&[Quad]; 4], out: &mut [Quad], texture_lane: Option<usize>) {
+fn reduce_block(pixels: &[&[Quad]], out: &mut [Quad], texture_lane: Option<usize>) {
     const SIGNS: u64 = 0x8000_8000_8000_8000;
     const EVEN_LANES: u64 = 0x0000_FFFF_0000_FFFF;
     let unsigned = |quad: Quad| bytemuck::cast::<_, u64>(quad) ^ SIGNS;
     let texture = texture_lane.map(|lane| {
-        let [a, b, c, d] =
-            [a[0], b[0], c[0], d[0]].map(|quad| (unsigned(quad) >> shift_of(0) & 0xFFFF) as i32);
-        let range = a.max(b).max(c.max(d)) - a.min(b).min(c.min(d));
-        let texture = (range as f32 * UNIT).sqrt() * TEXTURE_GAIN;
-        // Adding 2^23 leaves the nearest integer in the mantissa, and vectorises as `as` does not.
-        u64::from((texture + 8_388_608.0).to_bits() & 0xFFFF) << shift_of(lane)
+        let values = pixels.iter().map(|it| (unsigned(it[0]) >> shift_of(0) & 0xFFFF) as i32);
+        let range = values.clone().fold(0, i32::max) - values.fold(0xFFFF, i32::min);
+        u64::from(texture(range) as u16) << shift_of(lane)
     });
-    let quads = out.len();
+    let (quads, count) = (out.len(), pixels.len() as u64);
     for (quad, out) in out.iter_mut().enumerate() {
-        let [a, b, c, d] = [a[quad], b[quad], c[quad], d[quad]].map(unsigned);
         let mean = |shift: u32| {
-            let lanes = |quad: u64| quad >> shift & EVEN_LANES;
-            ((lanes(a) + lanes(b) + lanes(c) + lanes(d) + 0x2_0000_0002) >> 2 & EVEN_LANES) << shift
+            let sum: u64 = pixels.iter().map(|it| unsigned(it[quad]) >> shift & EVEN_LANES).sum();
+            ((sum + count / 2 * 0x1_0000_0001) >> count.ilog2() & EVEN_LANES) << shift
         };
         let texture = texture.filter(|_| quad + 1 == quads).unwrap_or(0);
         *out = bytemuck::cast((mean(0) | mean(16)) ^ SIGNS | texture);
     }
+}
+
+/// For narrow rows. So is `out`, unless it is to have a texture.
+#[inline(always)]
+fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_texture: bool) {
+    const COLUMNS: usize = 128;
+    let lanes = if with_texture { 4 } else { 1 };
+    for (start, out) in (0..).step_by(COLUMNS).zip(out.chunks_mut(COLUMNS / across * lanes)) {
+        // The sum, the least and the greatest of each column.
+        let (mut columns, len) = ([[0; COLUMNS + 1]; 3], COLUMNS.min(a.len() - start));
+        let [a, b, c, d] = [a, b, c, d].map(|row| &row[start..start + len]);
+        for x in 0..len {
+            let [a, b, c, d] = [a[x], b[x], c[x], d[x]].map(i32::from);
+            columns[0][x] = a + b + c + d;
+            (columns[1][x], columns[2][x]) = (a.min(b).min(c.min(d)), a.max(b).max(c.max(d)));
+        }
+        columns.iter_mut().for_each(|column| column[len] = column[len - 1]);
+        let block = |across: usize, i: usize| {
+            let [sum, low, high] =
+                columns.each_ref().map(|it| [it[across * i], it[across * i + across - 1]]);
+            let range = high[0].max(high[1]) - low[0].min(low[1]);
+            [((sum[0] + sum[1] + 4) >> 3) as i16, texture(range), 0, 0]
+        };
+        match (with_texture, across) {
+            (true, 2) => {
+                (0..COLUMNS / 2).zip(out.as_chunks_mut().0).for_each(|(i, out)| *out = block(2, i))
+            }
+            (true, _) => (0..).zip(out.as_chunks_mut().0).for_each(|(i, out)| *out = block(1, i)),
+            (false, _) => (0..).zip(out).for_each(|(i, out)| *out = block(across, i)[0]),
+        }
+    }
+}
+
+#[inline(always)]
+fn texture(range: i32) -> i16 {
+    // Adding 2^23 leaves the nearest integer in the mantissa, and vectorises as `as` does not.
+    ((range as f32 * UNIT).sqrt() * TEXTURE_GAIN + 8_388_608.0).to_bits() as i16
 }
 
 const fn shift_of(lane: usize) -> usize {

@@ -11,7 +11,7 @@ use crate::bass::moves::{Engine, Goal, Partition, Round};
 use crate::bass::tuned::tuned;
 use crate::bass::{AreaLimits, Model};
 use crate::exec::Executor;
-use crate::image::Features;
+use crate::image::{Features, Grid};
 
 tuned! {
     /// So many cells to a superpixel start on a layer where it has `USUAL_AREA` pixels.
@@ -23,8 +23,11 @@ tuned! {
     LAST_PASS = 0.18;
     /// A cell has at least so many pixels of the full image, or it would not repay its cost.
     LEAST_CELL = 18.0;
+    /// The same two in a volume.
+    VOLUME_SURPLUS = 6.0;
+    VOLUME_LEAST_CELL = 40.0;
 }
-/// The image is halved while a superpixel keeps so many pixels...
+/// The image is reduced while a superpixel keeps so many pixels in its largest cross-section...
 const LAYER_AREA: usize = 40;
 /// ...and once even if it keeps only so many.
 const FIRST_LAYER_AREA: usize = 10;
@@ -58,6 +61,7 @@ const REFINING_SHARE: f64 = 0.4;
 pub struct Plan<'a> {
     exec: &'a Executor,
     settings: Settings,
+    grid: Grid,
     pixels: usize,
     /// The count asked for, or the number of pixels if that is less. An adaptive fit replaces it by
     /// the count that it finds on the coarsest layer.
@@ -80,12 +84,12 @@ impl<'a> Plan<'a> {
         let model = exec
             .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
         let model = Model { limits: settings.limits, ..model };
-        Ok(Self { exec, settings, pixels, target, model, history: Vec::new() })
+        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
     }
 
-    /// How often to halve the image.
+    /// How often to reduce the image.
     pub fn depth(&self) -> usize {
-        let area = self.model.area as usize;
+        let area = self.grid.face(self.model.area) as usize;
         (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * FIRST_LAYER_AREA)) as usize
     }
 
@@ -113,10 +117,15 @@ impl<'a> Plan<'a> {
     /// From small cells to the target count.
     pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
         let (area, full_area) = (self.area(layer), self.model.area);
+        let (usual, least_cell) = match self.grid.is_volume {
+            true => (VOLUME_SURPLUS, VOLUME_LEAST_CELL),
+            false => (SURPLUS, LEAST_CELL),
+        };
+        let face = layer.features.grid.face(area);
         let affordable =
-            (full_area / LEAST_CELL.get()).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
+            (full_area / least_cell.get()).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
         let surplus =
-            (SURPLUS.get() * pow((area / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
+            (usual.get() * pow((face / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
         let surplus = match layer.features.channels > MANY_CHANNELS {
             true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
             false => surplus,

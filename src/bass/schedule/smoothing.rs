@@ -4,7 +4,7 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Patches, Quad, UNIT, Variation};
+use crate::image::{Features, Patches, UNIT, Variation};
 use crate::{Result, memory};
 
 tuned! {
@@ -33,12 +33,13 @@ const WEIGHT_BITS: u32 = 12;
 
 /// `area` is the mean area of a superpixel.
 pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Result<()> {
-    if area < LEAST_AREA {
+    let (grid, face) = (features.grid, features.grid.face(area));
+    if face < LEAST_AREA {
         return Ok(());
     }
     let patches = Patches::new(features, area);
     let [near, far] =
-        [1.0, (area.sqrt() / 2.0).max(LEAST_DISTANCE)].map(|at| patches.variation(at));
+        [1.0, (face.sqrt() / 2.0).max(LEAST_DISTANCE)].map(|at| patches.variation(at));
     // The strong channels have most of the say.
     let weighted = |by: &[Variation]| {
         by.iter().zip(&far).map(|(a, b)| a.nearby * b.nearby * b.nearby).sum::<f64>()
@@ -54,52 +55,57 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
     if let Some(mask) = &features.mask {
         let left_out = features
             .values
-            .chunks_mut(features.channels.div_ceil(4))
+            .as_flattened_mut()
+            .chunks_mut(features.lanes)
             .zip(mask)
             .filter(|(_, has)| !**has);
-        left_out
-            .for_each(|(pixel, _)| pixel.as_flattened_mut()[..features.channels].fill(i16::MIN));
+        left_out.for_each(|(pixel, _)| pixel[..features.channels].fill(i16::MIN));
     }
     features.noise = near.iter().map(|found| found.nearby * amount.min(MOST_NOISE_SHARE)).collect();
-    let mut other = memory::zeroed(features.values.len())?;
+    let mut other: Vec<[i16; 4]> = memory::zeroed(features.values.len())?;
     let levels = [(1, NEAR_WEIGHT.get(), 2.0 * amount), (2, FAR_WEIGHT.get(), 2.0 * amount - 1.0)];
     for (reach, fullest, amount) in levels.into_iter().filter(|level| level.2 > 0.0) {
-        let weight = (fullest * amount.min(1.0) * f64::from(1 << WEIGHT_BITS)) as i32;
-        for [dx, dy] in [[reach, 0], [0, reach]] {
-            let filter = Filter { features, shift: [dx, dy], weight, edge: edge.min(MOST_EDGE) };
-            filter.apply(exec, &mut other)?;
+        for axis in 0..grid.axes() {
+            // The same spread in space is fewer pixels along a coarse axis.
+            let share = amount.min(1.0) / (grid.spacing[axis] * grid.spacing[axis]);
+            let weight = (fullest * share * f64::from(1 << WEIGHT_BITS)) as i32;
+            let shift = std::array::from_fn(|other| if other == axis { reach } else { 0 });
+            let filter = Filter { features, shift, weight, edge: edge.min(MOST_EDGE) };
+            filter.apply(exec, &mut other.as_flattened_mut()[..grid.pixels() * features.lanes])?;
             std::mem::swap(&mut features.values, &mut other);
         }
     }
     Ok(())
 }
 
-/// Moves each value towards the two that lie `shift` before and after it: so many columns and rows.
+/// Moves each value towards the two that lie `shift` before and after it.
 #[derive(Clone, Copy)]
 struct Filter<'a> {
     features: &'a Features,
-    shift: [usize; 2],
+    shift: [isize; 3],
     weight: i32,
     edge: i32,
 }
 
 impl Filter<'_> {
-    fn apply(&self, exec: &Executor, out: &mut [Quad]) -> Result<()> {
-        let (Self { features, shift: [across, down], .. }, vectors) = (*self, exec.vectors());
-        let (quads, len) = (features.quads(), features.quads() * features.grid.width);
-        let skipped = len.min(across * quads);
+    fn apply(&self, exec: &Executor, out: &mut [i16]) -> Result<()> {
+        let (Self { features, shift: [across, down, deep], .. }, vectors) = (*self, exec.vectors());
+        let (lanes, len) = (features.lanes, features.lanes * features.grid.width);
+        let skipped = len.min(across as usize * lanes);
         exec.for_bands(out, len, |first, band| {
             for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
-                let rows = [y.saturating_sub(down), y, (y + down).min(features.grid.height - 1)];
-                let [before, own, after] = rows.map(|y| features.row(y));
+                let rows =
+                    [-1, 0, 1].map(|sign| features.grid.towards(y, sign * deep, sign * down));
+                let [before, own, after] = rows.map(|y| features.flat_row(y));
                 out.copy_from_slice(own);
                 for (start, neighbours) in [(skipped, before), (0, &after[skipped..])] {
                     let (out, own) = (&mut out[start..], &own[start..]);
                     vectors.run(
                         #[inline(always)]
-                        || match quads {
+                        || match lanes {
                             1 => self.pull(out, own, neighbours, 1),
-                            _ => self.pull(out, own, neighbours, quads),
+                            4 => self.pull(out, own, neighbours, 4),
+                            _ => self.pull(out, own, neighbours, lanes),
                         },
                     );
                 }
@@ -108,22 +114,14 @@ impl Filter<'_> {
     }
 
     #[inline(always)]
-    fn pull(&self, out: &mut [Quad], own: &[Quad], neighbours: &[Quad], quads: usize) {
-        let pixels = out.chunks_exact_mut(quads).zip(own.chunks_exact(quads));
-        for ((out, own), neighbour) in pixels.zip(neighbours.chunks_exact(quads)) {
-            let step = |quad: usize, lane: usize| {
-                i32::from(neighbour[quad][lane]) - i32::from(own[quad][lane])
-            };
-            let mut steepest = 0;
-            for quad in 0..quads {
-                (0..4).for_each(|lane| steepest = step(quad, lane).abs().max(steepest));
-            }
+    fn pull(&self, out: &mut [i16], own: &[i16], neighbours: &[i16], lanes: usize) {
+        let pixels = out.chunks_exact_mut(lanes).zip(own.chunks_exact(lanes));
+        for ((out, own), neighbour) in pixels.zip(neighbours.chunks_exact(lanes)) {
+            let step = |lane: usize| i32::from(neighbour[lane]) - i32::from(own[lane]);
+            let steepest = (0..lanes).fold(0, |steepest, lane| step(lane).abs().max(steepest));
             let weight = if steepest <= self.edge { self.weight } else { 0 };
-            for (quad, out) in out.iter_mut().enumerate() {
-                for (lane, out) in out.iter_mut().enumerate() {
-                    *out += ((step(quad, lane) * weight + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS)
-                        as i16;
-                }
+            for (lane, out) in out.iter_mut().enumerate() {
+                *out += ((step(lane) * weight + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS) as i16;
             }
         }
     }

@@ -8,6 +8,8 @@ use fearless_simd::{dispatch, prelude::*};
 
 use crate::exec::Executor;
 use crate::labels::{Lattice, NONE};
+use crate::space::{Adjacency, Touch};
+use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
 /// The labels around a corner of four pixels, clockwise.
@@ -28,25 +30,76 @@ impl Junction {
     }
 }
 
-/// Where a stretch of border begins. Its two ends see its labels in opposite order, and it begins
-/// where they rise.
-#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
-pub struct Start {
-    pub pair: [u32; 2],
-    /// Whether a left-out pixel lies there. If one does at each of a pair's starts, it may merge
-    /// however many they are: what lies between two of its stretches then holds such a pixel.
-    pub at_gap: bool,
+/// The junctions of a label map, one list a band.
+pub struct Junctions {
+    bands: Vec<Vec<Junction>>,
+    is_relaxed: bool,
+    /// Each region with each of its neighbours, in order. Made only when needed.
+    neighbours: Option<Vec<(u32, u32)>>,
 }
 
-/// Renames the labels, drops the junctions that are no more, and returns the start of every
-/// stretch. The last entry of `renamed` is for `NONE`.
-///
-/// If `pieces` gives each region's piece, those of other pieces count as left out.
-pub fn relabel_junctions(
+impl Adjacency for Junctions {
+    fn find(exec: &Executor, lattice: &Lattice, _: usize) -> Result<Self> {
+        Ok(Self { bands: find_junctions(exec, lattice)?, is_relaxed: false, neighbours: None })
+    }
+
+    fn map_touches<R: Send>(
+        &mut self,
+        exec: &Executor,
+        renamed: &[u32],
+        pieces: &[u32],
+        task: impl Fn(Vec<Touch>) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.neighbours = None;
+        exec.try_map(&mut self.bands, |band| task(relabel_junctions(band, renamed, pieces)?))
+    }
+
+    /// The number of stretches says it all.
+    #[inline(always)]
+    fn may_join(&mut self, _: [u32; 2]) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// A safe pair stays so if the speck touches no other part of the union.
+    fn may_absorb(&mut self, speck: u32, host: u32, sets: &mut UnionFind) -> Result<bool> {
+        if self.neighbours.is_none() {
+            let junctions = self.bands.iter().flatten();
+            let mut all = memory::with_capacity(4 * junctions.clone().count())?;
+            let sides = junctions.flat_map(|junction| junction.sides());
+            all.extend(sides.filter(|&(a, b)| a != b && a.max(b) != NONE));
+            all.sort_unstable();
+            self.neighbours = Some(all);
+        }
+        let (all, union) = (self.neighbours.as_deref().unwrap_or_default(), sets.find(host));
+        let own = &all[all.partition_point(|&(from, _)| from < speck)..];
+        let mut own = own.iter().take_while(|&&(from, _)| from == speck);
+        Ok(own.all(|&(_, to)| to == host || sets.find(to) != union))
+    }
+
+    /// Makes up a junction for each of the pairs, even where its border is a closed loop, which
+    /// only a mask can cause.
+    ///
+    /// A region that touches no left-out pixel and no edge always has a neighbour along one
+    /// stretch. So once no such pair is left, whatever a merge encloses holds a left-out pixel, and
+    /// all of these pairs are safe.
+    fn relax(&mut self, pairs: impl ExactSizeIterator<Item = [u32; 2]>) -> Result<bool> {
+        if std::mem::replace(&mut self.is_relaxed, true) {
+            return Ok(false);
+        }
+        let mut junctions = memory::collect(pairs.map(|[a, b]| Junction([a, b, a, NONE])))?;
+        junctions.sort_unstable_by_key(|junction| junction.0);
+        self.bands = vec![junctions];
+        Ok(true)
+    }
+}
+
+/// Renames the labels, drops the junctions that are no more, and lists every stretch. The two ends
+/// of a stretch see its labels in opposite order, and it starts where they rise.
+fn relabel_junctions(
     junctions: &mut Vec<Junction>,
     renamed: &[u32],
     pieces: &[u32],
-) -> Result<Vec<Start>> {
+) -> Result<Vec<Touch>> {
     let (all, last, mut kept) = (&mut junctions[..], renamed.len() - 1, 0);
     for index in 0..all.len() {
         let junction = Junction(all[index].0.map(|label| renamed[last.min(label as usize)]));
@@ -64,14 +117,14 @@ pub fn relabel_junctions(
             at_gap |= around != [around[0]; 4];
         }
         for (a, b) in junction.sides() {
-            starts[count] = Start { pair: [a, b], at_gap };
+            starts[count] = Touch { pair: [a, b], at_gap };
             // Read as signed, NONE is below every label, so this says a < b < NONE.
             count += usize::from(i64::from(a) < i64::from(b as i32));
         }
     }
     starts.truncate(count);
     if !pieces.is_empty() {
-        starts.retain(|&Start { pair: [a, b], .. }| pieces[a as usize] == pieces[b as usize]);
+        starts.retain(|&Touch { pair: [a, b], .. }| pieces[a as usize] == pieces[b as usize]);
     }
     Ok(starts)
 }
@@ -131,25 +184,13 @@ fn columns_vector<S: Simd>(simd: S, above: &[u32], below: &[u32], columns: &mut 
     count + columns_scalar(above, below, x, &mut columns[count..])
 }
 
-/// A made-up junction for each of the pairs of regions that share a side, even where their border
-/// is a closed loop, which only a mask can cause.
-///
-/// A region that touches no left-out pixel and no edge always has a neighbour along one stretch.
-/// So once no such pair is left, whatever a merge encloses holds a left-out pixel, and all of
-/// these pairs are safe.
-pub fn safe_anyway(pairs: impl ExactSizeIterator<Item = [u32; 2]>) -> Result<Vec<Vec<Junction>>> {
-    let mut junctions = memory::collect(pairs.map(|[a, b]| Junction([a, b, a, NONE])))?;
-    junctions.sort_unstable_by_key(|junction| junction.0);
-    Ok(vec![junctions])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::exec::Vectors;
     use crate::testing::{Dice, is_valid_region};
 
-    fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Start> {
+    fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Touch> {
         let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
         bands.iter_mut().flat_map(|band| relabel_junctions(band, &same, &[]).unwrap()).collect()
     }
@@ -214,6 +255,6 @@ mod tests {
         }
         assert!(along_several_stretches > 10);
         let at_the_edge = starts(vec![vec![Junction([0, 1, NONE, NONE])]], 2);
-        assert_eq!(at_the_edge, [Start { pair: [0, 1], at_gap: true }]);
+        assert_eq!(at_the_edge, [Touch { pair: [0, 1], at_gap: true }]);
     }
 }

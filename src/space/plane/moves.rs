@@ -8,15 +8,14 @@ use fearless_simd::prelude::*;
 use super::simple::{RING, is_simple};
 use crate::exec::prefetch;
 use crate::labels::NONE;
+use crate::space::{AXIAL_AGREEMENT, lane_columns, thirds};
 
 /// The most columns that are looked at in one go, so that the lists stay in the nearest cache.
 pub const SPAN: usize = 1024;
 /// A pixel has at most three other labels beside it; the rest is room for a vector's spill.
 const CAPACITY: usize = 3 * SPAN / 2 + 64;
 
-/// What a side neighbour with the same label adds to a pixel's agreement.
-pub const AXIAL_AGREEMENT: u32 = 10;
-/// The same for a corner neighbour: less by about the square root of 2.
+/// The agreement of a corner neighbour: less than a side neighbour's by the square root of 2.
 const DIAGONAL_AGREEMENT: u32 = 7;
 
 // A move is packed into a word. From the lowest bit: the ring of the label left, the ring of the
@@ -34,7 +33,7 @@ const fn vote_to_move(position: usize) -> u32 {
     1 << (8 + position) | agreement(position) << AGREEMENT_SHIFT
 }
 
-pub const fn agreement(position: usize) -> u32 {
+const fn agreement(position: usize) -> u32 {
     if position.is_multiple_of(2) { AXIAL_AGREEMENT } else { DIAGONAL_AGREEMENT }
 }
 
@@ -170,7 +169,7 @@ impl Moves {
         let rows = [&rows[0][..width], rows[1], &rows[2][..width]];
         // The last window slides back to end inside the row, and its lanes seen before are idle.
         let last = columns.start + (width - window - columns.start) / 2 * 2;
-        let offsets = S::u32s::from_fn(simd, |lane| (lane + lane % 2 * (lanes - 1)) as u32);
+        let offsets = lane_columns(simd);
         let none = S::u32s::splat(simd, NONE);
         let mut len = 0;
         for wanted in columns.clone().step_by(2 * lanes) {
@@ -241,22 +240,6 @@ fn unpack(first_column: usize, word: u32, to: u32) -> Move {
         agreement,
         rings: [word as u8, (word >> 8) as u8],
     }
-}
-
-/// The left neighbours, the labels and the right neighbours of every second pixel.
-///
-/// Even lanes come from the window's first half and odd lanes from its second, which needs no shuffle.
-#[inline(always)]
-fn thirds<S: Simd>(simd: S, window: &[u32]) -> [S::u32s; 3] {
-    let lanes = S::u32s::LEN;
-    let is_even = S::u32s::from_fn(simd, |lane| lane as u32 % 2).simd_eq(0);
-    let mut thirds = [S::u32s::splat(simd, 0); 3];
-    for (shift, third) in thirds.iter_mut().enumerate() {
-        let first = S::u32s::from_slice(simd, &window[shift..][..lanes]);
-        *third =
-            is_even.select(first, S::u32s::from_slice(simd, &window[shift + lanes - 1..][..lanes]));
-    }
-    thirds
 }
 
 #[inline(always)]

@@ -1,29 +1,20 @@
-//! Label updates: each pixel takes the cheapest of the labels that topology allows it.
-//!
-//! With Gumbel noise on the costs, the cheapest label is a draw from the pixel's conditional, so
-//! the same sweep serves for Gibbs sampling.
+//! The moves of one row of an image. Only those that topology allows are priced.
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x4, f32x8, i16x8, prelude::*, u64x2};
+use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 
-use super::costs::Costs;
-use super::sampling::Noise;
+use super::{Offer, Sweep, is_better, widen};
 use crate::Result;
 use crate::bass::batch::{Record, total, totals};
-use crate::bass::model::Potts;
 use crate::exec::{Executor, prefetch};
-use crate::image::{Features, Quad};
+use crate::image::Quad;
 use crate::labels::Lattice;
+use crate::space::AXIAL_AGREEMENT;
 use crate::space::plane::{self, Move, Moves, Rows, SPAN};
 use crate::stats::Tally;
 
-pub struct Sweep<'a> {
-    pub features: &'a Features,
-    pub costs: &'a Costs,
-    pub potts: &'a Potts,
-    pub noise: Option<Noise>,
-}
+pub struct Kernel<'a>(pub &'a Sweep<'a>);
 
 /// A worker's lists for one span of one row, with an entry for each of its moves.
 #[derive(bytemuck::Zeroable)]
@@ -42,8 +33,7 @@ struct Lists {
     moves: Moves,
 }
 
-impl Sweep<'_> {
-    /// Visits every pixel once. Returns how many moved, and leaves the change in `tallies`.
+impl Kernel<'_> {
     pub fn run(
         &self,
         exec: &Executor,
@@ -51,8 +41,7 @@ impl Sweep<'_> {
         tallies: &mut [Tally],
     ) -> Result<usize> {
         let (vectors, width, quads) =
-            (exec.vectors(), self.features.grid.width, self.features.quads());
-        tallies.iter_mut().try_for_each(|tally| tally.reset(self.costs.count(), quads))?;
+            (exec.vectors(), self.0.features.grid.width, self.0.features.quads());
         let mut lists: Vec<Lists> = crate::memory::zeroed(tallies.len())?;
         let mut workers: Vec<_> = tallies.iter_mut().zip(&mut lists).collect();
         plane::sweep(exec, lattice, &mut workers, |(tally, lists), y, above, row, below| {
@@ -65,7 +54,7 @@ impl Sweep<'_> {
                     }
                     None => self.weigh_scalar(lists, y, rows, columns),
                 };
-                let zones = self.features.zones.as_deref();
+                let zones = self.0.features.zones.as_deref();
                 let winners = zones.map_or(winners, |zones| self.confine(zones, lists, winners, y));
                 moved += vectors.run(
                     #[inline(always)]
@@ -79,20 +68,34 @@ impl Sweep<'_> {
         })
     }
 
+    pub fn offer(&self, lattice: &Lattice, x: usize, y: usize, to: u32) -> Option<Offer> {
+        let rows = [0, 1, 2].map(|dy| lattice.framed_row(y + dy));
+        let found = Move::to(rows, x, to)?;
+        let saving = total(self.savings(found, y, rows[1][x + 1]));
+        Some(Offer { saving, agreement: found.agreement as f32 / AXIAL_AGREEMENT as f32 })
+    }
+
+    fn savings(&self, found: Move, y: usize, from: u32) -> Record {
+        let pixel = self.0.features.pixel(y * self.0.features.grid.width + found.x);
+        let mut savings = self.0.costs.savings([from, found.to], [found.x, y, 0], pixel);
+        self.adjust(&mut savings, found, y, from);
+        savings
+    }
+
     /// Adds the terms that only some sweeps have.
     #[inline(always)]
     fn adjust(&self, savings: &mut Record, found: Move, y: usize, from: u32) {
-        if let Some(noise) = self.noise {
+        if let Some(noise) = self.0.noise {
             savings[0] += noise.gumbel(found.x, y, found.to) - noise.gumbel(found.x, y, from);
         }
-        if self.potts.has_bonds() {
-            self.potts.add_bonds(savings, found, y);
+        if self.0.potts.corrects_moves() {
+            self.0.potts.correct(savings, found, y);
         }
     }
 
     /// Drops the winners that would cross into another zone, and returns how many are left.
     fn confine(&self, zones: &[u32], lists: &mut Lists, winners: usize, y: usize) -> usize {
-        let (width, mut kept) = (self.features.grid.width, 0);
+        let (width, mut kept) = (self.0.features.grid.width, 0);
         for winner in 0..winners {
             let found = lists.moves.get(lists.winners[winner] as usize);
             let (at, (dx, dy)) = (y * width + found.x, found.side());
@@ -111,13 +114,11 @@ impl Sweep<'_> {
         columns: Range<usize>,
     ) -> usize {
         lists.moves.find_scalar(rows, columns);
-        let (row, quads, mut winners) = (rows[1], self.features.quads(), 0);
+        let mut winners = 0;
         for (index, found) in lists.moves.iter().enumerate() {
-            let (pixel, from) =
-                (&self.features.row(y)[found.x * quads..][..quads], row[found.x + 1]);
-            let mut savings = self.costs.savings([from, found.to], found.x, y, pixel);
-            self.adjust(&mut savings, found, y, from);
-            lists.gains[index] = total(savings) + self.potts.step() * found.agreement as f32;
+            let from = rows[1][found.x + 1];
+            let savings = self.savings(found, y, from);
+            lists.gains[index] = total(savings) + self.0.potts.step() * found.agreement as f32;
             (lists.from[index], lists.winners[winners]) = (from, index as u32);
             winners += usize::from(lists.gains[index] > 0.0);
         }
@@ -133,7 +134,7 @@ impl Sweep<'_> {
         rows: Rows,
         columns: Range<usize>,
     ) -> usize {
-        let (pixels, quads) = (self.features.row(y), self.features.quads());
+        let (pixels, quads) = (self.0.features.row(y), self.0.features.quads());
         lists.moves.find_vector(
             simd,
             rows,
@@ -159,7 +160,8 @@ impl Sweep<'_> {
         quads: usize,
     ) -> usize {
         let Lists { records, gains, from, winners, moves, pixels: picked, positions, .. } = lists;
-        let (pixels, terms, lanes) = (self.features.row(y), &self.costs.terms[..], S::f32s::LEN);
+        let (pixels, terms, lanes) =
+            (self.0.features.row(y), &self.0.costs.terms[..], S::f32s::LEN);
         let labels = &row[1..][..pixels.len() / quads];
         for ((found, pixel), from) in moves.iter().zip(picked.iter_mut()).zip(from.iter_mut()) {
             (*from, *pixel) = (labels[found.x], pixels[found.x * quads]);
@@ -188,7 +190,7 @@ impl Sweep<'_> {
             }
             *record = (costs[0] - costs[1]).to_array();
         }
-        if self.noise.is_some() || self.potts.has_bonds() {
+        if self.0.noise.is_some() || self.0.potts.corrects_moves() {
             for ((found, savings), &from) in moves.iter().zip(records.iter_mut()).zip(from.iter()) {
                 self.adjust(savings, found, y, from);
             }
@@ -201,7 +203,7 @@ impl Sweep<'_> {
         let offsets = S::u32s::from_fn(simd, |lane| lane as u32);
         for first in (0..moves.len()).step_by(lanes) {
             let gain = S::f32s::from_slice(simd, &gains[first..first + lanes])
-                + moves.vectors(simd, first).1 * self.potts.step();
+                + moves.vectors(simd, first).1 * self.0.potts.step();
             gain.store_slice(&mut gains[first..first + lanes]);
             let indices = offsets + first as u32;
             let wins = gain.simd_gt(0.0) & indices.simd_lt(moves.len() as u32);
@@ -211,7 +213,7 @@ impl Sweep<'_> {
         count
     }
 
-    /// Makes each pixel's best move. Of two equally good ones, that to the lower label is made.
+    /// Makes each pixel's best move.
     #[inline(always)]
     fn apply(
         &self,
@@ -223,30 +225,18 @@ impl Sweep<'_> {
         quads: usize,
     ) -> Result<usize> {
         let Lists { gains, from, winners: indices, best, moves, .. } = lists;
-        let (pixels, mut moved) = (self.features.row(y), 0);
+        let (pixels, mut moved) = (self.0.features.row(y), 0);
         for &index in &indices[..winners] {
             let (found, gain) = (moves.get(index as usize), gains[index as usize]);
             let (label, best) = (&mut row[found.x + 1], &mut best[found.x % SPAN]);
-            let is_first = *label == from[index as usize];
-            if is_first || (gain, *label) > (*best, found.to) {
-                moved += usize::from(is_first);
+            if is_better((gain, found.to), from[index as usize], (*best, *label)) {
+                moved += usize::from(*label == from[index as usize]);
                 *best = gain;
                 let from = std::mem::replace(label, found.to);
-                tally.move_pixel(
-                    found.x,
-                    y,
-                    &pixels[found.x * quads..][..quads],
-                    from,
-                    found.to,
-                )?;
+                let pixel = pixels[found.x * quads..][..quads].iter().copied();
+                tally.move_pixel((found.x, y, None), pixel, from, found.to)?;
             }
         }
         Ok(moved)
     }
-}
-
-#[inline(always)]
-fn widen<S: Simd>(simd: S, quad: &Quad) -> f32x4<S> {
-    let (channels, _) = u64x2::splat(simd, bytemuck::cast(*quad)).bitcast::<i16x8<S>>().widen();
-    f32x4::float_from(channels)
 }

@@ -34,9 +34,60 @@ impl<'a> Rule<'a> {
         let edge_cost = (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32;
         Self { features, weights, lot: LOT.get() as f32, edge_cost }
     }
+
+    /// The costs of the links from the pixels of row `y` to the next along an `axis`, given the
+    /// groups and the channels at both ends.
+    #[inline(always)]
+    pub fn price(
+        &self,
+        costs: &mut [f32],
+        y: usize,
+        axis: usize,
+        [own, others]: [&[u32]; 2],
+        pixels: [&[Quad]; 2],
+        quads: usize,
+    ) {
+        let Features { grid, edges, zones, .. } = self.features;
+        draw_lots(costs, self.lot, (grid.axes() * y + axis) as u32);
+        for (quad, &weights) in self.weights[..quads].iter().enumerate() {
+            add_squares(
+                costs,
+                pixels.map(|row| row.get(quad..).unwrap_or_default()),
+                weights,
+                quads,
+            );
+        }
+        for (cost, (&own, &other)) in costs.iter_mut().zip(own.iter().zip(others)) {
+            let is_closed = (own == other) | (own.max(other) == NONE);
+            *cost = f32::from_bits(
+                cost.to_bits().max(NEVER.to_bits() & u32::from(is_closed).wrapping_neg()),
+            );
+        }
+        let first = y * grid.width;
+        let other = grid.pixels().min(first + [1, grid.width, grid.width * grid.height][axis]);
+        if let Some(edges) = edges {
+            for (cost, (&a, &b)) in costs.iter_mut().zip(edges[first..].iter().zip(&edges[other..]))
+            {
+                *cost += self.edge_cost * (f32::from(a) + f32::from(b));
+            }
+        }
+        if let Some(zones) = zones {
+            for (cost, (a, b)) in costs.iter_mut().zip(zones[first..].iter().zip(&zones[other..])) {
+                *cost = if a == b { *cost } else { NEVER };
+            }
+        }
+    }
+
+    /// Multiplies each cost by the area of the two groups together, and the link's `length`.
+    #[inline(always)]
+    pub fn weigh(&self, costs: &mut [f32], [own, others]: [&[u32]; 2], length: f32) {
+        for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
+            *cost = at_most(*cost * (a + b).max(1) as i32 as f32 * length, NEVER);
+        }
+    }
 }
 
-/// The costs of the links of one row's pixels.
+/// The costs of the links of one row's pixels in an image.
 pub struct Links {
     /// To the left of each pixel, and to the right of the last.
     pub across: Vec<f32>,
@@ -62,53 +113,26 @@ impl Links {
     ) {
         std::mem::swap(&mut self.up, &mut self.down);
         let width = self.down.len() - 1;
-        let across = (&mut self.across[1..width], &own[1..], &pixels[0][quads..]);
-        for (step, (costs, others, theirs)) in
-            [(1, across), (width, (&mut self.down[..width], below, pixels[1]))]
-        {
-            draw_lots(costs, rule.lot, (2 * y + usize::from(step == width)) as u32);
-            for (quad, &weights) in rule.weights[..quads].iter().enumerate() {
-                add_squares(
-                    costs,
-                    [&pixels[0][quad..], theirs.get(quad..).unwrap_or_default()],
-                    weights,
-                    quads,
-                );
-            }
-            for (cost, (&own, &other)) in costs.iter_mut().zip(own.iter().zip(others)) {
-                let is_closed = (own == other) | (own.max(other) == NONE);
-                *cost = f32::from_bits(
-                    cost.to_bits().max(NEVER.to_bits() & u32::from(is_closed).wrapping_neg()),
-                );
-            }
-            let (first, other) = (y * width, y * width + step);
-            if let Some(edges) = &rule.features.edges {
-                for (cost, (&a, &b)) in costs
-                    .iter_mut()
-                    .zip(edges[first..].iter().zip(&edges[other.min(edges.len())..]))
-                {
-                    *cost += rule.edge_cost * (f32::from(a) + f32::from(b));
-                }
-            }
-            if let Some(zones) = &rule.features.zones {
-                for (cost, (a, b)) in costs
-                    .iter_mut()
-                    .zip(zones[first..].iter().zip(&zones[other.min(zones.len())..]))
-                {
-                    *cost = if a == b { *cost } else { NEVER };
-                }
-            }
-        }
+        let (right, next) = (&own[1..], &pixels[0][quads..]);
+        rule.price(&mut self.across[1..width], y, 0, [own, right], [pixels[0], next], quads);
+        rule.price(&mut self.down[..width], y, 1, [own, below], pixels, quads);
     }
+}
 
-    #[inline(always)]
-    pub fn weigh_by_area(&mut self, [own, below]: [&[u32]; 2]) {
-        for (costs, others) in [(&mut self.across[1..], &own[1..]), (&mut self.down[..], below)] {
-            for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
-                *cost = at_most(*cost * (a + b).max(1) as i32 as f32, NEVER);
-            }
+/// The mean of each group, from its `sums` and its area.
+#[inline(always)]
+pub fn means(sums: &[[i32; 4]], areas: &[u32], quads: usize) -> Result<Vec<Quad>> {
+    let mut means: Vec<Quad> = memory::zeroed(sums.len())?;
+    for ((means, sums), &area) in
+        means.chunks_exact_mut(quads).zip(sums.chunks_exact(quads)).zip(areas)
+    {
+        let share = 1.0 / area.max(1) as f32;
+        for (mean, sums) in means.iter_mut().zip(sums) {
+            // Adding 1.5 * 2^23 leaves the nearest integer in the mantissa.
+            *mean = sums.map(|sum| (sum as f32 * share + 12_582_912.0).to_bits() as i16);
         }
     }
+    Ok(means)
 }
 
 /// Sets each cost to a number from `scale` to twice that, which depends on its place and `salt`.

@@ -1,44 +1,37 @@
-//! The small cells from which a fit merges down.
-//!
-//! Each pixel joins its most similar neighbour, and then each small group does the same, as in
-//! Borůvka's algorithm. So the cells follow the edges from the start. Strips of rows are grouped
-//! each by itself, and do not depend on the threads.
+//! The cells of an image, which grow within strips of rows.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::links::{Links, NEVER, Rule};
-use super::pyramid::Layer;
-use crate::bass::Model;
+use super::links::{Links, NEVER, Rule, means};
+use super::{Growth, firsts, number, unite};
 use crate::bass::math::at_most;
-use crate::bass::moves::{Lineage, Partition};
+use crate::bass::schedule::Layer;
 use crate::exec::Executor;
-use crate::image::{Grid, Quad};
+use crate::image::Quad;
 use crate::labels::{Lattice, NONE};
-use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
 const STRIP_ROWS: usize = 48;
-/// A pass makes the groups about so many times as large, if all take part.
-const GROWTH: f64 = 3.7;
-/// Only groups below this share of the wanted area take part.
-const SMALL: f64 = 0.6;
 
-/// Cells with a mean of about `area` pixels.
-pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result<Partition> {
+/// The cells, and their number.
+pub fn cells(
+    exec: &Executor,
+    layer: &Layer,
+    rule: &Rule,
+    growth: Growth,
+) -> Result<(Lattice, usize)> {
     let (height, width) = (layer.features.grid.height, layer.features.grid.width);
-    let rows = height.div_ceil(height.div_ceil(STRIP_ROWS));
-    let (rule, vectors) = (Rule::new(&layer.features, model), exec.vectors());
-    let small = (SMALL * area) as f32;
-    let passes = (libm::log(area) / libm::log(GROWTH) - 0.1).ceil() as usize;
+    let (rows, vectors) = (height.div_ceil(height.div_ceil(STRIP_ROWS)), exec.vectors());
+    let Growth { passes, small } = growth;
     let strips = exec.try_map((0..height).step_by(rows), |top| {
         let mut strip = Strip::new(layer, top..height.min(top + rows))?;
         for pass in 0..passes {
             vectors.run(
                 #[inline(always)]
                 || match layer.features.quads() {
-                    1 => strip.grow(&rule, (pass > 0).then_some(small), 1),
-                    quads => strip.grow(&rule, (pass > 0).then_some(small), quads),
+                    1 => strip.grow(rule, (pass > 0).then_some(small), 1),
+                    quads => strip.grow(rule, (pass > 0).then_some(small), quads),
                 },
             )?;
         }
@@ -47,18 +40,14 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
             || strip.finish(),
         )
     })?;
-    let mut firsts = memory::with_capacity(strips.len())?;
-    let count = strips.iter().fold(0, |first, (_, count)| {
-        firsts.push(first);
-        first + count
-    });
-    let lattice = Lattice::from_rows(exec, Grid::plane(height, width), |y, row| {
+    let firsts = firsts(&strips)?;
+    let lattice = Lattice::from_rows(exec, layer.features.grid, |y, row| {
         let cells = &strips[y / rows].0[(y % rows + 1) * (width + 1)..];
         row.iter_mut()
             .zip(cells)
             .for_each(|(label, cell)| *label = cell.saturating_add(firsts[y / rows]));
     })?;
-    Ok(Partition { lattice, lineage: Lineage::founded(count as usize)? })
+    Ok((lattice, firsts[strips.len()] as usize))
 }
 
 /// Some rows, with an empty row above and below them and an empty column between them.
@@ -150,18 +139,10 @@ impl<'a> Strip<'a> {
             }
             std::mem::swap(&mut least, &mut least_above);
         }
-        let numbers = self.unite(count as usize, meetings[..met].iter().copied())?;
+        let numbers;
+        (numbers, self.count) = unite(count as usize, meetings[..met].iter().copied())?;
         self.groups.iter_mut().for_each(|group| *group = numbers[(count).min(*group) as usize]);
         Ok(())
-    }
-
-    /// The new number of each of `count` groups once these pairs are joined, and then `NONE`.
-    fn unite(&mut self, count: usize, pairs: impl Iterator<Item = [u32; 2]>) -> Result<Vec<u32>> {
-        let mut sets = UnionFind::new(count + 1)?;
-        pairs.for_each(|[a, b]| _ = sets.join(a, b));
-        let (mut numbers, sets) = sets.into_numbers();
-        (self.count, numbers[count]) = (sets - 1, NONE);
-        Ok(numbers)
     }
 
     #[inline(always)]
@@ -188,16 +169,7 @@ impl<'a> Strip<'a> {
     #[inline(always)]
     fn join_groups(&mut self, rule: &Rule, small: f32, quads: usize) -> Result<Vec<u32>> {
         let (stride, width, count) = (self.stride, self.stride - 1, self.count);
-        let mut means: Vec<Quad> = memory::zeroed((count + 1) * quads)?;
-        for ((means, sums), &area) in
-            means.chunks_exact_mut(quads).zip(self.sums.chunks_exact(quads)).zip(&self.areas)
-        {
-            let share = 1.0 / area.max(1) as f32;
-            for (mean, sums) in means.iter_mut().zip(sums) {
-                // Adding 1.5 * 2^23 leaves the nearest integer in the mantissa.
-                *mean = sums.map(|sum| (sum as f32 * share + 12_582_912.0).to_bits() as i16);
-            }
-        }
+        let means = means(&self.sums, &self.areas, quads)?;
         let mut costs = Links::new(width)?;
         let mut pixels: [Vec<Quad>; 2] =
             [memory::zeroed(width * quads)?, memory::zeroed(width * quads)?];
@@ -226,7 +198,8 @@ impl<'a> Strip<'a> {
                 [&pixels[0], &pixels[1]],
                 quads,
             );
-            costs.weigh_by_area([&areas[0], &areas[1]]);
+            rule.weigh(&mut costs.across[1..], [&areas[0], &areas[0][1..]], 1.0);
+            rule.weigh(&mut costs.down, [&areas[0], &areas[1]], 1.0);
             let around = |offset: usize| &self.groups[(row - 1) * stride + offset..][..width];
             let (left, right) = (&costs.across[..width], &costs.across[1..=width]);
             let (least, nearest) = (&mut least[..width], &mut nearest[..width]);
@@ -253,7 +226,9 @@ impl<'a> Strip<'a> {
             let joins = (f32::from_bits((best >> 32) as u32) < NEVER) & ((area as f32) < small);
             [group, select_unpredictable(joins, best as u32, group)]
         });
-        self.unite(count, joins)
+        let numbers;
+        (numbers, self.count) = unite(count, joins)?;
+        Ok(numbers)
     }
 
     /// Each pixel's cell, and their number. The rare group that has a hole is cut into its runs.
@@ -275,21 +250,7 @@ impl<'a> Strip<'a> {
                 .zip(&terms)
                 .for_each(|(&group, term)| eulers[count.min(group as usize)] += term);
         }
-        let (mut cells, mut len) = (memory::filled(count + 1, NONE)?, 0);
-        for (cell, &euler) in cells.iter_mut().zip(&eulers[..count]) {
-            *cell = if euler == 1 { len } else { NONE };
-            len += u32::from(euler == 1);
-        }
-        let mut before = NONE;
-        for group in &mut self.groups {
-            let (old, cell) = (*group, cells[count.min(*group as usize)]);
-            *group = cell;
-            if cell == NONE && old != NONE {
-                len += u32::from(old != before);
-                *group = len - 1;
-            }
-            before = old;
-        }
+        let len = number(&mut self.groups, count, |group| eulers[group] == 1)?;
         Ok((self.groups, len))
     }
 }

@@ -3,72 +3,61 @@
 //! A straight line may leave several pieces on either side. The largest piece beyond the line
 //! becomes one half, the largest piece of what remains the other, and all else joins the first.
 //! Both halves are then connected. Both hold the end of a run, so each reaches the region's
-//! outside and neither can be a hole in the other.
+//! outside and neither can enclose the other.
 
-use crate::labels::{Run, for_each_contact};
+use super::{RowRun, RunRows};
+use crate::image::Grid;
+use crate::labels::Run;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// A run and its row.
-pub type RowRun = (u32, Run);
-
-/// The first column or row of the far side.
+/// A line, or in a volume a plane, across one axis.
 #[derive(Clone, Copy, Debug)]
-pub enum Line {
-    Column(u32),
-    Row(u32),
+pub struct Line {
+    pub axis: usize,
+    /// The first coordinate of the far side.
+    pub at: u32,
 }
 
 /// The runs of one half of `region`, whose own runs are in reading order. Empty if the line misses.
-pub fn cut(region: &[RowRun], line: Line) -> Result<Vec<RowRun>> {
+pub fn cut(grid: Grid, region: &[RowRun], line: Line) -> Result<Vec<RowRun>> {
     // Here a run's label is its side: 0 near, 1 far.
-    let mut runs = memory::with_capacity(2 * region.len())?;
-    let mut rows = memory::with_capacity(2 * region.len())?;
+    let mut rows = RunRows::with_capacity(grid, 2 * region.len())?;
     for &(y, Run { start, end, .. }) in region {
-        let middle = match line {
-            Line::Column(column) => column.clamp(start, end),
-            Line::Row(row) if y < row => end,
-            Line::Row(_) => start,
+        let (plane, within) = grid.locate(y as usize);
+        let middle = match line.axis {
+            0 => line.at.clamp(start, end),
+            axis if [within, plane][axis - 1] < line.at as usize => end,
+            _ => start,
         };
         for (start, end, label) in [(start, middle, 0), (middle, end, 1)] {
             if start < end {
-                runs.push(Run { start, end, label });
-                rows.push(y);
+                rows.push(y, Run { start, end, label })?;
             }
         }
     }
 
+    let runs = &rows.runs;
     let mut pieces = UnionFind::new(runs.len())?;
-    let mut crossings = memory::with_capacity(3 * runs.len())?;
-    let mut connect = |a: usize, b: usize| match runs[a].label == runs[b].label {
+    let mut crossings = memory::with_capacity(5 * runs.len())?;
+    let connect = |a: usize, b: usize, _| match runs[a].label == runs[b].label {
         true => _ = pieces.join(a as u32, b as u32),
         false => crossings.push((a as u32, b as u32)),
     };
-    let mut above = 0..0;
-    for row in rows.chunk_by(|a, b| a == b) {
-        let below = above.end..above.end + row.len();
-        for_each_contact(&runs[above.clone()], &runs[below.clone()], |i, j| {
-            connect(above.start + i, below.start + j);
-        });
-        let abutting = (below.start + 1..below.end).filter(|&i| runs[i - 1].end == runs[i].start);
-        abutting.for_each(|i| connect(i - 1, i));
-        above = below;
-    }
+    rows.for_each_link(|| Ok(()), connect)?;
     if crossings.is_empty() {
         return Ok(Vec::new());
     }
 
-    let far = largest(&runs, &mut pieces, |run, _| run.label == 1)?;
+    let far = largest(runs, &mut pieces, |run, _| run.label == 1)?;
     for (a, b) in crossings {
         if pieces.find(a) != far && pieces.find(b) != far {
             pieces.join(a, b);
         }
     }
-    let near = largest(&runs, &mut pieces, |_, piece| piece != far)?;
+    let near = largest(runs, &mut pieces, |_, piece| piece != far)?;
     let mut half = memory::with_capacity(runs.len())?;
-    half.extend(
-        (0..runs.len()).filter(|&i| pieces.find(i as u32) != near).map(|i| (rows[i], runs[i])),
-    );
+    half.extend(rows.iter().zip(0..).filter(|&(_, i)| pieces.find(i) != near).map(|(run, _)| run));
     Ok(half)
 }
 
@@ -93,10 +82,11 @@ mod tests {
     fn both_halves_are_valid_whenever_the_line_meets_the_region() {
         let mut dice = Dice::new(9);
         for case in 0..600 {
-            let (mut lattice, regions) = dice.partition(9, 9, case % 2 == 0);
+            let grid = dice.grid(if case < 300 { 9 } else { 6 }, case >= 300);
+            let (mut lattice, regions) = dice.partition_of(grid, case % 2 == 0);
             let mut finder = RunFinder::new(Vectors::widest(), lattice.width()).unwrap();
             let mut region = Vec::new();
-            for y in 0..lattice.height() {
+            for y in 0..lattice.rows() {
                 region.extend(
                     finder
                         .runs(&lattice, y)
@@ -105,13 +95,14 @@ mod tests {
                 );
             }
             let at = dice.below(6) as u32;
-            let line = [Line::Column(at), Line::Row(at)][dice.below(2)];
+            let line = Line { axis: dice.below(grid.axes()), at };
             let pixels =
                 region.iter().flat_map(|&(y, run)| (run.start..run.end).map(move |x| (x, y)));
-            let beyond: Vec<_> =
-                pixels.map(|(x, y)| at <= if let Line::Row(_) = line { y } else { x }).collect();
+            let beyond: Vec<_> = pixels
+                .map(|(x, y)| at <= [x, y % grid.height as u32, y / grid.height as u32][line.axis])
+                .collect();
 
-            let half = cut(&region, line).unwrap();
+            let half = cut(grid, &region, line).unwrap();
             assert_eq!(!half.is_empty(), beyond.contains(&true) && beyond.contains(&false));
             for &(y, run) in &half {
                 lattice.row_mut(y as usize)[run.start as usize..run.end as usize]
@@ -125,6 +116,9 @@ mod tests {
     fn the_smaller_arm_of_a_horseshoe_stays_with_its_base() {
         let run = |y, start, end| (y, Run { start, end, label: 1 });
         let horseshoe = [run(0, 0, 6), run(1, 0, 3), run(1, 4, 6), run(2, 0, 1), run(2, 4, 5)];
-        assert_eq!(cut(&horseshoe, Line::Row(1)).unwrap(), [run(1, 0, 3), run(2, 0, 1)]);
+        assert_eq!(
+            cut(Grid::plane(3, 6), &horseshoe, Line { axis: 1, at: 1 }).unwrap(),
+            [run(1, 0, 3), run(2, 0, 1)]
+        );
     }
 }

@@ -1,0 +1,220 @@
+//! Simple points: voxels that can join or leave a region without changing its topology.
+//!
+//! The region meets a voxel in a figure drawn on an octahedron. It has a vertex for each side
+//! neighbour in the region, an edge where two of those are linked by the voxel between them, and a
+//! face where three edges are linked by a corner. The voxel is simple exactly when that figure can
+//! shrink to a point: when it is connected, and its faces fill all its cycles.
+
+use fearless_simd::{prelude::*, u32x4};
+
+use crate::labels::Lattice;
+
+/// The framed rows around a voxel's, in reading order. Its own is the fifth.
+pub type Window<'a> = [&'a [u32]; 9];
+
+pub fn window(lattice: &Lattice, y: usize) -> Window<'_> {
+    std::array::from_fn(|i| lattice.framed_beside(y, i as isize / 3 - 1, i as isize % 3 - 1))
+}
+
+/// Which of the 3 x 3 x 3 voxels around one belong to a region: a bit for each, in reading order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cube(pub u32);
+
+impl Cube {
+    /// The scalar twin of `of_two`.
+    pub fn of(window: &Window, x: usize, label: u32) -> Self {
+        let labels = window.iter().flat_map(|row| &row[x..x + 3]);
+        Self(labels.rev().fold(0, |bits, &other| bits << 1 | u32::from(other == label)))
+    }
+
+    /// Not for the last column, since it reads four labels of each row.
+    #[inline(always)]
+    pub fn of_two<S: Simd>(simd: S, window: &Window, x: usize, labels: [u32; 2]) -> [Self; 2] {
+        let wanted = u32x4::splat(simd, labels[0]).combine(u32x4::splat(simd, labels[1]));
+        let mut both = 0;
+        for (index, row) in window.iter().enumerate() {
+            let row = u32x4::from_slice(simd, &row[x..x + 4]);
+            let bits = row.combine(row).simd_eq(wanted).to_bitmask();
+            both |= ((bits | bits << 28) & (7 << 32 | 7)) << (3 * index);
+        }
+        [Self(both as u32), Self((both >> 32) as u32)]
+    }
+
+    #[inline(always)]
+    fn parts(self) -> u32 {
+        let part = |plane: usize| PARTS[plane][self.0 as usize >> (9 * plane) & 511];
+        part(0) | part(1) | part(2)
+    }
+
+    #[inline(always)]
+    pub fn is_simple(self) -> bool {
+        let parts = self.parts();
+        let vertices = parts & 63;
+        let edges = parts >> 6 & u32::from(EDGES_AMONG[vertices as usize]);
+        let [faces_among, rank] = FIGURES[edges as usize & 4095].map(u32::from);
+        let faces = parts >> 18 & faces_among;
+        (vertices.count_ones() == rank + 1) & (edges.count_ones() == rank + faces.count_ones())
+    }
+
+    /// The (x, y, z) offset of a side neighbour that belongs to the region. There must be one.
+    pub fn side(self) -> [isize; 3] {
+        let vertex = self.parts().trailing_zeros() as usize;
+        std::array::from_fn(|axis| if axis == vertex / 2 { [-1, 1][vertex % 2] } else { 0 })
+    }
+}
+
+/// The side neighbours that a place of the cube lies towards: two bits for each axis.
+const fn vertices_of(place: usize) -> usize {
+    const BITS: [usize; 3] = [1, 0, 2];
+    BITS[place % 3] | BITS[place / 3 % 3] << 2 | BITS[place / 9] << 4
+}
+
+/// The vertices of the octahedron's 6 vertices, 12 edges and 8 faces, in that order.
+const OCTAHEDRON: [usize; 26] = {
+    let (mut parts, mut len, mut step) = ([0; 26], 0, 0);
+    while step < 3 * 64 {
+        let (corners, set) = (step / 64 + 1, step % 64);
+        if usize::count_ones(set) as usize == corners && set & set >> 1 & 0b01_0101 == 0 {
+            (parts[len], len) = (set, len + 1);
+        }
+        step += 1;
+    }
+    parts
+};
+
+/// For each plane of a cube, its bits as parts of the octahedron.
+static PARTS: [[u32; 512]; 3] = {
+    let (mut table, mut place) = ([[0; 512]; 3], 0);
+    while place < 27 {
+        let mut part = 0;
+        while part < 26 && OCTAHEDRON[part] != vertices_of(place) {
+            part += 1;
+        }
+        let mut bits = 0;
+        while bits < 512 && part < 26 {
+            table[place / 9][bits] |= (bits as u32 >> (place % 9) & 1) << part;
+            bits += 1;
+        }
+        place += 1;
+    }
+    table
+};
+
+/// For each set of vertices, the edges between them.
+static EDGES_AMONG: [u16; 64] = {
+    let (mut table, mut step) = ([0; 64], 0);
+    while step < 64 * 12 {
+        let (vertices, edge) = (step / 12, step % 12);
+        table[vertices] |= ((OCTAHEDRON[6 + edge] & !vertices == 0) as u16) << edge;
+        step += 1;
+    }
+    table
+};
+
+/// For each set of edges, the faces between them, and the edges in a forest that spans them.
+static FIGURES: [[u8; 2]; 4096] = {
+    let (mut table, mut edges) = ([[0; 2]; 4096], 0);
+    while edges < 4096 {
+        let (mut trees, mut edge) = ([1, 2, 4, 8, 16, 32], 0);
+        while edge < 12 {
+            let ends = OCTAHEDRON[6 + edge];
+            let (a, b) = (trees[ends.trailing_zeros() as usize], trees[ends.ilog2() as usize]);
+            if edges >> edge & 1 == 1 && a != b {
+                table[edges][1] += 1;
+                let mut left: usize = a | b;
+                while left != 0 {
+                    trees[left.trailing_zeros() as usize] = a | b;
+                    left &= left - 1;
+                }
+            }
+            edge += 1;
+        }
+        let mut face = 0;
+        while face < 8 {
+            let rim = EDGES_AMONG[OCTAHEDRON[18 + face]] as usize;
+            table[edges][0] |= ((rim & !edges == 0) as u8) << face;
+            face += 1;
+        }
+        edges += 1;
+    }
+    table
+};
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+
+    use super::*;
+    use crate::exec::Vectors;
+    use crate::image::Grid;
+    use crate::testing::{Dice, count_components};
+
+    /// The region's pieces, those of its complement with a margin around, and its Euler number.
+    /// Together they give its tunnels too.
+    fn topology(bits: u32) -> (usize, usize, i32) {
+        let has =
+            |[x, y, z]: [usize; 3]| x.max(y).max(z) < 3 && bits >> (9 * z + 3 * y + x) & 1 == 1;
+        let place = |at: usize| [at % 5, at / 5 % 5, at / 25].map(|i| i.wrapping_sub(1));
+        let inside: [bool; 125] = std::array::from_fn(|at| has(place(at)));
+        let mut euler = 0;
+        for (at, extent) in (0..27).flat_map(|at| (0..8usize).map(move |extent| (at, extent))) {
+            let corner = |c: usize| [at % 3 + c % 2, at / 3 % 3 + c / 2 % 2, at / 9 + c / 4];
+            let is_whole = (0..8).all(|c| has(corner(c & extent)));
+            euler += i32::from(is_whole) * [1, -1][extent.count_ones() as usize % 2];
+        }
+        let grid = Grid::volume(5, 5, 5);
+        let outside = count_components(&inside.map(|is| !is), grid, true);
+        (count_components(&inside, grid, false), outside, euler)
+    }
+
+    /// Bertrand's definition: the side neighbours form one piece within the 18-neighbourhood, and
+    /// the complement forms one within the 26-neighbourhood.
+    fn is_simple_by_definition(bits: u32) -> bool {
+        let (grid, far) = (Grid::volume(3, 3, 3), |at: usize| vertices_of(at).count_ones());
+        let has = |at: usize| at != 13 && bits >> at & 1 == 1;
+        let near: [bool; 27] = std::array::from_fn(|at| has(at) && far(at) < 3);
+        let pieces = crate::testing::components(&near, grid, false);
+        let mut touching: Vec<_> = (0..27).filter(|&at| near[at] && far(at) == 1).collect();
+        touching.sort_by_key(|&at| pieces[at]);
+        touching.dedup_by_key(|at| pieces[*at]);
+        let outside: [bool; 27] = std::array::from_fn(|at| at != 13 && !has(at));
+        touching.len() == 1 && count_components(&outside, grid, true) == 1
+    }
+
+    #[test]
+    fn simple_points_are_those_of_the_definition_and_change_no_topology() {
+        let (mut dice, mut simple) = (Dice::new(21), 0);
+        for case in 0..30_000 {
+            let bits = (0..27).fold(0, |bits, _| bits << 1 | u32::from(dice.below(10) <= case % 9));
+            assert_eq!(Cube(bits).is_simple(), is_simple_by_definition(bits), "{bits:027b}");
+            if Cube(bits).is_simple() && case % 7 == 0 {
+                assert_eq!(topology(bits | 1 << 13), topology(bits & !(1 << 13)), "{bits:027b}");
+                let [dx, dy, dz] = Cube(bits).side();
+                assert!(dx.abs() + dy.abs() + dz.abs() == 1);
+                assert!(bits >> (13 + dx + 3 * dy + 9 * dz) & 1 == 1);
+                simple += 1;
+            }
+        }
+        assert!(simple > 500);
+    }
+
+    /// The count is that of Bertrand and Malandain, for all 2^26 neighbourhoods.
+    #[test]
+    fn the_number_of_simple_points_is_the_known_one() {
+        let cubes = (0..1u32 << 26).map(|bits| Cube(bits >> 13 << 14 | bits & 0x1FFF));
+        assert_eq!(cubes.filter(|cube| cube.is_simple()).count(), 25_985_118);
+    }
+
+    #[test]
+    fn every_width_reads_the_same_cubes() {
+        let mut dice = Dice::new(22);
+        for level in Vectors::available().into_iter().filter_map(|(_, vectors)| vectors.level()) {
+            let rows = [(); 9].map(|()| [(); 40].map(|()| dice.below(3) as u32));
+            let window = rows.each_ref().map(|row| &row[..]);
+            for x in 0..37 {
+                let found = dispatch!(level, simd => Cube::of_two(simd, &window, x, [2, 0]));
+                assert_eq!(found, [2, 0].map(|label| Cube::of(&window, x, label)));
+            }
+        }
+    }
+}
