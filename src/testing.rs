@@ -2,8 +2,9 @@
 
 use crate::exec::Executor;
 use crate::image::{Features, Grid, UNIT};
-use crate::labels::{Lattice, NONE, make_valid};
-use crate::stats::{ColourSums, PlaceSums, Statistics};
+use crate::labels::{Lattice, NONE};
+use crate::space::make_valid;
+use crate::stats::{ColourSums, DepthSums, PlaceSums, Statistics};
 
 pub struct Dice(u64);
 
@@ -17,95 +18,143 @@ impl Dice {
         (self.0 >> 33) as usize % limit
     }
 
-    /// A valid label map with tangled regions, and their number.
+    pub fn grid(&mut self, most_side: usize, is_volume: bool) -> Grid {
+        let (height, width) = (1 + self.below(most_side), 1 + self.below(most_side));
+        match is_volume {
+            true => Grid::volume(1 + self.below(most_side), height, width),
+            false => Grid::plane(height, width),
+        }
+    }
+
+    /// A valid label map of an image with tangled regions, and their number.
     pub fn partition(
         &mut self,
         most_height: usize,
         most_width: usize,
         with_gaps: bool,
     ) -> (Lattice, usize) {
-        let (height, width) = (1 + self.below(most_height), 1 + self.below(most_width));
+        let grid = Grid::plane(1 + self.below(most_height), 1 + self.below(most_width));
+        self.partition_of(grid, with_gaps)
+    }
+
+    pub fn partition_of(&mut self, grid: Grid, with_gaps: bool) -> (Lattice, usize) {
         let choices = [0, 0, 0, 0, 1, 1, 2, if with_gaps { NONE } else { 0 }];
-        let labels: Vec<_> = (0..height * width).map(|_| choices[self.below(8)]).collect();
-        let exec = Executor::new(Some(1));
+        let labels: Vec<_> = (0..grid.pixels()).map(|_| choices[self.below(8)]).collect();
+        let (exec, width) = (Executor::new(Some(1)), grid.width);
         let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&labels[y * width..][..width]);
-        let mut lattice = Lattice::from_rows(&exec, Grid::plane(height, width), fill).unwrap();
+        let mut lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
         let regions = make_valid(&exec, &mut lattice).unwrap().len();
         (lattice, regions)
     }
 
-    /// Noise, flat, stripes, rings or chequers, half of them with a mask of specks or rings.
     pub fn features(&mut self, most_side: usize) -> Features {
-        let (height, width) = (1 + self.below(most_side), 1 + self.below(most_side));
-        let mut features =
-            Features::zeroed(Grid::plane(height, width), [1, 3, 4, 6][self.below(4)]).unwrap();
-        let (pattern, period, quads) = (self.below(5), 1 + self.below(6), features.quads());
-        let ring = |x: usize, y: usize| x.abs_diff(width / 2).max(y.abs_diff(height / 2)) / period;
-        for (index, pixel) in features.values.chunks_mut(quads).enumerate() {
-            let (x, y) = (index % width, index / width);
-            for value in &mut pixel.as_flattened_mut()[..features.channels] {
-                let tones = [self.below(100), 0, x / period % 2 * 70, ring(x, y) % 2 * 70];
-                let tone =
-                    tones.get(pattern).copied().unwrap_or((x / period + y / period) % 2 * 70);
-                *value = tone as i16 * UNIT as i16;
+        let grid = self.grid(most_side, false);
+        self.features_of(grid)
+    }
+
+    /// Noise, flat, stripes, rings or chequers, half of them with a mask of specks or rings. In a
+    /// volume the rings are shells or tubes.
+    pub fn features_of(&mut self, grid: Grid) -> Features {
+        let mut features = Features::zeroed(grid, [1, 3, 4, 6][self.below(4)]).unwrap();
+        let (pattern, period) = (self.below(5), 1 + self.below(6));
+        let (lanes, channels, axes) = (features.lanes, features.channels, 2 + grid.pixels() % 2);
+        let ring = |at: usize| {
+            let distance = |axis: usize| place(grid, at)[axis].abs_diff(grid.lengths()[axis] / 2);
+            (0..axes).map(distance).max().unwrap() / period
+        };
+        for (at, pixel) in features.flat_mut().chunks_mut(lanes).enumerate() {
+            let [x, y, z] = place(grid, at).map(|coordinate| coordinate / period);
+            for value in &mut pixel[..channels] {
+                let tones =
+                    [self.below(100), 0, x % 2 * 70, ring(at) % 2 * 70, (x + y + z) % 2 * 70];
+                *value = tones[pattern] as i16 * UNIT as i16;
             }
         }
         let (gaps, missing) = (self.below(4), 1 + self.below(60));
-        let present = |index: usize| match gaps {
+        let present = |at: usize| match gaps {
             0 => self.below(100) >= missing,
-            _ => ring(index % width, index / width) % 3 != 0,
+            _ => ring(at) % 3 != 0,
         };
-        features.mask = (gaps < 2).then(|| (0..height * width).map(present).collect());
+        features.mask = (gaps < 2).then(|| (0..grid.pixels()).map(present).collect());
         features
     }
 }
 
+/// The (x, y, z) of the pixel with this number.
+pub fn place(grid: Grid, at: usize) -> [usize; 3] {
+    [at % grid.width, at / grid.width % grid.height, at / grid.width / grid.height]
+}
+
+/// The pixels that share a side with one, or with `diagonal` any point.
+pub fn neighbours(grid: Grid, at: usize, diagonal: bool) -> impl Iterator<Item = usize> {
+    let [x, y, z] = place(grid, at);
+    (0..27).filter_map(move |step| {
+        let to = [x + step % 3, y + step / 3 % 3, z + step / 9].map(|it| it.wrapping_sub(1));
+        let is_near =
+            if diagonal { step != 13 } else { matches!(step, 4 | 10 | 12 | 14 | 16 | 22) };
+        let is_inside = to[0] < grid.width && to[1] < grid.height && to[2] < grid.depth;
+        (is_near && is_inside).then(|| (to[2] * grid.height + to[1]) * grid.width + to[0])
+    })
+}
+
 /// The connected component of each pixel that is `inside`, counted from 1.
-pub fn components(inside: &[bool], width: usize, diagonal: bool) -> Vec<usize> {
-    let (mut numbers, mut count) = (vec![0; inside.len()], 0);
+pub fn components(inside: &[bool], grid: Grid, diagonal: bool) -> Vec<usize> {
+    let (mut numbers, mut count, mut stack) = (vec![0; inside.len()], 0, Vec::new());
     for seed in 0..inside.len() {
-        count += usize::from(inside[seed] && numbers[seed] == 0);
-        let mut stack = vec![seed];
+        if inside[seed] && numbers[seed] == 0 {
+            count += 1;
+            numbers[seed] = count;
+            stack.push(seed);
+        }
         while let Some(at) = stack.pop() {
-            if !inside[at] || numbers[at] != 0 {
-                continue;
-            }
-            numbers[at] = count;
-            let (x, y) = (at % width, at / width);
-            for other_y in y.saturating_sub(1)..(y + 2).min(inside.len() / width) {
-                let columns = x.saturating_sub(1)..(x + 2).min(width);
-                let reached = columns.filter(|&other_x| diagonal || other_x == x || other_y == y);
-                stack.extend(reached.map(|other_x| other_y * width + other_x));
+            for other in neighbours(grid, at, diagonal) {
+                if inside[other] && numbers[other] == 0 {
+                    numbers[other] = count;
+                    stack.push(other);
+                }
             }
         }
     }
     numbers
 }
 
-pub fn count_components(inside: &[bool], width: usize, diagonal: bool) -> usize {
-    components(inside, width, diagonal).into_iter().max().unwrap_or(0)
+pub fn count_components(inside: &[bool], grid: Grid, diagonal: bool) -> usize {
+    components(inside, grid, diagonal).into_iter().max().unwrap_or(0)
 }
 
 /// Whether the pixels with any of `labels` are one piece whose holes each hold a left-out pixel.
 pub fn is_valid_region(lattice: &Lattice, labels: &[u32]) -> bool {
-    let rows = (0..lattice.height() + 2).map(|y| lattice.framed_row(y));
-    let holds = |row: &[u32]| row.iter().any(|label| labels.contains(label));
-    let rows: Vec<_> = rows.collect();
-    let (Some(top), Some(bottom)) =
-        (rows.iter().position(|row| holds(row)), rows.iter().rposition(|row| holds(row)))
-    else {
+    let grid = *lattice.grid();
+    let (mut low, mut high) = ([usize::MAX; 3], [0; 3]);
+    for y in 0..grid.rows() {
+        for x in (0..grid.width).filter(|&x| labels.contains(&lattice.row(y)[x])) {
+            let at = place(grid, y * grid.width + x);
+            (low, high) =
+                ([0, 1, 2].map(|i| low[i].min(at[i])), [0, 1, 2].map(|i| high[i].max(at[i])));
+        }
+    }
+    if low[0] > high[0] {
         return false;
+    }
+    // The region's box, inside a margin that stands for the outside.
+    let margin = [1, 1, usize::from(grid.is_volume)];
+    let [width, height, depth] = [0, 1, 2].map(|i| high[i] - low[i] + 1 + 2 * margin[i]);
+    let boxed = Grid::volume(depth, height, width);
+    let cell = |at: usize| {
+        let at = [0, 1, 2].map(|i| (place(boxed, at)[i] + low[i]).wrapping_sub(margin[i]));
+        let is_inside = (0..3).all(|i| (low[i]..=high[i]).contains(&at[i]));
+        if is_inside { lattice.row(at[2] * grid.height + at[1])[at[0]] } else { NONE }
     };
-    let (cells, width) = (rows[top - 1..=bottom + 1].concat(), lattice.width() + 2);
+    let cells: Vec<_> = (0..boxed.pixels()).map(cell).collect();
     let inside: Vec<_> = cells.iter().map(|label| labels.contains(label)).collect();
-    let gaps = components(&inside.iter().map(|is| !is).collect::<Vec<_>>(), width, true);
+    let gaps = components(&inside.iter().map(|is| !is).collect::<Vec<_>>(), boxed, true);
     let has_left_out = |gap| gaps.iter().zip(&cells).any(|pair| pair == (&gap, &NONE));
-    count_components(&inside, width, false) == 1
+    count_components(&inside, boxed, false) == 1
         && (1..=*gaps.iter().max().unwrap()).all(has_left_out)
 }
 
 pub fn assert_valid(lattice: &Lattice, regions: usize) {
-    let mut labels = (0..lattice.height()).flat_map(|y| lattice.row(y));
+    let mut labels = (0..lattice.rows()).flat_map(|y| lattice.row(y));
     assert!(labels.all(|&label| label == NONE || (label as usize) < regions));
     for label in 0..regions as u32 {
         assert!(is_valid_region(lattice, &[label]), "label {label} of {lattice:?}");
@@ -128,12 +177,17 @@ pub fn assert_valid_within(lattice: &Lattice, regions: usize, zones: Option<&[u3
 }
 
 pub fn recount(features: &Features, lattice: &Lattice, regions: usize) -> Statistics {
-    let mut statistics = Statistics::zeroed(regions, features.quads()).unwrap();
-    for y in 0..features.grid.rows() {
-        let pixels = features.row(y).chunks(features.quads()).zip(lattice.row(y));
-        for (x, (pixel, &label)) in pixels.enumerate().filter(|(_, (_, label))| **label != NONE) {
-            let colours = pixel.iter().map(|&quad| ColourSums::of_pixel(quad));
-            statistics.add(label as usize, PlaceSums::of_pixel(x, y), colours);
+    let (grid, mut statistics) = (features.grid, Statistics::zeroed(regions, features).unwrap());
+    let labels = (0..grid.rows()).flat_map(|y| lattice.row(y)).enumerate();
+    for (at, &label) in labels.filter(|(_, label)| **label != NONE) {
+        let (region, [x, y, z]) = (label as usize, place(grid, at));
+        statistics.places[region] += PlaceSums::of_pixel(x, y);
+        if let Some(depths) = &mut statistics.depths {
+            let [z, xz, yz, zz] = [z, x * z, y * z, z * z].map(|term| term as i64);
+            depths[region] += DepthSums { z, xz, yz, zz: zz.into() };
+        }
+        for (quad, values) in features.pixel(at).enumerate() {
+            statistics.colours[region * features.quads() + quad] += ColourSums::of_pixel(values);
         }
     }
     statistics

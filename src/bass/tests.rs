@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ndarray::Array2;
+use ndarray::ArrayD;
 
 use super::model::{Border, Hastings};
 use super::moves::{Engine, Goal, Lineage};
@@ -12,10 +12,18 @@ use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Grid, UNIT};
 use crate::labels::NONE;
 use crate::stats::{PlaceMoments, Statistics};
-use crate::testing::{Dice, assert_valid, components, recount};
+use crate::testing::{Dice, assert_valid, components, place, recount};
 
 fn settings(n_segments: usize, adaptive: bool) -> Settings {
     Settings { adaptive, ..Settings::new(n_segments) }
+}
+
+/// Every third is a volume, and some have oblong pixels.
+fn scene(dice: &mut Dice, case: usize, most_side: usize) -> Features {
+    let is_volume = case % 3 == 1;
+    let grid = dice.grid(if is_volume { 5 + most_side / 5 } else { most_side }, is_volume);
+    let spacing = [(); 3].map(|()| [1.0, 1.0, 1.0, 1.0, 1.5, 10.0][dice.below(6)]);
+    dice.features_of(grid.with_spacing(&spacing[..grid.axes()]).unwrap())
 }
 
 fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
@@ -27,10 +35,8 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
         (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
     assert!(labelled.eq(mask.iter().copied()));
     if !settings.adaptive {
-        let (count, pieces) = (
-            settings.n_segments.min(features.present()),
-            components(&mask, features.grid.width, false),
-        );
+        let (count, pieces) =
+            (settings.n_segments.min(features.present()), components(&mask, features.grid, false));
         let mut due = 0;
         for piece in 1..=pieces.iter().copied().max().unwrap_or(0) {
             let labels = (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).zip(&pieces);
@@ -48,8 +54,8 @@ fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
 fn every_step_of_a_fit_keeps_the_invariants() {
     let (mut dice, exec) = (Dice::new(2), Executor::new(Some(1)));
     for case in 0..400 {
-        let mut features = dice.features(if case % 8 == 0 { 60 } else { 20 });
-        let most = [4, 12, 80][case % 3];
+        let mut features = scene(&mut dice, case, if case % 8 == 0 { 60 } else { 20 });
+        let most = [4, 12, 80][case / 3 % 3];
         let settings = settings(1 + dice.below(most), case % 5 == 0);
         let fit = fit(&exec, &mut features, settings).unwrap();
         assert_promises(&features, settings, &fit);
@@ -60,10 +66,12 @@ fn every_step_of_a_fit_keeps_the_invariants() {
 fn every_step_of_a_steered_fit_keeps_the_invariants() {
     let (mut dice, exec) = (Dice::new(7), Executor::new(Some(1)));
     for case in 0..300 {
-        let mut features = dice.features(if case % 6 == 0 { 50 } else { 18 });
-        let (pixels, width, side) =
-            (features.grid.pixels(), features.grid.width, 1 + dice.below(15));
-        let zone = |at: usize| ((at % width / side) * (at / width / side) % 3) as u32;
+        let mut features = scene(&mut dice, case / 6, if case % 7 == 0 { 50 } else { 18 });
+        let (pixels, grid, side) = (features.grid.pixels(), features.grid, 1 + dice.below(9));
+        let zone = |at: usize| {
+            let [x, y, z] = place(grid, at).map(|it| it / side);
+            (x * y * (z + 1) % 3) as u32
+        };
         features.zones = (case % 2 == 0).then(|| (0..pixels).map(zone).collect());
         features.edges =
             (case % 3 == 0).then(|| (0..pixels).map(|_| dice.below(256) as u8).collect());
@@ -78,12 +86,12 @@ fn every_step_of_a_steered_fit_keeps_the_invariants() {
 #[test]
 fn any_label_map_is_repaired() {
     let (mut dice, exec) = (Dice::new(3), Executor::new(Some(1)));
-    for _ in 0..200 {
-        let mut features = dice.features(16);
+    for case in 0..200 {
+        let mut features = scene(&mut dice, case, 16);
         let (kinds, settings) = (1 + dice.below(5), settings(1 + dice.below(30), false));
-        let shape = (features.grid.rows(), features.grid.width);
+        let shape = features.grid.shape();
         let init =
-            Array2::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
+            ArrayD::from_shape_simple_fn(shape, || dice.below(3 * kinds).min(kinds) as i32 - 1);
         let fit = refine(&exec, &mut features, init.view(), settings).unwrap();
         assert_promises(&features, settings, &fit);
     }
@@ -92,8 +100,11 @@ fn any_label_map_is_repaired() {
 #[test]
 fn threads_and_vectors_change_nothing() {
     let mut dice = Dice::new(4);
-    for _ in 0..4 {
-        let (features, settings) = (dice.features(200), settings(1 + dice.below(12), false));
+    for case in 0..6 {
+        let mut features = scene(&mut dice, case, 200);
+        let edges = (0..features.grid.pixels()).map(|_| dice.below(99) as u8);
+        features.edges = (case > 3).then(|| edges.collect());
+        let settings = settings(1 + dice.below(12), false);
         let expected = fit(&Executor::new(Some(1)), &mut features.clone(), settings).unwrap();
         for (threads, (_, vectors)) in (2..).zip(Vectors::available()) {
             let exec = Executor::new(Some(threads)).with_vectors(vectors);
@@ -138,9 +149,9 @@ fn exact_evidence(model: &Model, statistics: &Statistics, region: u32, area: f64
             squares.round() as i64;
     }
     let size = model.sizes(area).cost(n as f32);
-    let sharp = statistics.places[region].moments();
-    let [xx, xy, yy] = sharp.scatter;
-    let blurred = PlaceMoments { scatter: [xx + n * model.blur, xy, yy + n * model.blur], ..sharp };
+    let (sharp, [x, y, z]) = (statistics.moments(region), model.blur);
+    let scatter = std::array::from_fn(|i| sharp.scatter[i] + n * [x, 0.0, y, 0.0, 0.0, z][i]);
+    let blurred = PlaceMoments { scatter, ..sharp };
     let [sharp, blurred] = [sharp, blurred].map(|data| model.place.update(&data).log_normaliser());
     libm::lgamma(n) + model.posterior(&grainy, region).log_marginal + blurred
         - sharp
@@ -150,15 +161,15 @@ fn exact_evidence(model: &Model, statistics: &Statistics, region: u32, area: f64
 #[test]
 fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
     let (mut dice, exec) = (Dice::new(6), Executor::new(Some(1)));
-    for _ in 0..60 {
-        let features = Features { mask: None, ..dice.features(30) };
+    for case in 0..90 {
+        let features = Features { mask: None, ..scene(&mut dice, case, 30) };
         let priors = super::Priors {
             lightness_std: Some(5.5),
             colour_std: Some(3.5),
             colour_strength: 0.7,
             ..Default::default()
         };
-        let area = features.values.len() as f64 / 3.0;
+        let area = features.grid.pixels() as f64 / 3.0;
         let model = Model::new(priors, 1.0, &features, area.max(2.0));
         with_engine(
             &features,

@@ -176,31 +176,22 @@ impl Pieces {
 mod tests {
     use super::*;
     use crate::image::Grid;
-    use crate::testing::Dice;
+    use crate::testing::{Dice, neighbours};
 
     /// The piece of each pixel, by flooding from each unvisited one in reading order.
     fn flooded(lattice: &Lattice) -> Lattice {
-        let mut pieces = lattice.clone();
-        let mut seen = vec![vec![false; lattice.width()]; lattice.height()];
-        let mut count = 0;
-        for start in (0..lattice.height()).flat_map(|y| (0..lattice.width()).map(move |x| (y, x))) {
-            let label = lattice.row(start.0)[start.1];
-            if label == NONE || seen[start.0][start.1] {
-                continue;
-            }
-            let mut stack = vec![start];
-            while let Some((y, x)) = stack.pop() {
-                if y < lattice.height() && lattice.row(y).get(x) == Some(&label) && !seen[y][x] {
-                    (seen[y][x], pieces.row_mut(y)[x]) = (true, count);
-                    stack.extend([
-                        (y + 1, x),
-                        (y, x + 1),
-                        (y.wrapping_sub(1), x),
-                        (y, x.wrapping_sub(1)),
-                    ]);
+        let (grid, mut pieces, mut count) = (*lattice.grid(), lattice.clone(), 0);
+        let (label, mut seen) =
+            (|at| lattice.row(at / grid.width)[at % grid.width], vec![false; grid.pixels()]);
+        for start in (0..grid.pixels()).filter(|&at| label(at) != NONE) {
+            let (mut stack, is_new) = (vec![start], !seen[start]);
+            while let Some(at) = stack.pop() {
+                if label(at) == label(start) && !seen[at] {
+                    (seen[at], pieces.row_mut(at / grid.width)[at % grid.width]) = (true, count);
+                    stack.extend(neighbours(grid, at, false));
                 }
             }
-            count += 1;
+            count += u32::from(is_new);
         }
         pieces
     }
@@ -208,21 +199,20 @@ mod tests {
     #[test]
     fn pieces_are_those_that_flooding_finds() {
         let palettes: [&[u32]; 4] = [&[0, 1], &[7, 7, NONE], &[0, 0, 0, 5, NONE], &[NONE]];
-        for (height, width, threads) in
-            [(1, 1, 1), (1, 90, 1), (90, 1, 1), (150, 200, 1), (150, 200, 5)]
-        {
+        let planes = [(1, 1), (1, 90), (90, 1), (150, 200)].map(|(h, w)| Grid::plane(h, w));
+        let volumes = [(9, 1, 9), (9, 9, 1), (20, 30, 40)].map(|(d, h, w)| Grid::volume(d, h, w));
+        for (grid, threads) in planes.into_iter().chain(volumes).flat_map(|it| [(it, 1), (it, 5)]) {
             for palette in palettes {
                 let exec = Executor::new(Some(threads));
-                let mut lattice =
-                    Lattice::from_rows(&exec, Grid::plane(height, width), |y, row| {
-                        let mut dice = Dice::new(y as u64);
-                        row.fill_with(|| palette[dice.below(palette.len())]);
-                    })
-                    .unwrap();
+                let mut lattice = Lattice::from_rows(&exec, grid, |y, row| {
+                    let mut dice = Dice::new(y as u64);
+                    row.fill_with(|| palette[dice.below(palette.len())]);
+                })
+                .unwrap();
                 let expected = flooded(&lattice);
                 let pieces = Pieces::find(&exec, &lattice).unwrap();
                 let mut list = vec![Piece::default(); pieces.list.len()];
-                for y in 0..height {
+                for y in 0..grid.rows() {
                     let pixels = lattice.row(y).iter().zip(expected.row(y));
                     for (&label, &piece) in pixels.filter(|&(&label, _)| label != NONE) {
                         list[piece as usize] = Piece { label, area: list[piece as usize].area + 1 };

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, Grid, UNIT};
+use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, NONE, RunFinder};
 use crate::testing::{Dice, recount};
 
@@ -10,13 +10,15 @@ const REGIONS: usize = 5;
 
 /// Channels over their whole range, and labels in blocks, so that some rows are equal.
 fn scene(dice: &mut Dice, exec: &Executor, most_side: usize) -> (Features, Lattice) {
-    let (height, width) = (1 + dice.below(most_side), 1 + dice.below(most_side));
-    let mut features = Features::zeroed(Grid::plane(height, width), [4, 8][dice.below(2)]).unwrap();
-    let values = features.values.as_flattened_mut();
+    let is_volume = most_side < 100 && dice.below(2) == 0;
+    let grid = dice.grid(most_side, is_volume);
+    let mut features =
+        Features::zeroed(grid, [4, 8, if is_volume { 1 } else { 4 }][dice.below(3)]).unwrap();
+    let values = features.flat_mut();
     values.fill_with(|| dice.below(70_000).min(1 << 15 | dice.below(1 << 15)) as i16);
     let (tall, wide) = (1 + dice.below(3), 1 + dice.below(7));
     let labels: Vec<_> = (0..97).map(|_| [0, 1, 2, 3, 4, NONE][dice.below(6)]).collect();
-    let lattice = Lattice::from_rows(exec, Grid::plane(height, width), |y, row| {
+    let lattice = Lattice::from_rows(exec, grid, |y, row| {
         (0..).zip(row).for_each(|(x, label)| *label = labels[(y / tall * 13 + x / wide) % 97]);
     });
     (features, lattice.unwrap())
@@ -40,16 +42,17 @@ fn moves_and_merges_keep_the_sums_right() {
     let (mut dice, exec) = (Dice::new(13), Executor::new(Some(2)));
     for _ in 0..30 {
         let (features, mut lattice) = scene(&mut dice, &exec, 12);
-        let (mut kept, quads) = (recount(&features, &lattice, 1500), features.quads());
+        let (mut kept, grid) = (recount(&features, &lattice, 1500), features.grid);
         kept.resize(1501).unwrap();
         let mut tallies = [Tally::default(), Tally::default()];
-        tallies.iter_mut().for_each(|tally| tally.reset(1501, quads).unwrap());
+        tallies.iter_mut().for_each(|tally| tally.reset(1501, &features).unwrap());
         for step in 0..20 {
             let (x, y) = (dice.below(features.grid.width), dice.below(features.grid.rows()));
             let (from, to) = (lattice.row(y)[x], 300 * dice.below(6) as u32);
             if from != NONE {
-                let pixel = &features.row(y)[x * quads..][..quads];
-                tallies[step % 2].move_pixel(x, y, pixel, from, to).unwrap();
+                let (pixel, (z, within)) = (features.pixel(y * grid.width + x), grid.locate(y));
+                let place = (x, within, grid.is_volume.then_some(z));
+                tallies[step % 2].move_pixel(place, pixel, from, to).unwrap();
                 lattice.row_mut(y)[x] = to;
             }
         }
@@ -83,7 +86,7 @@ fn moments_are_those_of_the_pixels() {
     }
     assert_eq!(
         place.moments(),
-        PlaceMoments { n: 3.0, mean: [4.0, 5.0], scatter: [18.0, 18.0, 24.0] }
+        PlaceMoments { n: 3.0, mean: [4.0, 5.0, 0.0], scatter: [18.0, 18.0, 24.0, 0.0, 0.0, 0.0] }
     );
     assert_eq!(colour.moments(3.0)[1], (4.0, 62.0));
     assert_eq!(

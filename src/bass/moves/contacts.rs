@@ -310,30 +310,27 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::image::Grid;
-    use crate::testing::{Dice, recount};
+    use crate::testing::{Dice, place, recount};
 
     /// Each pair's length, steps and textures, side by side from the definition.
     fn by_definition(features: &Features, lattice: &Lattice) -> BTreeMap<[u32; 2], [u32; 3]> {
-        let label = |x: isize, y: isize| lattice.framed_row((y + 1) as usize)[(x + 1) as usize];
-        let value = |(x, y): (isize, isize), lane: usize| {
-            i32::from(features.row(y as usize)[x as usize][lane])
+        let grid = features.grid;
+        let at = |[x, y, z]: [isize; 3]| {
+            let is_inside = (0..3).all(|i| ([x, y, z][i] as usize) < grid.lengths()[i]);
+            is_inside.then(|| (z as usize * grid.height + y as usize, x as usize))
         };
+        let label = |place| at(place).map_or(NONE, |(y, x)| lattice.row(y)[x]);
+        let value =
+            |place, lane: usize| at(place).map_or(0, |(y, x)| i32::from(features.row(y)[x][lane]));
         let mut sums = BTreeMap::<_, [u32; 3]>::new();
-        for (y, x) in (0..features.grid.height as isize)
-            .flat_map(|y| (0..features.grid.width as isize).map(move |x| (y, x)))
-        {
-            for (dx, dy) in [(1, 0), (0, 1)] {
-                let (near, next, a, b) =
-                    ((x, y), (x + dx, y + dy), label(x, y), label(x + dx, y + dy));
+        for near in (0..grid.pixels()).map(|pixel| place(grid, pixel).map(|it| it as isize)) {
+            for axis in 0..3 {
+                let along =
+                    |steps: isize| [0, 1, 2].map(|i| near[i] + steps * isize::from(i == axis));
+                let (next, a, b) = (along(1), label(near), label(along(1)));
                 if a != b && a.max(b) != NONE {
-                    let or = |(x, y), other| if label(x, y) == NONE { other } else { (x, y) };
-                    let line = [
-                        or((x - dx, y - dy), near),
-                        near,
-                        next,
-                        or((x + 2 * dx, y + 2 * dy), next),
-                    ];
+                    let or = |place, other| if label(place) == NONE { other } else { place };
+                    let line = [or(along(-1), near), near, next, or(along(2), next)];
                     let [p, q, r, s] = line.map(|at| value(at, 0));
                     let more =
                         [1, (p + q).abs_diff(r + s), (value(near, 1) + value(next, 1)) as u32];
@@ -353,10 +350,12 @@ mod tests {
         let mut dice = Dice::new(12);
         for case in 0..60 {
             let exec = Executor::new(Some(1 + case % 3));
-            let (mut lattice, regions) =
-                dice.partition(if case < 3 { 150 } else { 12 }, 150, case % 2 == 0);
-            let mut features =
-                Features::zeroed(Grid::plane(lattice.height(), lattice.width()), 2).unwrap();
+            let grid = dice.grid(14, true);
+            let (mut lattice, regions) = match case % 4 {
+                3 => dice.partition_of(grid, case % 3 == 0),
+                _ => dice.partition(if case < 3 { 150 } else { 12 }, 150, case % 2 == 0),
+            };
+            let mut features = Features::zeroed(*lattice.grid(), 2).unwrap();
             features.has_texture = true;
             features
                 .values

@@ -27,6 +27,7 @@ pub fn is_simple(ring: u8) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Grid;
     use crate::testing::count_components;
 
     /// The pieces of the region and of its complement, with a margin of complement around.
@@ -36,7 +37,11 @@ mod tests {
         for (bit, (x, y)) in RING.into_iter().enumerate() {
             inside[(y + 1) * 5 + x + 1] = ring >> bit & 1 == 1;
         }
-        (count_components(&inside, 5, false), count_components(&inside.map(|is| !is), 5, true))
+        let grid = Grid::plane(5, 5);
+        (
+            count_components(&inside, grid, false),
+            count_components(&inside.map(|is| !is), grid, true),
+        )
     }
 
     #[test]

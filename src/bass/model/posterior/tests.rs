@@ -33,27 +33,48 @@ fn observe_value(nig: &mut Nig, value: f64) -> f64 {
     log_student(1.0, 2.0 * a, square / (b / a * widening), b / a * widening)
 }
 
-fn observe_position(niw: &mut Niw, [x, y]: [f64; 2]) -> f64 {
-    let Niw { m, kappa, lambda, nu } = *niw;
-    let (dx, dy, widening) = (x - m[0], y - m[1], (kappa + 1.0) / kappa);
-    let products = [dx * dx, dx * dy, dy * dy];
+/// The whole matrix. In a plane, its last row and column are those of the identity.
+fn unpack([xx, xy, yy, xz, yz, zz]: [f64; 6], axes: usize) -> [[f64; 3]; 3] {
+    [[xx, xy, xz], [xy, yy, yz], [xz, yz, if axes == 3 { zz } else { 1.0 }]]
+}
+
+fn determinant(m: [[f64; 3]; 3]) -> f64 {
+    let minor =
+        |i: usize| m[1][(i + 1) % 3] * m[2][(i + 2) % 3] - m[1][(i + 2) % 3] * m[2][(i + 1) % 3];
+    (0..3).map(|i| m[0][i] * minor(i)).sum()
+}
+
+/// Entry `i` of the matrix's inverse times the vector, by Cramer's rule.
+fn solve(matrix: [[f64; 3]; 3], vector: [f64; 3], i: usize) -> f64 {
+    let mut replaced = matrix;
+    replaced[i] = vector;
+    determinant(replaced) / determinant(matrix)
+}
+
+fn observe_position(niw: &mut Niw, position: [f64; 3]) -> f64 {
+    let Niw { axes, m, kappa, lambda, nu } = *niw;
+    let (shift @ [dx, dy, dz], widening) =
+        ([0, 1, 2].map(|i| position[i] - m[i]), (kappa + 1.0) / kappa);
+    let products = [dx * dx, dx * dy, dy * dy, dx * dz, dy * dz, dz * dz];
     *niw = Niw {
-        m: [(kappa * m[0] + x) / (kappa + 1.0), (kappa * m[1] + y) / (kappa + 1.0)],
+        axes,
+        m: [0, 1, 2].map(|i| (kappa * m[i] + position[i]) / (kappa + 1.0)),
         kappa: kappa + 1.0,
-        lambda: [0, 1, 2].map(|i| lambda[i] + products[i] / widening),
+        lambda: std::array::from_fn(|i| lambda[i] + products[i] / widening),
         nu: nu + 1.0,
     };
-    let [xx, xy, yy] = lambda.map(|entry| entry * widening / (nu - 1.0));
-    let determinant = xx * yy - xy * xy;
-    let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / determinant;
-    log_student(2.0, nu - 1.0, distance, determinant)
+    let degrees = nu - axes as f64 + 1.0;
+    let scale = unpack(lambda.map(|entry| entry * widening / degrees), axes);
+    let distance = (0..3).map(|i| shift[i] * solve(scale, shift, i)).sum();
+    log_student(axes as f64, degrees, distance, determinant(scale))
 }
 
 #[test]
 fn a_posterior_is_that_of_its_pixels_one_by_one() {
     let (mut dice, exec) = (Dice::new(11), Executor::new(Some(1)));
-    for _ in 0..40 {
-        let features = dice.features(9);
+    for case in 0..60 {
+        let grid = dice.grid(9, case % 2 == 0);
+        let features = dice.features_of(grid);
         let is_inside = |x: usize, y: usize| x <= 2 * y;
         let lattice = Lattice::from_rows(&exec, features.grid, |y, row| {
             (0..).zip(row).for_each(|(x, label)| *label = u32::from(is_inside(x, y)));
@@ -64,12 +85,15 @@ fn a_posterior_is_that_of_its_pixels_one_by_one() {
 
         let (mut place, mut channels) = (model.place, model.channels.clone());
         let (mut log_marginal, mut concentration) = (0.0, 60.0);
-        for (at, pixel) in features.values.chunks(features.quads()).enumerate() {
+        for at in 0..grid.pixels() {
             let (x, y) = (at % features.grid.width, at / features.grid.width);
             if is_inside(x, y) {
                 concentration += 1.0;
-                log_marginal += observe_position(&mut place, [x as f64, y as f64]);
-                for (nig, &value) in channels.iter_mut().zip(pixel.as_flattened()) {
+                log_marginal += observe_position(
+                    &mut place,
+                    crate::testing::place(grid, at).map(|it| it as f64),
+                );
+                for (nig, value) in channels.iter_mut().zip(features.pixel(at).flatten()) {
                     log_marginal += observe_value(nig, f64::from(value) / f64::from(UNIT));
                 }
             }
@@ -100,16 +124,28 @@ fn the_modes_are_the_peaks_of_the_densities() {
     // The precision is a Gamma variate, whose mean is its shape over its rate.
     assert_close([1.0 / nig.expected_variance()], [4.0 / 9.0]);
 
-    let niw = Niw { m: [0.0; 2], kappa: 2.0, lambda: [30.0, 12.0, 20.0], nu: 7.0 };
-    assert_peak(niw.covariance_mode(), |[xx, xy, yy]| {
-        let determinant = xx * yy - xy * xy;
-        -10.0 * determinant.ln() - (30.0 * yy - 24.0 * xy + 20.0 * xx) / determinant
-    });
+    for (axes, lambda) in
+        [(2, [30.0, 12.0, 20.0, 0.0, 0.0, 0.0]), (3, [30.0, 12.0, 20.0, -4.0, 5.0, 9.0])]
+    {
+        let mode = Niw { axes, m: [0.0; 3], kappa: 2.0, lambda, nu: 7.0 }.covariance_mode();
+        let log_density = |entries: [f64; 6]| {
+            let (covariance, lambda) = (unpack(entries, axes), unpack(lambda, axes));
+            let trace: f64 = (0..axes).map(|i| solve(covariance, lambda[i], i)).sum();
+            -(8.0 + axes as f64) * determinant(covariance).ln() - trace
+        };
+        match axes {
+            2 => assert_peak([mode[0], mode[1], mode[2]], |[a, b, c]| {
+                log_density([a, b, c, 0.0, 0.0, 0.0])
+            }),
+            _ => assert_peak(mode, log_density),
+        }
+    }
 }
 
 #[test]
 fn a_line_keeps_a_finite_evidence() {
-    let line = Niw { m: [0.0; 2], kappa: 1.0, lambda: [4e20, 6e20, 9e20], nu: 9.0 };
-    let thin = Niw { lambda: [6e14, 0.0, 6e14], ..line };
+    let lambda = [4e20, 6e20, 9e20, 0.0, 0.0, 0.0];
+    let line = Niw { axes: 2, m: [0.0; 3], kappa: 1.0, lambda, nu: 9.0 };
+    let thin = Niw { lambda: [6e14, 0.0, 6e14, 0.0, 0.0, 0.0], ..line };
     assert_close([line.log_normaliser()], [thin.log_normaliser()]);
 }

@@ -4,64 +4,87 @@ use super::*;
 use crate::bass::{Nig, Niw, Priors};
 use crate::exec::Vectors;
 use crate::image::{Grid, UNIT};
-use crate::testing::{is_valid_region, recount};
+use crate::testing::{is_valid_region, neighbours, place, recount};
 
-const HEIGHT: usize = 3;
-const WIDTH: usize = 3;
 const GRAIN: f64 = 2.0;
 const POTTS: f64 = 0.4;
-const VALUES: [f64; HEIGHT * WIDTH] = [1.0, 2.0, 6.0, 0.0, 3.0, 5.0, 4.0, 2.0, 7.0];
+const VALUES: [f64; 9] = [1.0, 2.0, 6.0, 0.0, 3.0, 5.0, 4.0, 2.0, 7.0];
 /// Each label's weight, centre (x, y), covariance (xx, xy, yy), and its channel's mean and variance.
 const PARAMETERS: [[f64; 8]; 3] = [
     [2.0, 0.0, 0.5, 2.0, 0.5, 3.0, 1.0, 9.0],
     [1.0, 2.0, 1.0, 1.5, -0.7, 2.0, 6.0, 12.0],
     [1.5, 1.0, 2.0, 3.0, 0.0, 1.0, 3.0, 6.0],
 ];
+/// In a volume, z is a + b x + c y and noise of some variance.
+const DEPTHS: [[f64; 4]; 3] = [[0.2, 0.5, -0.3, 0.7], [1.0, -0.8, 0.0, 1.5], [0.0, 0.3, 0.9, 0.4]];
 
-type State = [u32; HEIGHT * WIDTH];
+type State = Vec<u32>;
 
-fn lattice_of(exec: &Executor, state: &State) -> Lattice {
-    let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&state[y * WIDTH..][..WIDTH]);
-    Lattice::from_rows(exec, Grid::plane(HEIGHT, WIDTH), fill).unwrap()
+fn lattice_of(exec: &Executor, grid: Grid, state: &[u32]) -> Lattice {
+    let fill =
+        |y: usize, row: &mut [u32]| row.copy_from_slice(&state[y * grid.width..][..grid.width]);
+    Lattice::from_rows(exec, grid, fill).unwrap()
 }
 
 /// The model's density, written out pixel by pixel and pair by pair.
-fn density(state: &State, potts: &Potts) -> f64 {
-    let bond = |at: usize| f64::from(potts.bond(at % WIDTH, at / WIDTH));
+fn density(grid: Grid, state: &[u32], potts: &Potts) -> f64 {
+    let bond = |at: usize| {
+        potts.bonds_around(at / grid.width).map_or(1.0, |rows| rows[4][at % grid.width + 1].into())
+    };
+    let position = |at: usize| place(grid, at).map(|it| it as f64);
     let mut log_density = 0.0;
     for (at, &label) in state.iter().enumerate() {
         let [weight, centre_x, centre_y, xx, xy, yy, mean, variance] = PARAMETERS[label as usize];
-        let (dx, dy, det) =
-            ((at % WIDTH) as f64 - centre_x, (at / WIDTH) as f64 - centre_y, xx * yy - xy * xy);
+        let ([x, y, z], [a, b, c, noise]) = (position(at), DEPTHS[label as usize]);
+        let (dx, dy, det) = (x - centre_x, y - centre_y, xx * yy - xy * xy);
         let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det
             + ((VALUES[at] - mean).powi(2) + GRAIN) / variance;
         log_density += weight.ln() - (distance + det.ln() + variance.ln()) / 2.0;
-        for other in (0..at).filter(|&other| state[other] == label) {
-            log_density += (match ((at % WIDTH).abs_diff(other % WIDTH), at / WIDTH - other / WIDTH)
-            {
-                (1, 0) | (0, 1) => POTTS,
-                (1, 1) => 0.7 * POTTS,
-                _ => 0.0,
-            }) * bond(at)
-                * bond(other);
+        if grid.is_volume {
+            log_density -= ((z - a - b * x - c * y).powi(2) / noise + noise.ln()) / 2.0;
+        }
+        for other in neighbours(grid, at, true).filter(|&other| other < at && state[other] == label)
+        {
+            let step =
+                |axis: usize| (position(at)[axis] - position(other)[axis]) * grid.spacing[axis];
+            let agreement = (10.0 / step(0).hypot(step(1)).hypot(step(2))).round();
+            log_density += f64::from(potts.step()) * agreement * bond(at) * bond(other);
         }
     }
     log_density.exp()
 }
 
+/// Whether a label is a ring of six around one of a volume's diagonals. No other
+/// region of 2 x 2 x 2 voxels has a tunnel.
+fn has_tunnel(grid: Grid, state: &[u32]) -> bool {
+    let is_ring = |a: usize| {
+        let label = state[a ^ 1];
+        (0..8).all(|at| (state[at] == label) == (at != a && at != 7 - a))
+    };
+    grid.is_volume && (0..4).any(is_ring)
+}
+
 /// The probability of each state that changes of one pixel reach, with no label broken on the way.
-fn exact_distribution(exec: &Executor, start: State, potts: &Potts) -> HashMap<State, f64> {
+fn exact_distribution(
+    exec: &Executor,
+    grid: Grid,
+    start: State,
+    potts: &Potts,
+) -> HashMap<State, f64> {
     let (mut states, mut open) = (HashMap::new(), vec![start]);
     while let Some(state) = open.pop() {
-        let lattice = lattice_of(exec, &state);
-        if (0..3).all(|label| is_valid_region(&lattice, &[label]))
-            && states.insert(state, density(&state, potts)).is_none()
+        let lattice = lattice_of(exec, grid, &state);
+        if !states.contains_key(&state)
+            && !has_tunnel(grid, &state)
+            && (0..3).all(|label| is_valid_region(&lattice, &[label]))
         {
             open.extend((0..3 * state.len()).map(|change| {
-                let mut next = state;
+                let mut next = state.clone();
                 next[change / 3] = change as u32 % 3;
                 next
             }));
+            let density = density(grid, &state, potts);
+            states.insert(state, density);
         }
     }
     let total: f64 = states.values().sum();
@@ -69,50 +92,66 @@ fn exact_distribution(exec: &Executor, start: State, potts: &Potts) -> HashMap<S
     states
 }
 
+fn places(is_volume: bool) -> Places {
+    let column = |value: &dyn Fn([f64; 8], [f64; 4]) -> f64| -> [f32; BATCH] {
+        std::array::from_fn(|label| value(PARAMETERS[label % 3], DEPTHS[label % 3]) as f32)
+    };
+    let plane =
+        std::array::from_fn(|i| column(&|own, _| if i == 0 { own[0].ln() } else { own[i] }));
+    let depth = std::array::from_fn(|i| {
+        column(&|[_, x, y, xx, xy, yy, ..], [a, b, c, noise]| {
+            let (xz, yz) = (b * xx + c * xy, b * xy + c * yy);
+            [a + b * x + c * y, xz, yz, noise + b * xz + c * yz][i]
+        })
+    });
+    Places { plane, depth: is_volume.then_some(depth) }
+}
+
 #[test]
 fn visit_frequencies_match_the_exact_distribution() {
     const SWEEPS: usize = 500_000;
-    let edges = Some(vec![0, 40, 10, 5, 45, 0, 30, 20, 0]);
-    let cases =
-        [(Vectors::available()[0].1, None), (Vectors::widest(), None), (Vectors::widest(), edges)];
-    for (vectors, edges) in cases {
+    let (square, cube) = (Grid::plane(3, 3), Grid::volume(2, 2, 2));
+    let (scalar, widest) = (Vectors::available()[0].1, Vectors::widest());
+    for (grid, vectors, has_edges) in [
+        (square, scalar, false),
+        (square, widest, false),
+        (square, widest, true),
+        (square.with_spacing(&[1.0, 3.0]).unwrap(), widest, false),
+        (cube.with_spacing(&[2.0, 1.0, 1.0]).unwrap(), widest, true),
+    ] {
         let exec = Executor::new(Some(1)).with_vectors(vectors);
-        let mut features = Features::zeroed(Grid::plane(HEIGHT, WIDTH), 1).unwrap();
-        features.values = VALUES.map(|value| [(value as f32 * UNIT) as i16, 0, 0, 0]).to_vec();
-        features.edges = edges;
+        let mut features = Features::zeroed(grid, 1).unwrap();
+        let lanes = features.lanes;
+        let values = features.flat_mut().iter_mut().step_by(lanes).zip(VALUES);
+        values.for_each(|(fixed, value)| *fixed = (value as f32 * UNIT) as i16);
+        features.edges =
+            has_edges.then(|| [0, 40, 10, 5, 45, 0, 30, 20, 0][..grid.pixels()].to_vec());
         let priors = Priors { potts: POTTS, edge_strength: 0.2, ..Priors::default() };
         let potts =
             &Potts::new(&exec, &Model::new(priors, 1.0, &features, 3.0), &features).unwrap();
-        assert_eq!(potts.bond(0, 0) > 1.2, features.edges.is_some());
-        let start = [0, 0, 1, 0, 2, 1, 2, 2, 1];
-        let (exact, mut lattice) =
-            (exact_distribution(&exec, start, potts), lattice_of(&exec, &start));
-
-        let column = |index: usize| -> [f32; BATCH] {
-            std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32)
+        assert_eq!(potts.bonds_around(0).is_some_and(|rows| rows[4][1] > 1.2), has_edges);
+        assert!(!grid.is_square_plane() || potts.step() == POTTS as f32 / 10.0);
+        let start = match grid.is_volume {
+            true => vec![0, 0, 1, 1, 2, 2, 2, 2],
+            false => vec![0, 0, 1, 0, 2, 1, 2, 2, 1],
         };
+        let mut lattice = lattice_of(&exec, grid, &start);
+        let exact = exact_distribution(&exec, grid, start, potts);
+
+        let column =
+            |index: usize| std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32);
         let (zero, one) = ([0.0; BATCH], [1.0; BATCH]);
         let colours = |_, _| [column(6), zero, zero, zero, column(7), one, one, one];
-        let statistics = recount(&features, &lattice, 3);
-        let costs = &Costs::from_parameters(
-            &exec,
-            &statistics,
-            &[GRAIN as f32],
-            |_| {
-                std::array::from_fn(
-                    |index| if index == 0 { column(0).map(f32::ln) } else { column(index) },
-                )
-            },
-            colours,
-        )
-        .unwrap();
+        let (statistics, places) = (recount(&features, &lattice, 3), |_| places(grid.is_volume));
+        let costs =
+            &Costs::from_parameters(&exec, &statistics, &[GRAIN as f32], places, colours).unwrap();
 
         let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
         for sweep in 0..SWEEPS {
             let noise = Some(Noise(1).branch(sweep as u64));
             let sweep = Sweep { features: &features, costs, potts, noise };
             sweep.run(&exec, &mut lattice, &mut tallies).unwrap();
-            let state: State = std::array::from_fn(|at| lattice.row(at / WIDTH)[at % WIDTH]);
+            let state: State = (0..grid.rows()).flat_map(|y| lattice.row(y)).copied().collect();
             *frequencies.entry(state).or_insert(0.0) += 1.0 / SWEEPS as f64;
         }
         assert!(frequencies.keys().all(|state| exact.contains_key(state)));
@@ -151,27 +190,24 @@ fn nig_draws_have_its_moments() {
 
 #[test]
 fn niw_draws_have_its_moments() {
-    let niw = Niw { m: [2.0, -1.0], kappa: 4.0, lambda: [30.0, 12.0, 20.0], nu: 15.0 };
-    let ([xx, xy, yy], (nu, kappa)) =
-        (niw.lambda.map(|entry| entry / (niw.nu - 3.0)), (niw.nu, niw.kappa));
-    let xy_variance = ((nu - 1.0) * xy * xy + (nu - 3.0) * xx * yy) / ((nu - 2.0) * (nu - 5.0));
-    let expected = [
-        2.0,
-        -1.0,
-        xx,
-        xy,
-        yy,
-        xx / kappa,
-        xy / kappa,
-        yy / kappa,
-        xy_variance,
-        2.0 * yy * yy / (nu - 5.0),
-    ];
-    assert_means(expected, |seed| {
-        let ([x, y], [a, b, c]) = niw.draw(&mut Noise(3).branch(seed));
-        let (dx, dy) = (x - 2.0, y + 1.0);
-        [x, y, a, b, c, dx * dx, dx * dy, dy * dy, (b - xy).powi(2), (c - yy).powi(2)]
-    });
+    const ENTRIES: [(usize, usize); 6] = [(0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)];
+    for (axes, m, lambda) in [
+        (2, [2.0, -1.0, 0.0], [30.0, 12.0, 20.0, 0.0, 0.0, 0.0]),
+        (3, [2.0, -1.0, 5.0], [30.0, 12.0, 20.0, -9.0, 4.0, 25.0]),
+    ] {
+        let (niw, free) = (Niw { axes, m, kappa: 4.0, lambda, nu: 17.0 }, 17.0 - axes as f64);
+        let mean = lambda.map(|entry| entry / (free - 1.0));
+        for (entry, (i, j)) in ENTRIES.into_iter().enumerate().filter(|(_, (_, j))| *j < axes) {
+            let diagonal = mean[[0, 2, 5][i]] * mean[[0, 2, 5][j]];
+            let variance = ((free + 1.0) * mean[entry].powi(2) + (free - 1.0) * diagonal)
+                / (free * (free - 3.0));
+            assert_means([m[j], mean[entry], mean[entry] / niw.kappa, variance], |seed| {
+                let (centre, shape) = niw.draw(&mut Noise(3).branch(seed));
+                let product = (centre[i] - m[i]) * (centre[j] - m[j]);
+                [centre[j], shape[entry], product, (shape[entry] - mean[entry]).powi(2)]
+            });
+        }
+    }
 }
 
 #[test]
