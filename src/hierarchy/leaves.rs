@@ -102,9 +102,9 @@ fn add_run(
     }
     (*first, *in_plane) = (colour, slope);
     for (quad, sums) in (1..).zip(others) {
-        *sums += ColourSums::of_stretch(&[row], columns.clone(), quad, quads);
+        *sums += ColourSums::of_stretch(&[row.as_flattened()], columns.clone(), quad, 4 * quads);
     }
     if let [sums] = in_depth {
-        *sums += ColourSums::of_stretch(&[&derivatives.in_depth], columns, 0, 1);
+        *sums += ColourSums::of_stretch(&[derivatives.in_depth.as_flattened()], columns, 0, 4);
     }
 }
