@@ -4,6 +4,7 @@ import faulthandler
 import itertools
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -228,6 +229,24 @@ def grow_over_10_000_calls():
 def test_many_calls_leave_memory_flat():
     # A label map lost at each call would come to 12,500 kB.
     assert isolated(grow_over_10_000_calls) < 3000
+
+
+def fresh_bytes_a_pixel_of_tiles():
+    import resource
+
+    image = Scene.of(1000, 1000, 1).image
+    labels = bass_rs.segment_tiled(image, tile_size=500)
+    labels.sum().compute(scheduler="synchronous")
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    labels.max().compute(scheduler="synchronous")
+    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+    return faults * resource.getpagesize() / labels.size
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="a setting of glibc")
+def test_tiles_reuse_memory_under_the_allocator_setting_of_dask_s_workers(monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    assert isolated(fresh_bytes_a_pixel_of_tiles) < 15
 
 
 @pytest.mark.parametrize("name", CALLS)

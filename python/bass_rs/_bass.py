@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _core
+from bass_rs import _arguments, _core, _heap
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
 from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
 from bass_rs._label_maps import read_labels
@@ -256,5 +256,6 @@ def segment_features(
     threads: int | None = None,
 ) -> Labels:
     """Segment channels that have been scaled already."""
+    _heap.make_room_for(features.present)
     settings = read_settings(n_segments, regularity=regularity, priors=priors, sizes=sizes)
     return _core.Fit(features, settings, None, threads).labels(0, threads)
