@@ -48,6 +48,26 @@ def test_a_stack_with_one_mask_and_one_start():
     assert_as_segment(segment_many(stack, **options), stack, **options)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((6, 12, 14), {"spacing": (3, 1, 1)}),
+        ((6, 12, 3), {"channel_axis": None}),
+        ((2, 6, 12, 14), {"spacing": (1, 2, 1), "channel_axis": 0, "area": 90}),
+        ((6, 12, 14), {"spacing": (3, 1, 1), "within": np.indices((6, 12, 14))[0] // 2}),
+        ((6, 12, 14), {"spacing": (3, 1, 1), "mask": noise(0, (6, 12, 14)) > 30}),
+        ((20, 30, 3), {"spacing": (4, 1)}),
+    ],
+)
+def test_volumes_and_spacing(shape, options, threads):
+    stack = noise(1, (36, *shape))
+    count = None if "area" in options else 9
+    assert_as_segment(
+        segment_many(stack, count, threads=threads, **options), stack, count, **options
+    )
+
+
 def test_each_image_may_have_its_own_mask():
     masks = [np.tri(20, 30, 3), None, np.zeros((20, 30))]
     for labels, mask in zip(segment_many([noise(0)] * 3, 9, masks=masks), masks, strict=True):
@@ -161,6 +181,7 @@ def test_the_iterable_s_own_error_comes_after_the_results_before_it():
         {"priors": {}},
         {"start_label": 0.5},
         {"channel_axis": "last"},
+        {"spacing": (1, 0)},
         {"mask": "mask.png"},
         {"mask": np.ones((4, 4, 9, 9))},
         {"init": [[0.5]]},

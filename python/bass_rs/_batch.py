@@ -15,7 +15,16 @@ from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core, _declared
 from bass_rs._bass import read_settings, segment
-from bass_rs._input import ChannelAxis, Image, Labels, check_mask, read_channel_axis, read_image
+from bass_rs._input import (
+    ChannelAxis,
+    Image,
+    Labels,
+    Spacing,
+    check_mask,
+    read_channel_axis,
+    read_image,
+    read_spacing,
+)
 from bass_rs._label_maps import read_labels
 from bass_rs._priors import Priors
 from bass_rs._steering import DEFAULT_COUNT, read_sizes
@@ -49,6 +58,7 @@ def segment_many(
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     start_label: int = 0,
@@ -63,9 +73,9 @@ def segment_many(
     Parameters
     ----------
     images
-        Any iterable of images, which may differ in size and type. Each is copied before the next
-        is asked for, so a reader may reuse its buffer.
-    mask, init, edges, within
+        Any iterable of images or volumes, which may differ in size and type. Each is copied before
+        the next is asked for, so a reader may reuse its buffer.
+    mask, init, edges, within, spacing
         One for all the images.
     masks
         One mask, or None, for each image.
@@ -91,6 +101,8 @@ def segment_many(
     start_label = _arguments.start_label(start_label, 1)
     if not (isinstance(channel_axis, str) and _may_name_axes(images)):
         read_channel_axis(channel_axis)
+    if spacing is not None:
+        spacing = read_spacing(spacing)
     workers = min(_arguments.threads(threads) or _core.cores(), _core.cores())
     _refuse_one_image(images)
     if mask is not None and masks is not None:
@@ -133,13 +145,14 @@ def segment_many(
             regularity=regularity,
             mask=image.mask,
             channel_axis=-1,
+            spacing=image.spacing,
             init=init,
             priors=priors,
             start_label=start_label,
             threads=threads,
         )
 
-    batches = _batches(_read(inputs, channel_axis), operator.length_hint(images), workers)
+    batches = _batches(_read(inputs, channel_axis, spacing), operator.length_hint(images), workers)
     return _in_order(batches, solve, workers)
 
 
@@ -191,10 +204,12 @@ def _blaming(index: int) -> Iterator[None]:
         raise
 
 
-def _read(inputs: Iterator[tuple[Any, Any]], channel_axis: ChannelAxis) -> Iterator[Image]:
+def _read(
+    inputs: Iterator[tuple[Any, Any]], channel_axis: ChannelAxis, spacing: Spacing
+) -> Iterator[Image]:
     for index, (array, mask) in enumerate(inputs):
         with _blaming(index):
-            image = read_image(array, mask, channel_axis)
+            image = read_image(array, mask, channel_axis, spacing=spacing)
         yield image
 
 
