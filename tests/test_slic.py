@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import data
 
-from bass_rs import _core, metrics, slic
+from bass_rs import _core, metrics, slic, testing
 
 
 def noise(shape, seed=0):
@@ -21,13 +21,25 @@ def checked_count(labels, mask=None, start=0):
     ids, firsts = np.unique(labels[mask], return_index=True)
     np.testing.assert_array_equal(ids, start + np.arange(len(ids)))
     assert (np.diff(firsts) > 0).all()
-    # Pixels on the even places of a finer grid, linked where neighbours share a label.
-    links = np.zeros([2 * side - 1 for side in labels.shape], bool)
-    links[::2, ::2] = mask
-    links[1::2, ::2] = mask[1:] & (labels[1:] == labels[:-1])
-    links[::2, 1::2] = mask[:, 1:] & (labels[:, 1:] == labels[:, :-1])
-    assert ndimage.label(links)[1] == len(ids)
+    testing.assert_valid_labels(labels, mask=mask, start_label=start, allow_holes=labels.ndim == 2)
     return len(ids)
+
+
+def spacings(axes):
+    return st.tuples(*[st.sampled_from([1, 1, 0.3, 1.4, 10, 1e5])] * axes)
+
+
+@st.composite
+def volume_cases(draw):
+    volume = draw(testing.volumes(20))
+    shape = volume.shape[:3]
+    options = {
+        "n_segments": draw(st.integers(1, 12) | st.integers(1, np.prod(shape) + 3)),
+        "compactness": draw(st.sampled_from([10, 0, 1, 1e300])),
+        "mask": draw(st.none() | testing.masks(shape)),
+        "spacing": draw(spacings(3)),
+    }
+    return volume, options
 
 
 @st.composite
@@ -46,12 +58,13 @@ def cases(draw):
         "n_segments": draw(st.integers(1, 40) | st.integers(1, x.size + 3)),
         "compactness": draw(st.sampled_from([10, 0, 1e-9, 1, 100, 1e300])),
         "mask": draw(st.none() | st.sampled_from(masks)),
+        "spacing": draw(st.none() | spacings(2)),
     }
     return draw(st.sampled_from(images)), options
 
 
-@settings(max_examples=500)
-@given(cases(), st.sampled_from([0, 1, -7]))
+@settings(max_examples=600)
+@given(cases() | volume_cases(), st.sampled_from([0, 1, -7]))
 def test_superpixels_are_connected_and_as_many_as_asked(case, start):
     image, options = case
     labels = slic(image, start_label=start, **options)
@@ -91,6 +104,50 @@ def test_labels_depend_on_neither_threads_nor_vectors(photograph, under_level, c
     for threads in (2, 7):
         labels = under_level(image, count, mask=mask, threads=threads)
         np.testing.assert_array_equal(labels, expected)
+
+
+@pytest.mark.parametrize("bands", [1, 3, 6])
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (3.3, 1, 1.1)])
+def test_supervoxels_depend_on_neither_threads_nor_vectors(under_level, bands, spacing):
+    volume = ndimage.uniform_filter(noise((21, 40, 53, bands)), (3, 3, 3, 1))
+    mask = noise(volume.shape[:3]) > 20 if bands < 6 else None
+    options = {"mask": mask, "spacing": spacing, "channel_axis": -1}
+    expected = slic(volume, 90, threads=1, **options)
+    np.testing.assert_array_equal(under_level(volume, 90, threads=7, **options), expected)
+
+
+@pytest.mark.parametrize("count", [2, 3, 8, 60])
+def test_a_supervoxel_around_a_ball_is_opened_and_the_ball_is_kept(count):
+    ball = np.square(np.indices((30, 30, 30)) - 15).sum(0) < 100
+    labels = slic(200 * ball.astype(np.uint8), count, compactness=0.1, channel_axis=None)
+    assert checked_count(labels) == count
+    if count > 2:
+        assert not set(labels[ball]) & set(labels[~ball])
+
+
+@pytest.mark.parametrize(
+    ("shape", "spacing", "count", "sides"),
+    [
+        ((40, 40, 40), (1, 1, 1), 64, (10, 10, 10)),
+        ((8, 60, 60), (10, 1, 1), 36, (2, 20, 20)),
+        ((60, 60, 8), (0.1, 0.1, 1), 36, (20, 20, 2)),
+        ((5, 60, 60), (500, 1, 1), 45, (1, 20, 20)),
+        ((2, 60, 60), (1, 1, 1), 9, (2, 20, 20)),
+        ((40, 160), (4, 1), 16, (10, 40)),
+        ((160, 40), (1, 4), 16, (40, 10)),
+    ],
+)
+def test_superpixels_are_cubes_in_space(shape, spacing, count, sides):
+    labels = slic(noise(shape), count, compactness=1e6, spacing=spacing, start_label=1)
+    found = [labels[box].shape for box in ndimage.find_objects(labels)]
+    np.testing.assert_allclose(np.median(found, axis=0), sides, rtol=0.25)
+
+
+def test_the_unit_of_spacing_does_not_matter(photograph):
+    np.testing.assert_array_equal(slic(photograph, spacing=(0.3, 0.3)), slic(photograph))
+    volume = noise((9, 30, 30))
+    both = [slic(volume, 40, spacing=unit * np.array([3, 1, 1])) for unit in (1, 1e-7)]
+    np.testing.assert_array_equal(*both)
 
 
 @pytest.mark.parametrize("compactness", [0, 10, 1e300])
@@ -175,6 +232,7 @@ def test_a_count_beyond_the_pixels_gives_each_a_label():
         ("compactness", np.inf, ValueError),
         ("compactness", "10", TypeError),
         ("start_label", 2**31 - 2, ValueError),
+        ("spacing", (1, 0), ValueError),
         ("threads", 0, ValueError),
     ],
 )

@@ -1,11 +1,12 @@
 """SLIC superpixels."""
 
+import math
 import sys
 
 from numpy.typing import ArrayLike
 
 from bass_rs import _arguments, _core
-from bass_rs._input import ChannelAxis, Labels, read_image
+from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
 
 
 def slic(
@@ -15,10 +16,11 @@ def slic(
     compactness: float = 10.0,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    spacing: Spacing = None,
     start_label: int = 0,
     threads: int | None = None,
 ) -> Labels:
-    """Cut an image into SLIC superpixels: k-means on colour and position.
+    """Cut an image or a volume into SLIC superpixels: k-means on colour and position.
 
     Parameters
     ----------
@@ -35,7 +37,11 @@ def slic(
     mask : array_like of bool, optional
         True where there is data. All the superpixels are spent there.
     channel_axis : int, None or "auto"
-        The axis of the bands. "auto" takes the last one if it has at most 4 entries.
+        The axis of the bands. "auto" takes the last one if it has at most 4 entries. None makes
+        an array of three axes a grey volume.
+    spacing : sequence of float, optional
+        The length of a pixel along each spatial axis, in any unit. Superpixels are compact in
+        space, not in pixels. Three entries make an array of three axes a grey volume.
     start_label : int
         The first label. Left-out pixels get ``start_label - 1``.
     threads : int, optional
@@ -43,8 +49,9 @@ def slic(
 
     Returns
     -------
-    labels : ndarray of int32, shape (height, width)
-        Each label is one 4-connected piece. They are numbered in reading order, without gaps.
+    labels : ndarray of int32, shape (height, width) or (depth, height, width)
+        Each label is one 4-connected piece, or in a volume one 6-connected piece without a cavity.
+        They are numbered in reading order, without gaps.
 
     See Also
     --------
@@ -64,8 +71,7 @@ def slic(
     n_segments = _arguments.n_segments(n_segments)
     compactness = _arguments.real("compactness", compactness, 0, sys.float_info.max)
     threads = _arguments.threads(threads)
-    source = read_image(image, mask, channel_axis)
-    height, width = source.shape
+    source = read_image(image, mask, channel_axis, spacing=spacing)
     # A mask's islands can outnumber the request.
-    start_label = _arguments.start_label(start_label, height * width)
+    start_label = _arguments.start_label(start_label, math.prod(source.shape))
     return _core.slic(source.features(threads), n_segments, compactness, start_label, threads)

@@ -1,6 +1,6 @@
 //! SLIC superpixels.
 
-use numpy::{IntoPyArray, PyArray2};
+use numpy::{IntoPyArray, PyArrayDyn};
 use pyo3::prelude::*;
 
 use super::exec::run;
@@ -14,7 +14,7 @@ fn slic<'py>(
     compactness: f64,
     start_label: i32,
     threads: Option<usize>,
-) -> PyResult<Bound<'py, PyArray2<i32>>> {
+) -> PyResult<Bound<'py, PyArrayDyn<i32>>> {
     let labels = run(py, threads, |exec| {
         crate::slic::slic(exec, &features.0, n_segments, compactness, start_label)
     })?;

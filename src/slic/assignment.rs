@@ -1,16 +1,16 @@
-//! The assignment step: each pixel takes the nearest centre whose 2S x 2S window holds it.
+//! The assignment step: each pixel takes the nearest centre whose window, of side 2S, holds it.
 //!
 //! Pixels look for centres, not centres for pixels, so the best distance so far stays in a
 //! register and no image of distances exists.
 
-use fearless_simd::{dispatch, f32x16, i8x16, i16x32, i32x16, prelude::*, u32x16};
+use fearless_simd::{dispatch, f32x16, i8x16, i16x16, i16x32, i32x16, prelude::*, u32x16};
 
-use super::centres::Centres;
-use super::rows::Rows;
+use super::centres::{Centres, place_of};
+use super::scan::Scan;
 use super::windows::{BLOCK, Windows};
 use crate::Result;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, Grid, Quad, UNIT};
+use crate::image::{Features, Quad, UNIT};
 use crate::labels::{Lattice, NONE};
 
 /// D = d_lab + (m / S) d_xy, in the features' fixed point.
@@ -30,17 +30,17 @@ impl Metric {
     }
 }
 
-/// Labels the pixels of `rows` by their centres, the first on a tie.
+/// Labels the pixels of the `scan` by their centres, the first on a tie.
 pub fn assign(
     exec: &Executor,
     features: &Features,
     centres: &Centres,
     metric: Metric,
-    rows: Rows,
+    scan: Scan,
 ) -> Result<Lattice> {
-    let windows = Windows::new(exec, features.grid.width, rows, &centres.places, metric.reach)?;
-    let search = Search { features, centres, metric, rows, windows, vectors: exec.vectors() };
-    Lattice::from_rows(exec, Grid::plane(rows.count(), features.grid.width), |index, labels| {
+    let windows = Windows::new(exec, &features.grid, scan, &centres.places, metric.reach)?;
+    let search = Search { features, centres, metric, scan, windows, vectors: exec.vectors() };
+    Lattice::from_rows(exec, scan.grid(&features.grid), |index, labels| {
         search.label_row(index, labels)
     })
 }
@@ -49,60 +49,76 @@ struct Search<'a> {
     features: &'a Features,
     centres: &'a Centres,
     metric: Metric,
-    rows: Rows,
+    scan: Scan,
     windows: Windows,
     vectors: Vectors,
 }
 
 impl Search<'_> {
     fn label_row(&self, index: usize, labels: &mut [u32]) {
-        match (self.vectors.level(), self.features.quads()) {
-            (None, _) => self.row_scalar(index, labels),
-            (Some(level), 1) => {
-                dispatch!(level, simd => self.row_vector(simd, index, labels, &mut [[[0; BLOCK]; 2]]));
+        let Some(level) = self.vectors.level() else { return self.row_scalar(index, labels) };
+        // Each common case is compiled on its own. A narrow pixel needs no block.
+        match (self.features.grid.is_volume, self.features.lanes) {
+            (_, 1) => {
+                dispatch!(level, simd => self.row_vector::<_, true>(simd, index, labels, &mut []))
             }
-            (Some(level), quads) => {
-                let block = &mut vec![[[0; BLOCK]; 2]; quads];
-                dispatch!(level, simd => self.row_vector(simd, index, labels, block));
+            (false, 4) => {
+                dispatch!(level, simd => self.row_vector::<_, false>(simd, index, labels, &mut [[[0; BLOCK]; 2]]));
+            }
+            (false, lanes) => {
+                let block = &mut vec![[[0; BLOCK]; 2]; lanes / 4];
+                dispatch!(level, simd => self.row_vector::<_, false>(simd, index, labels, block));
+            }
+            (true, lanes) => {
+                let block = &mut vec![[[0; BLOCK]; 2]; lanes / 4];
+                dispatch!(level, simd => self.row_vector::<_, true>(simd, index, labels, block));
             }
         }
     }
 
-    /// The label of pixels that no window holds, as along a thin mask: one of four past the
+    /// The label of pixels that no window holds, as along a thin mask: one of eight past the
     /// centres', in a chequer that cuts them into small pieces for the merging to gather.
     #[inline(always)]
-    fn unclaimed(&self, x: usize, y: usize) -> u32 {
-        let shift = self.windows.cell_width.trailing_zeros();
-        (self.centres.places.len() + (x >> shift & 1) + 2 * (y >> shift & 1)) as u32
+    fn unclaimed(&self, [x, y, z]: [usize; 3]) -> u32 {
+        let shift = self.windows.cell_width().trailing_zeros();
+        let parity = |along: usize| along >> shift & 1;
+        (self.centres.places.len() + parity(x) + 2 * parity(y) + 4 * parity(z)) as u32
     }
 
     fn row_scalar(&self, index: usize, labels: &mut [u32]) {
-        let (y, cell_width) = (self.rows.y(index), self.windows.cell_width);
-        let cells = labels.chunks_mut(cell_width).zip(self.windows.along(index));
+        let ((z, y), cell_width) = (self.scan.position(index), self.windows.cell_width());
+        let mask = self.features.mask_row(z * self.features.grid.height + y);
+        let cells = labels.chunks_mut(cell_width).zip(self.windows.along(self.scan.locate(index)));
         for (cell, (labels, candidates)) in cells.enumerate() {
             for (x, label) in (cell * cell_width..).zip(labels) {
-                let present = self.features.mask_row(y).is_none_or(|mask| mask[x]);
-                *label = if present { self.nearest(x, y, candidates) } else { NONE };
+                let present = mask.is_none_or(|mask| mask[x]);
+                *label = if present { self.nearest([x, y, z], candidates) } else { NONE };
             }
         }
     }
 
-    fn nearest(&self, x: usize, y: usize, candidates: &[u32]) -> u32 {
-        let (quads, Metric { reach, weight }) = (self.features.quads(), self.metric);
-        let pixel = &self.features.row(y)[x * quads..][..quads];
-        let (mut least, mut nearest) = (f32::INFINITY, self.unclaimed(x, y));
+    fn nearest(&self, at @ [x, y, z]: [usize; 3], candidates: &[u32]) -> u32 {
+        let (grid, Metric { reach, weight }) = (&self.features.grid, self.metric);
+        let (pixel, quads) = ((z * grid.height + y) * grid.width + x, self.features.quads());
+        let place = place_of(grid, at.map(|along| along as f64));
+        let (mut least, mut nearest) = (f32::INFINITY, self.unclaimed(at));
         for &centre in candidates {
-            let [centre_x, centre_y] = self.centres.places[centre as usize];
-            let (dx, dy) = (x as f32 - centre_x, y as f32 - centre_y);
-            if dx.abs() > reach || dy.abs() > reach {
+            let centre_place = self.centres.places[centre as usize];
+            let [dx, dy, dz] = [0, 1, 2].map(|axis| place[axis] - centre_place[axis]);
+            if dx.abs().max(dy.abs()).max(dz.abs()) > reach {
                 continue;
             }
+            let colour = &self.centres.colours[centre as usize * quads..];
             let mut squares = 0.0;
-            for (a, b) in pixel.iter().zip(&self.centres.colours[centre as usize * quads..]) {
+            for (a, b) in self.features.pixel(pixel).zip(colour) {
                 let square = |lane: usize| i32::from(a[lane].saturating_sub(b[lane])).pow(2) as u32;
                 squares += (square(0) + square(1)) as f32 + (square(2) + square(3)) as f32;
             }
-            let distance = squares.sqrt() + weight * (dx * dx + dy * dy).sqrt();
+            let in_colour = match self.features.is_narrow() {
+                true => f32::from(self.features.quad(pixel, 0)[0].abs_diff(colour[0][0])),
+                false => squares.sqrt(),
+            };
+            let distance = in_colour + weight * (dx * dx + (dy * dy + dz * dz)).sqrt();
             if distance < least {
                 (least, nearest) = (distance, centre);
             }
@@ -110,14 +126,22 @@ impl Search<'_> {
         nearest
     }
 
+    /// `block` has an entry for each quad of a pixel, and none if the features are narrow.
     #[inline(always)]
-    fn row_vector<S: Simd>(&self, simd: S, index: usize, labels: &mut [u32], block: &mut [Pairs]) {
-        let y = self.rows.y(index);
-        let (row, mask, quads) = (self.features.row(y), self.features.mask_row(y), block.len());
+    fn row_vector<S: Simd, const VOLUME: bool>(
+        &self,
+        simd: S,
+        index: usize,
+        labels: &mut [u32],
+        block: &mut [Pairs],
+    ) {
+        let ((z, y), quads) = (self.scan.position(index), block.len());
+        let row = z * self.features.grid.height + y;
+        let (row, mask) = (self.features.flat_row(row), self.features.mask_row(row));
+        let colours = &self.centres.colours[..];
+        let cells = self.windows.along(self.scan.locate(index));
         let mut x = 0;
-        for (cell, candidates) in
-            labels.chunks_mut(self.windows.cell_width).zip(self.windows.along(index))
-        {
+        for (cell, candidates) in labels.chunks_mut(self.windows.cell_width()).zip(cells) {
             for labels in cell.chunks_mut(BLOCK) {
                 let len = labels.len();
                 let absent = match mask {
@@ -125,9 +149,25 @@ impl Search<'_> {
                     None => u32x16::splat(simd, 0),
                 };
                 let mut nearest = absent;
-                if mask.is_none() || absent.simd_eq(0).any_true() {
-                    transpose(simd, &row[x * quads..][..len * quads], block);
-                    nearest |= self.nearest_vector(simd, x, y, block, candidates);
+                let has_data = mask.is_none() || absent.simd_eq(0).any_true();
+                if has_data && VOLUME && quads == 0 {
+                    let greys = grey_lanes(simd, &row[x..x + len]);
+                    nearest |= self.nearest_vector::<S, VOLUME>(
+                        simd,
+                        [x, y, z],
+                        candidates,
+                        #[inline(always)]
+                        |centre| (greys - f32::from(colours[centre][0])).abs(),
+                    );
+                } else if has_data {
+                    transpose(simd, &row.as_chunks().0[x * quads..][..len * quads], block);
+                    nearest |= self.nearest_vector::<S, VOLUME>(
+                        simd,
+                        [x, y, z],
+                        candidates,
+                        #[inline(always)]
+                        |centre| colour_distances(simd, block, &colours[centre * quads..][..quads]),
+                    );
                 }
                 match labels.first_chunk_mut() {
                     Some(whole) => nearest.store_array(whole),
@@ -138,36 +178,58 @@ impl Search<'_> {
         }
     }
 
+    /// The nearest centres of the block that starts `at` a pixel. `in_colour` gives d_lab.
     #[inline(always)]
-    fn nearest_vector<S: Simd>(
+    fn nearest_vector<S: Simd, const VOLUME: bool>(
         &self,
         simd: S,
-        x: usize,
-        y: usize,
-        block: &[Pairs],
+        at @ [x, y, z]: [usize; 3],
         candidates: &[u32],
+        in_colour: impl Fn(usize) -> f32x16<S>,
     ) -> u32x16<S> {
-        let (quads, Metric { reach, weight }) = (block.len(), self.metric);
-        let (places, colours) = (&self.centres.places[..], &self.centres.colours[..]);
-        let columns = f32x16::from_fn(simd, |lane| lane as f32) + x as f32;
-        let row = f32x16::splat(simd, y as f32);
+        let (places, Metric { reach, weight }) = (&self.centres.places[..], self.metric);
+        let spacing = |axis: usize| self.features.grid.spacing[axis] as f32;
+        let columns = (f32x16::from_fn(simd, |lane| lane as f32) + x as i32 as f32) * spacing(0);
+        let row = f32x16::splat(simd, y as i32 as f32 * spacing(1));
+        let plane = f32x16::splat(simd, z as i32 as f32 * spacing(2));
         let mut least = f32x16::splat(simd, f32::INFINITY);
-        let mut nearest = u32x16::splat(simd, self.unclaimed(x, y));
+        let mut nearest = u32x16::splat(simd, self.unclaimed(at));
         for &centre in candidates {
-            let [centre_x, centre_y] = places[centre as usize];
-            let (dx, dy) = (columns - centre_x, row - centre_y);
-            let mut squares = f32x16::splat(simd, -0.0);
-            for (pairs, &colour) in block.iter().zip(&colours[centre as usize * quads..][..quads]) {
-                let [low, high]: [i32; 2] = bytemuck::cast(colour);
-                squares += pair_squares(simd, &pairs[0], low) + pair_squares(simd, &pairs[1], high);
-            }
-            let distance = squares.sqrt() + (dx * dx + dy * dy).sqrt() * weight;
-            let better = distance.simd_lt(least) & dx.abs().max(dy.abs()).simd_le(reach);
+            let [centre_x, centre_y, centre_z] = places[centre as usize];
+            let (dx, dy, dz) = (columns - centre_x, row - centre_y, plane - centre_z);
+            let (across, furthest) = match VOLUME {
+                true => (dy * dy + dz * dz, dy.abs().max(dz.abs())),
+                false => (dy * dy, dy.abs()),
+            };
+            let distance = in_colour(centre as usize) + (dx * dx + across).sqrt() * weight;
+            let better = distance.simd_lt(least) & dx.abs().max(furthest).simd_le(reach);
             least = better.select(distance, least);
             nearest = better.select(u32x16::splat(simd, centre), nearest);
         }
         nearest
     }
+}
+
+#[inline(always)]
+fn grey_lanes<S: Simd>(simd: S, pixels: &[i16]) -> f32x16<S> {
+    let mut greys = [0; BLOCK];
+    match pixels.first_chunk::<BLOCK>() {
+        Some(whole) => greys = *whole,
+        None => greys[..pixels.len()].copy_from_slice(pixels),
+    }
+    let (low, high) = i16x16::load_array(simd, greys).widen();
+    low.combine(high).to_float()
+}
+
+/// d_lab between each pixel of a block and one centre's `colour`.
+#[inline(always)]
+fn colour_distances<S: Simd>(simd: S, block: &[Pairs], colour: &[Quad]) -> f32x16<S> {
+    let mut squares = f32x16::splat(simd, -0.0);
+    for (pairs, &quad) in block.iter().zip(colour) {
+        let [low, high]: [i32; 2] = bytemuck::cast(quad);
+        squares += pair_squares(simd, &pairs[0], low) + pair_squares(simd, &pairs[1], high);
+    }
+    squares.sqrt()
 }
 
 /// One quad of a block's pixels: channels 0 and 1 of each, then channels 2 and 3.
@@ -214,25 +276,32 @@ fn absent_lanes<S: Simd>(simd: S, mask: &[bool]) -> u32x16<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::slic::samples;
+    use crate::slic::fixtures;
     use crate::testing::Dice;
 
     /// D for every centre whose window holds the pixel, in CIELAB units and double precision.
     fn distances(
         features: &Features,
         centres: &Centres,
-        [x, y]: [usize; 2],
+        at @ [x, y, z]: [usize; 3],
         step: f64,
         m: f64,
     ) -> Vec<Option<f64>> {
-        let quads = features.quads();
-        let pixel = features.row(y)[x * quads..][..quads].as_flattened();
-        let centres = centres.places.iter().zip(centres.colours.chunks(quads));
+        let grid = &features.grid;
+        let pixel: Vec<_> =
+            features.pixel((z * grid.height + y) * grid.width + x).flatten().collect();
+        let gap = |(&a, &b): (&i16, &i16)| match features.is_narrow() {
+            true => f64::from(a) - f64::from(b),
+            false => f64::from(a.saturating_sub(b)),
+        };
+        let centres = centres.places.iter().zip(centres.colours.chunks(features.quads()));
         let distances = centres.map(|(place, colour)| {
-            let (dx, dy) = (x as f64 - f64::from(place[0]), y as f64 - f64::from(place[1]));
-            let gaps = pixel.iter().zip(colour.as_flattened()).map(|(&a, &b)| a.saturating_sub(b));
-            let lab = gaps.map(|gap| f64::from(gap).powi(2)).sum::<f64>().sqrt() / f64::from(UNIT);
-            (dx.abs() <= step && dy.abs() <= step).then(|| lab + m / step * dx.hypot(dy))
+            let [dx, dy, dz] =
+                [0, 1, 2].map(|axis| at[axis] as f64 * grid.spacing[axis] - f64::from(place[axis]));
+            let gaps = pixel.iter().zip(colour.as_flattened()).map(gap);
+            let lab = gaps.map(|gap| gap * gap).sum::<f64>().sqrt() / f64::from(UNIT);
+            let is_inside = dx.abs().max(dy.abs()).max(dz.abs()) <= step;
+            is_inside.then(|| lab + m / step * dx.hypot(dy).hypot(dz))
         });
         distances.collect()
     }
@@ -241,23 +310,24 @@ mod tests {
     fn every_width_finds_the_centre_that_brute_force_does() {
         let mut dice = Dice::new(1);
         for _ in 0..300 {
-            let features = samples::features(&mut dice);
-            let centres = samples::centres(&mut dice, &features);
+            let features = fixtures::features(&mut dice);
+            let centres = fixtures::centres(&mut dice, &features);
             let step = [1.0, 1.75, 3.5, 9.0, 20.25, 70.0][dice.below(6)];
             let m = [0.1, 10.0, 500.0][dice.below(3)];
-            let rows =
-                Rows::sample(features.grid.height, 1 + dice.below(60), dice.below(16) as u64);
+            let scan = fixtures::scan(&mut dice, &features.grid);
             let results = Vectors::available().into_iter().map(|(_, vectors)| {
                 let exec = Executor::new(Some(1)).with_vectors(vectors);
-                assign(&exec, &features, &centres, Metric::new(step, m), rows).unwrap()
+                assign(&exec, &features, &centres, Metric::new(step, m), scan).unwrap()
             });
             let results: Vec<_> = results.collect();
             assert!(results.iter().all(|labels| *labels == results[0]));
 
-            for (index, y) in (0..rows.count()).map(|index| (index, rows.y(index))) {
+            for index in 0..results[0].rows() {
+                let (z, y) = scan.position(index);
+                let mask = features.mask_row(z * features.grid.height + y);
                 for (x, &label) in results[0].row(index).iter().enumerate() {
-                    assert_eq!(label == NONE, features.mask_row(y).is_some_and(|row| !row[x]));
-                    let all = distances(&features, &centres, [x, y], step, m);
+                    assert_eq!(label == NONE, mask.is_some_and(|row| !row[x]));
+                    let all = distances(&features, &centres, [x, y, z], step, m);
                     match all.iter().flatten().copied().reduce(f64::min) {
                         Some(least) if label != NONE => {
                             assert!(all[label as usize].unwrap() <= least * (1.0 + 1e-5));

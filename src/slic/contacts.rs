@@ -3,25 +3,28 @@
 use std::hint::select_unpredictable;
 
 use crate::exec::Executor;
+use crate::image::Grid;
 use crate::labels::{Pieces, Run, for_each_contact};
 use crate::{Result, memory};
 
 const RECENT_BITS: u32 = 11;
 
-/// Every pair of 4-adjacent regions, some more than once, in lists that are one task each.
+/// Every pair of regions that share a side, some more than once, in lists that are one task each.
 pub struct Contacts(pub Vec<Vec<[u32; 2]>>);
 
 impl Contacts {
-    pub fn between(exec: &Executor, pieces: &Pieces, height: usize, width: usize) -> Result<Self> {
-        let lists = exec.try_map(exec.ranges(height, width), |rows| {
-            let (mut above, mut below) = (Vec::new(), Vec::new());
-            if let Some(y) = rows.start.checked_sub(1) {
-                read_row(pieces, y, &mut above)?;
-            }
+    pub fn between(exec: &Executor, pieces: &Pieces, grid: &Grid) -> Result<Self> {
+        let lists = exec.try_map(exec.ranges(grid.rows(), grid.width), |rows| {
+            let (mut above, mut own, mut behind) = (Vec::new(), Vec::new(), Vec::new());
+            read_row(pieces, rows.start.checked_sub(1), &mut above)?;
             let (mut list, mut found, mut recent) = (Vec::new(), Vec::new(), Recent::new());
             for y in rows {
-                read_row(pieces, y, &mut below)?;
-                let most = above.len() + 2 * below.len();
+                if grid.beside(y, 0, -1).is_none() {
+                    above.clear();
+                }
+                read_row(pieces, Some(y), &mut own)?;
+                read_row(pieces, grid.beside(y, -1, 0), &mut behind)?;
+                let most = above.len() + behind.len() + 3 * own.len();
                 if found.len() < most {
                     found = memory::zeroed(most + most / 2)?;
                 }
@@ -31,14 +34,15 @@ impl Contacts {
                     (found[count], is_new) = recent.meet(a, b);
                     count += usize::from(is_new);
                 };
-                for pair in below.windows(2) {
+                for pair in own.windows(2) {
                     let touch = pair[0].end == pair[1].start;
                     note(select_unpredictable(touch, pair[0].label, pair[1].label), pair[1].label);
                 }
-                for_each_contact(&above, &below, |i, j| note(above[i].label, below[j].label));
+                for_each_contact(&above, &own, |i, j| note(above[i].label, own[j].label));
+                for_each_contact(&behind, &own, |i, j| note(behind[i].label, own[j].label));
                 list.try_reserve(count)?;
                 list.extend_from_slice(&found[..count]);
-                std::mem::swap(&mut above, &mut below);
+                std::mem::swap(&mut above, &mut own);
             }
             Ok(list)
         })?;
@@ -61,10 +65,11 @@ impl Contacts {
     }
 }
 
-/// The runs of row `y`, labelled by piece.
-fn read_row(pieces: &Pieces, y: usize, runs: &mut Vec<Run>) -> Result<()> {
-    let row = pieces.row(y).map(|(run, label)| Run { label, ..run });
+/// The runs of row `y`, if there is one, labelled by piece.
+fn read_row(pieces: &Pieces, y: Option<usize>, runs: &mut Vec<Run>) -> Result<()> {
     runs.clear();
+    let Some(y) = y else { return Ok(()) };
+    let row = pieces.row(y).map(|(run, label)| Run { label, ..run });
     runs.try_reserve(row.size_hint().0)?;
     runs.extend(row);
     Ok(())

@@ -40,6 +40,18 @@ impl Islands {
         self.least.iter().sum()
     }
 
+    pub fn of(&self, region: usize) -> usize {
+        self.of_region[region] as usize
+    }
+
+    /// How many regions each island has beyond its fewest.
+    pub fn spare_regions(&self) -> Result<Vec<usize>> {
+        let mut counts = memory::zeroed::<usize>(self.least.len())?;
+        self.of_region.iter().for_each(|&island| counts[island as usize] += 1);
+        counts.iter_mut().zip(&self.least).for_each(|(count, least)| *count -= least);
+        Ok(counts)
+    }
+
     /// The largest regions of each island: `wanted(least, regions)` of them, given its fewest
     /// superpixels and its number of regions.
     pub fn largest(

@@ -13,7 +13,7 @@ use crate::labels::{Pieces, Run};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// The superpixel of each piece, numbered in reading order.
+/// The superpixel of each piece, numbered in reading order, and their count.
 ///
 /// There are `target` of them, unless the `islands` are due more. A round moves only as many
 /// regions as are too many, so it at least halves the excess and never overshoots.
@@ -24,7 +24,7 @@ pub fn merge(
     mut contacts: Contacts,
     mut islands: Option<Islands>,
     target: usize,
-) -> Result<Vec<u32>> {
+) -> Result<(Vec<u32>, usize)> {
     let target = target.max(islands.as_ref().map_or(0, Islands::least_count));
     let mut regions = Regions::of_pieces(exec, features, pieces)?;
     let mut rounds = Vec::new();
@@ -45,10 +45,10 @@ pub fn merge(
         })?;
         superpixels = numbers;
     }
-    Ok(superpixels)
+    Ok((superpixels, regions.len()))
 }
 
-struct Regions {
+pub struct Regions {
     quads: usize,
     areas: Vec<u32>,
     /// Mean colours, `quads` entries a region.
@@ -56,10 +56,10 @@ struct Regions {
 }
 
 impl Regions {
-    fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
+    pub fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
         let (count, quads, vectors) = (pieces.list.len(), features.quads(), exec.vectors());
         let sums = Sums::<false>::new(exec, features, count)?;
-        exec.try_map(exec.ranges(features.grid.height, features.grid.width * quads), |rows| {
+        exec.try_map(exec.ranges(features.grid.rows(), features.grid.width * quads), |rows| {
             let mut adder = sums.adder(vectors)?;
             for y in rows {
                 adder.add_row(y, pieces.row(y).map(|(run, label)| Run { label, ..run }));
@@ -79,7 +79,7 @@ impl Regions {
         Ok(Self { quads, areas, colours })
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.areas.len()
     }
 
@@ -113,7 +113,8 @@ impl Regions {
         contacts: &Contacts,
         movers: &[bool],
     ) -> Result<UnionFind> {
-        // A cost's bits above a neighbour's number. No offer beats the zero of a region that stays.
+        // Each choice packs a cost and a neighbour, so the least one is the cheapest neighbour.
+        // Regions that stay start at zero, and so never choose.
         let unchosen = movers.iter().map(|&moves| AtomicU64::new(if moves { u64::MAX } else { 0 }));
         let choices = collect(exec, unchosen)?;
         exec.map(&contacts.0, |list| {
@@ -137,9 +138,9 @@ impl Regions {
         Ok(sets)
     }
 
-    /// The squared difference in colour, and among like colours the size of the result.
+    /// The squared difference in colour, plus one, times the area of the union.
     #[inline(always)]
-    fn cost(&self, a: usize, b: usize) -> f32 {
+    pub fn cost(&self, a: usize, b: usize) -> f32 {
         let mut squares = 0.0;
         for (a, b) in self.colour(a).iter().zip(self.colour(b)) {
             let square = |lane: usize| (a[lane] - b[lane]) * (a[lane] - b[lane]);

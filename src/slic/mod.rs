@@ -1,38 +1,51 @@
 //! Simple linear iterative clustering (Achanta et al.), as Bonev and Yuille's lecture gives it.
 
 mod assignment;
+mod cavities;
 mod centres;
 mod contacts;
-mod halving;
+#[cfg(test)]
+mod fixtures;
 mod islands;
 mod merging;
-mod rows;
-#[cfg(test)]
-mod samples;
+mod scan;
 mod seeds;
 mod specks;
+mod splitting;
+mod step;
 mod sums;
 mod windows;
 
-use ndarray::Array2;
+use ndarray::ArrayD;
 
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, Pieces};
 use crate::{Error, Result, memory};
 use assignment::{Metric, assign};
-use rows::Rows;
+use scan::Scan;
+use step::Step;
 
-/// The iterations before the last assignment. Each looks at so many rows to a grid step, placed
-/// at so many sixteenths of their spacing. Many rough steps go further than a few exact ones; the
-/// rows stay near the middle, or the whole grid would slide after them.
-const SCHEDULE: [(usize, u64); 8] =
-    [(2, 8), (2, 5), (2, 11), (2, 7), (2, 9), (2, 5), (2, 11), (4, 8)];
-/// On a finer grid a speck may be all there is of a cluster.
-const LEAST_STEP_WITH_SPECKS: f64 = 6.0;
+/// The iterations before the last assignment. Each looks at so many rows, and as many planes, to a
+/// grid step. The rows and the planes are placed at so many sixteenths of their interval.
+///
+/// Many rough iterations achieve more than a few exact ones. The rows stay near the middle of their
+/// intervals, because the centres drift towards them.
+const SCHEDULE: [(usize, [u64; 2]); 8] = [
+    (2, [8, 8]),
+    (2, [5, 11]),
+    (2, [11, 5]),
+    (2, [7, 9]),
+    (2, [9, 7]),
+    (2, [5, 5]),
+    (2, [11, 11]),
+    (4, [8, 8]),
+];
+/// In smaller superpixels, a speck may be all there is of a cluster.
+const LEAST_AREA_WITH_SPECKS: f64 = 36.0;
 
-/// Cuts the pixels with data into `n_segments` 4-connected superpixels, numbered in reading
-/// order from `start_label`. Left-out pixels get `start_label - 1`.
+/// Cuts the pixels with data into `n_segments` connected superpixels, numbered in reading order
+/// from `start_label`. Left-out pixels get `start_label - 1`. In a volume, none has a cavity.
 ///
 /// There are fewer if there are fewer pixels, and more if the mask's islands are due more by
 /// [`least_labels`](crate::labels::least_labels).
@@ -42,84 +55,100 @@ pub fn slic(
     n_segments: usize,
     compactness: f64,
     start_label: i32,
-) -> Result<Array2<i32>> {
+) -> Result<ArrayD<i32>> {
     if n_segments == 0 {
         return Err(Error::Invalid("n_segments must be at least 1, got 0".into()));
     }
     if compactness.is_nan() || compactness < 0.0 {
         return Err(Error::Invalid(format!("compactness must be at least 0, got {compactness}")));
     }
-    let present = features.present();
-    let labels = if n_segments >= present {
-        one_label_a_pixel(exec, features, start_label)?
-    } else {
-        let clusters = cluster(exec, features, present, n_segments, compactness)?;
-        let masked = features.mask.is_some();
-        let (pieces, contacts, islands) =
-            exec.stage("pieces", || halving::enough_pieces(exec, clusters, masked, n_segments))?;
-        let regions = exec.stage("merge", || {
-            merging::merge(exec, features, &pieces, contacts, islands, n_segments)
+    let (grid, present) = (features.grid, features.present());
+    let to_array = |labels| ArrayD::from_shape_vec(grid.shape(), labels).expect("one a pixel");
+    if n_segments >= present {
+        return one_label_a_pixel(exec, features, start_label).map(to_array);
+    }
+    let step = Step::new(&grid, present as f64 / n_segments as f64);
+    let mut clusters = cluster(exec, features, step, n_segments, compactness)?;
+    let (pieces, contacts, islands) = exec.stage("pieces", || {
+        splitting::enough_pieces(exec, &mut clusters, features.mask.is_some(), n_segments)
+    })?;
+    // An image's labels are painted straight into the result.
+    let lattice = grid.is_volume.then_some(clusters);
+    let (regions, count) = exec.stage("merge", || {
+        merging::merge(exec, features, &pieces, contacts, islands, n_segments)
+    })?;
+    let Some(mut lattice) = lattice else {
+        let mut labels = memory::zeroed(grid.pixels())?;
+        exec.stage("paint", || {
+            exec.for_bands(&mut labels, grid.width, |first, band| {
+                for (y, row) in (first..).zip(band.chunks_exact_mut(grid.width)) {
+                    paint_row(&pieces, y, &regions, start_label, row);
+                }
+            })
         })?;
-        exec.stage("paint", || paint(exec, features, &pieces, &regions, start_label))?
+        return Ok(to_array(labels));
     };
-    Ok(Array2::from_shape_vec((features.grid.height, features.grid.width), labels)
-        .expect("one a pixel"))
+    exec.stage("paint", move || {
+        lattice.edit_rows(exec, |y, row| {
+            row.fill(0);
+            paint_row(&pieces, y, &regions, 0, bytemuck::cast_slice_mut(row));
+        })?;
+        drop(pieces);
+        cavities::open(exec, features, &mut lattice, n_segments, count)?;
+        lattice.to_array(exec, start_label)
+    })
 }
 
 /// k-means on colour and position. The clusters need not be connected.
 fn cluster(
     exec: &Executor,
     features: &Features,
-    present: usize,
+    step: Step,
     count: usize,
     compactness: f64,
 ) -> Result<Lattice> {
-    let height = features.grid.height;
-    let step = seeds::grid_step(features, present, count);
-    let metric = Metric::new(step, compactness);
+    let grid = &features.grid;
+    let metric = Metric::new(step.length, compactness);
     let mut centres = exec.stage("seed", || seeds::place(exec, features, count, step))?;
 
-    for (rows_a_step, phase) in SCHEDULE {
-        let rows = Rows::sample(height, rows_a_step * seeds::strips(height, step), phase);
-        let sample = exec.stage("assign", || assign(exec, features, &centres, metric, rows))?;
-        exec.stage("update", || centres.move_to_means(exec, features, &sample, rows))?;
+    for (per_step, phases) in SCHEDULE {
+        let scan =
+            Scan::new(grid, [1, 2].map(|axis| per_step * step.seeds_along(grid, axis)), phases);
+        let labels = exec.stage("assign", || assign(exec, features, &centres, metric, scan))?;
+        exec.stage("update", || centres.move_to_means(exec, features, &labels, scan))?;
     }
     let clusters =
-        exec.stage("assign", || assign(exec, features, &centres, metric, Rows::all(height)))?;
-    if step < LEAST_STEP_WITH_SPECKS {
+        exec.stage("assign", || assign(exec, features, &centres, metric, Scan::all(grid)))?;
+    if step.pixels.iter().product::<f64>() < LEAST_AREA_WITH_SPECKS {
         return Ok(clusters);
     }
     let tolerance = compactness as f32 * UNIT;
-    exec.stage("specks", || specks::remove(exec, features, &centres, &clusters, tolerance))
+    exec.stage("specks", || specks::remove(exec, features, &centres, &clusters, step, tolerance))
 }
 
-fn paint(
-    exec: &Executor,
-    features: &Features,
+/// Turns a `row` of zeros into the labels of row `y`.
+///
+/// It writes the differences at the runs' ends and then sums them up, because a loop that fills
+/// short runs is slowed by mispredicted branches.
+fn paint_row(
     pieces: &Pieces,
+    y: usize,
     region_of_piece: &[u32],
     start_label: i32,
-) -> Result<Vec<i32>> {
-    let width = features.grid.width;
-    let mut labels = memory::zeroed(features.grid.height * width)?;
-    exec.for_bands(&mut labels, width, |first, band: &mut [i32]| {
-        for (y, row) in (first..).zip(band.chunks_exact_mut(width)) {
-            // Steps at the runs' ends and a running sum: filling short runs would mispredict.
-            for (run, piece) in pieces.row(y) {
-                let rise = region_of_piece[piece as usize] as i32 + 1;
-                row[run.start as usize] += rise;
-                if let Some(after) = row.get_mut(run.end as usize) {
-                    *after = -rise;
-                }
-            }
-            let mut label = start_label.wrapping_sub(1);
-            for cell in row {
-                label = label.wrapping_add(*cell);
-                *cell = label;
-            }
+    row: &mut [i32],
+) {
+    for (run, piece) in pieces.row(y) {
+        let rise = region_of_piece[piece as usize] as i32 + 1;
+        row[run.start as usize] += rise;
+        if let Some(after) = row.get_mut(run.end as usize) {
+            *after = -rise;
         }
-    })?;
-    Ok(labels)
+    }
+    let mut label = start_label.wrapping_sub(1);
+    for cell in row {
+        label = label.wrapping_add(*cell);
+        *cell = label;
+    }
 }
 
 fn one_label_a_pixel(exec: &Executor, features: &Features, start_label: i32) -> Result<Vec<i32>> {

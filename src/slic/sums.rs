@@ -62,7 +62,7 @@ impl<'a, const GEOMETRY: bool> Sums<'a, GEOMETRY> {
 }
 
 impl Sums<'_, true> {
-    /// The sums of 1, 2x and y.
+    /// The sums of 1, 2x, y and z, in pixels.
     pub fn geometry(&self, label: usize) -> Lanes {
         read(&self.entry(label)[self.features.quads()])
     }
@@ -72,7 +72,7 @@ fn read(lanes: &[AtomicI64; 4]) -> Lanes {
     lanes.each_ref().map(|sum| sum.load(Relaxed))
 }
 
-/// One thread's way into the sums.
+/// Gathers one thread's additions, so that it seldom writes to the shared table.
 pub struct Adder<'a, const GEOMETRY: bool> {
     sums: &'a Sums<'a, GEOMETRY>,
     vectors: Vectors,
@@ -88,9 +88,10 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
     pub fn add_row(&mut self, y: usize, runs: impl Iterator<Item = Run>) {
         self.vectors.run(
             #[inline(always)]
-            || match self.sums.features.quads() {
+            || match self.sums.features.lanes {
                 1 => self.add_runs(1, y, runs),
-                quads => self.add_runs(quads, y, runs),
+                4 => self.add_runs(4, y, runs),
+                lanes => self.add_runs(lanes, y, runs),
             },
         );
     }
@@ -103,8 +104,9 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
     }
 
     #[inline(always)]
-    fn add_runs(&mut self, quads: usize, y: usize, runs: impl Iterator<Item = Run>) {
-        let (row, width) = (self.sums.features.row(y), self.sums.features.grid.width);
+    fn add_runs(&mut self, lanes: usize, y: usize, runs: impl Iterator<Item = Run>) {
+        let (row, grid) = (self.sums.features.flat_row(y), &self.sums.features.grid);
+        let (quads, width, (z, y)) = (lanes.div_ceil(4), grid.width, grid.locate(y));
         let (slots, running) = (&mut self.slots[..], &mut self.running[..]);
         let len = quads + usize::from(GEOMETRY);
         let mut span = 0..0;
@@ -117,13 +119,14 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
             let (mut start, end) = (run.start as usize, run.end as usize);
             if GEOMETRY {
                 let area = (end - start) as i64;
-                let geometry = [area, area * (start + end - 1) as i64, area * y as i64, 0];
+                let geometry =
+                    [area, area * (start + end - 1) as i64, area * y as i64, area * z as i64];
                 slot[quads] = add(slot[quads], geometry);
             }
             while start < end {
                 if start >= span.end {
                     span = start..width.min(start + SPAN);
-                    accumulate(&row[span.start * quads..span.end * quads], quads, running);
+                    accumulate(&row[span.start * lanes..span.end * lanes], lanes, running);
                 }
                 let stop = end.min(span.end);
                 let before = &running[(start - span.start) * quads..][..quads];
@@ -139,12 +142,14 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
 
 /// Writes the sums of the first 1, 2, ... pixels after the zeros that `running` begins with.
 #[inline(always)]
-fn accumulate(pixels: &[[i16; 4]], quads: usize, running: &mut [Lanes]) {
+fn accumulate(pixels: &[i16], lanes: usize, running: &mut [Lanes]) {
+    let quads = lanes.div_ceil(4);
     for quad in 0..quads {
         let mut sum = [0; 4];
-        for (pixel, out) in pixels.chunks_exact(quads).zip(running[quads..].chunks_exact_mut(quads))
+        for (pixel, out) in pixels.chunks_exact(lanes).zip(running[quads..].chunks_exact_mut(quads))
         {
-            let [a, b, c, d] = pixel[quad];
+            let [a, b, c, d] =
+                if lanes == 1 { [pixel[0], 0, 0, 0] } else { pixel.as_chunks().0[quad] };
             sum = add(sum, [a.into(), b.into(), c.into(), d.into()]);
             out[quad] = sum;
         }

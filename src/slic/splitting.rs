@@ -1,4 +1,4 @@
-//! Making up for clusters that lost all their pixels.
+//! Splitting pieces, to make up for clusters that lost all their pixels.
 
 use super::contacts::Contacts;
 use super::islands::Islands;
@@ -13,13 +13,13 @@ use crate::{Result, memory};
 /// least `target` in all. There must be that many pixels.
 pub fn enough_pieces(
     exec: &Executor,
-    mut clusters: Lattice,
+    clusters: &mut Lattice,
     masked: bool,
     target: usize,
 ) -> Result<(Pieces, Contacts, Option<Islands>)> {
     loop {
-        let pieces = Pieces::find(exec, &clusters)?;
-        let contacts = Contacts::between(exec, &pieces, clusters.height(), clusters.width())?;
+        let pieces = Pieces::find(exec, clusters)?;
+        let contacts = Contacts::between(exec, &pieces, clusters.grid())?;
         let islands = masked.then(|| Islands::find(exec, &pieces.list, &contacts, target));
         let islands = islands.transpose()?;
 
@@ -34,7 +34,7 @@ pub fn enough_pieces(
         if cuts.is_empty() {
             return Ok((pieces, contacts, islands));
         }
-        halve(exec, &pieces, &cuts, &mut clusters)?;
+        halve(exec, &pieces, &cuts, clusters)?;
     }
 }
 
@@ -46,7 +46,7 @@ fn halve(exec: &Executor, pieces: &Pieces, cuts: &[usize], lattice: &mut Lattice
         owed[piece] = pieces.list[piece].area / 2;
     }
     pieces.paint(exec, lattice, |piece| piece)?;
-    let runs = (0..lattice.height()).flat_map(|y| pieces.row(y).map(move |run| (y, run)));
+    let runs = (0..lattice.rows()).flat_map(|y| pieces.row(y).map(move |run| (y, run)));
     for (index, (y, (run, piece))) in runs.enumerate() {
         exec.checkpoint_at(index)?;
         let taken = owed[piece as usize].min(run.end - run.start);
