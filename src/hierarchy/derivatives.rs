@@ -147,13 +147,13 @@ fn sobel<const PLANES: usize>(
     [sx, sy, sz]: [f32; 3],
 ) -> ([f32; 3], [f32; 3], f32) {
     let centre = values[0][1][x + 1];
-    let [dx, dy, dxx, dyy, own] = plane_sums(values[0], present[0], x, centre);
+    let [dx, dy, dxx, dyy, own] = plane_sums::<true>(values[0], present[0], x, centre);
     if PLANES == 1 {
         let (dx, dy) = (dx * sx, dy * sy);
         return ([dx, dy, 0.0], [dxx * sx, dyy * sy, 0.0], dx * dx + dy * dy);
     }
-    let before = plane_sums(values[1], present[1], x, centre);
-    let after = plane_sums(values[2], present[2], x, centre);
+    let before = plane_sums::<false>(values[1], present[1], x, centre);
+    let after = plane_sums::<false>(values[2], present[2], x, centre);
     let smooth = |middle: f32, sum: usize| before[sum] + after[sum] + 2.0 * middle;
     let (dx, dy, dz) = (smooth(dx, 0) * sx, smooth(dy, 1) * sy, (after[4] - before[4]) * sz);
     let second = [smooth(dxx, 2) * sx, smooth(dyy, 3) * sy, smooth(-own, 4) * sz];
@@ -163,12 +163,20 @@ fn sobel<const PLANES: usize>(
 /// Five 3 x 3 filters of the differences from `centre`: Sobel's for x, y, xx and yy, and the one
 /// that smooths along both axes.
 #[inline(always)]
-fn plane_sums(values: Window, present: Window, x: usize, centre: f32) -> [f32; 5] {
+fn plane_sums<const HOLDS_CENTRE: bool>(
+    values: Window,
+    present: Window,
+    x: usize,
+    centre: f32,
+) -> [f32; 5] {
     let at = |row: usize, step: usize| (values[row][x + step] - centre) * present[row][x + step];
     let (north, west, east, south) = (at(0, 1), at(1, 0), at(1, 2), at(2, 1));
     let (left, right) = (at(0, 0) + at(2, 0) + 2.0 * west, at(0, 2) + at(2, 2) + 2.0 * east);
     let (top, bottom) = (at(0, 0) + at(0, 2) + 2.0 * north, at(2, 0) + at(2, 2) + 2.0 * south);
-    let (column, row) = (north + south + 2.0 * at(1, 1), west + east + 2.0 * at(1, 1));
+    let (mut column, mut row) = (north + south, west + east);
+    if !HOLDS_CENTRE {
+        (column, row) = (column + 2.0 * at(1, 1), row + 2.0 * at(1, 1));
+    }
     let (dxx, dyy) = (left + right - 2.0 * column, top + bottom - 2.0 * row);
     [right - left, bottom - top, dxx, dyy, left + right + 2.0 * column]
 }
