@@ -101,22 +101,28 @@ def test_a_volume_is_painted_plane_by_plane_on_one_scale(stack, bands):
 def test_slices_cross_at_a_voxel_in_true_proportions(stack, how, position):
     volume, labels = stack
     picture = draw.slices(volume, labels, how, spacing=(1.5, 0.5, 1), position=position)
-    assert picture.shape == (8 + 4 + 15, 22 + 4 + 15, 3)
+    zoom = 512 // 22
+    height, width, depth = 8 * zoom, 22 * zoom, 15 * zoom
+    assert picture.shape == (height + 4 + depth, width + 4 + depth, 3)
     plane, row, column = position or (2, 4, 5)
 
     def views(array):
-        cubic = array.repeat(3, 0).repeat(2, 2)
-        return cubic[3 * plane], cubic[:, :, 2 * column].swapaxes(0, 1), cubic[:, row]
+        cuts = array[plane], array[:, :, column].swapaxes(0, 1), array[:, row]
+        factors = (1, 2), (1, 3), (3, 2)
+        return [
+            cut.repeat(zoom * a, 0).repeat(zoom * b, 1)
+            for cut, (a, b) in zip(cuts, factors, strict=True)
+        ]
 
     plain = draw.mean_color(*stack) if how == "mean_color" else draw.boundaries(volume, 0 * labels)
-    panels = picture[:8, :22], picture[:8, 26:], picture[12:, :22]
+    panels = picture[:height, :width], picture[:height, -depth:], picture[-depth:, :width]
     for panel, expected, regions in zip(panels, views(plain), views(labels), strict=True):
         lines = borders(regions, outline=True) & (how == "boundaries")
         assert np.array_equal(panel, np.where(lines[..., None], (255, 255, 0), expected))
 
 
 def test_slices_have_a_bounded_size_from_one_voxel_up():
-    assert draw.slices([[[7]]], [[[0]]]).shape == (6, 6, 3)
+    assert draw.slices([[[7]]], [[[0]]]).shape == (512 + 4 + 512, 512 + 4 + 512, 3)
     block = np.zeros((2, 3, 3), int)
     assert draw.slices(block, block, spacing=(1, 1, 1e6)).shape == (6, 4096 + 5, 3)
 

@@ -357,6 +357,9 @@ def test_an_empty_mask_gives_an_empty_tree():
 
 def test_the_default_leaves_are_those_of_segment(photograph):
     assert np.array_equal(hierarchy(photograph).level(0), bass_rs.segment(photograph))
+    volume = photograph[:120, :50, 0].reshape(4, 30, 50)
+    leaves = hierarchy(volume, spacing=(5, 1, 1)).level(0)
+    assert np.array_equal(leaves, bass_rs.segment(volume, spacing=(5, 1, 1)))
 
 
 def test_a_noisy_image_has_the_same_tree_when_its_leaves_are_given(photograph):

@@ -21,10 +21,10 @@ from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 
 __all__ = ["boundaries", "mean_color", "slices"]
 
-# The longest side of a slice, and the width and grey of the gaps between slices.
-_MAX_SLICE_SIDE = 4096
+# In pixels of the picture. A slice is enlarged towards the first, and never exceeds the second.
+_COMFORTABLE_SIDE = 512
+_MAX_SIDE = 4096
 _GAP = 4
-_GAP_GREY = 128
 
 
 def boundaries(
@@ -121,8 +121,8 @@ def slices(
 
     One plane is at the top left. To its right is the slice through one column, with the same rows
     and the planes from left to right. Below it is the slice through one row, with the same columns
-    and the planes from top to bottom. A voxel's shortest side is one pixel of the picture, unless
-    a slice would then be longer than 4,096 pixels.
+    and the planes from top to bottom. A small volume is enlarged by a whole factor, to at most 512
+    pixels, so that the lines do not hide it. A large one is reduced to 4,096 pixels.
 
     Parameters
     ----------
@@ -147,9 +147,9 @@ def slices(
 
     Examples
     --------
-    >>> volume = np.zeros((10, 60, 80))
+    >>> volume = np.zeros((50, 300, 400))
     >>> slices(volume, volume > 0, spacing=(3, 1, 1)).shape  # with gaps of 4 pixels
-    (94, 114, 3)
+    (454, 554, 3)
     """
     if not isinstance(how, str) or how not in ("boundaries", "mean_color"):
         found = _arguments.describe(how)
@@ -172,7 +172,7 @@ def slices(
         return paint(regions.dense[index], colors, 0)
 
     height, width, margin = len(rows), len(columns), _GAP + len(planes)
-    picture = np.full((height + margin, width + margin, 3), _GAP_GREY, np.uint8)
+    picture = np.full((height + margin, width + margin, 3), 255, np.uint8)
     picture[:height, :width] = drawn(plane, rows[:, None], columns)
     picture[:height, width + _GAP :] = drawn(planes, rows[:, None], column)
     picture[height + _GAP :, :width] = drawn(planes[:, None], row, columns)
@@ -182,7 +182,8 @@ def slices(
 def _true_to_scale(shape: tuple[int, ...], spacing: tuple[float, ...]) -> list[NDArray[np.intp]]:
     """For each axis, the index of the voxel under each pixel of the picture."""
     extents = np.divide(spacing, min(spacing)) * shape
-    extents *= min(1, _MAX_SLICE_SIDE / extents.max())
+    longest = extents.max()
+    extents *= max(1, _COMFORTABLE_SIDE // longest) if longest <= _MAX_SIDE else _MAX_SIDE / longest
     counts = (max(1, round(extent)) for extent in extents.tolist())
     return [
         (2 * np.arange(count) + 1) * length // (2 * count)

@@ -109,7 +109,7 @@ fn add_run(
     }
 }
 
-/// Twice as fast as adding `ColourSums::of_pixel`, since a quad behind a reference widens in one load.
+/// Faster than adding `ColourSums::of_pixel`, since a quad behind a reference widens in one load.
 #[inline(always)]
 fn add_pixel(sums: &mut ColourSums, quad: &Quad) {
     for (lane, &value) in quad.iter().enumerate() {
