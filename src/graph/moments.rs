@@ -76,7 +76,7 @@ pub fn shapes(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Tota
     scan_runs(exec, lattice, regions, 0, |_, _| {})
 }
 
-/// The shapes, and the sums of each channel. Masked pixels and values that are not finite are skipped.
+/// The shapes, and the sums of each channel over its finite values where the mask is true.
 pub fn measure<T: Copy + Sync>(
     exec: &Executor,
     lattice: &Lattice,

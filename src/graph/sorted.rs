@@ -42,7 +42,7 @@ pub fn sort<T: Keyed>(exec: &Executor, items: &[T]) -> Result<Vec<T>> {
     unite(exec, &exec.try_map(items.chunks(SAMPLE_STEP * SAMPLES_PER_TASK), condensed)?)
 }
 
-/// Merges sorted lists into one, and combines items with equal keys. Each task takes a range of keys.
+/// Merges sorted lists, and combines items with equal keys. Each task takes a range of keys.
 pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
     let mut samples = Vec::new();
     for item in lists.iter().flat_map(|list| list.iter().step_by(SAMPLE_STEP)) {

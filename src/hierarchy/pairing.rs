@@ -133,7 +133,7 @@ impl<'a> Medians<'a> {
 }
 
 /// Adds the least dissimilar neighbours until `due` merges are found, letting a region take part
-/// more than once. Otherwise a region with n neighbours that touch nothing else would need n levels.
+/// more than once. Otherwise a region with n neighbours that touch nothing else needs n levels.
 fn make_up(exec: &Executor, links: &Links, pairs: &mut Vec<[u32; 2]>, due: usize) -> Result<()> {
     let mut groups = UnionFind::new(links.keys())?;
     for &[a, b] in pairs.iter() {

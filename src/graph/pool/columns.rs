@@ -1,4 +1,4 @@
-//! A fast path for sums, means and extremes, if the values are on the labels' grid and none is missing.
+//! A fast path for sums, means and extremes of values that are on the labels' grid, with no gaps.
 //!
 //! Each column keeps a running result, so a row of values is added in whole vectors. A column's
 //! result is added to its region only where the label changes. A volume is scanned as a tall image.
