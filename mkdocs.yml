@@ -11,6 +11,7 @@ nav:
       - steering.md
       - regions.md
       - command-line.md
+      - napari.md
       - remote-sensing.md
       - tiles.md
       - video.md

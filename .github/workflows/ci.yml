@@ -32,7 +32,8 @@ jobs:
           python-version: "3.11"
       # A newer Clippy brings new complaints.
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
-      - run: HEAVY=1 scripts/check
+      - run: sudo scripts/install-display
+      - run: HEAVY=1 NAPARI=1 scripts/check
         env:
           NEWEST_PYTHON: ${{ steps.newest.outputs.python-path }}
 
