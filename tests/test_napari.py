@@ -178,6 +178,14 @@ def test_the_features_are_each_labels_statistics(user, rgb):
     assert f"area: {np.sum(labels == labels[40, 50])}," in status
 
 
+def test_areas_and_centroids_are_in_world_coordinates(user, rgb):
+    layer = user.viewer.add_image(rgb, scale=(0.5, 0.5), translate=(9, -4), rotate=30)
+    labels, features = user.segment(layer), user.labeller.layer.features
+    assert_equal(features["area"], np.bincount(labels.ravel()) / 4)
+    centre = layer.data_to_world(ndimage.center_of_mass(labels == 7))
+    np.testing.assert_allclose(features.loc[7, ["row", "column"]], centre)
+
+
 def test_a_newer_request_replaces_those_that_wait(user, rgb, monkeypatch):
     calls, segment, release = [], bass_rs.segment, threading.Event()
 

@@ -181,6 +181,29 @@ def test_the_superpixels_follow_the_view_of_a_multiscale_layer(desk, photograph)
     assert_equal(layer.data, bass_rs.segment(visible, area=24**2, start_label=1))
 
 
+def test_a_volume_is_painted_in_a_plane_and_in_the_3d_view(desk):
+    volume = np.zeros((20, 40, 40), np.uint8)
+    volume[8:14, 6:14, 24:32] = 200
+    volume[11, 6:14, 24:32] = 210
+    desk.open(volume, scale=(2, 1, 1))
+    layer = desk.start_painting()
+    labels = desk.labeller.layer.data
+    assert desk.panel.status.text() == f"{labels.max()} supervoxels"
+    desk.hover(30, 10)
+    desk.send("click", 1)
+    desk.until(layer.data.any)
+    first = labels == labels[desk.viewer.dims.current_step[0], 30, 10]
+    assert_equal(layer.data, first)
+    assert first.any(axis=(1, 2)).sum() > 1
+
+    desk.viewer.dims.ndisplay = 3
+    desk.settle()
+    desk.hover(10, 28)
+    desk.send("click", 1)
+    desk.until(lambda: layer.data.sum() > first.sum())
+    assert_equal(layer.data, first | (labels == labels[11, 10, 28]))
+
+
 def test_bad_input_shows_a_notification(desk, rgb):
     desk.open(rgb)
     desk.viewer.add_labels(np.ones((9, 9), int), name="small")

@@ -34,7 +34,7 @@ class Labeller:
         self.bucket: Bucket | None = None
         self.problem = ""
         viewer.layers.events.removed.connect(self._forget_layer)
-        viewer.dims.events.ndisplay.connect(self._hide_in_3d, position="first")
+        viewer.dims.events.ndisplay.connect(self._hide_in_3d)
 
     @property
     def busy(self) -> bool:

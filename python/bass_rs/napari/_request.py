@@ -101,13 +101,12 @@ def read_choices(choices: Choices, dims: Dims) -> Request:
 
 
 def usual_size(image: Image, dims: Dims, volume: bool) -> float:
-    """The size for about 1,000 superpixels or 5,000 supervoxels."""
+    """The size for about 1,000 superpixels, unless their borders would bury the image."""
     if is_lazy(image):
         return 24
     grid = grid_in_view(image, dims, volume)
     extent = math.prod(grid.lengths) * math.prod(grid.spacing)
-    count = 1000 if len(grid.axes) == 2 else 5000
-    return max(math.pow(extent / count, 1 / len(grid.axes)) / min(grid.spacing), 8)
+    return max(math.pow(extent / 1000, 1 / len(grid.axes)) / min(grid.spacing), 10)
 
 
 def _area(size: float, grid: Grid) -> int:

@@ -31,7 +31,7 @@ class Selection:
         self.source, self._layer, self._label, self._over = source, layer, label, over
         self._steps, self._starts = source.grid.onto(layer)
         self._chosen = np.zeros(source.count + 1, bool)
-        self._seeds: list[Any] = []
+        self._seeds: list[tuple[int, ...]] = []
         self._growth: list[_Fill] = []
 
     @property

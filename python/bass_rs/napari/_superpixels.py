@@ -1,6 +1,8 @@
 """The result of a request, and what is derived from it. Any thread may use it."""
 
+from dataclasses import replace
 from functools import cached_property
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,12 +31,20 @@ class Superpixels:
 
     @cached_property
     def graph(self) -> bass_rs.RegionGraph:
-        return bass_rs.region_graph(self._found, self._image, **self._shared_options())
+        """In pixels."""
+        axis = self.request.options["channel_axis"]
+        return bass_rs.region_graph(self._found, self._image, background=0, channel_axis=axis)
 
     @cached_property
     def tree(self) -> bass_rs.Hierarchy:
         return bass_rs.hierarchy(
-            self._image, self._found, connected=True, edges=self._edges, **self._shared_options()
+            self._image,
+            self._found,
+            connected=True,
+            edges=self._edges,
+            spacing=self.request.options.get("spacing"),
+            background=0,
+            channel_axis=self.request.options["channel_axis"],
         )
 
     def features(self) -> "pandas.DataFrame":
@@ -44,9 +54,16 @@ class Superpixels:
             for band, name in enumerate(self.request.band_names)
             for statistic in ("mean", "std")
         }
-        table = self.graph.to_pandas().rename(columns=names)
+        axes, to_world, pixel = list(self.grid.axes), self.grid.to_world, prod(self.grid.spacing)
+        in_world = replace(
+            self.graph,
+            areas=self.graph.areas if pixel == 1 else self.graph.areas.astype(float) * pixel,
+            centroids=self.graph.centroids @ to_world[np.ix_(axes, axes)].T + to_world[axes, -1],
+        )
+        table = in_world.to_pandas().rename(columns=names)
         whole = table.select_dtypes("integer").dtypes.to_dict()
-        return table.reindex(range(self.count + 1)).fillna(dict.fromkeys(whole, 0)).astype(whole)
+        zeros = dict.fromkeys(["area", *whole], 0)
+        return table.reindex(range(self.count + 1)).fillna(zeros).astype(whole)
 
     def box(self, labels: NDArray[np.intp]) -> tuple[slice, ...]:
         """The part of the grid that holds these superpixels."""
@@ -59,8 +76,3 @@ class Superpixels:
         image = self._image[0] if isinstance(self._image, list) else self._image
         values = np.ma.masked_invalid(image[tuple(pixels.T[list(self.grid.axes)])].astype(float))
         return np.asarray(values.reshape(len(pixels), -1).sum(axis=1).filled(-np.inf))
-
-    def _shared_options(self) -> dict[str, Any]:
-        options = self.request.options
-        shared = {name: options[name] for name in ("channel_axis", "spacing") if name in options}
-        return shared | {"background": 0}
