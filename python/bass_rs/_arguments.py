@@ -1,4 +1,4 @@
-"""Checks of scalar arguments, whose errors name the argument, what came and what would do."""
+"""Checks of scalar arguments. An error names the argument, its value and the valid ones."""
 
 import math
 import numbers
@@ -48,7 +48,7 @@ def flag(name: str, value: object) -> bool:
 
 
 def n_segments(value: object) -> int:
-    """No image has more pixels than INT32_MAX, so any larger count means the same."""
+    """Round the count, and cap it at INT32_MAX, since no image has more pixels than that."""
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
         value = max(round(min(real("n_segments", value, 0.5, sys.float_info.max), INT32_MAX)), 1)
     return min(integer("n_segments", value, 1), INT32_MAX)

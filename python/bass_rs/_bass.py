@@ -1,5 +1,7 @@
 """Bayesian Adaptive Superpixel Segmentation."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -109,56 +111,63 @@ def segment(
     start_label: int = 0,
     threads: int | None = None,
 ) -> Labels:
-    """Divide an image or a volume into superpixels, each one connected piece without a hole.
+    """Divide an image into superpixels, or a volume into supervoxels.
+
+    Each is one connected piece without a hole. It can enclose only left-out pixels, or another
+    region of `within`. For a volume, read "voxel" for "pixel" below.
 
     Parameters
     ----------
     image
-        Grey (H, W), or with any number of bands, of any real dtype and in any units. Three 8-bit
-        channels are taken as sRGB. NaN, infinite and masked values are missing, and a pixel is
-        left out if all its bands are. It is a volume (D, H, W) if it has three axes and
-        `channel_axis` is None or `spacing` has three entries, or if it has four axes. Then areas
-        are in voxels, and the maps below have the volume's shape.
+        An array of any real dtype and in any units: grey (H, W), or with any number of bands.
+        Three 8-bit bands are taken as sRGB. NaN, infinite and masked values count as missing, and
+        a pixel is left out if all its bands are missing.
+
+        The array is a volume (D, H, W) if it has three axes and `channel_axis` is None, if
+        `spacing` has three entries, or if it has four axes.
     n_segments
-        How many superpixels; a float is rounded. The result has exactly so many, unless there are
-        fewer pixels, or `mask` or `within` leaves many small pieces. None means as many as `init`
-        has, or else 500, as far as the limits on area allow.
+        The number of superpixels; a float is rounded. The result has exactly this many, unless the
+        image has fewer pixels, or `mask` or `within` has many small pieces. The default is the
+        number of labels in `init`, or else 500, adjusted if need be to fit `min_area` and
+        `max_area`.
     area
-        The mean area of a superpixel in pixels, in place of `n_segments`.
+        The mean area of a superpixel in pixels. Give it instead of `n_segments`.
     min_area, max_area
-        Hard limits in pixels. A piece of `mask` or `within` below `min_area` is one superpixel, and
-        where a piece cannot meet both limits, `max_area` holds.
+        Hard limits on a superpixel's area, in pixels. A piece of `mask` or `within` that is smaller
+        than `min_area` becomes one superpixel. Where both limits cannot be met, `max_area` wins.
     adaptive
         Let the image decide the count: a plain one gets fewer than `n_segments`, a busy one more.
     regularity
-        From 0.01 to 100. Above 1, superpixels are rounder and more even; below 1, they keep closer
-        to the edges.
+        From 0.01 to 100. Above 1, superpixels are rounder and more even in size. Below 1, they
+        follow fainter edges.
     mask
-        (H, W), true where there is data. A superpixel may have a hole around left-out pixels.
+        True for the pixels to segment; the others are left out. Like `edges`, `within` and `init`,
+        it has the image's shape without the bands.
     edges
-        (H, W), from 0 to 1: your own map of borders. Superpixels follow its ridges, and the image
-        decides where it is level.
+        Your own map of borders, from 0 to 1. Superpixels follow its ridges. Where it is flat, they
+        follow the image.
     within
-        (H, W), any integer label map. No superpixel crosses one of its borders. One may have a hole
-        around another piece of it.
+        Any integer label map, such as one of objects. No superpixel crosses one of its borders.
     spacing
         The length of a pixel along each spatial axis, in any unit. Superpixels are then compact in
-        space, rather than in pixels.
+        physical space. Areas still count pixels.
     channel_axis
-        The axis of the bands, or None for grey. "auto" takes a last axis of at most 4 entries.
+        The axis of the bands, or None if there is none. "auto" takes the last axis if it has at
+        most 4 entries. For a DataArray it may be the name of an axis.
     init
-        Any integer label map to start from. Its negative labels are filled from their neighbours,
-        and its labels are numbered anew.
+        Any integer label map to start from. Pixels with a negative label join a neighbour. The
+        result is numbered anew.
     priors
-        The hyperparameters, if not the defaults.
+        The model's hyperparameters, if not the defaults.
     start_label
-        The first label. Left-out pixels get one less.
+        The first label. Left-out pixels get ``start_label - 1``.
     threads
-        None takes every core that the process may use. The labels do not depend on it.
+        By default, every core that the process may use. The labels do not depend on it.
 
     Returns
     -------
-    labels : (H, W) or (D, H, W) int32
+    (H, W) or (D, H, W) int32 array
+        The label of each pixel.
 
     Examples
     --------
@@ -184,7 +193,7 @@ def segment(
         threads=threads,
     )
     solved, start_label, threads = problem.solve(), problem.start_label, problem.threads
-    del problem  # The channels are the largest buffer, and need not outlive the fit.
+    del problem  # Free the channels, the largest buffer, before the labels are allocated.
     return solved.labels(start_label, threads)
 
 

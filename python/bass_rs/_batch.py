@@ -1,5 +1,7 @@
 """Many images at once: the small ones a core each, the large ones on all the cores."""
 
+from __future__ import annotations
+
 import itertools
 import operator
 import os

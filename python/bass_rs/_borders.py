@@ -1,5 +1,7 @@
 """The pixels along the borders of a label map, and a user's own map of borders."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

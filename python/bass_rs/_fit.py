@@ -4,6 +4,8 @@ Positions are (row, column), or (plane, row, column) in a volume. K counts super
 and A spatial axes.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """The region adjacency graph of a label map, as arrays."""
 
+from __future__ import annotations
+
 import math
 import sys
 from collections.abc import Iterator, Mapping
@@ -67,7 +69,7 @@ class RegionGraph:
     def __repr__(self) -> str:
         return f"<RegionGraph of {len(self.ids)} regions and {len(self.edges)} edges>"
 
-    def to_scipy(self) -> "scipy.sparse.csr_array":
+    def to_scipy(self) -> scipy.sparse.csr_array:
         """Return the symmetric (K, K) matrix of border lengths, indexed by row. Needs SciPy."""
         from scipy.sparse import csr_array
 
@@ -75,7 +77,7 @@ class RegionGraph:
         lengths = np.tile(self.border_lengths, 2)
         return csr_array((lengths, tuple(ends.T)), shape=(len(self.ids), len(self.ids)))
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """Return a table with a row for each region, indexed by ``label``. Needs pandas.
 
         Its columns are ``area``, ``row`` and ``column`` (the centroid), ``top``, ``left``,
@@ -95,7 +97,7 @@ class RegionGraph:
 
     def to_networkx(
         self, mode: Literal["distance", "similarity"] = "distance", *, sigma: float | None = None
-    ) -> "networkx.Graph[int]":
+    ) -> networkx.Graph[int]:
         """Return a graph whose nodes are the labels, fit for scikit-image's cuts. Needs NetworkX.
 
         Nodes have ``labels``, ``area``, ``centroid``, ``box`` and, given an image, ``mean`` and

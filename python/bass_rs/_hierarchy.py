@@ -1,5 +1,7 @@
 """Grouping the regions of a label map into a tree."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -121,11 +123,11 @@ class Hierarchy:
         nodes = _core.select_nodes(self.parents, self._borders, self.appearance, limit)
         return self._partition(nodes)
 
-    def candidates(self) -> list["Candidate"]:
+    def candidates(self) -> list[Candidate]:
         """Return every node as a candidate region, in the order of `parents`."""
         return self._candidates(np.arange(len(self.parents)))
 
-    def enclosing(self, position: tuple[int, ...]) -> list["Candidate"]:
+    def enclosing(self, position: tuple[int, ...]) -> list[Candidate]:
         """Return the regions that hold a pixel, from its leaf to the root.
 
         Parameters
@@ -139,7 +141,7 @@ class Hierarchy:
         place, (starts, ends) = self._spans[leaf, 0], self._spans.T
         return self._candidates(np.flatnonzero((starts <= place) & (place < ends)))
 
-    def _candidates(self, nodes: NDArray[np.intp]) -> list["Candidate"]:
+    def _candidates(self, nodes: NDArray[np.intp]) -> list[Candidate]:
         rows = zip(
             nodes.tolist(), self.areas[nodes].tolist(), self.boxes[nodes].tolist(), strict=True
         )

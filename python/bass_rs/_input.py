@@ -1,4 +1,4 @@
-"""What counts as an image and a mask: the one way in for every function."""
+"""Checks of images and masks. Every public function reads its image through this module."""
 
 import functools
 import math
@@ -31,7 +31,7 @@ _PIL_CONVERSIONS = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"} | dict.fromkeys(
 
 @dataclass(frozen=True)
 class Scaling:
-    """A map from the units of one kind of image to features. It pickles and compares by value."""
+    """How to convert images of one dtype and number of bands to features. It can be pickled."""
 
     units: str
     parameters: Any
@@ -76,12 +76,12 @@ class Image:
         return _raster(self.pixels, self.spacing)
 
     def scaling(self, threads: int | None = 1) -> Scaling:
-        """Estimate the map from these pixels' units to features, to use on other images too."""
+        """Estimate how to convert these pixels to features. The result suits similar images too."""
         parameters = _core.scaling(self.raster(), self.mask, threads)
         return Scaling(_units(self.pixels), parameters)
 
     def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
-        """The channels as the models see them, by this image's own scaling unless one is given."""
+        """Return the channels that the models work on. The default scaling is this image's own."""
         if scaling is not None and not scaling.suits(self):
             raise ValueError(
                 f"image must have {scaling.units} like the one that set the scaling, "
@@ -99,11 +99,11 @@ def read_image(
     *,
     spacing: Spacing = None,
     axes: int | None = None,  # The number of spatial axes, if the caller knows it.
-    find_nan: bool = True,  # A caller that skips NaN and infinities by itself can spare the search.
+    find_nan: bool = True,  # False saves the search, for a caller that skips NaN and infinities.
 ) -> Image:
-    """Check an image and its mask. `threads` serve the search of a float image for NaN."""
+    """Check an image and its mask. `threads` are used to search a float image for NaN."""
     channel_axis = named_channel_axis(image, channel_axis)
-    # A lazy array, such as a file's, is measured before it is loaded.
+    # Check the size of a lazy array before loading it.
     declared = _declared_shape(image)
     if declared is not None:
         axes = axes or spatial_axes(declared, channel_axis, spacing)
@@ -160,7 +160,7 @@ def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
 
 
 def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]:
-    """Check the length of a pixel along each of so many spatial `axes`. None gives ones."""
+    """Check `spacing`, which must have `axes` entries if that is given. None gives ones."""
     if spacing is None:
         return (1.0,) * (axes or 2)
     found = _arguments.describe(spacing)
@@ -226,7 +226,7 @@ def name_sides(shape: tuple[int, ...]) -> str:
 
 
 def check_mask(mask: ArrayLike) -> None:
-    """Refuse what could be the mask of no image."""
+    """Check what can be checked of a mask before the image is known."""
     shape = _to_array("mask", mask).shape
     if len(shape) not in (2, 3) and not (len(shape) == 4 and 1 in (shape[0], shape[3])):
         raise ValueError(f"mask must have the shape of an image or a volume, got shape {shape}")
@@ -289,7 +289,10 @@ def masked_entries(value: Any) -> NDArray[np.bool_] | None:
 def _without_entries(
     pixels: NDArray[Any], hidden: NDArray[np.bool_]
 ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """Find the pixels whose every band is hidden. Only if others lack some is there a copy."""
+    """Return the pixels, and a map of those whose bands are all hidden.
+
+    If any pixel has only some bands hidden, the pixels are copied, with NaN in those bands.
+    """
     # Reducing a short last axis is slow in NumPy.
     bands = np.moveaxis(hidden, -1, 0)
     missing = functools.reduce(np.logical_and, bands) if len(bands) <= 16 else bands.all(0)
@@ -300,7 +303,7 @@ def _without_entries(
 
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:
-    """Copy only the rare types that the core does not read."""
+    """Return the array itself, or a converted copy if the core cannot read its dtype."""
     if array.dtype.kind == "b":
         return _plain_bools(array)
     if array.dtype.kind in "iu" or array.dtype.char in "efd":
@@ -313,7 +316,7 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _plain_bools(array: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Pillow, for one, stores true as 255, which is not a valid `bool` in Rust."""
+    """Make true the byte 1. Pillow stores it as 255, which is not a valid `bool` in Rust."""
     stored = array.view(np.uint8)
     return array if stored.max() <= 1 else stored.astype(np.bool_)
 

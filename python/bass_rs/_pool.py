@@ -1,5 +1,7 @@
 """One statistic of some values for each region of a label map."""
 
+from __future__ import annotations
+
 import operator
 from functools import partial
 from typing import Any, Literal, get_args

@@ -1,5 +1,7 @@
 """Draws from the posterior over label maps."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator
 

@@ -1,5 +1,7 @@
 """SLIC superpixels."""
 
+from __future__ import annotations
+
 import math
 import sys
 

@@ -1,4 +1,4 @@
-"""What a user knows about an image: its edges, its objects, and the sizes that would suit."""
+"""Checks of the arguments that steer `segment`: `edges`, `within`, the count and the areas."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ DEFAULT_COUNT = 500
 
 @dataclass(frozen=True)
 class Sizes:
-    """The checked arguments on the count and the areas. The limits are whole pixels."""
+    """The checked count and areas. `least` and `most` are `min_area` and `max_area`, rounded."""
 
     n_segments: int | None = None
     area: float | None = None
@@ -29,19 +29,19 @@ class Sizes:
         return (self.least, self.most) != (1, MAX_PIXELS)
 
     def count(self, features: _core.Features, usual: int, threads: int | None) -> int:
-        """The count for an image. Unless the caller chose it, it gives way to the limits."""
+        """Return the count for an image. `usual` is the default, which is fitted to the limits."""
         present = features.present
         if self.n_segments is not None and self.are_limited and present:
             self._check(min(self.n_segments, present), features.piece_areas(threads))
         return self.count_for(present, usual)
 
     def count_for(self, present: int, usual: int) -> int:
-        """The same for so many pixels with data, unchecked against the limits."""
+        """As `count`, for `present` pixels with data. It does not check `n_segments`."""
         if self.n_segments is not None:
             return self.n_segments
         if self.area is not None:
             return max(round(present / self.area), 1)
-        # Sizes need room to vary on both sides of their mean.
+        # Keep the mean away from both limits, so that sizes can still vary.
         room = min(math.sqrt(self.most / self.least), 2)
         fewest = math.ceil(present * room / self.most) if self.most < MAX_PIXELS else 1
         most = math.floor(present / room / self.least) if self.least > 1 else usual
@@ -49,7 +49,7 @@ class Sizes:
 
     def _check(self, count: int, pieces: NDArray[np.int64]) -> None:
         needs = -(-pieces // self.most)
-        # Each piece has a label in any case, so only those that need more are held to the request.
+        # A piece that needs one label gets it even beyond `n_segments`, so it does not count here.
         fewest = max(int(needs[needs > 1].sum()), -(-int(pieces.sum()) // self.most))
         most = int(np.maximum(pieces // self.least, needs).sum())
         if not fewest <= count <= most:
@@ -95,7 +95,7 @@ def _lowest(strengths: NDArray[np.float32], image: Image) -> float:
 def read_edge_levels(
     edges: ArrayLike | None, image: Image, priors: Priors | None, lowest: float | None = None
 ) -> NDArray[np.uint8] | None:
-    """The map above its lowest value, in steps of 1/255. None if it would have no effect."""
+    """Return `edges` minus its lowest value, in steps of 1/255, or None if it has no effect."""
     if edges is None:
         return None
     strengths = read_edges(edges, image.shape, image.mask)
@@ -112,7 +112,7 @@ def read_edge_levels(
 
 
 def read_zones(within: ArrayLike, shape: tuple[int, ...] | None, threads: int | None) -> Labels:
-    """Negative labels are zones like any other, and the masked entries together are one more."""
+    """Number the labels of `within`, negative ones too, from 1. Masked entries get 0."""
     zones = read_labels(
         within, name="within", shape=shape, keep_negative=True, threads=threads
     ).dense
@@ -122,6 +122,6 @@ def read_zones(within: ArrayLike, shape: tuple[int, ...] | None, threads: int | 
 
 
 def intersect(init: Labels, zones: Labels, threads: int | None) -> Labels:
-    """A label for each label of `init` in each zone."""
+    """Split the labels of `init` along the borders of the zones."""
     pairs = (init.astype(np.int64) + 1) << 32 | zones
     return read_labels(pairs, threads=threads).dense

@@ -1,5 +1,7 @@
 """Superpixels through a video."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import Any
 

@@ -7,6 +7,8 @@ values are read as 0..1 or 0..255 if they fill a fair part of that range, or as 
 Bands without any data are skipped, and missing values are black.
 """
 
+from __future__ import annotations
+
 from typing import Any, Literal
 
 import numpy as np

@@ -1,5 +1,7 @@
 """How well a label map follows true segmentations and its image."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -3,6 +3,8 @@
 Needs the extra ``testing``. The assertions use NumPy and SciPy, and none of the library's core.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

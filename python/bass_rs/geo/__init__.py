@@ -1,5 +1,7 @@
 """Label maps as maps: with coordinates, or as polygons. Needs the extra `geo`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["polygons", "to_xarray"]
 
 
-def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> "xarray.DataArray":
+def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> xarray.DataArray:
     """Give a label map the coordinates and the CRS of its scene.
 
     Parameters
@@ -68,7 +70,7 @@ def polygons(
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
     threads: int | None = None,
-) -> "geopandas.GeoDataFrame":
+) -> geopandas.GeoDataFrame:
     """Outline and measure each region of a label map.
 
     The outlines follow the pixels' sides, and neighbours share the vertices of their border, so
