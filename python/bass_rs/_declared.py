@@ -41,7 +41,7 @@ def unstack(stack: Any) -> Iterator[Any]:
 
 
 def is_a(value: object, module: str, name: str) -> bool:
-    """Whoever holds such a value has imported its module already."""
+    """Like `isinstance`, but imports nothing: a module that is not loaded has no instances."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -94,14 +94,14 @@ def nodata(array: Any) -> Any:
 
 
 def _fill_value_of_format_2(array: Any) -> Any:
-    """xarray and GDAL keep nodata there. But 0 is also the default, so it counts only on a map."""
+    """xarray and GDAL store nodata as the fill value. The default, 0, counts only on a map."""
     on_a_map = any(key in array.attrs for key in ("grid_mapping", "coordinates", "_CRS"))
     declared = "_ARRAY_DIMENSIONS" in array.attrs and (on_a_map or array.fill_value != 0)
     return array.fill_value if declared else None
 
 
 def equals(values: NDArray[Any], number: float) -> NDArray[np.bool_]:
-    """Floats are compared in their own precision, to which the file's writer rounded too."""
+    """Round `number` to the precision of float values first, as the file's writer did."""
     with np.errstate(over="ignore"):
         return np.asarray(
             values == (values.dtype.type(number) if values.dtype.kind == "f" else number)

@@ -1,8 +1,9 @@
 """Superpixels for arrays that do not fit in memory."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from bass_rs._input import ChannelAxis
+from bass_rs._input import ChannelAxis, Spacing
 from bass_rs._priors import Priors
 from bass_rs._steering import read_sizes
 
@@ -20,51 +21,54 @@ def segment_tiled(
     mask: Any = None,
     edges: Any = None,
     within: Any = None,
+    spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
     priors: Priors | None = None,
     start_label: int = 0,
-    tile_size: int | None = None,
+    tile_size: int | Sequence[int] | None = None,
     threads: int | None = 1,
 ) -> "dask.array.Array":
-    """Split a large image into superpixels, lazily, tile by tile and without seams.
+    """Split a large image or volume into superpixels, lazily, tile by tile and without seams.
 
     Needs the extra `dask`. Nothing is read until the result is computed or stored.
 
     Parameters
     ----------
     array : Dask array, Zarr array, xarray.DataArray, memory map or NumPy array
-        The image, with the same axes, types and missing values that `segment` takes.
+        The image or volume, with the same axes, types and missing values that `segment` takes.
     area : float
         The mean number of pixels in a superpixel.
     min_area, max_area : float, optional
-        Hard limits in pixels, as for `segment`. Where what is left to a tile cannot meet both, as
-        when they are equal, `max_area` holds.
+        Hard limits in pixels, as for `segment`. If a tile cannot meet both, as may happen when they
+        are nearly equal, `max_area` holds.
     regularity : float
         Above 1, superpixels are rounder and more even; below 1, closer to the edges.
     mask : array of any of the same kinds, optional
         True where there is data.
     edges, within : arrays of any of the same kinds, optional
         A map of borders from 0 to 1, and a label map whose borders no superpixel crosses.
+    spacing : sequence of floats, optional
+        The length of a pixel along each spatial axis. Three entries mean a volume.
     channel_axis : int, None or "auto"
-        The axis of the bands. "auto" takes the last if it has at most 4 entries.
+        The axis of the bands. "auto" takes the last if it has at most 4 entries. With None, an
+        array of three axes is a grey volume.
     priors : Priors, optional
         The model's hyperparameters.
     start_label : int
         The least possible label. Left-out pixels get one less.
-    tile_size : int, optional
-        The side of the tiles, whatever the chunks of `array`. The default is 1024, less for more
-        than 16 bands and more for an `area` above 1,400. It is raised to ``6 * sqrt(area)``.
+    tile_size : int or one int for each spatial axis, optional
+        The side of the tiles, whatever the chunks of `array`. The usual default is 1024 for an
+        image and 256 for a volume. It is raised to six times the width of a superpixel.
     threads : int or None
         Threads for each tile. Dask already runs one tile on each core.
 
     Returns
     -------
     dask.array.Array
-        Labels of the image's height and width, unique over the whole array but with gaps: int32,
-        or int64 where that might overflow. Every superpixel is one 4-connected piece, and a hole
-        in it always contains a left-out pixel or another piece of `within`. The chunks are those
-        of `array` if that is a Dask array whose chunks are at most 4096 pixels a side, and
-        otherwise the tiles.
+        Labels of the array's spatial shape, unique over the whole array but with gaps: int32, or
+        int64 where that might overflow. Every superpixel is one connected piece, and a hole or
+        cavity in it always contains a left-out pixel or another piece of `within`. Each tile is a
+        chunk, except that the labels of a Dask image have its chunks, up to 4096 pixels a side.
 
     Examples
     --------
@@ -85,11 +89,18 @@ def segment_tiled(
         raise ModuleNotFoundError(hint, name=missing.name) from missing
 
     array = arguments.sliceable("array", array)
-    inputs = arguments.read_arrays(array, channel_axis, mask, edges, within)
-    pixels, sizes = inputs.pixels, read_sizes(None, area, min_area, max_area)
+    inputs = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
     settings = arguments.read_settings(
-        pixels.shape, sizes, regularity, priors, start_label, tile_size, threads
+        inputs.pixels.shape,
+        read_sizes(None, area, min_area, max_area),
+        spacing=spacing,
+        regularity=regularity,
+        start_label=start_label,
+        priors=priors,
+        tile_size=tile_size,
+        threads=threads,
     )
     labels = graph.label_tiles(inputs, settings)
-    result: dask.array.Array = graph.rechunk(labels, arguments.result_chunks(array, pixels, labels))
+    chunks = arguments.result_chunks(array, inputs.pixels, labels)
+    result: dask.array.Array = graph.rechunk(labels, chunks)
     return result

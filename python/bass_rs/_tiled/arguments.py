@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,20 +15,25 @@ from bass_rs._input import (
     MAX_PIXELS,
     MAX_SIDE,
     ChannelAxis,
+    Spacing,
     find_channel_axis,
+    name_sides,
     named_channel_axis,
     read_image,
+    read_spacing,
+    spatial_axes,
 )
 from bass_rs._priors import Priors
 from bass_rs._steering import Sizes, read_zones
 from bass_rs._tiled.inputs import Inputs
-from bass_rs._tiled.layout import lay_out
+from bass_rs._tiled.layout import Layout, lay_out
+from bass_rs._tiled.parts import converted, first_band
 from bass_rs._tiled.source import as_pixels
 from bass_rs._tiled.tile import Settings
 
 _LONGEST_CHUNK = 4096
-# A reach may cut the tip off a thin line, which a later tile would take for a mark of its own.
-# This share of the mean area is therefore the least that a superpixel has.
+# The end of a reach may cut the tip off a thin line, and a later tile would make that tip a
+# superpixel of its own. So no superpixel may be smaller than this share of the mean area.
 _CRUMB = 1 / 64
 
 
@@ -42,12 +48,17 @@ def sliceable(name: str, value: Any) -> Any:
 
 
 def read_arrays(
-    array: Any, channel_axis: ChannelAxis, mask: Any = None, edges: Any = None, within: Any = None
+    array: Any,
+    channel_axis: ChannelAxis,
+    spacing: Spacing = None,
+    mask: Any = None,
+    edges: Any = None,
+    within: Any = None,
 ) -> Inputs:
-    """Return Dask arrays, with all the bands in each chunk."""
     shape = tuple(array.shape)
     try:
-        axis = find_channel_axis(shape, named_channel_axis(array, channel_axis))
+        channel_axis = named_channel_axis(array, channel_axis)
+        axis = find_channel_axis(shape, channel_axis, spatial_axes(shape, channel_axis, spacing))
         bands = 1 if axis is None else shape[axis]
         read_image(np.broadcast_to(np.zeros((), array.dtype), (1, 1, bands)), channel_axis=-1)
     except (TypeError, ValueError) as error:
@@ -57,11 +68,11 @@ def read_arrays(
     pixels = as_pixels(array, axis, _declared.nodata(array))
     inputs = Inputs(
         pixels,
-        _read_plane("mask", mask, pixels.shape[:2]),
-        _read_plane("edges", edges, pixels.shape[:2]),
-        _read_plane("within", within, pixels.shape[:2]),
+        _read_map("mask", mask, pixels.shape[:-1]),
+        _read_map("edges", edges, pixels.shape[:-1]),
+        _read_map("within", within, pixels.shape[:-1]),
     )
-    # One pixel shows whether a type will do.
+    # One pixel is enough to check the dtype.
     if mask is not None:
         read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
     if within is not None:
@@ -69,54 +80,81 @@ def read_arrays(
     return inputs
 
 
-def _read_plane(name: str, plane: Any, shape: tuple[int, int]) -> Any:
-    if plane is None:
+def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
+    if values is None:
         return None
-    plane = sliceable(name, plane)
-    axes = {(1, *shape): 0, (*shape, 1): 2, shape: None}
-    if (found := tuple(plane.shape)) not in axes:
+    values = sliceable(name, values)
+    band_axes = {(1, *shape): 0, (*shape, 1): len(shape), shape: None}
+    if (found := tuple(values.shape)) not in band_axes:
         raise ValueError(
-            f"{name} must have the array's height and width, {shape}, got shape {found}"
+            f"{name} must have the array's {name_sides(shape)}, {shape}, got shape {found}"
         )
-    if plane.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, got dtype {plane.dtype}")
-    return as_pixels(plane, axes[found], _declared.nodata(plane))[..., 0]
+    if values.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got dtype {values.dtype}")
+    pixels = as_pixels(values, band_axes[found], _declared.nodata(values))
+    return converted(pixels, first_band, len(shape))
 
 
 def read_settings(
-    shape: tuple[int, int, int],
+    shape: tuple[int, ...],
     sizes: Sizes,
+    *,
+    spacing: Spacing,
     regularity: float,
-    priors: Priors | None,
     start_label: int,
-    tile_size: int | None,
-    threads: int | None,
+    priors: Priors | None = None,
+    tile_size: int | Sequence[int] | None = None,
+    threads: int | None = 1,
 ) -> Settings:
+    """`shape` ends with the number of bands."""
+    axes = len(shape) - 1
     area = _arguments.real("area", sizes.area, 1, MAX_PIXELS)
+    lengths = read_spacing(spacing, axes)
     start_label = _arguments.start_label(start_label, 1)
     threads = _arguments.threads(threads)
-    if tile_size is not None:
-        tile_size = _arguments.integer("tile_size", tile_size, 1, MAX_SIDE)
     one_pixel = read_image(np.zeros((1, 1))).features(1)
     segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
 
-    layout = lay_out(*shape, area, sizes.least, tile_size)
+    sides = _read_tile_size(tile_size, axes)
+    layout = lay_out(shape[:-1], shape[-1], lengths, area, sizes.least, sides)
     if layout.count > 1:
         sizes = replace(sizes, least=max(sizes.least, math.ceil(area * _CRUMB)))
-    reach = layout.side + 2 * layout.halo
-    window = min(reach, layout.height) * min(reach, layout.width)
-    if window > MAX_PIXELS:
+    if layout.largest_window > MAX_PIXELS:
         raise ValueError(
-            f"area={area:g} and tile_size={tile_size} call for tiles of {window:,} pixels, "
-            f"and at most {MAX_PIXELS:,} will do"
+            f"area={area:g} and tile_size={tile_size} call for tiles of "
+            f"{layout.largest_window:,} pixels, and at most {MAX_PIXELS:,} will do"
         )
-    # A mask can force a label on every second pixel, and a small area on each.
-    fits = window * layout.count + max(start_label - 1, 0) <= _arguments.INT32_MAX
-    dtype = np.dtype(np.int32) if fits else np.dtype(np.int64)
-    return Settings(layout, area, sizes, regularity, priors, start_label, threads, dtype)
+    last = _most_labels(layout, area) * layout.count + max(start_label - 1, 0)
+    dtype = np.dtype(np.int32) if last <= _arguments.INT32_MAX else np.dtype(np.int64)
+    return Settings(layout, area, sizes, lengths, regularity, priors, start_label, threads, dtype)
+
+
+def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[int] | None:
+    if tile_size is None:
+        return None
+    sides = tile_size if isinstance(tile_size, tuple | list) else [tile_size] * axes
+    if len(sides) != axes:
+        found = _arguments.describe(tile_size)
+        raise ValueError(f"tile_size must be one number or {axes}, got {found}")
+    return [_arguments.integer("tile_size", side, 1, MAX_SIDE) for side in sides]
+
+
+def _most_labels(layout: Layout, area: float) -> int:
+    """In one tile, which may have a piece of `within` for each pixel of its core.
+
+    On top of those, it asks for up to 4 times its share by area. `max_area` can force up to 6
+    times that share on branching pieces, since a voxel has 6 neighbours.
+    """
+    window, core = layout.largest_window, math.prod(map(min, layout.sides, layout.shape))
+    return min(window, core + math.ceil(16 * window / area))
 
 
 def result_chunks(array: Any, pixels: Any, labels: Any) -> tuple[tuple[int, ...], ...]:
-    follows = is_dask_collection(array) and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
+    """Other chunks than the tiles would make Dask hold whole layers of a volume's labels."""
+    follows = (
+        labels.ndim == 2
+        and is_dask_collection(array)
+        and max(pixels.chunksize[:2]) <= _LONGEST_CHUNK
+    )
     chunks = pixels.chunks[:2] if follows else labels.chunks
     return tuple(tuple(length for length in lengths if length) for lengths in chunks)

@@ -7,7 +7,7 @@ from bass_rs._input import Image, read_image
 
 
 class Inputs(NamedTuple):
-    """Whole Dask arrays, or one box of each. `pixels` is (height, width, bands)."""
+    """Whole lazy arrays, or one box of each. Only `pixels` has an axis of bands, which is last."""
 
     pixels: Any
     mask: Any = None

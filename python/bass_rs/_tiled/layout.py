@@ -1,151 +1,193 @@
-"""Where the tiles lie, and which go first.
+"""Where the tiles lie, and in which order they are segmented.
 
-Tiles are segmented in four phases, by the parities of their row and column. A tile's window adds a
-halo to its core, along each axis where there are tiles of later phases. The windows of one phase
-never meet.
+The *cores* of the tiles divide the array. A tile's *phase* says along which axes its index is odd,
+so an image has four phases and a volume eight. Tiles of one phase never touch, and the phases are
+taken in order. A tile reads its *window*: the core, and a *halo* that lies in later tiles. It
+segments its *reach*: the core and the inner part of the halo.
 """
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import NamedTuple
+from functools import partial
+from itertools import accumulate, product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Index = tuple[int, int]
+from bass_rs._tiled.box import Box
+
+Index = tuple[int, ...]
 
 MAX_TILES = 2**18
 
 
-class Box(NamedTuple):
-    top: int
-    bottom: int
-    left: int
-    right: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.bottom - self.top, self.right - self.left
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    def __and__(self, other: "Box") -> "Box | None":
-        top, bottom = max(self.top, other.top), min(self.bottom, other.bottom)
-        left, right = max(self.left, other.left), min(self.right, other.right)
-        return Box(top, bottom, left, right) if top < bottom and left < right else None
-
-    def within(self, outer: "Box") -> tuple[slice, slice]:
-        rows = slice(self.top - outer.top, self.bottom - outer.top)
-        return rows, slice(self.left - outer.left, self.right - outer.left)
-
-
 @dataclass(frozen=True)
 class Layout:
-    height: int
-    width: int
-    side: int
-    halo: int
-    depths: tuple[float, float]
-    """The least and the greatest depth to which a tile reaches into its halo."""
+    """Every field has an entry for each spatial axis.
+
+    `depths` are the least and the greatest depth of the reach in the halo.
+    """
+
+    shape: tuple[int, ...]
+    sides: tuple[int, ...]
+    halos: tuple[int, ...]
+    depths: tuple[tuple[float, float], ...]
 
     @property
     def grid(self) -> Index:
-        return -(-self.height // self.side), -(-self.width // self.side)
+        return tuple(
+            -(-length // side) for length, side in zip(self.shape, self.sides, strict=True)
+        )
 
     @property
     def count(self) -> int:
         return math.prod(self.grid)
 
+    @property
+    def largest_window(self) -> int:
+        """No window has more pixels."""
+        axes = zip(self.shape, self.sides, self.halos, strict=True)
+        return math.prod(min(side + 2 * halo, length) for length, side, halo in axes)
+
     def indices(self) -> Iterator[Index]:
-        rows, columns = self.grid
-        return product(range(rows), range(columns))
+        return product(*map(range, self.grid))
 
     def number(self, index: Index) -> int:
-        return index[0] * self.grid[1] + index[1]
+        return int(np.ravel_multi_index(index, self.grid))
 
     def core(self, index: Index) -> Box:
-        return self._grown(index, 0, 0)
+        start = tuple(map(operator.mul, index, self.sides))
+        return Box(start, tuple(map(min, map(operator.add, start, self.sides), self.shape)))
 
     def window(self, index: Index) -> Box:
-        rows = index[0] % 2 == 0 and self.height > self.side
-        # The halo above and below a tile passes its corners, so that no reach ends near a core.
-        return self._grown(index, self.halo * rows, self.halo * (rows or index[1] % 2 == 0))
+        """A halo along one axis also extends along all the axes after it.
 
-    def strips(self, index: Index) -> list[Box]:
-        """The parts of its window that lie in later tiles."""
-        window, core = self.window(index), self.core(index)
-        strips = [window._replace(bottom=core.top), window._replace(top=core.bottom)]
-        if index[1] % 2 == 0:
-            strips.append(core._replace(left=window.left, right=core.left))
-            strips.append(core._replace(left=core.right, right=window.right))
-        return [strip for strip in strips if strip.size]
+        It thus passes the corners of the core, and no reach ends close to a core.
+        """
+        leads = (at % 2 == 0 and count > 1 for at, count in zip(index, self.grid, strict=True))
+        margins = map(operator.mul, self.halos, accumulate(leads, operator.or_))
+        return self.core(index).grown(list(margins), self.shape)
+
+    def halo_parts(self, index: Index) -> list[Box]:
+        """The part of the window in each later tile."""
+        window = self.window(index)
+        later = (other for other in self._around(index) if _phase(other) > _phase(index))
+        return [part for other in later if (part := window & self.core(other))]
+
+    def earlier_neighbours(self, index: Index) -> list[Index]:
+        """The tiles whose superpixels may extend into this one's window."""
+        return [other for other in self._around(index) if _phase(other) < _phase(index)]
 
     def reach(self, index: Index) -> NDArray[np.bool_]:
-        """The core, and the halo to an uneven depth.
+        """Mark the reach in the window.
 
-        Long superpixels, as in a clear sky, end where the reach does; a straight end makes a seam.
+        Long superpixels, as in a clear sky, end where the reach does. Its depth therefore varies at
+        random, or their ends would line up in a seam.
         """
         window, core = self.window(index), self.core(index)
         reach = np.ones(window.shape, bool)
         random = np.random.default_rng(self.number(index))
-        step = max(int(self.depths[1] - self.depths[0]), 1)
-        for view, inside in zip((reach, reach.T), core.within(window), strict=True):
-            along = np.arange(view.shape[1])
-            knots = np.arange(0, len(along) + step, step)
-            for strip in (view[: inside.start][::-1], view[inside.stop :]):
-                depth = np.interp(along, knots, random.uniform(*self.depths, len(knots)))
-                strip &= np.arange(len(strip), dtype=np.int32)[:, None] < depth.astype(np.int32)
+        steps = [max(int(deep - shallow), 1) for shallow, deep in self.depths]
+        for axis, inside in enumerate(core.within(window)):
+            view, others = np.moveaxis(reach, axis, 0), steps[:axis] + steps[axis + 1 :]
+            for halo in (view[: inside.start][::-1], view[inside.stop :]):
+                depth = _uneven(random, self.depths[axis], view.shape[1:], others)
+                halo &= np.less.outer(np.arange(len(halo), dtype=np.int32), depth.astype(np.int32))
         return reach
 
-    def earlier_neighbours(self, index: Index) -> list[Index]:
-        """The tiles whose superpixels may reach into this one's window."""
-        around = (
-            range(max(position - 1, 0), min(position + 2, count))
-            for position, count in zip(index, self.grid, strict=True)
-        )
-        return [(y, x) for y, x in product(*around) if _phase((y, x)) < _phase(index)]
-
-    def _grown(self, index: Index, rows: int, columns: int) -> Box:
-        top, left = index[0] * self.side, index[1] * self.side
-        return Box(
-            max(top - rows, 0),
-            min(top + self.side + rows, self.height),
-            max(left - columns, 0),
-            min(left + self.side + columns, self.width),
-        )
+    def _around(self, index: Index) -> Iterator[Index]:
+        axes = zip(index, self.grid, strict=True)
+        return product(*(range(max(at - 1, 0), min(at + 2, count)) for at, count in axes))
 
 
-def _phase(index: Index) -> Index:
-    return index[0] % 2, index[1] % 2
+def _phase(index: Index) -> list[int]:
+    return [at % 2 for at in index]
 
 
-def usual_side(bands: int) -> int:
-    """Large enough for the halo to cost little, small enough for a tile to take little memory."""
-    return 1024 if bands <= 16 else 512 if bands <= 64 else 256
+def _uneven(
+    random: np.random.Generator,
+    bounds: tuple[float, float],
+    shape: Sequence[int],
+    steps: Sequence[int],
+) -> NDArray[Any]:
+    """Random values at every `steps` pixels, and linear slopes between them."""
+    knots = [np.arange(0, length + step, step) for length, step in zip(shape, steps, strict=True)]
+    values = random.uniform(*bounds, [len(each) for each in knots])
+    for axis, length in enumerate(shape):
+        interpolate = partial(np.interp, np.arange(length), knots[axis])
+        values = np.apply_along_axis(interpolate, axis, values)
+    return values
 
 
 def lay_out(
-    height: int, width: int, bands: int, area: float, least: int, side: int | None
+    shape: tuple[int, ...],
+    bands: int,
+    spacing: Sequence[float],
+    area: float,
+    least: int,
+    sides: Sequence[int] | None,
 ) -> Layout:
-    spacing, usual = math.sqrt(area), usual_side(bands)
-    halo = math.ceil(4.5 * spacing)
-    if side is None:
-        side = usual * max(math.ceil(2 * halo / usual), 1 if 6 * halo <= usual else 2)
-    side = max(side, math.ceil(6 * spacing))
-    # The reach's end lies `least` pixels from both the core and the window's edge. So whatever it
-    # cuts in two, however thin, has the least area on both sides.
-    lengths = np.cumsum([max(2 * spacing, least), 1.6 * spacing, max(0.9 * spacing, least)])
-    # The halos of a tile's two neighbours must not meet.
-    halo = min(math.ceil(lengths[2]), side // 2)
-    shallow, deep, _ = (lengths * halo / lengths[2]).tolist()
-    layout = Layout(height, width, side, halo, (shallow, deep))
+    """`least` is the least area of a superpixel, and `sides` are the user's choice, if any."""
+    widths = _superpixel_widths(shape, spacing, area)
+    if sides is None and len(shape) == 2:
+        sides = [_image_side(bands, width) for width in widths]
+    elif sides is None:
+        sides = _volume_sides(shape, bands, widths)
+    sides = tuple(map(max, sides, (math.ceil(6 * width) for width in widths)))
+    # So far from both ends of the halo, the reach cuts a strand of an image or a sheet of a volume
+    # into parts that each have the least area. For a volume's strands that would cost too much.
+    margin = least ** (1 / (len(shape) - 1))
+    halos, depths = zip(*map(partial(_halo, margin), sides, widths), strict=True)
+    layout = Layout(shape, sides, halos, depths)
     if layout.count > MAX_TILES:
         raise ValueError(
-            f"array may have at most {MAX_TILES:,} tiles, got {layout.count:,} of {side} pixels a "
-            f"side for its {height:,} x {width:,} pixels; raise tile_size"
+            f"array may have at most {MAX_TILES:,} tiles, got {layout.count:,} of shape {sides} "
+            f"for its shape {shape}; raise tile_size"
         )
     return layout
+
+
+def usual_side(bands: int) -> int:
+    """In an image. Larger tiles spend less on their halos, and smaller ones need less memory."""
+    return 1024 if bands <= 16 else 512 if bands <= 64 else 256
+
+
+def _image_side(bands: int, width: float) -> int:
+    usual, halo = usual_side(bands), math.ceil(4.5 * width)
+    return usual * max(math.ceil(2 * halo / usual), 1 if 6 * halo <= usual else 2)
+
+
+def _volume_sides(shape: Sequence[int], bands: int, widths: Sequence[float]) -> list[int]:
+    """Powers of two, as chunks usually are, with about as many supervoxels along each axis."""
+    most, sides = 2**24 / max(bands / 2, 1), [1, 1, 1]
+    while math.prod(map(min, sides, shape)) * 2 <= most:
+        if not (short := [axis for axis in (2, 1, 0) if sides[axis] < shape[axis]]):
+            break
+        sides[min(short, key=lambda axis: sides[axis] / widths[axis])] *= 2
+    return sides
+
+
+def _superpixel_widths(shape: Sequence[int], spacing: Sequence[float], area: float) -> list[float]:
+    """How many pixels a round superpixel spans along each axis."""
+    lengths = np.divide(spacing, min(spacing))
+    widths = (np.sqrt if len(shape) == 2 else np.cbrt)(area * lengths.prod()) / lengths
+    possible = np.clip(widths, 1, shape)
+    if len(shape) == 2 or (possible == widths).all():
+        return [max(float(width), 1) for width in widths]
+    # A supervoxel cannot be thinner than a plane or thicker than the stack. It spreads sideways.
+    axis = int(np.abs(np.log(possible / widths)).argmax())
+    others = _superpixel_widths(
+        np.delete(shape, axis).tolist(), np.delete(lengths, axis).tolist(), area / possible[axis]
+    )
+    return [*others[:axis], float(possible[axis]), *others[axis:]]
+
+
+def _halo(margin: float, side: int, width: float) -> tuple[int, tuple[float, float]]:
+    """Return the halo's depth, and the least and greatest depth of the reach."""
+    depths = np.cumsum([max(2 * width, margin), 1.6 * width, max(0.9 * width, margin)])
+    halo = min(math.ceil(depths[2]), side // 2)  # The halos of two neighbours must not meet.
+    shallow, deep, _ = (depths * halo / depths[2]).tolist()
+    return halo, (shallow, deep)

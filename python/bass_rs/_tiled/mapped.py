@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class _File:
-    """A file, and what tells it from another that has taken its path since."""
+    """A file's path, with enough about the file to notice if another has replaced it."""
 
     path: Path
     host: str
@@ -27,7 +27,7 @@ class _File:
     def map(self) -> NDArray[np.uint8]:
         with self.path.open("rb") as file:
             found = _File.at(self.path, os.fstat(file.fileno()))
-            # Another machine may number the same file differently.
+            # On another machine, the same file may have another inode.
             here = found.host == self.host
             if found.inode != self.inode and (here or found.size_and_time != self.size_and_time):
                 raise ValueError(f"{self.path} is no longer the file that array is a memory map of")
@@ -36,7 +36,7 @@ class _File:
 
 @dataclass(frozen=True)
 class Mapped:
-    """The process that made the map reads it, whatever becomes of the path. Others read `file`."""
+    """The process that made the map goes on using it, as `local`. Other processes open `file`."""
 
     file: _File
     offset: int
@@ -77,7 +77,7 @@ class Mapped:
         array, pages = self.local
         part = np.array(array[key])
         if hasattr(mmap, "MADV_DONTNEED"):
-            pages.madvise(mmap.MADV_DONTNEED)  # Or all that was read would stay in this process.
+            pages.madvise(mmap.MADV_DONTNEED)  # Otherwise every page read would stay resident.
         return part
 
 

@@ -1,7 +1,7 @@
 """Reading an array a second time, so that Dask need not hold all of it between two passes.
 
-`dask.graph_manipulation.bind` is meant for this, but leaves the references inside `Task` objects
-as they are, so that the copy goes on using the original's chunks.
+`dask.graph_manipulation.bind` is meant for this, but it does not rename the references inside
+`Task` objects, so its copy still uses the original's chunks.
 """
 
 from typing import Any

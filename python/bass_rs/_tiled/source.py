@@ -1,38 +1,82 @@
-"""Any large array as a Dask array, without reading or copying it."""
+"""Any large array in a form that tiles can be cut from, without reading or copying it.
+
+An image becomes a Dask array, so that each chunk is decoded once and then held until all the tiles
+around it have been cut. In a volume, that would hold several layers of tiles. So a stored volume
+becomes `Parts`, from which each tile reads its own window.
+"""
 
 import math
 import uuid
+from functools import partial
 from itertools import product
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks, slices_from_chunks
 from dask.base import is_dask_collection
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode
+from numpy.typing import NDArray
 
 from bass_rs import _declared
 from bass_rs._tiled.layout import MAX_TILES, usual_side
 from bass_rs._tiled.mapped import Mapped
+from bass_rs._tiled.parts import Parts, converted
+
+# How Dask and xarray name a stored array, and the steps that only read or rearrange it.
+_STORED = "original-"
+_READING = ("from-zarr-", "array-", "open_dataset-", "getitem-", "transpose-", "astype-")
 
 
 def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
-    """Return (height, width, bands) with all the bands in each chunk, masked at `nodata`."""
-    pixels = as_dask(array, channel_axis)
-    pixels = pixels[..., None] if channel_axis is None else da.moveaxis(pixels, channel_axis, 2)
-    pixels = pixels.rechunk({2: -1}, method="tasks")
-    if nodata is None:
-        return pixels
-    meta = np.empty((0, 0, 0), pixels.dtype)
-    return pixels.map_blocks(_declared.hide_nodata, nodata, 2, meta=meta)
+    """Return the spatial axes and then the bands, which are never split. Mask `nodata`.
 
-
-def as_dask(array: Any, channel_axis: int | None) -> Any:
-    """`array` is a Dask array, or has a shape and a dtype and can be sliced."""
+    `array` is a Dask array, or has a shape and a dtype and can be sliced.
+    """
     if _declared.is_a(array, "xarray", "DataArray"):
         array = array.data if is_dask_collection(array) else _Unchunked(array.variable)
-    if isinstance(array, da.Array):
-        return array
+    axes = len(array.shape) - (channel_axis is not None)
+    if axes == 3 and _is_stored(array):
+        pixels = _as_parts(array, channel_axis)
+    else:
+        pixels = array if isinstance(array, da.Array) else _as_dask(array, channel_axis)
+        pixels = (
+            pixels[..., None] if channel_axis is None else da.moveaxis(pixels, channel_axis, -1)
+        )
+        pixels = pixels.rechunk({axes: -1}, method="tasks")
+    if nodata is None:
+        return pixels
+    return converted(pixels, partial(_declared.hide_nodata, number=nodata, axis=-1), axes)
+
+
+def _is_stored(array: Any) -> bool:
+    """Whether reading a box again repeats no computation."""
+    if not isinstance(array, da.Array):
+        return True
+    return isinstance(array.dask, HighLevelGraph) and all(
+        str(name).startswith(_READING if needs else _STORED)
+        for name, needs in array.dask.dependencies.items()
+    )
+
+
+def _as_parts(array: Any, channel_axis: int | None) -> Parts:
+    sides = list(array.shape)
+    bands = 1 if channel_axis is None else sides.pop(channel_axis)
+    read = partial(_read_box, Mapped.behind(array) or array, channel_axis)
+    return Parts((*sides, bands), array.dtype, (1,) * len(sides), read)
+
+
+def _read_box(array: Any, channel_axis: int | None, *box: slice) -> NDArray[Any]:
+    if channel_axis is not None:
+        box = (*box[:channel_axis], slice(None), *box[channel_axis:])
+    part = array[box]
+    part = np.asanyarray(part.compute(scheduler=dask.get) if isinstance(part, da.Array) else part)
+    return part[..., None] if channel_axis is None else np.moveaxis(part, channel_axis, -1)
+
+
+def _as_dask(array: Any, channel_axis: int | None) -> Any:
     chunks = normalize_chunks(_chunk_shape(array, channel_axis), array.shape)
     name = f"pixels-{uuid.uuid4().hex}"
     array = Mapped.behind(array) or array
@@ -61,7 +105,7 @@ class _Unchunked:
 
 
 def _chunk_shape(array: Any, channel_axis: int | None) -> tuple[int, ...]:
-    """About a tile, in whole stored chunks so that each is decoded once, with all the bands."""
+    """For an image: about a tile, made of whole stored chunks so that each is decoded once."""
     shape = list(array.shape)
     stored = getattr(array, "chunks", None)
     if not (stored and all(isinstance(length, int) for length in stored)):

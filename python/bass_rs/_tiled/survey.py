@@ -1,4 +1,4 @@
-"""What all tiles must share: one scaling of the channels, and the edge map's lowest value."""
+"""A first pass that finds what all tiles share: the channels' scaling, and the lowest edge."""
 
 import math
 from collections.abc import Sequence
@@ -16,15 +16,16 @@ _LEAST_BLOCKS = 8
 
 @dataclass(frozen=True)
 class Survey:
-    """None leaves it to the tile."""
+    """Where a field is None, the tile finds its own."""
 
     scaling: Scaling | None = None
     lowest_edge: float | None = None
 
 
 def is_needed(inputs: Inputs) -> bool:
+    """8-bit RGB has a fixed scaling."""
     pixels = inputs.pixels
-    return bool(pixels.dtype != np.uint8 or pixels.shape[2] != 3 or inputs.edges is not None)
+    return bool(pixels.dtype != np.uint8 or pixels.shape[-1] != 3 or inputs.edges is not None)
 
 
 def look(core: Inputs, share: float, seed: int) -> tuple[Image, float]:
@@ -38,26 +39,28 @@ def conclude(looks: Sequence[tuple[Image, float]]) -> Survey:
 
 
 def share(shape: tuple[int, ...]) -> float:
-    """The share of the pixels at which a block is taken."""
+    """The share of the pixels at which a block is sampled, to have about `_VALUES` in all."""
     return min(_VALUES / 4 / math.prod(shape), 1 / 4)
 
 
 def _sample(image: Image, share: float, seed: int) -> Image:
-    """Stack blocks of 2 x 2 pixels, since the estimate tells noise from edges by neighbours.
+    """Return a narrow image made of random blocks of 2 x 2 pixels, one under another.
 
-    A left-out row under each block keeps it from being a neighbour of the next.
+    Single pixels would not do, because the estimate compares neighbours to tell noise from edges.
+    A left-out row separates each block from the next.
     """
-    height, width = image.shape
+    height, width = image.shape[-2:]
     present = None if image.mask is None else np.flatnonzero(image.mask)
-    total = height * width if present is None else len(present)
+    total = math.prod(image.shape) if present is None else len(present)
     count = min(max(round(total * share), _LEAST_BLOCKS), total)
     chosen = np.random.default_rng(seed).integers(max(total, 1), size=count)
-    ys, xs = np.divmod(chosen if present is None else present[chosen], width)
+    *planes, ys, xs = np.unravel_index(chosen if present is None else present[chosen], image.shape)
     rows = np.minimum(ys[:, None, None] + [[0], [1], [1]], height - 1)
     columns = np.minimum(xs[:, None, None] + [0, 1], width - 1)
-    mask = np.ones((count, 3, 2), bool) if image.mask is None else image.mask[rows, columns]
+    blocks = (*(zs[:, None, None] for zs in planes), rows, columns)
+    mask = np.ones((count, 3, 2), bool) if image.mask is None else image.mask[blocks]
     mask[:, 2] = False
-    pixels = image.pixels[rows, columns]
+    pixels = image.pixels[blocks]
     return Image(pixels.reshape(-1, 2, pixels.shape[-1]), mask.reshape(-1, 2))
 
 
