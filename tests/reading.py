@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import rasterio
 
-from bass_rs.cli._picture import Limit
+from bass_rs.cli._picture import Reading
 from bass_rs.cli._read import read
 
 either_way = pytest.mark.parametrize("lazy", [False, True])
 
 
-def load(path, lazy=False, channel_axis=None):
+def load(path, lazy=False, **options):
     """Return the values, and where every band has data unless that is everywhere."""
-    pixels = read(path, Limit(), channel_axis, lazy).pixels
-    pixels = pixels.compute() if hasattr(pixels, "compute") else pixels
-    return np.asarray(pixels), ~pixels.mask.any(2) if np.ma.is_masked(pixels) else None
+    pixels = read(path, Reading(lazy=lazy, **options)).pixels
+    pixels = pixels.compute() if hasattr(pixels, "compute") else pixels[()]
+    return np.asarray(pixels), ~pixels.mask.any(-1) if np.ma.is_masked(pixels) else None
 
 
 def difference(a, b):

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
 from reading import difference, either_way, load, write_geotiff
 
-from bass_rs.cli._picture import Limit
+from bass_rs.cli._picture import Reading
 from bass_rs.cli._read import read
 
 
@@ -187,7 +187,7 @@ def test_ome_zarr_is_a_picture_or_a_stack(tmp_path, bands, lazy):
 def test_a_tiff_of_one_strip_is_read_in_parts(tmp_path, rgb):
     grey = np.tile(rgb[..., 0], (20, 10)).astype(">u2")
     tifffile.imwrite(tmp_path / "a.tif", grey)
-    pixels = read(tmp_path / "a.tif", Limit(), None, lazy=True).pixels
+    pixels = read(tmp_path / "a.tif", Reading(lazy=True)).pixels
     assert pixels.chunksize == (1024, 1024, 1)
     assert_array_equal(pixels[..., 0], grey)
 
@@ -382,9 +382,8 @@ def test_an_ome_zarr_group_opens_by_its_metadata(tmp_path, bands, version, lazy)
     write_ome_zarr(path / "0", planes[None, :, None], version)
     for group in (path, path / "0"):
         assert_array_equal(load(group, lazy)[0], bands)
-    assert read(path, Limit(), None, lazy).band_names[5] == "dye 5"
+    assert read(path, Reading(lazy=lazy)).band_names[5] == "dye 5"
     write_ome_zarr(path / "1", planes[None, None, :3], version)
     with pytest.raises(ValueError, match="several images"):
         load(path, lazy)
-    with pytest.raises(ValueError, match="multi-page stack"):
-        load(path / "1", lazy)
+    assert_array_equal(load(path / "1", lazy)[0], planes[:3, ..., None])

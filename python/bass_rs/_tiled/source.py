@@ -11,12 +11,12 @@ from functools import partial
 from itertools import product
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks, slices_from_chunks
 from dask.base import is_dask_collection
 from dask.highlevelgraph import HighLevelGraph
+from dask.local import get_sync
 from dask.task_spec import DataNode
 from numpy.typing import NDArray
 
@@ -38,14 +38,8 @@ def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
     if _declared.is_a(array, "xarray", "DataArray"):
         array = array.data if is_dask_collection(array) else _Unchunked(array.variable)
     axes = len(array.shape) - (channel_axis is not None)
-    if axes == 3 and _is_stored(array):
-        pixels = _as_parts(array, channel_axis)
-    else:
-        pixels = array if isinstance(array, da.Array) else _as_dask(array, channel_axis)
-        pixels = (
-            pixels[..., None] if channel_axis is None else da.moveaxis(pixels, channel_axis, -1)
-        )
-        pixels = pixels.rechunk({axes: -1}, method="tasks")
+    convert = _as_parts if axes == 3 and _is_stored(array) else _as_chunks
+    pixels = convert(array, channel_axis)
     if nodata is None:
         return pixels
     return converted(pixels, partial(_declared.hide_nodata, number=nodata, axis=-1), axes)
@@ -71,9 +65,17 @@ def _as_parts(array: Any, channel_axis: int | None) -> Parts:
 def _read_box(array: Any, channel_axis: int | None, *box: slice) -> NDArray[Any]:
     if channel_axis is not None:
         box = (*box[:channel_axis], slice(None), *box[channel_axis:])
-    part = array[box]
-    part = np.asanyarray(part.compute(scheduler=dask.get) if isinstance(part, da.Array) else part)
+    cut = array[box]
+    part: NDArray[Any] = np.asanyarray(
+        cut.compute(scheduler=get_sync) if isinstance(cut, da.Array) else cut
+    )
     return part[..., None] if channel_axis is None else np.moveaxis(part, channel_axis, -1)
+
+
+def _as_chunks(array: Any, channel_axis: int | None) -> Any:
+    pixels = array if isinstance(array, da.Array) else _as_dask(array, channel_axis)
+    pixels = pixels[..., None] if channel_axis is None else da.moveaxis(pixels, channel_axis, -1)
+    return pixels.rechunk({pixels.ndim - 1: -1}, method="tasks")
 
 
 def _as_dask(array: Any, channel_axis: int | None) -> Any:

@@ -9,16 +9,14 @@ from pathlib import Path
 import typer
 
 from bass_rs.cli import _progress
-from bass_rs.cli._picture import Limit, Picture
-from bass_rs.cli._plan import Search, plan
-from bass_rs.cli._read import read
+from bass_rs.cli._picture import Picture, Reading, Report
+from bass_rs.cli._plan import Job, Search, plain_stem, plan
+from bass_rs.cli._read import matching_format, read
 from bass_rs.cli._results import Existing, Results
+from bass_rs.cli._write import FOR_VOLUMES, Format
 
-Report = Callable[[float], None]
-"""Takes the share of the present file that is done."""
-
-Work = Callable[[Picture, Sequence[Path], Report], None]
-"""Writes one result for each ending."""
+Work = Callable[[Picture, Format, Sequence[Path], Report], None]
+"""Writes the labels in a format to the first path, and the other results to the others."""
 
 
 @dataclass(frozen=True)
@@ -28,21 +26,27 @@ class Files:
     inputs: Sequence[Path]
     output: Path
     recursive: bool
-    limit: Limit
-    channel_axis: int | None
+    reading: Reading
+    spacing: tuple[float, ...] | None
+    form: Format | None
     existing: Existing
-    guides: Sequence[Path] = ()
+    guides: Sequence[Path]
 
 
-def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False) -> None:
+def run(files: Files, usual: Format, others: Sequence[str], work: Work) -> None:
+    """`usual` is the format of an image's labels. `others` are the other results' endings."""
+
+    def endings_of(path: Path) -> tuple[str, ...]:
+        return (files.form or matching_format(path, files.reading) or usual).ending, *others
+
     output = files.output
     search = Search(output, files.recursive)
     for path in files.inputs:
         search.add(path)
     for path, problem in search.problems:
         _complain(path, problem)
-    planned = plan(search.images, output, endings, files.guides)
-    jobs = {job: Results(output, job.stem, endings, files.existing) for job in planned}
+    planned = plan(search.images, output, endings_of, files.guides)
+    jobs = {job: Results(output, job.stem, job.endings, files.existing) for job in planned}
     jobs = {job: results for job, results in jobs.items() if not results.are_done()}
     if jobs:
         try:
@@ -62,25 +66,35 @@ def run(files: Files, endings: Sequence[str], work: Work, *, lazy: bool = False)
             report(0)
             try:
                 with results.staged() as targets:
-                    work(read(job.source, files.limit, files.channel_axis, lazy), targets, report)
+                    _process(files, job, work, targets, report)
             except Exception as error:  # Decoders raise every kind on a damaged file.
                 _complain(job.source, error)
                 failed += 1
             else:
                 done += 1
-                if job.stem != job.source.stem:
+                if job.stem != plain_stem(job.source):
                     _say(f"{job.source}: written as {job.stem}.*, since its stem is in use")
             report(1)
 
-    others = {
+    counts = {
         "done before": kept,
         "failed": failed,
         "skipped as no image or an earlier result": search.skipped,
     }
     summary = f"{done} {'image' if done == 1 else 'images'} written to {output}"
-    _say(summary + "".join(f", {count} {what}" for what, count in others.items() if count))
+    _say(summary + "".join(f", {count} {what}" for what, count in counts.items() if count))
     if failed or not (done or kept):
         raise typer.Exit(1)
+
+
+def _process(files: Files, job: Job, work: Work, targets: Sequence[Path], report: Report) -> None:
+    form = next(form for form in Format if form.ending == job.endings[0])
+    picture = read(job.source, files.reading).with_spacing(files.spacing)
+    if picture.is_volume and form not in FOR_VOLUMES:
+        raise ValueError(
+            f"is a volume, which --format {form.value} cannot hold; use npy, tif, zarr or nii"
+        )
+    work(picture, form, targets, report)
 
 
 def _complain(path: Path, error: Exception) -> None:

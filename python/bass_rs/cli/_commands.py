@@ -13,11 +13,11 @@ from typer import Argument, BadParameter, Option
 
 import bass_rs
 from bass_rs._arguments import INT32_MAX
-from bass_rs._input import Labels
+from bass_rs._input import Labels, read_spacing
 from bass_rs._steering import DEFAULT_COUNT, read_sizes
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
-from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture
+from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture, Reading
 from bass_rs.cli._results import Existing
 from bass_rs.cli._write import POLYGONS, Format
 
@@ -41,14 +41,14 @@ def _finite(value: float | None) -> float | None:
     return value
 
 
-_FILES, _STEERING, _TILES = "Files", "Steering", "Images too large for memory"
+_FILES, _STEERING, _VOLUMES, _TILES = "Files", "Steering", "Volumes", "Inputs too large for memory"
 
 Inputs = Annotated[
     list[Path],
     Argument(
         metavar="INPUT",
         readable=False,
-        help="Images (JPEG, PNG, WebP, TIFF, slides, .npy, Zarr and others), or folders of them.",
+        help="Images or volumes (JPEG, PNG, TIFF, slides, NIfTI, .npy, Zarr and more), or folders.",
     ),
 ]
 Output = Annotated[
@@ -74,7 +74,7 @@ Formats = Annotated[
     Format | None,
     Option(
         "--format",
-        show_default="npy",
+        show_default="npy, or a volume's own",
         help="The labels' format. tif keeps a map's place; gpkg and geojson hold polygons.",
         rich_help_panel=_FILES,
     ),
@@ -107,10 +107,10 @@ Recursive = Annotated[
 BandAxis = Annotated[
     int | None,
     Option(
-        min=-3,
-        max=2,
+        min=-4,
+        max=3,
         metavar="AXIS",
-        help="The axis of the bands in .npy and Zarr.",
+        help="The axis of the bands, in a file that does not say.",
         rich_help_panel=_FILES,
     ),
 ]
@@ -126,6 +126,32 @@ MinArea = Annotated[
 MaxArea = Annotated[
     int | None,
     Option(min=1, metavar="N", help="The most pixels in a superpixel.", rich_help_panel=_STEERING),
+]
+Volume = Annotated[
+    bool,
+    Option(
+        "--volume",
+        help="Take the pages of a stack as depth, where the file does not say so.",
+        rich_help_panel=_VOLUMES,
+    ),
+]
+Spacing = Annotated[
+    str | None,
+    Option(
+        metavar="Z,Y,X",
+        show_default="from the file",
+        help="The length of a pixel along each axis, as in 2,0.5,0.5. For an image, Y,X.",
+        rich_help_panel=_VOLUMES,
+    ),
+]
+Mask = Annotated[
+    Path | None,
+    Option(
+        exists=True,
+        metavar="FILE",
+        help="Leave out the pixels at which this file is 0.",
+        rich_help_panel=_STEERING,
+    ),
 ]
 Edges = Annotated[
     Path | None,
@@ -159,7 +185,7 @@ def _root(
         bool, Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Split images into superpixels, or into larger regions.
+    """Split images and volumes into superpixels, or into larger regions.
 
     To start: `bass-rs segment photo.jpg -o results`
     """
@@ -188,8 +214,11 @@ def segment(
     threads: Threads = None,
     min_area: MinArea = None,
     max_area: MaxArea = None,
+    mask: Mask = None,
     edges: Edges = None,
     within: Within = None,
+    volume: Volume = False,
+    spacing: Spacing = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
@@ -217,16 +246,18 @@ def segment(
         ),
     ] = None,
 ) -> None:
-    """Split each image into superpixels.
+    """Split each image into superpixels, or each volume into supervoxels.
 
-    Writes STEM.labels.npy, STEM.boundaries.png and STEM.mean.png for each input.
+    Writes STEM.labels.npy, STEM.boundaries.png and STEM.mean.png for each input. A volume's labels
+    have the volume's own format and geometry.
 
     Example: `bass-rs segment photo.jpg scans/ -o results -n 1000`
     """
     existing = _existing(overwrite, skip_existing)
-    limit = Limit(max_megapixels)
-    guides = Guides(edges, within, limit)
-    files = _batch.Files(inputs, output, recursive, limit, channel_axis, existing, guides.paths)
+    guides, lengths = Guides(Limit(max_megapixels), mask, edges, within), _lengths(spacing, volume)
+    volume = volume or len(lengths or ()) == 3
+    reading = Reading(guides.limit, channel_axis, volume, lazy=area is not None)
+    files = _batch.Files(inputs, output, recursive, reading, lengths, form, existing, guides.paths)
     _require_for(form)
     slic = method is Method.slic
     if slic:
@@ -242,12 +273,12 @@ def segment(
     if area is not None:
         clashes = {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
         _exclude("--area", clashes)
-        if form not in (None, Format.tif, *POLYGONS):
-            raise BadParameter("--area writes Zarr, tif, gpkg or geojson.", param_hint="--format")
+        if form in (Format.png, Format.csv):
+            raise BadParameter("--area writes neither png nor csv.", param_hint="--format")
         _require("--area", "dask", "dask.array", "zarr")
         from bass_rs.cli import _tiles
 
-        _tiles.run(files, sizes, guides, regularity, form, start_label, table, scheduler, threads)
+        _tiles.run(files, sizes, guides, regularity, start_label, table, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
@@ -255,7 +286,7 @@ def segment(
         label = _superpixels(
             method, n_segments, threads, guides, adaptive=adaptive, regularity=regularity, **options
         )
-        _whole.run(files, label, form or Format.npy, start_label, pictures, table, threads)
+        _whole.run(files, label, start_label, pictures, table, threads)
 
 
 @app.command()
@@ -281,6 +312,9 @@ def group(
     n_segments: Count = None,
     method: Methods = Method.bass,
     threads: Threads = None,
+    mask: Mask = None,
+    volume: Volume = False,
+    spacing: Spacing = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
@@ -303,40 +337,54 @@ def group(
             problem = f"{regions} is more than the {leaves} superpixels; raise -n."
             raise BadParameter(problem, param_hint="--regions")
 
-    superpixels = _superpixels(method, n_segments, threads)
+    guides, lengths = Guides(Limit(max_megapixels), mask), _lengths(spacing, volume)
+    superpixels = _superpixels(method, n_segments, threads, guides)
 
     def label(picture: Picture) -> Labels:
         leaves = superpixels(picture)
         tree = bass_rs.hierarchy(
-            picture.pixels, leaves, connected=connected, channel_axis=-1, threads=threads
+            picture.pixels,
+            leaves,
+            spacing=picture.spacing,
+            connected=connected,
+            channel_axis=-1,
+            threads=threads,
         )
         return tree.select(threshold) if regions is None else tree.cut(regions)
 
     existing = _existing(overwrite, skip_existing)
-    files = _batch.Files(inputs, output, recursive, Limit(max_megapixels), channel_axis, existing)
+    reading = Reading(guides.limit, channel_axis, volume or len(lengths or ()) == 3)
+    files = _batch.Files(inputs, output, recursive, reading, lengths, form, existing, guides.paths)
     _require_for(form)
-    _whole.run(files, label, form or Format.npy, start_label, pictures, table, threads)
+    _whole.run(files, label, start_label, pictures, table, threads)
 
 
 def _superpixels(
     method: Method,
     n_segments: int | None,
     threads: int | None,
-    guides: Guides | None = None,
+    guides: Guides,
     **options: Any,
 ) -> Callable[[Picture], Labels]:
     def label(picture: Picture) -> Labels:
-        pixels = picture.pixels
+        shared = {"spacing": picture.spacing, "channel_axis": -1, "threads": threads}
+        arguments: dict[str, Any] = shared | guides.read(picture)
         if method is Method.slic:
-            return bass_rs.slic(
-                pixels, n_segments or DEFAULT_COUNT, channel_axis=-1, threads=threads
-            )
-        maps = guides.read(picture) if guides else {}
-        return bass_rs.segment(
-            pixels, n_segments, channel_axis=-1, threads=threads, **options, **maps
-        )
+            return bass_rs.slic(picture.pixels, n_segments or DEFAULT_COUNT, **arguments)
+        return bass_rs.segment(picture.pixels, n_segments, **arguments, **options)
 
     return label
+
+
+def _lengths(spacing: str | None, volume: bool) -> tuple[float, ...] | None:
+    if spacing is None:
+        return None
+    try:
+        return read_spacing([float(word) for word in spacing.split(",")], 3 if volume else None)
+    except ValueError:
+        wanted = "three" if volume else "two or three"
+        problem = f"give {wanted} positive lengths with commas between them, as in 2,0.5,0.5."
+        raise BadParameter(problem, param_hint="--spacing") from None
 
 
 def _existing(overwrite: bool, skip: bool) -> Existing:
@@ -348,6 +396,8 @@ def _existing(overwrite: bool, skip: bool) -> Existing:
 def _require_for(form: Format | None) -> None:
     if form in POLYGONS:
         _require(f"--format {form.value}", "geo", "geopandas", "pyogrio")
+    if form is Format.zarr:
+        _require("--format zarr", "dask", "zarr")
 
 
 def _require(option: str, extra: str, *modules: str) -> None:

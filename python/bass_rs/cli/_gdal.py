@@ -16,9 +16,11 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 
 from bass_rs import _declared
+from bass_rs._tiled.parts import Parts
 from bass_rs.cli import _pages
-from bass_rs.cli._parts import Parts, load
-from bass_rs.cli._picture import Limit, Picture
+from bass_rs.cli._grid import Grid
+from bass_rs.cli._parts import load
+from bass_rs.cli._picture import Picture, Reading
 from bass_rs.geo._place import Place
 
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
@@ -32,7 +34,7 @@ _OPTIONS = {
 _AUX_SIGNATURE = b"EHFA_HEADER_TAG"
 
 
-def read(path: Path, blocks: tuple[int, int], limit: Limit, lazy: bool) -> Picture:
+def read(path: Path, blocks: tuple[int, int], reading: Reading) -> Picture:
     """`blocks` is the height and width of what is decoded at once."""
     with _open(path) as file:
         _check_sidecars(path, file)
@@ -42,13 +44,14 @@ def read(path: Path, blocks: tuple[int, int], limit: Limit, lazy: bool) -> Pictu
         pixel = tones.apply(np.zeros((1, 1, file.count), file.dtypes[0]))
         added = pixel.shape[2] - file.count
         kinds, names, size = file.colorinterp, file.descriptions, file.shape
+        grid = Grid() if file.transform.is_identity else Grid.of(file.res[::-1])
     alpha = kinds.index(ColorInterp.alpha) + added if ColorInterp.alpha in kinds[1:] else None
     bands = pixel.shape[2]
-    parts = Parts((*size, bands), pixel.dtype, (*blocks, bands), partial(_window, path, tones))
-    pixels = load(parts, limit, lazy, alpha)
+    parts = Parts((*size, bands), pixel.dtype, blocks, partial(_window, path, tones))
+    pixels = load(parts, reading, alpha)
     if pixels.shape[2] < bands:
         names = [name for band, name in enumerate(names) if band != alpha]
-    return Picture(pixels, names, partial(locate, path))
+    return Picture(pixels, names, partial(locate, path), grid)
 
 
 def locate(path: Path, driver: str = "GTiff") -> Place:
@@ -84,7 +87,7 @@ def _check_sidecars(path: Path, file: Any) -> None:
     if "OVERVIEW_FILE" in map(str.upper, file.tags(ns="OVERVIEWS")):
         raise ValueError("names another file for its overviews, which is not followed")
     for ending in (".msk", ".MSK", ".ovr", ".OVR"):
-        if os.path.exists(sidecar := Path(f"{path}{ending}")):  # noqa: PTH110  It may be too long.
+        if os.path.exists(sidecar := Path(f"{path}{ending}")):  # noqa: PTH110  For long names.
             try:
                 with _open(sidecar) as other:
                     _check_sidecars(sidecar, other)
@@ -93,7 +96,7 @@ def _check_sidecars(path: Path, file: Any) -> None:
 
 
 def _check_aux(path: Path) -> None:
-    """Likewise for an Erdas .aux. The zero byte of a real one keeps it from passing for text."""
+    """GDAL would open an Erdas .aux as a VRT too. A real one has a zero byte, so it is no XML."""
     for ending in (".aux", ".AUX"):
         for sidecar in filter(os.path.isfile, (path.with_suffix(ending), Path(f"{path}{ending}"))):
             with sidecar.open("rb") as file:
@@ -123,7 +126,7 @@ class _Tones:
         if self.palette is not None:
             colours = self.palette.take(values[..., 0], axis=0, mode="clip")
             return np.dstack([colours, values[..., 1:]]) if values.shape[2] > 1 else colours
-        if self.bits < 8:  # Or all would look black.
+        if self.bits < 8:  # Otherwise the picture would look black.
             values = np.linspace(0, 255, 2**self.bits).round().astype(np.uint8)[values]
         if self.inverted:
             grey = values[..., 0]
@@ -152,6 +155,6 @@ def _gaps(file: Any, window: Window, values: NDArray[Any]) -> NDArray[np.bool_] 
     if flags & {MaskFlags.all_valid, MaskFlags.alpha}:
         return None
     gaps = np.moveaxis(file.read_masks(window=window), 0, 2) == 0
-    if file.nodata is not None and MaskFlags.nodata not in flags:  # A mask hides it from GDAL.
+    if file.nodata is not None and MaskFlags.nodata not in flags:  # GDAL reports only the mask.
         gaps |= _declared.equals(values, file.nodata)
     return np.asarray(gaps)

@@ -1,7 +1,7 @@
 """Labels as a tiled GeoTIFF. GDAL encodes the place, and tifffile streams the tiles."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -11,6 +11,7 @@ import rasterio
 import tifffile
 from numpy.typing import NDArray
 
+from bass_rs.cli._picture import Report
 from bass_rs.cli._results import SOFTWARE
 from bass_rs.geo._place import Place
 
@@ -24,9 +25,10 @@ def write_geotiff(
     labels: Any,
     place: Place,
     nodata: int,
-    report: Callable[[float], None] = lambda share: None,
+    resolution: tuple[float, float] | None = None,
+    report: Report = lambda share: None,
 ) -> None:
-    """`labels` need only be sliceable, and is read a tile at a time."""
+    """`labels` is read a tile at a time. `resolution` is in pixels a centimetre, along x and y."""
     height, width = labels.shape
 
     def tiles() -> Iterator[NDArray[Any]]:
@@ -45,10 +47,12 @@ def write_geotiff(
         tile=(_SIDE, _SIDE),
         compression="zlib",
         compressionargs={"level": 3},
-        # The description is the one tag that precedes the list of tiles, however long.
+        # Only the description precedes the list of tiles, so `is_result` always finds it.
         description=SOFTWARE,
         metadata=None,
         extratags=tags,
+        resolution=resolution,
+        resolutionunit="CENTIMETER" if resolution else None,
         maxworkers=1,
     )
     if place.crs and all(code != _GEO_KEYS for code, *_ in tags):

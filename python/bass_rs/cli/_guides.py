@@ -1,12 +1,18 @@
-"""The files that steer the superpixels: an edge map, and a map of objects."""
+"""The files that steer the superpixels: a mask, an edge map, and a map of objects."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bass_rs.cli._picture import Limit, Picture
+from bass_rs._tiled.parts import Parts, converted, first_band
+from bass_rs.cli import _nifti
+from bass_rs.cli._grid import Kind
+from bass_rs.cli._parts import boxes
+from bass_rs.cli._picture import Limit, Picture, Reading, describe_size
 from bass_rs.cli._read import read
 
 
@@ -14,48 +20,81 @@ from bass_rs.cli._read import read
 class Guides:
     """Each is one file for all the inputs."""
 
-    edges: Path | None
-    within: Path | None
     limit: Limit
+    mask: Path | None = None
+    edges: Path | None = None
+    within: Path | None = None
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in (self.edges, self.within) if path is not None]
+        return [path for path in (self.mask, self.edges, self.within) if path is not None]
 
     def read(self, picture: Picture, *, lazy: bool = False) -> dict[str, Any]:
         """The keyword arguments for a picture."""
         found = {}
-        for name, path, convert in [("edges", self.edges, _edges), ("within", self.within, _zones)]:
-            if path is not None:
+        for name, convert in [("mask", _values), ("edges", _edges), ("within", _zones)]:
+            if (path := getattr(self, name)) is not None:
                 try:
-                    pixels = read(path, self.limit, None, lazy).pixels
-                    _require_size(pixels, picture)
-                    found[name] = convert(pixels)
+                    guide = read(path, Reading(self.limit, volume=picture.is_volume, lazy=lazy))
+                    _require_same_grid(guide, picture)
+                    found[name] = convert(guide.pixels)
                 except (OSError, ValueError, SyntaxError, EOFError) as error:
                     raise ValueError(f"--{name} {path}: {error}") from error
         return found
 
 
-def _require_size(pixels: Any, picture: Picture) -> None:
-    if pixels.shape[:2] != picture.pixels.shape[:2]:
-        sizes = ["{1:,} x {0:,}".format(*each.shape) for each in (pixels, picture.pixels)]
+def _require_same_grid(guide: Picture, picture: Picture) -> None:
+    niftis = [each.grid.kind is Kind.nifti for each in (guide, picture)]
+    if any(niftis) and not all(niftis):
+        raise ValueError(
+            "it and the image must both be NIfTI or neither, since libraries disagree on the "
+            "order of a NIfTI file's axes"
+        )
+    if guide.shape != picture.shape:
+        sizes = [describe_size(each.shape) for each in (guide, picture)]
         raise ValueError(f"has {sizes[0]} pixels, and the image {sizes[1]}")
+    if all(niftis) and not _nifti.lie_alike(guide.grid, picture.grid):
+        raise ValueError("has another affine than the image; resample it to the image's grid")
 
 
 def _edges(pixels: Any) -> Any:
     """An image file holds a map from 0 to 1 as black to white, unless it holds only 0 and 1."""
-    if pixels.shape[2] != 1:
-        raise ValueError(f"must have one band, and has {pixels.shape[2]}")
-    if pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2 and pixels.max() > 1:
-        return pixels[..., 0] / np.float32(np.iinfo(pixels.dtype).max)
-    return pixels[..., 0]
+    if pixels.shape[-1] != 1:
+        raise ValueError(f"must have one band, and has {pixels.shape[-1]}")
+    pieces = (pixels[box] for box in boxes(pixels)) if isinstance(pixels, Parts) else [pixels]
+    shaded = pixels.dtype.kind == "u" and pixels.dtype.itemsize <= 2
+    if shaded and any(piece.max() > 1 for piece in pieces):
+        return converted(pixels, partial(_share_of, np.iinfo(pixels.dtype).max), pixels.ndim - 1)
+    return _values(pixels)
 
 
 def _zones(pixels: Any) -> Any:
-    """In a colour image, as a palette gives it, each colour is a label."""
-    if pixels.shape[2] == 1:
-        return pixels[..., 0]
-    if pixels.shape[2] != 3 or pixels.dtype != np.uint8:
-        raise ValueError(f"must have one band or be 8-bit RGB, and has {pixels.shape[2]} bands")
+    """Many programs store a label map as floats."""
+    values = _values(pixels)
+    return converted(values, _whole_numbers, values.ndim) if values.dtype.kind == "f" else values
+
+
+def _values(pixels: Any) -> Any:
+    """One number a pixel. In a colour image, as a palette gives it, each colour has its own."""
+    bands = pixels.shape[-1]
+    if bands != 1 and (bands != 3 or pixels.dtype != np.uint8):
+        raise ValueError(f"must have one band or be 8-bit RGB, and has {bands} bands")
+    return converted(pixels, first_band if bands == 1 else _colour_numbers, pixels.ndim - 1)
+
+
+def _share_of(white: int, pixels: NDArray[Any]) -> NDArray[Any]:
+    shares: NDArray[Any] = pixels[..., 0] / np.float32(white)
+    return shares
+
+
+def _colour_numbers(pixels: NDArray[Any]) -> NDArray[Any]:
     red, green, blue = (pixels[..., band].astype(np.int32) for band in range(3))
     return red * 2**16 + green * 2**8 + blue
+
+
+def _whole_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    with np.errstate(invalid="ignore"):
+        numbers = values.astype(np.int32)
+    if (numbers != values).any():
+        raise ValueError("within must be an array of integers, and holds other numbers")
+    return numbers

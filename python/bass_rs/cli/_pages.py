@@ -1,13 +1,13 @@
-"""TIFFs that tifffile decodes: those with a page for each channel, and those of a rare codec."""
+"""TIFFs that tifffile decodes: stacks of planes or channels, and files with a rare codec."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import imagecodecs
 import numpy as np
@@ -15,30 +15,34 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from bass_rs.cli._parts import Parts, load
-from bass_rs.cli._picture import Limit, Picture
+from bass_rs._tiled.parts import Parts
+from bass_rs.cli import _stack
+from bass_rs.cli._axes import Axes
+from bass_rs.cli._parts import load
+from bass_rs.cli._picture import Picture, Reading
 
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
+Open = Callable[[], tifffile.TiffFile]
+"""Opens the file anew, in any process."""
 
-def read(path: Path, tiff: tifffile.TiffFile, series: Any, limit: Limit, lazy: bool) -> Picture:
-    page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
-    single = series.size == page.size
-    if single and not _holds_plain_values(page):
+
+def read(
+    reopen: Open, tiff: tifffile.TiffFile, series: Any, axes: Axes, reading: Reading
+) -> Picture:
+    page, shape = series.keyframe, axes.shape(series.shape)
+    if not (_holds_plain_values(page) or _has_display_colours(series)):
         kind = getattr(page.photometric, "name", page.photometric)
         raise ValueError(f"holds {kind} values, which are not supported in this kind of TIFF")
-    shape = sizes["Y"], sizes["X"], series.size // (sizes["Y"] * sizes["X"])
-    blocks = block_size(page) if _is_in_planes(series) else shape[:2]
-    window = partial(_window, path, tiff.series.index(series))
-    parts = Parts(shape, series.dtype, (*blocks, shape[2]), window)
-    called_alpha = single and page.extrasamples and page.extrasamples[-1] in _ALPHAS
-    pixels = load(parts, limit, lazy, shape[2] - 1 if called_alpha else None)
-    return Picture(pixels, _channel_names(tiff))
-
-
-def axes(series: Any) -> str:
-    lengths = zip(series.axes, series.shape, strict=True)
-    return "".join(axis for axis, length in lengths if length > 1 or axis in "YX")
+    if series.dataoffset is None and _page_numbers(series, axes) is None:
+        reading = replace(reading, lazy=False)
+    blocks = (1, *block_size(page))[-len(axes.spatial) :]
+    box = partial(_box, reopen, tiff.series.index(series), axes)
+    in_samples = axes.band is not None and shape[-1] == page.samplesperpixel
+    called_alpha = in_samples and page.extrasamples and page.extrasamples[-1] in _ALPHAS
+    parts = Parts(shape, series.dtype, blocks, box)
+    pixels = load(parts, reading, shape[-1] - 1 if called_alpha else None)
+    return Picture(pixels, _channel_names(tiff, series))
 
 
 def block_size(page: Any) -> tuple[int, int]:
@@ -53,34 +57,59 @@ def _segment_size(page: Any) -> tuple[int, int]:
 
 
 def _holds_plain_values(page: Any) -> bool:
-    """The codecs of photographs give RGB whatever they store."""
+    """JPEG and similar codecs decode YCbCr to RGB by themselves."""
     if page.photometric == PHOTOMETRIC.YCBCR:
         return page.compression in tifffile.TIFF.IMAGE_COMPRESSIONS
     return page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 
 
-def _is_in_planes(series: Any) -> bool:
-    """tifffile writes an array of more than 4 bands along its last axis as one page a row."""
-    return axes(series) != "YXC" or series.size == series.keyframe.size
+def _has_display_colours(series: Any) -> bool:
+    """In a microscope's stack, a palette or an inversion only says how to show the values."""
+    shown = series.keyframe.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE)
+    return shown and series.kind != "generic" and series.size > series.keyframe.size
 
 
-def _channel_names(tiff: tifffile.TiffFile) -> list[str | None]:
-    if tiff.ome_metadata:
-        channels = ElementTree.fromstring(tiff.ome_metadata).iterfind("{*}Image[1]//{*}Channel")
-        return [channel.get("Name") for channel in channels]
+def _page_numbers(series: Any, axes: Axes) -> NDArray[Any] | None:
+    """For each plane, the pages that hold its bands. None if a page is not part of one plane.
+
+    tifffile writes an array with more than 4 bands along its last axis as one page a row.
+    """
+    page, count = series.keyframe, len(series.pages)
+    *depth, height, width, bands = axes.shape(series.shape)
+    planes = math.prod(depth)
+    last = series.axes.endswith("C") and bands > page.samplesperpixel
+    if last or page.shaped[1:4] != (1, height, width):
+        return None
+    if count * page.samplesperpixel != planes * bands or count % planes:
+        return None
+    if depth and axes.band is not None and axes.band < axes.spatial[0]:
+        return np.arange(count).reshape(-1, planes).T
+    return np.arange(count).reshape(planes, -1)
+
+
+def _channel_names(tiff: tifffile.TiffFile, series: Any) -> list[str | None]:
+    if (pixels := _stack.ome_pixels(tiff, series)) is not None:
+        return [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
     labels = (tiff.imagej_metadata or {}).get("Labels")
     return labels if isinstance(labels, list) else []
 
 
-def _window(path: Path, index: int, rows: slice, columns: slice) -> NDArray[Any]:
-    with refusing_damage(), tifffile.TiffFile(path) as tiff:
+def _box(reopen: Open, index: int, axes: Axes, *box: slice) -> NDArray[Any]:
+    with refusing_damage(), reopen() as tiff:
         series = tiff.series[index]
-        if series.dataoffset is None and _is_in_planes(series):
-            return np.dstack([_decode(page, rows, columns) for page in series.pages])
-        # Uncompressed values in one run are mapped, not read.
-        whole = series.asarray(out=None if series.dataoffset is None else "memmap")
-    whole = np.moveaxis(whole, [series.axes.index(axis) for axis in "YX"], [0, 1])[rows, columns]
-    return np.array(whole, series.dtype).reshape(*whole.shape[:2], -1)
+        if series.dataoffset is not None:  # The values lie uncompressed in one run.
+            return np.array(axes.cut(series.asarray(out="memmap"), *box), series.dtype, order="C")
+        if (numbers := _page_numbers(series, axes)) is None:
+            return axes.cut(series.asarray(), *box)
+        *planes, rows, columns = box
+        shape = [*(part.stop - part.start for part in box), axes.shape(series.shape)[-1]]
+        values = np.empty(shape, series.dtype)
+        for plane, pages in zip(
+            values if planes else [values], numbers[tuple(planes)], strict=True
+        ):
+            decoded = [_decode(series.pages[page], rows, columns) for page in pages.tolist()]
+            np.concatenate(decoded, axis=2, out=plane)
+        return values
 
 
 def check_deflate(path: Path, rows: slice, columns: slice) -> None:

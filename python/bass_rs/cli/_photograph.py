@@ -19,11 +19,11 @@ from bass_rs.cli._picture import Limit, Picture, stack_error, upright, without_a
 # Errors arrive as exceptions; the log would repeat them without the file's name.
 logging.getLogger("pyvips").addHandler(logging.NullHandler())
 pyvips.cache_set_max(0)
-Image.MAX_IMAGE_PIXELS = None  # `Limit` decides.
+Image.MAX_IMAGE_PIXELS = None  # `Limit` checks the size instead.
 
 _LOADERS = ("jpeg", "png", "webp", "gif", "heif", "tiff")
 _JPEG, _PNG = b"\xff\xd8", b"\x89PNG"
-# libjpeg reports damage in the middle of a file as a mere warning. These warnings cost no pixel.
+# libjpeg only warns of damage in the middle of a file, so warnings are errors, except for these.
 _HARMLESS = re.compile(
     "Invalid SOS parameters|unknown JFIF revision|Unknown Adobe color transform|bad ICC marker"
     "|extraneous bytes before marker 0x(?!d[0-7])"
@@ -59,7 +59,7 @@ def _read_with_vips(path: Path, signature: bytes, limit: Limit, fail_on: str) ->
             image = loader(source, access="sequential", fail_on=fail_on)
             if not image.get("vips-loader").startswith(_LOADERS):
                 raise ValueError("is not in a supported image format")
-            limit.check(image.height, image.width, image.bands, np.uint16)
+            limit.check((image.height, image.width, image.bands), np.uint16)
             if (frames := _count_frames(path, image)) > 1:
                 raise stack_error(f"{frames} frames")
             orientation = image.get("orientation") if image.get_typeof("orientation") else 1
@@ -106,7 +106,7 @@ def _decode(image: Any) -> NDArray[Any]:
 
 def read_with_pillow(path: Path, form: str, limit: Limit) -> Picture:
     with path.open("rb") as file, Image.open(file, formats=[form]) as image:
-        limit.check(image.height, image.width, 4, np.uint8)
+        limit.check((image.height, image.width, 4), np.uint8)
         shown = image.convert("RGB") if image.mode in ("P", "LAB", "YCbCr") else image
         pixels = np.atleast_3d(np.asarray(shown))
     return Picture(without_alpha(pixels) if pixels.shape[2] == 4 else pixels)
@@ -119,7 +119,7 @@ def _read_netpbm(path: Path, limit: Limit) -> Picture:
         deep = image.mode == "I" or (
             isinstance(decoding, tuple) and decoding[-1] in range(256, 2**16)
         )
-    limit.check(*shape, np.uint16)
+    limit.check(shape, np.uint16)
     try:
         if not deep:
             return read_with_pillow(path, "PPM", limit)

@@ -2,28 +2,53 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bass_rs.cli._grid import Grid
 from bass_rs.geo._place import Place
 
 MAX_MEGAPIXELS = 500
 BYTES_A_PIXEL = 16
 
 
+Report = Callable[[float], None]
+"""Takes the share of a job that is done."""
+
+
 @dataclass(frozen=True)
 class Picture:
-    """Upright pixels as (height, width, bands), masked where there is no data, and perhaps lazy.
+    """An upright image or a volume with its bands last, masked where there is no data.
 
-    `locate` reads the georeferencing, which only some results need.
+    `pixels` may be lazy. `locate` reads the georeferencing, which only some results need. `grid`
+    is what the file says, and `spacing` what the superpixels follow, which the user may override.
     """
 
     pixels: Any
     band_names: Sequence[str | None] = ()
     locate: Callable[[], Place] = Place
+    grid: Grid = field(default_factory=Grid)
+    spacing: tuple[float, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.pixels.shape[:-1])
+
+    @property
+    def is_volume(self) -> bool:
+        return len(self.shape) == 3
+
+    def with_spacing(self, given: tuple[float, ...] | None) -> "Picture":
+        """The labels keep the file's grid, so that they overlay it. `given` only fills its gaps."""
+        if given is None:
+            return replace(self, spacing=self.grid.spacing)
+        if len(given) != len(self.shape):
+            kind, names = ("a volume", "Z,Y,X") if self.is_volume else ("an image", "Y,X")
+            raise ValueError(f"is {kind}, so --spacing must be {names}")
+        return replace(self, spacing=given, grid=self.grid.completed(given))
 
 
 @dataclass(frozen=True)
@@ -32,13 +57,15 @@ class Limit:
 
     megapixels: int = MAX_MEGAPIXELS
 
-    def check(self, height: int, width: int, bands: int, dtype: DTypeLike) -> None:
-        if height * width > self.megapixels * 10**6:
+    def check(self, shape: Sequence[int], dtype: DTypeLike) -> None:
+        """`shape` ends with the number of bands."""
+        if math.prod(shape[:-1]) > self.megapixels * 10**6:
             raise ValueError(
-                f"declares {width:,} x {height:,} pixels, over the limit of {self.megapixels:,} "
-                "megapixels; raise --max-megapixels, or use --area on a tiled TIFF or Zarr"
+                f"declares {describe_size(shape[:-1])} pixels, over the limit of "
+                f"{self.megapixels:,} megapixels; raise --max-megapixels, or use --area on a "
+                "tiled TIFF, a Zarr array or an uncompressed NIfTI file"
             )
-        self.check_bytes((height, width, bands), dtype)
+        self.check_bytes(shape, dtype)
 
     def check_bytes(self, shape: Sequence[int], dtype: DTypeLike) -> None:
         size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -48,6 +75,21 @@ class Limit:
                 f"declares a block of shape {tuple(shape)} and {size:,} bytes, over the limit of "
                 f"{most:,}; raise --max-megapixels, or use --area on a tiled TIFF or Zarr"
             )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file. With `lazy`, the formats that can be read in parts are not read yet."""
+
+    limit: Limit = Limit()
+    channel_axis: int | None = None
+    volume: bool = False
+    lazy: bool = False
+
+
+def describe_size(shape: Sequence[int]) -> str:
+    """With the width first, as viewers show it."""
+    return " x ".join(f"{length:,}" for length in reversed(shape))
 
 
 def upright(array: Any, orientation: int) -> Any:
@@ -64,12 +106,12 @@ def upright(array: Any, orientation: int) -> Any:
 def without_alpha(pixels: NDArray[Any], band: int = -1) -> NDArray[Any]:
     """Drop a band, and mask the pixels at which it is zero."""
     clear = np.asarray(pixels)[..., band, None] == 0
-    others = np.arange(pixels.shape[2]) != band % pixels.shape[2]
+    others = np.arange(pixels.shape[-1]) != band % pixels.shape[-1]
     colours = pixels[..., :-1] if not others[-1] else pixels[..., others]
     if not clear.any():
         return colours
     return np.ma.masked_array(colours, np.broadcast_to(clear, colours.shape))
 
 
-def stack_error(found: str) -> ValueError:
-    return ValueError(f"is a multi-page stack ({found}); save each page as a file of its own")
+def stack_error(found: str, advice: str = "save each page as a file of its own") -> ValueError:
+    return ValueError(f"is a multi-page stack ({found}); {advice}")

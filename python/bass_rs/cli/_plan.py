@@ -1,18 +1,19 @@
-"""Which files to read, and a stem for each one's results that harms no other file."""
+"""Which files to read, and how to name their results so that no two names collide."""
 
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
 from bass_rs.cli._results import is_result, is_zarr
 
 _IMAGE_NAME = re.compile(
-    r"[^.].*\.(jpe?g|jpe|jfif|png|webp|avif|gif|bmp|p[bgpn]m|tiff?|btf|npy"
+    r"[^.].*\.(jpe?g|jpe|jfif|png|webp|avif|gif|bmp|p[bgpn]m|tiff?|btf|npy|nii|nii\.gz"
     r"|svs|scn|ndpi|mrxs|bif|vms|vmu|svslide|qptiff)",
     re.IGNORECASE | re.DOTALL,
 )
@@ -22,6 +23,7 @@ _IMAGE_NAME = re.compile(
 class Job:
     source: Path
     stem: str
+    endings: Sequence[str]
 
 
 @dataclass
@@ -83,9 +85,12 @@ def _real(path: Path) -> Path:
 
 
 def plan(
-    images: Sequence[Path], output: Path, endings: Sequence[str], guides: Sequence[Path] = ()
+    images: Sequence[Path],
+    output: Path,
+    endings_of: Callable[[Path], Sequence[str]],
+    guides: Sequence[Path] = (),
 ) -> list[Job]:
-    """Give each image the shortest stem that no other wants and whose results replace no input."""
+    """Give each image the shortest stem that fits no other and whose results replace no input."""
     sources: dict[Path, Path] = {}
     for path in images:
         sources.setdefault(_located(path), path)
@@ -100,7 +105,7 @@ def plan(
     wanted = Counter(stem for path in sources for stem in set(map(_folded, _stems(path))))
     taken: set[str] = set()
 
-    def is_free(stem: str) -> bool:
+    def is_free(endings: Sequence[str], stem: str) -> bool:
         names = {_folded(stem + ending) for ending in endings}
         return wanted[_folded(stem)] <= 1 and _folded(stem) not in taken and not names & protected
 
@@ -108,9 +113,10 @@ def plan(
     for path, as_given in sources.items():
         numbered = (f"{path.name}-{number}" for number in count(1))
         unwanted = (stem for stem in numbered if _folded(stem) not in wanted)
-        stem = next(filter(is_free, chain(_stems(path), unwanted)))
+        endings = endings_of(as_given)
+        stem = next(filter(partial(is_free, endings), chain(_stems(path), unwanted)))
         taken.add(_folded(stem))
-        jobs.append(Job(as_given, stem))
+        jobs.append(Job(as_given, stem, endings))
     return jobs
 
 
@@ -119,10 +125,14 @@ def _located(path: Path) -> Path:
     return _real(path) if path.name in ("", "..") else _real(path.parent) / path.name
 
 
+def plain_stem(path: Path) -> str:
+    return Path(path.stem).stem if path.name.lower().endswith(".nii.gz") else path.stem
+
+
 def _stems(path: Path) -> Iterable[str]:
     folders = path.parts[1:-1]
     for depth in range(len(folders) + 1):
-        for name in (path.stem, path.name):
+        for name in (plain_stem(path), path.name):
             yield "-".join([*folders[len(folders) - depth :], name])
 
 

@@ -1,12 +1,14 @@
-"""Results on disk: whole or not at all, and never in place of a file without leave."""
+"""Results on disk. They appear whole or not at all, and replace a file only if the user asks."""
 
 import filecmp
+import gzip
 import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -14,15 +16,16 @@ from pathlib import Path
 SOFTWARE = "bass-rs"
 BOUNDARIES, MEAN, TABLE = ".boundaries.png", ".mean.png", ".regions.csv"
 
-# What shows that a file with such an ending is a result. The labels in CSV have no room for it.
+# A file with such an ending is a result if its start holds this mark. CSV has no room for one.
 _MARKS = {
     ".labels.npy": b"'<i4'",
     ".labels.csv": b"",
     ".labels.gpkg": b"SQLite",
     ".labels.geojson": b'"label"',
-    TABLE: b"label,pixels,area,",
+    TABLE: b"label,(pixels,area|voxels,volume),",
 } | dict.fromkeys(
-    [".labels.tif", ".labels.png", ".labels.zarr", BOUNDARIES, MEAN], SOFTWARE.encode()
+    [".labels.tif", ".labels.png", ".labels.zarr", ".labels.nii.gz", BOUNDARIES, MEAN],
+    SOFTWARE.encode(),
 )
 # GDAL and SQLite would apply these to a new file of the same name.
 _SIDECARS = {".labels.tif": (".aux.xml", ".ovr", ".msk"), ".labels.gpkg": ("-wal", "-shm")}
@@ -64,7 +67,7 @@ class Results:
         return [self.output / (self.stem + ending) for ending in self.endings]
 
     def _stale(self) -> list[Path]:
-        """What describes earlier labels, and is not about to be written anew."""
+        """The pictures, table and sidecars of earlier labels that this run would not replace."""
         others = (end for end in (BOUNDARIES, MEAN, TABLE) if end not in self.endings)
         described = filter(is_result, (self.output / (self.stem + end) for end in others))
         labels = self._targets()[0]
@@ -81,7 +84,7 @@ class Results:
             raise ValueError(f"{stale[0]} belongs to earlier labels; --overwrite removes it")
 
     def _commit(self, stage: Path) -> None:
-        # The labels come last, so that they stand for a finished input.
+        # The labels come last, so an input that has them is finished.
         labels = self._targets()[0]
         entries = sorted(stage.iterdir(), key=lambda entry: entry.name == labels.name)
         moves = {entry: self.output / entry.name for entry in entries}
@@ -93,7 +96,7 @@ class Results:
                 os.fsync(file.fileno())
 
         if self.existing is Existing.overwrite:
-            # All the old go before any new one comes, so that the two never mix.
+            # All old results go before any new one arrives, so that the two never mix.
             old = Path(tempfile.mkdtemp(dir=stage))
             for target in filter(os.path.lexists, [*reversed(moves.values()), *self._stale()]):
                 target.rename(old / target.name)
@@ -102,7 +105,10 @@ class Results:
 
 
 def _same(new: Path, old: Path) -> bool:
-    return old.is_file() and filecmp.cmp(new, old, shallow=False)
+    if new.is_file() or not old.is_dir():
+        return new.is_file() and old.is_file() and filecmp.cmp(new, old, shallow=False)
+    names = {entry.name for folder in (new, old) for entry in folder.iterdir()}
+    return all(_same(new / name, old / name) for name in names)
 
 
 def is_zarr(path: Path) -> bool:
@@ -111,17 +117,25 @@ def is_zarr(path: Path) -> bool:
 
 def is_result(path: Path) -> bool:
     """Whether this command wrote the file, and not a user who happened to choose such a name."""
-    ending = re.search(r"\.\w+\.\w+\Z", path.name)
+    ending = re.search(r"\.\w+\.(nii\.gz|\w+)\Z", path.name)
     if not ending or ending[0] not in _MARKS:
         return False
     headers = [path / "zarr.json", path / ".zattrs"] if ending[0] == ".labels.zarr" else [path]
-    return any(_MARKS[ending[0]] in _head(header) for header in filter(_is_readable, headers))
+    return any(re.search(_MARKS[ending[0]], head(each)) for each in filter(_is_readable, headers))
 
 
 def _is_readable(path: Path) -> bool:
     return os.access(path, os.R_OK) and path.is_file()
 
 
-def _head(path: Path) -> bytes:
+def is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(2048)
+        return file.read(2) == b"\x1f\x8b"
+
+
+def head(path: Path) -> bytes:
+    """The start of a file's content. Of a gzip file that cannot be unpacked, nothing."""
+    damage = suppress(gzip.BadGzipFile, zlib.error, EOFError)
+    with damage, gzip.open(path) if is_gzip(path) else path.open("rb") as file:
+        return file.read(4096)
+    return b""

@@ -10,8 +10,9 @@ import numpy as np
 import openslide
 from numpy.typing import NDArray
 
-from bass_rs.cli._parts import Parts, load
-from bass_rs.cli._picture import Limit, Picture, without_alpha
+from bass_rs._tiled.parts import Parts
+from bass_rs.cli._parts import load
+from bass_rs.cli._picture import Picture, Reading, without_alpha
 
 
 def is_slide(path: Path) -> bool:
@@ -19,7 +20,7 @@ def is_slide(path: Path) -> bool:
     return openslide.OpenSlide.detect_format(path) not in (None, "generic-tiff")
 
 
-def read(path: Path, limit: Limit, lazy: bool) -> Picture:
+def read(path: Path, reading: Reading) -> Picture:
     """Read the rectangle that was scanned, at the full resolution."""
     with _open(path) as slide:
         whole = {"x": 0, "y": 0, "width": slide.dimensions[0], "height": slide.dimensions[1]}
@@ -28,7 +29,7 @@ def read(path: Path, limit: Limit, lazy: bool) -> Picture:
             for name, value in whole.items()
         )
     window = partial(_window, path, top, left)
-    return Picture(load(Parts((height, width, 3), np.dtype("u1"), (1, 1, 3), window), limit, lazy))
+    return Picture(load(Parts((height, width, 3), np.dtype("u1"), (1, 1), window), reading))
 
 
 def _window(path: Path, top: int, left: int, rows: slice, columns: slice) -> NDArray[Any]:

@@ -15,8 +15,9 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from bass_rs.cli import _gdal, _pages, _photograph
-from bass_rs.cli._picture import Limit, Picture, stack_error, upright
+from bass_rs.cli import _axes, _gdal, _pages, _photograph, _stack
+from bass_rs.cli._grid import Grid
+from bass_rs.cli._picture import Limit, Picture, Reading, stack_error, upright
 from bass_rs.geo._place import Place
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -27,7 +28,12 @@ _CODECS_THAT_GDAL_LACKS = ("JPEG2000", "JPEG_2000", "APERIO_JP2000", "JPEGXL", "
 _GDAL_TAGS = ("GDAL_NODATA", "GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag")
 
 
-def read(path: Path, limit: Limit, lazy: bool) -> Picture:
+def is_volume(path: Path, reading: Reading) -> bool:
+    with _open(path) as tiff:
+        return _find_axes(_only_image(tiff), reading).is_volume
+
+
+def read(path: Path, reading: Reading) -> Picture:
     with (
         _pages.refusing_damage(),
         _watching_the_log() as check_log,
@@ -35,25 +41,43 @@ def read(path: Path, limit: Limit, lazy: bool) -> Picture:
     ):
         image = _only_image(tiff)
         check_log()
-        page = image.keyframe
-        if not lazy:
-            limit.check(page.imagelength, page.imagewidth, page.samplesperpixel, page.dtype or "u1")
-        _check_blocks(image, limit)
+        page, axes = image.keyframe, _find_axes(image, reading)
+        if not reading.lazy:
+            reading.limit.check(axes.shape(image.shape), page.dtype or "u1")
+        _check_blocks(image, reading.limit)
         orientation = page.tags.valueof("Orientation", 1)
-        if not _is_for_gdal(tiff, image):
-            picture = _pages.read(path, tiff, image, limit, lazy)
+        grid = _stack.read_grid(tiff, image, axes)
+        if axes.is_volume or not _is_for_gdal(tiff, image):
+            picture = _pages.read(partial(_open, path), tiff, image, axes, reading)
         elif _needs_colour_management(page, orientation):
-            return replace(_read_colours(path, page, limit), locate=partial(_gdal.locate, path))
+            colours = _read_colours(path, page, reading.limit)
+            grid = _upright_grid(grid, orientation)
+            return replace(colours, locate=partial(_gdal.locate, path), grid=grid)
         else:
-            picture = _gdal.read(path, _pages.block_size(page), limit, lazy)
-    # A map's coordinates are those of its pixels as they are stored.
-    if orientation == 1 or picture.locate() != Place():
+            picture = _gdal.read(path, _pages.block_size(page), reading)
+    picture = picture if picture.grid.lengths else replace(picture, grid=grid)
+    # A map's coordinates refer to its pixels as they are stored, so a map is never turned.
+    if orientation == 1 or axes.is_volume or picture.locate() != Place():
         return picture
-    return replace(picture, pixels=upright(picture.pixels, orientation))
+    pixels = upright(picture.pixels, orientation)
+    return replace(picture, pixels=pixels, grid=_upright_grid(grid, orientation))
+
+
+def _upright_grid(grid: Grid, orientation: int) -> Grid:
+    return replace(grid, lengths=grid.lengths[::-1]) if orientation in (5, 6, 7, 8) else grid
+
+
+def _find_axes(series: Any, reading: Reading) -> _axes.Axes:
+    reading = replace(reading, volume=False) if _is_a_map(series.keyframe) else reading
+    return _axes.by_letters(series.shape, series.axes.replace("S", "C"), reading)
 
 
 def _open(path: Path) -> tifffile.TiffFile:
-    """Ignore the description of a lone picture: GDAL copies it even when it crops the file."""
+    """Ignore descriptions that mislead tifffile.
+
+    GDAL copies that of a lone picture even when it crops the file. And in a stack that was written
+    page by page, each page describes itself as a whole image.
+    """
     with tifffile.TiffFile(path) as tiff:
         first = tiff.pages.first
         others = (page.aspage() for page in islice(tiff.pages, 1, None))
@@ -61,9 +85,14 @@ def _open(path: Path) -> tifffile.TiffFile:
         # These may describe further planes that have no page in this file.
         continued = tiff.is_ome or tiff.is_imagej or '"truncated"' in first.description
         rewritten = _is_a_map(first) or (len(tiff.pages) > 1 and not tiff.is_ome)
-    if alone and (rewritten or not continued):
+        paged = not alone and tiff.is_shaped and _repeats_its_description(tiff)
+    if paged or (alone and (rewritten or not continued)):
         return tifffile.TiffFile(path, is_ome=False, is_imagej=False, is_shaped=False)
     return tifffile.TiffFile(path)
+
+
+def _repeats_its_description(tiff: tifffile.TiffFile) -> bool:
+    return tiff.pages[1].aspage().description == tiff.pages.first.description
 
 
 def _is_a_map(page: Any) -> bool:
@@ -97,9 +126,8 @@ def _only_image(tiff: tifffile.TiffFile) -> Any:
     images = [level for each in levels for level in each if not _is_an_aside(level)]
     image, *others = [first] if first.kind in _SLIDE_KINDS or not images else images
     if others:
-        raise stack_error(f"{len(tiff.pages)} pages")
-    if _pages.axes(image).replace("S", "C") not in ("YX", "YXC", "CYX"):
-        raise stack_error(f"shape {image.shape}")
+        found = f"{len(images)} separate images in {len(tiff.pages)} pages"
+        raise stack_error(found, "save each image as a file of its own")
     return image
 
 
@@ -129,7 +157,7 @@ def _check_blocks(series: Any, limit: Limit) -> None:
 
 
 def _is_for_gdal(tiff: tifffile.TiffFile, image: Any) -> bool:
-    """GDAL reads the first page. A map stays with it, to be refused rather than lose its place."""
+    """GDAL reads only the first page. It gets every map, since tifffile would lose its place."""
     page = image.keyframe
     alone = (
         page.parent is tiff and page.offset == tiff.pages.first.offset and image.size == page.size
@@ -146,7 +174,7 @@ def _needs_colour_management(page: Any, orientation: int) -> bool:
 
 
 def _read_colours(path: Path, page: Any, limit: Limit) -> Picture:
-    """Of 8-bit CIELAB and YCbCr, libvips refuses the one and misreads the other."""
+    """libvips refuses 8-bit CIELAB and misreads 8-bit YCbCr, so Pillow reads those."""
     if page.bitspersample == 8 and page.photometric != PHOTOMETRIC.SEPARATED:
         return _photograph.read_with_pillow(path, "TIFF", limit)
     return _photograph.read(path, b"", limit)

@@ -1,4 +1,4 @@
-"""Images too large for memory: labels go to Zarr tile by tile, and from there to other formats."""
+"""Inputs too large for memory: labels go to Zarr tile by tile, and from there to other formats."""
 
 import shutil
 import sys
@@ -10,22 +10,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zarr
 from dask.callbacks import Callback
 from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._steering import Sizes
 from bass_rs._tiled import arguments, graph
-from bass_rs._tiled.layout import Box, Index
+from bass_rs._tiled.box import Box
+from bass_rs._tiled.layout import Index
 from bass_rs._tiled.tile import Settings
 from bass_rs.cli import _batch, _zarr
-from bass_rs.cli._geotiff import write_geotiff
 from bass_rs.cli._guides import Guides
-from bass_rs.cli._picture import Picture
+from bass_rs.cli._picture import Picture, Report
 from bass_rs.cli._regions import Regions
-from bass_rs.cli._results import SOFTWARE, TABLE
-from bass_rs.cli._write import POLYGONS, Format
+from bass_rs.cli._results import TABLE
+from bass_rs.cli._write import POLYGONS, Format, write_labels
 from bass_rs.geo._table import Columns
 
 _CONNECT_SECONDS = 10
@@ -36,67 +35,71 @@ def run(
     sizes: Sizes,
     guides: Guides,
     regularity: float,
-    form: Format | None,
     start_label: int,
     table: bool,
     scheduler: str | None,
     threads: int | None,
 ) -> None:
-    described, nodata = table or form in POLYGONS, start_label - 1
-    # Roughly the time that each step takes: labels, GeoTIFF, rows.
-    costs = np.array([0, 4, form is Format.tif, 8 if form in POLYGONS else table])
-    shares = costs.cumsum() / costs.sum()
+    nodata = start_label - 1
 
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
 
-        def work(picture: Picture, targets: Sequence[Path], report: _batch.Report) -> None:
-            def step(index: int) -> _batch.Report:
-                return lambda share: report(float(np.interp(index + share, range(4), shares)))
-
-            regions = Regions.of(picture, form, nodata) if described else None
-            place = picture.locate() if form is Format.tif else None
+        def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> None:
+            converts = form not in (Format.zarr, *POLYGONS)
+            # Roughly the time that each step takes: segmenting, converting, describing.
+            steps = _steps([4, converts, 8 if form in POLYGONS else table], report)
+            regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
+            if form is Format.tif:
+                picture.locate()  # If it fails, then before the long work.
             inputs = arguments.read_arrays(picture.pixels, -1, **guides.read(picture, lazy=True))
             settings = arguments.read_settings(
-                inputs.pixels.shape, sizes, regularity, None, start_label, None, 1
+                inputs.pixels.shape,
+                sizes,
+                spacing=picture.spacing,
+                regularity=regularity,
+                start_label=start_label,
             )
             labels = graph.label_tiles(inputs, settings)
-            folder = targets[0].with_suffix(".zarr")
-            stored = zarr.open_array(
-                _zarr.store(folder),
-                mode="w-",
-                shape=labels.shape,
-                chunks=labels.chunksize,
-                dtype=labels.dtype,
-                fill_value=nodata,
-            )
-            store = partial(_store, stored)
-            compute(labels.map_blocks(store, chunks=(1, 1), meta=np.empty((0, 0), bool)), step(0))
-            stored.attrs.update(software=SOFTWARE, area=round(settings.area))
-            if place:
-                write_geotiff(targets[0], stored, place, nodata, step(1))
+            tile, scratch = labels.chunksize, targets[0].with_name("scratch.zarr")
+            if form is Format.zarr:
+                area = round(settings.area)
+                stored = _zarr.create(targets[0], labels, tile, picture.grid, nodata, area=area)
+            else:
+                stored = _zarr.create_scratch(scratch, labels, tile, nodata)
+            ones, meta = (1,) * labels.ndim, np.empty((0,) * labels.ndim, bool)
+            compute(labels.map_blocks(partial(_store, stored), chunks=ones, meta=meta), steps[0])
+            if converts:
+                write_labels(targets[0], stored, form, picture, nodata, steps[1])
             if regions:
                 describe = partial(_describe, regions, stored, settings)
                 tiles = graph.map_windows(describe, inputs.pixels, settings.layout)
-                regions.write(_joined(compute(tiles, step(2)).ravel()), targets)
-            if form:
-                shutil.rmtree(folder)
+                regions.write(_joined(compute(tiles, steps[2]).ravel()), targets)
+            if form is not Format.zarr:
+                shutil.rmtree(scratch)
 
-        ending = f".labels.{form.value if form else 'zarr'}"
-        _batch.run(files, [ending, *[TABLE] * table], work, lazy=True)
+        _batch.run(files, Format.zarr, [TABLE] * table, work)
 
 
-def _store(stored: Any, labels: NDArray[Any], block_id: tuple[int, int]) -> NDArray[np.bool_]:
-    stored.blocks[block_id] = labels
-    return np.ones((1, 1), bool)
+def _steps(costs: Sequence[float], report: Report) -> list[Report]:
+    """Give each step a `Report` of its own, which covers its share of the total cost."""
+
+    def report_step(before: float, cost: float, share: float) -> None:
+        report((before + share * cost) / sum(costs))
+
+    return [partial(report_step, sum(costs[:step]), cost) for step, cost in enumerate(costs)]
+
+
+def _store(stored: _zarr.Labels, labels: NDArray[Any], block_id: Index) -> NDArray[np.bool_]:
+    stored.put(block_id, labels)
+    return np.ones((1,) * labels.ndim, bool)
 
 
 def _describe(
     regions: Regions, stored: Any, settings: Settings, index: Index, box: Box, pixels: Any
 ) -> Columns:
     """Describe the superpixels that a tile made, each of which lies whole in its window."""
-    labels = stored[box.top : box.bottom, box.left : box.right]
-    columns = regions.of_tile(box.top, box.left).describe(labels, pixels, threads=1)
+    columns = regions.of_tile(box.start).describe(stored[box.slices], pixels, threads=1)
     makers = (columns["label"] - settings.start_label) % settings.layout.count
     own = makers == settings.layout.number(index)
     return {name: values[own] for name, values in columns.items()}
@@ -124,7 +127,7 @@ def _connected(address: str | None) -> Iterator[Any]:
         yield client
 
 
-def _on_threads(threads: int | None, array: Any, report: _batch.Report) -> Any:
+def _on_threads(threads: int | None, array: Any, report: Report) -> Any:
     def count(key: Any, result: Any, tasks: Any, state: Any, worker: Any) -> None:
         left = len(state["waiting"]) + len(state["ready"]) + len(state["running"])
         report(len(state["finished"]) / (len(state["finished"]) + left))
@@ -134,7 +137,7 @@ def _on_threads(threads: int | None, array: Any, report: _batch.Report) -> Any:
         return array.compute(scheduler="threads", pool=pool)
 
 
-def _on_cluster(client: Any, array: Any, report: _batch.Report) -> Any:
+def _on_cluster(client: Any, array: Any, report: Report) -> Any:
     from distributed import as_completed, futures_of
 
     array = client.persist(array)

@@ -1,41 +1,56 @@
-"""Images that fit in memory: a label map and two pictures each."""
+"""Images and volumes that fit in memory: a label map and two pictures each."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bass_rs import _arguments, draw
 from bass_rs._input import Labels
 from bass_rs.cli import _batch
-from bass_rs.cli._picture import Picture
+from bass_rs.cli._picture import Picture, Report
 from bass_rs.cli._regions import Regions
 from bass_rs.cli._results import BOUNDARIES, MEAN, TABLE
 from bass_rs.cli._write import POLYGONS, Format, write_labels, write_png
+
+Drawing = Literal["boundaries", "mean_color"]
 
 
 def run(
     files: _batch.Files,
     label: Callable[[Picture], Labels],
-    form: Format,
     start_label: int,
     pictures: bool,
     table: bool,
     threads: int | None,
 ) -> None:
-    drawings = {BOUNDARIES: draw.boundaries, MEAN: draw.mean_color} if pictures else {}
+    drawings: dict[str, Drawing] = (
+        {BOUNDARIES: "boundaries", MEAN: "mean_color"} if pictures else {}
+    )
     steps, nodata = 2 + len(drawings), start_label - 1
 
-    def work(picture: Picture, targets: Sequence[Path], report: _batch.Report) -> None:
+    def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> None:
         regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
         report(1 / steps)
         labels = label(picture)
-        numbered = labels + _arguments.start_label(start_label, int(labels.max()) + 1)
+        offset = _arguments.start_label(start_label, int(labels.max()) + 1)
+        numbered = labels + offset if offset else labels
         if form not in POLYGONS:
             write_labels(targets[0], numbered, form, picture, nodata)
         if regions:
             regions.write(regions.describe(numbered, picture.pixels, threads), targets)
         for index, drawing in enumerate(drawings.values(), 1):
             report((1 + index) / steps)
-            drawn = drawing(picture.pixels, labels, channel_axis=-1, threads=threads)
-            write_png(targets[index], drawn)
+            write_png(targets[index], _draw(drawing, picture, labels, threads))
 
-    _batch.run(files, [f".labels.{form.value}", *drawings, *[TABLE] * table], work)
+    _batch.run(files, Format.npy, [*drawings, *[TABLE] * table], work)
+
+
+def _draw(how: Drawing, picture: Picture, labels: Labels, threads: int | None) -> NDArray[np.uint8]:
+    pixels, spacing = picture.pixels, picture.spacing
+    if picture.is_volume:
+        return draw.slices(pixels, labels, how, spacing=spacing, channel_axis=-1, threads=threads)
+    drawing = draw.boundaries if how == "boundaries" else draw.mean_color
+    return drawing(pixels, labels, channel_axis=-1, threads=threads)

@@ -1,7 +1,7 @@
 """The formats of the results.
 
-Every byte goes through a file of Python's, which tells why a write fell short. NumPy and SQLite
-do not, and GDAL may not report it at all.
+Everything is written through Python's file objects, because they tell why a write failed, such as
+a full disk. NumPy and SQLite do not tell why, and GDAL may not report the failure at all.
 """
 
 import csv
@@ -15,8 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
 
+from bass_rs.cli import _arrays, _nifti, _stack
 from bass_rs.cli._geotiff import write_geotiff
-from bass_rs.cli._picture import Picture
+from bass_rs.cli._grid import Kind
+from bass_rs.cli._picture import Picture, Report
 from bass_rs.cli._results import SOFTWARE
 from bass_rs.geo._place import Place
 from bass_rs.geo._table import Columns
@@ -27,26 +29,46 @@ _ROWS = 2**14
 class Format(str, Enum):
     npy = "npy"
     tif = "tif"
+    zarr = "zarr"
+    nii = "nii"
     png = "png"
     csv = "csv"
     gpkg = "gpkg"
     geojson = "geojson"
 
+    @property
+    def ending(self) -> str:
+        return ".labels.nii.gz" if self is Format.nii else f".labels.{self.value}"
+
 
 POLYGONS = (Format.gpkg, Format.geojson)
+FOR_VOLUMES = (Format.npy, Format.tif, Format.zarr, Format.nii)
 
 
 def write_labels(
-    path: Path, labels: NDArray[np.int32], form: Format, picture: Picture, nodata: int
+    path: Path,
+    labels: Any,
+    form: Format,
+    picture: Picture,
+    nodata: int,
+    report: Report = lambda share: None,
 ) -> None:
+    """For npy, tif and nii, `labels` need only be sliceable and are read part by part."""
+    grid = picture.grid
     match form:
         case Format.npy:
-            with path.open("wb") as file:
-                header = np.lib.format.header_data_from_array_1_0(labels)
-                np.lib.format.write_array_header_1_0(file, header)
-                file.write(labels.ravel("A").data)
+            # In the order of nibabel's axes, for labels that are used with its array.
+            _arrays.write(path, labels, grid.kind is Kind.nifti, report)
+        case Format.tif if picture.is_volume:
+            _stack.write(path, labels, grid, report)
         case Format.tif:
-            write_geotiff(path, labels, picture.locate(), nodata)
+            write_geotiff(path, labels, picture.locate(), nodata, _stack.resolution(grid), report)
+        case Format.nii:
+            _nifti.write(path, labels, grid, report)
+        case Format.zarr:
+            from bass_rs.cli import _zarr
+
+            _zarr.create(path, labels, labels.shape, grid, nodata).put((0,) * labels.ndim, labels)
         case Format.csv:
             with path.open("wb") as file:
                 np.savetxt(file, labels, fmt="%d", delimiter=",")
@@ -69,7 +91,7 @@ def write_png(path: Path, pixels: NDArray[Any]) -> None:
 
 def write_table(path: Path, columns: Columns) -> None:
     numbers = {name: values for name, values in columns.items() if name != "geometry"}
-    # Excel reads other letters rightly only after a byte order mark.
+    # Excel reads letters beyond ASCII correctly only after a byte order mark.
     encoding = "utf-8" if "".join(numbers).isascii() else "utf-8-sig"
     with path.open("w", encoding=encoding, newline="") as file:
         table = csv.writer(file)
@@ -87,7 +109,7 @@ def write_polygons(path: Path, columns: Columns, form: Format, place: Place) -> 
 
     options: dict[str, Any] = {"driver": "GPKG"}
     if form is Format.geojson:
-        # The standard asks for longitude and latitude. Its 7 decimals would bend a drone's pixels.
+        # The standard asks for longitude and latitude. Its 7 decimals are too few for a drone.
         standard = {"RFC7946": True, "COORDINATE_PRECISION": 12} if place.crs else {}
         options = {"driver": "GeoJSON", "layer_options": standard}
     content = io.BytesIO()
