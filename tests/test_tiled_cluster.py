@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, SchedulerPlugin
 from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
@@ -55,6 +55,26 @@ def test_a_mask_may_lie_on_the_cluster(client, scene):
     labels = segment_tiled(scene, tile_size=256, mask=client.persist(da.from_array(mask, 100)))
     expected = on_threads(scene, tile_size=256, mask=mask)
     assert_array_equal(client.compute(labels).result(60), expected)
+
+
+def test_a_volume_is_stored_as_its_tiles_are_finished(client, tmp_path):
+    class Holding(SchedulerPlugin):
+        def transition(self, key, start, finish, *others, **options):
+            if "segment" in key[0] or key[0].startswith("labels"):
+                (held.add if finish == "memory" else held.discard)(key)
+                counts.append(len(held))
+
+    held, counts = set(), []
+    zarr.save_array(str(tmp_path / "a.zarr"), np.random.default_rng(0).random((48, 48, 48)))
+    volume = da.from_zarr(str(tmp_path / "a.zarr"))
+    labels = segment_tiled(volume, 8, channel_axis=None, tile_size=12)
+    layout = {"shape": labels.shape, "chunks": labels.chunksize, "dtype": labels.dtype}
+    stored = zarr.open_array(str(tmp_path / "b.zarr"), mode="w", **layout)
+    client.cluster.scheduler.add_plugin(Holding(), name="holding")
+    labels.store(stored, lock=False, scheduler=client)
+    client.cluster.scheduler.remove_plugin("holding")
+    assert 0 < max(counts) < labels.npartitions / 2
+    assert_array_equal(stored, labels.compute(scheduler="threads"))
 
 
 def test_the_command_takes_a_scheduler(client, scene, tmp_path, monkeypatch):

@@ -104,9 +104,12 @@ class _Tasks:
         return Task(None, Inputs, *inputs.map(partial(self.read, box=box)))
 
     def read(self, array: Any, box: Box) -> Task:
-        """A box of an array. It runs inside the task that needs it, so it is never held."""
+        """A box of an array, as a part of the task that needs it, so that it is never held."""
         if isinstance(array, Parts):
-            return Task(None, operator.getitem, self._source(array), box.slices)
+            # The box is a task without inputs, as the loading of a chunk is. A cluster starts such
+            # tasks only when it is idle, so it stores finished tiles before it begins new ones.
+            slices = self.add("box", (len(self.tasks),), getattr, box, "slices")
+            return Task(None, operator.getitem, self._source(array), slices)
         if array.name not in self.bounds:
             self.bounds[array.name] = _bounds(array.chunks[: len(box.shape)])
         bounds, places, pieces = self.bounds[array.name], [], []
