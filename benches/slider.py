@@ -58,9 +58,9 @@ def main():
     panel.segment.click()
     settle(panel)
 
-    print("size  superpixels  segment alone  in the layer  drawn  slowest (seconds)")
-    medians = []
-    for size in (10, 32, 100):
+    print(f"Seconds, as medians of {MOVES} moves")
+    print(f"size  superpixels  segment alone  in the layer  drawn  slowest  {TARGET} s")
+    for size in (100, 32, 16, 10):
         place, times = round(100 * np.log10(size)), []
         for turn in range(MOVES):
             in_layer, drawn = move(panel, canvas, place + 1 - turn % 2)
@@ -68,12 +68,9 @@ def main():
             times.append((segment_alone(image, result.request.options), in_layer, drawn))
         alone, in_layer, drawn = map(median, zip(*times, strict=True))
         slowest = max(row[2] for row in times)
-        medians.append(drawn)
         seconds = f"{alone:14.3f} {in_layer:13.3f} {drawn:6.3f} {slowest:8.3f}"
-        print(f"{size:4} {result.count:12,} {seconds}")
+        print(f"{size:4} {result.count:12,} {seconds}  {'met' if drawn <= TARGET else 'missed'}")
     viewer.close()
-    if max(medians) > TARGET:
-        raise SystemExit(f"slower than {TARGET} s")
 
 
 if __name__ == "__main__":

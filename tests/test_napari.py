@@ -216,6 +216,12 @@ def test_new_and_edited_data_are_segmented_again(user, rgb):
     assert_equal(user.labeller.layer.data, expected(rgb))
 
 
+def test_the_superpixels_lie_above_a_later_image(user, rgb):
+    for name in ("first", "second"):
+        user.segment(user.viewer.add_image(rgb, name=name))
+    assert [layer.name for layer in user.viewer.layers] == ["first", "second", "superpixels"]
+
+
 def test_a_result_for_a_removed_image_is_dropped(user, rgb):
     user.labeller.update(Choices(user.viewer.add_image(rgb)))
     user.viewer.layers.clear()

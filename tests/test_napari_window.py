@@ -61,6 +61,14 @@ class Desk:
         y, x = np.subtract((row, column), camera.center[-2:]) * camera.zoom
         self.point_at(self.canvas, self.canvas.width() / 2 + x, self.canvas.height() / 2 + y)
 
+    def border_pixels(self):
+        """How many pixels of the canvas the superpixels change."""
+        shown = self.viewer.screenshot(flash=False)
+        self.labeller.layer.visible = False
+        hidden = self.viewer.screenshot(flash=False)
+        self.labeller.layer.visible = True
+        return (shown != hidden).any(axis=2).sum()
+
     def open(self, data, **options):
         self.settle()
         layer = self.viewer.add_image(data, **options)
@@ -98,10 +106,9 @@ def desk(viewer):
 
 def test_dragging_a_slider_redraws_the_borders(desk, rgb):
     desk.open(rgb)
-    plain = desk.viewer.screenshot(flash=False)
     desk.press(desk.panel.segment)
     desk.until(lambda: desk.labeller.result)
-    first, size = desk.viewer.screenshot(flash=False), desk.panel.size_slider
+    first, size = desk.border_pixels(), desk.panel.size_slider
     slider, before = size.slider, size.value()
     share = (slider.value() - slider.minimum()) / (slider.maximum() - slider.minimum())
     handle = 8 + share * (slider.width() - 16)
@@ -109,10 +116,10 @@ def test_dragging_a_slider_redraws_the_borders(desk, rgb):
     desk.send("mousedown", 1)
     desk.point_at(slider, handle + slider.width() / 5, slider.height() / 2)
     desk.until(lambda: size.value() > 2 * before)
-    labels, second = desk.viewer.layers["superpixels"].data, desk.viewer.screenshot(flash=False)
+    labels, second = desk.viewer.layers["superpixels"].data, desk.border_pixels()
     desk.send("mouseup", 1)
     assert_equal(labels, bass_rs.segment(rgb, area=round(size.value() ** 2), start_label=1))
-    assert 0 < (second != plain).sum() < 0.8 * (first != plain).sum()
+    assert 0 < second < 0.8 * first
     assert desk.panel.status.text() == f"{labels.max()} superpixels"
 
     desk.press(desk.panel.python)

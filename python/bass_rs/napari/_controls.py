@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QListWidget,
     QListWidgetItem,
+    QSizePolicy,
     QSlider,
     QWidget,
 )
@@ -97,6 +98,7 @@ class LayerList(QListWidget):
         super().__init__()
         self._entries: list[tuple[Layer, str]] = []
         self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
 
     def layers(self) -> list[Layer]:
         ticked = (

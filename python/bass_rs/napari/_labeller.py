@@ -100,7 +100,12 @@ class Labeller:
         self._changed()
 
     def _show(self, result: Superpixels) -> None:
-        if self.layer is None or self.layer.ndim != result.labels.ndim:
+        depth = self._viewer.layers.index
+        if (
+            self.layer is None
+            or self.layer.ndim != result.labels.ndim
+            or depth(self.layer) < depth(self.image)  # The image would hide it.
+        ):
             self._replace_layer(result)
         else:
             self._refill_layer(self.layer, result)

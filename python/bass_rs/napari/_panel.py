@@ -166,6 +166,8 @@ class Panel(QWidget):
             self._form.labelForField(control).setVisible(shown)
         if image != self._adapted_to:
             self._adapted_to = image
+            if self.labeller.image is None:
+                self.labeller.stop()  # Clears the complaint that there is no image.
             self.volume.setChecked(is_stack and not is_lazy(image))
             self._suggest_size()
 
