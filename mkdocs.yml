@@ -8,13 +8,19 @@ nav:
       - guide.md
       - from-scikit-image.md
       - input.md
+      - volumes.md
       - steering.md
       - regions.md
       - command-line.md
       - napari.md
-      - remote-sensing.md
       - tiles.md
       - video.md
+  - Gallery:
+      - gallery.md
+      - microscopy.md
+      - remote-sensing.md
+      - machine-learning.md
+      - labelling.md
   - Methods:
       - methods/bass.md
       - methods/sampling.md

@@ -1,32 +1,126 @@
-"""Draws the pictures in docs/images, from scikit-image's sample photographs."""
+"""Draws the pictures in docs/images, from scikit-image's samples and from synthetic data.
 
+    python docs/figures/draw.py [NAME...]
+
+A name is that of a function below, such as `volumes`; the default is all. Needs Python 3.11.
+"""
+
+import contextlib
+import re
+import runpy
+import sys
+import tempfile
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from skimage import data
 
 import bass_rs
-from bass_rs.draw import boundaries, mean_color
+from bass_rs.draw import boundaries, mean_color, slices
 
-IMAGES = Path(__file__).resolve().parent.parent / "images"
+DOCS = Path(__file__).resolve().parent.parent
+IMAGES = DOCS / "images"
+CLASS_COLOURS = np.array([(0, 0, 0), (255, 170, 0), (0, 130, 255)], np.uint8)
 
 
 def save(name: str, *rows: list[np.ndarray]) -> None:
     """Lay out rows of pictures with white gaps between them."""
     padded = [[np.pad(p, ((3, 3), (3, 3), (0, 0)), constant_values=255) for p in r] for r in rows]
     sheet = np.vstack([np.hstack(row) for row in padded])[3:-3, 3:-3]
-    Image.fromarray(sheet).save(IMAGES / f"{name}.jpg", quality=82, subsampling=0, optimize=True)
+    Image.fromarray(sheet).save(IMAGES / f"{name}.jpg", quality=72, subsampling=0, optimize=True)
 
 
 def reduced(image: np.ndarray, size: tuple[int, int] = (420, 280)) -> np.ndarray:
     return np.asarray(Image.fromarray(image).resize(size))
 
 
+@cache
+def page(name: str) -> SimpleNamespace:
+    """Run the code of a page and return its variables, so that a picture shows that very result."""
+    code = re.findall(r"```python\n(.*?)```", (DOCS / f"{name}.md").read_text(), re.DOTALL)
+    variables: dict[str, object] = {}
+    exec("".join(code), variables)
+    return SimpleNamespace(**variables)
+
+
+def example(name: str) -> SimpleNamespace:
+    return SimpleNamespace(**runpy.run_path(str(DOCS.parent / "examples" / f"{name}.py")))
+
+
+def highlighted(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return boundaries(np.where(mask[..., None], image, image // 3), mask)
+
+
+def false_colour(bands: np.ndarray) -> np.ndarray:
+    """Show near infrared, red and green as red, green and blue. Nodata becomes black."""
+    shares = bands[..., [3, 2, 1]] / (3600, 2200, 2200)
+    return (255 * shares.clip(0, 1)).astype(np.uint8)
+
+
 def front_page() -> None:
-    image = data.astronaut()[:340]
-    labels = bass_rs.segment(image)
-    save("astronaut", [boundaries(image, labels), mean_color(image, labels)])
+    stack, side = page("volumes"), 260
+    scene = page("remote-sensing")
+    photograph = reduced(data.astronaut()[:400, 40:440], (side, side))
+    tissue = data.immunohistochemistry()[200 : 200 + side, 200 : 200 + side]
+    fields = false_colour(scene.bands)[-side:, -side:], scene.labels[-side:, -side:]
+    cases = [(image, bass_rs.segment(image, 200)) for image in (photograph, tissue)] + [fields]
+    where_slices_meet = stack.outlines[190 : 190 + side, 190 : 190 + side]
+    save("front", [*(boundaries(*case) for case in cases), where_slices_meet])
+
+
+def volumes() -> None:
+    stack = page("volumes")
+    save("volumes", [stack.outlines, stack.means])
+    spacing, (z, y, x) = (8, 1, 1), np.ogrid[:128:8, :64, :200]
+    ball = (z - 60) ** 2 + (y - 32) ** 2 + (x - 100) ** 2 < 30**2
+    thick = np.where(ball, 200, 70).astype(np.uint8)
+    maps = [bass_rs.segment(thick, 100, channel_axis=None, spacing=s) for s in (None, spacing)]
+    side_views = [slices(thick, labels, spacing=spacing)[-256:, :400] for labels in maps]
+    save("volumes-spacing", side_views)
+
+
+def microscopy() -> None:
+    done, detail = page("microscopy"), np.s_[150:450, 150:450]
+    image, masks = done.image[detail], (done.stain > done.threshold, done.stained)
+    shown = [np.where(mask[detail][..., None], image, 255) for mask in masks]
+    save("microscopy-stain", [boundaries(image, done.labels[detail]), *shown])
+    save("microscopy-neurons", example("neurons_from_membranes").pictures)
+
+
+def remote_sensing() -> None:
+    done = page("remote-sensing")
+    palette = np.array([(60, 140, 70), (225, 200, 90), (150, 100, 70), (0, 0, 0)], np.uint8)
+    save("remote-sensing", [boundaries(false_colour(done.bands), done.labels), palette[done.crops]])
+
+
+def learning() -> None:
+    done = page("machine-learning")
+    canvas = Image.fromarray(mean_color(done.image, done.labels))
+    pen, centres = ImageDraw.Draw(canvas), done.graph.centroids[:, ::-1]
+    for ends in centres[done.graph.edges]:
+        pen.line(ends.ravel().tolist(), "white")
+    for centre in centres:
+        pen.circle(centre.tolist(), 2.5, "yellow")
+    save("learning-graph", [boundaries(done.image, done.labels), np.asarray(canvas)])
+    save("learning-snap", example("snap_mask").pictures)
+    lime = example("lime_explanation")
+    save("learning-lime", [lime.image, lime.picture])
+
+
+def labelling() -> None:
+    done = page("labelling")
+    grey = np.dstack([done.image] * 3)
+    strokes = np.where(done.strokes[..., None] > 0, CLASS_COLOURS[done.strokes], grey)
+    save("labelling-strokes", [strokes, grey // 2 + CLASS_COLOURS[done.classes] // 2])
+    areas, detail = np.array([region.area for region in done.choices]), np.s_[:256, 100:356]
+    masks = [done.masks[np.abs(np.log(areas / area)).argmin()] for area in (300, 2000, 8000, 20000)]
+    save("labelling-click", [highlighted(done.photograph, mask)[detail] for mask in masks])
+
+
+def guide() -> None:
     image = reduced(data.coffee())
     maps = [bass_rs.segment(image, 200, regularity=value) for value in (0.25, 1, 4)]
     save("regularity", [boundaries(image, labels) for labels in maps])
@@ -128,5 +222,10 @@ def tiles(side: int = 100, grid: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    for draw in (front_page, bass, steering, sampling, video, regions, slic, tiles):
-        draw()
+    gallery = (microscopy, remote_sensing, learning, labelling)
+    others = (front_page, guide, volumes, bass, steering, sampling, video, regions, slic, tiles)
+    by_name = {draw.__name__: draw for draw in gallery + others}
+    # The pages and the examples write files.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for name in sys.argv[1:] or by_name:
+            by_name[name]()
