@@ -1,4 +1,8 @@
-"""Accurate, connected, hole-free superpixels at the speed of SLIC."""
+"""Accurate, connected, hole-free superpixels at the speed of SLIC.
+
+Start with `segment`, which takes an image or a volume and returns a label for each pixel.
+`region_graph` and `pool` measure the regions, `draw` shows them, and `hierarchy` merges them.
+"""
 
 from bass_rs import draw, geo, metrics
 from bass_rs._bass import fit, segment

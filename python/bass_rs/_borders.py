@@ -24,8 +24,8 @@ def borders(
     labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out: they are never marked, and make no border.
     outline : bool
-        Mark borders one pixel thick: only the pixel above, to the left or in the earlier plane.
-        Also mark the pixels beside left-out ones.
+        Draw lines one pixel thick, by marking only the pixel above a border, to its left or in the
+        earlier plane. The pixels beside left-out ones are then marked too.
     background, threads
         As for `region_graph`.
 
@@ -63,7 +63,7 @@ def mark_borders(
 def read_edges(
     edges: ArrayLike, shape: tuple[int, ...], present: NDArray[np.bool_] | None
 ) -> NDArray[np.float32]:
-    """Check a map of edge strengths. Where `present` is false it may hold anything, and gets 0."""
+    """Check a map of edge strengths. Where `present` is false, its values are replaced by 0."""
     try:
         given = read_image(edges, channel_axis=None)
     except (TypeError, ValueError) as error:

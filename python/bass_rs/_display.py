@@ -1,4 +1,4 @@
-"""How any image becomes 8-bit RGB for the eye. `draw` states the rules."""
+"""Converts any image to 8-bit RGB for display. `draw` states the rules."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ _SAMPLES = 2**17
 class Display:
     """The one or three bands that are shown, and the values that are shown as black and as white.
 
-    Those two are arrays if each band has its own.
+    `black` and `white` are arrays if each band is stretched on its own.
     """
 
     image: Image
@@ -71,7 +71,7 @@ def _bands_with_data(image: Image) -> list[int]:
 
 
 def _shown_bands(filled: list[int]) -> slice | list[int]:
-    """One or three of the bands: as a slice where possible, which spares a copy."""
+    """Choose one or three bands. A slice is returned where possible, since it avoids a copy."""
     step = max(1, len(filled) // 3)
     bands = filled[:1] if len(filled) < 3 else filled[step // 2 : 3 * step : step]
     gaps = {second - first for first, second in itertools.pairwise(bands)} or {1}
@@ -92,7 +92,7 @@ def _common_range(image: Image) -> tuple[float, float]:
 
 
 def _value_range(image: Image) -> tuple[float, float]:
-    """Return the range of the data without its extremes, unless they are all that varies."""
+    """Return the range without the extreme values, or with them if all others are equal."""
     count = math.prod(image.shape) if image.mask is None else np.count_nonzero(image.mask)
     step = max(1, count // _SAMPLES)
     # A step that shares a factor with the sides would sample only some of the columns or rows.

@@ -1,7 +1,6 @@
 """What `fit` returns.
 
-Positions are (row, column), or (plane, row, column) in a volume. K counts superpixels, C channels
-and A spatial axes.
+Positions are (row, column), or (plane, row, column) in a volume.
 """
 
 from __future__ import annotations
@@ -18,9 +17,9 @@ Floats = NDArray[np.float64]
 
 
 class Round(NamedTuple):
-    """One round of the schedule: the count after it, and what it changed.
+    """One round of a fit: the count after it, and its numbers of splits, merges and moved pixels.
 
-    Early rounds run on a reduced image, and count moved pixels of that.
+    Early rounds run on a reduced image, so their `moved` counts the pixels of that image.
     """
 
     count: int  # type: ignore[assignment]  # hides tuple.count
@@ -31,7 +30,9 @@ class Round(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """The sufficient statistics, one row a superpixel, as the engine kept them.
+    """The sums from which the model is computed, with a row for each superpixel.
+
+    K is the number of superpixels, C that of channels, and A that of spatial axes.
 
     Attributes
     ----------
@@ -52,18 +53,20 @@ class Statistics:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Hyperparameters and modes, one row a superpixel.
+    """The distributions of the model's parameters and their modes, with a row for each superpixel.
+
+    K is the number of superpixels, C that of channels, and A that of spatial axes.
 
     Attributes
     ----------
     location_mean : (K, A)
     location_kappa, location_nu : (K,)
     location_lambda : (K, A, A)
-        The Normal-Inverse-Wishart distribution. Its mean is also the mode of the centre.
+        The Normal-Inverse-Wishart distribution of position. `location_mean` is the centre.
     covariance : (K, A, A)
         The mode of the covariance.
     channel_mean, channel_kappa, channel_a, channel_b : (K, C)
-        The Normal-Inverse-Gamma distributions. Their means are also the modes of the colours.
+        The Normal-Inverse-Gamma distribution of each channel. `channel_mean` is the colour.
     variance : (K, C)
         The modes of the variances.
     concentration : (K,)
@@ -106,7 +109,7 @@ class Fit:
         pixel is left out.
     statistics : Statistics
     prior, posterior : Posterior
-        The prior is the one row that all superpixels share.
+        The prior has a single row, which all superpixels share.
     log_alpha : float
         The value that was given in `Priors`, or derived.
     history : tuple of Round

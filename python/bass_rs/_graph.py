@@ -33,14 +33,14 @@ _BOX_ENDS = ("back", "bottom", "right")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegionGraph:
-    """K regions, one a row, and the E borders between them. Made by `region_graph`.
+    """The statistics of K regions, and the E borders between them. Made by `region_graph`.
 
     Attributes
     ----------
     ids : (K,) array
         The label of each row, ascending.
     edges : (E, 2) int64 array
-        The rows ``i < j`` of the regions that share a pixel's side or a voxel's face, sorted.
+        Sorted pairs of rows ``i < j`` whose regions share a pixel's side or a voxel's face.
     border_lengths : (E,) int64 array
         How many sides or faces they share. With `spacing`, their length or area, as float64.
     areas : (K,) int64 array
@@ -98,7 +98,7 @@ class RegionGraph:
     def to_networkx(
         self, mode: Literal["distance", "similarity"] = "distance", *, sigma: float | None = None
     ) -> networkx.Graph[int]:
-        """Return a graph whose nodes are the labels, fit for scikit-image's cuts. Needs NetworkX.
+        """Return a NetworkX graph whose nodes are the labels. scikit-image's graph cuts take it.
 
         Nodes have ``labels``, ``area``, ``centroid``, ``box`` and, given an image, ``mean`` and
         ``std``. Edges have ``weight``, ``border_length`` and, given a map, ``border_strength``.
@@ -180,15 +180,15 @@ def region_graph(
     labels : (H, W) or (D, H, W) integer array
         Any label map. Negative labels are left out.
     image : array, optional
-        Gives the regions `means` and `stds`. Missing values (NaN, infinite or masked) do not
-        enter those two, and a region that has no others in a band gets NaN there.
+        Needed for `means` and `stds`. They skip missing values (NaN, infinite or masked), and are
+        NaN where a region has no value in a band.
     edges : array of the labels' shape, optional
         Your own edge strength at each pixel, from 0 to 1. Gives the `border_strengths`.
     spacing : sequence of float, optional
         The length of a pixel along each axis of `labels`. `areas`, `centroids` and
         `border_lengths` are then in its units, as in scikit-image's ``regionprops``.
     background : int, optional
-        One more label to leave out.
+        A label to leave out besides the negative ones, such as 0.
     mask : bool array of the labels' shape, optional
         True where `image` has data.
     channel_axis : int, None or "auto"
@@ -237,7 +237,7 @@ def read_image_of(
     threads: int | None,
     spacing: Spacing = None,
 ) -> Image:
-    """Check the image under a label map. Under labels of three axes it is a volume."""
+    """Check the image that goes with a label map. If the labels have three axes, it is a volume."""
     axes = 3 if len(regions.shape) == 3 else None
     try:
         picture = read_image(image, mask, channel_axis, threads, spacing=spacing, axes=axes)
@@ -280,7 +280,7 @@ def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 @cache
 def readable_type(given: np.dtype[Any]) -> type[np.number[Any]]:
-    """The narrowest type that the core can take statistics of, and that holds all of `given`."""
+    """The narrowest dtype that the core's statistics accept and that `given` can be cast to."""
     readable = (np.uint8, np.uint16, np.int16, np.int32, np.float32, np.float64)
     return next(dtype for dtype in readable if np.can_cast(given, dtype))
 

@@ -1,9 +1,9 @@
 """Lets tile after tile reuse its memory on Dask's worker processes.
 
-Dask starts them with `MALLOC_TRIM_THRESHOLD_` set. Then glibc asks the system for every buffer of
-128 KiB or more, unless it fits a gap in the heap, and gives it back when it is freed. Touching
-fresh pages takes a third of a tile's time. So each thread leaves itself one large gap, which serves
-NumPy as well as the core. A page of it takes no memory until it is first used.
+Dask starts them with `MALLOC_TRIM_THRESHOLD_` set. glibc then gets every buffer of 128 KiB or more
+from the system and returns it when it is freed, unless the buffer fits a gap in the heap. The page
+faults of such fresh memory take a third of a tile's time. So each thread makes one large gap in its
+heap, which both NumPy and the core reuse. A page of the gap takes no memory until it is first used.
 """
 
 import os

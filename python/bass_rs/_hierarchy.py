@@ -32,16 +32,16 @@ class Hierarchy:
     Attributes
     ----------
     ids : (K,) array
-        The label that each leaf had, ascending: the lowest, if `min_area` joined several.
+        Each leaf's original label, ascending. If `min_area` joined several, it is the lowest.
     parents : (N,) int64 array
-        Each node's parent, as ``higra.Tree`` takes it. The root, last, is its own.
+        Each node's parent, as ``higra.Tree`` takes it. The root is last, and is its own parent.
     level_sizes : tuple of int
         The number of regions at each level.
     areas, centroids, boxes : arrays of N rows
         As in `RegionGraph`, but always in pixels, even with `spacing`.
     appearance : (N, 2 * (C + 4)) float32 array
-        The means of the C channels (CIELAB for a photograph) and of the first one's x, y, xx and yy
-        derivatives, then the standard deviations of the same. A volume adds the z and zz
+        The means of the C channels (CIELAB for a photograph) and of the x, y, xx and yy derivatives
+        of the first channel, followed by their standard deviations. A volume adds the z and zz
         derivatives, and so has 2 * (C + 6) columns.
     ranks : (K,) float64 array
         The leaves' PageRank.
@@ -224,16 +224,16 @@ def hierarchy(
         A hard limit in pixels. Smaller regions of `labels` first join the neighbour most like
         them, so the tree has fewer leaves. Only a whole island of a mask can still be smaller.
     connected : bool
-        Merge only regions that touch, and a mask's islands last. By default a region may also join
-        one that lies just beyond a neighbour, such as the sky on both sides of a pole. And the
-        specks of a mask may join each other, so that they do not take most regions of a cut.
+        If True, only regions that touch are merged, and the islands of a mask are merged last. By
+        default a region may also join a neighbour's neighbour, as the sky does across a pole. The
+        specks of a mask may then join each other too, so that they do not use up a cut's regions.
     edges : array of the labels' shape, optional
         Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
     spacing : sequence of float, optional
         The length of a pixel along each spatial axis. Gradients, borders and shapes are then
         compared in true proportions.
     background : int, optional
-        One more label to leave out of `labels`.
+        A label to leave out of `labels` besides the negative ones, such as 0.
     mask : bool array of the labels' shape, optional
         True where there is data. Other pixels, and those that lack every band, are left out.
     channel_axis : int, None or "auto"

@@ -1,4 +1,4 @@
-"""What counts as a label map: the one way in for every function that takes one."""
+"""Checks of label maps. Every public function reads its labels through this module."""
 
 import math
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ class LabelMap:
             return self
         kept = np.empty_like(self.dense)
         for rows in row_blocks(kept.shape):
-            # Without a branch, which scattered gaps would make slow.
+            # OR with 0 or -1. A branch would be slow where the gaps are scattered.
             np.bitwise_or(self.dense[rows], mask[rows].view(np.int8) - np.int8(1), out=kept[rows])
         survivors, dense = _number(kept, None, threads)
         return LabelMap(self.ids[survivors], dense)
@@ -53,7 +53,7 @@ def read_labels(
     """Check and number a label map, which must have `shape` if that is given.
 
     Negative labels, `background` and the masked entries of a masked array are left out. With
-    `keep_negative`, negative labels are regions too, and follow the others.
+    `keep_negative`, negative labels are regions too, and are numbered after the others.
     """
     background, labels = _background(background), _loaded(name, labels, shape)
     cells = _cells(name, labels, shape)
@@ -74,7 +74,7 @@ def read_cells(
 
 
 def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    """Cut an array's rows into blocks that need little memory and let Ctrl-C in between."""
+    """Cut the first axis into blocks, to keep temporary arrays small and Ctrl-C responsive."""
     step = max(1, _BLOCK_VALUES // max(1, int(np.prod(shape[1:]))))
     return (slice(start, start + step) for start in range(0, shape[0], step))
 
@@ -113,7 +113,7 @@ def _number(
 
 
 def _loaded(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> Any:
-    # A lazy array, such as a file's, is measured before it is loaded.
+    # Check the size of a lazy array before loading it.
     declared = getattr(labels, "shape", None)
     if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
         check_shape(name, tuple(declared), shape)

@@ -31,7 +31,7 @@ def pool(
     channel_axis: ChannelAxis = "auto",
     threads: int | None = None,
 ) -> NDArray[Any]:
-    """Reduce the values in each region of a label map to one, band by band.
+    """Compute one statistic, such as the mean, for each region of a label map and each band.
 
     Parameters
     ----------
@@ -44,9 +44,9 @@ def pool(
     how : "mean", "min", "max", "median", "sum" or "mode"
         The mode is the commonest value, and the smallest of those that tie.
     background : int, optional
-        One more label to leave out.
+        A label to leave out besides the negative ones, such as 0.
     mask : bool array, optional
-        True where `values` has data, on its own grid.
+        True where `values` has data. It has the shape of `values`, without the bands.
     channel_axis : int, None or "auto"
         The axis of `values` that holds its bands. "auto" takes the first or the last, whichever
         leaves a grid that fits the labels.
@@ -133,7 +133,7 @@ def _read_values(
 
 
 def _guess_channel_axis(shape: tuple[int, ...], grid: tuple[int, ...]) -> ChannelAxis:
-    """The first or the last axis, if only one of them leaves a grid that suits the labels."""
+    """Choose the first or the last axis, if only one choice leaves a grid that fits the labels."""
     for suits in (operator.eq, _is_coarser, _is_in_proportion):
         first, last = suits(shape[1:], grid), suits(shape[:-1], grid)
         if first != last:
@@ -148,8 +148,8 @@ def _is_coarser(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
 
 
 def _is_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
-    """Whether one factor reduces rows and columns, give or take the rounding to whole cells.
+    """Whether rows and columns are reduced by the same factor, up to rounding.
 
-    The planes of a volume tell nothing, since networks for thick sections reduce them less.
+    A volume's planes are ignored, since networks for thick sections reduce them less.
     """
     return abs(cells[-2] * grid[-1] - cells[-1] * grid[-2]) < grid[-2] + grid[-1]

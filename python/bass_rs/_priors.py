@@ -25,22 +25,26 @@ _RANGES = {
 class Priors:
     """Every hyperparameter of BASS.
 
-    The defaults suit any image, since the spreads come from the image and strengths count
-    in superpixels' worth of pixels. `regularity` multiplies several of these at once.
+    The defaults need no tuning for a new kind of image. Before you change them, try `regularity`,
+    which scales several of them together.
+
+    A strength says how much data a prior counts for. Unless stated otherwise, a strength of 1
+    counts for as many pixels as an average superpixel has.
 
     Attributes
     ----------
     lightness_std, colour_std
-        The expected spread within a superpixel of the first channel and of each other one, in the
-        units of `Fit.features`. None takes it from the image, and `Fit.prior` tells the outcome.
+        The expected standard deviation within a superpixel, in the units of `Fit.features`:
+        `lightness_std` for the first channel, and `colour_std` for each of the others. With None
+        it is estimated from the image, and `Fit.prior` shows the result.
     colour_strength
-        How firmly the NIG prior holds to those spreads.
+        The strength of the Normal-Inverse-Gamma prior that expects those deviations.
     shape_scale
         The expected variance of position, as a share of that of a square superpixel.
     shape_strength
-        How firmly the NIW prior holds to that round shape.
+        The strength of the Normal-Inverse-Wishart prior, which expects a round shape of that size.
     sweep_colour_strength, sweep_shape_strength
-        The strengths that take their place in the label updates of `segment`.
+        Used instead of `colour_strength` and `shape_strength` when `segment` moves single pixels.
     mean_strength
         The strength, in pixels, of the vague priors on a superpixel's mean colour and centre.
     weight_strength
@@ -54,7 +58,7 @@ class Priors:
     log_alpha
         The log of the concentration in the Hastings ratios, in nats. With ``adaptive=True`` a
         larger value gives more superpixels. None derives it from the mean superpixel area, and
-        `Fit.log_alpha` tells the outcome.
+        `Fit.log_alpha` shows the result.
 
     Examples
     --------

@@ -42,8 +42,8 @@ def sample(
 ) -> Iterator[Labels]:
     """Draw label maps by Gibbs sampling, starting from the result of `segment`.
 
-    Every draw keeps the promises of `segment` and its count, and a label stands for the same
-    superpixel in all of them. Arguments that are not listed here are those of `segment`.
+    Every draw has the guarantees and the count of `segment`, and a label stands for the same
+    superpixel in all draws. Arguments that are not listed here are those of `segment`.
 
     Parameters
     ----------
@@ -52,9 +52,9 @@ def sample(
     seed
         From 0 to 2**64 - 1. One seed gives the same draws at any thread count.
     burn_in
-        The sweeps that are discarded at the start.
+        How many sweeps to discard at the start. A sweep updates every pixel once.
     thinning
-        The sweeps from one draw to the next.
+        How many sweeps lie between one draw and the next.
 
     Examples
     --------
@@ -110,7 +110,7 @@ def boundary_probability(
     priors: Priors | None = None,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
-    """Return each pixel's share of the draws of `sample` in which it lies on a border.
+    """Return, for each pixel, the fraction of the draws of `sample` in which it is on a border.
 
     A pixel lies on a border if a side neighbour belongs to another superpixel. The edge of the
     mask is no border, and left-out pixels get 0. The arguments are those of `sample`.

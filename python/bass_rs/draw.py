@@ -1,10 +1,11 @@
 """Pictures of a label map. Whatever the image or volume, each is an 8-bit RGB array.
 
-One or two bands are shown as the grey of the first, three or four as the RGB of the first three,
-and of more bands three evenly spaced ones are shown. 8-bit values are kept. Other grey and RGB
-values are read as 0..1 or 0..255 if they fill a fair part of that range, or as 0..65535 if they are
-16-bit integers that do. All else is stretched, ignoring the extreme 0.5% at each end.
-Bands without any data are skipped, and missing values are black.
+With one or two bands, the first is shown in grey. With three or four, the first three are shown as
+RGB. With more, three evenly spaced ones are. Bands without any data are skipped.
+
+8-bit values are shown as they are. Other grey and RGB values are taken to run from 0 to 1, from 0
+to 255 or (for uint16) from 0 to 65535, if they fill at least an eighth of that range. All else is
+stretched, ignoring the extreme 0.5% at each end. Missing values are black.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
 
 __all__ = ["boundaries", "mean_color", "slices"]
 
-# In pixels of the picture. A slice is enlarged towards the first, and never exceeds the second.
+# In pixels of the picture. Small slices are enlarged up to this size, and large ones are reduced.
 _COMFORTABLE_SIDE = 512
 _MAX_SIDE = 4096
 _GAP = 4

@@ -42,11 +42,11 @@ def evaluate(
         True segmentations, over which the scores are averaged. Negative labels mark pixels whose
         truth is unknown. With an empty sequence, the measures that need a truth are absent.
     image : array, optional
-        Needed for ``"ev"`` alone.
+        Needed only for ``"ev"``.
     spacing : sequence of float, optional
         The length of a pixel along each axis. Only ``"br"`` and ``"co"`` depend on it.
     background : int, optional
-        One more label to leave out of `labels`. It does not apply to `truths`.
+        A label to leave out of `labels` besides the negative ones. It does not apply to `truths`.
     mask, channel_axis, threads
         As for `region_graph`.
 
@@ -95,7 +95,7 @@ def evaluate(
 
 
 def _as_sequence(truths: Any, axes: int) -> Any:
-    """Tell one map of so many `axes`, perhaps given as nested lists, from a sequence of maps."""
+    """Wrap a single map in a list. A map has `axes` axes, and may itself be nested lists."""
     inner, nesting = truths, 0
     while isinstance(inner, list | tuple) and nesting <= axes:
         if not inner:
@@ -117,8 +117,8 @@ def _leakage(dense: Labels, truth: Labels, threads: int | None) -> tuple[float, 
         return math.nan, math.nan
     starts = np.flatnonzero(np.diff(pairs[:, 0], prepend=-1))
     largest, sizes = np.maximum.reduceat(shared, starts), np.add.reduceat(shared, starts)
-    # The truth cuts a region into parts. Each adds its own size or that of the other parts,
-    # whichever is less. Only for the largest part can that be the others.
+    # The truth cuts a region into parts. Each adds its own size or the total of the other parts,
+    # whichever is less. Only the largest part can be larger than that total.
     leaked = sizes - largest + np.minimum(largest, sizes - largest)
     return _ratio(largest.sum(), sizes.sum()), _ratio(leaked.sum(), sizes.sum())
 
@@ -168,7 +168,7 @@ def _explained_variation(regions: LabelMap, image: Image, threads: int | None) -
     weights = counts[:, bands]
     means, stds = (np.where(weights > 0, values[:, bands], 0) for values in (means, stds))
     with np.errstate(all="ignore"):
-        # A power of two loses no digits, and keeps the squares within range.
+        # Scale by a power of two, which is exact, so that the squares cannot overflow.
         exponent = np.frexp(max(np.abs(means).max(), stds.max()))[1]
         means, stds = np.ldexp(means, -exponent), np.ldexp(stds, -exponent)
         means -= np.take_along_axis(means, weights.argmax(0)[None], 0)

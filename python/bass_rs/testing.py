@@ -51,8 +51,9 @@ def assert_valid_labels(
 ) -> None:
     """Raise AssertionError unless a label map keeps the library's promises.
 
-    Labels run from `start_label` without gaps, and left-out pixels have one less. Each label is one
-    4-connected piece, and any hole in it holds a left-out pixel.
+    Labels run from `start_label` without gaps, and left-out pixels have ``start_label - 1``. Each
+    label is one 4-connected piece, and any hole in it holds a left-out pixel. A hole is a part of
+    the rest that is not 8-connected to the space around the image, so a ring may close at a corner.
 
     In a volume, each label is one 6-connected piece, and any cavity in it holds a left-out voxel.
     A cavity is a part of the rest that is not 26-connected to the space around the volume, so a
@@ -61,20 +62,21 @@ def assert_valid_labels(
     Parameters
     ----------
     n_segments
-        The count that was asked for, or the number of pixels if that is less. Each piece of the
-        mask must have one label at least, and three quarters of its share of the count by area,
-        rounded down, as far as the limits on area allow. The count may be exceeded only as far as
-        that requires.
+        The count that was asked for. There must be this many labels, or one for each pixel if that
+        is fewer. Each piece of the mask must have at least one label, and three quarters of its
+        share of the count by area, rounded down, as far as the limits on area allow. If those
+        minimums add up to more than the count, their sum is expected instead.
     mask
         Exactly these pixels must be labelled. None means all.
     within
         No label may cross a border of this map. Its pieces share the count as those of the mask do,
         and a hole may hold another of them.
     min_area, max_area
-        Limits on each label's area. `min_area` is waived in a piece that is too small for it, or
-        whose area no count can divide within both limits. It is not waived for a piece's shape.
+        Limits on each label's area. `min_area` is not checked in a piece that is smaller than it,
+        or whose area cannot be divided into parts within both limits. It is still checked where
+        only the piece's shape is in the way.
     allow_holes
-        For `slic`, which does not rule them out.
+        For `slic`, whose superpixels may have holes.
     allow_gaps
         For `track` and `segment_tiled`, whose ids have gaps and may be int64.
 
@@ -126,7 +128,7 @@ def _pieces(present: NDArray[np.bool_], within: ArrayLike | None) -> NDArray[np.
         return pieces
     hidden = np.ma.getmaskarray(np.asanyarray(within))
     zones = np.where(hidden, False, np.ma.getdata(within))
-    # A grid twice as fine has a cell between each two pixels, which links them if they are alike.
+    # On a grid twice as fine, the cell between two pixels links them if they are in the same zone.
     grid = np.zeros([2 * length - 1 for length in present.shape], bool)
     pixels = (slice(None, None, 2),) * present.ndim
     grid[pixels] = present
@@ -280,7 +282,7 @@ def vector_levels() -> list[str]:
 
 @contextmanager
 def vector_level(name: str) -> Iterator[None]:
-    """Make the whole process use one of `vector_levels` for a while.
+    """Make the whole process use one of `vector_levels` inside a ``with`` block.
 
     Examples
     --------

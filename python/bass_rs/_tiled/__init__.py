@@ -1,5 +1,7 @@
 """Superpixels for arrays that do not fit in memory."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +29,7 @@ def segment_tiled(
     start_label: int = 0,
     tile_size: int | Sequence[int] | None = None,
     threads: int | None = 1,
-) -> "dask.array.Array":
+) -> dask.array.Array:
     """Split a large image or volume into superpixels, lazily, tile by tile and without seams.
 
     Needs the extra `dask`. Nothing is read until the result is computed or stored.

@@ -1,4 +1,4 @@
-"""Label maps as maps: with coordinates, or as polygons. Needs the extra `geo`."""
+"""Georeferenced label maps, as a DataArray or as polygons. Needs the extra `geo`."""
 
 from __future__ import annotations
 
@@ -32,8 +32,8 @@ def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> xarra
     like : xarray.DataArray
         The scene.
     background : int, optional
-        The label of left-out pixels, which is declared as nodata. It is -1 by default, and there
-        is none for an unsigned type.
+        The label of left-out pixels, which is declared as nodata. The default is -1, or no nodata
+        at all for an unsigned dtype.
 
     Returns
     -------

@@ -29,7 +29,7 @@ def on_grid(values: Any, like: xarray.DataArray, nodata: int | None) -> xarray.D
 
 
 def locate(like: xarray.DataArray, shape: tuple[int, int]) -> Place:
-    """Coordinates decide where there are any, since a stored transform outlasts slicing."""
+    """Prefer the coordinates to the stored transform, which is out of date after slicing."""
     crs = like.rio.crs.to_wkt(version="WKT2_2019") if like.rio.crs else None
     if gcps := like.rio.get_gcps():
         return Place(crs, gcps=gcps)

@@ -49,7 +49,8 @@ def _with_junctions(
 ) -> tuple[Indices, Indices, Indices]:
     """Add a vertex wherever a straight side passes the border between two neighbours.
 
-    Only the neighbours have one there, so rounding or a change of CRS would open a sliver.
+    GDAL gives the two neighbours a vertex there, but not the straight side. Rounding or a change of
+    CRS would then open a thin gap.
     """
     stride = dense.shape[1] + 1
     corners = rows * stride + columns

@@ -10,7 +10,7 @@ _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 
 @dataclass(frozen=True)
 class Place:
-    """By default, x is the column and y the row.
+    """An image's georeferencing. By default, x is the column and y the row.
 
     `crs` is WKT. `transform` is (a, b, c, d, e, f), with x = a * column + b * row + c, and y
     likewise. A scene that is not rectified has rasterio's `gcps` or `rpcs` instead. `corner` is the
@@ -41,7 +41,7 @@ class Place:
         return abs(a * e - b * d)
 
     def to_map(self, rows: NDArray[Any], columns: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        """Return x and y, which for one point are the same to the last bit in every tile."""
+        """Return x and y. A point gets exactly the same values in every tile that holds it."""
         a, b, c, d, e, f = self.transform
         rows, columns = rows + self.corner[0], columns + self.corner[1]
         return a * columns + b * rows + c, d * columns + e * rows + f

@@ -40,7 +40,7 @@ def measure(
 
 
 def _distinct(names: Sequence[str | None], count: int) -> list[str]:
-    """Names that differ even without letter case, as a GeoPackage needs. Or else numbers."""
+    """Name the bands. A GeoPackage ignores letter case, so names that then clash get numbers."""
     given = names if len(names) == count else [None] * count
     # A spreadsheet may start a new cell at any of these, even within quotes.
     plain = [
