@@ -191,6 +191,8 @@ def test_ome_zarr_and_its_lower_levels(tmp_path, version, axes):
     assert_reads(path, pixels_for(axes))
     assert_reads(path / "s1", pixels_for(axes)[:, ::2, ::2], (2, 1, 0.5))
     assert_allclose(read(path, Reading()).grid.origin, (10, -20, 30))
+    if axes == "ZYX":
+        assert load(path / "s0", channel_axis=0)[0].shape == (30, 40, 12)
 
 
 @pytest.mark.parametrize("save", [np.save, zarr.save_array])

@@ -9,7 +9,7 @@ from typing import Any
 import dask.array as da
 from dask.core import flatten, get_dependencies, istask, subs, toposort
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, DataNode, GraphNode, Task, TaskRef
+from dask.task_spec import GraphNode, Task, TaskRef
 
 
 def after(array: Any, event: Any) -> Any:
@@ -30,7 +30,7 @@ def after(array: Any, event: Any) -> Any:
     for key in toposort(graph, inside):
         node, needs = graph[key], inside[key]
         # Special tasks, such as the barrier of a shuffle, cannot run under another name.
-        special = isinstance(node, GraphNode) and type(node) not in (Task, Alias, DataNode)
+        special = isinstance(node, Task) and type(node) is not Task
         if special or shared & needs:
             shared.add(key)
             tasks[renamed(key)] = waiting(key, TaskRef(key))

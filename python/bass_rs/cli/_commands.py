@@ -233,7 +233,7 @@ def segment(
         Option(
             min=1,
             metavar="N",
-            help="Segment in tiles, at this many pixels a superpixel, into Zarr by default.",
+            help="Segment in tiles, at this many pixels a superpixel. An image gives Zarr.",
             rich_help_panel=_TILES,
         ),
     ] = None,

@@ -138,10 +138,12 @@ def _find(path: Path, reading: Reading) -> _Found:
     if isinstance(stored, zarr.Group):
         return _find_in_group(path, stored, reading)
     # One level of an OME-Zarr volume, named to get a lower resolution, has its scale in the group.
-    if is_zarr(path.parent):
+    # With three axes, --channel-axis makes it an image, as it does any array.
+    is_image = reading.channel_axis is not None and sum(n > 1 for n in stored.shape) <= 3
+    if is_zarr(path.parent) and not is_image:
         attributes = zarr.open(store(path.parent), mode="r").attrs
         if level := Level.of(attributes, path.name):
-            axes = level.find_axes(stored.shape, replace(reading, channel_axis=None))
+            axes = level.find_axes(stored.shape, reading)
             if axes.is_volume:
                 return _Found(stored, axes, level, attributes)
     return _Found(stored, _axes.of_array(stored.shape, _declared.axis_names(stored), reading))
