@@ -75,7 +75,7 @@ def test_the_pieces_that_hold_a_seed_are_scipys(shape):
 
 def test_one_tile_is_plain_segment(cells, rgb):
     for image, spacing in [(cells[0][:9, :40, :50], (3, 1, 1)), (rgb, (1, 3))]:
-        expected = bass_rs.segment(image, area=100, spacing=spacing, threads=1)
+        expected = bass_rs.segment(image, area=100, spacing=spacing)
         assert_array_equal(segment_tiled(image, 100, spacing=spacing), expected)
 
 

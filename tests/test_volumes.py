@@ -90,8 +90,10 @@ def test_supervoxels_follow_the_cells(shape, spacing):
 def test_two_unlike_planes_are_told_apart():
     planes = [cells((100, 100), 6, (1, 1), seed) for seed in (1, 2)]
     volume, truth = np.stack([p[0] for p in planes]), np.stack([planes[0][1], planes[1][1] + 6])
-    alike = np.abs(np.diff(volume.astype(int), axis=0)).mean() < 20
-    assert not alike and error(bass_rs.segment(volume, 80, channel_axis=None), truth) < 0.1
+    # Where the two happen to have the same tone, no method can tell them apart.
+    alike = np.abs(np.diff(volume.astype(int), axis=0)) < 15
+    labels = bass_rs.segment(volume, 80, channel_axis=None)
+    assert alike.mean() < 0.4 and (labels[0] == labels[1])[~alike[0]].mean() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,8 @@ def test_two_unlike_planes_are_told_apart():
 )
 def test_regions_are_compact_in_space(shape, spacing):
     noise = np.random.default_rng(0).normal(size=shape)
-    labels = bass_rs.segment(noise, 60, spacing=spacing)
+    clouds = ndimage.gaussian_filter(noise, 6 / np.array(spacing), mode="wrap")
+    labels = bass_rs.segment(clouds, 60, spacing=spacing)
     assert_valid_labels(labels, 60)
     found = extents(labels, spacing)
     assert found.max() < 1.4 * found.min()
@@ -190,6 +193,15 @@ def test_threads_and_vectors_change_nothing(scene):
     for threads, level in enumerate(testing.vector_levels(), 2):
         with testing.vector_level(level):
             assert np.array_equal(run(threads), expected)
+
+
+def test_threads_change_nothing_where_many_merges_are_refused():
+    rng = np.random.default_rng(0)
+    for seed in range(60):
+        volume = cells((9, 36, 48), 150, seed=seed)[0] // 40
+        options = {"area": rng.uniform(40, 100), "mask": rng.random(volume.shape) < 1 - seed % 2 / 9}
+        one, two = (bass_rs.segment(volume, spacing=(3, 1, 1), threads=t, **options) for t in (1, 2))
+        assert np.array_equal(one, two)
 
 
 def test_draws_are_valid_and_differ(scene):

@@ -11,6 +11,11 @@ import numpy as np
 
 INT32_MAX = 2**31 - 1
 
+# The built-in types come first because abstract ones are slow to test, which thumbnails feel.
+_REAL = (float, int, numbers.Real)
+_INTEGRAL = (int, numbers.Integral)
+_BOOLEAN = (bool, np.bool_)
+
 
 def describe(value: object) -> str:
     """Show a value briefly, however large it is."""
@@ -21,7 +26,7 @@ def describe(value: object) -> str:
 
 def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
     try:
-        if isinstance(value, bool | np.bool_):
+        if isinstance(value, _BOOLEAN):
             raise TypeError
         number = operator.index(value)
     except TypeError:
@@ -33,7 +38,7 @@ def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
 
 
 def real(name: str, value: Any, least: float, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a real number, got {describe(value)}")
     number: Any = value.item() if isinstance(value, np.generic) else value
     if not least <= number <= most:
@@ -42,14 +47,14 @@ def real(name: str, value: Any, least: float, most: float) -> float:
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, _BOOLEAN):
         raise TypeError(f"{name} must be True or False, got {describe(value)}")
     return bool(value)
 
 
 def n_segments(value: object) -> int:
     """Round the count, and cap it at INT32_MAX, since no image has more pixels than that."""
-    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+    if not isinstance(value, _INTEGRAL) and isinstance(value, _REAL):
         value = max(round(min(real("n_segments", value, 0.5, sys.float_info.max), INT32_MAX)), 1)
     return min(integer("n_segments", value, 1), INT32_MAX)
 

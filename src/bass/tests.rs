@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ndarray::ArrayD;
 
-use super::model::{Border, Hastings};
+use super::model::{Borders, Hastings};
 use super::moves::{Engine, Goal, Lineage};
 use super::schedule::{Plan, pyramid};
 use super::{AreaLimits, Fit, Model, Settings, fit, refine};
@@ -179,7 +179,7 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
                 let mut statistics = engine.statistics().clone();
                 let mut hastings = Hastings::new(&exec, &model, &statistics, area).unwrap();
                 for other in 1..engine.count() as u32 {
-                    let found = f64::from(hastings.log_ratios(&[[0, other]], &[])[0]);
+                    let found = f64::from(hastings.log_ratios(&[[0, other]], None)[0]);
                     let parts =
                         [0, other].map(|region| exact_evidence(&model, &statistics, region, area));
                     statistics.merge(0, other as usize);
@@ -205,15 +205,11 @@ fn a_steeper_sharper_or_shorter_border_counts_against_a_merge() {
         |engine| {
             let exec = Executor::new(Some(1));
             let hastings = Hastings::new(&exec, engine.model(), engine.statistics(), 64.0).unwrap();
-            let usual = Border { share: 0.5, step: 1.0, sharpness: 0.0, edge: 0.0 };
-            let borders = [
-                usual,
-                Border { step: 9.0, ..usual },
-                Border { sharpness: 1.0, ..usual },
-                Border { share: 0.1, ..usual },
-            ];
-            let ratios = hastings.log_ratios(&[[0, 1]; 4], &borders);
-            assert!(hastings.log_ratios(&[[0, 1]], &[])[0] < ratios[0]);
+            let [share, step, sharpness, edge] = [0.5, 1.0, 0.0, 0.0].map(|usual| [usual; 64]);
+            let mut borders = Borders { share, step, sharpness, edge };
+            (borders.step[1], borders.sharpness[2], borders.share[3]) = (9.0, 1.0, 0.1);
+            let ratios = hastings.log_ratios(&[[0, 1]; 4], Some(&borders));
+            assert!(hastings.log_ratios(&[[0, 1]], None)[0] < ratios[0]);
             assert!(ratios[1..4].iter().all(|&ratio| ratio > ratios[0]), "{:?}", &ratios[..4]);
         },
     );

@@ -102,11 +102,10 @@ impl PyFit {
     /// sum and the sum of squares.
     fn statistics<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
         let (statistics, unit) = (&self.fit.statistics, f64::from(UNIT));
-        let axes = self.fit.model.place.axes;
+        let axes = self.fit.lattice.grid().array_axes();
         tables(
             py,
-            statistics.regions(),
-            1 + axes + axes * axes,
+            [statistics.regions(), 1 + axes.len() * (1 + axes.len())],
             self.fit.model.channels.len(),
             |region| {
                 let PlaceSums { n, x, y, xy, xx, yy } = statistics.places[region];
@@ -130,51 +129,61 @@ impl PyFit {
 
     /// One row in the layout of `posterior`.
     fn prior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
-        let model = &self.fit.model;
-        tables(py, 1, place_columns(model.place), model.channels.len(), |_| {
-            (
-                place_row(model.place, model.concentration(0.0), 0.0),
-                model.channels.iter().copied().map(channel_row),
-            )
-        })
+        let (model, axes) = (&self.fit.model, self.fit.lattice.grid().array_axes());
+        tables(
+            py,
+            [1, place_row(model.place, axes, 0.0, 0.0).count()],
+            model.channels.len(),
+            |_| {
+                (
+                    place_row(model.place, axes, model.concentration(0.0), 0.0),
+                    model.channels.iter().copied().map(channel_row),
+                )
+            },
+        )
     }
 
     fn posterior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
         let Fit { model, statistics, .. } = &self.fit;
+        let axes = self.fit.lattice.grid().array_axes();
         tables(
             py,
-            statistics.regions(),
-            place_columns(model.place),
+            [statistics.regions(), place_row(model.place, axes, 0.0, 0.0).count()],
             model.channels.len(),
             |region| {
                 let posterior = model.posterior(statistics, region);
-                let place =
-                    place_row(posterior.place, posterior.concentration, posterior.log_marginal);
+                let place = place_row(
+                    posterior.place,
+                    axes,
+                    posterior.concentration,
+                    posterior.log_marginal,
+                );
                 (place, posterior.channels.into_iter().map(channel_row))
             },
         )
     }
 }
 
-/// In the order of an array's axes.
-fn vector(entries: [f64; 3], axes: usize) -> impl Iterator<Item = f64> {
-    entries.into_iter().take(axes).rev()
+/// The entries for these `axes`, in their order.
+fn vector(entries: [f64; 3], axes: &[usize]) -> impl Iterator<Item = f64> {
+    axes.iter().map(move |&axis| entries[axis])
 }
 
-/// Every entry of a symmetric matrix, in the order of an array's axes.
-fn matrix([xx, xy, yy, xz, yz, zz]: [f64; 6], axes: usize) -> impl Iterator<Item = f64> {
-    let rows = [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]].into_iter().take(axes).rev();
-    rows.flat_map(move |row| vector(row, axes))
+/// Every entry of a symmetric matrix for these `axes`.
+fn matrix([xx, xy, yy, xz, yz, zz]: [f64; 6], axes: &[usize]) -> impl Iterator<Item = f64> {
+    let rows = [[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]];
+    axes.iter().flat_map(move |&axis| vector(rows[axis], axes))
 }
 
-fn place_row(niw: Niw, concentration: f64, log_marginal: f64) -> impl Iterator<Item = f64> {
+fn place_row(
+    niw: Niw,
+    axes: &[usize],
+    concentration: f64,
+    log_marginal: f64,
+) -> impl Iterator<Item = f64> {
     let numbers = [niw.kappa, niw.nu, concentration, log_marginal].into_iter();
-    let matrices = matrix(niw.lambda, niw.axes).chain(matrix(niw.covariance_mode(), niw.axes));
-    numbers.chain(vector(niw.m, niw.axes)).chain(matrices)
-}
-
-fn place_columns(niw: Niw) -> usize {
-    place_row(niw, 0.0, 0.0).count()
+    let matrices = matrix(niw.lambda, axes).chain(matrix(niw.covariance_mode(), axes));
+    numbers.chain(vector(niw.m, axes)).chain(matrices)
 }
 
 fn channel_row(nig: Nig) -> [f64; 5] {
@@ -184,8 +193,7 @@ fn channel_row(nig: Nig) -> [f64; 5] {
 /// Arrays of shape (regions, columns) and (regions, channels, C).
 fn tables<'py, const C: usize, P: Iterator<Item = f64>, I: Iterator<Item = [f64; C]>>(
     py: Python<'py>,
-    regions: usize,
-    columns: usize,
+    [regions, columns]: [usize; 2],
     channels: usize,
     row: impl Fn(usize) -> (P, I) + Sync,
 ) -> PyResult<(Table<'py>, ChannelTable<'py>)> {

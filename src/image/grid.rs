@@ -10,6 +10,8 @@ use crate::{Error, Result};
 const MOST_ANISOTROPY: f64 = 1e6;
 /// Axes whose spacings differ by less than this factor are reduced together.
 const ALIKE: f64 = 1.7;
+/// An axis of no more pixels is not reduced, since each of them may show something else.
+const THIN: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -21,11 +23,13 @@ pub struct Grid {
     pub is_volume: bool,
     /// The length of a pixel along each axis. The shortest is 1.
     pub spacing: [f64; 3],
+    /// Whether this one row stands for an image of one column; see `laid_flat`.
+    pub is_turned: bool,
 }
 
 impl Grid {
     pub fn plane(height: usize, width: usize) -> Self {
-        Self { depth: 1, height, width, is_volume: false, spacing: [1.0; 3] }
+        Self { depth: 1, height, width, is_volume: false, spacing: [1.0; 3], is_turned: false }
     }
 
     pub fn volume(depth: usize, height: usize, width: usize) -> Self {
@@ -63,6 +67,25 @@ impl Grid {
         Ok(Self { spacing: [(); 3].map(|()| steps.next().unwrap_or(1.0)), ..self })
     }
 
+    /// An image of one column as one row, which has its pixels in the same order. Every step costs
+    /// something for each row, so this is several times as fast.
+    pub fn laid_flat(self) -> Self {
+        let [across, down, deep] = self.spacing;
+        match !self.is_volume && self.width == 1 && self.height > 1 {
+            true => Self {
+                spacing: [down, across, deep],
+                is_turned: true,
+                ..Self::plane(1, self.height)
+            },
+            false => self,
+        }
+    }
+
+    /// Which of (x, y, z) each of an array's axes is.
+    pub fn array_axes(&self) -> &'static [usize] {
+        if self.is_turned { &[0, 1] } else { &[2, 1, 0][3 - self.axes()..] }
+    }
+
     #[inline(always)]
     pub fn axes(&self) -> usize {
         2 + usize::from(self.is_volume)
@@ -70,7 +93,7 @@ impl Grid {
 
     /// In the order of an array's axes.
     pub fn shape(&self) -> Vec<usize> {
-        [self.depth, self.height, self.width][3 - self.axes()..].to_vec()
+        self.array_axes().iter().map(|&axis| self.lengths()[axis]).collect()
     }
 
     #[inline(always)]
@@ -123,7 +146,7 @@ impl Grid {
         if self.is_square_plane() {
             return [2, 2, 1];
         }
-        let step = |axis: usize| (self.lengths()[axis] > 1).then_some(self.spacing[axis]);
+        let step = |axis: usize| (self.lengths()[axis] > THIN).then_some(self.spacing[axis]);
         let finest = (0..3).filter_map(step).fold(f64::INFINITY, f64::min);
         [0, 1, 2].map(|axis| 1 + usize::from(step(axis).is_some_and(|it| it < ALIKE * finest)))
     }

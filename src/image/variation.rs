@@ -8,6 +8,8 @@ use super::{Features, Quad, UNIT};
 
 /// There is a patch for every fourth superpixel, within these limits.
 const PATCHES: std::ops::Range<usize> = 128..1024;
+/// Beyond twice the fewest, there is at most one for so many pixels, or they would cost as a sweep does.
+const LEAST_SPACE: usize = 600;
 /// A patch's pixels, two to a pair, as (x, y) from its centre in halves of the distance.
 const PROBES: [[f64; 2]; 12] = [
     [0.0, 0.0],
@@ -93,7 +95,8 @@ impl<'a> Patches<'a> {
             pixel,
             along: axes.map(|it| pixel / it.stride % (it.last + 1)),
         };
-        let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, PATCHES.end);
+        let most = (pixels / LEAST_SPACE).clamp(2 * PATCHES.start, PATCHES.end);
+        let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, most);
         let centres = spread_over(features.mask.as_deref(), pixels, count.min(pixels / 16 + 4));
         let mut colour_lanes = vec![[-1; 4]; features.quads()];
         if let Some(texture) = features.texture() {

@@ -1,5 +1,7 @@
 //! A label for every pixel, inside a frame that spares the kernels all tests for the edge.
 
+use std::ops::Range;
+
 use ndarray::ArrayD;
 
 use crate::exec::Executor;
@@ -8,6 +10,8 @@ use crate::{Result, memory};
 
 /// The label of left-out pixels and of the frame.
 pub const NONE: u32 = u32::MAX;
+/// Below so many pixels, the memory of a label map does not matter.
+const LARGE: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lattice {
@@ -22,19 +26,59 @@ impl Lattice {
         grid: Grid,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Self> {
-        let (rows, width, stride) = (grid.rows(), grid.width, grid.width + 2);
-        let mut cells = memory::zeroed((rows + 2) * stride)?;
-        exec.for_bands(&mut cells, stride, |first, band| {
-            for (framed_y, row) in (first..).zip(band.chunks_exact_mut(stride)) {
-                if (1..=rows).contains(&framed_y) {
-                    (row[0], row[width + 1]) = (NONE, NONE);
-                    fill(framed_y - 1, &mut row[1..=width]);
-                } else {
-                    row.fill(NONE);
+        let mut lattice = Self::unfilled(grid)?;
+        lattice.fill_rows(exec, 0..grid.rows(), fill)?;
+        Ok(lattice)
+    }
+
+    /// Each label spread over its block of the finer `grid`.
+    ///
+    /// This is when a fit needs most memory. So the rows that have been read are given back before
+    /// the last ones are written.
+    pub fn enlarged(mut self, exec: &Executor, grid: Grid) -> Result<Self> {
+        let (block, mut fine) = (grid.block(), Self::unfilled(grid)?);
+        let first_part = if grid.pixels() < LARGE { 0 } else { grid.rows() / 4 };
+        for rows in [first_part..grid.rows(), 0..first_part] {
+            fine.fill_rows(exec, rows, |y, row| {
+                let labels = self.row(grid.block_of_row(block, y));
+                if block[0] == 1 {
+                    return row.copy_from_slice(labels);
                 }
+                let (pairs, odd) = row.as_chunks_mut::<2>();
+                pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
+                odd.fill(labels[labels.len() - 1]);
+            })?;
+            if let Some(needed) = (0..first_part).map(|y| grid.block_of_row(block, y)).max() {
+                self.cells.truncate((needed + 2) * (self.grid.width + 2));
+                self.cells.shrink_to_fit();
             }
-        })?;
+        }
+        Ok(fine)
+    }
+
+    /// Only its first and last framed rows are set, and the rest takes no memory yet.
+    fn unfilled(grid: Grid) -> Result<Self> {
+        let stride = grid.width + 2;
+        let mut cells = memory::zeroed((grid.rows() + 2) * stride)?;
+        cells[..stride].fill(NONE);
+        cells[(grid.rows() + 1) * stride..].fill(NONE);
         Ok(Self { grid, cells })
+    }
+
+    fn fill_rows(
+        &mut self,
+        exec: &Executor,
+        rows: Range<usize>,
+        fill: impl Fn(usize, &mut [u32]) + Sync,
+    ) -> Result<()> {
+        let (width, stride) = (self.grid.width, self.grid.width + 2);
+        let cells = &mut self.cells[(rows.start + 1) * stride..][..rows.len() * stride];
+        exec.for_bands(cells, stride, |first, band| {
+            for (y, row) in (rows.start + first..).zip(band.chunks_exact_mut(stride)) {
+                (row[0], row[width + 1]) = (NONE, NONE);
+                fill(y, &mut row[1..=width]);
+            }
+        })
     }
 
     pub fn copy(&self, exec: &Executor) -> Result<Self> {

@@ -9,7 +9,7 @@ use super::exposure::Exposure;
 use super::motion::{Motion, Region, motions};
 use super::picture::Picture;
 use super::warp::Warp;
-use crate::bass::moves::{Engine, Lineage};
+use crate::bass::moves::{Engine, Lineage, Progress};
 use crate::bass::schedule::{Layer, Plan, pyramid};
 use crate::bass::{AreaLimits, Settings};
 use crate::exec::Executor;
@@ -72,7 +72,8 @@ impl Tracker {
         let engine = plan.merge_down(layer)?;
         let largest = engine.statistics().places.iter().map(|place| place.n).max().unwrap_or(0);
         self.ceiling = GROWTH * (largest as f64 / engine.model().area).max(1.0);
-        self.finish(exec, plan, &layers, engine, Look::of(exec, &layer.features)?, &[])
+        let (progress, look) = (engine.pause(), Look::of(exec, &layer.features)?);
+        self.finish(exec, plan, layers, progress, look, &[])
     }
 
     /// Carries the ids to the next frame, which has the size and the scaling of the last. Returns
@@ -98,7 +99,8 @@ impl Tracker {
         drop((warp, last));
         let mut engine = plan.engine(layer, partition)?;
         self.settle(&mut plan, &mut engine, legacies.len() as u32)?;
-        self.finish(exec, plan, &layers, engine, look, &legacies).map(Some)
+        let progress = engine.pause();
+        self.finish(exec, plan, layers, progress, look, &legacies).map(Some)
     }
 
     /// Takes the last frame again under another scaling, which the next frames will have.
@@ -131,17 +133,19 @@ impl Tracker {
         Ok(())
     }
 
-    /// Keeps the coarsest layer for the next frame, and refines it. The `engine`'s ancestors are
+    /// Keeps the coarsest layer for the next frame, and refines it. Its regions' ancestors are
     /// indices of `legacies`.
-    fn finish<'a>(
+    fn finish(
         &mut self,
         exec: &Executor,
-        plan: Plan<'a>,
-        layers: &'a [Layer],
-        mut engine: Engine<'a>,
+        plan: Plan,
+        layers: Vec<Layer>,
+        progress: Progress,
         look: Look,
         legacies: &[Legacy],
     ) -> Result<ArrayD<i32>> {
+        let depth = layers.len() - 1;
+        let mut engine = Engine::resume(exec, &layers[depth].features, progress);
         let founded = Lineage::founded(engine.count())?;
         let ancestors = std::mem::replace(&mut engine.lineage, founded).0;
         let legacy = |region: usize| legacies.get(*ancestors.get(region)? as usize);
@@ -155,8 +159,8 @@ impl Tracker {
                     motion: legacy(region).map(|legacy| legacy.motion).unwrap_or_default(),
                 }
             }))?;
-        let lattice = engine.lattice().copy(exec)?;
-        let mut fit = plan.descend(layers, engine)?;
+        let (lattice, progress) = (engine.lattice().copy(exec)?, engine.pause());
+        let mut fit = plan.descend(layers, progress)?;
 
         // A coarse region that a mask keeps out of this frame retires its id.
         let mut ids = memory::filled(regions.len(), NONE)?;
@@ -170,7 +174,7 @@ impl Tracker {
                 *id = *entry;
             }
         }
-        self.last = Some(Frame { depth: layers.len() - 1, lattice, regions, ids, look });
+        self.last = Some(Frame { depth, lattice, regions, ids, look });
         fit.lattice.relabel(exec, &fit.lineage.0)?;
         fit.lattice.to_array(exec, self.start_label)
     }

@@ -4,7 +4,7 @@
 //! a thin line between like regions. A logistic regression on what lies along the border gives the
 //! chance that it is the outline of something. A merge pays for that chance, by the pixels at stake.
 
-use crate::bass::batch::{BATCH, Column, Record};
+use crate::bass::batch::{BATCH, Column};
 use crate::bass::math::{at_least, at_most, rough_exp2, rough_log2};
 use crate::bass::tuned::tuned;
 
@@ -27,24 +27,17 @@ tuned! {
 /// A border counts as at most so many expected spreads sharper or duller than its regions.
 const MOST_SHARPNESS: f32 = 2.0;
 
-/// What lies along the border between two regions.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Border {
-    /// Its length, as a share of the shorter of the two regions' outlines.
-    pub share: f32,
+/// What lies along the borders of a batch of pairs of regions.
+#[derive(Clone, Copy)]
+pub struct Borders {
+    /// The length, as a share of the shorter of the two regions' outlines.
+    pub share: Column,
     /// The mean step of the first channel across it, in expected spreads.
-    pub step: f32,
+    pub step: Column,
     /// The mean of the texture channel along it, less that within the regions, in expected spreads.
-    pub sharpness: f32,
+    pub sharpness: Column,
     /// The mean of the user's edge map along it, from 0 to 1.
-    pub edge: f32,
-}
-
-impl Border {
-    #[inline(always)]
-    pub(super) fn record(self) -> Record {
-        [self.share, self.step, self.sharpness, self.edge, 0.0, 0.0, 0.0, 0.0]
-    }
+    pub edge: Column,
 }
 
 pub(super) struct BorderPrior {
@@ -70,7 +63,7 @@ impl BorderPrior {
     #[inline(always)]
     pub fn costs(
         &self,
-        [share, step, sharpness, edge, ..]: &[Column; 8],
+        Borders { share, step, sharpness, edge }: &Borders,
         [stake, gain, log_variance]: [&Column; 3],
     ) -> Column {
         let [base, by_contrast, by_step, by_sharpness, by_share, by_variance] = self.odds;

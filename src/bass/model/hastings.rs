@@ -8,7 +8,7 @@
 //!
 //! The priors on sizes and on borders multiply the ratio.
 
-use super::borders::{Border, BorderPrior};
+use super::borders::{BorderPrior, Borders};
 use super::{Model, SizePrior};
 use crate::bass::batch::{BATCH, Column, Record, columns, depth_columns, place_columns};
 use crate::bass::math::{
@@ -108,23 +108,16 @@ impl<'a> Hastings<'a> {
         Ok(Self { places, depths, colours, ..empty })
     }
 
-    /// ln (H_split / α) of up to a batch of pairs of regions, each against its union. `borders` is
-    /// empty, or has an entry for each pair.
-    pub fn log_ratios(&self, pairs: &[[u32; 2]], borders: &[Border]) -> Column {
+    /// ln (H_split / α) of up to a batch of pairs of regions, each against its union.
+    pub fn log_ratios(&self, pairs: &[[u32; 2]], borders: Option<&Borders>) -> Column {
         self.vectors.run(
             #[inline(always)]
             || {
                 let Unions { stakes, log_variances, gains: [colour, rest], .. } =
                     self.unions(pairs);
                 let mut ratios = [0.0; BATCH];
-                if !borders.is_empty() {
-                    let borders = columns(
-                        self.vectors,
-                        borders.len(),
-                        #[inline(always)]
-                        |i| borders[i].record(),
-                    );
-                    ratios = self.borders.costs(&borders, [&stakes, &colour, &log_variances]);
+                if let Some(borders) = borders {
+                    ratios = self.borders.costs(borders, [&stakes, &colour, &log_variances]);
                 }
                 for i in 0..BATCH {
                     ratios[i] += colour[i] + rest[i] + self.offset;

@@ -5,14 +5,17 @@ use std::hint::select_unpredictable;
 use bytemuck::Zeroable;
 
 use crate::bass::Model;
-use crate::bass::model::Border;
-use crate::exec::Executor;
-use crate::image::{Features, UNIT};
+use crate::bass::batch::{BATCH, columns};
+use crate::bass::math::at_most;
+use crate::bass::model::Borders;
+use crate::exec::{Executor, Vectors};
+use crate::image::{Features, Grid, UNIT};
 use crate::labels::{Lattice, NONE, for_each_difference};
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
 const CACHE: usize = 1024;
+const MOST_WEIGHT: f64 = 8.0;
 /// Slots of the index for each contact, at least.
 const SLACK: usize = 3;
 
@@ -70,10 +73,13 @@ impl Contacts {
     ) -> Result<Self> {
         let (vectors, texture) = (exec.vectors(), features.texture());
         // The usual case gets code of its own.
-        let is_usual = features.lanes == 4 && features.edges.is_none() && features.zones.is_none();
+        let is_usual = features.lanes == 4
+            && features.edges.is_none()
+            && features.zones.is_none()
+            && features.grid.spacing == [1.0; 3];
         let bands =
             exec.try_map(exec.ranges(features.grid.rows(), 2 * features.grid.width), |rows| {
-                let mut counter = Counter::new(texture.unwrap_or(0))?;
+                let mut counter = Counter::new(texture.unwrap_or(0), &features.grid)?;
                 for y in rows {
                     vectors.run(
                         #[inline(always)]
@@ -175,18 +181,51 @@ impl Contacts {
         self.list[1..].iter().map(|contact| contact.pair)
     }
 
-    #[inline(always)]
-    pub fn border(&self, pair: [u32; 2]) -> Border {
-        let Contact { length, steps, textures, edges, .. } =
-            self.list[self.index[self.slot_of(pair)] as usize];
-        let ([a, b], per_side) =
-            (pair.map(|label| self.regions[label as usize]), 1.0 / length as f32);
-        Border {
-            share: length as f32 / if a[0] < b[0] { a[0] } else { b[0] },
-            edge: edges as f32 * per_side / 255.0,
-            step: steps as f32 * per_side * self.scales[0],
-            sharpness: (textures as f32 * per_side - (a[1] + b[1])) / 2.0 * self.scales[1],
-        }
+    /// For up to a batch of pairs that touch.
+    pub fn borders(&self, vectors: Vectors, pairs: &[[u32; 2]]) -> Borders {
+        vectors.run(
+            #[inline(always)]
+            || {
+                let mut places = [0; BATCH];
+                places
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(at, &pair)| *at = self.index[self.slot_of(pair)]);
+                let [
+                    length,
+                    steps,
+                    textures,
+                    edges,
+                    outline,
+                    texture,
+                    other_outline,
+                    other_texture,
+                ] = columns(
+                    vectors,
+                    pairs.len(),
+                    #[inline(always)]
+                    |i| {
+                        let Contact { pair, length, steps, textures, edges } =
+                            self.list[places[i] as usize];
+                        let regions = pair.map(|label| self.regions[label as usize]);
+                        bytemuck::cast([[length, steps, textures, edges], bytemuck::cast(regions)])
+                    },
+                );
+                let mut borders =
+                    Borders { share: length, step: length, sharpness: length, edge: length };
+                for i in 0..BATCH {
+                    let [length, steps, textures, edges] =
+                        [length[i], steps[i], textures[i], edges[i]]
+                            .map(|sum| sum.to_bits() as f32);
+                    let (per_side, within) = (1.0 / length, texture[i] + other_texture[i]);
+                    borders.share[i] = length / at_most(outline[i], other_outline[i]);
+                    borders.edge[i] = edges * per_side / 255.0;
+                    borders.step[i] = steps * per_side * self.scales[0];
+                    borders.sharpness[i] = (textures * per_side - within) / 2.0 * self.scales[1];
+                }
+                borders
+            },
+        )
     }
 }
 
@@ -202,16 +241,21 @@ struct Counter {
     evicted: Vec<Contact>,
     /// The channel that is summed as the texture.
     texture: usize,
+    /// What a side across each axis counts for: about its area in space.
+    weights: [u32; 3],
 }
 
 impl Counter {
-    fn new(texture: usize) -> Result<Self> {
+    fn new(texture: usize, grid: &Grid) -> Result<Self> {
         let cache = memory::zeroed(CACHE)?.try_into().expect("the cache's length");
-        Ok(Self { cache, evicted: Vec::new(), texture })
+        let longest = grid.spacing[..grid.axes()].iter().copied().fold(1.0, f64::max);
+        let weights =
+            grid.spacing.map(|step| (longest.min(MOST_WEIGHT) / step).round().max(1.0) as u32);
+        Ok(Self { cache, evicted: Vec::new(), texture, weights })
     }
 
     /// The sides to the right of a row's pixels, below them and behind them. `STEERED` says that there may
-    /// be an edge map or zones.
+    /// be an edge map, zones or a spacing.
     #[inline(always)]
     fn add_row<const STEERED: bool>(
         &mut self,
@@ -222,16 +266,21 @@ impl Counter {
     ) -> Result<()> {
         let (grid, width, texture) =
             (features.grid, features.grid.width, self.texture.min(lanes - 1));
-        let Self { cache, evicted, .. } = self;
+        let Self { cache, evicted, weights, .. } = self;
         evicted.try_reserve(3 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
         let mut add = std::convert::identity(
             #[inline(always)]
-            |[a, b]: [u32; 2], [p, q]: [usize; 2], line: [i16; 4], textures: [i16; 2]| {
+            |[a, b]: [u32; 2],
+             [p, q]: [usize; 2],
+             line: [i16; 4],
+             textures: [i16; 2],
+             axis: usize| {
+                let weight = if STEERED { weights[axis] } else { 1 };
                 if STEERED && features.zones.as_ref().is_some_and(|zones| zones[p] != zones[q]) {
                     return;
                 }
-                let edges = features
+                let edges: u32 = features
                     .edges
                     .as_ref()
                     .filter(|_| STEERED)
@@ -245,10 +294,10 @@ impl Counter {
                 let textures = (i32::from(textures[0]) + i32::from(textures[1])) as u32;
                 cached.absorb(&Contact {
                     pair,
-                    length: 1,
-                    steps: (far + near).abs_diff(next + last),
-                    textures,
-                    edges,
+                    length: weight,
+                    steps: weight * (far + near).abs_diff(next + last),
+                    textures: textures.wrapping_mul(weight),
+                    edges: weight * edges,
                 });
             },
         );
@@ -268,6 +317,7 @@ impl Counter {
                     [y * width + x, y * width + x + 1],
                     line,
                     [values[at + texture], values[at + lanes + texture]],
+                    0,
                 );
             },
         );
@@ -291,6 +341,7 @@ impl Counter {
                         [y * width + x, next_y * width + x],
                         [far, near, next, last],
                         [rows[1][at + texture], rows[2][at + texture]],
+                        1 + dz as usize,
                     );
                 },
             );
@@ -381,13 +432,13 @@ mod tests {
                             .map(|(_, sums)| sums[0])
                             .sum::<u32>()
                     };
-                    let border = contacts.border(pair);
+                    let border = contacts.borders(exec.vectors(), &[pair]);
                     assert_eq!(
-                        border.share,
+                        border.share[0],
                         length as f32 / outline(pair[0]).min(outline(pair[1])) as f32
                     );
                     assert!(
-                        (border.step / contacts.scales[0] * length as f32 - steps as f32).abs()
+                        (border.step[0] / contacts.scales[0] * length as f32 - steps as f32).abs()
                             < 0.5
                     );
                 }

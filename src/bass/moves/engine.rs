@@ -12,6 +12,9 @@ use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
 
+/// With fewer regions, the memory for them does not matter.
+const MANY_REGIONS: usize = 1 << 14;
+
 /// Regions numbered from 0, each one piece whose every hole holds a pixel that is left out or of
 /// another zone.
 pub struct Partition {
@@ -45,18 +48,38 @@ pub struct Engine<'a> {
     tallies: Vec<Tally>,
 }
 
+/// An engine without its image, so that the images that are done with can be freed.
+pub struct Progress {
+    model: Model,
+    potts: Potts,
+    partition: Partition,
+    statistics: Statistics,
+    round: Round,
+}
+
 impl<'a> Engine<'a> {
     pub fn new(
         exec: &'a Executor,
         features: &'a Features,
         model: Model,
-        Partition { lattice, lineage }: Partition,
+        partition: Partition,
     ) -> Result<Self> {
-        let mut tallies = Tally::for_workers(exec);
-        let count = || Statistics::count(exec, &mut tallies, features, &lattice, lineage.0.len());
+        let (mut tallies, Partition { lattice, lineage }) = (Tally::for_workers(exec), &partition);
+        let count = || Statistics::count(exec, &mut tallies, features, lattice, lineage.0.len());
         let statistics = exec.stage("statistics", count)?;
-        let (round, potts) =
-            (Round::default(), exec.stage("priors", || Potts::new(exec, &model, features))?);
+        let potts = exec.stage("priors", || Potts::new(exec, &model, features))?;
+        let progress = Progress { model, potts, partition, statistics, round: Round::default() };
+        Ok(Self { tallies, ..Self::resume(exec, features, progress) })
+    }
+
+    pub fn pause(self) -> Progress {
+        let Self { model, potts, lattice, lineage, statistics, round, .. } = self;
+        Progress { model, potts, partition: Partition { lattice, lineage }, statistics, round }
+    }
+
+    pub fn resume(exec: &'a Executor, features: &'a Features, progress: Progress) -> Self {
+        let Progress { model, potts, partition: Partition { lattice, lineage }, statistics, round } =
+            progress;
         let engine = Self {
             exec,
             features,
@@ -68,10 +91,10 @@ impl<'a> Engine<'a> {
             statistics,
             round,
             contacts: None,
-            tallies,
+            tallies: Tally::for_workers(exec),
         };
         engine.check();
-        Ok(engine)
+        engine
     }
 
     pub fn into_parts(self) -> (Partition, Statistics) {
@@ -119,6 +142,13 @@ impl<'a> Engine<'a> {
             self.check();
         }
         Ok(())
+    }
+
+    /// Merges need much memory for each region, and no tallies.
+    pub(super) fn free_tallies(&mut self) {
+        if self.count() > MANY_REGIONS {
+            self.tallies = Tally::for_workers(self.exec);
+        }
     }
 
     pub fn end_round(&mut self) -> Round {

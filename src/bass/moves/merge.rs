@@ -77,29 +77,26 @@ impl Ranking<'_> {
         renamed: &[u32],
         lineage: &Lineage,
     ) -> Result<Vec<Vec<Stretch>>> {
-        adjacency.map_touches(exec, renamed, self.quotas.pieces(), |mut starts| {
-            let (mut ranked, mut pairs) = (memory::with_capacity(starts.len())?, [[0; 2]; BATCH]);
-            if self.areas.is_some() || !self.quotas.pieces().is_empty() {
-                // These need no rank, but the matching must know that they touch.
-                let refused = starts.extract_if(.., |start| !self.allows(start.pair));
-                ranked.extend(refused.map(|start| Stretch::new(0.0, start).refused_if(true)));
+        let (vectors, may_refuse) =
+            (exec.vectors(), self.areas.is_some() || !self.quotas.pieces().is_empty());
+        adjacency.map_touches(exec, renamed, self.quotas.pieces(), |mut touches| {
+            if may_refuse {
+                touches.retain(|touch| self.allows(touch.pair));
             }
-            let mut borders = Vec::with_capacity(BATCH);
-            for starts in starts.chunks(BATCH) {
-                pairs.iter_mut().zip(starts).for_each(|(pair, start)| *pair = start.pair);
-                let pairs = &pairs[..starts.len()];
-                borders.clear();
-                if let Some(contacts) = &self.contacts {
-                    borders.extend(pairs.iter().map(|&pair| contacts.border(pair)));
-                }
-                let mut ranks = self.hastings.log_ratios(pairs, &borders);
+            let (mut ranked, mut pairs) = (memory::with_capacity(touches.len())?, [[0; 2]; BATCH]);
+            for touches in touches.chunks(BATCH) {
+                pairs.iter_mut().zip(touches).for_each(|(pair, touch)| *pair = touch.pair);
+                let pairs = &pairs[..touches.len()];
+                let borders =
+                    self.contacts.as_ref().map(|contacts| contacts.borders(vectors, pairs));
+                let mut ranks = self.hastings.log_ratios(pairs, borders.as_ref());
                 if self.retirement_cost > 0.0 {
                     let ranks = ranks.iter_mut().zip(pairs);
                     let retiring = ranks.filter(|(_, pair)| lineage.retires_one(**pair));
                     retiring.for_each(|(rank, _)| *rank += self.retirement_cost);
                 }
-                ranked.extend(starts.iter().zip(ranks).map(|(&start, rank)| {
-                    Stretch::new(rank, start).refused_if(rank >= self.limit)
+                ranked.extend(touches.iter().zip(ranks).map(|(&touch, rank)| {
+                    Stretch::new(rank, touch).refused_if(rank >= self.limit)
                 }));
             }
             Ok(ranked)
@@ -110,6 +107,7 @@ impl Ranking<'_> {
 impl Engine<'_> {
     pub fn merge(&mut self, goal: Goal) -> Result<()> {
         if self.count() > goal.count + goal.slack {
+            self.free_tallies();
             let needs_contacts = goal.sees_borders;
             self.contacts.take_if(|_| !needs_contacts);
             let contacts = self

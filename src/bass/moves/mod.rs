@@ -17,7 +17,7 @@ mod sampling;
 mod split;
 mod sweep;
 
-pub use engine::{Engine, Partition, Round};
+pub use engine::{Engine, Partition, Progress, Round};
 pub use lineage::Lineage;
 pub use merge::Goal;
 pub use sampling::Sampler;

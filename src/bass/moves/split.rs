@@ -87,13 +87,16 @@ impl Engine<'_> {
     }
 
     /// Tries to split by tone the `most` regions whose channels scatter most, if those of two clear
-    /// tones hold much of their scatter. Returns what they held, or else 0.
-    pub fn split_by_tone(&mut self, most: usize) -> Result<f64> {
+    /// tones hold much of their scatter. Returns the scatter of all the regions before, and what
+    /// those held or else 0.
+    pub fn split_by_tone(&mut self, most: usize) -> Result<[f64; 2]> {
         self.exec.stage("splits", || {
             let Self { features, model, statistics, .. } = &*self;
-            let mut scatters = memory::collect(
-                (0..self.count() as u32).map(|region| (self.scatter_of(region) as f32, region)),
-            )?;
+            let mut before = 0.0;
+            let scatters = (0..self.count() as u32).map(|region| self.scatter_of(region));
+            let scatters = scatters.inspect(|scatter| before += scatter).enumerate();
+            let mut scatters =
+                memory::collect(scatters.map(|(region, scatter)| (scatter as f32, region as u32)))?;
             scatters.retain(|&(scatter, _)| scatter > LEAST_TONE_SCATTER);
             let regions = highest(scatters, most)?;
             let mut proposals = self.propose(&regions, |region, runs| {
@@ -105,10 +108,10 @@ impl Engine<'_> {
             let tried: f64 = regions.iter().map(|&region| self.scatter_of(region)).sum();
             let clear: f64 = proposals.iter().map(|split| self.scatter_of(split.0)).sum();
             if clear <= CLEAR_SHARE * tried {
-                return Ok(0.0);
+                return Ok([before, 0.0]);
             }
             self.apply(proposals.iter())?;
-            Ok(clear)
+            Ok([before, clear])
         })
     }
 
@@ -188,7 +191,7 @@ impl Engine<'_> {
         let mut ratios = memory::with_capacity(splits.len())?;
         for pairs in pairs.chunks(BATCH) {
             self.exec.checkpoint()?;
-            let found = hastings.log_ratios(pairs, &[]).into_iter().zip(pairs);
+            let found = hastings.log_ratios(pairs, None).into_iter().zip(pairs);
             ratios.extend(found.map(|(ratio, pair)| (ratio, pair[0] / 2)));
         }
         Ok(ratios)

@@ -12,7 +12,7 @@ mod reduction;
 mod rounds;
 mod smoothing;
 
-use ndarray::{ArrayViewD, Axis};
+use ndarray::{ArrayViewD, Axis, Ix3, s};
 
 pub use pyramid::{Layer, MISSING, pyramid};
 pub use rounds::Plan;
@@ -59,10 +59,11 @@ pub struct Fit {
 
 /// Segments an image from scratch. Here and in `refine`, `features` become what the model saw.
 pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
+    features.grid = features.grid.laid_flat();
     let mut plan = Plan::new(exec, features, settings)?;
     let layers = pyramid(exec, features, plan.depth())?;
-    let engine = plan.merge_down(&layers[layers.len() - 1])?;
-    plan.descend(&layers, engine)
+    let progress = plan.merge_down(&layers[layers.len() - 1])?.pause();
+    plan.descend(layers, progress)
 }
 
 /// Improves any label map of the image's size, whose negative labels are filled from neighbours.
@@ -73,20 +74,34 @@ pub fn refine(
     init: ArrayViewD<i32>,
     settings: Settings,
 ) -> Result<Fit> {
+    features.grid = features.grid.laid_flat();
+    let grid = features.grid;
+    let init = if grid.is_turned { init.reversed_axes() } else { init };
+    let init = if grid.is_volume { init } else { init.insert_axis(Axis(0)) };
+    let init = init.into_dimensionality::<Ix3>().expect("the image's shape");
+
     let mut plan = Plan::new(exec, features, settings)?;
-    let init = if features.grid.is_volume { init } else { init.insert_axis(Axis(0)) };
-    let init = init.into_dimensionality::<ndarray::Ix3>().expect("the image's shape");
-    let layers = pyramid(exec, features, 0)?;
-    let partition = layers[0].adopt(exec, &Lineage(Vec::new()), |y, row| {
+    let layers = pyramid(exec, features, plan.depth())?;
+    // A pixel of the coarsest layer takes the label, as it does the zone, of its first full pixel.
+    let (layer, finer) = layers.split_last().expect("the image itself");
+    let steps = finer.iter().map(|layer| layer.features.grid.block());
+    let [across, down, deep] =
+        steps.fold([1; 3], |all, block| [0, 1, 2].map(|i| all[i] * block[i] as isize));
+    let init = init.slice(s![..;deep, ..;down, ..;across]);
+    let partition = layer.adopt_without_specks(exec, plan.target(), |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
-        let mask = layers[0].features.mask_row(y).filter(|_| layers[0].features.zones.is_none());
-        let (plane, within) = layers[0].features.grid.locate(y);
-        let given = init.index_axis(Axis(0), plane).index_axis_move(Axis(0), within);
-        for (x, (label, &given)) in row.iter_mut().zip(given).enumerate() {
+        let mask = layer.features.mask_row(y).filter(|_| layer.features.zones.is_none());
+        let (plane, within) = layer.features.grid.locate(y);
+        for (x, (label, &given)) in
+            row.iter_mut().zip(init.slice(s![plane, within, ..])).enumerate()
+        {
             *label =
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }
     })?;
-    let engine = plan.improve(&layers[0], partition)?;
-    plan.descend(&layers, engine)
+    let progress = match partition {
+        Some(partition) => plan.improve(layer, partition)?.pause(),
+        None => plan.merge_down(layer)?.pause(),
+    };
+    plan.descend(layers, progress)
 }

@@ -13,6 +13,9 @@ use crate::{Result, memory};
 
 /// The label of a pixel that is to take a neighbour's.
 pub const MISSING: u32 = NONE - 1;
+/// A label map with so many pieces for each superpixel has specks: pieces below this area.
+const CROWDED: usize = 4;
+const SPECK_AREA: usize = 32;
 
 pub struct Layer<'a> {
     /// How often the image was reduced.
@@ -82,6 +85,42 @@ impl Layer<'_> {
         })
     }
 
+    /// As `adopt`, for a user's labels and a fit of `count` regions. If they come in far more pieces
+    /// than that, the specks among them are filled like missing labels: as regions they would cost
+    /// much and tell nothing. Returns `None` if all are specks.
+    pub fn adopt_without_specks(
+        &self,
+        exec: &Executor,
+        count: usize,
+        fill: impl Fn(usize, &mut [u32]) + Sync,
+    ) -> Result<Option<Partition>> {
+        let Partition { mut lattice, lineage } = self.adopt(exec, &Lineage(Vec::new()), fill)?;
+        let pieces = lineage.0.len();
+        if pieces <= (CROWDED * count).max(self.present / SPECK_AREA) {
+            return Ok(Some(Partition { lattice, lineage }));
+        }
+        let mut areas: Vec<u32> = memory::zeroed(pieces + 1)?;
+        for y in 0..lattice.rows() {
+            exec.checkpoint()?;
+            lattice.row(y).iter().for_each(|&label| areas[pieces.min(label as usize)] += 1);
+        }
+        let least = SPECK_AREA.min(self.present / count / 2) as u32;
+        if areas[..pieces].iter().all(|&area| area < least) {
+            return Ok(None);
+        }
+        let zones = self.features.zones.as_deref();
+        lattice.edit_rows(exec, |y, row| {
+            for (at, label) in (y * row.len()..).zip(row).filter(|(_, label)| **label != NONE) {
+                // A neighbour's label might be of another zone, so specks there join each other.
+                let instead = zones.map_or(MISSING, |zones| pieces as u32 + zones[at]);
+                *label = if areas[*label as usize] < least { instead } else { *label };
+            }
+        })?;
+        drop((areas, lineage));
+        let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(lattice.row(y));
+        self.adopt(exec, &Lineage(Vec::new()), fill).map(Some)
+    }
+
     /// Leaves out the pixels that were bridged on this layer.
     pub fn reopen_gaps(&self, engine: &mut Engine) -> Result<()> {
         self.gaps.as_ref().map_or(Ok(()), |gaps| engine.leave_out(&gaps.bridged))
@@ -90,22 +129,12 @@ impl Layer<'_> {
     /// Each label of the next coarser layer, spread over its block. Pixels of another zone than
     /// their block's take a neighbouring block's label, or else become new regions.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
-        let (grid, block) = (self.features.grid, self.block);
         if let Some(zones) = &self.features.zones {
             return self
                 .adopt(exec, &coarse.lineage, |y, row| self.enlarge_row(&coarse, zones, y, row));
         }
-        let lattice = exec.stage("pyramid", || {
-            Lattice::from_rows(exec, grid, |y, row| {
-                let labels = coarse.lattice.row(grid.block_of_row(block, y));
-                if block[0] == 1 {
-                    return row.copy_from_slice(labels);
-                }
-                let (pairs, odd) = row.as_chunks_mut::<2>();
-                pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
-                odd.fill(labels[labels.len() - 1]);
-            })
-        })?;
+        let lattice =
+            exec.stage("pyramid", || coarse.lattice.enlarged(exec, self.features.grid))?;
         Ok(Partition { lattice, ..coarse })
     }
 

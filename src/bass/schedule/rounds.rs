@@ -6,42 +6,47 @@ use super::cells::cells;
 use super::pyramid::Layer;
 use super::smoothing::smooth_noise;
 use super::{Fit, Settings};
-use crate::Result;
-use crate::bass::moves::{Engine, Goal, Partition, Round};
+use crate::bass::moves::{Engine, Goal, Partition, Progress, Round};
 use crate::bass::tuned::tuned;
 use crate::bass::{AreaLimits, Model};
 use crate::exec::Executor;
 use crate::image::{Features, Grid};
+use crate::{Result, memory};
 
 tuned! {
-    /// So many cells to a superpixel start on a layer where it has `USUAL_AREA` pixels.
+    /// So many cells to a superpixel start on a layer where its cross-section has `USUAL_AREA` pixels.
     SURPLUS = 6.0;
     /// The powers of the surplus that are left after the first and the second round.
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
     /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.18;
-    /// A cell has at least so many pixels of the full image, or it would not repay its cost.
-    LEAST_CELL = 18.0;
-    /// The same two in a volume.
-    VOLUME_SURPLUS = 6.0;
-    VOLUME_LEAST_CELL = 40.0;
+    /// Small superpixels gain little from many cells, and pay much. The surplus is at most the square
+    /// of their area over this, in an image and in a volume.
+    SURPLUS_AREA = 50.0;
+    SURPLUS_VOLUME = 100.0;
 }
 /// The image is reduced while a superpixel keeps so many pixels in its largest cross-section...
 const LAYER_AREA: usize = 40;
 /// ...and once even if it keeps only so many.
-const FIRST_LAYER_AREA: usize = 10;
+const FIRST_LAYER_AREA: usize = 6;
 /// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
-/// With fewer cells to a superpixel, one round of merges does.
-const LEAST_STAGED_SURPLUS: f64 = 3.3;
+/// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
+const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
+/// With fewer still, that round takes large passes and needs no sweep before it.
+const LEAN_SURPLUS: f64 = 2.6;
+const LEAN_PASS: f64 = 0.5;
+/// Smaller superpixels have too little inside for their borders to tell more than their means, or
+/// for sweeps on a reduced image to improve them.
+const TINY_AREA: f64 = 48.0;
 /// With more channels, reading the bands takes so long that twice the cells add little time.
 const MANY_CHANNELS: usize = 12;
 /// With so many times the planned cells, many must be specks.
 const CROWDED: f64 = 1.3;
 /// A superpixel starts with at least so many cells, as long as these keep a few pixels.
-const LEAST_SURPLUS: f64 = 2.0;
+const LEAST_SURPLUS: f64 = 1.75;
 const FEW_PIXELS: f64 = 3.0;
 /// The share of the regions that are first tried for a split by tone, and its growth in each round.
 const TONE_SHARE: f64 = 0.02;
@@ -87,6 +92,10 @@ impl<'a> Plan<'a> {
         Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
     }
 
+    pub fn target(&self) -> usize {
+        self.target
+    }
+
     /// How often to reduce the image.
     pub fn depth(&self) -> usize {
         let area = self.grid.face(self.model.area) as usize;
@@ -97,7 +106,10 @@ impl<'a> Plan<'a> {
         self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
     }
 
-    pub fn engine(&self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
+    pub fn engine<'b>(&self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
+    where
+        'a: 'b,
+    {
         Engine::new(self.exec, &layer.features, self.model(layer), partition)
     }
 
@@ -114,48 +126,61 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// From small cells to the target count.
-    pub fn merge_down(&mut self, layer: &'a Layer) -> Result<Engine<'a>> {
+    /// How many cells to a superpixel should start on this layer.
+    fn surplus(&self, layer: &Layer) -> f64 {
         let (area, full_area) = (self.area(layer), self.model.area);
-        let (usual, least_cell) = match self.grid.is_volume {
-            true => (VOLUME_SURPLUS, VOLUME_LEAST_CELL),
-            false => (SURPLUS, LEAST_CELL),
-        };
-        let face = layer.features.grid.face(area);
-        let affordable =
-            (full_area / least_cell.get()).max((full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS));
-        let surplus =
-            (usual.get() * pow((face / USUAL_AREA).max(1.0), SURPLUS_POWER)).min(affordable);
-        let surplus = match layer.features.channels > MANY_CHANNELS {
+        let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };
+        let least = (full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS);
+        let affordable = pow(full_area / scale.get(), 2.0).max(least);
+        let growth = pow((layer.features.grid.face(area) / USUAL_AREA).max(1.0), SURPLUS_POWER);
+        let surplus = (SURPLUS.get() * growth).min(affordable);
+        match layer.features.channels > MANY_CHANNELS {
             true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
             false => surplus,
-        };
-        let model = self.model(layer);
-        let cells = self.exec.stage("cells", || cells(self.exec, layer, &model, area / surplus))?;
-        let mut engine = Engine::new(self.exec, &layer.features, model, cells)?;
-        let (planned, surplus) =
-            (surplus, (engine.count() as f64 / self.target.max(1) as f64).max(1.0));
-        let is_staged = surplus > LEAST_STAGED_SURPLUS;
-        if is_staged {
+        }
+    }
+
+    /// From small cells to the target count.
+    pub fn merge_down<'b>(&mut self, layer: &'b Layer) -> Result<Engine<'b>>
+    where
+        'a: 'b,
+    {
+        let (features, planned, model) = (&*layer.features, self.surplus(layer), self.model(layer));
+        let cell_area = self.area(layer) / planned;
+        let cells = self.exec.stage("cells", || cells(self.exec, layer, &model, cell_area))?;
+        let mut engine = Engine::new(self.exec, features, model, cells)?;
+        let surplus = (engine.count() as f64 / self.target.max(1) as f64).max(1.0);
+        let mut last = self.last_goal();
+        if surplus > LEAST_STAGED_SURPLUS[usize::from(self.grid.is_volume)] {
             let [first, second] = [FIRST_POWER, SECOND_POWER].map(|power| {
                 Goal::about((pow(surplus, power.get()) * self.target as f64) as usize)
             });
             // The cells have only just been chosen by their borders. So these matter only with an edge
             // map, or if so many cells are specks that the rest must be protected.
-            let is_crowded = layer.features.has_pieces() && surplus > CROWDED * planned;
-            let sees_borders = is_crowded || layer.features.edges.is_some();
+            let is_crowded = features.has_pieces() && surplus > CROWDED * planned;
+            let sees_borders = is_crowded || features.edges.is_some();
             self.merge(&mut engine, Goal { sees_borders, ..first })?;
             engine.sweep(1)?;
             self.merge(&mut engine, second)?;
+            last.pass_share =
+                if self.settings.adaptive { last.pass_share } else { LAST_PASS.get() };
         }
-        engine.sweep(1)?;
-        self.merge_to_target(&mut engine, is_staged.then_some(LAST_PASS.get()))?;
-        engine.sweep(1)?;
+        let is_tiny = self.model.area < TINY_AREA;
+        last.sees_borders = !is_tiny || features.has_pieces() || features.edges.is_some();
+        match planned.max(surplus) < LEAN_SURPLUS && layer.level > 0 && !self.settings.adaptive {
+            true => last.pass_share = LEAN_PASS,
+            false => engine.sweep(1)?,
+        }
+        self.merge_last(&mut engine, last)?;
+        engine.sweep(usize::from(!is_tiny || layer.level == 0))?;
         Ok(engine)
     }
 
     /// From a given partition to the target count.
-    pub fn improve(&mut self, layer: &'a Layer, partition: Partition) -> Result<Engine<'a>> {
+    pub fn improve<'b>(&mut self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
+    where
+        'a: 'b,
+    {
         let mut engine = self.engine(layer, partition)?;
         self.meet_count(&mut engine)?;
         for _ in 0..REFINING_ROUNDS {
@@ -171,7 +196,7 @@ impl<'a> Plan<'a> {
         let lacking = self.target.saturating_sub(engine.count());
         engine.split(lacking + (share * engine.count() as f64) as usize)?;
         engine.sweep(1)?;
-        self.merge_to_target(engine, None)
+        self.merge_last(engine, self.last_goal())
     }
 
     /// Ends a round. An adaptive fit makes only the merges that the ratios favour.
@@ -182,9 +207,12 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn merge_to_target(&mut self, engine: &mut Engine, pass_share: Option<f64>) -> Result<()> {
-        let mut goal = Goal::exactly(if self.settings.adaptive { 1 } else { self.target });
-        goal.pass_share = pass_share.filter(|_| !self.settings.adaptive).unwrap_or(goal.pass_share);
+    fn last_goal(&self) -> Goal {
+        Goal::exactly(if self.settings.adaptive { 1 } else { self.target })
+    }
+
+    /// The merges that settle the count.
+    fn merge_last(&mut self, engine: &mut Engine, goal: Goal) -> Result<()> {
         self.merge(engine, goal)?;
         if self.settings.adaptive {
             let [fewest, most] = self.settings.limits.counts(self.pixels);
@@ -246,8 +274,7 @@ impl<'a> Plan<'a> {
     fn sharpen(&self, engine: &mut Engine) -> Result<()> {
         let mut tries = (TONE_SHARE * self.target as f64) as usize + 2;
         for _ in 0..MOST_TONE_ROUNDS {
-            let before = engine.scatter();
-            let freed = engine.split_by_tone(tries)?;
+            let [before, freed] = engine.split_by_tone(tries)?;
             if freed == 0.0 {
                 break;
             }
@@ -262,24 +289,30 @@ impl<'a> Plan<'a> {
     }
 
     /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
-    pub fn descend(mut self, layers: &'a [Layer], mut engine: Engine<'a>) -> Result<Fit> {
-        for pair in layers.windows(2).rev() {
-            let (fine, coarse) = (&pair[0], &pair[1]);
+    pub fn descend(mut self, mut layers: Vec<Layer>, mut progress: Progress) -> Result<Fit> {
+        let was_reduced = layers.len() > 1;
+        while let Some(coarse) = layers.pop_if(|layer| layer.level > 0) {
+            let mut engine = Engine::resume(self.exec, &coarse.features, progress);
             coarse.reopen_gaps(&mut engine)?;
-            let round = engine.round;
-            engine = self.engine(fine, fine.enlarge(self.exec, engine.into_parts().0)?)?;
+            let (round, (partition, _)) = (engine.round, engine.into_parts());
+            drop(coarse);
+            let fine = &layers[layers.len() - 1];
+            memory::release_before(fine.features.grid.pixels());
+            let mut engine = self.engine(fine, fine.enlarge(self.exec, partition)?)?;
             engine.round = round;
             if fine.features.zones.is_some() {
                 self.merge_slivers(&mut engine, SLIVER_SHARE, self.target)?;
             }
             engine.sweep(if fine.level > 0 { 2 } else { 0 })?;
+            progress = engine.pause();
         }
+        let mut engine = Engine::resume(self.exec, &layers[0].features, progress);
         // With gaps, the pieces that share the count are not known until they reopen.
         let has_gaps = layers[0].gaps.is_some();
         if !has_gaps {
             self.meet_count(&mut engine)?;
         }
-        engine.sweep(usize::from(layers.len() > 1))?;
+        engine.sweep(usize::from(was_reduced))?;
         self.sharpen(&mut engine)?;
         engine.sweep(1)?;
         if has_gaps {

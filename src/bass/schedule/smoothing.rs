@@ -28,6 +28,9 @@ const LEAST_GRAININESS: f64 = 0.05;
 const MOST_NOISE_SHARE: f64 = 1.3;
 /// In fixed point. Left-out pixels get the least value, so that they lie beyond an edge.
 const MOST_EDGE: i32 = 100 * UNIT as i32;
+/// The image is filtered in so many parts, of at least so many values.
+const PARTS: usize = 12;
+const LEAST_PART: usize = 1 << 18;
 /// Weights are in fixed point with so many bits.
 const WEIGHT_BITS: u32 = 12;
 
@@ -62,7 +65,6 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
         left_out.for_each(|(pixel, _)| pixel[..features.channels].fill(i16::MIN));
     }
     features.noise = near.iter().map(|found| found.nearby * amount.min(MOST_NOISE_SHARE)).collect();
-    let mut other: Vec<[i16; 4]> = memory::zeroed(features.values.len())?;
     let levels = [(1, NEAR_WEIGHT.get(), 2.0 * amount), (2, FAR_WEIGHT.get(), 2.0 * amount - 1.0)];
     for (reach, fullest, amount) in levels.into_iter().filter(|level| level.2 > 0.0) {
         for axis in 0..grid.axes() {
@@ -70,9 +72,8 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
             let share = amount.min(1.0) / (grid.spacing[axis] * grid.spacing[axis]);
             let weight = (fullest * share * f64::from(1 << WEIGHT_BITS)) as i32;
             let shift = std::array::from_fn(|other| if other == axis { reach } else { 0 });
-            let filter = Filter { features, shift, weight, edge: edge.min(MOST_EDGE) };
-            filter.apply(exec, &mut other.as_flattened_mut()[..grid.pixels() * features.lanes])?;
-            std::mem::swap(&mut features.values, &mut other);
+            let filter = Filter { shift, weight, edge: edge.min(MOST_EDGE) };
+            filter.apply(exec, features)?;
         }
     }
     Ok(())
@@ -80,20 +81,47 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
 
 /// Moves each value towards the two that lie `shift` before and after it.
 #[derive(Clone, Copy)]
-struct Filter<'a> {
-    features: &'a Features,
+struct Filter {
     shift: [isize; 3],
     weight: i32,
     edge: i32,
 }
 
-impl Filter<'_> {
-    fn apply(&self, exec: &Executor, out: &mut [i16]) -> Result<()> {
-        let (Self { features, shift: [across, down, deep], .. }, vectors) = (*self, exec.vectors());
+impl Filter {
+    /// Works by parts, to spare a copy of the image. A part is written back once the next one has
+    /// been filtered, since that reads it.
+    fn apply(&self, exec: &Executor, features: &mut Features) -> Result<()> {
+        let (grid, len) = (features.grid, features.lanes * features.grid.width);
+        let reach = self.shift[1] as usize + self.shift[2] as usize * grid.height;
+        let rows = grid.rows().div_ceil(PARTS).max(LEAST_PART / len).max(reach).min(grid.rows());
+        let (mut part, mut last): (Vec<i16>, Vec<i16>) =
+            (memory::zeroed(rows * len)?, memory::zeroed(rows * len)?);
+        for top in (0..grid.rows() + rows).step_by(rows) {
+            part.truncate(grid.rows().saturating_sub(top) * len);
+            self.filter_rows(exec, features, top, &mut part)?;
+            if let Some(before) = top.checked_sub(rows) {
+                let written = &mut features.flat_mut()[before * len..][..last.len()];
+                exec.for_bands(written, len, |first, band| {
+                    band.copy_from_slice(&last[first * len..][..band.len()])
+                })?;
+            }
+            std::mem::swap(&mut part, &mut last);
+        }
+        Ok(())
+    }
+
+    fn filter_rows(
+        &self,
+        exec: &Executor,
+        features: &Features,
+        top: usize,
+        out: &mut [i16],
+    ) -> Result<()> {
+        let ([across, down, deep], vectors) = (self.shift, exec.vectors());
         let (lanes, len) = (features.lanes, features.lanes * features.grid.width);
         let skipped = len.min(across as usize * lanes);
         exec.for_bands(out, len, |first, band| {
-            for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
+            for (y, out) in (top + first..).zip(band.chunks_exact_mut(len)) {
                 let rows =
                     [-1, 0, 1].map(|sign| features.grid.towards(y, sign * deep, sign * down));
                 let [before, own, after] = rows.map(|y| features.flat_row(y));

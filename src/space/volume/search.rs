@@ -76,6 +76,9 @@ impl Search {
                 if theirs != own {
                     // The first group to reach the outside meets no other there.
                     apart -= usize::from(theirs != OUTER || has_outer);
+                    if apart == 1 {
+                        return Ok(true);
+                    }
                     has_outer |= theirs == OUTER;
                     let (low, high) = (own.min(theirs), own.max(theirs));
                     self.groups[high as usize].parent = low;
@@ -84,7 +87,7 @@ impl Search {
                 }
             }
             self.groups[own as usize].waiting -= 1;
-            if apart > 1 && self.groups[own as usize].waiting == 0 {
+            if self.groups[own as usize].waiting == 0 {
                 return Ok(false);
             }
             next += 1;

@@ -198,11 +198,36 @@ mod tests {
         assert!(simple > 500);
     }
 
-    /// The count is that of Bertrand and Malandain, for all 2^26 neighbourhoods.
+    /// The same definition as above, on words, for one in eleven of all the neighbourhoods.
     #[test]
-    fn the_number_of_simple_points_is_the_known_one() {
-        let cubes = (0..1u32 << 26).map(|bits| Cube(bits >> 13 << 14 | bits & 0x1FFF));
-        assert_eq!(cubes.filter(|cube| cube.is_simple()).count(), 25_985_118);
+    fn millions_of_neighbourhoods_agree_with_a_flood() {
+        let those = |is: &dyn Fn(usize) -> bool| {
+            (0..27).filter(|&at| is(at)).fold(0u32, |bits, at| bits | 1 << at)
+        };
+        let ends = [1, 3, 9].map(|step| [0, 2].map(|end| those(&|at| at / step % 3 != end)));
+        let spread = |bits: u32, axis: usize| {
+            let step = [1, 3, 9][axis];
+            bits | (bits & ends[axis][0]) >> step | (bits & ends[axis][1]) << step
+        };
+        let is_one_piece = |wanted: u32, within: u32, diagonal: bool| {
+            let (mut reached, mut before) = (wanted & wanted.wrapping_neg(), 0);
+            while reached != before {
+                before = reached;
+                reached = within
+                    & match diagonal {
+                        true => spread(spread(spread(before, 0), 1), 2),
+                        false => spread(before, 0) | spread(before, 1) | spread(before, 2),
+                    };
+            }
+            wanted != 0 && wanted & !reached == 0
+        };
+        let [sides, near, all] =
+            [1, 2, 3].map(|most| those(&|at| (1..=most).contains(&vertices_of(at).count_ones())));
+        for bits in (0..1u32 << 26).step_by(1).map(|bits| bits >> 13 << 14 | bits & 0x1FFF) {
+            let expected = is_one_piece(bits & sides, bits & near, false)
+                && is_one_piece(all & !bits, all & !bits, true);
+            assert_eq!(Cube(bits).is_simple(), expected, "{bits:027b}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::labels::{BATCH, Lattice, NONE, differences};
 use crate::{Result, memory};
 
 /// A scan meets the same few pairs again and again, so it remembers the last ones.
-const REMEMBERED: usize = 4096;
+const REMEMBERED: usize = 8192;
 
 /// A neighbour's label, and whether it shares a side, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]

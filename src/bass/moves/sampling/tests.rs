@@ -109,7 +109,6 @@ fn places(is_volume: bool) -> Places {
 
 #[test]
 fn visit_frequencies_match_the_exact_distribution() {
-    const SWEEPS: usize = 500_000;
     let (square, cube) = (Grid::plane(3, 3), Grid::volume(2, 2, 2));
     let (scalar, widest) = (Vectors::available()[0].1, Vectors::widest());
     for (grid, vectors, has_edges) in [
@@ -146,13 +145,15 @@ fn visit_frequencies_match_the_exact_distribution() {
         let costs =
             &Costs::from_parameters(&exec, &statistics, &[GRAIN as f32], places, colours).unwrap();
 
+        // The cube's states are more evenly likely, so their frequencies are noisier.
+        let sweeps = if grid.is_volume { 1_000_000 } else { 500_000 };
         let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
-        for sweep in 0..SWEEPS {
+        for sweep in 0..sweeps {
             let noise = Some(Noise(1).branch(sweep as u64));
             let sweep = Sweep { features: &features, costs, potts, noise };
             sweep.run(&exec, &mut lattice, &mut tallies).unwrap();
             let state: State = (0..grid.rows()).flat_map(|y| lattice.row(y)).copied().collect();
-            *frequencies.entry(state).or_insert(0.0) += 1.0 / SWEEPS as f64;
+            *frequencies.entry(state).or_insert(0.0) += 1.0 / sweeps as f64;
         }
         assert!(frequencies.keys().all(|state| exact.contains_key(state)));
         let gaps =

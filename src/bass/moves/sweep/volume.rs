@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, f32x4, f32x8, prelude::*, u32x4, u32x8};
+use fearless_simd::{dispatch, f32x4, f32x8, i32x4, prelude::*, u32x4, u32x8};
 
 use super::{Offer, Sweep, is_better, widen};
 use crate::bass::batch::{Record, total, totals};
@@ -21,6 +21,8 @@ pub struct Kernel<'a> {
     /// For each row of a window, what a voxel loses by each neighbour with the label that it
     /// leaves, and then gains by each with the label that it joins.
     rewards: [Record; 9],
+    /// No move gains more from its neighbours.
+    most_reward: f32,
 }
 
 /// One row, with what lies around it.
@@ -39,6 +41,7 @@ struct Lists {
     /// The cost that the move saves, in parts.
     records: [Record; Candidates::CAPACITY],
     gains: [f32; Candidates::CAPACITY],
+    rewards: [f32; Candidates::CAPACITY],
     /// The moves that gain anything and are allowed, and the label that each leaves.
     winners: [[u32; 2]; Candidates::CAPACITY],
     /// For each column, the gain of the best move made so far.
@@ -50,7 +53,9 @@ impl<'a> Kernel<'a> {
     pub fn new(sweep: &'a Sweep<'a>) -> Self {
         let (step, agreements) = (sweep.potts.step(), sweep.potts.agreements());
         let signed = |row: &[f32; 4]| std::array::from_fn(|i| row[i % 4] * [-step, step][i / 4]);
-        Self { sweep, rewards: agreements.each_ref().map(signed) }
+        let all = step * agreements.as_flattened().iter().sum::<f32>();
+        let most_reward = if sweep.potts.has_bonds() { f32::INFINITY } else { all };
+        Self { sweep, rewards: agreements.each_ref().map(signed), most_reward }
     }
 
     pub fn run(
@@ -94,7 +99,8 @@ impl<'a> Kernel<'a> {
             let [joined, left] = cubes.map(|cube| (cube.0 >> place & 1) as f32);
             agreement += (joined - left) * agreements[place / 3][place % 3];
         }
-        let saving = total(self.savings(&row, x, labels)) - self.sweep.potts.step() * agreement;
+        let from_bonds = total(self.rewards(&row, x, labels)) - self.sweep.potts.step() * agreement;
+        let saving = total(self.savings(&row, x, labels)) + from_bonds;
         Some(Offer { saving, agreement: agreement / SIDE_AGREEMENT })
     }
 
@@ -112,7 +118,7 @@ impl<'a> Kernel<'a> {
             let from = row.labels[4][x + 1];
             let mut savings = self.savings(row, x, [from, to]);
             self.add_noise(&mut savings, x, row.y, [from, to]);
-            lists.gains[index] = total(savings);
+            lists.gains[index] = total(savings) + total(self.rewards(row, x, [from, to]));
             lists.winners[winners] = [index as u32, from];
             let cubes = || [from, to].map(|label| Cube::of(&row.labels, x, label));
             winners += usize::from(lists.gains[index] > 0.0 && self.allows(row, x, cubes()));
@@ -120,15 +126,13 @@ impl<'a> Kernel<'a> {
         winners
     }
 
-    /// The scalar twin of `savings_vector` and `rewards_vector`.
+    /// The scalar twin of `savings_vector`.
     fn savings(&self, row: &Row, x: usize, labels: [u32; 2]) -> Record {
         let (Sweep { features, costs, .. }, (z, y)) = (self.sweep, row.place);
-        let savings =
-            costs.savings(labels, [x, y, z], features.pixel(row.y * features.grid.width + x));
-        let rewards = self.rewards(row, x, labels);
-        std::array::from_fn(|part| savings[part] + rewards[part])
+        costs.savings(labels, [x, y, z], features.pixel(row.y * features.grid.width + x))
     }
 
+    /// The scalar twin of `rewards_vector`.
     fn rewards(&self, row: &Row, x: usize, labels: [u32; 2]) -> Record {
         let bond = |index: usize, dx: usize| row.bonds.map_or(1.0, |bonds| bonds[index][x + dx]);
         let mut parts = [0.0; 8];
@@ -170,44 +174,51 @@ impl<'a> Kernel<'a> {
         row: &Row,
         columns: Range<usize>,
     ) -> usize {
-        let Lists { records, gains, winners, candidates, .. } = lists;
+        let Lists { records, gains, rewards, winners, candidates, .. } = lists;
         candidates.find_vector(simd, &row.labels, columns);
         let (len, count) = (row.labels[4].len(), candidates.iter().len());
-        let window: Window = row.labels.map(|labels| &labels[..len]);
+        let mut window = row.labels;
+        window.iter_mut().for_each(|labels| *labels = &labels[..len]);
         // The usual cases get code of their own, without the loops over channels.
         match self.sweep.features.lanes {
             1 => self.savings_vector(simd, candidates, records, row, 1),
             4 => self.savings_vector(simd, candidates, records, row, 4),
             lanes => self.savings_vector(simd, candidates, records, row, lanes),
         }
-        for ((x, to), record) in candidates.iter().zip(records.iter_mut()) {
-            let labels = [window[4][x + 1], to];
-            let rewards = match &row.bonds {
-                _ if x + 4 > len => f32x8::load_array(simd, self.rewards(row, x, labels)),
-                None => self.rewards_vector(simd, &window, None, x, labels),
-                bonds => self.rewards_vector(simd, &window, bonds.as_ref(), x, labels),
-            };
-            *record = (f32x8::load_array(simd, *record) + rewards).to_array();
-        }
         if self.sweep.noise.is_some() {
             for ((x, to), record) in candidates.iter().zip(records.iter_mut()) {
                 self.add_noise(record, x, row.y, [window[4][x + 1], to]);
             }
         }
-        let eights = gains.as_chunks_mut().0.iter_mut().zip(records.as_chunks().0);
-        for (gains, records) in eights.take(count.div_ceil(8)) {
-            *gains = totals(simd, records);
-        }
-        let mut gainers = 0;
+        add_up(simd, &records[..count.next_multiple_of(8)], gains);
+
+        // Most moves lose more than the neighbours could make up for.
+        let mut hopefuls = 0;
         for (index, &gain) in gains[..count].iter().enumerate() {
-            winners[gainers][0] = index as u32;
-            gainers += usize::from(gain > 0.0);
+            winners[hopefuls][0] = index as u32;
+            hopefuls += usize::from(gain > -self.most_reward);
         }
+        for ([index, from], record) in winners[..hopefuls].iter_mut().zip(records.iter_mut()) {
+            let (x, to) = candidates.get(*index as usize);
+            *from = window[4][x + 1];
+            *record = match &row.bonds {
+                _ if x + 4 > len => self.rewards(row, x, [*from, to]),
+                None => self.rewards_vector(simd, &window, None, x, [*from, to]),
+                bonds => self.rewards_vector(simd, &window, bonds.as_ref(), x, [*from, to]),
+            };
+        }
+        add_up(simd, &records[..hopefuls.next_multiple_of(8)], rewards);
+        let mut gainers = 0;
+        for (hopeful, reward) in rewards[..hopefuls].iter().enumerate() {
+            let gain = &mut gains[winners[hopeful][0] as usize];
+            (*gain, winners[gainers]) = (*gain + reward, winners[hopeful]);
+            gainers += usize::from(*gain > 0.0);
+        }
+
         let mut kept = 0;
         for gainer in 0..gainers {
-            let (index, (x, to)) =
-                (winners[gainer][0], candidates.get(winners[gainer][0] as usize));
-            let from = window[4][x + 1];
+            let [index, from] = winners[gainer];
+            let (x, to) = candidates.get(index as usize);
             let cubes = match x + 4 > len {
                 true => [from, to].map(|label| Cube::of(&window, x, label)),
                 false => Cube::of_two(simd, &window, x, [from, to]),
@@ -233,16 +244,18 @@ impl<'a> Kernel<'a> {
         let across = [vector([1.0, 0.0, 1.0, 0.0]), vector([0.0, 1.0, 0.0, 0.0])];
         let fixed = [vector([0.0, y, y, 0.0]), vector([z, z, y + z, 0.0])];
         let stride = quads.max(2);
+        let own = row.labels[4];
         for ((x, to), record) in candidates.iter().zip(records) {
-            let (from, mut costs) = (row.labels[4][x + 1], [f32x8::splat(simd, 0.0); 2]);
+            let (from, mut costs) = (own[x + 1], [f32x8::splat(simd, 0.0); 2]);
             let terms = [from, to].map(|label| &terms[label as usize * stride..][..stride]);
+            let column = f32x4::float_from(u32x4::splat(simd, x as u32).bitcast::<i32x4<S>>());
             for quad in 0..stride {
                 let channels = match (quad < quads, lanes) {
                     (false, _) => vector([0.0; 4]),
-                    (true, 1) => vector([pixels[x].into(), 0.0, 0.0, 0.0]),
+                    (true, 1) => widen(simd, &[pixels[x], 0, 0, 0]),
                     (true, _) => widen(simd, &pixels.as_chunks().0[x * quads + quad]),
                 };
-                let place = across[quad.min(1)] * x as i32 as f32 + fixed[quad.min(1)];
+                let place = across[quad.min(1)] * column + fixed[quad.min(1)];
                 let values = place.combine(channels);
                 for (cost, terms) in costs.iter_mut().zip(terms) {
                     let offset = values - f32x8::load_array(simd, terms[quad].mean);
@@ -263,7 +276,7 @@ impl<'a> Kernel<'a> {
         bonds: Option<&[&[f32]; 9]>,
         x: usize,
         [from, to]: [u32; 2],
-    ) -> f32x8<S> {
+    ) -> Record {
         let wanted: u32x8<S> = u32x4::splat(simd, from).combine(u32x4::splat(simd, to));
         let (zero, mut parts) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));
         for (index, (others, &rewards)) in window.iter().zip(&self.rewards).enumerate() {
@@ -275,7 +288,7 @@ impl<'a> Kernel<'a> {
             }
             parts += others.combine(others).simd_eq(wanted).select(rewards, zero);
         }
-        bonds.map_or(parts, |bonds| parts * bonds[4][x + 1])
+        bonds.map_or(parts, |bonds| parts * bonds[4][x + 1]).to_array()
     }
 
     /// Makes each voxel's best move.
@@ -302,5 +315,13 @@ impl<'a> Kernel<'a> {
             }
         }
         Ok(moved)
+    }
+}
+
+/// The total of each record.
+#[inline(always)]
+fn add_up<S: Simd>(simd: S, records: &[Record], sums: &mut [f32]) {
+    for (sums, records) in sums.as_chunks_mut().0.iter_mut().zip(records.as_chunks().0) {
+        *sums = totals(simd, records);
     }
 }

@@ -169,6 +169,7 @@ impl<'a> Strip<'a> {
     #[inline(always)]
     fn join_groups(&mut self, rule: &Rule, small: f32, quads: usize) -> Result<Vec<u32>> {
         let (stride, width, count) = (self.stride, self.stride - 1, self.count);
+        let [across, down, _] = self.layer.features.grid.spacing.map(|step| step as f32);
         let means = means(&self.sums, &self.areas, quads)?;
         let mut costs = Links::new(width)?;
         let mut pixels: [Vec<Quad>; 2] =
@@ -198,8 +199,8 @@ impl<'a> Strip<'a> {
                 [&pixels[0], &pixels[1]],
                 quads,
             );
-            rule.weigh(&mut costs.across[1..], [&areas[0], &areas[0][1..]], 1.0);
-            rule.weigh(&mut costs.down, [&areas[0], &areas[1]], 1.0);
+            rule.weigh(&mut costs.across[1..], [&areas[0], &areas[0][1..]], across);
+            rule.weigh(&mut costs.down, [&areas[0], &areas[1]], down);
             let around = |offset: usize| &self.groups[(row - 1) * stride + offset..][..width];
             let (left, right) = (&costs.across[..width], &costs.across[1..=width]);
             let (least, nearest) = (&mut least[..width], &mut nearest[..width]);

@@ -106,12 +106,15 @@ impl<'a> Brick<'a> {
         }
         // The cheapest link of each place, and the group that it leads to.
         let mut least = memory::filled(self.groups.len(), NEVER)?;
-        let (mut nearest, mut costs): (Vec<u32>, Vec<f32>) =
-            (memory::zeroed(self.groups.len())?, memory::zeroed(grid.width)?);
-        for &(y, first) in &self.rows {
+        let mut nearest: Vec<u32> = memory::zeroed(self.groups.len())?;
+        // Without maps to look up, a whole plane can be priced as one row, which is faster.
+        let is_steered = self.layer.features.edges.is_some() || self.layer.features.zones.is_some();
+        let joined = if is_steered { 1 } else { self.steps[2] / self.steps[1] - 1 };
+        let mut costs: Vec<f32> = memory::zeroed(joined * self.steps[1] - 1)?;
+        for &(y, first) in self.rows.iter().step_by(joined) {
             for (axis, step) in self.steps.into_iter().enumerate() {
                 let ends = [first, first + step];
-                let groups = ends.map(|at| &self.groups[at..at + grid.width]);
+                let groups = ends.map(|at| &self.groups[at..at + costs.len()]);
                 rule.price(
                     &mut costs,
                     y,
@@ -177,9 +180,10 @@ impl<'a> Brick<'a> {
         let [_, down, deep] = self.steps;
         for (at, &group) in self.groups.iter().enumerate().filter(|_| has_grown) {
             if group == next {
-                let (host, corner) = (self.groups[at - 1], at - deep - down - 1);
-                let before =
-                    |i: usize| self.groups[corner + i / 9 * deep + i / 3 % 3 * down + i % 3];
+                let host = self.groups[at - 1];
+                let before = |i: usize| {
+                    self.groups[at + i / 9 * deep + i / 3 % 3 * down + i % 3 - deep - down - 1]
+                };
                 if host != NONE && (0..13).rev().all(|i| before(i) == host) {
                     may_enclose[host as usize] = true;
                 }
