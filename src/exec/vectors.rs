@@ -41,6 +41,11 @@ impl Vectors {
         self.0
     }
 
+    /// For a small integer kernel that has no scalar twin.
+    pub fn any_level(self) -> Level {
+        self.0.unwrap_or_else(Level::new)
+    }
+
     /// Runs plain loops compiled for this instruction set. Mark the closure, and all that it
     /// calls, `#[inline(always)]`.
     #[inline(always)]

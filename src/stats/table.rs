@@ -140,6 +140,9 @@ impl Statistics {
         }
         self.places.truncate(kept);
         self.colours.truncate(kept * self.quads);
+        self.places.shrink_to_fit();
+        self.colours.shrink_to_fit();
+        self.depths.iter_mut().for_each(Vec::shrink_to_fit);
     }
 
     /// Adds what the workers have tallied.

@@ -33,6 +33,8 @@ const FIRST_LAYER_AREA: usize = 6;
 /// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
+/// An adaptive fit may have so many times more, since a busy image keeps many of them.
+const ADAPTIVE_ROOM: f64 = 1.8;
 /// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
 const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
 /// With fewer still, that round takes large passes and needs no sweep before it.
@@ -131,9 +133,10 @@ impl<'a> Plan<'a> {
         let (area, full_area) = (self.area(layer), self.model.area);
         let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };
         let least = (full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS);
-        let affordable = pow(full_area / scale.get(), 2.0).max(least);
+        let room = if self.settings.adaptive { ADAPTIVE_ROOM } else { 1.0 };
+        let affordable = room * pow(full_area / scale.get(), 2.0).max(least);
         let growth = pow((layer.features.grid.face(area) / USUAL_AREA).max(1.0), SURPLUS_POWER);
-        let surplus = (SURPLUS.get() * growth).min(affordable);
+        let surplus = (SURPLUS.get() * growth).min(affordable).min(area.max(1.0));
         match layer.features.channels > MANY_CHANNELS {
             true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
             false => surplus,

@@ -1,23 +1,22 @@
 //! Sums along the border of each two regions that touch, kept current through merges.
 
-use std::hint::select_unpredictable;
+mod counter;
+mod index;
 
 use bytemuck::Zeroable;
+use counter::Counter;
+use fearless_simd::dispatch;
+use index::Index;
 
 use crate::bass::Model;
 use crate::bass::batch::{BATCH, columns};
 use crate::bass::math::at_most;
 use crate::bass::model::Borders;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, Grid, UNIT};
-use crate::labels::{Lattice, NONE, for_each_difference};
+use crate::image::{Features, UNIT};
+use crate::labels::{Lattice, NONE};
 use crate::stats::Statistics;
 use crate::{Result, memory};
-
-const CACHE: usize = 1024;
-const MOST_WEIGHT: f64 = 8.0;
-/// Slots of the index for each contact, at least.
-const SLACK: usize = 3;
 
 /// The sums wrap around, as they must to be the same in any order. Only a border of some million
 /// pixels gets that far.
@@ -52,15 +51,12 @@ impl Contact {
 /// The order of the contacts depends on the threads, so no result may depend on it.
 pub struct Contacts {
     list: Vec<Contact>,
-    /// A hash table of places in the list, counted from 1.
-    index: Vec<u32>,
+    index: Index,
     /// Each region's length of border with the others, and its mean texture.
     regions: Vec<[f32; 2]>,
     /// What turns the first channel and the texture into expected spreads.
     scales: [f32; 2],
     texture: Option<usize>,
-    /// No more contacts are expected than so many for each region. In a plane there never are.
-    degree: usize,
 }
 
 impl Contacts {
@@ -95,14 +91,12 @@ impl Contacts {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
         let scales = [scale(0), texture.map_or(0.0, scale)];
-        let degree = if features.grid.is_volume { 10 } else { 3 };
         let mut contacts = Self {
             list: Vec::new(),
-            index: Vec::new(),
+            index: Index::default(),
             regions: Vec::new(),
             scales,
             texture,
-            degree,
         };
         contacts.collect(exec, &bands, statistics, |label| label)?;
         Ok(contacts)
@@ -124,32 +118,33 @@ impl Contacts {
         exec: &Executor,
         parts: &[Vec<Contact>],
         statistics: &Statistics,
-        name: impl Fn(u32) -> u32 + Copy,
+        name: impl Fn(u32) -> u32,
     ) -> Result<()> {
-        let most =
-            parts.iter().map(Vec::len).sum::<usize>().min(self.degree * statistics.regions());
-        self.index = memory::zeroed((SLACK * most).max(4).next_power_of_two())?;
-        self.list = memory::zeroed(most + 3)?;
-        let (mut outlines, mut len): (Vec<u32>, _) = (memory::zeroed(statistics.regions())?, 1);
-        for (turn, part) in parts.iter().flatten().enumerate() {
-            exec.checkpoint_at(turn)?;
-            let [a, b] = part.pair.map(name);
-            if len as usize > most + 1 {
-                self.degree *= 2;
-                return self.collect(exec, parts, statistics, name);
-            }
-            if a != b {
-                let pair = [a.min(b), a.max(b)];
-                let slot = self.slot_of(pair);
-                let is_new = self.index[slot] == 0;
-                self.index[slot] = select_unpredictable(is_new, len, self.index[slot]);
-                len += u32::from(is_new);
-                let contact = &mut self.list[self.index[slot] as usize];
-                contact.pair = pair;
-                contact.absorb(part);
-                pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
-            }
-        }
+        let regions = statistics.regions();
+        self.index.reset(regions, statistics.depths.is_some())?;
+        // Regions in a plane have fewer than three borders each.
+        self.list = memory::zeroed(parts.iter().map(Vec::len).sum::<usize>().min(3 * regions) + 1)?;
+        let (mut outlines, mut len): (Vec<u32>, _) = (memory::zeroed(regions)?, 0);
+        dispatch!(exec.vectors().any_level(), simd => {
+            for (turn, part) in parts.iter().flatten().enumerate() {
+                       exec.checkpoint_at(turn)?;
+                       let (a, b) = (name(part.pair[0]), name(part.pair[1]));
+                       if len as usize == self.list.len() {
+                           self.list.try_reserve_exact(regions)?;
+                           self.list.resize(len as usize + regions, Contact::zeroed());
+                       }
+                       if a != b {
+                           let pair = [a.min(b), a.max(b)];
+                           let place = self.index.enter(simd, pair, len)?;
+                           len += u32::from(place == len);
+                           let contact = &mut self.list[place as usize];
+                           contact.pair = pair;
+                           contact.absorb(part);
+                           pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
+                       }
+                   }
+                   Ok::<_, crate::Error>(())
+               })?;
         self.list.truncate(len as usize);
         let texture = |region: usize| {
             let sum =
@@ -161,36 +156,22 @@ impl Contacts {
         Ok(())
     }
 
-    /// The slot that holds a pair, or else would. Nearby labels get nearby slots, to spare the
-    /// cache; but only at first, or a region with many neighbours would clog its part of the table.
-    #[inline(always)]
-    fn slot_of(&self, pair @ [a, b]: [u32; 2]) -> usize {
-        let (last, spread) = (self.index.len() - 1, if self.degree > 3 { 32 } else { 8 });
-        let mut slot = spread * a as usize + (b as usize & (spread - 1));
-        loop {
-            let place = self.index[slot & last];
-            if (place == 0) | (self.list[place as usize].pair == pair) {
-                return slot & last;
-            }
-            slot = slot.wrapping_add(hash(pair) | 1);
-        }
-    }
-
     /// Each two regions that touch.
     pub fn pairs(&self) -> impl ExactSizeIterator<Item = [u32; 2]> + Clone + '_ {
-        self.list[1..].iter().map(|contact| contact.pair)
+        self.list.iter().map(|contact| contact.pair)
     }
 
     /// For up to a batch of pairs that touch.
     pub fn borders(&self, vectors: Vectors, pairs: &[[u32; 2]]) -> Borders {
+        let mut places = [0; BATCH];
+        dispatch!(vectors.any_level(), simd => {
+            for (place, &pair) in places.iter_mut().zip(pairs) {
+                *place = self.index.find(simd, pair);
+            }
+        });
         vectors.run(
             #[inline(always)]
             || {
-                let mut places = [0; BATCH];
-                places
-                    .iter_mut()
-                    .zip(pairs)
-                    .for_each(|(at, &pair)| *at = self.index[self.slot_of(pair)]);
                 let [
                     length,
                     steps,
@@ -226,133 +207,6 @@ impl Contacts {
                 borders
             },
         )
-    }
-}
-
-#[inline(always)]
-fn hash([a, b]: [u32; 2]) -> usize {
-    ((u64::from(a) << 32 | u64::from(b)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
-}
-
-/// Sums up a band of rows. A scan meets the same few pairs again and again, so a small cache takes
-/// most of the work, and few pairs are listed twice.
-struct Counter {
-    cache: Box<[Contact; CACHE]>,
-    evicted: Vec<Contact>,
-    /// The channel that is summed as the texture.
-    texture: usize,
-    /// What a side across each axis counts for: about its area in space.
-    weights: [u32; 3],
-}
-
-impl Counter {
-    fn new(texture: usize, grid: &Grid) -> Result<Self> {
-        let cache = memory::zeroed(CACHE)?.try_into().expect("the cache's length");
-        let longest = grid.spacing[..grid.axes()].iter().copied().fold(1.0, f64::max);
-        let weights =
-            grid.spacing.map(|step| (longest.min(MOST_WEIGHT) / step).round().max(1.0) as u32);
-        Ok(Self { cache, evicted: Vec::new(), texture, weights })
-    }
-
-    /// The sides to the right of a row's pixels, below them and behind them. `STEERED` says that there may
-    /// be an edge map, zones or a spacing.
-    #[inline(always)]
-    fn add_row<const STEERED: bool>(
-        &mut self,
-        features: &Features,
-        lattice: &Lattice,
-        y: usize,
-        lanes: usize,
-    ) -> Result<()> {
-        let (grid, width, texture) =
-            (features.grid, features.grid.width, self.texture.min(lanes - 1));
-        let Self { cache, evicted, weights, .. } = self;
-        evicted.try_reserve(3 * width)?;
-        // A step is measured over two pixels on either side, or one where the next has no data.
-        let mut add = std::convert::identity(
-            #[inline(always)]
-            |[a, b]: [u32; 2],
-             [p, q]: [usize; 2],
-             line: [i16; 4],
-             textures: [i16; 2],
-             axis: usize| {
-                let weight = if STEERED { weights[axis] } else { 1 };
-                if STEERED && features.zones.as_ref().is_some_and(|zones| zones[p] != zones[q]) {
-                    return;
-                }
-                let edges: u32 = features
-                    .edges
-                    .as_ref()
-                    .filter(|_| STEERED)
-                    .map_or(0, |map| map[p].max(map[q]).into());
-                let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
-                let cached = &mut cache[hash(pair) % CACHE];
-                if cached.pair != pair {
-                    let old = std::mem::replace(cached, Contact { pair, ..Contact::zeroed() });
-                    evicted.extend(Some(old).filter(Contact::is_real));
-                }
-                let textures = (i32::from(textures[0]) + i32::from(textures[1])) as u32;
-                cached.absorb(&Contact {
-                    pair,
-                    length: weight,
-                    steps: weight * (far + near).abs_diff(next + last),
-                    textures: textures.wrapping_mul(weight),
-                    edges: weight * edges,
-                });
-            },
-        );
-        let (own, values) =
-            (&lattice.framed_row(y + 1)[..width + 2], &features.flat_row(y)[..width * lanes]);
-        for_each_difference(
-            &own[1..width],
-            &own[2..=width],
-            #[inline(always)]
-            |x| {
-                let (labels, at) = (&own[x..x + 4], x * lanes);
-                let far = at - lanes * usize::from(labels[0] != NONE);
-                let last = at + lanes + lanes * usize::from(labels[3] != NONE);
-                let line = [values[far], values[at], values[at + lanes], values[last]];
-                add(
-                    [labels[1], labels[2]],
-                    [y * width + x, y * width + x + 1],
-                    line,
-                    [values[at + texture], values[at + lanes + texture]],
-                    0,
-                );
-            },
-        );
-        for (dz, dy) in [(0, 1), (1, 0)] {
-            let Some(next_y) = grid.beside(y, dz, dy) else { continue };
-            let [above, below, beyond] =
-                [-1, 1, 2].map(|k| &lattice.framed_beside(y, k * dz, k * dy)[..width + 2]);
-            let rows = [-1, 0, 1, 2]
-                .map(|k| &features.flat_row(grid.towards(y, k * dz, k * dy))[..width * lanes]);
-            for_each_difference(
-                &own[1..=width],
-                &below[1..=width],
-                #[inline(always)]
-                |x| {
-                    let at = x * lanes;
-                    let (near, next) = (rows[1][at], rows[2][at]);
-                    let far = select_unpredictable(above[x + 1] != NONE, rows[0][at], near);
-                    let last = select_unpredictable(beyond[x + 1] != NONE, rows[3][at], next);
-                    add(
-                        [own[x + 1], below[x + 1]],
-                        [y * width + x, next_y * width + x],
-                        [far, near, next, last],
-                        [rows[1][at + texture], rows[2][at + texture]],
-                        1 + dz as usize,
-                    );
-                },
-            );
-        }
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Vec<Contact>> {
-        self.evicted.try_reserve(CACHE)?;
-        self.evicted.extend(self.cache.iter().copied().filter(Contact::is_real));
-        Ok(self.evicted)
     }
 }
 
@@ -416,9 +270,8 @@ mod tests {
             let mut contacts =
                 Contacts::find(&exec, &features, &lattice, &model, &statistics).unwrap();
             for _ in 0..2 {
-                let found = contacts.list[1..]
-                    .iter()
-                    .map(|it| (it.pair, [it.length, it.steps, it.textures]));
+                let found =
+                    contacts.list.iter().map(|it| (it.pair, [it.length, it.steps, it.textures]));
                 let expected = by_definition(&features, &lattice);
                 assert_eq!(
                     (found.len(), BTreeMap::from_iter(found)),

@@ -1,0 +1,81 @@
+//! Finds a pair of labels in a list.
+//!
+//! Each label has a cache line or two for its pairs with higher ones, so that nearby regions use
+//! nearby memory. The few pairs that do not fit go into a hash map.
+
+use std::collections::HashMap;
+
+use fearless_simd::{prelude::*, u32x8};
+
+use crate::{Result, memory};
+
+const SLOTS: usize = 8;
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct Bucket {
+    /// The higher labels. An empty slot has 0, which no higher label is.
+    labels: [u32; SLOTS],
+    places: [u32; SLOTS],
+}
+
+#[derive(Default)]
+pub struct Index {
+    buckets: Vec<Bucket>,
+    /// The buckets of each label.
+    width: usize,
+    overflow: HashMap<[u32; 2], u32>,
+}
+
+impl Index {
+    /// Forgets all pairs. A region of a volume has about twice the neighbours of one in an image.
+    pub fn reset(&mut self, labels: usize, is_volume: bool) -> Result<()> {
+        self.width = 1 + usize::from(is_volume);
+        self.overflow.clear();
+        match self.buckets.len() < labels * self.width {
+            true => self.buckets = memory::zeroed(labels * self.width)?,
+            false => self.buckets.iter_mut().for_each(|bucket| bucket.labels = [0; SLOTS]),
+        }
+        Ok(())
+    }
+
+    /// The bucket and the slot that hold a pair, or else would.
+    #[inline(always)]
+    fn slot<S: Simd>(&self, simd: S, [low, high]: [u32; 2]) -> Option<(usize, usize)> {
+        let first = low as usize * self.width;
+        for at in first..first + self.width {
+            let labels = u32x8::load_array(simd, self.buckets[at].labels);
+            let fitting = (labels.simd_eq(high) | labels.simd_eq(0)).to_bitmask();
+            if fitting != 0 {
+                return Some((at, fitting.trailing_zeros() as usize % SLOTS));
+            }
+        }
+        None
+    }
+
+    /// The place of a pair that has been entered.
+    #[inline(always)]
+    pub fn find<S: Simd>(&self, simd: S, pair: [u32; 2]) -> u32 {
+        match self.slot(simd, pair) {
+            Some((at, slot)) => self.buckets[at].places[slot],
+            None => self.overflow[&pair],
+        }
+    }
+
+    /// The place of a pair, which becomes `next` if it has none yet.
+    #[inline(always)]
+    pub fn enter<S: Simd>(&mut self, simd: S, pair: [u32; 2], next: u32) -> Result<u32> {
+        let Some((at, slot)) = self.slot(simd, pair) else {
+            self.overflow.try_reserve(1)?;
+            return Ok(*self.overflow.entry(pair).or_insert(next));
+        };
+        let Bucket { labels, places } = &mut self.buckets[at];
+        let place = std::hint::select_unpredictable(labels[slot] == 0, next, places[slot]);
+        // One wide store, which the next wide load need not wait for.
+        let is_slot = u32x8::from_fn(simd, |lane| lane as u32).simd_eq(slot as u32);
+        *labels = is_slot
+            .select(u32x8::splat(simd, pair[1]), u32x8::load_array(simd, *labels))
+            .to_array();
+        places[slot] = place;
+        Ok(place)
+    }
+}
