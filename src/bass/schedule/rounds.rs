@@ -37,11 +37,10 @@ const SURPLUS_POWER: f64 = 0.4;
 const ADAPTIVE_ROOM: f64 = 1.8;
 /// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
 const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
-/// With fewer still, that round takes large passes and needs no sweep before it.
+/// With fewer still, that round takes large passes, and the sweeps wait for the next layer.
 const LEAN_SURPLUS: f64 = 2.6;
 const LEAN_PASS: f64 = 0.5;
-/// Smaller superpixels have too little inside for their borders to tell more than their means, or
-/// for sweeps on a reduced image to improve them.
+/// Smaller superpixels have too little inside for their borders to tell more than their means.
 const TINY_AREA: f64 = 48.0;
 /// With more channels, reading the bands takes so long that twice the cells add little time.
 const MANY_CHANNELS: usize = 12;
@@ -170,12 +169,13 @@ impl<'a> Plan<'a> {
         }
         let is_tiny = self.model.area < TINY_AREA;
         last.sees_borders = !is_tiny || features.has_pieces() || features.edges.is_some();
-        match planned.max(surplus) < LEAN_SURPLUS && layer.level > 0 && !self.settings.adaptive {
-            true => last.pass_share = LEAN_PASS,
-            false => engine.sweep(1)?,
+        if planned.max(surplus) < LEAN_SURPLUS && layer.level > 0 && !self.settings.adaptive {
+            self.merge_last(&mut engine, Goal { pass_share: LEAN_PASS, ..last })?;
+        } else {
+            engine.sweep(1)?;
+            self.merge_last(&mut engine, last)?;
+            engine.sweep(1)?;
         }
-        self.merge_last(&mut engine, last)?;
-        engine.sweep(usize::from(!is_tiny || layer.level == 0))?;
         Ok(engine)
     }
 

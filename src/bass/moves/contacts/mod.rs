@@ -5,7 +5,7 @@ mod index;
 
 use bytemuck::Zeroable;
 use counter::Counter;
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 use index::Index;
 
 use crate::bass::Model;
@@ -124,28 +124,8 @@ impl Contacts {
         self.index.reset(regions, statistics.depths.is_some())?;
         // Regions in a plane have fewer than three borders each.
         self.list = memory::zeroed(parts.iter().map(Vec::len).sum::<usize>().min(3 * regions) + 1)?;
-        let (mut outlines, mut len): (Vec<u32>, _) = (memory::zeroed(regions)?, 0);
-        dispatch!(exec.vectors().any_level(), simd => {
-            for (turn, part) in parts.iter().flatten().enumerate() {
-                       exec.checkpoint_at(turn)?;
-                       let (a, b) = (name(part.pair[0]), name(part.pair[1]));
-                       if len as usize == self.list.len() {
-                           self.list.try_reserve_exact(regions)?;
-                           self.list.resize(len as usize + regions, Contact::zeroed());
-                       }
-                       if a != b {
-                           let pair = [a.min(b), a.max(b)];
-                           let place = self.index.enter(simd, pair, len)?;
-                           len += u32::from(place == len);
-                           let contact = &mut self.list[place as usize];
-                           contact.pair = pair;
-                           contact.absorb(part);
-                           pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
-                       }
-                   }
-                   Ok::<_, crate::Error>(())
-               })?;
-        self.list.truncate(len as usize);
+        let mut outlines: Vec<u32> = memory::zeroed(regions)?;
+        dispatch!(exec.vectors().any_level(), simd => self.add_up(simd, exec, parts, name, &mut outlines))?;
         let texture = |region: usize| {
             let sum =
                 self.texture.map_or(0, |at| statistics.colours_of(region)[at / 4].values[at % 4]);
@@ -153,6 +133,38 @@ impl Contacts {
         };
         let describe = |(region, outline): (usize, u32)| [outline as f32, texture(region)];
         self.regions = memory::collect(outlines.into_iter().enumerate().map(describe))?;
+        Ok(())
+    }
+
+    /// Lists each pair once, and adds the lengths to the regions' `outlines`.
+    #[inline(always)]
+    fn add_up<S: Simd>(
+        &mut self,
+        simd: S,
+        exec: &Executor,
+        parts: &[Vec<Contact>],
+        name: impl Fn(u32) -> u32,
+        outlines: &mut [u32],
+    ) -> Result<()> {
+        let mut len = 0;
+        for (turn, part) in parts.iter().flatten().enumerate() {
+            exec.checkpoint_at(turn)?;
+            let (a, b) = (name(part.pair[0]), name(part.pair[1]));
+            if len as usize == self.list.len() {
+                self.list.try_reserve_exact(outlines.len())?;
+                self.list.resize(len as usize + outlines.len(), Contact::zeroed());
+            }
+            if a != b {
+                let pair = [a.min(b), a.max(b)];
+                let place = self.index.enter(simd, pair, len)?;
+                len += u32::from(place == len);
+                let contact = &mut self.list[place as usize];
+                contact.pair = pair;
+                contact.absorb(part);
+                pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
+            }
+        }
+        self.list.truncate(len as usize);
         Ok(())
     }
 
