@@ -1,9 +1,9 @@
-"""The error of `segment` on labelled images of other fields, over that of the best tuned peer.
+"""The error of `segment` on images and volumes of other fields, over that of the best tuned peer.
 
     python benches/fields.py FOLDER
 
-FOLDER holds a folder for each set. Each `.npz` there has `image`, `truth` (-1 where unlabelled) and
-`n_segments`, and `peers.csv` has the columns `peer` and `error`. Sets of volumes are passed over.
+FOLDER holds a folder for each set. Each `.npz` there has `image`, `truth` (-1 where unlabelled),
+`n_segments` and `spacing`, and `peers.csv` has the columns `peer` and `error`.
 """
 
 import argparse
@@ -29,15 +29,18 @@ class Field(NamedTuple):
         errors = []
         for case in self.cases:
             image, truth = case["image"], case["truth"]
-            axis = -1 if image.ndim == 3 else None
-            labels = bass_rs.segment(image, int(case["n_segments"]), channel_axis=axis, **options)
+            axis = -1 if image.ndim > truth.ndim else None
+            spacing = case["spacing"] if truth.ndim == 3 else None
+            count = int(case["n_segments"])
+            labels = bass_rs.segment(image, count, channel_axis=axis, spacing=spacing, **options)
             table = np.zeros((labels.max() + 1, truth.max() + 1))
             np.add.at(table, (labels[truth >= 0], truth[truth >= 0]), 1)
             errors.append(1 - table.max(axis=1).sum() / table.sum())
         return float(np.mean(errors))
 
 
-def read_fields(folder: Path) -> dict[str, Field]:
+def read_fields(folder: Path, axes: int = 2) -> dict[str, Field]:
+    """The sets with so many spatial axes."""
     fields = {}
     for table in sorted(folder.glob("*/peers.csv")):
         cases = [dict(np.load(path)) for path in sorted(table.parent.glob("*.npz"))]
@@ -45,7 +48,7 @@ def read_fields(folder: Path) -> dict[str, Field]:
         error, peer = min(
             (float(r["error"]), r["peer"]) for r in rows if r["peer"] != INFORMED_PEER
         )
-        if cases[0]["truth"].ndim == 2:
+        if cases[0]["truth"].ndim == axes:
             fields[table.parent.name] = Field(cases, peer, error)
     return fields
 
@@ -53,12 +56,14 @@ def read_fields(folder: Path) -> dict[str, Field]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    ratios = []
-    for name, field in read_fields(parser.parse_args().folder).items():
-        error = field.error()
-        ratios.append(error / field.peer_error)
-        print(f"{name:15} {error:.4f}  {field.peer:13} {field.peer_error:.4f}  {ratios[-1]:.2f}")
-    print(f"geometric mean of the ratios: {np.exp(np.log(ratios).mean()):.2f}")
+    folder = parser.parse_args().folder
+    for axes in (2, 3):
+        ratios = []
+        for name, field in read_fields(folder, axes).items():
+            error = field.error()
+            ratios.append(error / field.peer_error)
+            print(f"{name:16} {error:.4f} {field.peer:13} {field.peer_error:.4f} {ratios[-1]:.2f}")
+        print(f"geometric mean of the ratios: {np.exp(np.log(ratios).mean()):.3f}")
 
 
 if __name__ == "__main__":

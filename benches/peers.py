@@ -5,6 +5,7 @@ pip install --no-build-isolation fast-slic
 python benches/peers.py BSDS500 [--plot FILE]
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import partial
@@ -57,10 +58,10 @@ def accuracy(name: str, method: Method, photos: list[Photograph]) -> float:
 
 
 def speed(chosen: dict[str, Method], images: list[np.ndarray], title: str) -> dict[str, float]:
-    times = milliseconds(chosen, images, repeats=9)
+    times = milliseconds(chosen, images, repeats=5 if len(images) == 1 else 9)
     print(title)
     for name, time in times.items():
-        print(f"  {name:18} {time:8.2f} ms  {time / times['fast-slic']:6.2f} of fast-slic's")
+        print(f"  {name:18} {time:9.3f} ms  {time / times['fast-slic']:6.2f} of fast-slic's")
     return times
 
 
@@ -88,14 +89,19 @@ def main() -> None:
         for count in (200, 500, 1000)
         for name, method in methods(count, 2).items()
     }
+    for count, name in itertools.product((2000, 5000), FASTEST):
+        accuracy(f"{count:4} {name}", methods(count, 2)[name], photos)
     for regularity in (0.25, 4):
         accuracy(f" 500 {regularity=}", partial(bass_rs.segment, regularity=regularity), photos)
 
     small, large = [image for image, _ in photos[:10]], [mosaic(photos, 9)]
     times = speed(methods(500, 2), small, "481 x 321, 500 superpixels, 2 threads")
-    for images, count, threads in ((small, 500, 1), (large, 10_000, 1), (large, 10_000, 2)):
-        fastest = {name: methods(count, threads)[name] for name in FASTEST}
-        speed(fastest, images, f"{images[0].shape[:2]}, {count} superpixels, {threads=}")
+    thumbnails = [cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA) for image, _ in photos]
+    cases = [(small, count) for count in (500, 2000, 5000)]
+    for images, count in [*cases, (large, 10_000), (large, 60_000), (thumbnails, 100)]:
+        for threads in (1, 2):
+            fastest = {name: methods(count, threads)[name] for name in FASTEST}
+            speed(fastest, images, f"{images[0].shape[:2]}, {count} superpixels, {threads=}")
     if arguments.plot:
         plot({name: errors[500, name] for name in times}, times, arguments.plot)
 

@@ -5,15 +5,12 @@
 Memory is read from /proc, so this needs Linux.
 """
 
-import re
 import time
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from bsds import mosaic, parser, photographs
-from timing import milliseconds
+from timing import milliseconds, peak_bytes
 
 import bass_rs
 from bass_rs import _bass, _core, _input
@@ -46,16 +43,6 @@ def print_stages(image: np.ndarray, count: int) -> None:
     print(image.shape[:2], *(f"{name} {time / times['all']:.1%}" for name, time in times.items()))
 
 
-def bytes_a_pixel(method: Callable[..., object], image: np.ndarray) -> float:
-    def kilobytes(field: str) -> int:
-        return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = kilobytes("VmRSS")
-    method(image, 10_000)
-    return (kilobytes("VmHWM") - before) * 1024 / image[..., 0].size
-
-
 def print_rates(image: np.ndarray, counts: list[int]) -> None:
     calls = {count: partial(bass_rs.segment, n_segments=count, threads=2) for count in counts}
     millions = image[..., 0].size / 1e6
@@ -65,11 +52,32 @@ def print_rates(image: np.ndarray, counts: list[int]) -> None:
         )
 
 
+def print_options(images: list[np.ndarray]) -> None:
+    segment = partial(bass_rs.segment, threads=1)
+    calls = {
+        "plain": lambda given: segment(given[0]),
+        "init": lambda given: segment(given[0], init=given[1]),
+        "adaptive": lambda given: segment(given[0], adaptive=True),
+        "one row": lambda given: segment(given[0].reshape(1, -1, 3)),
+        "one column": lambda given: segment(given[0].reshape(-1, 1, 3)),
+    }
+    times = milliseconds(calls, [(image, bass_rs.slic(image)) for image in images], repeats=7)
+    print(*(f"{name} {time / times['plain']:.2f}" for name, time in times.items()), sep=", ")
+
+
 def main() -> None:
     photos = photographs(parser(__doc__).parse_args())
     large = mosaic(photos, 9)
-    print(f"segment's peak: {bytes_a_pixel(bass_rs.segment, large):.1f} bytes a pixel")
-    print(f"slic's peak: {bytes_a_pixel(bass_rs.slic, large):.1f} bytes a pixel")
+    noise = np.random.default_rng(0).integers(0, 500, large.shape[:2], np.int32)
+    for name, method, count in [
+        ("segment", bass_rs.segment, 500),
+        ("segment", bass_rs.segment, 10_000),
+        ("segment with noise as init", partial(bass_rs.segment, init=noise), 10_000),
+        ("slic", bass_rs.slic, 10_000),
+    ]:
+        peak = peak_bytes(partial(method, large, count)) / noise.size
+        print(f"peak of {name} at {count}: {peak:.1f} bytes a pixel")
+    print_options([photo.image for photo in photos[:10]])
     calls = {n: partial(bass_rs.segment, n_segments=10_000, threads=n) for n in (1, 2)}
     times = milliseconds(calls, [large], repeats=15)
     print(f"two threads are {times[1] / times[2]:.2f} times as fast as one")

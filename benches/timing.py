@@ -1,7 +1,10 @@
 """Timing on a noisy machine: methods take turns, and each input counts its fastest repeat."""
 
+import ctypes
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,3 +27,16 @@ def milliseconds(
                 method(given)
                 seconds[repeat, column, row] = clock() - start
     return dict(zip(methods, 1e3 * seconds.min(axis=0).mean(axis=1), strict=True))
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    """The most memory that `work` adds to the process. It needs Linux and glibc."""
+
+    def kilobytes(field: str) -> int:
+        return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)  # Or what earlier work freed would be used unseen.
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = kilobytes("VmRSS")
+    work()
+    return (kilobytes("VmHWM") - before) * 1024

@@ -38,6 +38,15 @@ def _superpixels(function, s, **options):
     return function(s.image, s.count, threads=s.threads, **options)
 
 
+def _volume(function, s, **options):
+    """The scene's first band, folded into five thick sections."""
+    grey = s.image[..., 0]
+    depth = 5 if len(grey) % 5 == 0 else 1
+    shape = (depth, -1, grey.shape[1])
+    maps = {name: each.reshape(shape) for name, each in options.items()}
+    return [function(grey.reshape(shape), s.count, spacing=(2, 1, 1), threads=s.threads, **maps)]
+
+
 def _stream(function, s):
     return [*function([s.image, s.image[::-1]], s.count, threads=s.threads)]
 
@@ -76,9 +85,12 @@ CALLS = {
     "segment-init": lambda s: [_superpixels(bass_rs.segment, s, init=s.labels)],
     "segment-mask": lambda s: [_superpixels(bass_rs.segment, s, mask=s.mask)],
     "segment-adaptive": lambda s: [_superpixels(bass_rs.segment, s, adaptive=True)],
+    "segment-volume": lambda s: _volume(bass_rs.segment, s),
+    "segment-volume-init": lambda s: _volume(bass_rs.segment, s, init=s.labels, mask=s.mask),
     "fit": _fit,
     "slic": lambda s: [_superpixels(bass_rs.slic, s)],
     "slic-mask": lambda s: [_superpixels(bass_rs.slic, s, mask=s.mask)],
+    "slic-volume": lambda s: _volume(bass_rs.slic, s),
     "sample": lambda s: [*_superpixels(bass_rs.sample, s, **_BRIEF)],
     "boundary_probability": lambda s: [_superpixels(bass_rs.boundary_probability, s, **_BRIEF)],
     "segment_many": lambda s: _stream(bass_rs.segment_many, s),

@@ -27,7 +27,9 @@ def test_the_defaults(usual):
     assert usual["cd"] <= 0.25
 
 
-@pytest.mark.parametrize(("count", "most"), [(200, 0.079), (1000, 0.046)])
+@pytest.mark.parametrize(
+    ("count", "most"), [(200, 0.079), (1000, 0.046), (2000, 0.039), (5000, 0.032)]
+)
 def test_other_counts(bsds500, count, most):
     assert scores(bsds500, lambda image: bass_rs.segment(image, count))["ue"] <= most
 
@@ -70,14 +72,15 @@ def test_an_eighth_of_the_contrast_costs_little(bsds500, usual, haze):
     assert faint["ue"] <= 1.2 * usual["ue"]
 
 
-def test_the_defaults_beat_the_tuned_peers_in_other_fields():
+@pytest.mark.parametrize(("axes", "most"), [(2, 0.83), (3, 0.9)])
+def test_the_defaults_beat_the_tuned_peers_in_other_fields(axes, most):
     if not os.environ.get("FIELDS"):
         pytest.skip("set FIELDS to the folder that benches/fields.py takes")
     bench = runpy.run_path(str(Path(__file__).parent.parent / "benches" / "fields.py"))
-    fields = bench["read_fields"](Path(os.environ["FIELDS"]))
+    fields = bench["read_fields"](Path(os.environ["FIELDS"]), axes)
     ratios = {name: field.error() / field.peer_error for name, field in fields.items()}
     assert max(ratios.values()) <= 1, ratios
-    assert np.exp(np.log(list(ratios.values())).mean()) <= 0.83, ratios
+    assert np.exp(np.log(list(ratios.values())).mean()) <= most, ratios
 
 
 def test_an_enlarged_photograph_is_segmented_as_well(bsds500, usual):
@@ -86,6 +89,14 @@ def test_an_enlarged_photograph_is_segmented_as_well(bsds500, usual):
         return bass_rs.segment(Image.fromarray(image).resize(size, Image.BICUBIC))[3::6, 3::6]
 
     assert scores(bsds500, segment_enlarged)["ue"] <= 1.05 * usual["ue"]
+
+
+def test_a_grid_as_init_ends_nearly_as_accurate(bsds500, usual):
+    def refine_a_grid(image):
+        rows, columns = np.indices(image.shape[:2]) // 18
+        return bass_rs.segment(image, 500, init=100 * rows + columns)
+
+    assert scores(bsds500, refine_a_grid)["ue"] <= 1.2 * usual["ue"]
 
 
 def test_missing_pixels_cost_little(bsds500, usual):

@@ -231,6 +231,29 @@ def test_many_calls_leave_memory_flat():
     assert isolated(grow_over_10_000_calls) < 3000
 
 
+def peak_bytes_a_pixel(kind):
+    image = Scene.of(3000, 3000, 1).image
+    noise = np.random.default_rng(0).integers(0, 500, image.shape[:2], np.int32)
+    given, options = {
+        "photograph": (image, {}),
+        "noisy": (noise.astype(np.uint8)[..., None].repeat(3, 2), {}),
+        "volume": (image[..., 0].reshape(150, 200, 300), {"channel_axis": None, "area": 1000}),
+        "noise as init": (image, {"init": noise}),
+    }[kind]
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = status("VmRSS")
+    bass_rs.segment(given, threads=2, **options)
+    return (status("VmHWM") - before) * 1024 / noise.size
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads /proc, and trims the heap")
+@pytest.mark.parametrize(
+    ("kind", "most"), [("photograph", 13), ("noisy", 13), ("volume", 12), ("noise as init", 40)]
+)
+def test_the_peak_of_memory(kind, most):
+    assert isolated(peak_bytes_a_pixel, kind) <= most
+
+
 def fresh_bytes_a_pixel_of_tiles():
     import resource
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bass_rs
-from bass_rs.testing import assert_valid_labels
+from bass_rs.testing import assert_consistent_statistics, assert_valid_labels
 
 ROWS, COLUMNS = np.indices((256, 256))
 RADIUS = np.hypot(ROWS - 128, COLUMNS - 128)
@@ -74,3 +74,25 @@ def test_a_good_init_is_mostly_kept(photograph):
 def test_a_broken_init_is_repaired(photograph, init, count):
     assert_valid_labels(bass_rs.segment(photograph, init=init), count)
     assert_valid_labels(bass_rs.segment(photograph, 120, init=init), 120)
+
+
+def test_the_specks_of_an_init_give_way_and_the_rest_is_kept():
+    halves = np.repeat([[0, 1]], 100, axis=1).repeat(120, axis=0)
+    init = np.where(np.arange(120)[:, None] < 60, halves, np.arange(120 * 200).reshape(120, 200))
+    labels = bass_rs.segment(np.zeros(init.shape), 2, init=init)
+    assert_valid_labels(labels, 2)
+    assert (labels[:60] == halves[:60]).mean() > 0.9
+
+
+def test_one_column_is_segmented_as_one_row(photograph):
+    row = photograph.reshape(1, -1, 3)[:, :5000]
+    init, mask = np.arange(5000)[None] // 170, np.arange(5000)[None] % 900 > 9
+    for options in ({}, {"init": init, "mask": mask}):
+        lying = bass_rs.fit(row, 30, **options)
+        upright = bass_rs.fit(row.swapaxes(0, 1), 30, **{k: v.T for k, v in options.items()})
+        assert np.array_equal(upright.labels, lying.labels.T)
+        assert upright.features.shape == (5000, 1, 3)
+        assert np.array_equal(
+            upright.posterior.covariance, lying.posterior.covariance[:, ::-1, ::-1]
+        )
+        assert_consistent_statistics(upright)

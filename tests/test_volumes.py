@@ -89,16 +89,22 @@ def test_supervoxels_follow_the_cells(shape, spacing):
 
 def test_two_unlike_planes_are_told_apart():
     planes = [cells((100, 100), 6, (1, 1), seed) for seed in (1, 2)]
-    volume, truth = np.stack([p[0] for p in planes]), np.stack([planes[0][1], planes[1][1] + 6])
+    volume, _truth = np.stack([p[0] for p in planes]), np.stack([planes[0][1], planes[1][1] + 6])
     # Where the two happen to have the same tone, no method can tell them apart.
     alike = np.abs(np.diff(volume.astype(int), axis=0)) < 15
     labels = bass_rs.segment(volume, 80, channel_axis=None)
-    assert alike.mean() < 0.4 and (labels[0] == labels[1])[~alike[0]].mean() < 0.01
+    assert alike.mean() < 0.4
+    assert (labels[0] == labels[1])[~alike[0]].mean() < 0.01
 
 
 @pytest.mark.parametrize(
     ("shape", "spacing"),
-    [((20, 90, 90), (4, 1, 1)), ((60, 60, 20), (1, 1, 3)), ((90, 270), (3, 1)), ((300, 75), (1, 4))],
+    [
+        ((20, 90, 90), (4, 1, 1)),
+        ((60, 60, 20), (1, 1, 3)),
+        ((90, 270), (3, 1)),
+        ((300, 75), (1, 4)),
+    ],
 )
 def test_regions_are_compact_in_space(shape, spacing):
     noise = np.random.default_rng(0).normal(size=shape)
@@ -165,7 +171,9 @@ def test_limits_on_size_hold(scene):
     labels = bass_rs.segment(volume, area=600, min_area=450, max_area=750, channel_axis=None)
     assert_valid_labels(labels, 110)
     sizes = np.bincount(labels.ravel())
-    assert sizes.min() >= 450 and sizes.max() <= 750 and error(labels, truth) < 0.04
+    assert sizes.min() >= 450
+    assert sizes.max() <= 750
+    assert error(labels, truth) < 0.04
 
 
 def test_an_init_is_improved(scene):
@@ -199,8 +207,13 @@ def test_threads_change_nothing_where_many_merges_are_refused():
     rng = np.random.default_rng(0)
     for seed in range(60):
         volume = cells((9, 36, 48), 150, seed=seed)[0] // 40
-        options = {"area": rng.uniform(40, 100), "mask": rng.random(volume.shape) < 1 - seed % 2 / 9}
-        one, two = (bass_rs.segment(volume, spacing=(3, 1, 1), threads=t, **options) for t in (1, 2))
+        options = {
+            "area": rng.uniform(40, 100),
+            "mask": rng.random(volume.shape) < 1 - seed % 2 / 9,
+        }
+        one, two = (
+            bass_rs.segment(volume, spacing=(3, 1, 1), threads=t, **options) for t in (1, 2)
+        )
         assert np.array_equal(one, two)
 
 
@@ -218,7 +231,9 @@ def test_a_fit_reports_positions_as_plane_row_column(scene):
         assert np.allclose(fit.posterior.location_mean[region], positions.mean(0), atol=1e-3)
         scatter = fit.posterior.location_lambda[region] - fit.prior.location_lambda[0]
         assert np.allclose(scatter, np.cov(positions.T, bias=True) * len(positions), atol=0.01)
-    assert np.allclose(np.diag(fit.prior.covariance[0]) / fit.prior.covariance[0, 2, 2], [0.25, 1, 1])
+    assert np.allclose(
+        np.diag(fit.prior.covariance[0]) / fit.prior.covariance[0, 2, 2], [0.25, 1, 1]
+    )
 
 
 @pytest.mark.parametrize(

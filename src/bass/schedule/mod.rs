@@ -7,6 +7,7 @@
 
 mod cells;
 mod gaps;
+mod plan;
 mod pyramid;
 mod reduction;
 mod rounds;
@@ -14,8 +15,8 @@ mod smoothing;
 
 use ndarray::{ArrayViewD, Axis, Ix3, s};
 
+pub use plan::Plan;
 pub use pyramid::{Layer, MISSING, pyramid};
-pub use rounds::Plan;
 
 use super::moves::{Lineage, Round};
 use super::{AreaLimits, Model, Priors};
@@ -88,7 +89,7 @@ pub fn refine(
     let [across, down, deep] =
         steps.fold([1; 3], |all, block| [0, 1, 2].map(|i| all[i] * block[i] as isize));
     let init = init.slice(s![..;deep, ..;down, ..;across]);
-    let partition = layer.adopt_without_specks(exec, plan.target(), |y, row| {
+    let partition = layer.adopt_without_specks(exec, plan.target, |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
         let mask = layer.features.mask_row(y).filter(|_| layer.features.zones.is_none());
         let (plane, within) = layer.features.grid.locate(y);

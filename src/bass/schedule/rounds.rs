@@ -4,37 +4,19 @@ use libm::pow;
 
 use super::cells::cells;
 use super::pyramid::Layer;
-use super::smoothing::smooth_noise;
-use super::{Fit, Settings};
-use crate::bass::moves::{Engine, Goal, Partition, Progress, Round};
+use super::{Fit, Plan};
+use crate::bass::AreaLimits;
+use crate::bass::moves::{Engine, Goal, Partition, Progress};
 use crate::bass::tuned::tuned;
-use crate::bass::{AreaLimits, Model};
-use crate::exec::Executor;
-use crate::image::{Features, Grid};
 use crate::{Result, memory};
 
 tuned! {
-    /// So many cells to a superpixel start on a layer where its cross-section has `USUAL_AREA` pixels.
-    SURPLUS = 6.0;
     /// The powers of the surplus that are left after the first and the second round.
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
     /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.18;
-    /// Small superpixels gain little from many cells, and pay much. The surplus is at most the square
-    /// of their area over this, in an image and in a volume.
-    SURPLUS_AREA = 50.0;
-    SURPLUS_VOLUME = 100.0;
 }
-/// The image is reduced while a superpixel keeps so many pixels in its largest cross-section...
-const LAYER_AREA: usize = 40;
-/// ...and once even if it keeps only so many.
-const FIRST_LAYER_AREA: usize = 6;
-/// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
-const USUAL_AREA: f64 = 80.0;
-const SURPLUS_POWER: f64 = 0.4;
-/// An adaptive fit may have so many times more, since a busy image keeps many of them.
-const ADAPTIVE_ROOM: f64 = 1.8;
 /// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
 const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
 /// With fewer still, that round takes large passes, and the sweeps wait for the next layer.
@@ -42,13 +24,8 @@ const LEAN_SURPLUS: f64 = 2.6;
 const LEAN_PASS: f64 = 0.5;
 /// Smaller superpixels have too little inside for their borders to tell more than their means.
 const TINY_AREA: f64 = 48.0;
-/// With more channels, reading the bands takes so long that twice the cells add little time.
-const MANY_CHANNELS: usize = 12;
 /// With so many times the planned cells, many must be specks.
 const CROWDED: f64 = 1.3;
-/// A superpixel starts with at least so many cells, as long as these keep a few pixels.
-const LEAST_SURPLUS: f64 = 1.75;
-const FEW_PIXELS: f64 = 3.0;
 /// The share of the regions that are first tried for a split by tone, and its growth in each round.
 const TONE_SHARE: f64 = 0.02;
 const TONE_GROWTH: usize = 16;
@@ -64,84 +41,7 @@ const MOST_LIMIT_ROUNDS: usize = 4;
 const REFINING_ROUNDS: usize = 3;
 const REFINING_SHARE: f64 = 0.4;
 
-pub struct Plan<'a> {
-    exec: &'a Executor,
-    settings: Settings,
-    grid: Grid,
-    pixels: usize,
-    /// The count asked for, or the number of pixels if that is less. An adaptive fit replaces it by
-    /// the count that it finds on the coarsest layer.
-    target: usize,
-    /// The model at full resolution.
-    model: Model,
-    history: Vec<Round>,
-}
-
 impl<'a> Plan<'a> {
-    /// Smooths `features` if they are noisy, and takes the priors from them.
-    pub fn new(exec: &'a Executor, features: &mut Features, settings: Settings) -> Result<Self> {
-        let pixels = features.present();
-        let [fewest, most] = settings.limits.counts(pixels);
-        // Pieces below the lower limit can make up for a larger count.
-        let target =
-            settings.n_segments.clamp(fewest, if features.has_pieces() { pixels } else { most });
-        let area = pixels.max(1) as f64 / target.max(1) as f64;
-        exec.stage("smoothing", || smooth_noise(exec, features, area))?;
-        let model = exec
-            .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
-        let model = Model { limits: settings.limits, ..model };
-        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
-    }
-
-    pub fn target(&self) -> usize {
-        self.target
-    }
-
-    /// How often to reduce the image.
-    pub fn depth(&self) -> usize {
-        let area = self.grid.face(self.model.area) as usize;
-        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * FIRST_LAYER_AREA)) as usize
-    }
-
-    fn area(&self, layer: &Layer) -> f64 {
-        self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
-    }
-
-    pub fn engine<'b>(&self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
-    where
-        'a: 'b,
-    {
-        Engine::new(self.exec, &layer.features, self.model(layer), partition)
-    }
-
-    fn model(&self, layer: &Layer) -> Model {
-        let Settings { priors, regularity, .. } = self.settings;
-        match layer.level {
-            0 => self.model.clone(),
-            _ => self
-                .exec
-                .stage("priors", || {
-                    Model::new(priors, regularity, &layer.features, self.area(layer))
-                })
-                .reduced_from(&self.model),
-        }
-    }
-
-    /// How many cells to a superpixel should start on this layer.
-    fn surplus(&self, layer: &Layer) -> f64 {
-        let (area, full_area) = (self.area(layer), self.model.area);
-        let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };
-        let least = (full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS);
-        let room = if self.settings.adaptive { ADAPTIVE_ROOM } else { 1.0 };
-        let affordable = room * pow(full_area / scale.get(), 2.0).max(least);
-        let growth = pow((layer.features.grid.face(area) / USUAL_AREA).max(1.0), SURPLUS_POWER);
-        let surplus = (SURPLUS.get() * growth).min(affordable).min(area.max(1.0));
-        match layer.features.channels > MANY_CHANNELS {
-            true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
-            false => surplus,
-        }
-    }
-
     /// From small cells to the target count.
     pub fn merge_down<'b>(&mut self, layer: &'b Layer) -> Result<Engine<'b>>
     where

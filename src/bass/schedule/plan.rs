@@ -1,0 +1,111 @@
+//! What a fit settles before its first move: the count, the priors, the layers and the cells.
+
+use libm::pow;
+
+use super::Settings;
+use super::pyramid::Layer;
+use super::smoothing::smooth_noise;
+use crate::Result;
+use crate::bass::Model;
+use crate::bass::moves::{Engine, Partition, Round};
+use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::image::{Features, Grid};
+
+tuned! {
+    /// So many cells to a superpixel start on a layer where its cross-section has `USUAL_AREA` pixels.
+    SURPLUS = 6.0;
+    /// Small superpixels gain little from many cells, and pay much. The surplus is at most the square
+    /// of their area over this, in an image and in a volume.
+    SURPLUS_AREA = 50.0;
+    SURPLUS_VOLUME = 100.0;
+}
+/// The image is reduced while a superpixel keeps so many pixels in its largest cross-section...
+const LAYER_AREA: usize = 40;
+/// ...and once even if it keeps only so many.
+const FIRST_LAYER_AREA: usize = 6;
+/// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
+const USUAL_AREA: f64 = 80.0;
+const SURPLUS_POWER: f64 = 0.4;
+/// An adaptive fit may have so many times more, since a busy image keeps many of them.
+const ADAPTIVE_ROOM: f64 = 1.8;
+/// With more channels, reading the bands takes so long that twice the cells add little time.
+const MANY_CHANNELS: usize = 12;
+/// A superpixel starts with at least so many cells, as long as these keep a few pixels.
+const LEAST_SURPLUS: f64 = 1.75;
+const FEW_PIXELS: f64 = 3.0;
+
+pub struct Plan<'a> {
+    pub(super) exec: &'a Executor,
+    pub(super) settings: Settings,
+    pub(super) grid: Grid,
+    pub(super) pixels: usize,
+    /// The count asked for, or the number of pixels if that is less. An adaptive fit replaces it by
+    /// the count that it finds on the coarsest layer.
+    pub(super) target: usize,
+    /// The model at full resolution.
+    pub(super) model: Model,
+    pub(super) history: Vec<Round>,
+}
+
+impl<'a> Plan<'a> {
+    /// Smooths `features` if they are noisy, and takes the priors from them.
+    pub fn new(exec: &'a Executor, features: &mut Features, settings: Settings) -> Result<Self> {
+        let pixels = features.present();
+        let [fewest, most] = settings.limits.counts(pixels);
+        // Pieces below the lower limit can make up for a larger count.
+        let target =
+            settings.n_segments.clamp(fewest, if features.has_pieces() { pixels } else { most });
+        let area = pixels.max(1) as f64 / target.max(1) as f64;
+        exec.stage("smoothing", || smooth_noise(exec, features, area))?;
+        let model = exec
+            .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
+        let model = Model { limits: settings.limits, ..model };
+        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
+    }
+
+    /// How often to reduce the image.
+    pub fn depth(&self) -> usize {
+        let area = self.grid.face(self.model.area) as usize;
+        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * FIRST_LAYER_AREA)) as usize
+    }
+
+    pub(super) fn area(&self, layer: &Layer) -> f64 {
+        self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
+    }
+
+    pub fn engine<'b>(&self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
+    where
+        'a: 'b,
+    {
+        Engine::new(self.exec, &layer.features, self.model(layer), partition)
+    }
+
+    pub(super) fn model(&self, layer: &Layer) -> Model {
+        let Settings { priors, regularity, .. } = self.settings;
+        match layer.level {
+            0 => self.model.clone(),
+            _ => self
+                .exec
+                .stage("priors", || {
+                    Model::new(priors, regularity, &layer.features, self.area(layer))
+                })
+                .reduced_from(&self.model),
+        }
+    }
+
+    /// How many cells to a superpixel should start on this layer.
+    pub(super) fn surplus(&self, layer: &Layer) -> f64 {
+        let (area, full_area) = (self.area(layer), self.model.area);
+        let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };
+        let least = (full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS);
+        let room = if self.settings.adaptive { ADAPTIVE_ROOM } else { 1.0 };
+        let affordable = room * pow(full_area / scale.get(), 2.0).max(least);
+        let growth = pow((layer.features.grid.face(area) / USUAL_AREA).max(1.0), SURPLUS_POWER);
+        let surplus = (SURPLUS.get() * growth).min(affordable).min(area.max(1.0));
+        match layer.features.channels > MANY_CHANNELS {
+            true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
+            false => surplus,
+        }
+    }
+}
