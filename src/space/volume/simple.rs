@@ -198,9 +198,9 @@ mod tests {
         assert!(simple > 500);
     }
 
-    /// The same definition as above, on words, for one in eleven of all the neighbourhoods.
+    /// The same definition as above, on words, for all the 2^26 neighbourhoods.
     #[test]
-    fn millions_of_neighbourhoods_agree_with_a_flood() {
+    fn every_neighbourhood_agrees_with_a_flood() {
         let those = |is: &dyn Fn(usize) -> bool| {
             (0..27).filter(|&at| is(at)).fold(0u32, |bits, at| bits | 1 << at)
         };
@@ -223,7 +223,7 @@ mod tests {
         };
         let [sides, near, all] =
             [1, 2, 3].map(|most| those(&|at| (1..=most).contains(&vertices_of(at).count_ones())));
-        for bits in (0..1u32 << 26).step_by(1).map(|bits| bits >> 13 << 14 | bits & 0x1FFF) {
+        for bits in (0..1u32 << 26).map(|bits| bits >> 13 << 14 | bits & 0x1FFF) {
             let expected = is_one_piece(bits & sides, bits & near, false)
                 && is_one_piece(all & !bits, all & !bits, true);
             assert_eq!(Cube(bits).is_simple(), expected, "{bits:027b}");
