@@ -36,7 +36,10 @@ class LabelMap:
         kept = np.empty_like(self.dense)
         for rows in row_blocks(kept.shape):
             # OR with 0 or -1. A branch would be slow where the gaps are scattered.
-            np.bitwise_or(self.dense[rows], mask[rows].view(np.int8) - np.int8(1), out=kept[rows])
+            block = kept[rows]
+            block[...] = mask[rows]
+            block -= 1
+            block |= self.dense[rows]
         survivors, dense = _number(kept, None, threads)
         return LabelMap(self.ids[survivors], dense)
 

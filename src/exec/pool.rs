@@ -6,6 +6,10 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
+use crate::memory;
+
+/// A thread's stack, and some more.
+const THREAD_BYTES: usize = 3 << 20;
 /// Waking a sleeping thread takes as long as a whole step on a small image, so a helper that
 /// runs out of work stays awake for this long.
 pub(super) const PATIENCE: Duration = Duration::from_micros(300);
@@ -28,9 +32,13 @@ pub(super) fn current() -> Option<&'static ThreadPool> {
     let pool = match std::thread::available_parallelism().map_or(1, usize::from) {
         1 => None,
         cores => {
+            // A thread that finds no memory as it starts aborts the process. So make sure of
+            // some, and use none until all have started.
+            drop(std::hint::black_box(memory::with_capacity::<u8>(cores * THREAD_BYTES).ok()?));
             let builder = ThreadPoolBuilder::new().num_threads(cores - 1);
-            let pool = builder.thread_name(|i| format!("bass-rs-{i}")).build();
-            Some(&*Box::leak(Box::new(pool.ok()?)))
+            let pool = builder.thread_name(|i| format!("bass-rs-{i}")).build().ok()?;
+            pool.broadcast(|_| rayon::yield_now());
+            Some(&*Box::leak(Box::new(pool)))
         }
     };
     *slot = Some((process, pool));
