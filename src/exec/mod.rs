@@ -16,8 +16,8 @@ pub use vectors::{Vectors, prefetch};
 use crate::Result;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
-/// Bounds on a task's work, in pixels' worth: enough to repay handing it to another thread, and
-/// little enough that an interruption is noticed soon.
+/// The least and most work in a task, measured in pixels. A task must be worth handing to another
+/// thread, and short enough that an interruption is noticed soon.
 const TASK_WORK: Range<usize> = 6_000..400_000;
 
 /// Runs the steps of one call. The calling thread works too, helped by the process's pool.
@@ -31,8 +31,8 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// `None` takes every core that the process may use. More threads than cores only cut the
-    /// work finer.
+    /// `None` takes every core that the process may use. Asking for more threads than there are
+    /// cores only makes the tasks smaller.
     pub fn new(threads: Option<usize>) -> Self {
         let pool = (threads != Some(1)).then(pool::current).flatten();
         let cores = 1 + pool.map_or(0, |pool| pool.current_num_threads());
@@ -77,14 +77,14 @@ impl Executor {
         }
     }
 
-    /// A checkpoint for the `turn`-th turn of a loop whose turns are short.
+    /// For a loop with short iterations: calls `checkpoint` only for some values of `turn`.
     #[inline(always)]
     pub fn checkpoint_at(&self, turn: usize) -> Result<()> {
         if turn.is_multiple_of(1 << 14) { self.checkpoint() } else { Ok(()) }
     }
 
-    /// How many of `count` items, each `work` pixels' worth, make one task. It varies with the
-    /// threads, so results must not depend on it.
+    /// How many of `count` items make one task, if each is as much work as `work` pixels. This
+    /// varies with the number of threads, so results must not depend on it.
     pub fn task_len(&self, count: usize, work: usize) -> usize {
         let total = count.saturating_mul(work);
         let tasks = total.div_ceil(TASK_WORK.end).next_multiple_of(self.threads);
@@ -127,7 +127,7 @@ impl Executor {
         self.try_map_with(&mut vec![(); self.workers()], items, |(), item| task(item))
     }
 
-    /// As `try_map`, where each worker brings one of `states` to all the tasks that it takes.
+    /// As `try_map`, but each worker has one of `states`, which it passes to all its tasks.
     pub fn try_map_with<S: Send, T: Send, R: Send>(
         &self,
         states: &mut [S],
@@ -147,8 +147,9 @@ impl Executor {
 
     /// Calls `task(worker, index)` for each index below `count`.
     ///
-    /// A worker begins with its own stretch of the indices, the same at every step, so that its
-    /// rows stay in its cache. Then it takes from the far ends of the others'.
+    /// Each worker starts with its own range of the indices. That range is the same at every step,
+    /// so its rows stay in that core's cache. When it is done, it takes indices from the ends of
+    /// the other workers' ranges.
     fn run(
         &self,
         count: usize,
@@ -184,7 +185,8 @@ impl Executor {
                     });
                 }
                 let outcome = lead();
-                // The scope would put this thread to sleep for what is usually a short wait.
+                // Spin for a moment. The wait is usually short, and leaving the scope would put
+                // this thread to sleep.
                 let idle = Instant::now();
                 while busy.load(Ordering::Relaxed) > 0 && idle.elapsed() < pool::PATIENCE {
                     std::thread::yield_now();
@@ -198,7 +200,7 @@ impl Executor {
         outcome
     }
 
-    /// Runs `work` and books its time under `name`. Stages do not nest.
+    /// Runs `work` and records its time under `name`. Stages do not nest.
     pub fn stage<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
         let start = Instant::now();
         let result = work();

@@ -14,12 +14,14 @@ const THREAD_BYTES: usize = 3 << 20;
 /// runs out of work stays awake for this long.
 pub(super) const PATIENCE: Duration = Duration::from_micros(300);
 
-/// Returns a pool with a thread for each core but the caller's; none on a single core, or while
-/// the system refuses more threads.
+/// Returns a pool with one thread fewer than there are cores, since the caller works too. Returns
+/// `None` on a single core, or while the system refuses more threads.
 ///
-/// A forked child inherits the pool without its threads, so it is keyed by process id, and leaked
-/// because dropping it would signal threads that do not exist. The lock must not be held across a
-/// fork: the bindings come here only while they hold the GIL, as `os.fork` does.
+/// A forked child inherits the pool but not its threads. So the pool is keyed by process id, and an
+/// inherited one is leaked, because dropping it would signal threads that do not exist.
+///
+/// The lock must not be held during a fork. The bindings ensure that by calling this only while
+/// they hold the GIL, which `os.fork` needs too.
 pub(super) fn current() -> Option<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, Option<&'static ThreadPool>)>> = Mutex::new(None);
     let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-/// An instruction set, or none: then each kernel runs as its scalar twin.
+/// An instruction set, or none. With none, each kernel runs its scalar version.
 #[derive(Clone, Copy, Debug)]
 pub struct Vectors(Option<Level>);
 
@@ -36,7 +36,7 @@ impl Vectors {
             .collect()
     }
 
-    /// For a kernel written in vector types: `None` calls for its scalar twin.
+    /// For a kernel written in vector types. With `None`, it must run its scalar version.
     pub fn level(self) -> Option<Level> {
         self.0
     }
@@ -57,7 +57,7 @@ impl Vectors {
     }
 }
 
-/// Asks for the cache lines of a range of `values`, which may lie past their end.
+/// Prefetches a range of `values` into the cache. The range may extend past their end.
 #[inline(always)]
 pub fn prefetch<S: Simd, T>(simd: S, values: &[T], range: std::ops::Range<usize>) {
     #[cfg(target_arch = "x86_64")]

@@ -1,4 +1,4 @@
-//! One band's level, spread and range, estimated so that hot pixels and fill values do not move them.
+//! Estimates one band's level, spread and range, ignoring hot pixels and fill values.
 
 use super::curve::Curve;
 use super::pairs::Pair;
@@ -7,43 +7,45 @@ use crate::{Result, memory};
 
 /// The share of the pairs that may lie beyond either end of a band's range.
 const TAIL: f64 = 0.005;
-/// The range ends at so many times the median deviation, so that glare leaves room for the rest.
+/// The range ends at most this many median deviations from the median. Otherwise glare would
+/// squeeze the rest of the image into a small part of it.
 const MOST_DEVIATIONS: f64 = 20.0;
-/// The curve stays straight beyond the range for this share of it.
+/// The straight part of the curve extends past each end of the range by this share of the range.
 const REACH: f64 = 0.25;
-/// Then it bends, over this share of the range...
+/// The least [`Curve::softness`], as a share of the range.
 const LEAST_SOFTNESS: f64 = 1.0 / 16.0;
-/// ...or over so many standard deviations of the noise, if that is more. It reaches as far, too.
+/// In a noisy band, both the softness and that extension are at least this many standard deviations
+/// of the noise.
 const NOISE_SOFTNESS: f64 = 5.5;
 /// The spread is taken to be at least this share of the range.
 const LEAST_SPREAD: f64 = 0.125;
 /// A band whose neighbouring pixels correlate less than this looks like noise.
 const LEAST_CORRELATION: f64 = 0.3;
-/// A fill lies beyond the range by so many times its width.
+/// A fill value lies at least this many widths of the range outside it.
 const FILL_DISTANCE: f64 = 1.0;
-/// Fewer pairs than this tell nothing of a scene.
+/// The fewest pairs from which a range is estimated once the flat areas have been set aside.
 const LEAST_SCENE: usize = 8;
 
-/// Brings a band to a spread of about one.
+/// How to standardise one band, so that its spread is about one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Band {
     pub index: usize,
-    /// A value near the median. The limits and the centre count from here.
+    /// A value near the median. `low`, `high` and `centre` are relative to it.
     pub origin: f64,
     /// The limits of the curve's straight part.
     pub low: f64,
     pub high: f64,
-    /// The median: zero, but for integers with more digits than `origin` holds.
+    /// The median. It is zero, except for 64-bit integers with more digits than `origin` can hold.
     pub centre: f64,
-    /// The square root of the gain, which itself may be out of range.
+    /// The square root of the gain. The gain itself might overflow.
     pub root_gain: f64,
     /// See [`Curve::softness`].
     pub softness: f64,
 }
 
-/// What the sample says of a band.
+/// The estimate of one band, with the sampled values behind it.
 pub(super) struct Survey {
-    /// If flat, the limits are the centre.
+    /// If the band is flat, both limits equal the centre.
     pub band: Band,
     pub noisy: bool,
     /// Each pair's values, less the origin. They are NaN where both are missing.
@@ -67,13 +69,14 @@ impl Band {
         Curve { centre, root_gain, low, high, softness: self.softness as f32 }
     }
 
-    /// A missing value is not.
+    /// Whether `value` is outside the limits. False if it is missing.
     #[inline(always)]
     pub(super) fn is_beyond(&self, value: f64) -> bool {
         ((value < self.low) | (value > self.high)) & value.is_finite()
     }
 
-    /// Whether a value that neighbours share is so far out that it marks a lack of data.
+    /// Whether a value that both pixels of a pair have is so extreme that it must stand for no
+    /// data.
     pub(super) fn is_fill(&self, value: f64) -> bool {
         let width = self.high - self.low;
         value < self.low - FILL_DISTANCE * width || value > self.high + FILL_DISTANCE * width
@@ -83,7 +86,7 @@ impl Band {
         self.low == self.high
     }
 
-    /// A value that is missing takes its neighbour's.
+    /// Reads this band at each pair. A missing value is replaced by the other one of its pair.
     pub(super) fn read(&self, raster: &Raster, pairs: &[Pair]) -> Result<Vec<[f64; 2]>> {
         memory::collect(pairs.iter().map(|pair| {
             match pair.map(|pixel| raster.value(pixel, self.index, self.origin)) {
@@ -94,13 +97,13 @@ impl Band {
         }))
     }
 
-    /// For a flat band whose few marks lie about `contrast` from its level.
+    /// Gives a flat band a range, so that pixels about `contrast` from its level stand out.
     pub(super) fn with_contrast(self, contrast: f64) -> Self {
         let range = [self.centre - contrast, self.centre + contrast];
         self.with_range(range, contrast, LEAST_SPREAD, 0.0)
     }
 
-    /// The spread and the noise are shares of `extent`, as the products might be out of range.
+    /// `spread` and `noise` are shares of `extent`, since their absolute values might overflow.
     fn with_range(self, [low, high]: [f64; 2], extent: f64, spread: f64, noise: f64) -> Self {
         let reach = (REACH * (high - low)).max(NOISE_SOFTNESS * noise * extent);
         Self {
@@ -125,7 +128,8 @@ impl Survey {
         };
         let Some(mut found) = survey(|[a, _]| a.is_finite(), 1)? else { return Ok(None) };
 
-        // An even area has no contrast to keep. If it stretches the range, it is a fill.
+        // Estimate again without the flat areas. If that halves the range, they were a fill value,
+        // and the second estimate is the better one.
         let flat = values.iter().filter(|[a, b]| a == b).count();
         if flat as f64 > TAIL * pairs.len() as f64
             && let Some(scene) = survey(|[a, b]| a.is_finite() && a != b, LEAST_SCENE)?
@@ -140,7 +144,7 @@ impl Survey {
         Ok(Some(found))
     }
 
-    /// Half of the range, so as not to overflow.
+    /// Half the width of the range. The whole width might overflow.
     fn width(&self) -> f64 {
         self.band.high / 2.0 - self.band.low / 2.0
     }
@@ -161,7 +165,7 @@ impl Survey {
             values.as_flattened_mut().iter_mut().for_each(|v| *v = finite(*v - band.origin));
         }
 
-        // A hot pixel has an ordinary neighbour, so the tamer of each two sets the range.
+        // A hot pixel has an ordinary neighbour, so take the less extreme value of each pair.
         let low = quantile(values.iter().map(|[a, b]| a.max(*b)), TAIL).min(band.centre);
         let high = quantile(values.iter().map(|[a, b]| a.min(*b)), 1.0 - TAIL).max(band.centre);
         if low == high {
@@ -188,14 +192,15 @@ impl Survey {
     }
 }
 
-/// Takes infinities to the largest floats.
+/// Replaces an infinity by the largest finite float of its sign.
 fn finite(value: f64) -> f64 {
     value.clamp(f64::MIN, f64::MAX)
 }
 
-/// One of `values`, which are not empty.
+/// The value below which `share` of the `values` lie. There must be at least one.
 pub(super) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
-    // Integers in the floats' order compare faster. The map is its own inverse.
+    // Map the floats to integers of the same order, which compare faster. `flip` is its own
+    // inverse.
     let flip = |bits: i64| bits ^ ((bits >> 63) as u64 >> 1) as i64;
     let mut keys: Vec<_> = values.map(|value| flip(value.to_bits() as i64)).collect();
     let rank = (share * keys.len() as f64) as usize;

@@ -5,15 +5,17 @@
 
 use super::linear::{Matrix, add_scaled, dot};
 
-/// The variance of that noise. It keeps a prediction from hanging on faint differences.
+/// The variance of that noise. It stops a prediction from relying on faint differences.
 const NOISE: f32 = 0.01;
 
 pub(super) struct Completion<'a> {
     /// Each band's share of each factor.
     loadings: &'a [Vec<f32>],
-    /// Neighbouring pixels mostly lack the same bands, so the last case is kept.
+    /// Which bands the previous pixel lacked. The next one usually lacks the same, and reuses
+    /// `lower`.
     missing: Vec<bool>,
-    /// The Cholesky factor of the factors' precision in that case.
+    /// The Cholesky factor of the factors' precision matrix, given the bands that are not
+    /// `missing`.
     lower: Matrix,
     factors: Vec<f32>,
 }

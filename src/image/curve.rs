@@ -1,9 +1,9 @@
 //! The curve that standardises a band: straight over its range, and logarithmic beyond.
 //!
-//! So whatever the sample missed, such as a rare bright object, keeps its inner contrast, and yet
-//! a fill value of any size fits in fixed point.
+//! A rare bright object that the sample missed thus keeps its inner contrast, while even a huge
+//! fill value fits in fixed point.
 
-/// The curve is level after so many doublings of the distance from the range.
+/// The curve stops rising after this many doublings of the distance from the range.
 const OCTAVES: f32 = 14.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,8 @@ impl Curve {
         let inner = if straight < self.low { self.low } else { straight };
         let inner = if inner > self.high { self.high } else { inner };
         let excess = straight - inner;
-        // A float's bits are its logarithm, with straight lines between the powers of two.
+        // Read as an integer, a float's bits give a piecewise linear approximation of its
+        // logarithm.
         let bits = (1.0 + excess.abs() * (1.0 / self.softness)).to_bits() as i32;
         let octaves = bits.wrapping_sub(1f32.to_bits() as i32) as f32 / (1 << 23) as f32;
         inner + (if octaves < OCTAVES { octaves } else { OCTAVES } * self.softness).copysign(excess)

@@ -11,14 +11,15 @@ use super::scaling::Scaling;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
-/// What takes 8-bit codes back from other types: as they were, from 0..1, and from 16 bits.
+/// The factors that restore 8-bit values from 0..255, from 0..1 and from 16 bits.
 const SRGB_FACTORS: [f64; 3] = [1.0, 255.0, 1.0 / 257.0];
 /// The cost of a sampled pair in one band, in multiplications.
 const PAIR_COST: usize = 100;
 /// How often a sample with missing values is completed and analysed again.
 const COMPLETIONS: usize = 3;
 
-/// A band that is not constant, and the pixels that show it where the sample would not.
+/// A band that is not constant. If it looked blank in the sample, `marks` are pixels that stand
+/// out.
 struct Varying {
     band: Band,
     values: Vec<[f64; 2]>,
@@ -26,7 +27,7 @@ struct Varying {
 }
 
 impl Scaling {
-    /// Only the pixels where `mask` is true have a say.
+    /// Only the pixels where `mask` is true are used.
     pub fn estimate(exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Self> {
         let (bands, bytes) = (raster.bands(), raster.number() == Number::U8);
         if bytes && bands == 3 {
@@ -93,8 +94,11 @@ fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<An
     analyse(exec, filled, fitted)
 }
 
-/// Drops the constant bands. One that looks blank is searched in full for marks: always if it is
-/// flat, and if it is noisy where it might be dropped as noise.
+/// Drops the constant bands.
+///
+/// A band that looks blank may have small marks that the sample missed, so all its pixels are
+/// searched. A band looks blank if it is flat, or if it is noisy and `may_drop` says that it could
+/// be dropped as noise.
 fn varying(
     exec: &Executor,
     sampler: Sampler,
@@ -125,10 +129,10 @@ fn varying(
     Ok(kept)
 }
 
-/// Whether the first three bands are plainly an 8-bit picture in another type: all but a few
-/// values are whole codes, and each band uses many.
+/// Whether the first three bands are an 8-bit picture that was converted to another type. Times
+/// `factor`, nearly all values must be integers from 0 to 255, and each band must use many of them.
 fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
-    // Enough for half-precision floats.
+    // Allows for the rounding of half-precision floats.
     const SLACK: f64 = 0.07;
     (0..3).all(|band| {
         let (mut used, mut strays) = ([false; 256], 0);
@@ -147,17 +151,18 @@ fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
     })
 }
 
-/// Whether more than hot pixels lies outside the codes' range, where sRGB would clip it.
+/// Whether anything larger than a hot pixel lies outside 0..255, where sRGB would clip it.
 fn has_objects_beyond_codes(exec: &Executor, sampler: Sampler, factor: f64) -> Result<bool> {
     let codes = |band| Band::from_fields(band, [0.0, -0.5 / factor, 255.5 / factor, 0.0, 0.0, 0.0]);
     let marks = sampler.marks(exec, &[0, 1, 2].map(codes))?;
     Ok(marks.iter().any(|marks| marks.iter().filter(|mark| !mark.alone).count() >= MARKS / 2))
 }
 
-/// For a flat image. Applied to another image, it shows whatever differs at full contrast.
+/// The scaling of a flat image. If it is applied to another image, any other value gets full
+/// contrast.
 fn blank(surveys: Vec<Survey>) -> Scaling {
     let bands: Vec<_> = surveys.iter().map(|s| s.band.with_contrast(f64::MIN_POSITIVE)).collect();
-    // Unequal, so that bands seldom cancel.
+    // The weights differ, so that changes in two bands seldom cancel.
     let weights = (0..bands.len()).map(|band| 4.0 / (1.0 + (band % 7) as f32).sqrt()).collect();
     let loadings = vec![vec![]; bands.len()];
     Scaling::Linear { bands, weights: vec![weights], loadings }
@@ -171,7 +176,8 @@ struct Sample {
 
 impl Sample {
     fn new(pairs: usize, found: &[Varying]) -> Self {
-        // Hot pixels and a fill would blur the bands' correlations. They go, unless too few are left.
+        // Hot pixels and fill values would distort the correlations between bands. Drop their
+        // pairs, unless that leaves too few.
         let mut usable = vec![true; pairs];
         for Varying { band, values, .. } in found {
             for (usable, &[a, b]) in usable.iter_mut().zip(values) {
@@ -189,12 +195,12 @@ impl Sample {
         }
     }
 
-    /// How many values of a row make its first half.
+    /// How many values at the start of a row belong to the first half.
     fn fitted(&self) -> usize {
         2 * (self.halves[0].len() + self.marks.len())
     }
 
-    /// One band's standardised values, in which any hot pixel left takes its neighbour's.
+    /// One band's standardised values. Any remaining hot pixel takes its neighbour's value.
     fn row(&self, raster: &Raster, Varying { band, values, .. }: &Varying) -> Result<Vec<f32>> {
         let marks = band.read(raster, &self.marks)?;
         let mut row = memory::with_capacity(2 * values.len() + 4 * marks.len())?;

@@ -18,10 +18,10 @@ pub struct Features {
     pub grid: Grid,
     /// At least one.
     pub channels: usize,
-    /// Whether the last channel is the texture that a reduction adds.
+    /// Whether the last channel is a measure of texture, added when the image was reduced.
     pub has_texture: bool,
-    /// The lanes that each pixel has in `values`: its channels, rounded up to whole quads. But a
-    /// grey volume is *narrow*: it has one lane, which saves half of a fit's memory.
+    /// How many numbers each pixel has in `values`: its channels, rounded up to a multiple of four.
+    /// The exception is a grey volume, which is *narrow*: it has one, which halves a fit's memory.
     pub lanes: usize,
     /// Row by row. Lanes past `channels` are zero; left-out pixels hold any value.
     pub values: Vec<Quad>,
@@ -155,7 +155,7 @@ impl Features {
 
 #[inline(always)]
 pub fn count_present(mask: &[bool]) -> usize {
-    // Narrow counters vectorise well.
+    // Counting in bytes vectorises well.
     let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());
     mask.chunks(128).map(count).sum()
 }

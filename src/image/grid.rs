@@ -6,7 +6,7 @@
 use super::{MAX_PIXELS, MAX_SIDE};
 use crate::{Error, Result};
 
-/// The longest side of a pixel may be so many times its shortest.
+/// The largest ratio of a pixel's longest side to its shortest.
 const MOST_ANISOTROPY: f64 = 1e6;
 /// Axes whose spacings differ by less than this factor are reduced together.
 const ALIKE: f64 = 1.7;
@@ -124,7 +124,7 @@ impl Grid {
         if row < self.height { (0, row) } else { (row / self.height, row % self.height) }
     }
 
-    /// The row so many planes and rows away, if there is one.
+    /// The row at an offset in planes and in rows, or `None` if that is outside the grid.
     #[inline(always)]
     pub fn beside(&self, row: usize, dz: isize, dy: isize) -> Option<usize> {
         let (z, y) = self.locate(row);
@@ -132,7 +132,7 @@ impl Grid {
         (z < self.depth && y < self.height).then(|| z * self.height + y)
     }
 
-    /// As `beside`, but it stops at the edge.
+    /// As `beside`, but an offset that leaves the grid is clamped to its edge.
     #[inline(always)]
     pub fn towards(&self, row: usize, dz: isize, dy: isize) -> usize {
         let (z, y) = self.locate(row);
@@ -140,8 +140,8 @@ impl Grid {
             + y.saturating_add_signed(dy).min(self.height - 1)
     }
 
-    /// How many pixels along each axis make one of the next coarser grid. Axes that are much
-    /// coarser than another are left as they are, so the pixels get ever more like cubes.
+    /// How many pixels along each axis form one pixel of the next coarser grid. An axis whose
+    /// spacing is much larger than another's is not reduced, so the pixels become more like cubes.
     pub fn block(&self) -> [usize; 3] {
         if self.is_square_plane() {
             return [2, 2, 1];
@@ -161,8 +161,8 @@ impl Grid {
         Self { depth, height, width, spacing: steps.map(|step| (step / least).max(1.0)), ..*self }
     }
 
-    /// The rows within a row of blocks: two of one plane, then two of the next. A block that has
-    /// fewer repeats some.
+    /// The rows that make up one row of blocks: two from one plane, then two from the next. If the
+    /// blocks span fewer rows, some are repeated.
     #[inline(always)]
     pub fn rows_of_block(&self, [_, down, deep]: [usize; 3], row: usize) -> [usize; 4] {
         let height = self.height.div_ceil(down);

@@ -83,7 +83,8 @@ fn compress(t: f32) -> f32 {
     if t > 0.008_856 { t * root * root } else { 7.787 * t + 16.0 / 116.0 }
 }
 
-/// A loop that computed whole quads would use vectors of half the width, so this comes after.
+/// Joins halves of quads. It is a separate pass, because a loop that computed whole quads would get
+/// vectors of half the width.
 #[inline(always)]
 pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
     for ((quad, &front), &back) in quads.iter_mut().zip(front).zip(back) {
@@ -91,7 +92,7 @@ pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
     }
 }
 
-/// Half a quad.
+/// Packs two channels in fixed point, which makes half a quad.
 #[inline(always)]
 pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
     let (low, high) =

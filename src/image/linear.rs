@@ -1,4 +1,4 @@
-//! The little linear algebra that scaling needs, with the same bits on every processor.
+//! The linear algebra that scaling needs. It gives the same bits on every processor.
 
 use crate::exec::Executor;
 use crate::{Result, memory};

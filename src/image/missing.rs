@@ -9,7 +9,7 @@ pub fn without_data(exec: &Executor, raster: &Raster) -> Result<Option<Vec<bool>
     if !matches!(raster.number(), Number::F16 | Number::F32 | Number::F64) {
         return Ok(None);
     }
-    // A clean image never touches these pages.
+    // Zeroed pages take no memory until they are written, which happens only if data is missing.
     let mut missing = memory::zeroed::<bool>(raster.pixels())?;
     let (vectors, len) =
         (exec.vectors(), exec.task_len(raster.pixels(), raster.bands().div_ceil(4)));

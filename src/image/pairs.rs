@@ -1,5 +1,7 @@
-//! The pixels from which a scaling is estimated: neighbouring pairs, which tell structure from
-//! noise. Only pixels with data are chosen, and the choice does not depend on the threads.
+//! Chooses the pixels from which a scaling is estimated.
+//!
+//! They come in neighbouring pairs, because neighbours share structure but not noise. Only pixels
+//! with data are chosen, and the choice does not depend on the threads.
 
 use super::band::Band;
 use super::features::count_present;
@@ -10,7 +12,7 @@ use crate::{Result, memory};
 pub(super) type Pair = [usize; 2];
 
 const PAIRS: usize = 1024;
-/// As many marks are taken from a band, however many or few it has.
+/// The most marks that are kept for a band. If it has fewer, they are repeated in the sample.
 pub(super) const MARKS: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -19,7 +21,7 @@ pub(super) struct Sampler<'a> {
     pub mask: Option<&'a [bool]>,
 }
 
-/// A pixel beyond its band's limits. The least marks are kept: those that are not alone.
+/// A pixel beyond its band's limits. Marks that are not alone sort first, and the first are kept.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Mark {
     /// No neighbour is beyond the limits, so this may be a hot pixel.
@@ -29,8 +31,8 @@ pub(super) struct Mark {
 }
 
 impl Sampler<'_> {
-    /// Pairs from all over the image. If most show one value, the rest gets as many again, so
-    /// that a small scene in a wide fill is seen.
+    /// Pairs from all over the image. If most have one value, as many again are taken from the
+    /// other pixels, so that a small scene inside a wide fill is sampled too.
     pub fn pairs(&self, exec: &Executor) -> Result<Vec<Pair>> {
         let mut pairs = self.spread_evenly();
         if let Some(common) = self.majority(&pairs) {
@@ -41,7 +43,7 @@ impl Sampler<'_> {
         Ok(pairs)
     }
 
-    /// A pixel that equals the first pixel of most pairs in every band, by Boyer and Moore's vote.
+    /// If most pairs start with the same colour, a pixel of that colour (Boyer and Moore's vote).
     fn majority(&self, pairs: &[Pair]) -> Option<usize> {
         let is_same = |a: usize, b: usize| {
             let bits = |pixel, band| self.raster.value(pixel, band, 0.0).to_bits();
@@ -137,7 +139,8 @@ impl Sampler<'_> {
         Mark { alone: partner.is_none(), lot: scramble(pixel as u64), pair: [pixel, other] }
     }
 
-    /// The neighbours with data. Half of the pixels look along their row first.
+    /// The neighbours that have data. For half of the pixels the one to the right comes first, and
+    /// for the others the one below.
     fn neighbours(&self, pixel: usize) -> impl Iterator<Item = usize> {
         let width = self.raster.grid().width;
         let x = pixel % width;
@@ -195,7 +198,7 @@ fn keep_least(marks: &mut Vec<Mark>, mark: Mark) {
     }
 }
 
-/// SplitMix64's output for a counter, so that no sample falls in step with a pattern.
+/// SplitMix64's output for a counter. It keeps a sample from lining up with a periodic pattern.
 pub(super) fn scramble(counter: u64) -> u64 {
     let mut bits = (counter + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);

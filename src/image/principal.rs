@@ -12,18 +12,20 @@ use super::pairs::scramble;
 use crate::Result;
 use crate::exec::Executor;
 
-/// Bounds the cost a band.
+/// The most channels that are kept, which bounds the work for each band.
 pub const MAX_CHANNELS: usize = 32;
-/// So many channels cost no more than one, so noise among them is kept, though held down.
+/// Up to this many channels cost no more than one. So with this few bands, a component that is only
+/// noise is kept, at a low gain.
 pub(super) const FREE_CHANNELS: usize = 4;
 
 /// The strongest channel's spread in CIELAB units, like that of a photograph's lightness.
 const SPREAD: f32 = 19.0;
-/// The power to which the others' relative spreads are raised: 0 would whiten them fully.
+/// Each channel's spread, relative to the strongest, is raised to this power. 0 would make all
+/// equal.
 const WHITENING: f32 = 0.4;
 /// Noise is never stretched past the usual spread within a superpixel of a photograph.
 const MOST_NOISE: f32 = 4.7;
-/// A component so much weaker than the strongest is taken for an artefact.
+/// A component below this share of the strongest is dropped as an artefact.
 const FAINT: f32 = 0.004;
 
 /// A direction in the space of the bands, and how the sample varies along it.
@@ -34,11 +36,11 @@ struct Component {
     spread: f32,
     /// A robust standard deviation of what neighbours do not share.
     noise: f32,
-    /// Between neighbours, in the half of the sample that was held out.
+    /// The correlation between neighbours, in the half of the sample that was held out.
     correlation: f32,
 }
 
-/// What the sample says of how the bands vary together.
+/// The principal components of the sample.
 pub(super) struct Analysis {
     /// Each channel's weights for the bands, the strongest channel first.
     pub weights: Matrix,
@@ -90,7 +92,7 @@ impl Component {
         let steps = values.as_chunks().0.iter().map(|[a, b]| f64::from((a - b).abs()));
         let held_out = &values[fitted..];
         let shared: f32 = held_out.as_chunks().0.iter().map(|[a, b]| 2.0 * a * b).sum();
-        // The sign is arbitrary; this one makes brighter higher.
+        // An eigenvector's sign is arbitrary. Choose it so that brighter pixels get higher values.
         let sign = direction.iter().sum::<f32>().signum();
         Self {
             direction: direction.iter().map(|weight| sign * weight).collect(),
@@ -136,7 +138,8 @@ fn centre(values: &mut [f32]) -> f32 {
     mean
 }
 
-/// Of rounding to the smallest step between neighbours. A coarse step is contrast, not rounding.
+/// The variance of the band's rounding error, taking the smallest difference between neighbours as
+/// the step. The step is capped, because a large one is real contrast.
 fn rounding_variance(band: &[f32]) -> f32 {
     let steps = band.as_chunks().0.iter().map(|[a, b]| if a == b { 1.0 } else { (a - b).abs() });
     let step = steps.fold(0.25, f32::min);

@@ -1,7 +1,7 @@
-//! Weighted sums of standardised bands, for every pixel.
+//! Computes each pixel's channels as weighted sums of its standardised bands.
 //!
-//! Memory is read in its own order: band by band, or pixel by pixel where many bands lie together.
-//! Both add the bands in the same order, so the layout does not change a bit of the result.
+//! The array is read in its memory order: band by band, or pixel by pixel if it has many
+//! interleaved bands. Both ways add the bands in the same order, so they give identical results.
 
 use std::ops::Range;
 
@@ -28,7 +28,7 @@ pub(super) struct Projection<'a> {
     by_pixel: Option<Interleaved>,
 }
 
-/// The same numbers in the order of a pixel's bands. A band that was dropped has zeros.
+/// The projection's parameters, laid out like one pixel's bands. A dropped band has zeros.
 struct Interleaved {
     /// The bands' origins and the fields of their curves, repeated to fill whole vectors.
     wide: [Vec<f64>; 3],
@@ -37,7 +37,7 @@ struct Interleaved {
     weights: Vec<Vec<[f32; 4]>>,
 }
 
-/// One batch on its way.
+/// Working buffers for one batch of pixels.
 pub(super) struct Scratch<'a> {
     values: Vec<f64>,
     standard: Vec<f32>,
@@ -54,7 +54,8 @@ impl<'a> Projection<'a> {
         weights: &'a [Vec<f32>],
         loadings: &'a [Vec<f32>],
     ) -> Self {
-        // A 64-bit integer needs its band's origin at the moment that it is read.
+        // 64-bit integers are read band by band, since the origin must be subtracted before they
+        // are converted to floats.
         let by_pixel = raster.bands() > 4
             && raster.packed(0..1).is_some()
             && !matches!(raster.number(), Number::I64 | Number::U64);
@@ -193,7 +194,7 @@ impl Interleaved {
             let (centre, root_gain) = (centre[i], gain[i]);
             let curve = Curve { centre, root_gain, low: low[i], high: high[i], softness: soft[i] };
             let value = curve.at(values[i] - origin[i]);
-            // What a dropped band lacks is not missed.
+            // A missing value in a dropped band must not make the sum NaN.
             standard[i] = if root_gain > 0.0 { value } else { 0.0 };
         }
     }

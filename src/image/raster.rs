@@ -56,7 +56,7 @@ pub struct Raster<'a> {
     layout: Layout,
     /// The address of the first pixel's first band.
     start: usize,
-    /// How many pixels lie evenly spaced: a row, a plane, or all of them.
+    /// How many consecutive pixels have a constant stride: a row, a plane, or the whole array.
     run: usize,
 }
 
@@ -121,14 +121,14 @@ impl<'a> Raster<'a> {
         gapless.then(|| &self.bytes[self.address(batch.start, 0)..][..batch.len() * pixel])
     }
 
-    /// One value less `origin`.
+    /// One value, minus `origin`.
     pub(super) fn value(&self, pixel: usize, band: usize, origin: f64) -> f64 {
         let mut value = [0.0];
         self.decode(self.address(pixel, band), 0, origin, &mut value);
         value[0]
     }
 
-    /// One band of a batch, less `origin`. Near `origin`, 64-bit integers lose no digit.
+    /// One band of a batch, minus `origin`. For 64-bit integers near `origin`, no digit is lost.
     pub(super) fn read<'b>(
         &self,
         vectors: Vectors,

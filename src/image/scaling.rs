@@ -12,7 +12,7 @@ use super::{Features, Quad};
 use crate::exec::{Executor, Vectors};
 use crate::{Error, Result, memory};
 
-/// Bytes of a mask that are worth a task.
+/// How many bytes of a mask one task handles.
 const MASK_PART: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub enum Scaling {
 }
 
 impl Scaling {
-    /// Left-out pixels get zeros, so that what they held cannot matter.
+    /// Left-out pixels get zeros, so their original values cannot affect the result.
     pub fn apply(
         &self,
         exec: &Executor,
@@ -143,7 +143,8 @@ fn to_lab(
             },
         );
     }
-    // Codes are seldom missing, or the image would not count as sRGB. Such a one is the others' mean.
+    // A missing band takes the mean of the pixel's other bands. That is rare, since an image with
+    // many gaps is not recognised as sRGB.
     for (i, pixel) in batch.enumerate().filter(|_| !is_complete) {
         let has = [0, 1, 2].map(|band| raster.value(pixel, band, 0.0).is_finite());
         let known = (0..3).filter(|&band| has[band]).map(|band| usize::from(planes[band][i]));

@@ -1,7 +1,8 @@
 //! How much each channel typically changes over a distance, from a sample of small patches.
 //!
-//! Differences are averaged by their square roots, so that an edge or a hot pixel counts for little.
-//! Flat patches have no say. Those that have only a few colours, or touch a fill, have little.
+//! The square roots of the differences are averaged, so that an edge or a hot pixel counts for
+//! little. Flat patches are ignored. Those that have only a few colours, or touch a fill value, get
+//! a small weight.
 
 use super::pairs::spread_over;
 use super::{Features, Quad, UNIT};
@@ -10,7 +11,8 @@ use super::{Features, Quad, UNIT};
 const PATCHES: std::ops::Range<usize> = 128..1024;
 /// Beyond twice the fewest, there is at most one for so many pixels, or they would cost as a sweep does.
 const LEAST_SPACE: usize = 600;
-/// A patch's pixels, two to a pair, as (x, y) from its centre in halves of the distance.
+/// The pixels of a patch, as (x, y) from its centre in units of half the distance. Each two in a
+/// row form a pair.
 const PROBES: [[f64; 2]; 12] = [
     [0.0, 0.0],
     [1.4, -1.4],
@@ -25,17 +27,18 @@ const PROBES: [[f64; 2]; 12] = [
     [-1.0, 0.0],
     [-1.0, 2.0],
 ];
-/// A patch of no more colours shows the edges between flat areas, and has this weight.
+/// A patch with at most this many colours is taken for an edge in a drawing, and gets
+/// `DRAWN_WEIGHT`.
 const MOST_DRAWN_COLOURS: usize = 4;
 const DRAWN_WEIGHT: f64 = 0.001;
 
 /// Places spread evenly over the pixels with data.
 pub struct Patches<'a> {
     features: &'a Features,
-    /// The two along which a superpixel has most pixels. The patches lie flat in them.
+    /// The two axes along which a superpixel has the most pixels. The patches lie in their plane.
     axes: [Axis; 2],
     centres: Vec<Centre>,
-    /// Set in every lane but the texture's.
+    /// A bit mask of all lanes except that of the texture channel.
     colour_lanes: Vec<Quad>,
 }
 
@@ -43,7 +46,7 @@ pub struct Patches<'a> {
 struct Axis {
     stride: usize,
     last: usize,
-    /// A superpixel's side along it, as a share of its longest.
+    /// A superpixel's side along this axis, as a share of its longest side.
     scale: f64,
 }
 
@@ -52,7 +55,7 @@ struct Centre {
     along: [usize; 2],
 }
 
-/// Of one channel. Differences are in CIELAB units, and are 0 for a flat image.
+/// How one channel varies. Differences are in CIELAB units, and are 0 for a flat image.
 #[derive(Clone, Copy)]
 pub struct Variation {
     /// The typical difference between pixels at the given distance.
@@ -153,7 +156,7 @@ impl<'a> Patches<'a> {
         sums.into_iter().map(variation).collect()
     }
 
-    /// The centre stands in for a pixel that is left out.
+    /// The pixel at an offset from the centre, or the centre itself if that pixel is left out.
     #[inline(always)]
     fn reach(&self, centre: &Centre, offsets: [isize; 2]) -> usize {
         let step = |i: usize| {

@@ -1,4 +1,4 @@
-//! A label for every pixel, inside a frame that spares the kernels all tests for the edge.
+//! A label for every pixel. A frame around the map saves the kernels from testing for its edge.
 
 use std::ops::Range;
 
@@ -122,13 +122,14 @@ impl Lattice {
         &self.cells[framed_y * (self.grid.width + 2)..][..self.grid.width + 2]
     }
 
-    /// The framed row so many planes and rows from row `y`. Beyond the edge it is all frame.
+    /// The framed row at an offset in planes and rows from row `y`. Outside the map it is all
+    /// frame.
     #[inline(always)]
     pub fn framed_beside(&self, y: usize, dz: isize, dy: isize) -> &[u32] {
         self.framed_row(self.grid.beside(y, dz, dy).map_or(0, |row| row + 1))
     }
 
-    /// All the framed rows. The caller leaves the frame as it is.
+    /// All the framed rows. The caller must not change the frame.
     pub fn cells_mut(&mut self) -> &mut [u32] {
         &mut self.cells
     }
@@ -153,7 +154,7 @@ impl Lattice {
 
     /// Replaces each label by its entry in `table`.
     pub fn relabel(&mut self, exec: &Executor, table: &[u32]) -> Result<()> {
-        // With an entry for NONE, a speckled mask causes no mispredicted branch.
+        // An extra entry for NONE avoids a branch, which a speckled mask would make unpredictable.
         let (last, table) = (table.len(), memory::concat(&[table, &[NONE]])?);
         self.edit_rows(exec, |_, row| {
             let table = &table[..=last];

@@ -18,11 +18,11 @@ pub struct Piece {
 pub struct Pieces {
     pub list: Vec<Piece>,
     bands: Vec<Band>,
-    /// The piece of every band's every part.
+    /// For each part of each group of rows, the piece that it belongs to.
     piece_of_part: Vec<u32>,
 }
 
-/// Some rows, whose runs are connected into parts without a look at the other rows.
+/// A group of rows. Its runs are connected into parts independently of all other rows.
 struct Band {
     rows: Range<usize>,
     runs: Vec<Run>,
@@ -59,10 +59,12 @@ impl Band {
     }
 }
 
-/// Numbers the connected parts of some rows' runs in reading order: each run's, and the count.
+/// Finds the connected parts among some rows' runs. Returns each run's part, numbered in reading
+/// order, and the number of parts.
 ///
-/// A run continues the strand of a run above it, or starts one. Only where two strands meet,
-/// which is rare, is there a join; the rest has no branch that depends on the labels.
+/// Each run takes the provisional number (*strand*) of a run above it with the same label, or gets
+/// a new one. Strands are joined only where two of them meet, which is rare. Apart from that, no
+/// branch depends on the labels.
 fn connect(
     runs: &[Run],
     row_starts: &[usize],
@@ -154,7 +156,8 @@ impl Pieces {
         runs.iter().zip(parts).map(|(&run, &part)| (run, pieces[part as usize]))
     }
 
-    /// Gives each piece the label `label_of(piece)`, in the lattice that they were found in.
+    /// Gives each piece the label `label_of(piece)`. `lattice` must be the one that they were found
+    /// in.
     pub fn paint(
         &self,
         exec: &Executor,

@@ -27,7 +27,7 @@ impl PlaceSums {
         let (n, x, y) = (self.n as f64, self.x as f64, self.y as f64);
         let mean = [x * (1.0 / n), y * (1.0 / n), 0.0];
         let (xx, yy) = (to_float(self.xx) - x * mean[0], to_float(self.yy) - y * mean[1]);
-        // Rounding may take a scatter of zero to either side.
+        // Rounding can make a scatter of zero slightly negative.
         let scatter = [xx.abs(), self.xy as f64 - x * mean[1], yy.abs(), 0.0, 0.0, 0.0];
         PlaceMoments { n, mean, scatter }
     }

@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::image::Quad;
 
-/// Sums over the columns and rows of a region's pixels. Squares along a long strip exceed 64 bits.
+/// Sums over the columns and rows of a region's pixels. In a long strip, the sums of squares need
+/// more than 64 bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
 pub struct PlaceSums {
     pub n: i64,

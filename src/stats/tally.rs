@@ -10,11 +10,12 @@ use crate::image::{Features, Quad};
 use crate::labels::{Lattice, Run, RunFinder};
 use crate::{Result, memory};
 
-/// Holds sums only for the regions that its worker touched, so many workers cost little memory.
+/// Holds sums only for the regions that its worker touched, so that many workers need little
+/// memory.
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Tally {
-    /// Each region's row in the sums. Row 0 stays empty, for the untouched.
+    /// Each region's row in the sums. Untouched regions have row 0, which stays empty.
     rows: Vec<u32>,
     places: Vec<PlaceSums>,
     depths: Vec<DepthSums>,
@@ -93,7 +94,8 @@ impl Tally {
         let mut finder = RunFinder::new(vectors, features.grid.width)?;
         let (lanes, mut y) = (features.lanes, rows.start);
         while y < rows.end {
-            // Labels that were enlarged come in pairs of equal rows, which can share their runs.
+            // After labels are enlarged, rows come in equal pairs. Their runs need to be found only
+            // once.
             let at = features.grid.locate(y);
             let has_next = y + 1 < rows.end && at.1 + 1 < features.grid.height;
             let twins = has_next && lattice.row(y) == lattice.row(y + 1);
@@ -192,7 +194,7 @@ fn sum_vector<S: Simd>(simd: S, upper: &[Quad], lower: &[Quad]) -> ColourSums {
         let (left, right) = upper.interleave(i16x8::from_slice(simd, lower.as_flattened()));
         let pairs = left.combine(right);
         let (left_values, right_values) = pairs.pairwise_widening_add().widen();
-        // Two squares can just exceed `i32`.
+        // The sum of two squares can overflow `i32`.
         let (left_squares, right_squares) =
             pairs.pairwise_dot_product(pairs).bitcast::<u32x8<S>>().widen();
         for (sum, more) in sums.iter_mut().zip([
