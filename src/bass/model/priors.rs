@@ -24,7 +24,8 @@ tuned! {
     /// By default a superpixel must earn so many nats for each of its pixels. Then an average
     /// photograph gets about the count asked for.
     PRICE = 0.25;
-    VOLUME_PRICE = 0.25;
+    /// The same for each voxel of a volume.
+    VOLUME_PRICE = 0.18;
     /// It grows by these powers of the area and of the image's plainness, each over its usual value.
     /// With the area it levels off.
     AREA_POWER = 1.6;

@@ -41,17 +41,17 @@ struct Renaming<'a> {
 impl Adjacency for Graph {
     fn find(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Self> {
         let mut is_outer: Vec<bool> = memory::zeroed(regions)?;
-        let bands = touching(exec, lattice)?;
-        let mut pairs = memory::with_capacity(bands.iter().map(Vec::len).sum())?;
-        for mut band in bands {
-            exec.checkpoint()?;
-            band.retain(|&(label, link)| {
+        let mut pairs = Vec::new();
+        touching(exec, lattice, |mut found| {
+            found.retain(|&(label, link)| {
                 let is_inner = link.label() != Link::OUTSIDE.label();
                 is_outer[label as usize] |= !is_inner;
                 is_inner
             });
-            pairs.append(&mut band);
-        }
+            pairs.try_reserve(found.len())?;
+            pairs.append(&mut found);
+            Ok(())
+        })?;
         let links = Buckets::new(exec, regions, pairs.len(), |index| {
             let (label, link) = pairs[index];
             [(label, link), (link.label(), Link::new(label, link.shares_side()))]

@@ -7,7 +7,7 @@ use crate::labels::{BATCH, Lattice, NONE, differences};
 use crate::{Result, memory};
 
 /// A scan meets the same few pairs again and again, so it remembers the last ones.
-const REMEMBERED: usize = 8192;
+const REMEMBERED: usize = 16_384;
 
 /// A neighbour's label, and whether it shares a side, in one word.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
@@ -34,15 +34,24 @@ impl Link {
     }
 }
 
-/// Each pair at least once, as its lower label and a link to the higher one. One list a band.
-pub fn touching(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<(u32, Link)>>> {
+/// Hands `take` each pair at least once, as its lower label and a link to the higher one.
+pub fn touching(
+    exec: &Executor,
+    lattice: &Lattice,
+    mut take: impl FnMut(Vec<(u32, Link)>) -> Result<()>,
+) -> Result<()> {
+    let strips: Vec<_> = exec.ranges(lattice.rows(), 2 * lattice.width()).collect();
     let vectors = exec.vectors();
-    exec.try_map(exec.ranges(lattice.rows(), 4 * lattice.width()), |rows| {
-        vectors.run(
-            #[inline(always)]
-            || scan(lattice, rows),
-        )
-    })
+    for strips in strips.chunks(exec.workers()) {
+        let lists = exec.try_map(strips, |rows| {
+            vectors.run(
+                #[inline(always)]
+                || scan(lattice, rows.clone()),
+            )
+        })?;
+        lists.into_iter().try_for_each(&mut take)?;
+    }
+    Ok(())
 }
 
 #[inline(always)]

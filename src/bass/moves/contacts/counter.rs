@@ -9,7 +9,8 @@ use crate::image::{Features, Grid};
 use crate::labels::{Lattice, NONE, for_each_difference};
 use crate::{Result, memory};
 
-const CACHE: usize = 1024;
+/// The pairs that the cache holds in an image, and in a volume. Both are powers of two.
+const CACHE: [usize; 2] = [1024, 4096];
 /// However oblong the pixels, no side counts for more than so many others.
 const MOST_WEIGHT: f64 = 8.0;
 
@@ -21,7 +22,7 @@ fn hash([a, b]: [u32; 2]) -> usize {
 /// Sums up a band of rows. A scan meets the same few pairs again and again, so a small cache takes
 /// most of the work, and few pairs are listed twice.
 pub struct Counter {
-    cache: Box<[Contact; CACHE]>,
+    cache: Vec<Contact>,
     evicted: Vec<Contact>,
     /// The channel that is summed as the texture.
     texture: usize,
@@ -31,7 +32,7 @@ pub struct Counter {
 
 impl Counter {
     pub fn new(texture: usize, grid: &Grid) -> Result<Self> {
-        let cache = memory::zeroed(CACHE)?.try_into().expect("the cache's length");
+        let cache = memory::zeroed(CACHE[usize::from(grid.is_volume)])?;
         let longest = grid.spacing[..grid.axes()].iter().copied().fold(1.0, f64::max);
         let weights =
             grid.spacing.map(|step| (longest.min(MOST_WEIGHT) / step).round().max(1.0) as u32);
@@ -51,6 +52,8 @@ impl Counter {
         let (grid, width, texture) =
             (features.grid, features.grid.width, self.texture.min(lanes - 1));
         let Self { cache, evicted, weights, .. } = self;
+        let last_slot = cache.len() - 1;
+        let cache = &mut cache[..=last_slot];
         evicted.try_reserve(3 * width)?;
         // A step is measured over two pixels on either side, or one where the next has no data.
         let mut add = std::convert::identity(
@@ -70,7 +73,7 @@ impl Counter {
                     .filter(|_| STEERED)
                     .map_or(0, |map| map[p].max(map[q]).into());
                 let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
-                let cached = &mut cache[hash(pair) % CACHE];
+                let cached = &mut cache[hash(pair) & last_slot];
                 if cached.pair != pair {
                     let old = std::mem::replace(cached, Contact { pair, ..Contact::zeroed() });
                     evicted.extend(Some(old).filter(Contact::is_real));
@@ -134,7 +137,7 @@ impl Counter {
     }
 
     pub fn finish(mut self) -> Result<Vec<Contact>> {
-        self.evicted.try_reserve(CACHE)?;
+        self.evicted.try_reserve(self.cache.len())?;
         self.evicted.extend(self.cache.iter().copied().filter(Contact::is_real));
         Ok(self.evicted)
     }

@@ -18,7 +18,6 @@ struct Bucket {
     places: [u32; SLOTS],
 }
 
-#[derive(Default)]
 pub struct Index {
     buckets: Vec<Bucket>,
     /// The buckets of each label.
@@ -27,15 +26,15 @@ pub struct Index {
 }
 
 impl Index {
-    /// Forgets all pairs. A region of a volume has about twice the neighbours of one in an image.
-    pub fn reset(&mut self, labels: usize, is_volume: bool) -> Result<()> {
-        self.width = 1 + usize::from(is_volume);
+    /// A region of a volume has about twice the neighbours of one in an image.
+    pub fn new(labels: usize, is_volume: bool) -> Result<Self> {
+        let width = 1 + usize::from(is_volume);
+        Ok(Self { buckets: memory::zeroed(labels * width)?, width, overflow: HashMap::new() })
+    }
+
+    pub fn clear(&mut self) {
         self.overflow.clear();
-        match self.buckets.len() < labels * self.width {
-            true => self.buckets = memory::zeroed(labels * self.width)?,
-            false => self.buckets.iter_mut().for_each(|bucket| bucket.labels = [0; SLOTS]),
-        }
-        Ok(())
+        self.buckets.iter_mut().for_each(|bucket| bucket.labels = [0; SLOTS]);
     }
 
     /// The bucket and the slot that hold a pair, or else would.

@@ -3,6 +3,8 @@
 mod counter;
 mod index;
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use counter::Counter;
 use fearless_simd::{Simd, dispatch};
@@ -73,32 +75,37 @@ impl Contacts {
             && features.edges.is_none()
             && features.zones.is_none()
             && features.grid.spacing == [1.0; 3];
-        let bands =
-            exec.try_map(exec.ranges(features.grid.rows(), 2 * features.grid.width), |rows| {
-                let mut counter = Counter::new(texture.unwrap_or(0), &features.grid)?;
-                for y in rows {
-                    vectors.run(
-                        #[inline(always)]
-                        || match is_usual {
-                            true => counter.add_row::<false>(features, lattice, y, 4),
-                            false => counter.add_row::<true>(features, lattice, y, features.lanes),
-                        },
-                    )?;
-                }
-                counter.finish()
-            })?;
+        let scan = |rows: &Range<usize>| {
+            let mut counter = Counter::new(texture.unwrap_or(0), &features.grid)?;
+            for y in rows.clone() {
+                vectors.run(
+                    #[inline(always)]
+                    || match is_usual {
+                        true => counter.add_row::<false>(features, lattice, y, 4),
+                        false => counter.add_row::<true>(features, lattice, y, features.lanes),
+                    },
+                )?;
+            }
+            counter.finish()
+        };
         let scale = |channel: usize| {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
         let scales = [scale(0), texture.map_or(0.0, scale)];
-        let mut contacts = Self {
-            list: Vec::new(),
-            index: Index::default(),
-            regions: Vec::new(),
-            scales,
-            texture,
-        };
-        contacts.collect(exec, &bands, statistics, |label| label)?;
+        let (list, index) =
+            (Vec::new(), Index::new(statistics.regions(), features.grid.is_volume)?);
+        let mut contacts = Self { list, index, regions: Vec::new(), scales, texture };
+        // The scans list a pair several times, so only a few of their lists are held at once.
+        let strips: Vec<_> = exec.ranges(features.grid.rows(), 2 * features.grid.width).collect();
+        for strips in strips.chunks(exec.workers()) {
+            for found in exec.try_map(strips, scan)? {
+                let known = contacts.list.len();
+                contacts.list.try_reserve(found.len())?;
+                contacts.list.extend(found);
+                contacts.unite(exec, known, |label| label)?;
+            }
+        }
+        contacts.describe_regions(statistics)?;
         Ok(contacts)
     }
 
@@ -109,23 +116,47 @@ impl Contacts {
         renamed: &[u32],
         statistics: &Statistics,
     ) -> Result<()> {
-        let list = std::mem::take(&mut self.list);
-        self.collect(exec, &[list], statistics, |label| renamed[label as usize])
+        self.index.clear();
+        self.unite(exec, 0, |label| renamed[label as usize])?;
+        self.describe_regions(statistics)
     }
 
-    fn collect(
+    /// Renames the contacts from `first` on, which the index does not know, and adds up those of
+    /// the same pair.
+    fn unite(&mut self, exec: &Executor, first: usize, name: impl Fn(u32) -> u32) -> Result<()> {
+        dispatch!(exec.vectors().any_level(), simd => self.unite_with(simd, exec, first, name))
+    }
+
+    #[inline(always)]
+    fn unite_with<S: Simd>(
         &mut self,
+        simd: S,
         exec: &Executor,
-        parts: &[Vec<Contact>],
-        statistics: &Statistics,
+        first: usize,
         name: impl Fn(u32) -> u32,
     ) -> Result<()> {
-        let regions = statistics.regions();
-        self.index.reset(regions, statistics.depths.is_some())?;
-        // Regions in a plane have fewer than three borders each.
-        self.list = memory::zeroed(parts.iter().map(Vec::len).sum::<usize>().min(3 * regions) + 1)?;
-        let mut outlines: Vec<u32> = memory::zeroed(regions)?;
-        dispatch!(exec.vectors().any_level(), simd => self.add_up(simd, exec, parts, name, &mut outlines))?;
+        let (list, mut len) = (&mut self.list[..], first as u32);
+        for at in first..list.len() {
+            exec.checkpoint_at(at)?;
+            let part = std::mem::replace(&mut list[at], Contact::zeroed());
+            let (a, b) = (name(part.pair[0]), name(part.pair[1]));
+            if a != b {
+                let pair = [a.min(b), a.max(b)];
+                let place = self.index.enter(simd, pair, len)?;
+                len += u32::from(place == len);
+                list[place as usize].pair = pair;
+                list[place as usize].absorb(&part);
+            }
+        }
+        self.list.truncate(len as usize);
+        Ok(())
+    }
+
+    fn describe_regions(&mut self, statistics: &Statistics) -> Result<()> {
+        let mut outlines: Vec<u32> = memory::zeroed(statistics.regions())?;
+        for contact in &self.list {
+            contact.pair.into_iter().for_each(|label| outlines[label as usize] += contact.length);
+        }
         let texture = |region: usize| {
             let sum =
                 self.texture.map_or(0, |at| statistics.colours_of(region)[at / 4].values[at % 4]);
@@ -133,38 +164,6 @@ impl Contacts {
         };
         let describe = |(region, outline): (usize, u32)| [outline as f32, texture(region)];
         self.regions = memory::collect(outlines.into_iter().enumerate().map(describe))?;
-        Ok(())
-    }
-
-    /// Lists each pair once, and adds the lengths to the regions' `outlines`.
-    #[inline(always)]
-    fn add_up<S: Simd>(
-        &mut self,
-        simd: S,
-        exec: &Executor,
-        parts: &[Vec<Contact>],
-        name: impl Fn(u32) -> u32,
-        outlines: &mut [u32],
-    ) -> Result<()> {
-        let mut len = 0;
-        for (turn, part) in parts.iter().flatten().enumerate() {
-            exec.checkpoint_at(turn)?;
-            let (a, b) = (name(part.pair[0]), name(part.pair[1]));
-            if len as usize == self.list.len() {
-                self.list.try_reserve_exact(outlines.len())?;
-                self.list.resize(len as usize + outlines.len(), Contact::zeroed());
-            }
-            if a != b {
-                let pair = [a.min(b), a.max(b)];
-                let place = self.index.enter(simd, pair, len)?;
-                len += u32::from(place == len);
-                let contact = &mut self.list[place as usize];
-                contact.pair = pair;
-                contact.absorb(part);
-                pair.into_iter().for_each(|label| outlines[label as usize] += part.length);
-            }
-        }
-        self.list.truncate(len as usize);
         Ok(())
     }
 
