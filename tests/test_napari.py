@@ -216,6 +216,14 @@ def test_new_and_edited_data_are_segmented_again(user, rgb):
     assert_equal(user.labeller.layer.data, expected(rgb))
 
 
+def test_listeners_hear_of_new_superpixels(user, rgb):
+    image, heard = user.viewer.add_image(rgb), []
+    user.segment(image)
+    user.labeller.layer.events.data.connect(lambda event: heard.append(event.value))
+    labels = user.segment(image, size=20)
+    assert_equal(heard, [labels])
+
+
 def test_the_superpixels_lie_above_a_later_image(user, rgb):
     for name in ("first", "second"):
         user.segment(user.viewer.add_image(rgb, name=name))

@@ -21,7 +21,7 @@ _YELLOWS = ["yellow", "gold", "khaki", "greenyellow", "#ffc040", "#ffffa0", "#d8
 
 
 class Labeller:
-    """`changed` is called after any change of `result`, `problem`, `bucket` or `segmenting`."""
+    """`changed` is called after any change of `result`, `problem` or `bucket`."""
 
     def __init__(self, viewer: ViewerModel, post: Post, changed: Callable[[], None]) -> None:
         self._viewer, self._post, self._changed = viewer, post, changed
@@ -63,7 +63,6 @@ class Labeller:
         if self._request is None or not request.repeats(self._request):
             self._request = request
             self._worker.submit(lambda: Superpixels(request), self._show)
-            self._changed()
 
     def paint(self, layer: Labels | None) -> None:
         """Let the bucket of `layer`, or of a new layer, fill superpixels."""
@@ -132,7 +131,12 @@ class Labeller:
 
     def _refill_layer(self, layer: Labels, result: Superpixels) -> None:
         layer.features = {}
-        layer.data = result.labels
+        if layer.data.shape == result.labels.shape:
+            # The event makes napari rebuild its shader, so it waits until the borders are drawn.
+            with layer.events.data.blocker():
+                layer.data = result.labels
+        else:
+            layer.data = result.labels
         layer.editable = False
         for name, value in result.grid.placement.items():
             now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
@@ -142,6 +146,7 @@ class Labeller:
     def _show_features(self, features: Any) -> None:
         if self.layer is not None:
             self.layer.features = features
+            self.layer.events.data(value=self.layer.data)
         self._changed()
 
     def _hide_in_3d(self) -> None:

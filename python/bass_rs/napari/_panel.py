@@ -110,6 +110,8 @@ class Panel(QWidget):
         self.table.clicked.connect(self._open_table)
         self.python.clicked.connect(self._show_state)
         self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
+        # Only then does the status say "working", which spares a quick run the redraw.
+        self._timer.timeout.connect(self._show_state)
         self._timer.timeout.connect(self._look)
 
     def event(self, event: QEvent) -> bool:
@@ -137,6 +139,7 @@ class Panel(QWidget):
 
     def _segment(self) -> None:
         self.labeller.segment(self._choices())
+        self._show_state()
 
     def _update(self) -> None:
         self.labeller.update(self._choices())
