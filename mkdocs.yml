@@ -15,6 +15,7 @@ nav:
       - napari.md
       - tiles.md
       - video.md
+      - rust.md
   - Gallery:
       - gallery.md
       - microscopy.md

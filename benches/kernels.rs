@@ -1,12 +1,15 @@
-//! The kernels and whole runs, on one thread and at every vector width: `cargo bench`.
+//! The kernels and whole runs, on one thread and at every vector width.
+//!
+//! Run them with `cargo bench --features internals`.
 
 use std::hint::black_box;
 
-use bass_rs::bass::{self, Sampler, Settings};
-use bass_rs::exec::{Executor, Vectors};
-use bass_rs::image::{Features, Grid, srgb_to_lab};
-use bass_rs::space::plane::find_junctions;
-use bass_rs::stats::{Statistics, Tally};
+use bass_rs::internals::bass::{self, Sampler, Settings};
+use bass_rs::internals::exec::{Executor, Vectors};
+use bass_rs::internals::find_junctions;
+use bass_rs::internals::image::{Features, Grid, srgb_to_lab};
+use bass_rs::internals::slic::slic;
+use bass_rs::internals::stats::{Statistics, Tally};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
 const HEIGHT: usize = 320;
@@ -47,9 +50,7 @@ fn kernels(criterion: &mut Criterion) {
         let mut sampler = Sampler::new(fit, 0);
         group.bench_function("Gibbs sweep", |b| b.iter(|| sampler.advance(exec, &features, 1)));
         group.bench_function("BASS", |b| b.iter(|| bass::fit(exec, &mut features, settings)));
-        group.bench_function("SLIC", |b| {
-            b.iter(|| bass_rs::slic::slic(exec, &features, COUNT, 10.0, 0))
-        });
+        group.bench_function("SLIC", |b| b.iter(|| slic(exec, &features, COUNT, 10.0, 0)));
     }
 }
 

@@ -1,35 +1,84 @@
-//! Superpixels that are accurate, connected and hole-free.
+//! Superpixels and supervoxels that are accurate, connected and free of holes.
 //!
-//! Each module uses only those listed before it, and only `bindings` knows Python.
+//! Wrap a view of any [`ndarray`] array in an [`Image`], and pass it to one of three functions:
+//!
+//! - [`segment`] finds superpixels by Bayesian Adaptive Superpixel Segmentation (BASS).
+//! - [`slic()`] finds them by SLIC, which follows edges less closely.
+//! - [`hierarchy()`] merges them into a tree of larger regions.
+//!
+//! An unusable argument gives an [`Error`] that names it. Results are the same at any thread count.
+//!
+//! ```
+//! use bass_rs::{Image, SegmentOptions, segment};
+//! use ndarray::Array3;
+//!
+//! let rgb = Array3::from_shape_fn((60, 80, 3), |(row, column, band)| (row * band + column) as u8);
+//! let options = SegmentOptions { n_segments: Some(40), ..Default::default() };
+//! let labels = segment(&Image::with_bands(rgb.view())?, &options)?;
+//! assert_eq!((labels.dim(), labels.iter().max()), ((60, 80), Some(&39)));
+//! # Ok::<(), bass_rs::Error>(())
+//! ```
 
-pub mod error;
-pub mod memory;
-pub mod union_find;
+#![cfg_attr(not(feature = "internals"), warn(missing_docs))]
+// Much of the core serves only the Python package, so only that build can tell what is unused.
+#![cfg_attr(not(feature = "python"), allow(dead_code, unused_imports))]
 
-pub mod exec;
+// Each module uses only those listed before it, and only `bindings` knows Python.
+mod error;
+mod memory;
+mod union_find;
 
-pub mod image;
+mod exec;
 
-pub mod labels;
+mod image;
 
-pub mod stats;
+mod labels;
 
-pub mod graph;
+mod stats;
 
-pub mod space;
+mod graph;
 
-pub mod bass;
+mod space;
 
-pub mod video;
+mod bass;
 
-pub mod slic;
+mod video;
 
-pub mod hierarchy;
+mod slic;
+
+mod hierarchy;
+
+mod api;
 
 #[cfg(feature = "python")]
 mod bindings;
 
-#[cfg(test)]
+#[cfg(any(test, feature = "internals"))]
 mod testing;
 
+pub use api::{
+    Hierarchy, HierarchyOptions, Image, Real, SegmentOptions, SlicOptions, hierarchy, segment, slic,
+};
+pub use bass::Priors;
 pub use error::{Error, Result};
+/// The version of `ndarray` whose arrays this crate takes.
+pub use ndarray;
+
+/// For the benchmarks and the fuzzer. It may change in any release.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! open {
+        ($($module:ident),*) => {$(
+            pub mod $module {
+                pub use crate::$module::*;
+            }
+        )*};
+    }
+    open!(bass, exec, hierarchy, image, labels, slic, stats, testing, video);
+    pub use crate::space::plane::find_junctions;
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;

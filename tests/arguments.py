@@ -12,7 +12,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bass_rs
-from bass_rs._priors import _RANGES
+from bass_rs._core import prior_ranges
 
 INTEGERS = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", ">u2", ">i4", ">u8"]
 REALS = [*INTEGERS, "u1", "f2", "f4", "f8", "g", ">f2", ">f4", ">f8"]
@@ -87,7 +87,7 @@ def recipes(dtypes):
 def _priors(seed):
     """Each is its default, an end of its range, or a value of any magnitude in between."""
     random, values = Random(seed), {}
-    for name, (least, most) in _RANGES.items():
+    for name, least, most in prior_ranges():
         inside = min(max(random.choice([-1, 1, 1, 1]) * 10 ** random.uniform(-4, 4), least), most)
         values[name] = random.choice([getattr(bass_rs.Priors, name), least, most, inside])
     return bass_rs.Priors(**values)

@@ -15,7 +15,6 @@ from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 import bass_rs
-from bass_rs._priors import _RANGES
 from bass_rs.testing import assert_consistent_statistics, assert_valid_labels
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -245,7 +244,7 @@ def test_any_arguments_for_priors_and_methods(data):
     tree = bass_rs.hierarchy(np.eye(3), np.arange(9).reshape(3, 3))
     methods = {"i": tree.level, "n_regions": tree.cut, "threshold": tree.select}
     methods["position"] = tree.enclosing
-    methods |= {"crop": tree.candidates()[0].mask} | dict.fromkeys(_RANGES, bass_rs.Priors)
+    methods |= {"crop": tree.candidates()[0].mask} | dict.fromkeys(vars(bass_rs.Priors()), bass_rs.Priors)
     name = data.draw(st.sampled_from(list(methods)))
     try_anything(methods[name], {}, name, data.draw)
 

@@ -35,7 +35,7 @@ def read_settings(
     return _core.Settings(
         _arguments.n_segments(n_segments),
         _arguments.flag("adaptive", adaptive),
-        _arguments.real("regularity", regularity, 0.01, 100.0),
+        _arguments.real("regularity", regularity, -math.inf, math.inf),
         priors,
         (sizes.least, sizes.most),
     )

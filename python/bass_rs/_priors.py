@@ -2,23 +2,7 @@
 
 from dataclasses import dataclass
 
-from bass_rs import _arguments
-
-_RANGES = {
-    "lightness_std": (0.01, 1000.0),
-    "colour_std": (0.01, 1000.0),
-    "colour_strength": (0.001, 1000.0),
-    "shape_scale": (0.001, 1000.0),
-    "shape_strength": (0.001, 1000.0),
-    "sweep_colour_strength": (0.001, 1000.0),
-    "sweep_shape_strength": (0.001, 1000.0),
-    "mean_strength": (1e-12, 0.001),
-    "weight_strength": (0.001, 1e6),
-    "potts": (0.0, 1000.0),
-    "evenness": (0.0, 1000.0),
-    "edge_strength": (0.0, 1000.0),
-    "log_alpha": (-1e30, 1e30),
-}
+from bass_rs import _arguments, _core
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +70,7 @@ class Priors:
     log_alpha: float | None = None
 
     def __post_init__(self) -> None:
-        for name, (least, most) in _RANGES.items():
+        for name, least, most in _core.prior_ranges():
             value = getattr(self, name)
             if value is not None or name not in ("lightness_std", "colour_std", "log_alpha"):
                 object.__setattr__(self, name, _arguments.real(name, value, least, most))

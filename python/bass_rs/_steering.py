@@ -30,10 +30,9 @@ class Sizes:
 
     def count(self, features: _core.Features, usual: int, threads: int | None) -> int:
         """Return the count for an image. `usual` is the default, which is fitted to the limits."""
-        present = features.present
-        if self.n_segments is not None and self.are_limited and present:
-            self._check(min(self.n_segments, present), features.piece_areas(threads))
-        return self.count_for(present, usual)
+        if self.n_segments is not None and self.are_limited:
+            _core.check_count((self.least, self.most), features, self.n_segments, threads)
+        return self.count_for(features.present, usual)
 
     def count_for(self, present: int, usual: int) -> int:
         """As `count`, for `present` pixels with data. It does not check `n_segments`."""
@@ -41,26 +40,9 @@ class Sizes:
             return self.n_segments
         if self.area is not None:
             return max(round(present / self.area), 1)
-        # Keep the mean away from both limits, so that sizes can still vary.
-        room = min(math.sqrt(self.most / self.least), 2)
-        fewest = math.ceil(present * room / self.most) if self.most < MAX_PIXELS else 1
-        most = math.floor(present / room / self.least) if self.least > 1 else usual
-        return max(min(usual, most), fewest, 1)
-
-    def _check(self, count: int, pieces: NDArray[np.int64]) -> None:
-        needs = -(-pieces // self.most)
-        # A piece that needs one label gets it even beyond `n_segments`, so it does not count here.
-        fewest = max(int(needs[needs > 1].sum()), -(-int(pieces.sum()) // self.most))
-        most = int(np.maximum(pieces // self.least, needs).sum())
-        if not fewest <= count <= most:
-            limits = {"min_area": self.least} if count > most else {"max_area": self.most}
-            [(name, value)] = limits.items()
-            mean = pieces.sum() / count
-            raise ValueError(
-                f"n_segments={self.n_segments} contradicts {name}={value}: the {pieces.sum():,} "
-                f"pixels would have a mean area of {mean:.6g}. With these limits, n_segments may "
-                f"be from {fewest} to {most}"
-            )
+        if self.are_limited:
+            return _core.comfortable_count((self.least, self.most), present, usual)
+        return usual
 
 
 def read_sizes(
@@ -101,14 +83,8 @@ def read_edge_levels(
     strengths = read_edges(edges, image.shape, image.mask)
     if isinstance(priors, Priors) and not priors.edge_strength:
         return None
-    lowest = _lowest(strengths, image) if lowest is None else lowest
-    levels = np.empty(image.shape, np.uint8)
-    for rows in row_blocks(image.shape):
-        block = strengths[rows]
-        block *= 255
-        block += 0.5 - 255 * lowest
-        levels[rows] = block if image.mask is None else np.maximum(block, 0, out=block)
-    return levels if levels.any() else None
+    levels = _core.edge_levels(strengths, _lowest(strengths, image) if lowest is None else lowest)
+    return None if levels is None else levels.reshape(image.shape)
 
 
 def read_zones(within: ArrayLike, shape: tuple[int, ...] | None, threads: int | None) -> Labels:

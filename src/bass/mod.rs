@@ -4,6 +4,8 @@
 //! in order. Equation numbers are those of the paper's supplement.
 
 mod batch;
+mod checks;
+mod counts;
 mod math;
 mod tuned;
 
@@ -14,6 +16,6 @@ pub(crate) mod schedule;
 #[cfg(test)]
 mod tests;
 
-pub use model::{AreaLimits, Model, Nig, Niw, Posterior, Priors};
-pub use moves::{Round, Sampler};
+pub use model::{AreaLimits, Model, Nig, Niw, Priors};
+pub use moves::Sampler;
 pub use schedule::{Fit, Settings, fit, refine};

@@ -28,16 +28,36 @@ impl PySettings {
         regularity: f64,
         priors: Option<Priors>,
         limits: [usize; 2],
-    ) -> Self {
-        let limits = AreaLimits { least: limits[0], most: limits[1] };
-        Self(Settings {
-            n_segments,
-            adaptive,
-            regularity,
-            priors: priors.unwrap_or_default(),
-            limits,
-        })
+    ) -> PyResult<Self> {
+        let (priors, limits) = (priors.unwrap_or_default(), area_limits(limits));
+        Ok(Self(Settings { n_segments, adaptive, regularity, priors, limits }.checked()?))
     }
+}
+
+fn area_limits([least, most]: [usize; 2]) -> AreaLimits {
+    AreaLimits { least, most }
+}
+
+/// The name of each field of `Priors`, and the least and the most that it may be.
+#[pyfunction]
+fn prior_ranges() -> Vec<(&'static str, f64, f64)> {
+    Priors::default().fields().map(|(name, _, [least, most])| (name, least, most)).into()
+}
+
+#[pyfunction]
+fn comfortable_count(limits: [usize; 2], pixels: usize, usual: usize) -> usize {
+    area_limits(limits).comfortable_count(pixels, usual)
+}
+
+#[pyfunction]
+fn check_count(
+    py: Python<'_>,
+    limits: [usize; 2],
+    features: &PyFeatures,
+    n_segments: usize,
+    threads: Option<usize>,
+) -> PyResult<()> {
+    run(py, threads, |exec| area_limits(limits).check_count(exec, &features.0, n_segments))
 }
 
 #[pyclass(name = "Fit", module = "bass_rs._core", frozen)]
@@ -250,6 +270,9 @@ impl PySampler {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(prior_ranges, module)?)?;
+    module.add_function(wrap_pyfunction!(comfortable_count, module)?)?;
+    module.add_function(wrap_pyfunction!(check_count, module)?)?;
     module.add_class::<PySettings>()?;
     module.add_class::<PyFit>()?;
     module.add_class::<PySampler>()

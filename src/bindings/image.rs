@@ -7,7 +7,6 @@ use pyo3::types::PyTuple;
 
 use super::exec::{run, run_pass};
 use crate::image::{self, Band, Features, Grid, Layout, Number, Raster, Scaling};
-use crate::labels::{Lattice, NONE, Pieces};
 use crate::memory;
 
 #[pyclass(name = "Features", module = "bass_rs._core")]
@@ -43,29 +42,6 @@ impl PyFeatures {
             self.0.zones = Some(memory::copy(bytemuck::cast_slice(zones.as_slice()?))?);
         }
         Ok(())
-    }
-
-    /// The areas of the pieces that the mask and the zones leave.
-    fn piece_areas<'py>(
-        &self,
-        py: Python<'py>,
-        threads: Option<usize>,
-    ) -> PyResult<Bound<'py, PyArray1<i64>>> {
-        let Features { grid: grid @ Grid { width, .. }, ref zones, .. } = self.0;
-        let areas = run(py, threads, |exec| {
-            let lattice = Lattice::from_rows(exec, grid, |y, row| {
-                zones.iter().for_each(|zones| row.copy_from_slice(&zones[y * width..][..width]));
-                let gaps = row
-                    .iter_mut()
-                    .zip(self.0.mask_row(y).unwrap_or_default())
-                    .filter(|(_, has)| !**has);
-                gaps.for_each(|(label, _)| *label = NONE);
-            })?;
-            memory::collect(
-                Pieces::find(exec, &lattice)?.list.iter().map(|piece| piece.area.into()),
-            )
-        })?;
-        Ok(PyArray1::from_vec(py, areas))
     }
 
     #[pyo3(signature = (threads=Some(1)))]
@@ -183,9 +159,21 @@ fn without_data<'py>(
     missing.map(|missing| PyArray1::from_vec(py, missing).reshape(grid.shape())).transpose()
 }
 
+#[pyfunction]
+fn edge_levels<'py>(
+    strengths: PyReadonlyArrayDyn<'py, f32>,
+    lowest: f64,
+) -> PyResult<Option<Bound<'py, PyArray1<u8>>>> {
+    let (py, strengths) = (strengths.py(), strengths.as_slice()?);
+    let levels =
+        run_pass(py, Some(1), strengths.len(), |exec| image::edge_levels(exec, strengths, lowest))?;
+    Ok(levels.map(|levels| PyArray1::from_vec(py, levels)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFeatures>()?;
     module.add_function(wrap_pyfunction!(scaling, module)?)?;
     module.add_function(wrap_pyfunction!(features, module)?)?;
+    module.add_function(wrap_pyfunction!(edge_levels, module)?)?;
     module.add_function(wrap_pyfunction!(without_data, module)?)
 }

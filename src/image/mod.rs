@@ -3,6 +3,7 @@
 mod band;
 mod completion;
 mod curve;
+mod edges;
 mod estimate;
 mod features;
 mod grid;
@@ -17,10 +18,13 @@ mod scaling;
 mod variation;
 
 pub use band::Band;
+pub use edges::edge_levels;
 pub use features::{Features, Quad, UNIT, count_present};
 pub use grid::Grid;
+#[cfg(feature = "internals")]
 pub use lab::srgb_to_lab;
 pub use missing::without_data;
+#[cfg(feature = "internals")]
 pub use principal::MAX_CHANNELS;
 pub use raster::{Layout, Number, Raster};
 pub use scaling::Scaling;

@@ -18,6 +18,7 @@ mod windows;
 
 use ndarray::ArrayD;
 
+use crate::error::check_count;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, Pieces};
@@ -56,9 +57,7 @@ pub fn slic(
     compactness: f64,
     start_label: i32,
 ) -> Result<ArrayD<i32>> {
-    if n_segments == 0 {
-        return Err(Error::Invalid("n_segments must be at least 1, got 0".into()));
-    }
+    check_count("n_segments", n_segments)?;
     if compactness.is_nan() || compactness < 0.0 {
         return Err(Error::Invalid(format!("compactness must be at least 0, got {compactness}")));
     }

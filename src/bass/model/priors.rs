@@ -37,6 +37,18 @@ const BLURRED_AREA: f64 = 60.0;
 const USUAL_AREA: f64 = 300.0;
 const USUAL_PLAINNESS: f64 = 4.0;
 
+/// The hyperparameters of BASS. The defaults suit any image.
+///
+/// ```
+/// use bass_rs::{Image, Priors, SegmentOptions, segment};
+///
+/// let values = ndarray::Array2::<u8>::zeros((20, 20));
+/// let smoother = Priors { potts: 0.5, ..Default::default() };
+/// let options = SegmentOptions { n_segments: Some(4), priors: smoother, ..Default::default() };
+/// assert_eq!(segment(&Image::grey(values.view())?, &options)?.iter().max(), Some(&3));
+/// # Ok::<(), bass_rs::Error>(())
+/// ```
+///
 /// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
@@ -46,14 +58,17 @@ pub struct Priors {
     pub lightness_std: Option<f64>,
     /// The same for the other channels.
     pub colour_std: Option<f64>,
+    /// How firmly the prior holds to those spreads.
     pub colour_strength: f64,
     /// The expected variance of position, as a share of a square superpixel's.
     pub shape_scale: f64,
+    /// How firmly the prior holds to that round shape.
     pub shape_strength: f64,
-    /// The strengths with which `fit`'s label updates shrink variances and shapes.
+    /// Takes the place of `colour_strength` in the label updates.
     pub sweep_colour_strength: f64,
+    /// Takes the place of `shape_strength` in the label updates.
     pub sweep_shape_strength: f64,
-    /// In pixels.
+    /// The strength, in pixels, of the vague priors on a superpixel's mean colour and centre.
     pub mean_strength: f64,
     /// The Dirichlet prior's count for each superpixel.
     pub weight_strength: f64,
@@ -63,6 +78,8 @@ pub struct Priors {
     pub evenness: f64,
     /// The weight of the user's edge map.
     pub edge_strength: f64,
+    /// The log of the concentration, in nats. In an adaptive fit, a larger value gives more
+    /// superpixels. `None` derives it from their mean area.
     pub log_alpha: Option<f64>,
 }
 

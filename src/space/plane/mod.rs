@@ -7,8 +7,10 @@ mod pieces;
 mod simple;
 mod sweep;
 
-pub use junctions::{Junctions, find_junctions};
+pub use junctions::Junctions;
+#[cfg(feature = "internals")]
+pub use junctions::find_junctions;
 pub use moves::{Move, Moves, Rows, SPAN};
 pub use pieces::valid_pieces;
-pub use simple::{RING, is_simple};
+pub use simple::RING;
 pub use sweep::sweep;

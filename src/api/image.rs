@@ -1,0 +1,216 @@
+//! Any array as an image.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use ndarray::{ArrayView, ArrayViewD, Axis, Dimension, Ix4};
+
+use super::maps;
+use crate::exec::Executor;
+use crate::image::{Features, Grid, Layout, Number, Raster, Scaling, without_data};
+use crate::{Error, Result, memory};
+
+const MAX_BANDS: usize = 4096;
+
+/// What an [`Image`] may hold: `bool`, an integer of 8 to 64 bits, `f32` or `f64`.
+///
+/// ```
+/// use bass_rs::{Image, Real, SlicOptions, slic};
+/// use ndarray::{Array2, array};
+///
+/// fn halves<T: Real>(pixels: Array2<T>) -> bass_rs::Result<Array2<i32>> {
+///     slic(&Image::grey(pixels.view())?, &SlicOptions { n_segments: 2, ..Default::default() })
+/// }
+/// assert_eq!(halves(array![[-7i16, -7, 900, 900, 900]])?, array![[0, 0, 1, 1, 1]]);
+/// assert_eq!(halves(array![[0.0, 0.0, 1e-9, 1e-9, 1e-9]])?, array![[0, 0, 1, 1, 1]]);
+/// # Ok::<(), bass_rs::Error>(())
+/// ```
+#[allow(private_bounds)]
+pub trait Real: Stored {}
+
+/// Private, so that no other type can be `Real`.
+trait Stored: bytemuck::NoUninit {
+    const NUMBER: Number;
+}
+
+macro_rules! real {
+    ($($type:ty: $number:ident),*) => {$(
+        impl Real for $type {}
+        impl Stored for $type {
+            const NUMBER: Number = Number::$number;
+        }
+    )*};
+}
+real!(bool: Bool, u8: U8, u16: U16, u32: U32, u64: U64);
+real!(i8: I8, i16: I16, i32: I32, i64: I64, f32: F32, f64: F64);
+
+/// An image or a volume, with its mask and spacing.
+///
+/// `D` has the spatial axes: (row, column) for an image, or (plane, row, column) for a volume.
+/// Values may be in any units, and three bands of `u8` are taken as sRGB. NaN and infinities are
+/// missing values, and a pixel is left out if all its bands are missing.
+///
+/// A view that is contiguous in memory is read in place, whatever the order and the direction of
+/// its axes. Any other is copied. There may be up to 2³¹ − 1 pixels, 2²⁴ a side and 4,096 bands.
+///
+/// ```
+/// use bass_rs::Image;
+/// use ndarray::Array3;
+///
+/// let values = Array3::<u8>::zeros((20, 30, 3));
+/// let photograph = Image::with_bands(values.view())?;
+/// let stack = Image::grey(values.view())?;
+/// assert_eq!((photograph.shape(), stack.shape()), (vec![20, 30], vec![20, 30, 3]));
+/// # Ok::<(), bass_rs::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Image<'a, D> {
+    pub(super) pixels: Pixels<'a>,
+    axes: PhantomData<D>,
+}
+
+impl<'a, D: Dimension> Image<'a, D> {
+    /// An image of two axes, or a volume of three, with one value a pixel.
+    ///
+    /// ```
+    /// use bass_rs::Image;
+    /// use ndarray::{Array1, Array2};
+    ///
+    /// assert!(Image::grey(Array2::<f32>::zeros((4, 6)).view()).is_ok());
+    /// assert!(Image::grey(Array1::<f32>::zeros(24).view()).is_err());
+    /// ```
+    pub fn grey<T: Real>(values: ArrayView<'a, T, D>) -> Result<Self> {
+        let bands = Axis(values.ndim());
+        Ok(Self { pixels: Pixels::new(values.into_dyn().insert_axis(bands))?, axes: PhantomData })
+    }
+
+    /// An image of three axes, or a volume of four, whose last axis holds the bands.
+    ///
+    /// ```
+    /// use bass_rs::Image;
+    /// use ndarray::Array3;
+    ///
+    /// let bands_first = Array3::<u16>::zeros((12, 20, 30));
+    /// let image = Image::with_bands(bands_first.view().permuted_axes([1, 2, 0]))?;
+    /// assert_eq!(image.shape(), [20, 30]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn with_bands<T: Real, E: Dimension<Smaller = D>>(
+        values: ArrayView<'a, T, E>,
+    ) -> Result<Self> {
+        Ok(Self { pixels: Pixels::new(values.into_dyn())?, axes: PhantomData })
+    }
+
+    /// Leaves out the pixels where `mask` is false. Their label is -1.
+    ///
+    /// ```
+    /// use bass_rs::{Image, segment};
+    /// use ndarray::array;
+    ///
+    /// let (values, mask) = (array![[1u8, 2, 3]], array![[true, false, true]]);
+    /// let image = Image::grey(values.view())?.mask(mask.view())?;
+    /// assert_eq!(segment(&image, &Default::default())?, array![[0, -1, 1]]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn mask(mut self, mask: ArrayView<'_, bool, D>) -> Result<Self> {
+        self.pixels.mask = Some(maps::read("mask", mask.into_dyn(), self.pixels.grid())?);
+        Ok(self)
+    }
+
+    /// Sets the length of a pixel along each spatial axis, in any unit. Superpixels are then
+    /// compact in space, rather than in pixels.
+    ///
+    /// ```
+    /// use bass_rs::Image;
+    /// use ndarray::Array3;
+    ///
+    /// let sections = Array3::<u8>::zeros((5, 40, 40));
+    /// assert!(Image::grey(sections.view())?.spacing(&[50.0, 4.0, 4.0]).is_ok());
+    /// assert!(Image::grey(sections.view())?.spacing(&[4.0, 4.0]).is_err());
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn spacing(mut self, spacing: &[f64]) -> Result<Self> {
+        self.pixels.layout.grid = self.pixels.grid().with_spacing(spacing)?;
+        Ok(self)
+    }
+
+    /// The lengths of the spatial axes, which label maps and the other maps of this image share.
+    ///
+    /// ```
+    /// let frames = ndarray::Array4::<u8>::zeros((2, 20, 30, 3));
+    /// assert_eq!(bass_rs::Image::with_bands(frames.view())?.shape(), [2, 20, 30]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn shape(&self) -> Vec<usize> {
+        self.pixels.grid().shape()
+    }
+}
+
+impl<D: Dimension> fmt::Debug for Image<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Layout { bands, number, .. } = self.pixels.layout;
+        write!(f, "Image of shape {:?} with {bands} band(s) of {number:?}", self.shape())
+    }
+}
+
+/// An image whose types are known only at run time, so that the work on it is compiled once.
+#[derive(Clone)]
+pub(super) struct Pixels<'a> {
+    bytes: Cow<'a, [u8]>,
+    layout: Layout,
+    mask: Option<Vec<bool>>,
+}
+
+impl<'a> Pixels<'a> {
+    fn new<T: Real>(mut values: ArrayViewD<'a, T>) -> Result<Self> {
+        let (grid, bands) = measure(values.shape())?;
+        if !grid.is_volume {
+            values.insert_axis_inplace(Axis(0));
+        }
+        let values = values.into_dimensionality::<Ix4>().expect("`measure` counted the axes");
+        let (bytes, steps) = match values.to_slice_memory_order() {
+            Some(all) => {
+                let step = |axis| if values.shape()[axis] > 1 { values.strides()[axis] } else { 0 };
+                (Cow::Borrowed(bytemuck::cast_slice(all)), [0, 1, 2, 3].map(step))
+            }
+            None => {
+                let mut copy = memory::with_capacity(values.len().saturating_mul(size_of::<T>()))?;
+                values.iter().for_each(|value| copy.extend_from_slice(bytemuck::bytes_of(value)));
+                let steps = [grid.height * grid.width * bands, grid.width * bands, bands, 1];
+                (Cow::Owned(copy), steps.map(|step| step as isize))
+            }
+        };
+        let strides = steps.map(|step| step * size_of::<T>() as isize);
+        let big_endian = cfg!(target_endian = "big");
+        let layout = Layout { number: T::NUMBER, big_endian, grid, bands, strides };
+        Ok(Self { bytes, layout, mask: None })
+    }
+
+    pub fn grid(&self) -> &Grid {
+        &self.layout.grid
+    }
+
+    pub fn features(&self, exec: &Executor) -> Result<Features> {
+        let raster = Raster::new(&self.bytes, self.layout)?;
+        let mut with_values = without_data(exec, &raster)?;
+        for (pixel, flag) in with_values.iter_mut().flatten().enumerate() {
+            *flag = !*flag && self.mask.as_ref().is_none_or(|mask| mask[pixel]);
+        }
+        let mask = with_values.as_deref().or(self.mask.as_deref());
+        let mask = mask.filter(|mask| mask.contains(&false));
+        Scaling::estimate(exec, &raster, mask)?.apply(exec, &raster, mask)
+    }
+}
+
+/// The grid and the number of bands of an array whose last axis holds the bands.
+fn measure(shape: &[usize]) -> Result<(Grid, usize)> {
+    let (&bands, sides) = shape.split_last().unwrap_or((&0, &[]));
+    let grid = Grid::of_shape(sides)?;
+    if !(1..=MAX_BANDS).contains(&bands) {
+        return Err(Error::Invalid(format!(
+            "an image must have 1 to {MAX_BANDS} bands along its last axis, got shape {shape:?}"
+        )));
+    }
+    Ok((grid, bands))
+}

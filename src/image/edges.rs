@@ -1,0 +1,16 @@
+//! A user's map of borders, as the models see it.
+
+use crate::exec::Executor;
+use crate::{Result, memory};
+
+/// The `strengths` above `lowest`, in steps of 1/255. `None` if all are 0, and so have no effect.
+pub fn edge_levels(exec: &Executor, strengths: &[f32], lowest: f64) -> Result<Option<Vec<u8>>> {
+    let (mut levels, offset) = (memory::zeroed(strengths.len())?, (0.5 - 255.0 * lowest) as f32);
+    exec.for_bands(&mut levels, 1, |first, band: &mut [u8]| {
+        for (level, strength) in band.iter_mut().zip(&strengths[first..]) {
+            *level = (strength * 255.0 + offset) as u8;
+        }
+    })?;
+    let has_effect = levels.iter().fold(0, |any, level| any | level) != 0;
+    Ok(has_effect.then_some(levels))
+}
