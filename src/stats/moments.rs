@@ -57,9 +57,9 @@ impl ColourSums {
 
     /// The four sums, then the four sums of squares, still in fixed point.
     #[inline(always)]
-    pub fn to_floats(&self) -> [f32; 8] {
+    pub fn to_floats(self) -> [f32; 8] {
         let mut floats = [0.0; 8];
-        for (float, &sum) in floats.iter_mut().zip(bytemuck::cast_ref::<_, [i64; 8]>(self)) {
+        for (float, &sum) in floats.iter_mut().zip(bytemuck::cast_ref::<_, [i64; 8]>(&self)) {
             *float = sum as f32;
         }
         floats

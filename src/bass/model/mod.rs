@@ -14,7 +14,6 @@ pub use borders::Borders;
 pub use hastings::Hastings;
 pub use nig::Nig;
 pub use niw::Niw;
-pub use posterior::Posterior;
 pub use potts::Potts;
 pub use priors::{Model, Priors};
 pub use sizes::{AreaLimits, SizePrior};

@@ -88,11 +88,6 @@ impl Moves {
     }
 
     #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    #[inline(always)]
     pub fn get(&self, index: usize) -> Move {
         unpack(self.first_column, self.words[index], self.labels[index])
     }
@@ -310,7 +305,7 @@ mod tests {
         for level in Vectors::available().into_iter().filter_map(|(_, vectors)| vectors.level()) {
             dispatch!(level, simd => found.find_vector(simd, rows, columns.clone(), |_| ()));
             assert_eq!(sorted((0..found.len()).map(|index| found.get(index))), expected);
-            assert_eq!(found.is_empty(), expected.is_empty());
+            assert_eq!(found.len() == 0, expected.is_empty());
             for (index, Move { x, agreement, .. }) in found.iter().enumerate().take(3) {
                 let first_lanes = dispatch!(level, simd => {
                     let (columns, agreements) = found.vectors(simd, index);
