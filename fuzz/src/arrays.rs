@@ -1,7 +1,9 @@
 //! From raw bytes of any type and layout to features.
 
-use bass_rs::image::Number::{Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64};
-use bass_rs::image::{Layout, Raster, Scaling, without_data};
+use bass_rs::internals::image::Number::{
+    Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64,
+};
+use bass_rs::internals::image::{Layout, Raster, Scaling, without_data};
 
 use crate::input::Input;
 use crate::promises::presence;
@@ -9,25 +11,24 @@ use crate::promises::presence;
 /// Axes in any order, each forwards or backwards, packed, spaced out or broadcast.
 fn layout(input: &mut Input) -> (Layout, usize) {
     let number = input.one_of(&[Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64]);
-    let (height, width) = input.shape();
-    let shape = [height, width, input.one_of(&[1, 2, 3, 3, 4, 5, 9, 40])];
-    let (mut strides, mut len) = ([0; 3], number.size());
-    for axis in input.one_of(&[[2, 1, 0], [0, 1, 2], [1, 0, 2], [1, 2, 0]]) {
+    let (grid, bands) = (input.grid(), input.one_of(&[1, 2, 3, 3, 4, 5, 9, 40]));
+    let shape = [grid.depth, grid.height, grid.width, bands];
+    let (mut strides, mut len) = ([0; 4], number.size());
+    for axis in input.one_of(&[[3, 2, 1, 0], [0, 1, 2, 3], [2, 1, 0, 3], [2, 3, 0, 1]]) {
         let step: isize = input.one_of(&[1, 1, 1, 1, -1, 2, 0]);
         strides[axis] = step * len as isize;
         len *= (step.unsigned_abs() * shape[axis]).max(1);
     }
-    (Layout { number, big_endian: input.flag(), shape, strides }, len)
+    (Layout { number, big_endian: input.flag(), grid, bands, strides }, len)
 }
 
 pub fn scale(input: &mut Input) {
     let (execs, (layout, len)) = ([input.executor(), input.executor()], layout(input));
-    let [height, width, _] = layout.shape;
-    let mut mask = input.mask((height, width));
+    let mut mask = input.mask(layout.grid);
     let bytes: Vec<_> = (0..len).map(|_| input.byte()).collect();
     let raster = Raster::new(&bytes, layout).unwrap();
     if let Some(missing) = without_data(&execs[0], &raster).unwrap() {
-        let mask = mask.get_or_insert(vec![true; height * width]);
+        let mask = mask.get_or_insert(vec![true; layout.grid.pixels()]);
         mask.iter_mut().zip(missing).for_each(|(present, missing)| *present &= !missing);
     }
 
@@ -36,9 +37,10 @@ pub fn scale(input: &mut Input) {
         scaling.apply(&exec, &raster, mask.as_deref()).unwrap()
     });
     assert_eq!(features.values, again.values, "vector widths differ");
-    assert_eq!((features.grid.height, features.grid.width, &features.mask), (height, width, &mask));
-    for (pixel, present) in features.values.chunks(features.quads()).zip(presence(&features)) {
+    assert_eq!((features.grid, &features.mask), (layout.grid, &mask));
+    let pixels = features.values.as_flattened().chunks(features.lanes);
+    for (pixel, present) in pixels.zip(presence(&features)) {
         let used = if present { features.channels } else { 0 };
-        assert!(pixel.as_flattened()[used..].iter().all(|&value| value == 0));
+        assert!(pixel[used..].iter().all(|&value| value == 0));
     }
 }

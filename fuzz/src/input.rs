@@ -3,10 +3,11 @@
 use std::iter::Cycle;
 use std::slice::Iter;
 
-use bass_rs::bass::{Priors, Settings};
-use bass_rs::exec::{Executor, Vectors};
-use bass_rs::image::{Features, MAX_CHANNELS};
-use ndarray::Array2;
+use bass_rs::internals::bass::{Priors, Settings};
+use bass_rs::internals::exec::{Executor, Vectors};
+use bass_rs::internals::image::{Features, Grid, MAX_CHANNELS};
+use bass_rs::internals::testing::place;
+use ndarray::ArrayD;
 
 /// The bytes repeat, so a short input gives a periodic image.
 pub struct Input<'a>(Cycle<Iter<'a, u8>>);
@@ -35,7 +36,7 @@ impl<'a> Input<'a> {
     /// The usual value, either limit, or a point between them on a log scale.
     pub fn real(&mut self, usual: f64, least: f64, most: f64) -> f64 {
         let (share, low) = (f64::from(self.byte()) / 255.0, least.max(1e-12));
-        self.one_of(&[usual, least, most, low * (most / low).powf(share)])
+        self.one_of(&[usual, least, most, (low * (most / low).powf(share)).min(most)])
     }
 
     /// One thread, since coverage must repeat, and any vector width.
@@ -43,9 +44,16 @@ impl<'a> Input<'a> {
         Executor::new(Some(1)).with_vectors(self.one_of(&Vectors::available()).1)
     }
 
-    pub fn shape(&mut self) -> (usize, usize) {
-        let (height, width) = self.one_of(&[(6, 6), (12, 12), (24, 24), (3, 90), (90, 3)]);
-        (1 + self.below(height), 1 + self.below(width))
+    /// An image or a volume, half of the time with unequal spacing.
+    pub fn grid(&mut self) -> Grid {
+        let planes: &[&[usize]] = &[&[6, 6], &[12, 12], &[24, 24], &[3, 90], &[90, 3]];
+        let volumes: &[&[usize]] =
+            &[&[4, 4, 4], &[9, 9, 9], &[2, 16, 16], &[3, 3, 70], &[40, 3, 3]];
+        let kind = self.one_of(&[planes, volumes]);
+        let shape: Vec<_> = self.one_of(kind).iter().map(|&most| 1 + self.below(most)).collect();
+        let lengths: &[f64] = if self.flag() { &[1.0, 1.0, 1.3, 2.0, 10.0, 1e6] } else { &[1.0] };
+        let spacing: Vec<_> = shape.iter().map(|_| self.one_of(lengths)).collect();
+        Grid::of_shape(&shape).unwrap().with_spacing(&spacing).unwrap()
     }
 
     pub fn count(&mut self) -> usize {
@@ -57,7 +65,7 @@ impl<'a> Input<'a> {
         self.one_of(&[1, 2, 3, 3, 3, 4, 5, MAX_CHANNELS])
     }
 
-    /// Within the ranges of `python/bass_rs/_priors.py`.
+    /// Within the ranges of `src/bass/checks.rs`.
     pub fn settings(&mut self, adaptive: bool) -> Settings {
         let usual = Priors::default();
         let odd = Priors {
@@ -79,41 +87,41 @@ impl<'a> Input<'a> {
         Settings { adaptive, regularity, priors, ..Settings::new(self.count()) }
     }
 
-    /// Bytes in square blocks, row by row.
-    fn blocks(&mut self, (height, width): (usize, usize)) -> Vec<u8> {
+    /// Bytes in square or cubic blocks, in reading order.
+    pub fn blocks(&mut self, grid: Grid) -> Vec<u8> {
         let side = self.one_of(&[1, 1, 2, 3, 7]);
-        let shape = (height.div_ceil(side), width.div_ceil(side));
-        let blocks = Array2::from_shape_simple_fn(shape, || self.byte());
-        (0..height * width).map(|at| blocks[[at / width / side, at % width / side]]).collect()
+        let shape = grid.lengths().map(|len| len.div_ceil(side));
+        let blocks = ndarray::Array3::from_shape_simple_fn(shape, || self.byte());
+        (0..grid.pixels()).map(|at| blocks[place(grid, at).map(|along| along / side)]).collect()
     }
 
-    pub fn mask(&mut self, shape: (usize, usize)) -> Option<Vec<bool>> {
+    pub fn mask(&mut self, grid: Grid) -> Option<Vec<bool>> {
         let least = self.flag().then(|| self.byte())?;
-        let mask: Vec<_> = self.blocks(shape).into_iter().map(|byte| byte >= least).collect();
+        let mask: Vec<_> = self.blocks(grid).into_iter().map(|byte| byte >= least).collect();
         mask.contains(&false).then_some(mask)
     }
 
-    pub fn features(&mut self, shape: (usize, usize), channels: usize) -> Features {
-        let mut features = Features::zeroed(Grid::plane(shape.0, shape.1), channels).unwrap();
-        let (contrast, quads) = (self.one_of(&[0, 1, 8, 50, 256]), features.quads());
-        features.mask = self.mask(shape);
+    pub fn features(&mut self, grid: Grid, channels: usize) -> Features {
+        let mut features = Features::zeroed(grid, channels).unwrap();
+        let (contrast, lanes) = (self.one_of(&[0, 1, 8, 50, 256]), features.lanes);
+        features.mask = self.mask(grid);
         for channel in 0..channels {
-            for (pixel, byte) in features.values.chunks_mut(quads).zip(self.blocks(shape)) {
-                pixel.as_flattened_mut()[channel] = i16::from(byte as i8) * contrast;
+            for (pixel, byte) in features.flat_mut().chunks_mut(lanes).zip(self.blocks(grid)) {
+                pixel[channel] = i16::from(byte as i8) * contrast;
             }
         }
         features
     }
 
     pub fn image(&mut self) -> Features {
-        let (shape, channels) = (self.shape(), self.channels());
-        self.features(shape, channels)
+        let (grid, channels) = (self.grid(), self.channels());
+        self.features(grid, channels)
     }
 
     /// Labels from -1 on, in any number of pieces.
-    pub fn labels(&mut self, features: &Features) -> Array2<i32> {
-        let (shape, kinds) = ((features.grid.height, features.grid.width), self.count() as i32);
-        let labels = self.blocks(shape).into_iter().map(|byte| i32::from(byte) % (kinds + 1) - 1);
-        Array2::from_shape_vec(shape, labels.collect()).unwrap()
+    pub fn labels(&mut self, grid: Grid) -> ArrayD<i32> {
+        let kinds = self.count() as i32;
+        let labels = self.blocks(grid).into_iter().map(|byte| i32::from(byte) % (kinds + 1) - 1);
+        ArrayD::from_shape_vec(grid.shape(), labels.collect()).unwrap()
     }
 }

@@ -7,16 +7,11 @@ mod input;
 mod promises;
 mod regions;
 mod superpixels;
-#[allow(dead_code)]
-#[path = "../../src/testing.rs"]
-mod testing;
-
-// `testing` looks for these at the crate's root.
-use bass_rs::{exec, image, labels, stats};
+mod surface;
 
 use input::Input;
 
-const ENTRY_POINTS: [fn(&mut Input); 7] = [
+const ENTRY_POINTS: [fn(&mut Input); 10] = [
     superpixels::fit,
     superpixels::refine,
     superpixels::sample,
@@ -24,6 +19,9 @@ const ENTRY_POINTS: [fn(&mut Input); 7] = [
     superpixels::slic,
     regions::hierarchy,
     arrays::scale,
+    surface::segment,
+    surface::slic,
+    surface::hierarchy,
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bass_rs::bass::{Fit, Settings};
-use bass_rs::exec::Executor;
-use bass_rs::image::Features;
-use bass_rs::labels::{Lattice, NONE};
-use ndarray::Array2;
+use bass_rs::internals::bass::{Fit, Settings};
+use bass_rs::internals::exec::Executor;
+use bass_rs::internals::image::{Features, Grid};
+use bass_rs::internals::labels::{Lattice, NONE};
+use ndarray::ArrayD;
 
-use crate::testing::{assert_valid, components, recount};
+use bass_rs::internals::testing::{assert_valid, components, recount};
 
 pub fn presence(features: &Features) -> Vec<bool> {
     features.mask.clone().unwrap_or(vec![true; features.grid.pixels()])
@@ -16,9 +16,9 @@ pub fn presence(features: &Features) -> Vec<bool> {
 
 /// Each island has its least share of the labels, which are as many as asked or as that requires.
 pub fn assert_count(features: &Features, lattice: &Lattice, n_segments: usize) {
-    let labels = (0..features.grid.height).flat_map(|y| lattice.row(y));
+    let labels = (0..features.grid.rows()).flat_map(|y| lattice.row(y));
     let mut islands = BTreeMap::<_, Vec<_>>::new();
-    for (island, label) in components(&presence(features), features.grid.width, false).iter().zip(labels)
+    for (island, label) in components(&presence(features), features.grid, false).iter().zip(labels)
     {
         if *island > 0 {
             islands.entry(*island).or_default().push(label);
@@ -35,21 +35,22 @@ pub fn assert_count(features: &Features, lattice: &Lattice, n_segments: usize) {
 }
 
 /// The labels that are not negative, numbered without gaps, and their number.
-pub fn renumbered(labels: &Array2<i32>) -> (Lattice, usize) {
+pub fn renumbered(labels: &ArrayD<i32>) -> (Lattice, usize) {
     let ids = Vec::from_iter(labels.iter().filter(|&&id| id >= 0).collect::<BTreeSet<_>>());
+    let (grid, labels) = (Grid::of_shape(labels.shape()).unwrap(), labels.as_slice().unwrap());
     let fill = |y: usize, row: &mut [u32]| {
-        for (number, id) in row.iter_mut().zip(labels.row(y)) {
+        for (number, id) in row.iter_mut().zip(&labels[y * grid.width..]) {
             *number = ids.binary_search(&id).map_or(NONE, |index| index as u32);
         }
     };
-    let lattice = Lattice::from_rows(&Executor::new(Some(1)), labels.nrows(), labels.ncols(), fill);
+    let lattice = Lattice::from_rows(&Executor::new(Some(1)), grid, fill);
     (lattice.unwrap(), ids.len())
 }
 
 /// Connected, hole-free regions on just the pixels with data.
 pub fn assert_partition(features: &Features, lattice: &Lattice, regions: usize) {
     assert_valid(lattice, regions);
-    let labels = (0..features.grid.height).flat_map(|y| lattice.row(y));
+    let labels = (0..features.grid.rows()).flat_map(|y| lattice.row(y));
     assert!(labels.map(|&label| label != NONE).eq(presence(features)), "the mask is not kept");
 }
 

@@ -1,6 +1,6 @@
 //! The hierarchy over any label map.
 
-use bass_rs::hierarchy::{self, Options};
+use bass_rs::internals::hierarchy::{self, Options};
 
 use crate::input::Input;
 use crate::promises::{presence, renumbered};
@@ -8,7 +8,7 @@ use crate::promises::{presence, renumbered};
 pub fn hierarchy(input: &mut Input) {
     let (exec, connected, with_edges) = (input.executor(), input.flag(), input.flag());
     let (threshold, features) = (input.real(1.0, 0.0, 1e6), input.image());
-    let mut labels = input.labels(&features);
+    let mut labels = input.labels(features.grid);
     for (label, present) in labels.iter_mut().zip(presence(&features)) {
         *label = if present { *label } else { -1 };
     }

@@ -1,11 +1,12 @@
 //! BASS, its sampler and its tracker, and SLIC.
 
-use bass_rs::bass::{self, Sampler};
-use bass_rs::video::Tracker;
+use bass_rs::internals::bass::{self, Sampler};
+use bass_rs::internals::image::Grid;
+use bass_rs::internals::video::Tracker;
 
 use crate::input::Input;
 use crate::promises::{assert_count, assert_fit, assert_partition, presence, renumbered};
-use crate::testing::count_components;
+use bass_rs::internals::testing::count_components;
 
 pub fn fit(input: &mut Input) {
     let (execs, adaptive) = ([input.executor(), input.executor()], input.flag());
@@ -22,7 +23,7 @@ pub fn refine(input: &mut Input) {
     let (exec, adaptive) = (input.executor(), input.flag());
     let (settings, mut features) = (input.settings(adaptive), input.image());
     let scale = input.one_of(&[1, 1 << 23]);
-    let init = input.labels(&features) * scale;
+    let init = input.labels(features.grid) * scale;
     let fit = bass::refine(&exec, &mut features, init.view(), settings).unwrap();
     assert_fit(&features, settings, &fit);
 }
@@ -39,8 +40,10 @@ pub fn sample(input: &mut Input) {
 
 pub fn track(input: &mut Input) {
     let (exec, adaptive) = (input.executor(), input.flag());
-    let (settings, mut frame) = (input.settings(adaptive), input.image());
-    let shape = (frame.grid.height, frame.grid.width);
+    // The tracker takes neither volumes nor spacing.
+    let (Grid { height, width, .. }, channels) = (input.grid(), input.channels());
+    let grid = Grid::plane(height, width);
+    let (settings, mut frame) = (input.settings(adaptive), input.features(grid, channels));
     let mut tracker = Tracker::new(settings, 0);
     let (mut last, mut newest) = (Vec::new(), -1);
     for _ in 0..3 {
@@ -55,11 +58,11 @@ pub fn track(input: &mut Input) {
         assert!(ids.iter().all(is_allowed), "a retired id is back");
         (newest, last) = (ids.iter().copied().fold(newest, i32::max), ids.into_iter().collect());
 
-        let step = input.below(shape.0 * shape.1) * frame.quads();
+        let step = input.below(grid.pixels()) * frame.lanes;
         match input.below(3) {
-            0 => frame.values.rotate_left(step),
-            1 => frame.mask = input.mask(shape),
-            _ => frame = input.features(shape, frame.channels),
+            0 => frame.flat_mut().rotate_left(step),
+            1 => frame.mask = input.mask(grid),
+            _ => frame = input.features(grid, frame.channels),
         }
     }
 }
@@ -67,8 +70,9 @@ pub fn track(input: &mut Input) {
 pub fn slic(input: &mut Input) {
     let (execs, count) = ([input.executor(), input.executor()], input.count());
     let (compactness, features) = (input.real(10.0, 0.0, 1e300), input.image());
-    let [labels, again] =
-        execs.map(|exec| bass_rs::slic::slic(&exec, &features, count, compactness, 0).unwrap());
+    let [labels, again] = execs.map(|exec| {
+        bass_rs::internals::slic::slic(&exec, &features, count, compactness, 0).unwrap()
+    });
     assert_eq!(labels, again, "vector widths differ");
     assert!(labels.iter().map(|&label| label != -1).eq(presence(&features)));
     let mut next = 0;
@@ -76,9 +80,13 @@ pub fn slic(input: &mut Input) {
         assert!((-1..=next).contains(&label), "labels are not in reading order");
         if label == next {
             let inside: Vec<_> = labels.iter().map(|&other| other == label).collect();
-            assert_eq!(count_components(&inside, features.grid.width, false), 1);
+            assert_eq!(count_components(&inside, features.grid, false), 1);
             next += 1;
         }
     }
-    assert_count(&features, &renumbered(&labels).0, count);
+    let (lattice, regions) = renumbered(&labels);
+    assert_count(&features, &lattice, count);
+    if features.grid.is_volume {
+        assert_partition(&features, &lattice, regions);
+    }
 }
