@@ -140,21 +140,27 @@ impl Search<'_> {
         let (row, mask) = (self.features.flat_row(row), self.features.mask_row(row));
         let colours = &self.centres.colours[..];
         let cells = self.windows.along(self.scan.locate(index));
+        let [pixel_width, row_place, plane_place] =
+            place_of(&self.features.grid, [1.0, y as f64, z as f64]);
         let mut x = 0;
         for (cell, candidates) in labels.chunks_mut(self.windows.cell_width()).zip(cells) {
+            let unclaimed = self.unclaimed([x, y, z]);
             for labels in cell.chunks_mut(BLOCK) {
                 let len = labels.len();
                 let absent = match mask {
                     Some(mask) => absent_lanes(simd, &mask[x..x + len]),
                     None => u32x16::splat(simd, 0),
                 };
+                let columns = f32x16::from_fn(simd, |lane| lane as f32) + x as i32 as f32;
+                let places = (columns * pixel_width, row_place, plane_place);
                 let mut nearest = absent;
                 let has_data = mask.is_none() || absent.simd_eq(0).any_true();
                 if has_data && VOLUME && quads == 0 {
                     let greys = grey_lanes(simd, &row[x..x + len]);
                     nearest |= self.nearest_vector::<S, VOLUME>(
                         simd,
-                        [x, y, z],
+                        places,
+                        unclaimed,
                         candidates,
                         #[inline(always)]
                         |centre| (greys - f32::from(colours[centre][0])).abs(),
@@ -163,7 +169,8 @@ impl Search<'_> {
                     transpose(simd, &row.as_chunks().0[x * quads..][..len * quads], block);
                     nearest |= self.nearest_vector::<S, VOLUME>(
                         simd,
-                        [x, y, z],
+                        places,
+                        unclaimed,
                         candidates,
                         #[inline(always)]
                         |centre| colour_distances(simd, block, &colours[centre * quads..][..quads]),
@@ -178,22 +185,20 @@ impl Search<'_> {
         }
     }
 
-    /// The nearest centres of the block that starts `at` a pixel. `in_colour` gives d_lab.
+    /// The nearest centres of the pixels of a block, given their places. `in_colour` gives d_lab.
     #[inline(always)]
     fn nearest_vector<S: Simd, const VOLUME: bool>(
         &self,
         simd: S,
-        at @ [x, y, z]: [usize; 3],
+        (columns, row, plane): (f32x16<S>, f32, f32),
+        unclaimed: u32,
         candidates: &[u32],
         in_colour: impl Fn(usize) -> f32x16<S>,
     ) -> u32x16<S> {
         let (places, Metric { reach, weight }) = (&self.centres.places[..], self.metric);
-        let spacing = |axis: usize| self.features.grid.spacing[axis] as f32;
-        let columns = (f32x16::from_fn(simd, |lane| lane as f32) + x as i32 as f32) * spacing(0);
-        let row = f32x16::splat(simd, y as i32 as f32 * spacing(1));
-        let plane = f32x16::splat(simd, z as i32 as f32 * spacing(2));
+        let (row, plane) = (f32x16::splat(simd, row), f32x16::splat(simd, plane));
         let mut least = f32x16::splat(simd, f32::INFINITY);
-        let mut nearest = u32x16::splat(simd, self.unclaimed(at));
+        let mut nearest = u32x16::splat(simd, unclaimed);
         for &centre in candidates {
             let [centre_x, centre_y, centre_z] = places[centre as usize];
             let (dx, dy, dz) = (columns - centre_x, row - centre_y, plane - centre_z);

@@ -1,4 +1,6 @@
 //! Which regions touch.
+//!
+//! `graph::borders` also measures and sorts the borders, and would make SLIC a quarter slower.
 
 use std::hint::select_unpredictable;
 
@@ -75,7 +77,7 @@ fn read_row(pieces: &Pieces, y: Option<usize>, runs: &mut Vec<Run>) -> Result<()
     Ok(())
 }
 
-/// The pairs seen lately, which catches most repeats without a branch.
+/// A cache of the pairs seen lately. It filters out most repeats without a branch.
 struct Recent([u64; 1 << RECENT_BITS]);
 
 impl Recent {

@@ -1,4 +1,6 @@
 //! Exact sums over the pixels of each label, gathered from runs by any number of threads.
+//!
+//! `graph::sum_by_region` also finds boxes and squares, and would make SLIC a sixth slower.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
@@ -33,7 +35,7 @@ impl<'a, const GEOMETRY: bool> Sums<'a, GEOMETRY> {
             sums: self,
             vectors,
             owners: [NONE; SLOTS],
-            slots: memory::zeroed(SLOTS * (quads + usize::from(GEOMETRY)))?,
+            slots: memory::zeroed(self.table.len().min(SLOTS * self.entry_len()))?,
             running: memory::zeroed((SPAN + 1) * quads)?,
         })
     }
@@ -43,9 +45,13 @@ impl<'a, const GEOMETRY: bool> Sums<'a, GEOMETRY> {
     }
 
     #[inline(always)]
+    fn entry_len(&self) -> usize {
+        self.features.quads() + usize::from(GEOMETRY)
+    }
+
+    #[inline(always)]
     fn entry(&self, label: usize) -> &[[AtomicI64; 4]] {
-        let len = self.features.quads() + usize::from(GEOMETRY);
-        &self.table[label * len..][..len]
+        &self.table[label * self.entry_len()..][..self.entry_len()]
     }
 
     /// Moves the contents of `slot` to the entry of `label`.
@@ -97,7 +103,7 @@ impl<const GEOMETRY: bool> Adder<'_, GEOMETRY> {
     }
 
     pub fn finish(mut self) {
-        let len = self.slots.len() / SLOTS;
+        let len = self.sums.entry_len();
         for (&label, slot) in self.owners.iter().zip(self.slots.chunks_exact_mut(len)) {
             self.sums.take(label, slot);
         }
