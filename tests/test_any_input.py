@@ -244,7 +244,8 @@ def test_any_arguments_for_priors_and_methods(data):
     tree = bass_rs.hierarchy(np.eye(3), np.arange(9).reshape(3, 3))
     methods = {"i": tree.level, "n_regions": tree.cut, "threshold": tree.select}
     methods["position"] = tree.enclosing
-    methods |= {"crop": tree.candidates()[0].mask} | dict.fromkeys(vars(bass_rs.Priors()), bass_rs.Priors)
+    methods["crop"] = tree.candidates()[0].mask
+    methods |= dict.fromkeys(vars(bass_rs.Priors()), bass_rs.Priors)
     name = data.draw(st.sampled_from(list(methods)))
     try_anything(methods[name], {}, name, data.draw)
 
