@@ -176,6 +176,13 @@ def test_limits_on_size_hold(scene):
     assert error(labels, truth) < 0.04
 
 
+def test_a_porous_mask_keeps_to_an_upper_limit():
+    noise = np.random.default_rng(0).random((30, 30, 30))
+    labels = bass_rs.segment(noise, 30, mask=noise < 0.5, max_area=600, channel_axis=None)
+    assert_valid_labels(labels, mask=noise < 0.5)
+    assert np.bincount(labels[labels >= 0]).max() <= 600
+
+
 def test_an_init_is_improved(scene):
     volume, truth = scene
     blocks = np.ravel_multi_index(np.indices(volume.shape) // 10, (3, 5, 5))

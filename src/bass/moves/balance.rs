@@ -20,6 +20,8 @@ use crate::{Result, memory};
 const MOST_SAVING: f32 = 2.0;
 /// Each step beyond the first border costs so many, so that the border advances evenly.
 const DEPTH_COST: f32 = 0.15;
+/// Where the shapes let so little of a breach be mended in a pass, it is left to splits and merges.
+const LEAST_PROGRESS: f64 = 0.05;
 
 /// Which way the pixels flow along a chain, seen from the region that starts it.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +60,8 @@ impl Engine<'_> {
             })?;
             self.check();
             let before = std::mem::replace(&mut breaches, self.breaches());
-            if !is_stuck || breaches == before {
+            let [left, had] = [breaches, before].map(|[over, under]| (over + under) as f64);
+            if !is_stuck || left > (1.0 - LEAST_PROGRESS) * had {
                 return Ok(!is_stuck && breaches[0] == 0);
             }
         }
@@ -183,7 +186,18 @@ impl Chains {
         let mut offers = BinaryHeap::new();
         for y in planes.flat_map(|z| rows.clone().map(move |y| z * grid.height + y)) {
             offers.try_reserve(columns.len())?;
-            offers.extend(columns.clone().filter_map(|x| offer(lattice, x, y, 0)));
+            let own = lattice.framed_row(y + 1);
+            let others =
+                [(0, -1), (0, 1), (-1, 0), (1, 0)].map(|(dz, dy)| lattice.framed_beside(y, dz, dy));
+            let is_on_border = |&x: &usize| {
+                let touches = || {
+                    own[x] == to || own[x + 2] == to || others.iter().any(|row| row[x + 1] == to)
+                };
+                own[x + 1] == from && touches()
+            };
+            offers.extend(
+                columns.clone().filter(is_on_border).filter_map(|x| offer(lattice, x, y, 0)),
+            );
         }
         let mut moved = 0;
         while let Some((_, x, y, depth)) = offers.pop().filter(|_| moved < most) {

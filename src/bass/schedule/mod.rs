@@ -61,8 +61,11 @@ pub struct Fit {
 /// Segments an image from scratch. Here and in `refine`, `features` become what the model saw.
 pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
     features.grid = features.grid.laid_flat();
-    let mut plan = Plan::new(exec, features, settings)?;
-    let layers = pyramid(exec, features, plan.depth())?;
+    from_scratch(Plan::new(exec, features, settings)?, features)
+}
+
+fn from_scratch(mut plan: Plan, features: &mut Features) -> Result<Fit> {
+    let layers = pyramid(plan.exec, features, plan.depth())?;
     let progress = plan.merge_down(&layers[layers.len() - 1])?.pause();
     plan.descend(layers, progress)
 }
@@ -82,17 +85,13 @@ pub fn refine(
     let init = init.into_dimensionality::<Ix3>().expect("the image's shape");
 
     let mut plan = Plan::new(exec, features, settings)?;
-    let layers = pyramid(exec, features, plan.depth())?;
-    // A pixel of the coarsest layer takes the label, as it does the zone, of its first full pixel.
-    let (layer, finer) = layers.split_last().expect("the image itself");
-    let steps = finer.iter().map(|layer| layer.features.grid.block());
-    let [across, down, deep] =
-        steps.fold([1; 3], |all, block| [0, 1, 2].map(|i| all[i] * block[i] as isize));
-    let init = init.slice(s![..;deep, ..;down, ..;across]);
+    // A reduced image would lose the thin regions and the exact borders that were given.
+    let layers = pyramid(exec, features, 0)?;
+    let layer = &layers[0];
     let partition = layer.adopt_without_specks(exec, plan.target, |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
         let mask = layer.features.mask_row(y).filter(|_| layer.features.zones.is_none());
-        let (plane, within) = layer.features.grid.locate(y);
+        let (plane, within) = grid.locate(y);
         for (x, (label, &given)) in
             row.iter_mut().zip(init.slice(s![plane, within, ..])).enumerate()
         {
@@ -100,9 +99,7 @@ pub fn refine(
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }
     })?;
-    let progress = match partition {
-        Some(partition) => plan.improve(layer, partition)?.pause(),
-        None => plan.merge_down(layer)?.pause(),
-    };
+    let Some(partition) = partition else { return from_scratch(plan, features) };
+    let progress = plan.improve(layer, partition)?.pause();
     plan.descend(layers, progress)
 }

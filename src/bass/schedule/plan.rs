@@ -24,6 +24,8 @@ tuned! {
 const LAYER_AREA: usize = 40;
 /// ...and once even if it keeps only so many.
 const FIRST_LAYER_AREA: usize = 6;
+/// An adaptive fit needs more, since a few pixels are too little evidence for a region.
+const ADAPTIVE_LAYER_AREA: usize = 16;
 /// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
@@ -67,7 +69,8 @@ impl<'a> Plan<'a> {
     /// How often to reduce the image.
     pub fn depth(&self) -> usize {
         let area = self.grid.face(self.model.area) as usize;
-        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * FIRST_LAYER_AREA)) as usize
+        let least = if self.settings.adaptive { ADAPTIVE_LAYER_AREA } else { FIRST_LAYER_AREA };
+        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * least)) as usize
     }
 
     pub(super) fn area(&self, layer: &Layer) -> f64 {

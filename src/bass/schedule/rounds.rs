@@ -16,6 +16,8 @@ tuned! {
     SECOND_POWER = 0.25;
     /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.18;
+    /// A given label map gets another round if the last one removed this share of the scatter.
+    LEAST_GAIN = 0.07;
 }
 /// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
 const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
@@ -37,8 +39,8 @@ const FAR_FROM_LIMITS: f64 = 0.01;
 const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How often the regions that cannot be balanced are exchanged for others.
 const MOST_LIMIT_ROUNDS: usize = 4;
-/// The rounds that improve a given label map, and the share of the regions that each splits.
-const REFINING_ROUNDS: usize = 3;
+/// The most rounds that improve a given label map, and the share of the regions that each splits.
+const MOST_REFINING_ROUNDS: usize = 4;
 const REFINING_SHARE: f64 = 0.4;
 
 impl<'a> Plan<'a> {
@@ -86,11 +88,15 @@ impl<'a> Plan<'a> {
     {
         let mut engine = self.engine(layer, partition)?;
         self.meet_count(&mut engine)?;
-        for _ in 0..REFINING_ROUNDS {
-            engine.sweep(1)?;
+        let mut scatter = engine.scatter();
+        for _ in 0..MOST_REFINING_ROUNDS {
             self.exchange(&mut engine, REFINING_SHARE)?;
+            engine.sweep(1)?;
+            let before = std::mem::replace(&mut scatter, engine.scatter());
+            if scatter >= (1.0 - LEAST_GAIN.get()) * before {
+                break;
+            }
         }
-        engine.sweep(1)?;
         Ok(engine)
     }
 
