@@ -173,3 +173,10 @@ def test_a_missing_band_is_predicted_from_the_others(photograph):
         explained(bass_rs.segment(image, 200, channel_axis=-1), whole) for image in (holed, whole)
     )
     assert found > expected - 0.005
+
+
+@pytest.mark.parametrize("side", [4, 5, 6])
+def test_a_fine_chequer_is_not_taken_for_noise(side):
+    rows, columns = np.indices((200, 200)) // side
+    fit = bass_rs.fit(((rows + columns) % 2 * 255).astype(np.uint8), 1200)
+    assert len(np.unique(fit.features)) == 2

@@ -41,15 +41,21 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
         return Ok(());
     }
     let patches = Patches::new(features, area);
-    let [near, far] =
-        [1.0, (face.sqrt() / 2.0).max(LEAST_DISTANCE)].map(|at| patches.variation(at));
-    // The strong channels have most of the say.
-    let weighted = |by: &[Variation]| {
-        by.iter().zip(&far).map(|(a, b)| a.nearby * b.nearby * b.nearby).sum::<f64>()
+    let (near, distance) = (patches.variation(1.0), (face.sqrt() / 2.0).max(LEAST_DISTANCE));
+    let amount_at = |distance: f64| {
+        let far = patches.variation(distance);
+        // The strong channels have most of the say.
+        let weighted = |by: &[Variation]| {
+            by.iter().zip(&far).map(|(a, b)| a.nearby * b.nearby * b.nearby).sum::<f64>()
+        };
+        (weighted(&near) / weighted(&far) - CLEAN.get()) / (NOISY.get() - CLEAN.get())
     };
-    let noisiness = weighted(&near) / weighted(&far);
-    let amount = (noisiness - CLEAN.get()) / (NOISY.get() - CLEAN.get());
+    let amount = amount_at(distance);
     if amount.is_nan() || amount <= 0.0 || near[0].graininess < LEAST_GRAININESS {
+        return Ok(());
+    }
+    // A regular pattern whose period is that distance looks like noise there, but not at half of it.
+    if amount_at(distance / 2.0) <= 0.0 {
         return Ok(());
     }
     let edge = (EDGE.get()
