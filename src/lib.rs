@@ -25,6 +25,7 @@
 
 // Each module uses only those listed before it, and only `bindings` knows Python.
 mod error;
+mod hashing;
 mod memory;
 mod union_find;
 

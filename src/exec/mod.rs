@@ -1,4 +1,4 @@
-//! The one place that owns parallelism: threads, cancellation, row bands and vector dispatch.
+//! The one place that owns parallelism: threads, cancellation, row strips and vector dispatch.
 
 mod pool;
 mod profile;
@@ -91,22 +91,22 @@ impl Executor {
         count.div_ceil(tasks.min(total / TASK_WORK.start).max(1)).max(1)
     }
 
-    /// Cuts `0..count` into tasks, such as the row bands of an image `work` pixels wide.
+    /// Cuts `0..count` into tasks, such as the row strips of an image `work` pixels wide.
     pub fn ranges(&self, count: usize, work: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let len = self.task_len(count, work);
         (0..count).step_by(len).map(move |start| start..count.min(start + len))
     }
 
-    /// Fills `rows`, each `width` long, by bands; `fill` gets a band and its first row's index.
-    pub fn for_bands<T: Send>(
+    /// Fills `rows`, each `width` long, by strips; `fill` gets a strip and its first row's index.
+    pub fn for_strips<T: Send>(
         &self,
         rows: &mut [T],
         width: usize,
         fill: impl Fn(usize, &mut [T]) + Sync,
     ) -> Result<()> {
         let len = self.task_len(rows.len() / width, width);
-        let bands = rows.chunks_mut(len * width).enumerate();
-        self.map(bands, |(index, band)| fill(index * len, band))?;
+        let strips = rows.chunks_mut(len * width).enumerate();
+        self.map(strips, |(index, strip)| fill(index * len, strip))?;
         Ok(())
     }
 
@@ -229,8 +229,8 @@ mod tests {
     #[test]
     fn ranges_cover_every_row_once() {
         for (threads, rows, width) in [(1, 0, 5), (3, 1, 1), (2, 321, 481), (8, 9, 1 << 20)] {
-            let bands = Executor::new(Some(threads)).ranges(rows, width);
-            assert!(bands.flatten().eq(0..rows));
+            let strips = Executor::new(Some(threads)).ranges(rows, width);
+            assert!(strips.flatten().eq(0..rows));
         }
     }
 

@@ -37,7 +37,7 @@ pub fn map_each<T: Sync, U: Zeroable + Send>(
     convert: impl Fn(&T) -> U + Sync,
 ) -> Result<Vec<U>> {
     let mut values = memory::zeroed(items.len())?;
-    exec.for_bands(&mut values, 1, |first, part| {
+    exec.for_strips(&mut values, 1, |first, part| {
         part.iter_mut().zip(&items[first..]).for_each(|(value, item)| *value = convert(item));
     })?;
     Ok(values)

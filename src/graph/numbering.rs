@@ -69,7 +69,7 @@ fn by_table<T: Copy + Sync + TryInto<u64>>(
     numbers.push(-1);
     let mut dense = memory::zeroed(labels.len())?;
     let (vectors, is_numbered) = (exec.vectors(), ids.len() == len);
-    exec.for_bands(&mut dense, 1, |first, band| {
+    exec.for_strips(&mut dense, 1, |first, band| {
         let (numbers, pixels) = (&numbers[..=len], band.iter_mut().zip(&labels[first..]));
         if is_numbered {
             vectors.run(

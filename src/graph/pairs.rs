@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::sorted::{Keyed, condense};
+use crate::hashing::slot;
 use crate::{Result, memory};
 
 const CACHE_BITS: u32 = 10;
@@ -47,8 +48,7 @@ impl PairCounter {
 
     #[inline(always)]
     pub fn add(&mut self, pair: Pair) -> Result<()> {
-        let hash = pair.key().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS);
-        let cached = &mut self.cache[hash as usize];
+        let cached = &mut self.cache[slot(pair.key(), 1 << CACHE_BITS)];
         if cached.regions == pair.regions {
             cached.absorb(&pair);
         } else if let old @ Pair { count: 1.., .. } = std::mem::replace(cached, pair) {

@@ -9,7 +9,7 @@ const BATCH: usize = 32;
 
 /// Three consecutive rows of one plane. Each row is a line of values for every channel, and then a
 /// line that is 1 where a pixel is labelled and 0 elsewhere.
-type Rows = [Vec<f32>; 3];
+type Lines = [Vec<f32>; 3];
 
 /// One batch of one line in each of three rows, with one more column on either side.
 type Window<'a> = [&'a [f32; BATCH + 2]; 3];
@@ -19,7 +19,7 @@ pub struct Derivatives<'a> {
     lattice: &'a Lattice,
     /// The rows around the current one: in its own plane, and for a volume in the planes before
     /// and after it.
-    planes: Vec<Rows>,
+    planes: Vec<Lines>,
     line_len: usize,
     /// What turns the filters' sums into derivatives along x, y and z.
     scales: [f32; 3],
@@ -66,7 +66,7 @@ impl<'a> Derivatives<'a> {
 
     #[inline(always)]
     fn filter<const PLANES: usize>(&mut self, magnitudes: &mut [u16]) {
-        let planes: &[Rows; PLANES] = self.planes.first_chunk().expect("a plane, or three");
+        let planes: &[Lines; PLANES] = self.planes.first_chunk().expect("a plane, or three");
         let scales = self.scales;
         for (batch, magnitudes) in magnitudes.chunks_mut(BATCH).enumerate() {
             let start = |line: usize| line * self.line_len + batch * BATCH;
@@ -128,7 +128,7 @@ impl<'a> Derivatives<'a> {
 }
 
 #[inline(always)]
-fn windows<const PLANES: usize>(planes: &[Rows; PLANES], start: usize) -> [Window<'_>; PLANES] {
+fn windows<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Window<'_>; PLANES] {
     let mut windows = [[&[0.0; BATCH + 2]; 3]; PLANES];
     for (window, rows) in windows.iter_mut().zip(planes) {
         for (part, row) in window.iter_mut().zip(rows) {

@@ -6,7 +6,7 @@ use crate::{Result, memory};
 /// The `strengths` above `lowest`, in steps of 1/255. `None` if all are 0, and so have no effect.
 pub fn edge_levels(exec: &Executor, strengths: &[f32], lowest: f64) -> Result<Option<Vec<u8>>> {
     let (mut levels, offset) = (memory::zeroed(strengths.len())?, (0.5 - 255.0 * lowest) as f32);
-    exec.for_bands(&mut levels, 1, |first, band: &mut [u8]| {
+    exec.for_strips(&mut levels, 1, |first, band: &mut [u8]| {
         for (level, strength) in band.iter_mut().zip(&strengths[first..]) {
             *level = (strength * 255.0 + offset) as u8;
         }

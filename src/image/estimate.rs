@@ -4,7 +4,7 @@ use super::band::{Band, Survey, quantile};
 use super::completion::Completion;
 use super::features::count_present;
 use super::linear::{Matrix, map_rows};
-use super::pairs::{MARKS, Mark, Pair, Sampler};
+use super::pairs::{MARKS, Mark, Pair, PairFinder};
 use super::principal::{Analysis, FREE_CHANNELS, MAX_CHANNELS, analyse};
 use super::raster::{Number, Raster};
 use super::scaling::Scaling;
@@ -33,8 +33,8 @@ impl Scaling {
         if bytes && bands == 3 {
             return Ok(Self::Srgb { factor: 1.0 });
         }
-        let sampler = Sampler { raster, mask };
-        let pairs = sampler.pairs(exec)?;
+        let finder = PairFinder { raster, mask };
+        let pairs = finder.pairs(exec)?;
         if pairs.is_empty() {
             return Ok(Self::Linear { bands: vec![], weights: vec![vec![]], loadings: vec![] });
         }
@@ -45,16 +45,16 @@ impl Scaling {
         };
         let many = bands > FREE_CHANNELS;
 
-        let later = varying(exec, sampler, survey(3..bands)?, many)?;
+        let later = varying(exec, finder, survey(3..bands)?, many)?;
         if bands >= 3 && later.is_empty() {
             let holds_codes = |&factor: &f64| bytes || holds_codes(raster, &pairs, factor);
             if let Some(factor) = SRGB_FACTORS.into_iter().find(holds_codes)
-                && (bytes || !has_objects_beyond_codes(exec, sampler, factor)?)
+                && (bytes || !has_objects_beyond_codes(exec, finder, factor)?)
             {
                 return Ok(Self::Srgb { factor });
             }
         }
-        let mut found = varying(exec, sampler, survey(0..bands.min(3))?, later.len() > 1)?;
+        let mut found = varying(exec, finder, survey(0..bands.min(3))?, later.len() > 1)?;
         found.extend(later);
         if found.is_empty() {
             return Ok(blank(survey(0..bands)?));
@@ -101,13 +101,13 @@ fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<An
 /// be dropped as noise.
 fn varying(
     exec: &Executor,
-    sampler: Sampler,
+    finder: PairFinder,
     surveys: Vec<Survey>,
     may_drop: bool,
 ) -> Result<Vec<Varying>> {
     let is_blank = |survey: &Survey| survey.band.is_flat() || (survey.noisy && may_drop);
     let blank: Vec<_> = surveys.iter().filter(|s| is_blank(s)).map(|s| s.band).collect();
-    let mut found = sampler.marks(exec, &blank)?.into_iter();
+    let mut found = finder.marks(exec, &blank)?.into_iter();
     let mut kept = Vec::new();
     for survey in surveys {
         let mut marks = is_blank(&survey).then(|| found.next()).flatten().unwrap_or_default();
@@ -120,7 +120,7 @@ fn varying(
                 continue;
             }
             let pairs: Vec<_> = marks.iter().map(|mark| mark.pair).collect();
-            let marked = band.read(sampler.raster, &pairs)?;
+            let marked = band.read(finder.raster, &pairs)?;
             let contrasts = marked.iter().map(|pair| (pair[0] - band.centre).abs());
             band = band.with_contrast(quantile(contrasts, 0.49));
         }
@@ -152,9 +152,9 @@ fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
 }
 
 /// Whether anything larger than a hot pixel lies outside 0..255, where sRGB would clip it.
-fn has_objects_beyond_codes(exec: &Executor, sampler: Sampler, factor: f64) -> Result<bool> {
+fn has_objects_beyond_codes(exec: &Executor, finder: PairFinder, factor: f64) -> Result<bool> {
     let codes = |band| Band::from_fields(band, [0.0, -0.5 / factor, 255.5 / factor, 0.0, 0.0, 0.0]);
-    let marks = sampler.marks(exec, &[0, 1, 2].map(codes))?;
+    let marks = finder.marks(exec, &[0, 1, 2].map(codes))?;
     Ok(marks.iter().any(|marks| marks.iter().filter(|mark| !mark.alone).count() >= MARKS / 2))
 }
 

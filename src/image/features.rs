@@ -107,7 +107,7 @@ impl Features {
             return Ok(Cow::Borrowed(self));
         }
         let mut values = memory::zeroed(self.grid.pixels())?;
-        exec.for_bands(&mut values, 1, |first, band: &mut [Quad]| {
+        exec.for_strips(&mut values, 1, |first, band: &mut [Quad]| {
             let narrow = &self.values.as_flattened()[first..];
             band.iter_mut().zip(narrow).for_each(|(quad, &value)| *quad = [value, 0, 0, 0]);
         })?;
@@ -140,7 +140,7 @@ impl Features {
     /// `channels` values a pixel in CIELAB's units, and NaN where left out.
     pub fn to_floats(&self, exec: &Executor) -> Result<Vec<f32>> {
         let mut floats = memory::zeroed(self.grid.pixels() * self.channels)?;
-        exec.for_bands(&mut floats, self.channels, |first, floats| {
+        exec.for_strips(&mut floats, self.channels, |first, floats| {
             let fixed = self.values.as_flattened()[first * self.lanes..].chunks_exact(self.lanes);
             for (i, (floats, fixed)) in floats.chunks_mut(self.channels).zip(fixed).enumerate() {
                 let present = self.mask.as_ref().is_none_or(|mask| mask[first + i]);

@@ -7,6 +7,7 @@ use super::band::Band;
 use super::features::count_present;
 use super::raster::{BATCH, Raster};
 use crate::exec::Executor;
+use crate::hashing::{GOLDEN, split_mix};
 use crate::{Result, memory};
 
 pub(super) type Pair = [usize; 2];
@@ -16,7 +17,7 @@ const PAIRS: usize = 1024;
 pub(super) const MARKS: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Sampler<'a> {
+pub(super) struct PairFinder<'a> {
     pub raster: &'a Raster<'a>,
     pub mask: Option<&'a [bool]>,
 }
@@ -30,14 +31,14 @@ pub(super) struct Mark {
     pub pair: Pair,
 }
 
-impl Sampler<'_> {
+impl PairFinder<'_> {
     /// Pairs from all over the image. If most have one value, as many again are taken from the
     /// other pixels, so that a small scene inside a wide fill is sampled too.
     pub fn pairs(&self, exec: &Executor) -> Result<Vec<Pair>> {
         let mut pairs = self.spread_evenly();
         if let Some(common) = self.majority(&pairs) {
             let others = self.unlike(exec, common)?;
-            let more = Sampler { mask: Some(&others), ..*self }.spread_evenly();
+            let more = PairFinder { mask: Some(&others), ..*self }.spread_evenly();
             pairs.extend(more.into_iter().filter(|[a, b]| a != b));
         }
         Ok(pairs)
@@ -200,8 +201,5 @@ fn keep_least(marks: &mut Vec<Mark>, mark: Mark) {
 
 /// SplitMix64's output for a counter. It keeps a sample from lining up with a periodic pattern.
 pub(super) fn scramble(counter: u64) -> u64 {
-    let mut bits = (counter + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-    bits ^ bits >> 31
+    split_mix((counter + 1).wrapping_mul(GOLDEN))
 }

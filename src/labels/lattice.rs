@@ -73,8 +73,8 @@ impl Lattice {
     ) -> Result<()> {
         let (width, stride) = (self.grid.width, self.grid.width + 2);
         let cells = &mut self.cells[(rows.start + 1) * stride..][..rows.len() * stride];
-        exec.for_bands(cells, stride, |first, band| {
-            for (y, row) in (rows.start + first..).zip(band.chunks_exact_mut(stride)) {
+        exec.for_strips(cells, stride, |first, strip| {
+            for (y, row) in (rows.start + first..).zip(strip.chunks_exact_mut(stride)) {
                 (row[0], row[width + 1]) = (NONE, NONE);
                 fill(y, &mut row[1..=width]);
             }
@@ -141,11 +141,11 @@ impl Lattice {
         edit: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<()> {
         let stride = self.grid.width + 2;
-        exec.for_bands(
+        exec.for_strips(
             &mut self.cells[stride..][..self.grid.rows() * stride],
             stride,
-            |first, band| {
-                for (y, row) in (first..).zip(band.chunks_exact_mut(stride)) {
+            |first, strip| {
+                for (y, row) in (first..).zip(strip.chunks_exact_mut(stride)) {
                     edit(y, &mut row[1..stride - 1]);
                 }
             },
@@ -165,8 +165,8 @@ impl Lattice {
     /// The labels counted from `start`, with `start - 1` for left-out pixels.
     pub fn to_array(&self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
         let mut labels = memory::zeroed(self.grid.pixels())?;
-        exec.for_bands(&mut labels, self.grid.width, |first, band: &mut [i32]| {
-            for (y, row) in (first..).zip(band.chunks_exact_mut(self.grid.width)) {
+        exec.for_strips(&mut labels, self.grid.width, |first, strip: &mut [i32]| {
+            for (y, row) in (first..).zip(strip.chunks_exact_mut(self.grid.width)) {
                 for (out, &label) in row.iter_mut().zip(self.row(y)) {
                     *out = (label as i32).wrapping_add(start);
                 }

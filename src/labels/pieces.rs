@@ -17,13 +17,13 @@ pub struct Piece {
 /// Pieces, numbered in the reading order of their first pixels.
 pub struct Pieces {
     pub list: Vec<Piece>,
-    bands: Vec<Band>,
+    strips: Vec<Strip>,
     /// For each part of each group of rows, the piece that it belongs to.
     piece_of_part: Vec<u32>,
 }
 
 /// A group of rows. Its runs are connected into parts independently of all other rows.
-struct Band {
+struct Strip {
     rows: Range<usize>,
     runs: Vec<Run>,
     row_starts: Vec<usize>,
@@ -32,7 +32,7 @@ struct Band {
     first_part: usize,
 }
 
-impl Band {
+impl Strip {
     fn new(vectors: Vectors, lattice: &Lattice, rows: Range<usize>) -> Result<Self> {
         let mut finder = RunFinder::new(vectors, lattice.width())?;
         let (mut runs, mut row_starts) = (Vec::new(), memory::with_capacity(rows.len() + 1)?);
@@ -51,7 +51,7 @@ impl Band {
         Ok(Self { rows, runs, row_starts, part_of_run, parts, first_part: 0 })
     }
 
-    /// The runs of row `y`, and the part of each within this band.
+    /// The runs of row `y`, and the part of each within this strip.
     fn row(&self, y: usize) -> (&[Run], &[u32]) {
         let index = y - self.rows.start;
         let range = self.row_starts[index]..self.row_starts[index + 1];
@@ -112,20 +112,21 @@ impl Pieces {
     pub fn find(exec: &Executor, lattice: &Lattice) -> Result<Self> {
         let vectors = exec.vectors();
         let ranges = exec.ranges(lattice.rows(), lattice.width());
-        let mut bands = exec.try_map(ranges, |rows| Band::new(vectors, lattice, rows))?;
+        let mut strips = exec.try_map(ranges, |rows| Strip::new(vectors, lattice, rows))?;
         let mut parts = 0;
-        for band in &mut bands {
-            band.first_part = parts;
-            parts += band.parts.len();
+        for strip in &mut strips {
+            strip.first_part = parts;
+            parts += strip.parts.len();
         }
         let mut sets = UnionFind::new(parts)?;
         let grid = lattice.grid();
-        let seams = bands.iter().map(|band| (grid.beside(band.rows.start, 0, -1), band.rows.start));
+        let seams =
+            strips.iter().map(|strip| (grid.beside(strip.rows.start, 0, -1), strip.rows.start));
         let planes = (grid.height..grid.rows()).map(|y| (grid.beside(y, -1, 0), y));
         for (earlier, later) in seams.chain(planes) {
             exec.checkpoint()?;
             let Some(earlier) = earlier else { continue };
-            let [upper, lower] = [earlier, later].map(|y| &bands[y / bands[0].rows.len()]);
+            let [upper, lower] = [earlier, later].map(|y| &strips[y / strips[0].rows.len()]);
             let ((above, upper_parts), (below, lower_parts)) =
                 (upper.row(earlier), lower.row(later));
             for_each_contact(above, below, |i, j| {
@@ -137,22 +138,22 @@ impl Pieces {
         }
         let (piece_of_part, count) = sets.into_numbers();
         let mut list = memory::with_capacity(count)?;
-        for band in &bands {
+        for strip in &strips {
             exec.checkpoint()?;
-            list.resize(count.min(band.first_part + band.parts.len()), Piece::default());
-            for (part, &piece) in band.parts.iter().zip(&piece_of_part[band.first_part..]) {
+            list.resize(count.min(strip.first_part + strip.parts.len()), Piece::default());
+            for (part, &piece) in strip.parts.iter().zip(&piece_of_part[strip.first_part..]) {
                 list[piece as usize].label = part.label;
                 list[piece as usize].area += part.area;
             }
         }
-        Ok(Self { list, bands, piece_of_part })
+        Ok(Self { list, strips, piece_of_part })
     }
 
     /// The runs of row `y`, each with the number of its piece.
     pub fn row(&self, y: usize) -> impl Iterator<Item = (Run, u32)> + '_ {
-        let band = &self.bands[y / self.bands[0].rows.len()];
-        let (runs, parts) = band.row(y);
-        let pieces = &self.piece_of_part[band.first_part..];
+        let strip = &self.strips[y / self.strips[0].rows.len()];
+        let (runs, parts) = strip.row(y);
+        let pieces = &self.piece_of_part[strip.first_part..];
         runs.iter().zip(parts).map(|(&run, &part)| (run, pieces[part as usize]))
     }
 

@@ -26,10 +26,10 @@ impl Centres {
     ) -> Result<()> {
         let (count, quads, vectors) = (self.places.len(), features.quads(), exec.vectors());
         let sums = Sums::<true>::new(exec, features, count)?;
-        exec.try_map(exec.ranges(labels.rows(), labels.width() * quads), |band| {
+        exec.try_map(exec.ranges(labels.rows(), labels.width() * quads), |strip| {
             let mut finder = RunFinder::new(vectors, labels.width())?;
             let mut adder = sums.adder(vectors)?;
-            for index in band {
+            for index in strip {
                 let claimed = finder.runs(labels, index).filter(|run| (run.label as usize) < count);
                 let (z, y) = scan.position(index);
                 adder.add_row(z * features.grid.height + y, claimed);

@@ -5,6 +5,7 @@
 use std::hint::select_unpredictable;
 
 use crate::exec::Executor;
+use crate::hashing::slot;
 use crate::image::Grid;
 use crate::labels::{Pieces, Run, for_each_contact};
 use crate::{Result, memory};
@@ -89,8 +90,8 @@ impl Recent {
     #[inline(always)]
     fn meet(&mut self, a: u32, b: u32) -> ([u32; 2], bool) {
         let key = u64::from(a.min(b)) | u64::from(a.max(b)) << 32;
-        let slot = key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - RECENT_BITS);
-        let is_new = std::mem::replace(&mut self.0[slot as usize], key) != key;
+        let slot = slot(key, 1 << RECENT_BITS);
+        let is_new = std::mem::replace(&mut self.0[slot], key) != key;
         ([key as u32, (key >> 32) as u32], is_new & (a != b))
     }
 }

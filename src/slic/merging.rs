@@ -40,7 +40,7 @@ pub fn merge(
     }
     let mut superpixels = collect(exec, 0..regions.len() as u32)?;
     for mut numbers in rounds.into_iter().rev() {
-        exec.for_bands(&mut numbers, 1, |_, numbers| {
+        exec.for_strips(&mut numbers, 1, |_, numbers| {
             numbers.iter_mut().for_each(|number| *number = superpixels[*number as usize]);
         })?;
         superpixels = numbers;
@@ -69,8 +69,8 @@ impl Regions {
         })?;
         let areas = collect(exec, pieces.list.iter().map(|piece| piece.area))?;
         let mut colours = memory::zeroed(count * quads)?;
-        exec.for_bands(&mut colours, quads, |first, band: &mut [[f32; 4]]| {
-            for (piece, colour) in (first..).zip(band.chunks_exact_mut(quads)) {
+        exec.for_strips(&mut colours, quads, |first, strip: &mut [[f32; 4]]| {
+            for (piece, colour) in (first..).zip(strip.chunks_exact_mut(quads)) {
                 for (mean, sum) in colour.iter_mut().zip(sums.colour(piece)) {
                     *mean = sum.map(|sum| sum as f32 / areas[piece] as f32);
                 }

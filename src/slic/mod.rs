@@ -79,8 +79,8 @@ pub fn slic(
     let Some(mut lattice) = lattice else {
         let mut labels = memory::zeroed(grid.pixels())?;
         exec.stage("paint", || {
-            exec.for_bands(&mut labels, grid.width, |first, band| {
-                for (y, row) in (first..).zip(band.chunks_exact_mut(grid.width)) {
+            exec.for_strips(&mut labels, grid.width, |first, strip| {
+                for (y, row) in (first..).zip(strip.chunks_exact_mut(grid.width)) {
                     paint_row(&pieces, y, &regions, start_label, row);
                 }
             })

@@ -61,7 +61,7 @@ impl Windows {
             [columns, to_cells(1, pixels(1).map(|y| scan.rows.before(y))), planes]
         };
         let mut spans: Vec<Span> = memory::zeroed(places.len())?;
-        exec.for_bands(&mut spans, 1, |first, spans| {
+        exec.for_strips(&mut spans, 1, |first, spans| {
             spans
                 .iter_mut()
                 .zip(&places[first..])

@@ -33,8 +33,8 @@ impl Statistics {
     ) -> Result<Self> {
         let vectors = exec.vectors();
         tallies.iter_mut().try_for_each(|tally| tally.reset(regions, features))?;
-        let bands = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
-        exec.try_map_with(tallies, bands, |tally, rows| {
+        let strips = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
+        exec.try_map_with(tallies, strips, |tally, rows| {
             tally.add_rows(vectors, features, lattice, rows)
         })?;
         let mut statistics = Self::zeroed(regions, features)?;

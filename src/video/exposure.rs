@@ -85,7 +85,7 @@ impl Exposure {
 
 /// The means and variances of the first four channels, in fixed point.
 fn moments(exec: &Executor, features: &Features) -> Result<([f64; 4], [f64; 4])> {
-    let bands = exec.map(exec.ranges(features.grid.height, features.grid.width), |rows| {
+    let strips = exec.map(exec.ranges(features.grid.height, features.grid.width), |rows| {
         let mut sums = ColourSums::default();
         for y in rows {
             let mask = features.mask_row(y);
@@ -98,7 +98,7 @@ fn moments(exec: &Executor, features: &Features) -> Result<([f64; 4], [f64; 4])>
         sums
     })?;
     let (mut total, count) = (ColourSums::default(), features.present().max(1) as f64);
-    bands.into_iter().for_each(|sums| total += sums);
+    strips.into_iter().for_each(|sums| total += sums);
     let [means, squares] =
         [total.values, total.squares].map(|sums| sums.map(|sum| sum as f64 / count));
     Ok((means, std::array::from_fn(|lane| (squares[lane] - means[lane] * means[lane]).max(0.0))))

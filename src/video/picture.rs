@@ -47,8 +47,8 @@ impl Picture {
         fill: impl Fn(usize, &mut [Pixel]) + Sync,
     ) -> Result<Self> {
         let mut pixels = memory::zeroed(height * width)?;
-        exec.for_bands(&mut pixels, width, |first, band| {
-            (first..).zip(band.chunks_exact_mut(width)).for_each(|(y, row)| fill(y, row));
+        exec.for_strips(&mut pixels, width, |first, strip| {
+            (first..).zip(strip.chunks_exact_mut(width)).for_each(|(y, row)| fill(y, row));
         })?;
         Ok(Self { height, width, has_gaps, pixels })
     }

@@ -60,10 +60,10 @@ impl Warp {
         let mut claims = memory::filled(height * width, Claim::UNCLAIMED)?;
         let tallies =
             exec.map(claims.chunks_mut(rows * width).enumerate(), |(index, claims)| {
-                let mut band = Band { top: index * rows, width, claims };
-                band.receive(lattice, motions, pictures);
-                let tally = band.unexplained(pictures);
-                band.open_cells(cell, height, motions.len() as u32);
+                let mut strip = Strip { top: index * rows, width, claims };
+                strip.receive(lattice, motions, pictures);
+                let tally = strip.unexplained(pictures);
+                strip.open_cells(cell, height, motions.len() as u32);
                 tally
             })?;
         let [unexplained, seen] =
@@ -79,13 +79,13 @@ impl Warp {
 }
 
 /// Some whole rows of cells in the later frame.
-struct Band<'a> {
+struct Strip<'a> {
     top: usize,
     width: usize,
     claims: &'a mut [Claim],
 }
 
-impl Band<'_> {
+impl Strip<'_> {
     fn receive(&mut self, lattice: &Lattice, motions: &[Motion], [earlier, later]: [&Picture; 2]) {
         let rows = self.top..self.top + self.claims.len() / self.width;
         let reach =

@@ -143,14 +143,14 @@ fn bonds(exec: &Executor, edges: &[u8], grid: Grid, strength: f64) -> Result<Vec
     let (width, reach, deep) = (grid.width, across as usize, deep * isize::from(grid.is_volume));
     let mut bonds = memory::zeroed((grid.rows() + 2) * (width + 2) + 1)?;
     let rows = exec.task_len(grid.rows(), width);
-    let bands = bonds[width + 2..][..grid.rows() * (width + 2)].chunks_mut(rows * (width + 2));
-    exec.try_map(bands.enumerate(), |(band, bonds): (_, &mut [f32])| {
+    let strips = bonds[width + 2..][..grid.rows() * (width + 2)].chunks_mut(rows * (width + 2));
+    exec.try_map(strips.enumerate(), |(strip, bonds): (_, &mut [f32])| {
         let (mut columns, mut tops): (Vec<u8>, Vec<u8>) =
             (memory::zeroed(width + 2 * reach)?, memory::zeroed(width)?);
         let raise = |tops: &mut [u8], by: &[u8]| {
             tops.iter_mut().zip(by).for_each(|(top, &by)| *top = by.max(*top))
         };
-        for (y, bonds) in (band * rows..).zip(bonds.chunks_exact_mut(width + 2)) {
+        for (y, bonds) in (strip * rows..).zip(bonds.chunks_exact_mut(width + 2)) {
             let row = |y: usize| &edges[y * width..][..width];
             columns.fill(0);
             for dz in -deep..=deep {

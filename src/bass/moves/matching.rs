@@ -47,7 +47,7 @@ impl Stretch {
 
 pub struct Pass<'a> {
     pub exec: &'a Executor,
-    /// One list a band.
+    /// One list a strip.
     pub stretches: &'a [Vec<Stretch>],
     pub quota: usize,
 }
@@ -110,7 +110,7 @@ impl Pass<'_> {
             let (low, span) = (limits[0].0, limits[1].0 - limits[0].0);
             let mut part = memory::with_capacity((shortlist / parts + 32) * step)?;
             let mut kept = [Stretch::FIRST; 64];
-            for batch in stretches.iter().flat_map(|band| band.chunks(64)) {
+            for batch in stretches.iter().flat_map(|strip| strip.chunks(64)) {
                 let mut count = 0;
                 for &stretch in batch {
                     kept[count % 64] = stretch;

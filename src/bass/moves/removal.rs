@@ -11,9 +11,9 @@ impl Engine<'_> {
     pub fn leave_out(&mut self, pixels: &[Vec<[u32; 2]>]) -> Result<()> {
         self.contacts = None;
         self.exec.stage("gaps", || {
-            for band in pixels {
+            for strip in pixels {
                 self.exec.checkpoint()?;
-                for [x, y] in band.iter().map(|at| at.map(|coordinate| coordinate as usize)) {
+                for [x, y] in strip.iter().map(|at| at.map(|coordinate| coordinate as usize)) {
                     let label = std::mem::replace(&mut self.lattice.row_mut(y)[x], NONE);
                     let run = Run { start: x as u32, end: x as u32 + 1, label };
                     self.statistics.move_run(self.features, y, run, NONE);

@@ -17,6 +17,7 @@ use crate::bass::math::ln;
 use crate::bass::model::Potts;
 use crate::bass::{Fit, Model, Nig};
 use crate::exec::Executor;
+use crate::hashing::{GOLDEN, split_mix};
 use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
@@ -44,10 +45,8 @@ impl Noise {
 impl RngCore for Noise {
     #[inline(always)]
     fn next_u64(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-        mixed ^ mixed >> 31
+        self.0 = self.0.wrapping_add(GOLDEN);
+        split_mix(self.0)
     }
 
     fn next_u32(&mut self) -> u32 {

@@ -226,7 +226,7 @@ impl Engine<'_> {
         let (lattice, vectors) = (&self.lattice, self.exec.vectors());
         let mut index_of = memory::filled(self.count(), NONE)?;
         (0..).zip(regions).for_each(|(index, &region)| index_of[region as usize] = index);
-        let bands =
+        let strips =
             self.exec.try_map(self.exec.ranges(lattice.rows(), lattice.width()), |rows| {
                 let mut finder = RunFinder::new(vectors, lattice.width())?;
                 let (mut found, mut row) = (Vec::new(), memory::zeroed::<RowRun>(lattice.width())?);
@@ -242,8 +242,8 @@ impl Engine<'_> {
                 }
                 Ok(found)
             })?;
-        let runs = memory::concat(&bands)?;
-        drop(bands);
+        let runs = memory::concat(&strips)?;
+        drop(strips);
         Buckets::new(self.exec, regions.len(), runs.len(), |at| [(runs[at].1.label, runs[at])])
     }
 }

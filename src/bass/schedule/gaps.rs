@@ -11,12 +11,12 @@ use crate::{Result, memory};
 pub struct Gaps {
     /// Which blocks have data: the next layer's mask.
     pub blocks: Vec<bool>,
-    /// The column and the row of the left-out pixels in those blocks, one list a band.
+    /// The column and the row of the left-out pixels in those blocks, one list a strip.
     pub bridged: Vec<Vec<[u32; 2]>>,
 }
 
 /// Some whole rows of blocks.
-struct Band<'a> {
+struct Strip<'a> {
     grid: Grid,
     block: [usize; 3],
     lanes: usize,
@@ -39,28 +39,28 @@ impl Gaps {
         let len = exec.task_len(reduced.rows() / coarse, fine * grid.width / 2 + 1);
         let (mask, pixels) =
             (features.mask.as_deref().unwrap_or_default(), len * fine * grid.width);
-        let bands =
+        let strips =
             features.values.as_flattened_mut().chunks_mut(pixels * lanes).zip(mask.chunks(pixels));
-        let bands = bands.zip(blocks.chunks_mut(len * coarse * reduced.width)).enumerate();
-        let bridged = exec.try_map(bands, |(index, ((values, mask), blocks))| {
+        let strips = strips.zip(blocks.chunks_mut(len * coarse * reduced.width)).enumerate();
+        let bridged = exec.try_map(strips, |(index, ((values, mask), blocks))| {
             let top = index * len * fine;
-            let mut band = Band { grid, block, lanes, top, values, mask, bridged: Vec::new() };
+            let mut strip = Strip { grid, block, lanes, top, values, mask, bridged: Vec::new() };
             let mut columns = memory::zeroed(grid.width + 1)?;
             let mut patterns = memory::zeroed(reduced.width.next_multiple_of(8))?;
             for (row, blocks) in (index * len * coarse..).zip(blocks.chunks_mut(reduced.width)) {
-                band.bridged.try_reserve(2 * block[2] * grid.width)?;
+                strip.bridged.try_reserve(2 * block[2] * grid.width)?;
                 vectors.run(
                     #[inline(always)]
-                    || band.bridge_row(row, blocks, &mut columns, &mut patterns),
+                    || strip.bridge_row(row, blocks, &mut columns, &mut patterns),
                 );
             }
-            Ok(band.bridged)
+            Ok(strip.bridged)
         })?;
         Ok(Self { blocks, bridged })
     }
 }
 
-impl Band<'_> {
+impl Strip<'_> {
     /// A block's pattern has a bit for each corner with data, in reading order. It is 0 if there is
     /// nothing to bridge.
     #[inline(always)]

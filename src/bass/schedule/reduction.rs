@@ -18,11 +18,11 @@ pub fn reduce(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fe
     let mut coarse = Features::zeroed(grid.reduced(), fine.channels + usize::from(with_texture))?;
     (coarse.has_texture, coarse.noise) = (with_texture, fine.noise.clone());
     let (quads, len, vectors) = (fine.quads(), coarse.grid.width * coarse.lanes, exec.vectors());
-    exec.for_bands(coarse.flat_mut(), len, |first, band| {
+    exec.for_strips(coarse.flat_mut(), len, |first, strip| {
         vectors.run(
             #[inline(always)]
             || {
-                for (y, out) in (first..).zip(band.chunks_exact_mut(len)) {
+                for (y, out) in (first..).zip(strip.chunks_exact_mut(len)) {
                     let rows = grid.rows_of_block(block, y).map(|y| fine.flat_row(y));
                     if fine.is_narrow() {
                         reduce_grey(rows, block[0], out, with_texture);
@@ -66,8 +66,8 @@ fn reduce_map<T: bytemuck::Pod + Send + Sync>(
 ) -> Result<Vec<T>> {
     let (block, reduced) = (grid.block(), grid.reduced());
     let mut coarse = memory::zeroed(reduced.pixels())?;
-    exec.for_bands(&mut coarse, reduced.width, |first, band| {
-        for (y, row) in (first..).zip(band.chunks_exact_mut(reduced.width)) {
+    exec.for_strips(&mut coarse, reduced.width, |first, strip| {
+        for (y, row) in (first..).zip(strip.chunks_exact_mut(reduced.width)) {
             let rows = &grid.rows_of_block(block, y)[..rows.min(2 * block[2])];
             rows.iter().for_each(|y| add(row, &map[y * grid.width..][..grid.width]));
         }

@@ -107,8 +107,8 @@ impl Filter {
             self.filter_rows(exec, features, top, &mut part)?;
             if let Some(before) = top.checked_sub(rows) {
                 let written = &mut features.flat_mut()[before * len..][..last.len()];
-                exec.for_bands(written, len, |first, band| {
-                    band.copy_from_slice(&last[first * len..][..band.len()])
+                exec.for_strips(written, len, |first, strip| {
+                    strip.copy_from_slice(&last[first * len..][..strip.len()])
                 })?;
             }
             std::mem::swap(&mut part, &mut last);
@@ -126,8 +126,8 @@ impl Filter {
         let ([across, down, deep], vectors) = (self.shift, exec.vectors());
         let (lanes, len) = (features.lanes, features.lanes * features.grid.width);
         let skipped = len.min(across as usize * lanes);
-        exec.for_bands(out, len, |first, band| {
-            for (y, out) in (top + first..).zip(band.chunks_exact_mut(len)) {
+        exec.for_strips(out, len, |first, strip| {
+            for (y, out) in (top + first..).zip(strip.chunks_exact_mut(len)) {
                 let rows =
                     [-1, 0, 1].map(|sign| features.grid.towards(y, sign * deep, sign * down));
                 let [before, own, after] = rows.map(|y| features.flat_row(y));

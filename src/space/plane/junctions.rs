@@ -30,9 +30,9 @@ impl Junction {
     }
 }
 
-/// The junctions of a label map, one list a band.
+/// The junctions of a label map, one list a strip.
 pub struct Junctions {
-    bands: Vec<Vec<Junction>>,
+    strips: Vec<Vec<Junction>>,
     is_relaxed: bool,
     /// Each region with each of its neighbours, in order. Made only when needed.
     neighbours: Option<Vec<(u32, u32)>>,
@@ -40,7 +40,7 @@ pub struct Junctions {
 
 impl Adjacency for Junctions {
     fn find(exec: &Executor, lattice: &Lattice, _: usize) -> Result<Self> {
-        Ok(Self { bands: find_junctions(exec, lattice)?, is_relaxed: false, neighbours: None })
+        Ok(Self { strips: find_junctions(exec, lattice)?, is_relaxed: false, neighbours: None })
     }
 
     fn map_touches<R: Send>(
@@ -51,7 +51,7 @@ impl Adjacency for Junctions {
         task: impl Fn(Vec<Touch>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         self.neighbours = None;
-        exec.try_map(&mut self.bands, |band| task(relabel_junctions(band, renamed, pieces)?))
+        exec.try_map(&mut self.strips, |strip| task(relabel_junctions(strip, renamed, pieces)?))
     }
 
     /// The number of stretches says it all.
@@ -63,7 +63,7 @@ impl Adjacency for Junctions {
     /// A safe pair stays so if the speck touches no other part of the union.
     fn may_absorb(&mut self, speck: u32, host: u32, sets: &mut UnionFind) -> Result<bool> {
         if self.neighbours.is_none() {
-            let junctions = self.bands.iter().flatten();
+            let junctions = self.strips.iter().flatten();
             let mut all = memory::with_capacity(4 * junctions.clone().count())?;
             let sides = junctions.flat_map(|junction| junction.sides());
             all.extend(sides.filter(|&(a, b)| a != b && a.max(b) != NONE));
@@ -88,7 +88,7 @@ impl Adjacency for Junctions {
         }
         let mut junctions = memory::collect(pairs.map(|[a, b]| Junction([a, b, a, NONE])))?;
         junctions.sort_unstable_by_key(|junction| junction.0);
-        self.bands = vec![junctions];
+        self.strips = vec![junctions];
         Ok(true)
     }
 }
@@ -129,7 +129,7 @@ fn relabel_junctions(
     Ok(starts)
 }
 
-/// All the junctions, in reading order, one list a band. The frame counts as a region.
+/// All the junctions, in reading order, one list a strip. The frame counts as a region.
 pub fn find_junctions(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
     let level = exec.vectors().level();
     exec.try_map(exec.ranges(lattice.height() + 1, lattice.width()), |rows| {
@@ -190,13 +190,13 @@ mod tests {
     use crate::exec::Vectors;
     use crate::testing::{Dice, is_valid_region};
 
-    fn starts(mut bands: Vec<Vec<Junction>>, regions: usize) -> Vec<Touch> {
+    fn starts(mut strips: Vec<Vec<Junction>>, regions: usize) -> Vec<Touch> {
         let same: Vec<_> = (0..regions as u32).chain([NONE]).collect();
-        bands.iter_mut().flat_map(|band| relabel_junctions(band, &same, &[]).unwrap()).collect()
+        strips.iter_mut().flat_map(|strip| relabel_junctions(strip, &same, &[]).unwrap()).collect()
     }
 
-    fn stretches(bands: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
-        starts(bands, regions).into_iter().map(|start| start.pair).collect()
+    fn stretches(strips: Vec<Vec<Junction>>, regions: usize) -> Vec<[u32; 2]> {
+        starts(strips, regions).into_iter().map(|start| start.pair).collect()
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! Pixels of one parity of (row, column) never see each other, so each of the four subsets can be
 //! updated in any order. Even rows go first. An odd row is ready once the two beside it are done,
-//! so a band is finished in one pass, all but its last row, which waits for the next band.
+//! so a strip is finished in one pass, all but its last row, which waits for the next strip.
 
 use crate::exec::Executor;
 use crate::labels::Lattice;
@@ -17,7 +17,7 @@ pub fn sweep<W: Send>(
     update: impl Fn(&mut W, usize, &[u32], &mut [u32], &[u32]) -> Result<usize> + Sync,
 ) -> Result<usize> {
     let (height, stride) = (lattice.height(), lattice.width() + 2);
-    let band_rows = 2 * exec.task_len(height.div_ceil(2), 2 * stride).max(2);
+    let strip_rows = 2 * exec.task_len(height.div_ceil(2), 2 * stride).max(2);
     let update_within = |worker: &mut W, y, rows: &mut [u32], at: usize, edges: [&[u32]; 2]| {
         let (before, rest) = rows.split_at_mut(at * stride);
         let (row, after) = rest.split_at_mut(stride);
@@ -25,23 +25,23 @@ pub fn sweep<W: Send>(
         update(worker, y, above, row, after.get(..stride).unwrap_or(edges[1]))
     };
 
-    // Framed row 0, and each `band_rows`-th after it, is a seam that two bands may read.
-    let mut seams = memory::with_capacity(height / band_rows + 2)?;
-    let mut bands = memory::with_capacity(height / band_rows + 1)?;
+    // Framed row 0, and each `strip_rows`-th after it, is a seam that two strips may read.
+    let mut seams = memory::with_capacity(height / strip_rows + 2)?;
+    let mut strips = memory::with_capacity(height / strip_rows + 1)?;
     let (cells, bottom) = lattice.cells_mut().split_at_mut((height + 1) * stride);
-    for chunk in cells.chunks_mut(band_rows * stride) {
-        let (seam, band) = chunk.split_at_mut(stride);
+    for chunk in cells.chunks_mut(strip_rows * stride) {
+        let (seam, strip) = chunk.split_at_mut(stride);
         seams.push(&*seam);
-        bands.push(band);
+        strips.push(strip);
     }
     seams.push(bottom);
     let inside =
-        exec.try_map_with(workers, bands.into_iter().enumerate(), |worker, (index, band)| {
-            let (edges, rows) = ([seams[index], seams[index + 1]], band.len() / stride);
+        exec.try_map_with(workers, strips.into_iter().enumerate(), |worker, (index, strip)| {
+            let (edges, rows) = ([seams[index], seams[index + 1]], strip.len() / stride);
             let mut moved = 0;
             for even in (0..=rows).step_by(2) {
                 for at in [even, even.wrapping_sub(1)].into_iter().filter(|&at| at < rows) {
-                    moved += update_within(worker, index * band_rows + at, band, at, edges)?;
+                    moved += update_within(worker, index * strip_rows + at, strip, at, edges)?;
                 }
             }
             Ok(moved)
@@ -49,16 +49,17 @@ pub fn sweep<W: Send>(
 
     // A few seams do not repay a parallel step.
     let mut moved = inside.iter().sum();
-    let first = (band_rows - 1) * stride;
+    let first = (strip_rows - 1) * stride;
     let around = lattice.cells_mut().get_mut(first..).unwrap_or_default();
-    if height < 8 * band_rows {
-        for y in (band_rows - 1..height).step_by(band_rows) {
-            moved += update_within(&mut workers[0], y, around, y + 2 - band_rows, [&[], &[]])?;
+    if height < 8 * strip_rows {
+        for y in (strip_rows - 1..height).step_by(strip_rows) {
+            moved += update_within(&mut workers[0], y, around, y + 2 - strip_rows, [&[], &[]])?;
             exec.checkpoint()?;
         }
     } else {
-        let seams =
-            (band_rows - 1..height).step_by(band_rows).zip(around.chunks_mut(band_rows * stride));
+        let seams = (strip_rows - 1..height)
+            .step_by(strip_rows)
+            .zip(around.chunks_mut(strip_rows * stride));
         let counts = exec.try_map_with(workers, seams, |worker, (y, rows)| {
             update_within(worker, y, rows, 1, [&[], &[]])
         })?;

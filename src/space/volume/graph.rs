@@ -24,7 +24,7 @@ pub struct Graph {
 
 /// The new lists of some regions.
 #[derive(Default)]
-struct Band {
+struct Lists {
     links: Vec<Link>,
     lens: Vec<u32>,
     is_outer: Vec<bool>,
@@ -79,16 +79,16 @@ impl Adjacency for Graph {
         let mut places: Vec<Vec<u32>> = places.collect::<Result<_>>()?;
         let ranges = exec.ranges(regions, 4 * self.links.items.len() / regions.max(1) + 1);
         let parts = exec.try_map_with(&mut places, ranges, |places, range| {
-            let (band, touches) = self.rename(&renaming, range, places)?;
-            Ok((band, task(touches)?))
+            let (lists, touches) = self.rename(&renaming, range, places)?;
+            Ok((lists, task(touches)?))
         })?;
 
         let (mut results, mut region) = (memory::with_capacity(parts.len())?, 0);
         self.links.items.clear();
-        for (band, result) in parts {
+        for (lists, result) in parts {
             // The lists only ever shrink.
-            self.links.items.extend_from_slice(&band.links);
-            for (len, is_outer) in band.lens.into_iter().zip(band.is_outer) {
+            self.links.items.extend_from_slice(&lists.links);
+            for (len, is_outer) in lists.lens.into_iter().zip(lists.is_outer) {
                 self.links.starts[region + 1] = self.links.starts[region] + len as usize;
                 self.is_outer[region] = is_outer;
                 region += 1;
@@ -124,9 +124,9 @@ impl Graph {
         Renaming { renamed, pieces, next_members }: &Renaming,
         regions: Range<usize>,
         places: &mut [u32],
-    ) -> Result<(Band, Vec<Touch>)> {
+    ) -> Result<(Lists, Vec<Touch>)> {
         let (lens, is_outer) = (memory::zeroed(regions.len())?, memory::zeroed(regions.len())?);
-        let (mut band, mut touches) = (Band { links: Vec::new(), lens, is_outer }, Vec::new());
+        let (mut lists, mut touches) = (Lists { links: Vec::new(), lens, is_outer }, Vec::new());
         let mut own: Vec<Link> = Vec::new();
         for (index, region) in regions.map(|region| region as u32).enumerate() {
             if renamed[region as usize] != region {
@@ -139,11 +139,11 @@ impl Graph {
                     own.try_reserve(len + links.len() + 1)?;
                     own.resize(own.capacity(), Link::OUTSIDE);
                 }
-                band.is_outer[index] |= self.is_outer[member as usize];
+                lists.is_outer[index] |= self.is_outer[member as usize];
                 for link in links {
                     let other = renamed[link.label() as usize];
                     if !pieces.is_empty() && pieces[other as usize] != pieces[region as usize] {
-                        band.is_outer[index] = true;
+                        lists.is_outer[index] = true;
                         continue;
                     }
                     own[len] = Link::new(other, false);
@@ -156,9 +156,9 @@ impl Graph {
                 }
                 member = next_members[member as usize];
             }
-            band.lens[index] = len as u32;
-            band.links.try_reserve(len)?;
-            band.links.extend_from_slice(&own[..len]);
+            lists.lens[index] = len as u32;
+            lists.links.try_reserve(len)?;
+            lists.links.extend_from_slice(&own[..len]);
             let mut count = touches.len();
             touches.try_reserve(len)?;
             touches.resize(count + len, Touch { pair: [region; 2], at_gap: false });
@@ -168,7 +168,7 @@ impl Graph {
             }
             touches.truncate(count);
         }
-        Ok((band, touches))
+        Ok((lists, touches))
     }
 }
 

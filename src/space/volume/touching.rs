@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::exec::Executor;
+use crate::hashing::slot;
 use crate::labels::{BATCH, Lattice, NONE, differences};
 use crate::{Result, memory};
 
@@ -81,8 +82,8 @@ fn scan(lattice: &Lattice, rows: Range<usize>) -> Result<Vec<(u32, Link)>> {
                         let (low, high) = (first[x].min(second[x]), first[x].max(second[x]));
                         let link = Link::new(high, shares_side);
                         let key = u64::from(low) << 32 | u64::from(link.0);
-                        let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as usize;
-                        let before = std::mem::replace(&mut seen[slot % REMEMBERED], key);
+
+                        let before = std::mem::replace(&mut seen[slot(key, REMEMBERED)], key);
                         fresh[count] = (low, link);
                         count += usize::from((before != key) & (low != high));
                         bits &= bits - 1;

@@ -5,6 +5,7 @@ use std::hint::select_unpredictable;
 use bytemuck::Zeroable;
 
 use super::Contact;
+use crate::hashing::slot;
 use crate::image::{Features, Grid};
 use crate::labels::{Lattice, NONE, for_each_difference};
 use crate::{Result, memory};
@@ -14,12 +15,7 @@ const CACHE: [usize; 2] = [1024, 4096];
 /// However oblong the pixels, no side counts for more than so many others.
 const MOST_WEIGHT: f64 = 8.0;
 
-#[inline(always)]
-fn hash([a, b]: [u32; 2]) -> usize {
-    ((u64::from(a) << 32 | u64::from(b)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
-}
-
-/// Sums up a band of rows. A scan meets the same few pairs again and again, so a small cache takes
+/// Sums up a strip of rows. A scan meets the same few pairs again and again, so a small cache takes
 /// most of the work, and few pairs are listed twice.
 pub struct Counter {
     cache: Vec<Contact>,
@@ -73,7 +69,7 @@ impl Counter {
                     .filter(|_| STEERED)
                     .map_or(0, |map| map[p].max(map[q]).into());
                 let ([far, near, next, last], pair) = (line.map(i32::from), [a.min(b), a.max(b)]);
-                let cached = &mut cache[hash(pair) & last_slot];
+                let cached = &mut cache[slot(bytemuck::cast(pair), last_slot + 1)];
                 if cached.pair != pair {
                     let old = std::mem::replace(cached, Contact { pair, ..Contact::zeroed() });
                     evicted.extend(Some(old).filter(Contact::is_real));
