@@ -1,4 +1,4 @@
-//! Regions are worked on in batches with one array a quantity, so that plain loops vectorise.
+//! Batches of regions, stored as one array for each quantity so that plain loops vectorise.
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
@@ -11,7 +11,7 @@ pub type Column = [f32; BATCH];
 /// Eight quantities of one region, which can be fetched from anywhere in one load.
 pub type Record = [f32; 8];
 
-/// The regions' sizes, means (x, y) and scatters (xx, xy, yy), and any further columns as ones.
+/// The regions' sizes, means (x, y) and scatters (xx, xy, yy). Any further columns hold ones.
 #[inline(always)]
 pub fn place_columns<const N: usize>(sums: &[PlaceSums]) -> [Column; N] {
     let mut columns = [[1.0; BATCH]; N];
@@ -37,7 +37,8 @@ pub fn depth_columns(places: &[PlaceSums], depths: &[DepthSums]) -> [Column; 4] 
     columns
 }
 
-/// The first `len` rows are `record(row)`. The others repeat one of those, or are ones.
+/// Transposes `len` records into columns. Rows from `len` on are padding: they repeat the last
+/// record, or hold ones.
 #[inline(always)]
 pub fn columns(vectors: Vectors, len: usize, record: impl Fn(usize) -> Record) -> [Column; 8] {
     let mut columns = [[1.0; BATCH]; 8];
@@ -88,7 +89,7 @@ fn pair_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
     [a_low.combine(b_low), a_high.combine(b_high)]
 }
 
-/// The sum of a record, taken in pairs: the scalar twin of `totals`.
+/// The sum of a record. It adds in the same order as `totals`, so the two round alike.
 pub fn total([a, b, c, d, e, f, g, h]: Record) -> f32 {
     ((a + b) + (c + d)) + ((e + f) + (g + h))
 }

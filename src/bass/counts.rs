@@ -7,8 +7,8 @@ use crate::labels::{Lattice, NONE, Pieces};
 use crate::{Error, Result};
 
 impl AreaLimits {
-    /// The count nearest to `usual` at which the areas of so many `pixels` can vary on both sides
-    /// of their mean.
+    /// The count nearest to `usual` whose mean area, for this many `pixels`, is far enough inside
+    /// the limits for areas to vary on both sides of it.
     pub fn comfortable_count(self, pixels: usize, usual: usize) -> usize {
         let (least, most) = (self.least as f64, self.most as f64);
         let room = (most / least).sqrt().min(2.0);
@@ -22,7 +22,8 @@ impl AreaLimits {
         count.max(1)
     }
 
-    /// Refuses a count that the pieces of the mask and the zones cannot have within the limits.
+    /// Refuses a count that is impossible within the limits, given the pieces into which the mask
+    /// and the zones cut the image.
     pub fn check_count(
         self,
         exec: &Executor,
@@ -36,7 +37,8 @@ impl AreaLimits {
         let (mut fewest, mut most) = (0, 0);
         for piece in pieces(exec, features)?.list {
             let [needed, allowed] = self.counts(piece.area as usize);
-            // Each piece gets a label in any case, so only those that need more draw on the count.
+            // Each piece gets one label even if that exceeds the count, so only pieces that need
+            // several labels set a lower bound.
             fewest += if needed > 1 { needed } else { 0 };
             most += allowed;
         }

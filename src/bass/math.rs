@@ -1,4 +1,4 @@
-//! Logarithms and small matrices, in forms that vectorise and give the same bits on every processor.
+//! Logarithms and small matrices, written to vectorise and give the same bits on any processor.
 
 /// The natural logarithm of a positive normal number, to about `f32`'s precision.
 #[inline(always)]
@@ -14,19 +14,20 @@ pub fn ln(x: f32) -> f32 {
 
 pub const HALF_LN_TWO_PI: f32 = 0.918_938_5;
 
-/// What ln Γ(z) exceeds (z - 1/2) ln z - z + ln(2π) / 2 by, within 0.004 from z = 1/2 on.
+/// The remainder of Stirling's formula: ln Γ(z) - ((z - 1/2) ln z - z + ln(2π) / 2). Accurate to
+/// 0.004 for z ≥ 1/2.
 #[inline(always)]
 pub fn stirling_rest(z: f32) -> f32 {
     z / (12.0 * z * z + 0.33)
 }
 
-/// A positive float's bits are its logarithm to base 2, within 0.09.
+/// The logarithm to base 2 of a positive number, within 0.09, read straight from its bits.
 #[inline(always)]
 pub fn rough_log2(x: f32) -> f32 {
     x.to_bits() as i32 as f32 / (1 << 23) as f32 - 127.0
 }
 
-/// The inverse of `rough_log2`, for powers from -60 to 60, and level beyond them.
+/// The inverse of `rough_log2`. The power is clamped to between -60 and 60.
 #[inline(always)]
 pub fn rough_exp2(power: f32) -> f32 {
     // Adding 2^8 leaves the biased power in the mantissa, in fixed point.
@@ -34,13 +35,14 @@ pub fn rough_exp2(power: f32) -> f32 {
     f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
 }
 
-/// That of a covariance (xx, xy, yy). Rounding could cancel it for a long diagonal line.
+/// The determinant of a covariance (xx, xy, yy). It is kept positive, because for a long diagonal
+/// line rounding could make it zero.
 #[inline(always)]
 pub fn determinant([xx, xy, yy]: [f32; 3]) -> f32 {
     at_least(xx * yy - xy * xy, xx * yy * 1e-6)
 }
 
-/// The slopes of z on x and y, and the variance of z that they leave.
+/// The linear regression of z on x and y: the two slopes, and the residual variance.
 #[inline(always)]
 pub fn regress(plane @ [xx, xy, yy]: [f32; 3], [xz, yz, zz]: [f32; 3]) -> ([f32; 2], f32) {
     let inverse = 1.0 / determinant(plane);
@@ -48,7 +50,7 @@ pub fn regress(plane @ [xx, xy, yy]: [f32; 3], [xz, yz, zz]: [f32; 3]) -> ([f32;
     ([a, b], at_least(zz - a * xz - b * yz, zz * 1e-6))
 }
 
-/// `max` without the care for NaN that keeps it from being one instruction.
+/// Like `max`, but without its handling of NaN, so that it compiles to one instruction.
 #[inline(always)]
 pub fn at_least(value: f32, floor: f32) -> f32 {
     if value > floor { value } else { floor }

@@ -7,7 +7,7 @@ pub struct Tuned {
 }
 
 impl Tuned {
-    /// With the feature `tuning`, the environment variable `BASS_<name>` takes the value's place.
+    /// With the feature `tuning`, the environment variable `BASS_<name>` overrides the value.
     #[inline(always)]
     pub fn get(&self) -> f64 {
         #[cfg(feature = "tuning")]

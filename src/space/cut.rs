@@ -1,9 +1,9 @@
 //! Cutting a region in two.
 //!
 //! A straight line may leave several pieces on either side. The largest piece beyond the line
-//! becomes one half, the largest piece of what remains the other, and all else joins the first.
-//! Both halves are then connected. Both hold the end of a run, so each reaches the region's
-//! outside and neither can enclose the other.
+//! becomes the far half. The largest connected piece of what remains becomes the near half, and
+//! everything else joins the far half. Both halves are then connected. Each holds the end of a run,
+//! so each reaches the region's outside, and neither can enclose the other.
 
 use super::{RowRun, RunRows};
 use crate::image::Grid;

@@ -3,6 +3,10 @@
 //! A valid region is one piece, connected through the sides of its pixels, and encloses nothing but
 //! left-out pixels and other zones. `plane` and `volume` each say which single pixels may move,
 //! which regions may merge, and how to divide any labels into valid regions. The rest is shared.
+//!
+//! A pixel is a *simple point* of a region if it can join or leave it without changing its
+//! topology. Its *agreement* is a weighted count of the neighbours that share its label. A *framed*
+//! row has an extra `NONE` at each end.
 
 mod cut;
 mod repair;
@@ -25,25 +29,27 @@ use crate::union_find::UnionFind;
 /// What a side neighbour with the same label adds to a pixel's agreement.
 pub const AXIAL_AGREEMENT: u32 = 10;
 
-/// Two regions that share a side, the lower label first. A plane lists a pair once for each stretch
-/// of its border, and a pair that is listed more than once must not merge.
+/// Two regions that share a side, the lower label first. In an image a pair is listed once for each
+/// connected stretch of its border. A pair with several must not merge, since the union would
+/// enclose whatever lies between them.
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Zeroable)]
 pub struct Touch {
     pub pair: [u32; 2],
-    /// Whether the stretch starts at a left-out pixel. If all of a pair's do, it may merge however
-    /// many they are: what lies between two of them then holds such a pixel.
+    /// Whether the stretch starts at a left-out pixel. If all of a pair's stretches do, it may
+    /// merge however many there are, because each hole would then hold a left-out pixel.
     pub at_gap: bool,
 }
 
-/// Which regions touch, and which of those may merge. It follows the merges without a look at the
-/// pixels.
+/// Which regions touch, and which of those may merge. It is kept up to date through merges without
+/// reading the pixels again.
 pub trait Adjacency: Sized {
     fn find(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Self>;
 
-    /// Gives each label its entry of `renamed`, whose last entry is for `NONE`. Then calls `task`
-    /// on parts of the list of touching pairs, in parallel.
+    /// Renames each label to its entry of `renamed`, whose last entry is for `NONE`. Then calls
+    /// `task` on parts of the list of touching pairs, in parallel.
     ///
-    /// If `pieces` gives each region's piece, those of other pieces count as left out.
+    /// `pieces` is empty, or says which connected part of the mask and zones each region lies in.
+    /// Regions of another part then count as left-out pixels.
     fn map_touches<R: Send>(
         &mut self,
         exec: &Executor,
@@ -52,13 +58,15 @@ pub trait Adjacency: Sized {
         task: impl Fn(Vec<Touch>) -> Result<R> + Sync,
     ) -> Result<Vec<R>>;
 
-    /// Whether the union of a pair that its listing allows is valid.
+    /// Whether the union of a pair is valid, given that its `Touch`es allow the merge.
     fn may_join(&mut self, pair: [u32; 2]) -> Result<bool>;
 
-    /// The same for a region and the union in `sets` that its neighbour `host` has since joined.
+    /// Whether `speck` may join the union, in `sets`, that its neighbour `host` has joined since
+    /// the pairs were listed.
     fn may_absorb(&mut self, speck: u32, host: u32, sets: &mut UnionFind) -> Result<bool>;
 
-    /// Called when no listed pair may merge. Returns whether it now lists more of these `pairs`.
+    /// Called when no listed pair may merge, to allow merges that the usual test is too strict for.
+    /// `pairs` are all that touch. Returns whether it now lists more of them.
     fn relax(&mut self, pairs: impl ExactSizeIterator<Item = [u32; 2]>) -> Result<bool>;
 }
 

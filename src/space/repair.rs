@@ -12,7 +12,7 @@ use crate::{Result, memory};
 pub fn fill_from_neighbours(exec: &Executor, lattice: &mut Lattice, missing: u32) -> Result<()> {
     let (grid, stride) = (*lattice.grid(), lattice.width() + 2);
     let cells = lattice.cells_mut();
-    // The first cell is frame, and stands in for a side beyond the edge.
+    // Cell 0 is part of the frame, so it can stand for any neighbour beyond the edge.
     let sides = |at: usize| {
         if !grid.is_volume {
             return [at - stride, at - 1, at + 1, at + stride, 0, 0];
@@ -75,8 +75,8 @@ pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> 
     Ok(list)
 }
 
-/// Divides the runs of each label into valid regions. Returns each run's, numbered in reading
-/// order, and the count.
+/// Divides the runs of each label into valid regions, numbered in reading order. Returns each run's
+/// region, and the count.
 pub fn valid_pieces(
     rows: &RunRows,
     checkpoint: impl Fn() -> Result<()>,

@@ -1,4 +1,4 @@
-//! Some runs in reading order, and the sides that they share.
+//! A list of runs in reading order, and which of them share a side.
 
 use std::ops::Range;
 
@@ -49,8 +49,8 @@ impl RunRows {
         self.rows().flat_map(|(y, runs)| self.runs[runs].iter().map(move |&run| (y as u32, run)))
     }
 
-    /// Calls `visit(earlier, later, plane)` for each two runs that share a side. `plane` is the
-    /// later one's if they lie in two planes, and else 0.
+    /// Calls `visit(earlier, later, plane)` for each pair of runs that share a side. If they lie in
+    /// different planes, `plane` is that of the later run. Otherwise it is 0.
     pub fn for_each_link(
         &self,
         checkpoint: impl Fn() -> Result<()>,

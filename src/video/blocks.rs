@@ -1,4 +1,4 @@
-//! The rough motion of a grid of blocks, from the smallest picture to the larger ones.
+//! Block matching, coarse to fine: a first estimate of the motion, on a regular grid.
 
 use super::matching::{Pull, Shift, Template, search_each};
 use super::picture::{Picture, within};
@@ -9,7 +9,8 @@ use crate::exec::Executor;
 const STRIDE: usize = 6;
 /// On the smallest picture, every shift up to so many pixels along each axis is tried.
 const REACH: i32 = 4;
-/// What each pixel of departure from the coarser picture's shifts costs, in mismatch.
+/// The penalty, in units of mismatch, for each pixel by which a shift differs from those found on
+/// the coarser picture.
 const STIFFNESS: f32 = 0.7;
 
 pub struct Blocks {
@@ -48,7 +49,8 @@ impl Blocks {
         Ok(Self { rows, columns, shifts })
     }
 
-    /// For a place on a picture twice as large: the pull of its block, then of the eight around.
+    /// The pulls on a point of the next finer picture: that of its own block, then the eight
+    /// around.
     pub fn pulls(&self, at: [i32; 2], stiffness: f32) -> [Pull; 9] {
         let [column, row] = at.map(|at| at / (2 * STRIDE as i32));
         std::array::from_fn(|i| {

@@ -6,20 +6,21 @@ use crate::exec::Executor;
 use crate::image::{Features, Quad, UNIT};
 use crate::stats::ColourSums;
 
-/// The spread that every frame's colours are brought to, so that exposure does not matter.
+/// Every frame's colours are scaled to this standard deviation, so that exposure does not matter.
 const SPREAD: f64 = 40.0;
 /// The weights of the channels. Chroma varies less than lightness, but tells more of an object.
 const WEIGHTS: [f64; 4] = [1.0, 1.5, 1.5, 0.0];
-/// A frame of less spread, in CIELAB units, may hold only noise, which is not to be amplified.
+/// The gain stops growing below this spread, in CIELAB units. Such a frame may be only noise.
 const LEAST_SPREAD: f64 = 4.0;
-/// A frame is blank beside another if it has less than this share of its spread...
+/// A frame counts as blank next to another if it has less than this share of the other's spread.
 const BLANK_SHARE: f64 = 0.2;
-/// ...where every frame is taken to have at least so many CIELAB units.
+/// In that comparison, every frame's spread counts as at least this many CIELAB units.
 const NOISE: f64 = 0.5;
 /// Gains are in fixed point with so many bits.
 const GAIN_BITS: u32 = 14;
-/// Two exposures are compared on every so many rows and columns, where no pixel's difference counts
-/// for more than `MOST_DIFFERENCE`. The last one holds if it leaves less than `CLEARLY` of the other's.
+/// `still_holds` samples every `SAMPLE_STEP`-th row and column, and caps each pixel's difference at
+/// `MOST_DIFFERENCE`. The earlier exposure is kept if its total difference is less than `CLEARLY`
+/// times that of the frame's own.
 const SAMPLE_STEP: usize = 4;
 const MOST_DIFFERENCE: u32 = 30;
 const CLEARLY: f64 = 0.8;
@@ -50,14 +51,15 @@ impl Exposure {
         })
     }
 
-    /// Whether one of the two frames is blank beside the other.
+    /// Whether one of the two frames is blank compared with the other.
     pub fn is_far_from(&self, other: &Self) -> bool {
         let [a, b] = [self.spread, other.spread].map(|spread| spread.max(NOISE));
         a.min(b) < BLANK_SHARE * a.max(b)
     }
 
     /// Whether this exposure, that of the `earlier` picture, suits the `later` frame clearly better
-    /// than its `own`. It does when a bright or dark thing has entered, and the rest is as it was.
+    /// than its `own`. It does when a bright or dark object has entered an otherwise unchanged
+    /// scene.
     pub fn still_holds(
         &self,
         exec: &Executor,

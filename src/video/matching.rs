@@ -1,4 +1,4 @@
-//! Where a window of one frame has gone in the next.
+//! Template matching: where a small window of one frame has moved to in the next.
 
 use super::picture::{LEFT_OUT, Picture, SIDE, Window, within};
 use crate::exec::Executor;
@@ -10,16 +10,17 @@ pub type Shift = [i32; 2];
 
 /// The most shifts that one search tries.
 const MOST_TRIES: usize = 32;
-/// The cost of one search, in pixels' worth.
+/// The work of one search, as a number of pixels, for sizing parallel tasks.
 const SEARCH_WORK: usize = 100;
-/// A departure from a pull costs no more beyond so many pixels, so that an object can leave its
-/// background.
+/// A pull's penalty stops growing at this distance in pixels, so that an object can move
+/// differently from its background.
 const SLACK: i32 = 6;
 const STEPS: [Shift; 4] = [[-1, 0], [1, 0], [0, -1], [0, 1]];
 /// The mismatch of a window with no data to compare: that of a mediocre match.
 const UNSEEN: f32 = 6.0;
 
-/// The shift of something nearby, and what each pixel of departure from it costs.
+/// A smoothness term: the shift of something nearby, and the penalty for each pixel by which a
+/// match differs from it.
 #[derive(Clone, Copy)]
 pub struct Pull {
     pub shift: Shift,
@@ -36,7 +37,7 @@ pub struct Template<'a> {
     later: &'a Picture,
     corner: [i32; 2],
     window: Window,
-    /// All ones on the pixels that count for more, with how much more.
+    /// A mask of the pixels that have extra weight, and that weight.
     own: Option<(Window, u32)>,
     /// The sum of the weights of all the bytes.
     weight: u32,
@@ -55,7 +56,7 @@ impl<'a> Template<'a> {
         Self { later, corner, window, own: None, weight: size_of::<Window>() as u32, has_gaps }
     }
 
-    /// Gives the pixels that have this `label` so much `more` weight.
+    /// Adds `more` to the weight of the pixels that have this `label`.
     pub fn favouring(mut self, lattice: &Lattice, label: u32, more: u32) -> Self {
         let mut mask = [LEFT_OUT; SIDE * SIDE];
         for (y, row) in (self.corner[1]..).zip(mask.as_chunks_mut::<SIDE>().0) {
@@ -69,7 +70,7 @@ impl<'a> Template<'a> {
         Self { own: Some((mask, more)), ..self }
     }
 
-    /// The weighted mean difference of the bytes.
+    /// The weighted mean absolute difference of the bytes, at this shift.
     fn mismatch(&self, [dx, dy]: Shift) -> f32 {
         let found = self.later.window([self.corner[0] + dx, self.corner[1] + dy]);
         if !self.has_gaps {
@@ -93,7 +94,8 @@ impl<'a> Template<'a> {
         difference(a, b) + self.own.as_ref().map_or(0, own)
     }
 
-    /// Takes the best of `first` and the shifts of `pulls`, then steps downhill.
+    /// Starts at the best of `first` and the shifts of `pulls`, and moves by single pixels while
+    /// that lowers the mismatch plus the pulls' penalties.
     pub fn search(&self, first: Shift, pulls: &[Pull]) -> Match {
         let (mut tried, mut count) = ([first; MOST_TRIES], 0);
         let mut best = (f32::INFINITY, Match { shift: first, mismatch: 0.0 });
@@ -129,7 +131,7 @@ impl<'a> Template<'a> {
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 0], |(_, shift)| shift)
     }
 
-    /// How far the true shift lies from a match, up to half a pixel along each axis.
+    /// The subpixel offset of the true shift from a match, up to half a pixel along each axis.
     pub fn remainder(&self, Match { shift: [x, y], mismatch }: Match) -> [f32; 2] {
         [[1, 0], [0, 1]].map(|[dx, dy]| {
             let (before, after) =
@@ -156,7 +158,7 @@ fn apart(a: Shift, b: Shift) -> i32 {
     (a[0] - b[0]).abs() + (a[1] - b[1]).abs()
 }
 
-/// Kept apart from its callers, where the compiler would not vectorise it.
+/// The sum of absolute differences. If inlined, the compiler would not vectorise it.
 #[inline(never)]
 fn difference(a: &Window, b: &Window) -> u32 {
     // Row by row, the compiler finds the instruction that sums differences of bytes.

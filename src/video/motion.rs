@@ -1,7 +1,8 @@
 //! The motion of each superpixel.
 //!
-//! The blocks around it and its last shift give the first guesses. Then it tries its neighbours'
-//! shifts, and keeps close to those of like colour, which probably belong to the same object.
+//! A superpixel's first guesses are the shifts of the blocks around it, and its own shift in the
+//! last frame. Then it tries its neighbours' shifts, and is pulled towards those of similar colour,
+//! which probably belong to the same object.
 
 use super::blocks::Blocks;
 use super::matching::{Match, Pull, Shift, Template, search_each};
@@ -12,15 +13,16 @@ use crate::labels::Lattice;
 
 /// How much more a superpixel's own pixels count than the others in its window.
 const OWN_WEIGHT: u32 = 3;
-/// What each pixel of departure from the blocks' shifts costs, in mismatch.
+/// The penalty, in units of mismatch, for each pixel by which a shift differs from the blocks'.
 const BLOCK_PULL: f32 = 0.4;
-/// The same for the shifts of neighbours, if all have its colour.
+/// The same for the neighbours' shifts, if they all have the superpixel's colour.
 const NEIGHBOUR_PULL: f32 = 2.0;
-/// The share of a lag that lasts a frame. Less than all, or noise would add up to a shift.
+/// The share of `Motion::lag` that carries over to the next frame. If all did, noise would add up
+/// to a false shift.
 const LAG_KEPT: f32 = 0.5;
 /// A contrast of so many CIELAB units halves a neighbour's pull.
 const HALVING_CONTRAST: f32 = 8.0;
-/// Where a superpixel looks for its neighbours, in sides of a superpixel.
+/// The offsets at which a superpixel looks for its neighbours, in units of a superpixel's side.
 const COMPASS: [[f32; 2]; 8] = [
     [1.0, 0.0],
     [0.7, 0.7],
@@ -37,7 +39,7 @@ const COMPASS: [[f32; 2]; 8] = [
 pub struct Region {
     pub centre: [i32; 2],
     pub colour: [f32; 3],
-    /// How it came there.
+    /// Its motion from the frame before that one.
     pub motion: Motion,
 }
 
@@ -45,12 +47,12 @@ pub struct Region {
 pub struct Motion {
     pub shift: Shift,
     pub mismatch: f32,
-    /// The part of a pixel by which whole shifts have fallen behind.
+    /// The subpixel motion that shifts by whole pixels have not yet made up for.
     lag: [f32; 2],
 }
 
 impl Motion {
-    /// The next motion, which takes one more step once the remainders add up to it.
+    /// The next frame's motion. Its shift gains a pixel once the subpixel remainders exceed a half.
     fn followed_by(self, Match { mut shift, mismatch }: Match, remainder: [f32; 2]) -> Self {
         let mut lag = remainder;
         for axis in 0..2 {

@@ -1,4 +1,4 @@
-//! A frame as motion is found on it: four bytes a pixel, at several resolutions.
+//! A frame in the form used to estimate motion: four bytes a pixel, at several resolutions.
 
 use super::exposure::Exposure;
 use crate::exec::Executor;
@@ -7,9 +7,9 @@ use crate::{Result, memory};
 
 /// A picture is halved while both its sides have so many pixels.
 const HALVED_SIDE: usize = 32;
-/// A pixel's detail is taken against those so far away.
+/// A pixel's detail compares it with the four pixels at this distance.
 const DETAIL_REACH: usize = 2;
-/// The byte of a mean colour, and of no detail.
+/// The byte that stands for the frame's mean colour, and for zero detail.
 const MIDDLE: i32 = 128;
 
 /// The side of a window, in pixels.
@@ -137,7 +137,7 @@ pub fn byte(offset: i32) -> u8 {
     (MIDDLE + offset).clamp(1, 255) as u8
 }
 
-/// Of those of the two that have data.
+/// The mean of two pixels. If one is left out, it is the other.
 #[inline(always)]
 fn mean(a: Pixel, b: Pixel) -> Pixel {
     let [a, b] = [a, b].map(u32::from_le_bytes);

@@ -1,7 +1,8 @@
 //! Superpixels through a video.
 //!
-//! What lasts from frame to frame is the coarsest layer's partition. Each region is moved with its
-//! patch of the scene, and a few are exchanged for better ones; the finer layers follow as in any fit.
+//! Only the coarsest layer's partition is carried from frame to frame. Each region is moved with
+//! its part of the scene, and a few are replaced by splits and merges. The finer layers are then
+//! refined as in any fit.
 
 use ndarray::ArrayD;
 
@@ -17,15 +18,15 @@ use crate::image::Features;
 use crate::labels::{Lattice, NONE};
 use crate::{Error, Result, memory};
 
-/// The nats, for each pixel of a mean superpixel, by which a new region must beat an old one to
-/// take its place: where something new has appeared, and where a region was split.
+/// The margin by which a new region must beat an old one to replace it, in nats for each pixel of
+/// the mean area. The first is for new content in the frame, and the second for splits.
 const ARRIVAL_COST: f64 = 0.6;
 const EXCHANGE_COST: f64 = 1.5;
 /// The share of the regions that each frame tries to split.
 const EXCHANGE_SHARE: f64 = 0.015;
-/// No region grows to more than so many times the largest of its scene's first frame.
+/// No region may grow beyond this many times the largest one in its scene's first frame.
 const GROWTH: f64 = 1.4;
-/// A frame begins a new scene if motion fails to explain a larger share of it.
+/// A frame begins a new scene (a cut) if motion leaves more than this share of it unexplained.
 const CUT_SHARE: f64 = 0.45;
 
 pub struct Tracker {
@@ -46,7 +47,7 @@ struct Frame {
     look: Look,
 }
 
-/// A frame under its own exposure.
+/// A frame's exposure, and its pyramid of pictures at that exposure.
 struct Look {
     exposure: Exposure,
     pictures: Vec<Picture>,
@@ -76,8 +77,8 @@ impl Tracker {
         self.finish(exec, plan, layers, progress, look, &[])
     }
 
-    /// Carries the ids to the next frame, which has the size and the scaling of the last. Returns
-    /// `None` if there is no last frame, or this one shows another scene. Then `begin` is due.
+    /// Carries the ids to the next frame, which must have the last one's size and scaling. Returns
+    /// `None` if there is no last frame, or this one shows another scene. Call `begin` then.
     pub fn follow(
         &mut self,
         exec: &Executor,
@@ -85,7 +86,8 @@ impl Tracker {
     ) -> Result<Option<ArrayD<i32>>> {
         let Some(last) = self.last.take() else { return Ok(None) };
         let mut plan = Plan::new(exec, features, self.settings)?;
-        // A mask that changes a little must not change the layer that the ids live on.
+        // A small change of the mask must not change the layer that carries the ids, so the last
+        // depth is kept unless it is off by more than one.
         if last.depth.abs_diff(plan.depth()) > 1 || last.regions.is_empty() {
             return Ok(None);
         }
@@ -103,7 +105,7 @@ impl Tracker {
         self.finish(exec, plan, layers, progress, look, &legacies).map(Some)
     }
 
-    /// Takes the last frame again under another scaling, which the next frames will have.
+    /// Reads the last frame again, with the new scaling of values that the next frames will have.
     pub fn rescale(&mut self, exec: &Executor, features: &mut Features) -> Result<()> {
         let Some(last) = &mut self.last else { return Ok(()) };
         Plan::new(exec, features, self.settings)?; // It smooths noise, as for every frame.
@@ -111,8 +113,8 @@ impl Tracker {
         Ok(())
     }
 
-    /// Restores the count, and then exchanges a few regions for clearly better ones. The regions'
-    /// ancestors are below `ancestors`.
+    /// Restores the count, and then replaces a few regions by clearly better ones. Every ancestor
+    /// in the engine's lineage is less than `ancestors`.
     fn settle(&self, plan: &mut Plan, engine: &mut Engine, ancestors: u32) -> Result<()> {
         let (area, limits) = (engine.model().area, engine.model().limits);
         let most = limits.most.min((self.ceiling * area).ceil() as usize);
@@ -120,7 +122,8 @@ impl Tracker {
         engine.retirement_cost = (ARRIVAL_COST * area) as f32;
         plan.exchange(engine, 0.0)?;
 
-        // What has arrived is now as hard to displace as the rest.
+        // Give the new regions placeholder ancestors, so that they are as hard to replace as the
+        // rest.
         let regions = engine.lineage.0.iter_mut();
         let arrivals = regions.filter(|ancestor| **ancestor == NONE);
         arrivals.zip(ancestors..).for_each(|(ancestor, unknown)| *ancestor = unknown);
@@ -133,8 +136,8 @@ impl Tracker {
         Ok(())
     }
 
-    /// Keeps the coarsest layer for the next frame, and refines it. Its regions' ancestors are
-    /// indices of `legacies`.
+    /// Saves the coarsest layer for the next frame, refines it to full resolution, and returns the
+    /// ids. Its regions' ancestors are indices into `legacies`.
     fn finish(
         &mut self,
         exec: &Executor,
@@ -162,7 +165,7 @@ impl Tracker {
         let (lattice, progress) = (engine.lattice().copy(exec)?, engine.pause());
         let mut fit = plan.descend(layers, progress)?;
 
-        // A coarse region that a mask keeps out of this frame retires its id.
+        // If the mask removes a coarse region from this frame, its id is not used again.
         let mut ids = memory::filled(regions.len(), NONE)?;
         for entry in &mut fit.lineage.0 {
             let region = *entry as usize;

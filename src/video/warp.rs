@@ -1,7 +1,7 @@
 //! The earlier frame's labels, each moved by its own shift.
 //!
-//! Where two land on one pixel, the better match is in front. What none covers starts as small cells,
-//! as the whole of a first frame does.
+//! Where two labels land on one pixel, the better match wins. Pixels that no label covers start as
+//! small cells, as all pixels do in a first frame.
 
 use super::motion::Motion;
 use super::picture::{LEFT_OUT, Picture, distance};
@@ -10,14 +10,14 @@ use crate::exec::Executor;
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
-/// The side of a cell, in sides of a superpixel.
+/// The side of a cell, as a share of a superpixel's side.
 const CELL_SIDE: f32 = 0.5;
-/// A pixel that differs by more than this counts towards a cut.
+/// A pixel that differs by more than this is unexplained, which is evidence of a scene cut.
 const WRONG_PIXEL: u32 = 50;
 /// In a claim, the weight of the whole superpixel's mismatch against the pixel's own difference.
 const REGION_WEIGHT: f32 = 10.0;
 
-/// A label's claim to a pixel, packed so that the least is the best.
+/// A label's claim to a pixel, packed so that the lowest value is the best claim.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Claim(u64);
 
@@ -123,10 +123,11 @@ impl Strip<'_> {
         [unexplained, seen]
     }
 
-    /// Labels the uncovered pixels by cell, with `first` and the label after it as on a chequerboard.
+    /// Labels the uncovered pixels by square cell, alternating `first` and `first + 1` like a
+    /// chequerboard.
     ///
-    /// Inside the frame, a gap of one pixel shows nothing new: it opens wherever two shifts were
-    /// rounded differently. The regions beside it close it.
+    /// Away from the frame's edge, a gap one pixel wide is not new content: it opens wherever two
+    /// shifts were rounded differently. It gets no cell, and the regions beside it fill it.
     fn open_cells(&mut self, cell: usize, height: usize, first: u32) {
         let width = self.width;
         for (row, claims) in (self.top / cell..).zip(self.claims.chunks_mut(cell * width)) {

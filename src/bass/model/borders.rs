@@ -1,8 +1,9 @@
-//! What the border between two regions says against their merge.
+//! The prior on borders: a merge costs more if the border that it erases looks like an outline.
 //!
-//! The mixture sees only each region's sums, so it takes a smooth shading for an edge, and misses
-//! a thin line between like regions. A logistic regression on what lies along the border gives the
-//! chance that it is the outline of something. A merge pays for that chance, by the pixels at stake.
+//! The mixture sees only each region's sums, so it takes smooth shading for an edge, and misses a
+//! thin line between similar regions. A logistic regression on measurements along the border gives
+//! the probability that it is the outline of an object. A merge costs that probability times the
+//! pixels at stake, n₁ n₂ / (n₁ + n₂), which is about the area of the smaller region.
 
 use crate::bass::batch::{BATCH, Column};
 use crate::bass::math::{at_least, at_most, rough_exp2, rough_log2};
@@ -11,30 +12,33 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// Nats for each pixel at stake, if the border is certainly an outline.
     OUTLINE_COST = 1.8;
-    /// The same for a border along which the user's edge map is 1. It grows with the square.
+    /// Nats for each pixel at stake, if the user's edge map is 1 along the border. The cost grows
+    /// with the square of the map's mean.
     EDGE_COST = 400.0;
-    /// The regression's constant and coefficients, for the odds' logarithm to base 2.
+    /// The regression's intercept and coefficients. It predicts the log odds, to base 2.
     ODDS_BASE = -3.3;
     ODDS_CONTRAST = 0.8;
     ODDS_STEP = 0.69;
     ODDS_SHARPNESS = 2.7;
     ODDS_SHARE = -0.35;
     ODDS_VARIANCE = 0.7;
-    /// Added to the contrast and the step, which mean nothing far below these values.
+    /// Added to the contrast and the step before their logarithms are taken, so that values far
+    /// below these all count alike.
     LEAST_CONTRAST = 0.12;
     LEAST_STEP = 1.5;
 }
-/// A border counts as at most so many expected spreads sharper or duller than its regions.
+/// The sharpness is clamped to plus or minus this many expected spreads.
 const MOST_SHARPNESS: f32 = 2.0;
 
-/// What lies along the borders of a batch of pairs of regions.
+/// Measurements along the border of each pair of regions in a batch.
 #[derive(Clone, Copy)]
 pub struct Borders {
     /// The length, as a share of the shorter of the two regions' outlines.
     pub share: Column,
-    /// The mean step of the first channel across it, in expected spreads.
+    /// The mean step of the first channel across the border, in expected spreads. A step is the
+    /// difference between the sums of two pixels on either side.
     pub step: Column,
-    /// The mean of the texture channel along it, less that within the regions, in expected spreads.
+    /// The mean texture along the border minus that within the regions, in expected spreads.
     pub sharpness: Column,
     /// The mean of the user's edge map along it, from 0 to 1.
     pub edge: Column,
@@ -58,8 +62,9 @@ impl BorderPrior {
         }
     }
 
-    /// `stake` is n₁ n₂ / (n₁ + n₂), `gain` the evidence from the channels for keeping the two apart,
-    /// and `log_variance` that of their union, over the expected one.
+    /// The cost of erasing each border. `stake` is n₁ n₂ / (n₁ + n₂). `gain` is the channels'
+    /// evidence for keeping the two regions apart. `log_variance` is the log of the union's
+    /// variance over the expected one, summed over the channels.
     #[inline(always)]
     pub fn costs(
         &self,

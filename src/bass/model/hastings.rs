@@ -1,10 +1,10 @@
 //! The Hastings ratios of splits and merges, many at a time.
 //!
-//! A region's evidence is ln Γ(n) + ln f(its pixels), and by equation (12)
-//! ln H_split = ln α + evidence(left) + evidence(right) - evidence(whole). A merge has the inverse
-//! ratio. Terms linear in n cancel there and are left out, so this is [`super::Nig`]'s and
-//! [`super::Niw`]'s `log_normaliser` again, in a form that vectorises. The priors on the means are
-//! so vague that their pull on the scatters is left out too.
+//! A region's evidence is ln Γ(n) + ln f(its pixels), and by equation (12) ln H_split = ln α +
+//! evidence(left) + evidence(right) - evidence(whole). A merge has the inverse ratio. Terms linear
+//! in n cancel in the ratio and are left out. What remains is the `log_normaliser` of
+//! [`super::Nig`] and [`super::Niw`], written again here so that it vectorises. The priors on the
+//! means are so vague that their contribution to the scatters is left out too.
 //!
 //! The priors on sizes and on borders multiply the ratio.
 
@@ -19,8 +19,8 @@ use crate::image::UNIT;
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
-/// A region's n, mean (x, y) and scatter (xx, xy, yy); then the evidence from its channels'
-/// variances, and the rest of its evidence less the cost of its size.
+/// A region's n, mean (x, y) and scatter (xx, xy, yy), then its evidence in two parts: the part
+/// from its channels' variances, and the rest minus the cost of its size.
 type Place = Record;
 type Depth = [f32; 4];
 
@@ -30,27 +30,27 @@ pub struct Hastings<'a> {
     quads: usize,
     sizes: SizePrior,
     borders: BorderPrior,
-    /// The normalising constants of one more region's priors.
+    /// The constant in every split's ratio: the normalisers of the extra region's priors.
     offset: f32,
     places: Vec<Place>,
     /// In a volume, each region's mean z and scatter (xz, yz, zz).
     depths: Option<Vec<Depth>>,
-    /// The sums of each region's each quad.
+    /// The sums and sums of squares of the channels: one record for each quad of each region.
     colours: Vec<Record>,
 }
 
-/// Some pairs' unions, and how each compares with its two parts.
+/// The union of each pair in a batch, and how it compares with its two parts.
 struct Unions {
     places: [Column; 8],
     depths: Option<[Column; 4]>,
     stakes: Column,
     log_variances: Column,
-    /// What the parts' evidence exceeds the union's by: that from the variances, and the rest.
+    /// The parts' evidence minus the union's: first the term from the variances, then the rest.
     gains: [Column; 2],
 }
 
 impl<'a> Hastings<'a> {
-    /// The prior on size is that for regions of this mean `area`.
+    /// `area` is the mean area that the prior on size assumes.
     pub fn new(
         exec: &Executor,
         model: &'a Model,
@@ -131,7 +131,7 @@ impl<'a> Hastings<'a> {
         self.places[region as usize][0] as usize
     }
 
-    /// Makes the first region of each pair their union. No region is in two of the pairs.
+    /// Replaces the first region of each pair by the pair's union. The pairs must be disjoint.
     pub fn merge(&mut self, exec: &Executor, pairs: &[[u32; 2]]) -> Result<()> {
         let mut unions: Vec<(Place, Depth)> = memory::zeroed(pairs.len())?;
         let len = exec.task_len(pairs.len(), 24 * self.quads);
@@ -198,8 +198,9 @@ impl<'a> Hastings<'a> {
         sums
     }
 
-    /// Fills in the evidence of `len` places, whose sums are `colour(i, quad)`. Returns for each the
-    /// sum over the channels of the log of the posterior's variance over the prior's.
+    /// Computes the evidence of `len` regions into the last two columns of `place`. Their channel
+    /// sums are `colour(i, quad)`. Returns for each region the log of the posterior's variance over
+    /// the prior's, summed over the channels.
     #[inline(always)]
     fn weigh(
         &self,
@@ -253,7 +254,7 @@ impl<'a> Hastings<'a> {
             let colour = count * (stirling_rest(a) - ln(a) / 2.0);
             let determinant = determinant(shape(i, 1.0 / nu));
             let location = stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * ln(determinant);
-            // ln Γ(n), and the κ* of the centre and of each channel, which are nearly n.
+            // ln Γ(n), and the terms in κ* for the centre and each channel, with κ* taken as n.
             let counts = stirling_rest(n) + (n - 1.5 - count / 2.0) * ln(n);
             from_variances[i] = -a * log_variances[i];
             rest[i] = counts + colour + location - self.sizes.cost(n);
@@ -271,10 +272,11 @@ impl<'a> Hastings<'a> {
     }
 }
 
-/// Four such ratios of variances still have a product in single precision.
+/// The cap on a ratio of variances, so that the product of four does not overflow an `f32`.
 const MOST_VARIANCE: f32 = 1e9;
 
-/// The terms of `weigh` for no pixels, negated, and the constant of one more ln Γ(n).
+/// The constant in a split's ratio. It is minus what `weigh` gives for the priors alone, plus the
+/// constant of Stirling's formula for the extra ln Γ(n).
 fn offset(model: &Model) -> f32 {
     let (a, nu) = (model.channels[0].a as f32, model.place.nu as f32 - 1.0);
     let colour = model.channels.len() as f32 * (stirling_rest(a) - ln(a) / 2.0);
@@ -287,14 +289,16 @@ fn offset(model: &Model) -> f32 {
     HALF_LN_TWO_PI - colour - location - model.vagueness() as f32
 }
 
-/// What z adds to equation (11), given ν - 2 and the variance that x and y leave of it.
+/// The term that z adds to equation (11). `degrees` is ν - 2, and `residual` is the variance of z
+/// after regression on x and y.
 #[inline(always)]
 fn third_axis(degrees: f32, residual: f32) -> f32 {
     let half = degrees / 2.0;
     stirling_rest(half) - 1.5 * ln(half) - (half + 1.0) * ln(residual)
 }
 
-/// Pools the `depths` of each pair's two regions, which have these `places`.
+/// The mean z and the scatters (xz, yz, zz) of each pair's union. `depths` has four columns for
+/// each of the two regions, and `ours` and `theirs` are their moments in the plane.
 #[inline(always)]
 fn unite_depths(depths: &[Column; 8], [ours, theirs]: [&[Column; 8]; 2]) -> [Column; 4] {
     let mut pooled = [[0.0; BATCH]; 4];
@@ -311,7 +315,8 @@ fn unite_depths(depths: &[Column; 8], [ours, theirs]: [&[Column; 8]; 2]) -> [Col
     pooled
 }
 
-/// Pools the places' moments and adds their evidence. Returns each n₁ n₂ / (n₁ + n₂).
+/// Pools the moments of `others` into `places`, and adds up their evidence. Returns each pair's n₁
+/// n₂ / (n₁ + n₂).
 #[inline(always)]
 fn unite(places: &mut [Column; 8], others: &[Column; 8]) -> Column {
     let ([n, x, y, xx, xy, yy, from_variances, rest], mut stakes) = (places, [0.0; BATCH]);

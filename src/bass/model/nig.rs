@@ -26,12 +26,12 @@ impl Nig {
         }
     }
 
-    /// The mode of the variance's marginal. That of the mean is `m`.
+    /// The mode of the variance's marginal distribution. The mode of the mean is `m`.
     pub fn variance_mode(&self) -> f64 {
         self.b / (self.a + 1.0)
     }
 
-    /// The variance at the mean precision.
+    /// The inverse of the expected precision.
     pub fn expected_variance(&self) -> f64 {
         self.b / self.a
     }

@@ -25,8 +25,8 @@ pub struct Niw {
     pub nu: f64,
 }
 
-/// The variance of x, what x leaves of that of y, and what both leave of that of z. They are kept
-/// positive where rounding would cancel them away, as for a long diagonal line.
+/// The variance of x, the residual variance of y given x, and that of z given both. They are kept
+/// positive, because for a long diagonal line rounding could make them zero.
 fn residuals([xx, xy, yy, xz, yz, zz]: Symmetric) -> [f64; 3] {
     let of_y = (xx * yy - xy * xy).max(xx * yy * 1e-12) / xx;
     let rest = yz - xy * xz / xx;
@@ -51,7 +51,7 @@ impl Niw {
         }
     }
 
-    /// The mode of the covariance's marginal. That of the centre is `m`.
+    /// The mode of the covariance's marginal distribution. The mode of the centre is `m`.
     pub fn covariance_mode(&self) -> Symmetric {
         self.lambda.map(|entry| entry / (self.nu + (self.axes + 1) as f64))
     }
@@ -70,8 +70,8 @@ impl Niw {
         posterior.log_normaliser() - self.log_normaliser() - n * self.axes as f64 / 2.0 * log(PI)
     }
 
-    /// Equations (3) and (4): a centre and a covariance. Each axis is drawn as a regression on
-    /// those before it, and the variance that this leaves.
+    /// Equations (3) and (4): draws a centre and a covariance. For each axis it draws the slopes of
+    /// a regression on the earlier axes, and the residual variance.
     pub fn draw(&self, rng: &mut impl Rng) -> ([f64; 3], Symmetric) {
         let (scales, mut left) = (residuals(self.lambda), [0.0; 3]);
         for axis in 0..self.axes {

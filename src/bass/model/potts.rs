@@ -1,9 +1,12 @@
 //! The Potts prior, which rewards neighbours that have the same label.
 //!
-//! A neighbour counts less the further away it is in space. With an edge map, the reward of two
-//! neighbours is also multiplied by the bond of each. A bond is 1 on a ridge of the map and wherever
-//! the map is level, and rises steeply down the slopes of a ridge. So a border is drawn to the
-//! ridge, and elsewhere the channels decide as usual.
+//! A pixel's *agreement* is the number of its neighbours that share its label, each weighted by the
+//! inverse of its distance. The reward is proportional to it.
+//!
+//! With an edge map, each pixel also has a *bond*, and the reward of two neighbours is multiplied
+//! by both their bonds. A bond is 1 on a ridge of the map and wherever the map is flat, and rises
+//! steeply down the slopes of a ridge. A border is cheapest where bonds are low, so it is drawn to
+//! a nearby ridge. Elsewhere the channels decide as usual.
 
 use super::Model;
 use crate::bass::batch::Record;
@@ -15,18 +18,19 @@ use crate::space::plane::{Move, RING};
 use crate::{Result, memory};
 
 tuned! {
-    /// The log of the bond of a pixel whose map is lower by 1 than nearby.
+    /// The log of a pixel's bond, if the edge map there is 1 below its highest value nearby.
     BOND_STEEPNESS = 20.0;
-    /// "Nearby" is within so many of the shortest steps.
+    /// The radius of "nearby", in pixels of the axis with the finest spacing.
     BOND_REACH = 2.0;
     /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
     VOLUME_POTTS = 1.0;
 }
 const MOST_LOG_BOND: f64 = 6.0;
-/// The agreement that each pixel of a straight border lacks, if the pixels are square.
+/// The agreement that a pixel loses by lying on a straight border, if the pixels are square: that
+/// of one side neighbour and two corner neighbours.
 const FLAT_BORDER: f32 = 24.0;
 
-/// A number for each column of a row of a pixel's window. A fourth fills a vector.
+/// A value for each of the three columns of a pixel's window, padded to four to fill a vector.
 type Columns = [f32; 4];
 
 pub struct Potts {
@@ -34,8 +38,8 @@ pub struct Potts {
     step: f32,
     /// What each neighbour adds to the agreement, in the nine rows around a pixel.
     agreements: [Columns; 9],
-    /// For each ring of a plane, the agreement of each neighbour in it. Empty unless the agreement
-    /// of a `Move` needs a correction, for bonds or for oblong pixels.
+    /// In an image: for each of the 256 subsets of a pixel's eight neighbours, the agreement of
+    /// each member. Empty unless a `Move`'s agreement needs correcting for bonds or oblong pixels.
     rings: Vec<[Columns; 3]>,
     /// A bond for each pixel, inside a frame like a lattice's. Empty without an edge map.
     bonds: Vec<f32>,
@@ -83,7 +87,7 @@ impl Potts {
         &self.agreements
     }
 
-    /// The bonds of the nine rows around row `y`, framed and with one entry to spare.
+    /// The bonds of the nine rows around row `y`, each with its frame and one entry of padding.
     pub fn bonds_around(&self, y: usize) -> Option<[&[f32]; 9]> {
         let stride = self.grid.width + 2;
         let row = |i: usize| {
@@ -98,7 +102,8 @@ impl Potts {
         !self.rings.is_empty()
     }
 
-    /// Adds what the bonds and the spacing change of the reward of a move in a plane.
+    /// Corrects the reward of a move in an image, which assumes square pixels and no bonds, by
+    /// adding the difference to `parts`.
     #[inline(always)]
     pub fn correct(&self, parts: &mut Record, found: Move, y: usize) {
         let (ones, stride) = ([1.0; 4], self.grid.width + 2);
@@ -116,7 +121,7 @@ impl Potts {
     }
 }
 
-/// That of the neighbour at this place of a pixel's window, whose centre is (1, 1, 1).
+/// The agreement of the neighbour at this place in a pixel's window, whose centre is (1, 1, 1).
 fn agreement(grid: &Grid, place: [usize; 3]) -> f32 {
     let square =
         |axis: usize| f64::from(place[axis] != 1) * grid.spacing[axis] * grid.spacing[axis];
@@ -125,7 +130,7 @@ fn agreement(grid: &Grid, place: [usize; 3]) -> f32 {
     if exists { (f64::from(AXIAL_AGREEMENT) / distance).round() as f32 } else { 0.0 }
 }
 
-/// The most agreement that a pixel lacks on a flat border across one of the axes.
+/// The agreement that a pixel loses on a flat border, across the axis where that loss is greatest.
 fn flat_border(agreements: &[Columns; 9]) -> f32 {
     let across = |axis: usize| {
         let beyond = (0..27).filter(|place| place / [1, 3, 9][axis] % 3 == 0);

@@ -11,28 +11,30 @@ use crate::stats::Statistics;
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
     REDUCED_POTTS = 0.8;
-    /// There the first channel's expected variance is so many times what is measured.
+    /// On a reduced image, the first channel's expected variance is multiplied by this.
     REDUCED_LIGHTNESS = 1.5;
     /// See `Model::blur`.
     BLUR = 0.2;
-    /// The powers of `regularity` that multiply the priors.
+    /// Each of these priors is multiplied by `regularity` to the given power.
     REGULAR_SPREAD = 0.45;
     REGULAR_COLOUR_STRENGTH = -2.2;
     REGULAR_SHAPE_STRENGTH = 1.5;
     REGULAR_POTTS = 1.4;
     REGULAR_EVENNESS = 0.75;
-    /// By default a superpixel must earn so many nats for each of its pixels. Then an average
-    /// photograph gets about the count asked for.
+    /// The default price of a superpixel: the evidence that it must add, in nats for each pixel of
+    /// the mean area. With it, an adaptive fit of an average photograph gives about the count asked
+    /// for.
     PRICE = 0.25;
     /// The same for each voxel of a volume.
     VOLUME_PRICE = 0.18;
-    /// It grows by these powers of the area and of the image's plainness, each over its usual value.
-    /// With the area it levels off.
+    /// The price grows with these powers of the mean area and of the image's plainness, each
+    /// relative to its usual value. For large areas it levels off.
     AREA_POWER = 1.6;
     PLAINNESS_POWER = 1.0;
 }
 
-/// Larger superpixels need no blur, since the prior on shape keeps them from being so thin.
+/// The blur falls to zero at this area. In larger superpixels the prior on shape is enough to
+/// prevent thin regions.
 const BLURRED_AREA: f64 = 60.0;
 const USUAL_AREA: f64 = 300.0;
 const USUAL_PLAINNESS: f64 = 4.0;
@@ -49,7 +51,8 @@ const USUAL_PLAINNESS: f64 = 4.0;
 /// # Ok::<(), bass_rs::Error>(())
 /// ```
 ///
-/// Strengths are in superpixels' worth of pixels, so that they suit any size and count.
+/// Unless stated otherwise, a strength is the prior's weight as a number of pixels, in units of a
+/// superpixel's mean area. So the same value suits any image size and count.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Priors {
@@ -106,7 +109,7 @@ impl Default for Priors {
 /// The priors of one image, at one resolution.
 #[derive(Clone, Debug)]
 pub struct Model {
-    /// With the regularity applied.
+    /// The user's priors, adjusted for `regularity`.
     pub priors: Priors,
     /// The mean area of a superpixel, in this resolution's pixels.
     pub area: f64,
@@ -116,8 +119,8 @@ pub struct Model {
     pub channels: Vec<Nig>,
     /// For each channel; see `Spread::grain`.
     pub grains: Vec<f64>,
-    /// The grain of position: a variance that every pixel adds along each axis. Without it, a fit
-    /// would favour regions that are one pixel thin.
+    /// A variance that every pixel adds to its region's position along each axis, as `grains` do
+    /// for the channels. Without it, a fit would favour regions that are one pixel thin.
     pub blur: [f64; 3],
     /// The Potts reward at this resolution.
     pub potts: f64,
@@ -172,7 +175,8 @@ impl Model {
         model
     }
 
-    /// Makes this, the model of a reduced image, agree with that of the `full` one.
+    /// Adjusts the model of a reduced image to match that of the `full` image: the limits on area
+    /// are scaled, and a superpixel has the same price for each of its pixels.
     pub fn reduced_from(mut self, full: &Self) -> Self {
         self.channels[0].b *= REDUCED_LIGHTNESS.get();
         self.potts *= REDUCED_POTTS.get();
@@ -207,7 +211,7 @@ impl Model {
     }
 }
 
-/// For superpixels of this `area`, whose sides have these `squares`.
+/// The prior on centre and shape for superpixels of this `area`. `squares` are their squared sides.
 fn place_prior(priors: &Priors, grid: &Grid, area: f64, squares: [f64; 3]) -> Niw {
     let (axes, lengths) = (grid.axes(), grid.lengths().map(|len| len as f64));
     let nu = (priors.shape_strength * area).max(axes as f64);
@@ -223,8 +227,9 @@ fn place_prior(priors: &Priors, grid: &Grid, area: f64, squares: [f64; 3]) -> Ni
     }
 }
 
-/// What a superpixel must earn by default, in nats for each of its pixels. The priors follow the
-/// image, so a plain one would otherwise get as many superpixels as a busy one.
+/// The evidence that a superpixel must add by default, in nats for each pixel of the mean area. It
+/// is higher in a plain image. The priors adapt to the image, so a plain one would otherwise get as
+/// many superpixels as a busy one.
 fn usual_price(grid: &Grid, area: f64, plainness: f64) -> f64 {
     let by_area = 2.0 / (1.0 + pow(USUAL_AREA / grid.face(area), AREA_POWER.get()));
     let price = if grid.is_volume { VOLUME_PRICE } else { PRICE };

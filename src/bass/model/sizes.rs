@@ -1,26 +1,27 @@
 //! The prior on a superpixel's size.
 //!
-//! Its cost is convex, so for a given count it is least where the sizes are even. A merge pays the
-//! rise in cost, and in a sweep a pixel pays the slope for the superpixel that it joins.
+//! Its cost is convex, so for a given count it is least when the sizes are equal. A merge pays the
+//! increase in cost. In a sweep, a pixel pays the cost's derivative for the superpixel it joins.
 
 use crate::bass::math::{at_least, at_most, ln};
 use crate::bass::tuned::tuned;
 
 tuned! {
-    /// The weight of a term that grows with the square of the size, and so holds back giants.
+    /// The weight of a term that grows with the square of the size, to discourage huge regions.
     GIANT_COST = 0.02;
-    /// The weight of a term that rises steeply as the size falls, and so prevents dust...
+    /// The weight of a term that rises steeply as the size falls, to discourage tiny regions.
     DUST_COST = 0.55;
-    /// ...below about this share of the mean size.
+    /// That term sets in below about this share of the mean size.
     DUST_SHARE = 0.066;
 }
 
-/// Near a hard limit the cost rises with the square of the area's distance from the point where that
-/// begins, in mean areas, times this many nats for each pixel of the mean area.
+/// The weight of the *walls*: quadratic costs that keep areas away from the hard limits. An area
+/// that is d pixels into a wall costs `WALL * d * d / mean area` nats.
 const WALL: f64 = 12.0;
-/// In a sweep, a steeper slope would move every pixel that can move, and fray the borders.
+/// The cap on a wall's slope in a sweep. A steeper one would move every pixel that can move, and
+/// fray the borders.
 const STEEPEST_WALL: f32 = 1.5;
-/// It begins this share inside the limit.
+/// A wall begins inside its limit, by this share of the limit.
 const MARGIN: f64 = 0.15;
 
 /// Hard limits on the area of a region, in pixels.
@@ -38,13 +39,13 @@ impl AreaLimits {
     }
 
     /// The fewest and the most regions that a piece of this `area` can have. If no count meets both
-    /// limits, the upper one holds.
+    /// limits, the upper limit on area wins.
     pub fn counts(self, area: usize) -> [usize; 2] {
         let fewest = area.div_ceil(self.most);
         [fewest, (area / self.least).max(fewest)]
     }
 
-    /// The like limits where areas are so many times as large.
+    /// The same limits for a resolution at which areas are `factor` times as large.
     pub fn scaled(self, factor: f64) -> Self {
         let most = if self.most < Self::NONE.most {
             (self.most as f64 * factor).ceil() as usize
@@ -58,7 +59,7 @@ impl AreaLimits {
 #[derive(Clone, Copy)]
 pub struct SizePrior {
     wall: f32,
-    /// The areas between the walls.
+    /// The range of areas on which the walls put no cost.
     free: [f32; 2],
     evenness: f32,
     giant: f32,
@@ -67,7 +68,8 @@ pub struct SizePrior {
 }
 
 impl SizePrior {
-    /// For regions of this mean `area`, on the way to a `last` mean area that is within `limits`.
+    /// `area` is the regions' mean area now. `last` is the mean area that the fit will end with,
+    /// which is within `limits`.
     pub fn new(evenness: f64, area: f64, last: f64, limits: AreaLimits) -> Self {
         let [least, most] = [limits.least - 1, limits.most].map(|limit| limit as f64);
         let low = (least * (1.0 + MARGIN)).min((least + last) / 2.0) * (area / last).min(1.0);
@@ -83,7 +85,8 @@ impl SizePrior {
         }
     }
 
-    /// In nats. Differences of n ln n are the log of equation (13)'s proposal factor, to first order.
+    /// In nats. Differences of n ln n are the log of equation (13)'s proposal factor, to first
+    /// order.
     #[inline(always)]
     pub fn cost(self, n: f32) -> f32 {
         self.evenness * n * ln(n)
@@ -92,7 +95,7 @@ impl SizePrior {
             + self.wall * self.excess(n) * self.excess(n)
     }
 
-    /// The derivative of the cost, less a constant, and limited at the walls.
+    /// The derivative of the cost, up to a constant, with the walls' slope capped.
     #[inline(always)]
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;

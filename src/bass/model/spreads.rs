@@ -6,32 +6,37 @@ use crate::image::{Features, Patches, Variation};
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.
     PROBE_DISTANCE = 0.26;
-    /// The expected spread, as a multiple of the geometric mean of the typical difference at that
-    /// distance and the whole image's spread: of the first channel, the others, and the texture.
+    /// The expected spread is a gain times the geometric mean of two numbers: the typical
+    /// difference at that distance, and the spread of the whole image. These are the gains for the
+    /// first channel, the other channels and the texture.
     LIGHTNESS_GAIN = 0.51;
     COLOUR_GAIN = 0.62;
     TEXTURE_GAIN = 0.96;
-    /// Beyond three channels, the first gains and the others lose by this power of their number, or
-    /// the many weak ones would outvote it.
+    /// With more than three channels, the many weak ones would outvote the first. So its spread is
+    /// divided, and theirs multiplied, by (channels / 3) to this power.
     CROWDING = 0.18;
-    /// An only channel has to tell all the edges, so it counts for more.
+    /// The gain for an image with one channel. That channel alone must show every edge, so it gets
+    /// a smaller spread, and thus more weight.
     GREY_GAIN = 0.24;
-    /// A weak channel is not raised to the level of the strongest: it gets this share of its variance.
+    /// This share of the strongest channel's variance is added to every channel's, so that a nearly
+    /// flat channel does not count as much as a strong one.
     SHARED_VARIANCE = 0.048;
-    /// This share of the noise that was smoothed away is added, so that borders ignore what is left.
+    /// This share of the noise that smoothing removed is added to the spread, so that borders
+    /// ignore the noise that remains.
     NOISE_GAIN = 0.19;
-    /// The least grain.
+    /// The least value of `Spread::grain`.
     GRAIN = 0.14;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.15;
 }
 const MOST_PLAINNESS: f64 = 20.0;
-/// The share of the measured variance that is left in a drawing.
+/// In a drawing, the expected variance falls to this share of the measured one.
 const DRAWING_SHARE: f64 = 0.003;
-/// In CIELAB units, a few steps of fixed point. It is the spread of a blank image.
+/// The spread of a blank image, in CIELAB units. It is a few steps of the fixed-point format.
 const LEAST_SPREAD: f64 = 0.04;
 
-/// A channel that is flat in a share f of the image keeps 1 - f to this power of its variance.
+/// If a channel is flat in a share f of the image, `Spread::present` is scaled by 1 - f^p, where p
+/// is this power.
 const FLATNESS_POWER: f64 = 4.0;
 
 /// One channel's variances within a superpixel, in CIELAB units.
@@ -39,27 +44,29 @@ const FLATNESS_POWER: f64 = 4.0;
 pub struct Spread {
     /// What the prior expects.
     pub expected: f64,
-    /// The part of that which the image has.
+    /// How much of the expected variance the image really has.
     pub present: f64,
     /// How many times more the channel varies over the image than nearby.
     pub plainness: f64,
 }
 
 impl Spread {
-    /// The variance that every pixel is taken to have beyond its own, as a share of the `expected`.
-    /// Without it, the evidence would reward giants wherever a channel is flatter than expected.
+    /// The *grain*: extra variance that every pixel is assumed to have, as a share of `expected`.
+    /// Without it, the evidence would favour huge regions wherever a channel is flatter than
+    /// expected.
     pub fn grain(self, expected: f64) -> f64 {
         1.0 - (1.0 - GRAIN.get()) * (self.present / expected).min(1.0)
     }
 }
 
-/// For superpixels of this mean `area`.
+/// Each channel's `Spread`, for superpixels of this mean `area`.
 pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
     let distance = (PROBE_DISTANCE.get() * features.grid.face(area).sqrt()).max(1.0);
     let variations = Patches::new(features, area).variation(distance);
     let colours = features.texture().unwrap_or(features.channels);
     let typical = |&Variation { nearby, overall, graininess, .. }: &Variation| {
-        // What differs in a drawing is its edges, which tell nothing of the spread between them.
+        // In a drawing all differences come from edges, and say nothing of the spread between
+        // edges.
         let share = libm::pow(graininess / LEAST_GRAININESS.get(), 4.0).clamp(DRAWING_SHARE, 1.0);
         nearby * overall.max(nearby) * share
     };
@@ -71,7 +78,7 @@ pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
             0 if colours == 1 => (GREY_GAIN.get(), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
-            // Texture is the root of a difference.
+            // Texture is the square root of a difference, so its shared variance is a root too.
             _ => (TEXTURE_GAIN.get(), shared.sqrt()),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);

@@ -1,8 +1,9 @@
 //! Bringing every area within the hard limits, with the count unchanged.
 //!
-//! A region that is too large passes pixels along a chain of neighbours to the nearest one that has
-//! room. One that is too small draws them from the nearest that can spare some. Each link of the
-//! chain moves the simple points that cost least, so the regions stay valid and keep to the edges.
+//! A region that is too large passes pixels along a chain of neighbours to the nearest region that
+//! has room. One that is too small draws them from the nearest that can spare some. Each link of
+//! the chain moves the cheapest simple points, so the regions stay valid and still follow the
+//! edges.
 
 use std::collections::BinaryHeap;
 
@@ -15,12 +16,15 @@ use crate::image::Grid;
 use crate::labels::{Lattice, Run, RunFinder};
 use crate::{Result, memory};
 
-/// In the choice of a pixel, its channels count as at most so many side neighbours. Regions that
-/// grew by colour alone would put out tendrils, whose pixels can never move again.
+/// When choosing the pixel to move, its saving in cost counts for at most this many side
+/// neighbours. Regions that grew by colour alone would put out thin arms, whose pixels can never
+/// move again.
 const MOST_SAVING: f32 = 2.0;
-/// Each step beyond the first border costs so many, so that the border advances evenly.
+/// The cost, in side neighbours, of each step away from the original border. It makes the border
+/// advance evenly.
 const DEPTH_COST: f32 = 0.15;
-/// Where the shapes let so little of a breach be mended in a pass, it is left to splits and merges.
+/// Balancing gives up if a pass gets stuck and removes less than this share of the breaches. Splits
+/// and merges then take over.
 const LEAST_PROGRESS: f64 = 0.05;
 
 /// Which way the pixels flow along a chain, seen from the region that starts it.
@@ -31,7 +35,8 @@ enum Flow {
 }
 
 impl Flow {
-    /// How many pixels a region must pass in this direction. If negative, how many it can take over.
+    /// How many pixels a region must give (`Out`) or receive (`In`) to meet the limit. If negative,
+    /// how many it can take from, or give to, a region in need.
     fn need(self, limits: AreaLimits, area: i64) -> i64 {
         match self {
             Self::Out => area - limits.most as i64,
@@ -41,14 +46,16 @@ impl Flow {
 }
 
 impl Engine<'_> {
-    /// The pixels by which the regions exceed the upper limit, and fall short of the lower one.
+    /// The total number of pixels by which regions exceed the upper limit, and the total by which
+    /// they fall short of the lower one.
     pub fn breaches(&self) -> [i64; 2] {
         let areas = self.statistics.places.iter().map(|place| place.n);
         [Flow::Out, Flow::In]
             .map(|flow| areas.clone().map(|n| flow.need(self.model.limits, n).max(0)).sum())
     }
 
-    /// Returns whether the limits now hold, but for regions that have no neighbour.
+    /// Moves pixels to meet the limits. Returns whether they now hold. A region that is too small
+    /// and has no neighbour is excused.
     pub fn balance(&mut self) -> Result<bool> {
         let mut breaches = self.breaches();
         while breaches != [0, 0] {
@@ -70,11 +77,11 @@ impl Engine<'_> {
 }
 
 struct Chains {
-    /// Each region with each of its neighbours, in order.
+    /// Every (region, neighbour) pair, sorted.
     links: Vec<[u32; 2]>,
     /// Where each region's links begin.
     starts: Vec<usize>,
-    /// The least (x, y, z) of each region and those past its last, or a larger box.
+    /// A box that contains each region: its lowest (x, y, z) and its exclusive upper bounds.
     boxes: Vec<[[u32; 3]; 2]>,
     costs: Costs,
 }
@@ -100,14 +107,16 @@ impl Chains {
         Ok(Self { starts: memory::collect(starts)?, links, boxes, costs })
     }
 
-    /// Serves every region that needs a flow. Returns whether one with neighbours still does.
+    /// Moves pixels out of every region that is too large, or into every one that is too small.
+    /// Returns whether a region that has neighbours still breaks that limit.
     fn settle(&mut self, engine: &mut Engine, flow: Flow) -> Result<bool> {
         let (count, limits) = (engine.count(), engine.model.limits);
         let need = |engine: &Engine, region: u32| {
             flow.need(limits, engine.statistics.places[region as usize].n)
         };
         let mut is_blocked: Vec<bool> = memory::zeroed(self.links.len())?;
-        // The link by which a search reached each region. A search that fails leaves its marks.
+        // The link by which a breadth-first search reached each region. A failed search leaves its
+        // marks, so that later ones skip those regions.
         let mut reached_by = memory::filled(count, usize::MAX)?;
         let (mut waiting, mut visited) =
             (memory::collect((0..count as u32).rev())?, memory::with_capacity(count)?);
@@ -148,7 +157,8 @@ impl Chains {
             }
             visited.iter().for_each(|&region| reached_by[region as usize] = usize::MAX);
 
-            // What a link cannot pass on stays with its first region, which then waits its turn.
+            // If a link moves too few pixels, the excess or lack stays with its near region, which
+            // is queued in turn.
             let mut amount = need(engine, start).min(-need(engine, end));
             memory::push(&mut waiting, start)?;
             for &link in chain.iter().rev() {
@@ -167,7 +177,8 @@ impl Chains {
         Ok(is_stuck)
     }
 
-    /// Moves up to `most` pixels from one region to the other, the cheapest first. Returns how many.
+    /// Moves up to `most` pixels from one region to the other, the cheapest first. Returns how
+    /// many.
     fn transfer(&mut self, engine: &mut Engine, [from, to]: [u32; 2], most: i64) -> Result<i64> {
         let Engine { features, lattice, statistics, potts, round, .. } = engine;
         let (grid, sweep) =

@@ -13,10 +13,10 @@ use crate::{Result, memory};
 
 /// Eight terms of the form `weight * (value - mean)^2`, which fill one cache line.
 ///
-/// A component's first terms are for (x, y, x + y, 0) and four channels. The third carries the
-/// covariance's cross term, and the fourth, whose mean is 1, the constant. Further channels have
-/// further terms, four at a time in the upper half. In a volume, the lower half of the second terms
-/// is for (z, x + z, y + z, 0).
+/// A component's first `Terms` are for (x, y, x + y, 0) and four channels. The term in x + y
+/// carries the covariance's cross term. The term in 0 has a mean of 1, so its weight is the cost's
+/// constant. Each further quad of channels takes the upper half of another `Terms`. In a volume,
+/// the lower half of the second `Terms` is for (z, x + z, y + z, 0).
 #[derive(Clone, Copy, Debug, Zeroable)]
 #[repr(C, align(64))]
 pub struct Terms {
@@ -26,7 +26,7 @@ pub struct Terms {
 
 pub struct Costs {
     pub terms: Vec<Terms>,
-    /// The entries of each component: one for each quad of channels, and in a volume at least two.
+    /// The number of `Terms` for each component: one for each quad, and in a volume at least two.
     stride: usize,
 }
 
@@ -38,7 +38,7 @@ pub struct Places {
     pub depth: Option<[Column; 4]>,
 }
 
-/// Their means of four channels, then the variances, in CIELAB units.
+/// For a batch of components, the means of four channels and then their variances, in CIELAB units.
 pub type Colours = [Column; 8];
 
 impl Costs {
@@ -86,7 +86,7 @@ impl Costs {
         self.terms.len() / self.stride
     }
 
-    /// What a pixel's move from one label to the other saves, in eight parts that add up to it.
+    /// The cost saved by moving a pixel from the first label to the second, as eight parts to sum.
     pub fn savings(
         &self,
         labels: [u32; 2],
@@ -111,7 +111,8 @@ impl Costs {
     }
 }
 
-/// Sets every `stride`-th of `terms`, and adds to each component's sum of log variances.
+/// Sets the channel half of every `stride`-th entry of `terms`, and adds these channels' share of
+/// each component's constant to `log_variances`.
 #[inline(always)]
 fn set_colours(
     terms: &mut [Terms],
@@ -153,7 +154,7 @@ fn set_places(terms: &mut [Terms], stride: usize, places: &Places, log_variances
         weights[3][i] = 0.5 * (log_variances[i] + ln(determinant)) - log_weight[i];
     }
     if let Some([z, xz, yz, zz]) = &places.depth {
-        // The square of z - a x - b y, written in the squares that the terms have.
+        // Expands (z - a x - b y)² into the squares of x, y, z, x + y, x + z and y + z.
         for (i, terms) in (0..BATCH).zip(terms[1..].iter_mut().step_by(stride)) {
             let ([a, b], residual) = regress([xx[i], xy[i], yy[i]], [xz[i], yz[i], zz[i]]);
             let half = 0.5 / residual;

@@ -12,10 +12,10 @@ use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
 
-/// With fewer regions, the memory for them does not matter.
+/// Up to this many regions, the tallies are too small to be worth freeing.
 const MANY_REGIONS: usize = 1 << 14;
 
-/// Regions numbered from 0, each one piece whose every hole holds a pixel that is left out or of
+/// Regions numbered from 0. Each is connected, and has a hole only around a left-out pixel or
 /// another zone.
 pub struct Partition {
     pub lattice: Lattice,
@@ -39,7 +39,8 @@ pub struct Engine<'a> {
     pub(super) lattice: Lattice,
     pub(super) statistics: Statistics,
     pub lineage: Lineage,
-    /// The nats that count against a merge of two regions that both have an ancestor.
+    /// The extra cost, in nats, of merging two regions that both have an ancestor. In a video, such
+    /// a merge ends an id.
     pub retirement_cost: f32,
     /// The round in progress.
     pub round: Round,
@@ -48,7 +49,7 @@ pub struct Engine<'a> {
     tallies: Vec<Tally>,
 }
 
-/// An engine without its image, so that the images that are done with can be freed.
+/// A paused engine. It does not borrow the image, so the layers that are finished can be freed.
 pub struct Progress {
     model: Model,
     potts: Potts,
@@ -144,7 +145,7 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    /// Merges need much memory for each region, and no tallies.
+    /// Frees the workers' tallies before merges, which do not use them and need much memory.
     pub(super) fn free_tallies(&mut self) {
         if self.count() > MANY_REGIONS {
             self.tallies = Tally::for_workers(self.exec);

@@ -1,8 +1,9 @@
 //! The parameters under which a fit updates its labels.
 //!
-//! They have the form of the posterior modes: the data's means, with its variances and shapes
-//! shrunk towards the priors'. But they shrink by strengths of their own, and towards a shape that
-//! suits each superpixel's present size, because a fit starts far finer than it ends.
+//! Like the posterior modes, they are the data's means, with its variances and shapes shrunk
+//! towards the priors'. There are two differences, because a fit starts with far smaller regions
+//! than it ends with. The shrinkage has its own strengths (`sweep_colour_strength` and
+//! `sweep_shape_strength`), and the target shape is scaled to each region's present size.
 
 use std::ops::Range;
 
@@ -24,7 +25,7 @@ tuned! {
 }
 
 impl Costs {
-    /// The prior on size is that for regions of this mean `area`.
+    /// Estimates every region's parameters. `area` is the mean area that the prior on size assumes.
     pub fn estimate(
         exec: &Executor,
         model: &Model,
@@ -57,7 +58,7 @@ fn places(
     let mut plane = place_columns(sums);
     let mut depth = statistics.depths.as_ref().map(|depths| depth_columns(sums, &depths[regions]));
     let [n, _, _, xx, xy, yy] = &mut plane;
-    // The square of a cube's side, as the area is that of a square's.
+    // The squared side of a square of `n` pixels, or of a cube of `n` voxels.
     let faces = if depth.is_some() { n.map(|n| libm::cbrtf(n * n)) } else { *n };
     let strength = model.priors.sweep_shape_strength as f32;
     let shares = n.map(|n| 1.0 / (n + strength * n));

@@ -3,7 +3,8 @@
 use crate::labels::{NONE, Piece};
 use crate::{Result, memory};
 
-/// An ancestor for each region, or `NONE` for a new one. No ancestor has two heirs.
+/// Each region's *ancestor*, the earlier region that it continues, or `NONE` if it is new. The
+/// region is that ancestor's *heir*, and no ancestor has two.
 pub struct Lineage(pub Vec<u32>);
 
 impl Lineage {
@@ -12,7 +13,7 @@ impl Lineage {
         Ok(Self(memory::collect(0..regions as u32)?))
     }
 
-    /// The largest piece of each region is its heir.
+    /// The lineage after regions fall into `pieces`: the largest piece of each keeps its ancestor.
     pub fn of_pieces(&self, pieces: &[Piece]) -> Result<Self> {
         let mut largest: Vec<u32> = memory::zeroed(self.0.len())?;
         for piece in pieces {
@@ -30,7 +31,8 @@ impl Lineage {
         Ok(Self(memory::collect(ancestors)?))
     }
 
-    /// Adds the `parts` that were cut from `region`. Of all these, `heir` continues it.
+    /// Appends the new `parts` that were cut from `region`. The ancestor goes to `heir`, which is
+    /// `region` or one of those parts.
     pub fn split(&mut self, region: usize, parts: usize, heir: usize) -> Result<()> {
         self.0.try_reserve(parts)?;
         self.0.resize(self.0.len() + parts, NONE);
@@ -52,7 +54,8 @@ impl Lineage {
         self.0[into] = if takes_over { other } else { kept };
     }
 
-    /// Follows a numbering in which each union's first member comes before the later unions'.
+    /// Drops the regions that were merged away. `numbers` gives each old region's new number, and
+    /// must number the unions in the order of their first members.
     pub fn compact(&mut self, numbers: &[u32]) {
         let mut kept = 0;
         for (region, &number) in numbers.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! The choice of one pass's merges: safe pairs in the order of their ranks, no region twice.
+//! Chooses the merges of one pass: a greedy matching, best rank first, of the pairs that can merge
+//! without enclosing anything. A lower rank is better.
 
 use super::quotas::Quotas;
 use crate::exec::Executor;
@@ -8,10 +9,11 @@ use crate::space::{Adjacency, Touch};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// About as many stretches tell where the shortlist ends.
+/// About this many stretches are sampled to estimate the rank at which the shortlist ends.
 const SAMPLE: usize = 500;
 
-/// A stretch of border, packed so that stretches sort by rank and one pair's come together.
+/// One connected stretch of the border between two regions. It is packed into an integer, so that
+/// sorting orders the stretches by rank and keeps those of one pair together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stretch(u128);
 
@@ -31,7 +33,7 @@ impl Stretch {
         [(self.0 >> 32) as u32, self.0 as u32 >> 1]
     }
 
-    /// The first that any stretch of the same pair could be.
+    /// The lowest value that a stretch of this pair can have.
     fn first_of_pair(self) -> Self {
         Self(self.0 & !1)
     }
@@ -47,7 +49,7 @@ impl Stretch {
 
 pub struct Pass<'a> {
     pub exec: &'a Executor,
-    /// One list a strip.
+    /// One list for each strip of the image.
     pub stretches: &'a [Vec<Stretch>],
     pub quota: usize,
 }
@@ -55,7 +57,7 @@ pub struct Pass<'a> {
 /// Each merge is (the union's label, a label that it replaces).
 pub struct Merges {
     pub pairs: Vec<[u32; 2]>,
-    /// Those that add to a union of this same pass.
+    /// Merges of a further region into a union that this same pass made.
     pub absorbed: Vec<[u32; 2]>,
 }
 
@@ -89,7 +91,7 @@ impl Pass<'_> {
         8 * pairs.len() < self.quota
     }
 
-    /// About the `wanted` best stretches in order, in parts that were sorted side by side.
+    /// Roughly the `wanted` best stretches, in order, as consecutive parts sorted in parallel.
     fn best(&self, wanted: usize) -> Result<Vec<Vec<Stretch>>> {
         let stretches = self.stretches;
         let total: usize = stretches.iter().map(Vec::len).sum();
@@ -102,7 +104,7 @@ impl Pass<'_> {
             false => Stretch::BEYOND,
         };
         let parts = self.exec.ranges(shortlist, 16 * step).count();
-        // Each part takes a look at every stretch, so they are as few as keep the tasks short.
+        // Each part scans every stretch, so use as few parts as will keep the tasks short.
         let parts = parts.min(self.exec.workers() * (shortlist * step).div_ceil(1 << 19));
         let ends = (1..=parts).map(|part| quantile(part * shortlist / parts));
         let limits: Vec<_> = std::iter::once(Stretch::FIRST).chain(ends).collect();
@@ -129,11 +131,12 @@ impl Pass<'_> {
             .iter()
             .flat_map(|part| part.chunk_by(|a, b| a.first_of_pair() == b.first_of_pair()));
         let allowed = pairs.take_while(|same| same[0] < Stretch::FIRST_REFUSED);
-        // Those that start at a gap sort last.
+        // A pair is safe if it has one stretch, or if all its stretches start at a gap. Those that
+        // start at a gap sort last, so it is enough to check the first.
         allowed.filter(|same| same.len() == 1 || same[0].starts_at_gap()).map(|same| same[0].pair())
     }
 
-    /// Disjoint pairs. They are returned by label, which is about their order in memory.
+    /// Picks disjoint pairs greedily. Returns them sorted by label, which is roughly memory order.
     fn pair_up(
         &self,
         sorted: &[Vec<Stretch>],

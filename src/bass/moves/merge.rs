@@ -19,17 +19,18 @@ const PASS_SHARE: f64 = 0.38;
 /// Where merges stop.
 #[derive(Clone, Copy, Debug)]
 pub struct Goal {
-    /// They go on to this count, as far as each piece of a mask keeps its share of it.
+    /// The count to merge down to. No piece of a mask goes below its quota; see `Quotas`.
     pub count: usize,
-    /// If given, only those are made whose Hastings ratio with this ln α exceeds 1.
+    /// If given, a merge is made only if its Hastings ratio with this ln α exceeds 1.
     pub log_alpha: Option<f64>,
-    /// They may stop so far above the count, rather than begin another pass.
+    /// Merging may stop this far above `count` rather than begin another pass.
     pub slack: usize,
-    /// Whether they look at the borders. If not, they are faster, but blind to an edge map and to
-    /// the pieces' shares.
+    /// Whether to measure the borders. Without that, merging is faster, but ignores the prior on
+    /// borders, the edge map and the pieces' shares of the count.
     pub sees_borders: bool,
     pub pass_share: f64,
-    /// If given, each must take in a region below the lower limit, and keep to the upper one.
+    /// If given, each merge must involve a region below the lower limit, and its union must not
+    /// exceed the upper limit.
     pub undersized: Option<AreaLimits>,
 }
 
@@ -57,7 +58,7 @@ struct Ranking<'a> {
     retirement_cost: f32,
     /// A merge is refused unless its rank is below this.
     limit: f32,
-    /// If given, it is refused unless it helps a region that is too small for these.
+    /// If given, a merge must involve a region below the lower limit, and keep to the upper one.
     areas: Option<AreaLimits>,
 }
 
@@ -69,7 +70,7 @@ impl Ranking<'_> {
             && self.areas.is_none_or(|limits| a.min(b) < limits.least && a + b <= limits.most)
     }
 
-    /// Follows the last merges, and ranks the pairs that now touch.
+    /// Updates the adjacency for the last pass's merges, and ranks the pairs that now touch.
     fn stretches(
         &self,
         exec: &Executor,
@@ -133,7 +134,7 @@ impl Engine<'_> {
         let (exec, before) = (self.exec, self.count());
         let mut adjacency = A::find(exec, &self.lattice, before)?;
         let mut sets = UnionFind::new(before)?;
-        // One entry more, for every label out of range: that is NONE.
+        // The extra entry maps every label out of range to NONE.
         let mut renamed = memory::collect(0..before as u32 + 1)?;
         renamed[before] = NONE;
         let area = self.mean_area(goal.count).min(self.model.area);
@@ -195,7 +196,8 @@ impl Engine<'_> {
         exec.checkpoint()?;
         let (numbers, _) = sets.into_numbers();
         self.lineage.compact(&numbers);
-        // After slivers, the steps that give each piece its share will need them.
+        // Once slivers are merged, the steps that give each piece its share of the count need the
+        // contacts, so keep them.
         if let Some(mut contacts) =
             ranking.contacts.filter(|_| self.features.has_pieces() && goal.undersized.is_some())
         {
@@ -206,7 +208,8 @@ impl Engine<'_> {
     }
 }
 
-/// The merges of the next pass, if the fewest passes are to reduce the count by equal factors.
+/// The number of merges in the next pass. It plans the fewest passes that reach `goal` within
+/// `pass_share`, each reducing the count by the same factor.
 fn quota(count: usize, goal: usize, pass_share: f64) -> usize {
     let reduction = libm::log(goal.max(1) as f64 / count as f64);
     let passes = (reduction / libm::log(1.0 - pass_share)).ceil().max(1.0);

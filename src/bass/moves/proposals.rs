@@ -8,7 +8,8 @@ use crate::stats::PlaceMoments;
 use crate::{Result, memory};
 
 tuned! {
-    /// Two tones are clear if dividing between them leaves less than this share of the scatter.
+    /// A region has *two clear tones* if thresholding a channel at the middle of its range leaves
+    /// less than this share of the channel's scatter.
     TONE_SCATTER = 0.12;
 }
 
@@ -20,8 +21,8 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    /// Cuts along a `ridge`, or else through the centroid, across the axis that is longest in
-    /// space. The region has at least two pixels.
+    /// Cuts along `ridge` if there is one. Otherwise cuts through the centroid, across the axis on
+    /// which the region is physically longest. The region must have at least two pixels.
     pub fn straight(
         grid: Grid,
         region: &[RowRun],
@@ -32,10 +33,11 @@ impl Proposal {
             |axis: usize| place.scatter[[0, 2, 5][axis]] * grid.spacing[axis] * grid.spacing[axis];
         let mut axes = [0, 1, 2];
         axes.sort_by(|&a, &b| extent(b).total_cmp(&extent(a)));
-        // The mean is a multiple of 1 / n, which rounding may have taken just below a whole number.
+        // The exact mean is a multiple of 1 / n. Adding half of that guards against a whole number
+        // that was rounded down.
         let lines =
             axes.map(|axis| Line { axis, at: (place.mean[axis] + 0.5 / place.n) as u32 + 1 });
-        // Far from the origin, rounding can hide which axis a tiny region lies along.
+        // Far from the origin, rounding can hide which axis a tiny region lies along, so try each.
         let mut runs = Vec::new();
         for line in ridge.into_iter().chain(lines) {
             if runs.is_empty() {
@@ -46,8 +48,9 @@ impl Proposal {
         Ok(Self { runs, new_parts: 1 })
     }
 
-    /// Divides a region of two clear tones in a channel into as many parts as that makes, and any
-    /// other into none. This finds marks and sharp edges that a reduced image hides.
+    /// If the region has two clear tones in `channel`, divides it into the valid connected parts of
+    /// each tone. Otherwise proposes no new part. This finds small marks and sharp edges that a
+    /// reduced image hides.
     pub fn by_tone(features: &Features, region: &[RowRun], channel: usize) -> Result<Self> {
         let lanes = features.lanes;
         let values = |&(y, run): &RowRun| {

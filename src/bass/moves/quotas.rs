@@ -1,4 +1,5 @@
-//! How many regions each piece may lose or gain. Pieces are what a mask and zones leave connected.
+//! How many regions each piece may lose or gain. A piece is a connected part of the image, as the
+//! mask and the zones cut it.
 
 use super::contacts::Contacts;
 use crate::bass::model::AreaLimits;
@@ -13,12 +14,13 @@ use crate::{Result, memory};
 pub struct Quotas {
     /// The piece of each region.
     pieces: Vec<u32>,
-    /// The regions that each piece has beyond its least count, and short of its greatest.
+    /// For each piece, how many regions it may lose, and how many it may gain.
     margins: Vec<[i32; 2]>,
 }
 
 impl Quotas {
-    /// Each piece is due its share of `count`, as far as the `limits` allow.
+    /// Each piece must keep most of its share of `count` (see `least_labels`), as far as the
+    /// `limits` allow.
     pub fn new(
         contacts: &Contacts,
         statistics: &Statistics,
@@ -42,7 +44,7 @@ impl Quotas {
         Ok(Self { pieces, margins: memory::collect(margins)? })
     }
 
-    /// No limits, but for the zones that regions must not leave.
+    /// Quotas that limit no count, and only keep each region within its zone.
     pub fn of_zones(features: &Features, lattice: &Lattice, regions: usize) -> Result<Self> {
         let Some(zones) = &features.zones else { return Ok(Self::default()) };
         let mut pieces = memory::zeroed(regions + 1)?;
@@ -88,7 +90,7 @@ impl Quotas {
         self.margins(region)[1] > 0
     }
 
-    /// Books that the region's piece has gained or lost regions.
+    /// Records that the region's piece has gained or lost regions.
     #[inline(always)]
     pub fn book(&mut self, region: u32, change: i32) {
         if !self.margins.is_empty() {

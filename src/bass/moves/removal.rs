@@ -6,8 +6,8 @@ use crate::labels::{NONE, Pieces, Run};
 use crate::{Result, memory};
 
 impl Engine<'_> {
-    /// Leaves out these (column, row), and gives each piece that remains a label of its own.
-    /// Any hole that this makes holds a left-out pixel.
+    /// Leaves out the pixels at these (column, row), and gives each connected piece of what remains
+    /// its own label. The regions stay valid, since any new hole holds a left-out pixel.
     pub fn leave_out(&mut self, pixels: &[Vec<[u32; 2]>]) -> Result<()> {
         self.contacts = None;
         self.exec.stage("gaps", || {
@@ -50,7 +50,8 @@ impl Engine<'_> {
     }
 }
 
-/// Numbers the pieces so that few pixels change: a region's heir keeps its label where it can.
+/// Numbers the pieces so that few pixels change: the largest piece of a region keeps the region's
+/// label, if that is below the new count.
 fn labels_for(heirs: &[u32]) -> Result<Vec<u32>> {
     let mut labels = memory::copy(heirs)?;
     let mut is_taken: Vec<bool> = memory::zeroed(heirs.len())?;

@@ -5,27 +5,28 @@ use crate::labels::NONE;
 use crate::space::Line;
 use crate::{Result, memory};
 
-/// Nats for each inner pixel where the map is 1.
+/// The gain of a split, in nats, for each pixel inside the region where the map is 1.
 const WORTH: f64 = 100.0;
 
 pub struct Ridge {
     /// What a cut along it gains, in nats.
     pub worth: f64,
-    /// The cut that runs along it. There is none for less than a pixel's worth.
+    /// The cut that runs along the ridge. `None` if the squared map sums to less than 1 there.
     pub line: Option<Line>,
 }
 
 impl Ridge {
-    /// Empty without an edge map.
+    /// The ridge of each region. Empty without an edge map.
     pub fn of_regions(engine: &Engine) -> Result<Vec<Self>> {
         let Engine { features, lattice, exec, model, .. } = engine;
         let Some(edges) = &features.edges else { return Ok(Vec::new()) };
-        // The mass of the map inside each region, and its first and second moments.
+        // The sum of the squared map inside each region, and its first and second moments.
         let (grid, mut sums): (_, Vec<[f64; 7]>) = (features.grid, memory::zeroed(engine.count())?);
         for (row, edges) in edges.chunks_exact(grid.width).enumerate() {
             exec.checkpoint()?;
             let [above, own, below] = [-1, 0, 1].map(|dy| lattice.framed_beside(row, 0, dy));
-            // A thin stack has an inside too.
+            // The first and last planes do not count as border, or a thin stack would have no
+            // inside.
             let [before, behind] = [-1, 1].map(|dz| lattice.row(grid.towards(row, dz, 0)));
             let (z, y) = grid.locate(row);
             for (x, &edge) in edges.iter().enumerate().filter(|(_, edge)| **edge > 0) {

@@ -22,7 +22,7 @@ use crate::image::Features;
 use crate::labels::Lattice;
 use crate::stats::{Statistics, Tally};
 
-/// A point in a tree of random streams. As a generator it is SplitMix64.
+/// A SplitMix64 generator that can branch into independent streams.
 #[derive(Clone, Copy, Debug)]
 pub struct Noise(u64);
 
@@ -59,7 +59,8 @@ impl RngCore for Noise {
 }
 
 impl Model {
-    /// A Dirichlet draw is these over their sum, which no label's conditional depends on.
+    /// An unnormalised weight. Dividing by the sum over all regions would give a Dirichlet draw,
+    /// but no label's conditional depends on that sum.
     fn draw_weight(&self, n: f64, rng: &mut impl Rng) -> f64 {
         rng.sample(Gamma::new(self.concentration(n), 1.0).expect("a positive concentration"))
     }
@@ -123,7 +124,7 @@ impl Sampler {
         &self.lattice
     }
 
-    /// After an error the chain is not to be used again.
+    /// Runs this many Gibbs sweeps. After an error the chain must not be used again.
     pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
         let Self { lattice, statistics, model, seed, sweeps: done } = self;
         let (mut tallies, potts) = (Tally::for_workers(exec), &Potts::new(exec, model, features)?);
@@ -142,8 +143,9 @@ impl Sampler {
         last.map_or(Ok(()), |last| self.restore_limits(exec, features, last))
     }
 
-    /// Sweeps know nothing of the limits on area. If balancing fails, the chain stays at `last`,
-    /// in which so many regions were `too_small`.
+    /// Gibbs sweeps ignore the limits on area, so this balances the draw. If a region is still too
+    /// large, or more are too small than the `too_small` of the `last` state, the chain goes back
+    /// to that state.
     fn restore_limits(
         &mut self,
         exec: &Executor,

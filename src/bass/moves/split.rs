@@ -12,11 +12,11 @@ use crate::space::RowRun;
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
-/// Less scatter than this, in expected variances, is not even one pixel of another tone.
+/// A region with less scatter, in expected variances, cannot hold even one pixel of another tone.
 const LEAST_TONE_SCATTER: f32 = 4.0;
 
-/// Regions of two clear tones must hold this share of the scatter of all that are tried. In a
-/// photograph they seldom do, and then the round is saved.
+/// Splits by tone are made only if the regions with two clear tones hold this share of the scatter
+/// of all the regions tried. In a photograph they seldom do, and the round is skipped.
 const CLEAR_SHARE: f64 = 0.35;
 
 /// A region, and how it would be split.
@@ -40,8 +40,8 @@ impl Engine<'_> {
         })
     }
 
-    /// One round of splits towards `count`, which first serve the pieces that lack their share of
-    /// it. Returns whether there were any.
+    /// One round of splits towards `count`. Pieces that have less than their share of the count go
+    /// first. Returns whether it found any split to make.
     pub fn split_towards(&mut self, count: usize) -> Result<bool> {
         let mut lacking = count.saturating_sub(self.count());
         if !self.features.has_pieces() {
@@ -86,9 +86,9 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Tries to split by tone the `most` regions whose channels scatter most, if those of two clear
-    /// tones hold much of their scatter. Returns the scatter of all the regions before, and what
-    /// those held or else 0.
+    /// Tries to split by tone the `most` regions with the highest scatter; see `CLEAR_SHARE`.
+    /// Returns the total scatter of all regions beforehand, and that of the regions that it split,
+    /// which is 0 if it split none.
     pub fn split_by_tone(&mut self, most: usize) -> Result<[f64; 2]> {
         self.exec.stage("splits", || {
             let Self { features, model, statistics, .. } = &*self;
@@ -125,8 +125,8 @@ impl Engine<'_> {
         variances.sum::<f64>() * self.statistics.places[region as usize].n as f64
     }
 
-    /// Only a region that has an edge, or whose channels scatter, can gain much by a split;
-    /// among flat ones, a large one.
+    /// A cheap score for how much each region might gain by a split: its scatter, plus its ridge of
+    /// the edge map, plus its area, which decides among flat regions.
     fn promises(&self, ridges: &[Ridge]) -> Result<Vec<(f32, u32)>> {
         let mut promises = memory::with_capacity(self.count())?;
         for (region, place) in self.statistics.places.iter().enumerate() {
@@ -252,7 +252,7 @@ fn best_first(a: &(f32, u32), b: &(f32, u32)) -> std::cmp::Ordering {
     b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
 }
 
-/// The indices of the `most` highest scores, in their own order. Ties go to the lowest index.
+/// The indices of the `most` highest scores, in index order. Ties go to the lowest index.
 fn highest(mut scored: Vec<(f32, u32)>, most: usize) -> Result<Vec<u32>> {
     if most < scored.len() {
         scored.select_nth_unstable_by(most, best_first);

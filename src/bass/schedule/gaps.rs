@@ -1,8 +1,8 @@
 //! Bridging small gaps in the data.
 //!
-//! A border cannot cross a left-out pixel, so a sprinkling of them would pin it. While labels move,
-//! each of the grid's blocks that has any data therefore counts as whole, its gaps filled with its
-//! mean.
+//! A border cannot cross a left-out pixel, so scattered ones would hold it in place. They are
+//! therefore *bridged* while labels move: in each block that has any data, they get the block's
+//! mean and count as data. A block is the pixels that form one pixel of the next coarser layer.
 
 use crate::exec::Executor;
 use crate::image::{Features, Grid};
@@ -11,7 +11,7 @@ use crate::{Result, memory};
 pub struct Gaps {
     /// Which blocks have data: the next layer's mask.
     pub blocks: Vec<bool>,
-    /// The column and the row of the left-out pixels in those blocks, one list a strip.
+    /// The (column, row) of the left-out pixels in those blocks, in one list for each strip.
     pub bridged: Vec<Vec<[u32; 2]>>,
 }
 
@@ -61,8 +61,8 @@ impl Gaps {
 }
 
 impl Strip<'_> {
-    /// A block's pattern has a bit for each corner with data, in reading order. It is 0 if there is
-    /// nothing to bridge.
+    /// Bridges one row of blocks. A block's pattern has a bit for each of its eight corners that
+    /// has data, in reading order. It is 0 if there is nothing to bridge.
     #[inline(always)]
     fn bridge_row(
         &mut self,
@@ -89,7 +89,7 @@ impl Strip<'_> {
             _ => outputs.zip(&*columns).for_each(|(out, &bits)| describe(out, 3 * bits)),
         }
 
-        // Corners that only repeat another are passed over.
+        // Along an axis where the block is one pixel thick, corners coincide. Skip the repeats.
         let distinct =
             [0x33, 0xFF][rows[1] - rows[0]] & if rows[2] == rows[0] { 0x0F } else { 0xFF };
         for (eight, &bytes) in patterns.as_chunks().0.iter().enumerate() {

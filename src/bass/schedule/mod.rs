@@ -1,9 +1,10 @@
 //! The order of the moves.
 //!
-//! A fit smooths the image if it is noisy, and reduces it until a superpixel is a few pixels wide.
-//! There it starts with several times too many superpixels, and merges down. Then the resolution
-//! rises, and sweeps refine the borders. At full resolution, splits by tone find what the reduction
-//! hid. So borders move by blocks before pixels, and the result depends little on the image's size.
+//! A fit smooths the image if it is noisy, and reduces (downsamples) it until a superpixel is a few
+//! pixels wide. Each resolution is a *layer*. On the coarsest, it starts with several times too
+//! many regions, the *cells*, and merges them down to the count. On each finer layer, sweeps refine
+//! the borders. At full resolution, splits by tone find the details that the reduction hid. So
+//! borders move in large steps first, and the result depends little on the image's size.
 
 mod cells;
 mod gaps;
@@ -34,7 +35,7 @@ pub struct Settings {
     /// Above 1, shape and smoothness count for more and colour for less.
     pub regularity: f64,
     pub priors: Priors,
-    /// The count gives way to them.
+    /// The limits on area. Where they conflict with the count, they win.
     pub limits: AreaLimits,
 }
 
@@ -58,7 +59,8 @@ pub struct Fit {
     pub(crate) lineage: Lineage,
 }
 
-/// Segments an image from scratch. Here and in `refine`, `features` become what the model saw.
+/// Segments an image from scratch. Like `refine`, it changes `features` to what the model saw:
+/// smoothed if they are noisy, and with their gaps bridged.
 pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
     features.grid = features.grid.laid_flat();
     from_scratch(Plan::new(exec, features, settings)?, features)
@@ -70,8 +72,8 @@ fn from_scratch(mut plan: Plan, features: &mut Features) -> Result<Fit> {
     plan.descend(layers, progress)
 }
 
-/// Improves any label map of the image's size, whose negative labels are filled from neighbours.
-/// With zones, it has no negative label and none in two zones.
+/// Improves any label map of the image's size. Pixels with negative labels take a neighbour's. If
+/// there are zones, no label may be negative or occur in two zones.
 pub fn refine(
     exec: &Executor,
     features: &mut Features,

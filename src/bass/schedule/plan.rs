@@ -13,27 +13,32 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid};
 
 tuned! {
-    /// So many cells to a superpixel start on a layer where its cross-section has `USUAL_AREA` pixels.
+    /// The *surplus*: how many cells a fit starts with for each superpixel. It applies on a layer
+    /// where a superpixel's cross-section has up to `USUAL_AREA` pixels.
     SURPLUS = 6.0;
-    /// Small superpixels gain little from many cells, and pay much. The surplus is at most the square
-    /// of their area over this, in an image and in a volume.
+    /// For small superpixels, many cells cost much time and add little accuracy. So the surplus is
+    /// at most (area / this)², with one constant for images and one for volumes.
     SURPLUS_AREA = 50.0;
     SURPLUS_VOLUME = 100.0;
 }
-/// The image is reduced while a superpixel keeps so many pixels in its largest cross-section...
+/// The image is reduced as long as a superpixel's largest cross-section keeps this many pixels.
 const LAYER_AREA: usize = 40;
-/// ...and once even if it keeps only so many.
+/// The first reduction is made even if it keeps only this many.
 const FIRST_LAYER_AREA: usize = 6;
-/// An adaptive fit needs more, since a few pixels are too little evidence for a region.
+/// The same for an adaptive fit. It needs more, since a few pixels are too little evidence on which
+/// to decide the count.
 const ADAPTIVE_LAYER_AREA: usize = 16;
-/// On a layer where a superpixel has more pixels, the surplus grows by this power of their ratio.
+/// On a layer where a superpixel's cross-section is larger than `USUAL_AREA`, the surplus grows
+/// with the ratio of the two, to the power `SURPLUS_POWER`.
 const USUAL_AREA: f64 = 80.0;
 const SURPLUS_POWER: f64 = 0.4;
-/// An adaptive fit may have so many times more, since a busy image keeps many of them.
+/// An adaptive fit raises the cap on the surplus by this factor, since a busy image keeps many
+/// cells.
 const ADAPTIVE_ROOM: f64 = 1.8;
-/// With more channels, reading the bands takes so long that twice the cells add little time.
+/// With more channels than this the surplus is doubled. Reading them takes so long that the extra
+/// cells add little time.
 const MANY_CHANNELS: usize = 12;
-/// A superpixel starts with at least so many cells, as long as these keep a few pixels.
+/// The least surplus, as long as each cell still has `FEW_PIXELS` pixels at full resolution.
 const LEAST_SURPLUS: f64 = 1.75;
 const FEW_PIXELS: f64 = 3.0;
 
@@ -55,7 +60,7 @@ impl<'a> Plan<'a> {
     pub fn new(exec: &'a Executor, features: &mut Features, settings: Settings) -> Result<Self> {
         let pixels = features.present();
         let [fewest, most] = settings.limits.counts(pixels);
-        // Pieces below the lower limit can make up for a larger count.
+        // Pieces smaller than the lower limit each get a label too, so the count may exceed `most`.
         let target =
             settings.n_segments.clamp(fewest, if features.has_pieces() { pixels } else { most });
         let area = pixels.max(1) as f64 / target.max(1) as f64;
@@ -66,7 +71,7 @@ impl<'a> Plan<'a> {
         Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
     }
 
-    /// How often to reduce the image.
+    /// How many times to reduce the image.
     pub fn depth(&self) -> usize {
         let area = self.grid.face(self.model.area) as usize;
         let least = if self.settings.adaptive { ADAPTIVE_LAYER_AREA } else { FIRST_LAYER_AREA };
@@ -97,7 +102,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// How many cells to a superpixel should start on this layer.
+    /// How many cells to start with for each superpixel on this layer.
     pub(super) fn surplus(&self, layer: &Layer) -> f64 {
         let (area, full_area) = (self.area(layer), self.model.area);
         let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };

@@ -1,4 +1,4 @@
-//! The image at ever lower resolutions, and the passage of labels between them.
+//! The image pyramid, and the transfer of labels between its layers.
 
 use std::borrow::Cow;
 
@@ -13,19 +13,20 @@ use crate::{Result, memory};
 
 /// The label of a pixel that is to take a neighbour's.
 pub const MISSING: u32 = NONE - 1;
-/// A label map with so many pieces for each superpixel has specks: pieces below this area.
+/// A user's label map is cleared of specks if it has more than `CROWDED` pieces for each superpixel
+/// and their mean area is below `SPECK_AREA`. No piece of that area or more is a speck.
 const CROWDED: usize = 4;
 const SPECK_AREA: usize = 32;
 
 pub struct Layer<'a> {
-    /// How often the image was reduced.
+    /// How many times the image was reduced.
     pub level: usize,
-    /// With its gaps bridged, and its mask as it was.
+    /// The layer's image. Its gaps are bridged, but its mask still marks them.
     pub features: Cow<'a, Features>,
     /// The number of pixels with data.
     pub present: usize,
     pub gaps: Option<Gaps>,
-    /// Its pixels along each axis that make one of the next layer.
+    /// How many of its pixels along each axis form one pixel of the next coarser layer.
     block: [usize; 3],
 }
 
@@ -67,7 +68,7 @@ impl Layer<'_> {
         }
     }
 
-    /// Makes a valid partition of any labels that `fill(y, row)` writes, `MISSING` among them.
+    /// Makes a valid partition from whatever labels `fill(y, row)` writes, which may be `MISSING`.
     pub fn adopt(
         &self,
         exec: &Executor,
@@ -85,9 +86,9 @@ impl Layer<'_> {
         })
     }
 
-    /// As `adopt`, for a user's labels and a fit of `count` regions. If they come in far more pieces
-    /// than that, the specks among them are filled like missing labels: as regions they would cost
-    /// much and tell nothing. Returns `None` if all are specks.
+    /// Like `adopt`, for a user's labels and a fit of `count` regions. If the labels have far more
+    /// pieces than that, the tiny pieces are filled like missing labels: as regions they would be
+    /// slow and add no information. Returns `None` if every piece is tiny.
     pub fn adopt_without_specks(
         &self,
         exec: &Executor,
@@ -111,7 +112,8 @@ impl Layer<'_> {
         let zones = self.features.zones.as_deref();
         lattice.edit_rows(exec, |y, row| {
             for (at, label) in (y * row.len()..).zip(row).filter(|(_, label)| **label != NONE) {
-                // A neighbour's label might be of another zone, so specks there join each other.
+                // A neighbour's label might be from another zone, so with zones the specks of each
+                // zone share one new label instead.
                 let instead = zones.map_or(MISSING, |zones| pieces as u32 + zones[at]);
                 *label = if areas[*label as usize] < least { instead } else { *label };
             }
@@ -126,8 +128,8 @@ impl Layer<'_> {
         self.gaps.as_ref().map_or(Ok(()), |gaps| engine.leave_out(&gaps.bridged))
     }
 
-    /// Each label of the next coarser layer, spread over its block. Pixels of another zone than
-    /// their block's take a neighbouring block's label, or else become new regions.
+    /// Upsamples the labels of the next coarser layer. A pixel whose zone differs from its block's
+    /// takes the label of a neighbouring block in its zone, or else starts a new region.
     pub fn enlarge(&self, exec: &Executor, coarse: Partition) -> Result<Partition> {
         if let Some(zones) = &self.features.zones {
             return self

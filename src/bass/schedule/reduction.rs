@@ -4,11 +4,11 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad, UNIT};
 use crate::{Result, memory};
 
-/// CIELAB units of texture for a range of lightness of 1.
+/// The texture, in CIELAB units, of a block whose lightness has a range of 1.
 const TEXTURE_GAIN: f32 = 4.0;
 
-/// The means of the grid's blocks, without a mask. An odd last plane, row or column counts twice. A
-/// block has its strongest edge, and the zone of its first pixel.
+/// Downsamples to the mean of each block. The result has no mask. An odd last plane, row or column
+/// counts twice. A block takes the maximum of the edge map, and the zone of its first pixel.
 ///
 /// `with_texture` adds a channel, where the last quad has room for it: the square root of each
 /// block's range of lightness, which tells apart surfaces that have the same mean colour.
@@ -56,7 +56,8 @@ pub fn reduce(exec: &Executor, fine: &Features, with_texture: bool) -> Result<Fe
     Ok(coarse)
 }
 
-/// `add(coarse row, fine row)` takes in the first `rows` of each row of blocks.
+/// Downsamples an edge map or zones. For each coarse row, it calls `add(coarse row, fine row)` on
+/// at most the first `rows` of the fine rows that it covers.
 fn reduce_map<T: bytemuck::Pod + Send + Sync>(
     exec: &Executor,
     map: &[T],
@@ -119,7 +120,7 @@ fn reduce_block(pixels: &[&[Quad]], out: &mut [Quad], texture_lane: Option<usize
     }
 }
 
-/// For narrow rows. So is `out`, unless it is to have a texture.
+/// `reduce_rows` for one value a pixel. `out` has one value a pixel too, or a quad `with_texture`.
 #[inline(always)]
 fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_texture: bool) {
     const COLUMNS: usize = 128;
@@ -152,7 +153,7 @@ fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_t
 
 #[inline(always)]
 fn texture(range: i32) -> i16 {
-    // Adding 2^23 leaves the nearest integer in the mantissa, and vectorises as `as` does not.
+    // Adding 2^23 leaves the nearest integer in the mantissa. Unlike `as`, this vectorises.
     ((range as f32 * UNIT).sqrt() * TEXTURE_GAIN + 8_388_608.0).to_bits() as i16
 }
 

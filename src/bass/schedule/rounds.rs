@@ -11,40 +11,46 @@ use crate::bass::tuned::tuned;
 use crate::{Result, memory};
 
 tuned! {
-    /// The powers of the surplus that are left after the first and the second round.
+    /// After the first and the second round of merges, the surplus (regions for each superpixel) is
+    /// the initial one to these powers.
     FIRST_POWER = 0.76;
     SECOND_POWER = 0.25;
     /// The most merges of a pass in the last round, as a share of the regions.
     LAST_PASS = 0.18;
-    /// A given label map gets another round if the last one removed this share of the scatter.
+    /// A user's label map gets another round if the last one removed more than this share of the
+    /// scatter.
     LEAST_GAIN = 0.07;
 }
-/// With fewer cells to a superpixel, one round of merges does: in an image, and in a volume.
+/// Up to this surplus, one round of merges is enough. The values are for an image and a volume.
 const LEAST_STAGED_SURPLUS: [f64; 2] = [3.3, 9.0];
-/// With fewer still, that round takes large passes, and the sweeps wait for the next layer.
+/// Below this surplus, that round merges up to `LEAN_PASS` of the regions in each pass, and has no
+/// sweeps. Those of the next layer are enough.
 const LEAN_SURPLUS: f64 = 2.6;
 const LEAN_PASS: f64 = 0.5;
-/// Smaller superpixels have too little inside for their borders to tell more than their means.
+/// Below this area, the last merges skip the prior on borders. Such superpixels are nearly all
+/// border, so it says no more than their means do.
 const TINY_AREA: f64 = 48.0;
-/// With so many times the planned cells, many must be specks.
+/// If there are this many times the planned cells, many must be specks cut off by a mask or zones.
 const CROWDED: f64 = 1.3;
-/// The share of the regions that are first tried for a split by tone, and its growth in each round.
+/// The share of the regions that the first round tries to split by tone. Each later round tries
+/// `TONE_GROWTH` times as many.
 const TONE_SHARE: f64 = 0.02;
 const TONE_GROWTH: usize = 16;
 const MOST_TONE_ROUNDS: usize = 5;
-/// What the rim of a mask or a zone cuts off is a sliver if it has less than this share of the mean area.
+/// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
+/// of the mean area.
 const SLIVER_SHARE: f64 = 0.06;
 /// Sweeps alternate with balancing while this share of the pixels breaches the limits on area.
 const FAR_FROM_LIMITS: f64 = 0.01;
 const MOST_SMOOTHING_ROUNDS: usize = 5;
-/// How often the regions that cannot be balanced are exchanged for others.
+/// How many times to merge and split the regions that balancing cannot bring within the limits.
 const MOST_LIMIT_ROUNDS: usize = 4;
 /// The most rounds that improve a given label map, and the share of the regions that each splits.
 const MOST_REFINING_ROUNDS: usize = 4;
 const REFINING_SHARE: f64 = 0.4;
 
 impl<'a> Plan<'a> {
-    /// From small cells to the target count.
+    /// Makes small cells, and merges them down to the target count.
     pub fn merge_down<'b>(&mut self, layer: &'b Layer) -> Result<Engine<'b>>
     where
         'a: 'b,
@@ -59,8 +65,9 @@ impl<'a> Plan<'a> {
             let [first, second] = [FIRST_POWER, SECOND_POWER].map(|power| {
                 Goal::about((pow(surplus, power.get()) * self.target as f64) as usize)
             });
-            // The cells have only just been chosen by their borders. So these matter only with an edge
-            // map, or if so many cells are specks that the rest must be protected.
+            // The cells were just formed from the differences across their borders. So measuring
+            // the borders again helps only with an edge map, or if so many cells are specks that
+            // each piece's share of the count must be protected.
             let is_crowded = features.has_pieces() && surplus > CROWDED * planned;
             let sees_borders = is_crowded || features.edges.is_some();
             self.merge(&mut engine, Goal { sees_borders, ..first })?;
@@ -81,7 +88,7 @@ impl<'a> Plan<'a> {
         Ok(engine)
     }
 
-    /// From a given partition to the target count.
+    /// Brings a given partition to the target count, and improves it while that lowers the scatter.
     pub fn improve<'b>(&mut self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
     where
         'a: 'b,
@@ -100,7 +107,8 @@ impl<'a> Plan<'a> {
         Ok(engine)
     }
 
-    /// Splits this `share` of the regions, and any that are lacking; sweeps; and merges back.
+    /// Splits this `share` of the regions, plus as many as the count lacks. Then sweeps, and merges
+    /// back down to the target.
     pub fn exchange(&mut self, engine: &mut Engine, share: f64) -> Result<()> {
         let lacking = self.target.saturating_sub(engine.count());
         engine.split(lacking + (share * engine.count() as f64) as usize)?;
@@ -108,7 +116,7 @@ impl<'a> Plan<'a> {
         self.merge_last(engine, self.last_goal())
     }
 
-    /// Ends a round. An adaptive fit makes only the merges that the ratios favour.
+    /// Merges, and records the round. An adaptive fit makes only the merges that the ratios favour.
     fn merge(&mut self, engine: &mut Engine, goal: Goal) -> Result<()> {
         let log_alpha = self.settings.adaptive.then_some(engine.model().log_alpha);
         engine.merge(Goal { log_alpha, ..goal })?;
@@ -130,8 +138,8 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Merges the regions below this `share` of the mean area wherever the model favours that even
-    /// if a region costs nothing. They stop at `count`.
+    /// Merges away regions below this `share` of the mean area, down to `count` at most. A merge is
+    /// made only if the model favours it even when a region has no price.
     fn merge_slivers(&self, engine: &mut Engine, share: f64, count: usize) -> Result<()> {
         let model = engine.model();
         let least = (share * model.area).ceil() as usize;
@@ -151,7 +159,8 @@ impl<'a> Plan<'a> {
         engine.merge(Goal::exactly(self.target))
     }
 
-    /// Where the shapes defeat balancing even after some exchanges, the count gives way.
+    /// Brings every area within the limits: by balancing, and where that gets stuck, by merges and
+    /// splits. If several rounds of those fail too, the count changes instead.
     fn meet_limits(&self, engine: &mut Engine) -> Result<()> {
         if !self.settings.limits.are_set() {
             return Ok(());
@@ -179,7 +188,8 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Exchanges regions as long as splits by tone pay, as they do for marks and in drawings.
+    /// Splits regions by tone and merges back to the count, for as long as that lowers the scatter
+    /// enough. It does for small marks and in drawings.
     fn sharpen(&self, engine: &mut Engine) -> Result<()> {
         let mut tries = (TONE_SHARE * self.target as f64) as usize + 2;
         for _ in 0..MOST_TONE_ROUNDS {
@@ -197,7 +207,8 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Carries the superpixels of the last of `layers` to the first, and finishes them there.
+    /// Carries the superpixels from the coarsest of `layers`, the last, to full resolution, and
+    /// finishes them there.
     pub fn descend(mut self, mut layers: Vec<Layer>, mut progress: Progress) -> Result<Fit> {
         let was_reduced = layers.len() > 1;
         while let Some(coarse) = layers.pop_if(|layer| layer.level > 0) {
@@ -216,7 +227,8 @@ impl<'a> Plan<'a> {
             progress = engine.pause();
         }
         let mut engine = Engine::resume(self.exec, &layers[0].features, progress);
-        // With gaps, the pieces that share the count are not known until they reopen.
+        // With gaps, the pieces among which the count is shared are not known until the bridged
+        // pixels are left out again.
         let has_gaps = layers[0].gaps.is_some();
         if !has_gaps {
             self.meet_count(&mut engine)?;

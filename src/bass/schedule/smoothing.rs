@@ -8,27 +8,30 @@ use crate::image::{Features, Patches, UNIT, Variation};
 use crate::{Result, memory};
 
 tuned! {
-    /// Noisiness is the typical difference between neighbours, over that between pixels half a
-    /// superpixel apart. Smoothing sets in at the first value, and is at its fullest at the second.
+    /// Noisiness is the typical difference between neighbours, divided by that between pixels half
+    /// a superpixel apart. Smoothing starts at `CLEAN`, and reaches full strength at `NOISY`.
     CLEAN = 0.66;
     NOISY = 0.9;
-    /// A difference of so many typical ones is an edge.
+    /// A difference of more than this many times the typical one is an edge.
     EDGE = 7.0;
-    /// The weight of each neighbour at the fullest, at distance 1 and then at distance 2.
+    /// The weight of each neighbour at full strength, at distance 1 and at distance 2.
     NEAR_WEIGHT = 0.34;
     FAR_WEIGHT = 0.31;
 }
-/// The least distance for that comparison. Over less, fine texture would pass for noise.
+/// The least distance between the far pixels in the measure of noisiness. At a shorter one, fine
+/// texture would be taken for noise.
 const LEAST_DISTANCE: f64 = 9.0;
-/// Smaller superpixels could not afford to lose detail.
+/// For smaller superpixels nothing is smoothed, since they need all the detail.
 const LEAST_AREA: f64 = 25.0;
-/// A drawing has no noise, however fine its marks.
+/// An image of less graininess is a drawing, which has no noise however fine its marks are.
 const LEAST_GRAININESS: f64 = 0.05;
-/// The share of the noise that the priors take in, for an image of nothing but noise.
+/// The noise reported to the priors is the typical difference between neighbours, times the amount
+/// of smoothing. This caps that factor, for an image of pure noise.
 const MOST_NOISE_SHARE: f64 = 1.3;
-/// In fixed point. Left-out pixels get the least value, so that they lie beyond an edge.
+/// The cap on the threshold for an edge, in fixed point. Left-out pixels are set to `i16::MIN`, so
+/// they always differ by more, and are never averaged in.
 const MOST_EDGE: i32 = 100 * UNIT as i32;
-/// The image is filtered in so many parts, of at least so many values.
+/// The image is filtered in up to `PARTS` parts, each of at least about `LEAST_PART` values.
 const PARTS: usize = 12;
 const LEAST_PART: usize = 1 << 18;
 /// Weights are in fixed point with so many bits.
@@ -44,7 +47,7 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
     let (near, distance) = (patches.variation(1.0), (face.sqrt() / 2.0).max(LEAST_DISTANCE));
     let amount_at = |distance: f64| {
         let far = patches.variation(distance);
-        // The strong channels have most of the say.
+        // Weighted so that the channels that vary most count most.
         let weighted = |by: &[Variation]| {
             by.iter().zip(&far).map(|(a, b)| a.nearby * b.nearby * b.nearby).sum::<f64>()
         };
@@ -54,7 +57,8 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features, area: f64) -> Resu
     if amount.is_nan() || amount <= 0.0 || near[0].graininess < LEAST_GRAININESS {
         return Ok(());
     }
-    // A regular pattern whose period is that distance looks like noise there, but not at half of it.
+    // A regular pattern whose period is that distance looks like noise there, but not at half of
+    // it.
     if amount_at(distance / 2.0) <= 0.0 {
         return Ok(());
     }
@@ -94,8 +98,8 @@ struct Filter {
 }
 
 impl Filter {
-    /// Works by parts, to spare a copy of the image. A part is written back once the next one has
-    /// been filtered, since that reads it.
+    /// Filters part by part, to avoid a copy of the whole image. A part is written back only after
+    /// the next one is filtered, since that one reads its original values.
     fn apply(&self, exec: &Executor, features: &mut Features) -> Result<()> {
         let (grid, len) = (features.grid, features.lanes * features.grid.width);
         let reach = self.shift[1] as usize + self.shift[2] as usize * grid.height;

@@ -1,8 +1,8 @@
 //! Which regions may merge.
 //!
-//! Two regions can merge without enclosing anything when they share exactly one stretch of
-//! border. Stretches end at junctions, so those few points describe the whole adjacency, and
-//! relabelling them keeps it current through any number of merges.
+//! Two regions can merge without enclosing anything when they share exactly one stretch of border.
+//! Stretches end at junctions, the points where three or four borders meet. So those few points
+//! describe the whole adjacency, and relabelling them keeps it up to date through merges.
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -30,11 +30,11 @@ impl Junction {
     }
 }
 
-/// The junctions of a label map, one list a strip.
+/// The junctions of a label map, in one list for each strip of rows.
 pub struct Junctions {
     strips: Vec<Vec<Junction>>,
     is_relaxed: bool,
-    /// Each region with each of its neighbours, in order. Made only when needed.
+    /// Every (region, neighbour) pair, sorted. Made only when needed.
     neighbours: Option<Vec<(u32, u32)>>,
 }
 
@@ -54,13 +54,14 @@ impl Adjacency for Junctions {
         exec.try_map(&mut self.strips, |strip| task(relabel_junctions(strip, renamed, pieces)?))
     }
 
-    /// The number of stretches says it all.
+    /// In an image the number of stretches decides, and the caller has checked that.
     #[inline(always)]
     fn may_join(&mut self, _: [u32; 2]) -> Result<bool> {
         Ok(true)
     }
 
-    /// A safe pair stays so if the speck touches no other part of the union.
+    /// If `speck` could merge with `host`, it still can unless it touches another part of the
+    /// union.
     fn may_absorb(&mut self, speck: u32, host: u32, sets: &mut UnionFind) -> Result<bool> {
         if self.neighbours.is_none() {
             let junctions = self.strips.iter().flatten();
@@ -76,12 +77,12 @@ impl Adjacency for Junctions {
         Ok(own.all(|&(_, to)| to == host || sets.find(to) != union))
     }
 
-    /// Makes up a junction for each of the pairs, even where its border is a closed loop, which
-    /// only a mask can cause.
+    /// Replaces the junctions by an artificial one for each pair, so that every pair may merge.
+    /// That includes pairs whose border is a closed loop, which only a mask can cause.
     ///
-    /// A region that touches no left-out pixel and no edge always has a neighbour along one
-    /// stretch. So once no such pair is left, whatever a merge encloses holds a left-out pixel, and
-    /// all of these pairs are safe.
+    /// This is safe. A region that touches neither a left-out pixel nor the image's edge always has
+    /// a neighbour with which it shares just one stretch. So once no such pair is left, whatever a
+    /// merge encloses holds a left-out pixel.
     fn relax(&mut self, pairs: impl ExactSizeIterator<Item = [u32; 2]>) -> Result<bool> {
         if std::mem::replace(&mut self.is_relaxed, true) {
             return Ok(false);
@@ -93,8 +94,9 @@ impl Adjacency for Junctions {
     }
 }
 
-/// Renames the labels, drops the junctions that are no more, and lists every stretch. The two ends
-/// of a stretch see its labels in opposite order, and it starts where they rise.
+/// Renames the labels, drops the points that are no longer junctions, and lists every stretch once.
+/// The two ends of a stretch see its two labels in opposite clockwise order. It starts, and is
+/// listed, at the end where the lower label comes first.
 fn relabel_junctions(
     junctions: &mut Vec<Junction>,
     renamed: &[u32],
@@ -129,7 +131,7 @@ fn relabel_junctions(
     Ok(starts)
 }
 
-/// All the junctions, in reading order, one list a strip. The frame counts as a region.
+/// All the junctions in reading order, in one list for each strip. The frame counts as a region.
 pub fn find_junctions(exec: &Executor, lattice: &Lattice) -> Result<Vec<Vec<Junction>>> {
     let level = exec.vectors().level();
     exec.try_map(exec.ranges(lattice.height() + 1, lattice.width()), |rows| {

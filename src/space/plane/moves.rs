@@ -10,16 +10,17 @@ use crate::exec::prefetch;
 use crate::labels::NONE;
 use crate::space::{AXIAL_AGREEMENT, lane_columns, thirds};
 
-/// The most columns that are looked at in one go, so that the lists stay in the nearest cache.
+/// The most columns handled at once, so that the lists stay in the L1 cache.
 pub const SPAN: usize = 1024;
-/// A pixel has at most three other labels beside it; the rest is room for a vector's spill.
+/// Every second pixel of a span has at most three moves. The rest is padding for vector stores.
 const CAPACITY: usize = 3 * SPAN / 2 + 64;
 
 /// The agreement of a corner neighbour: less than a side neighbour's by the square root of 2.
 const DIAGONAL_AGREEMENT: u32 = 7;
 
-// A move is packed into a word. From the lowest bit: the ring of the label left, the ring of the
-// label joined, the change of agreement, and which pixel of the span it is.
+// A move is packed into a word. From the lowest bit: a mask of the eight neighbours with the old
+// label, one of those with the new label, the change of agreement plus a bias, and the pixel's
+// index in the span.
 const AGREEMENT_SHIFT: u32 = 16;
 const AGREEMENT_BIAS: u32 = 64;
 const PIXEL_SHIFT: u32 = 23;
@@ -46,7 +47,7 @@ pub struct Move {
     pub to: u32,
     /// The pixel's agreement with its neighbours after the move, less that before.
     pub agreement: i32,
-    /// Which of the positions of `RING` have the label that it leaves, and the one that it joins.
+    /// Masks over `RING`: the neighbours with the pixel's old label, and those with its new one.
     pub rings: [u8; 2],
 }
 
@@ -62,7 +63,7 @@ impl Move {
         found.rings.into_iter().all(is_simple).then_some(found)
     }
 
-    /// The (column, row) in the pixel's 3x3 window of a side neighbour with the label that it joins.
+    /// The (column, row), in the pixel's 3x3 window, of a side neighbour with the new label.
     #[inline(always)]
     pub fn side(self) -> (usize, usize) {
         RING[(self.rings[1] & 0x55).trailing_zeros() as usize % 8]
@@ -99,7 +100,8 @@ impl Moves {
         packed.map(move |(&word, &to)| unpack(first, word, to))
     }
 
-    /// Vectors of the columns and the agreements from move `first` on. Past the end they mean nothing.
+    /// The columns and the agreements of one vector of moves, from `first` on. Lanes past the end
+    /// of the list hold garbage.
     #[inline(always)]
     pub fn vectors<S: Simd>(&self, simd: S, first: usize) -> (S::f32s, S::f32s) {
         let words = S::u32s::from_slice(simd, &self.words[first..first + S::u32s::LEN]);
@@ -132,7 +134,8 @@ impl Moves {
         }
     }
 
-    /// `ahead` is told each stretch of columns with a border, long before the moves are used.
+    /// Lists the moves of every second pixel of `columns`. It calls `ahead` on each range of
+    /// columns that has a border, so that the caller can prefetch those pixels.
     #[inline(always)]
     pub fn find_vector<S: Simd>(
         &mut self,
@@ -150,7 +153,7 @@ impl Moves {
         self.len = self.keep_simple(simd, candidates);
     }
 
-    /// Lists whole vectors of the pixels' side labels, with `NONE` in the idle lanes.
+    /// Lists the other labels beside each pixel, in whole vectors, with `NONE` in the unused lanes.
     #[inline(always)]
     fn list_candidates<S: Simd>(
         &mut self,
@@ -162,7 +165,7 @@ impl Moves {
         let lanes = S::u32s::LEN;
         let (window, width) = (2 * lanes + 1, rows[1].len());
         let rows = [&rows[0][..width], rows[1], &rows[2][..width]];
-        // The last window slides back to end inside the row, and its lanes seen before are idle.
+        // The last window is moved back to end inside the row, and skips the lanes already seen.
         let last = columns.start + (width - window - columns.start) / 2 * 2;
         let offsets = lane_columns(simd);
         let none = S::u32s::splat(simd, NONE);
@@ -174,8 +177,9 @@ impl Moves {
             let [north_west, north, north_east] = thirds(simd, &rows[0][start..start + window]);
             let [south_west, south, south_east] = thirds(simd, &rows[2][start..start + window]);
 
-            // A side's label is `own ^` its difference, which is 0 where they agree. A simple pixel
-            // has its own label on one side. If the other three differ, the sum tells the middle one.
+            // Each side's label is held as its XOR with `own`, which is 0 where they agree. A
+            // simple pixel has its own label on some side, so at most three are not 0: the highest,
+            // the lowest, and a middle one, which is the sum minus those two.
             let [e, s, w, n] = [own ^ east, own ^ south, own ^ west, own ^ north];
             let highest = e.max(s).max(w.max(n));
             if highest.simd_eq(0).all_true() {
@@ -251,12 +255,12 @@ fn votes<S: Simd>(
     sum
 }
 
-/// The rule behind the table of simple points, on the two low bytes of every word at once.
+/// The test of `is_simple`, computed without its table, on the two low bytes of every word at once.
 #[inline(always)]
 fn both_simple<S: Simd>(simd: S, words: S::u32s, labels: S::u32s) -> S::mask32s {
     let next_side = ((words >> 2) & 0x1515) | ((words << 6) & 0x4040);
     let arc_ends = (words & !((words >> 1) & next_side) & 0x5555).bitcast::<S::u8s>();
-    // Exactly one bit is set where the subtraction flips more than the bits that it leaves.
+    // A byte b has exactly one bit set if and only if b ^ (b - 1) exceeds b - 1.
     let below = arc_ends - 1;
     let single = (arc_ends ^ below).saturating_sub(below).min(S::u8s::splat(simd, 1));
     single.bitcast::<S::u32s>().simd_eq(0x0101) & labels.simd_ne(NONE)

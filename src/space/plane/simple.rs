@@ -18,7 +18,8 @@ static SIMPLE: [bool; 256] = {
     table
 };
 
-/// Bit `i` of `ring` says whether position `i` belongs to the region, one versus all.
+/// Whether the centre is a simple point of a region. Bit `i` of `ring` says whether position `i`
+/// belongs to that region. All other labels count as its complement.
 #[inline(always)]
 pub fn is_simple(ring: u8) -> bool {
     SIMPLE[usize::from(ring)]

@@ -1,8 +1,9 @@
 //! The order in which a sweep visits the pixels.
 //!
-//! Pixels of one parity of (row, column) never see each other, so each of the four subsets can be
-//! updated in any order. Even rows go first. An odd row is ready once the two beside it are done,
-//! so a strip is finished in one pass, all but its last row, which waits for the next strip.
+//! Pixels with the same parity of row and column are never neighbours, so each of the four subsets
+//! can be updated in any order. Even rows go first. An odd row is ready once the two beside it are
+//! done. So a strip is finished in one pass, except for its last row, the *seam*, which has to wait
+//! for the next strip.
 
 use crate::exec::Executor;
 use crate::labels::Lattice;
@@ -47,7 +48,7 @@ pub fn sweep<W: Send>(
             Ok(moved)
         })?;
 
-    // A few seams do not repay a parallel step.
+    // For a few seams, a parallel step costs more than it saves.
     let mut moved = inside.iter().sum();
     let first = (strip_rows - 1) * stride;
     let around = lattice.cells_mut().get_mut(first..).unwrap_or_default();

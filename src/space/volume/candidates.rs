@@ -10,9 +10,9 @@ use super::Window;
 use crate::labels::NONE;
 use crate::space::{lane_columns, thirds};
 
-/// The most columns that are looked at in one go, so that the lists stay in the nearest cache.
+/// The most columns handled at once, so that the lists stay in the L1 cache.
 pub const SPAN: usize = 256;
-/// A voxel has at most six other labels beside it; the rest is room for a vector's spill.
+/// Every second voxel of a span has at most six candidates. The rest is padding for vector stores.
 const CAPACITY: usize = 6 * SPAN / 2 + 32;
 /// The rows of a window that hold side neighbours, besides the voxel's own.
 const SIDE_ROWS: [usize; 4] = [1, 3, 5, 7];
@@ -40,7 +40,7 @@ impl Candidates {
         pairs.map(|(&x, &label)| (x as usize, label))
     }
 
-    /// Lists those of every second voxel of `columns`: the scalar twin of `find_vector`.
+    /// Lists the candidates of every second voxel of `columns`: the scalar twin of `find_vector`.
     pub fn find_scalar(&mut self, window: &Window, columns: Range<usize>) {
         self.len = 0;
         for x in columns.step_by(2).filter(|&x| window[4][x + 1] != NONE) {
@@ -60,7 +60,7 @@ impl Candidates {
         if width < columns.start + reach {
             return self.find_scalar(window, columns);
         }
-        // The last vector slides back to end inside the row, and its lanes seen before are idle.
+        // The last vector is moved back to end inside the row, and skips the lanes already seen.
         let last = columns.start + (width - reach - columns.start) / 2 * 2;
         let (offsets, mut len) = (lane_columns(simd), 0);
         for wanted in columns.clone().step_by(2 * lanes) {

@@ -1,7 +1,8 @@
 //! Which regions of a volume may merge.
 //!
 //! Every region is connected, so a union has no cavity exactly when all the other regions still
-//! reach the outside through their sides, edges and corners. That is a question about this graph.
+//! reach the outside through their sides, edges and corners. A search in the graph of touching
+//! regions decides that.
 
 use std::ops::Range;
 
@@ -17,12 +18,12 @@ use crate::{Result, memory};
 pub struct Graph {
     /// Each region's neighbours.
     links: Buckets<Link>,
-    /// Whether it touches the frame, a left-out voxel or another piece.
+    /// Whether each region touches the frame, a left-out voxel or another piece.
     is_outer: Vec<bool>,
     search: Search,
 }
 
-/// The new lists of some regions.
+/// The lists of neighbours of a range of regions, after merges.
 #[derive(Default)]
 struct Lists {
     links: Vec<Link>,
@@ -34,7 +35,7 @@ struct Lists {
 struct Renaming<'a> {
     renamed: &'a [u32],
     pieces: &'a [u32],
-    /// Chains the old regions that each new one consists of.
+    /// Linked lists of the old regions that make up each new one.
     next_members: Vec<u32>,
 }
 
@@ -86,7 +87,7 @@ impl Adjacency for Graph {
         let (mut results, mut region) = (memory::with_capacity(parts.len())?, 0);
         self.links.items.clear();
         for (lists, result) in parts {
-            // The lists only ever shrink.
+            // The lists only ever shrink, so this needs no allocation.
             self.links.items.extend_from_slice(&lists.links);
             for (len, is_outer) in lists.lens.into_iter().zip(lists.is_outer) {
                 self.links.starts[region + 1] = self.links.starts[region] + len as usize;
@@ -117,8 +118,9 @@ impl Adjacency for Graph {
 }
 
 impl Graph {
-    /// The lists of these `regions` after the merges, and their side contacts with higher labels.
-    /// `places` may hold anything; it remembers where each neighbour was last listed.
+    /// The neighbours of these `regions` after the merges, and their side contacts with higher
+    /// labels. `places` is scratch space that needs no clearing. It holds the index at which each
+    /// neighbour was last listed.
     fn rename(
         &self,
         Renaming { renamed, pieces, next_members }: &Renaming,

@@ -1,8 +1,9 @@
 //! Dividing any labels of a volume into regions without cavities.
 //!
-//! The first piece inside a cavity has only one earlier neighbour: the piece around it. Wherever
-//! that is so, the neighbour is sliced just before the inner piece's first plane, which opens the
-//! cavity. Other pieces seldom have only one earlier neighbour, so a valid map stays nearly as it is.
+//! Number the connected pieces in reading order. The first piece inside a cavity touches only one
+//! piece with a lower number: the one around it. Wherever a piece has only one such neighbour, that
+//! neighbour is sliced just before the piece's first plane, which opens any cavity. This is rare
+//! without a cavity, so a valid map stays nearly as it is.
 
 use crate::labels::NONE;
 use crate::space::RunRows;

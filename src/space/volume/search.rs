@@ -1,8 +1,9 @@
-//! Whether the other regions stay connected when one more is taken out of their graph.
+//! Whether the other regions stay connected when one region is taken out of their graph.
 //!
-//! They do if that one's neighbours can reach each other without it. A search spreads from all of
-//! them at once, and groups join where they meet. It ends when one group is left, which is usually
-//! after a few steps, or when a group has nowhere to go: that group would be a cavity.
+//! They do if its neighbours can reach each other without it. A breadth-first search starts from
+//! all of them at once, each as its own group, and groups join where they meet. It ends when one
+//! group is left, usually after a few steps, or when a group has nowhere to go: that group would be
+//! a cavity.
 
 use super::touching::Link;
 use crate::graph::Buckets;
@@ -74,7 +75,7 @@ impl Search {
                 }
                 let theirs = self.root(owner);
                 if theirs != own {
-                    // The first group to reach the outside meets no other there.
+                    // If no group is outside yet, reaching the outside joins no two groups.
                     apart -= usize::from(theirs != OUTER || has_outer);
                     if apart == 1 {
                         return Ok(true);

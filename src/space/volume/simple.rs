@@ -1,15 +1,16 @@
 //! Simple points: voxels that can join or leave a region without changing its topology.
 //!
-//! The region meets a voxel in a figure drawn on an octahedron. It has a vertex for each side
-//! neighbour in the region, an edge where two of those are linked by the voxel between them, and a
-//! face where three edges are linked by a corner. The voxel is simple exactly when that figure can
-//! shrink to a point: when it is connected, and its faces fill all its cycles.
+//! Picture the voxel's neighbourhood as an octahedron: its 6 side neighbours are the vertices, its
+//! 12 edge neighbours the edges, and its 8 corner neighbours the faces. The region's *figure* has
+//! the vertices that belong to the region, the edges that do and whose two vertices are in the
+//! figure, and the faces that do and whose three edges are. The voxel is simple exactly when the
+//! figure is contractible: it is connected, and its faces fill all its cycles.
 
 use fearless_simd::{prelude::*, u32x4};
 
 use crate::labels::Lattice;
 
-/// The framed rows around a voxel's, in reading order. Its own is the fifth.
+/// The nine framed rows around a voxel, in reading order. Its own row has index 4.
 pub type Window<'a> = [&'a [u32]; 9];
 
 pub fn window(lattice: &Lattice, y: usize) -> Window<'_> {
@@ -63,13 +64,13 @@ impl Cube {
     }
 }
 
-/// The side neighbours that a place of the cube lies towards: two bits for each axis.
+/// The vertices of the octahedron that a place in the cube lies towards: two bits for each axis.
 const fn vertices_of(place: usize) -> usize {
     const BITS: [usize; 3] = [1, 0, 2];
     BITS[place % 3] | BITS[place / 3 % 3] << 2 | BITS[place / 9] << 4
 }
 
-/// The vertices of the octahedron's 6 vertices, 12 edges and 8 faces, in that order.
+/// The octahedron's 6 vertices, 12 edges and 8 faces, in that order, each as a mask of vertices.
 const OCTAHEDRON: [usize; 26] = {
     let (mut parts, mut len, mut step) = ([0; 26], 0, 0);
     while step < 3 * 64 {
@@ -82,7 +83,7 @@ const OCTAHEDRON: [usize; 26] = {
     parts
 };
 
-/// For each plane of a cube, its bits as parts of the octahedron.
+/// For each plane of a cube, a table from its nine bits to a mask over `OCTAHEDRON`.
 static PARTS: [[u32; 512]; 3] = {
     let (mut table, mut place) = ([[0; 512]; 3], 0);
     while place < 27 {
@@ -111,7 +112,8 @@ static EDGES_AMONG: [u16; 64] = {
     table
 };
 
-/// For each set of edges, the faces between them, and the edges in a forest that spans them.
+/// For each set of edges: a mask of the faces that they surround, and the number of edges in a
+/// spanning forest.
 static FIGURES: [[u8; 2]; 4096] = {
     let (mut table, mut edges) = ([[0; 2]; 4096], 0);
     while edges < 4096 {

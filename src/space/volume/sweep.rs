@@ -1,16 +1,17 @@
 //! The order in which a sweep visits the voxels.
 //!
-//! Voxels of one parity of (plane, row, column) never see each other, so each of the eight subsets
-//! can be updated in any order. The rows of one parity of (plane, row) are shared among the threads.
+//! Voxels with the same parity of plane, row and column are never neighbours, so each of the eight
+//! subsets can be updated in any order. The rows with the same parity of plane and row are shared
+//! among the threads.
 
 use super::Window;
 use crate::exec::Executor;
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
-/// Calls `update(worker, y, window, row)` on every framed row, whose place in the window is empty.
-/// It should update the even columns and then the odd ones, and return how many voxels moved; the
-/// total is returned.
+/// Calls `update(worker, y, window, row)` on every framed row. The window's entry for the row
+/// itself is empty. `update` should do the even columns and then the odd ones, and return how many
+/// voxels moved. Returns the total.
 pub fn sweep<W: Send>(
     exec: &Executor,
     lattice: &mut Lattice,

@@ -23,7 +23,7 @@ impl Link {
         Self(label << 1 | shares_side as u32)
     }
 
-    /// For `NONE` this is beyond every region.
+    /// For `OUTSIDE`, this is higher than any region's label.
     #[inline(always)]
     pub fn label(self) -> u32 {
         self.0 >> 1
@@ -60,13 +60,13 @@ fn scan(lattice: &Lattice, rows: Range<usize>) -> Result<Vec<(u32, Link)>> {
     let mut seen = memory::filled(REMEMBERED, u64::MAX)?;
     let (mut found, mut fresh) = (Vec::new(), [(0, Link(0)); 16 * BATCH]);
     for y in rows {
-        // The four rows around an edge of the grid that runs along x.
+        // A 2 x 2 bundle of rows: this one, the next, and the same two in the next plane.
         let rows =
             [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(dz, dy)| lattice.framed_beside(y, dz, dy));
         let (plane, within) = lattice.grid().locate(y);
         let len = rows[0].len();
         for wanted in (0..len - 1).step_by(BATCH - 1) {
-            // The last batch slides back to be a whole one, which is compared faster.
+            // The last batch is moved back so that it is full, which is faster to compare.
             let start = wanted.min(len.saturating_sub(BATCH + 1));
             let size = BATCH.min(len - 1 - start);
             let [a, b, c, d] = rows.map(|row| &row[start..=start + size]);
@@ -103,7 +103,8 @@ fn scan(lattice: &Lattice, rows: Range<usize>) -> Result<Vec<(u32, Link)>> {
             if plane == 0 || within == 0 {
                 list(u64::MAX >> (BATCH - size), a, lattice.framed_row(0), false);
             }
-            // A diagonal pair is news only if each end differs from the voxels between the two.
+            // A diagonal pair needs listing only if both ends differ from the voxels between them.
+            // Otherwise the two labels also touch more directly, and are listed there.
             let (front, top) = (xa & xb & ab & ab >> 1, xa & xc & ac & ac >> 1);
             let side = ab & ac & bd & cd;
             let corners = [xa & ab & ac, xb & ab & bd, xc & ac & cd, xd & bd & cd];

@@ -16,7 +16,8 @@ fn assert_close<const N: usize>(found: [f64; N], expected: [f64; N]) {
     assert!(found.iter().zip(&expected).all(is_close), "{found:?} is not {expected:?}");
 }
 
-/// Student's t in `dimensions`, at a squared Mahalanobis `distance`, for a scale of this determinant.
+/// Student's t in `dimensions`, at a squared Mahalanobis `distance`, for a scale of this
+/// determinant.
 fn log_student(dimensions: f64, degrees: f64, distance: f64, determinant: f64) -> f64 {
     lgamma((degrees + dimensions) / 2.0)
         - lgamma(degrees / 2.0)

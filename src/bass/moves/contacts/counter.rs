@@ -10,19 +10,19 @@ use crate::image::{Features, Grid};
 use crate::labels::{Lattice, NONE, for_each_difference};
 use crate::{Result, memory};
 
-/// The pairs that the cache holds in an image, and in a volume. Both are powers of two.
+/// How many pairs the cache holds, for an image and for a volume. Both are powers of two.
 const CACHE: [usize; 2] = [1024, 4096];
-/// However oblong the pixels, no side counts for more than so many others.
+/// The cap on a pixel side's weight, however oblong the pixels are.
 const MOST_WEIGHT: f64 = 8.0;
 
-/// Sums up a strip of rows. A scan meets the same few pairs again and again, so a small cache takes
-/// most of the work, and few pairs are listed twice.
+/// Sums the contacts in a strip of rows. A scan meets the same few pairs again and again, so they
+/// are summed in a small cache. A pair is listed twice only if it was evicted in between.
 pub struct Counter {
     cache: Vec<Contact>,
     evicted: Vec<Contact>,
     /// The channel that is summed as the texture.
     texture: usize,
-    /// What a side across each axis counts for: about its area in space.
+    /// The weight of a pixel side across each axis, roughly proportional to its physical area.
     weights: [u32; 3],
 }
 
@@ -35,8 +35,8 @@ impl Counter {
         Ok(Self { cache, evicted: Vec::new(), texture, weights })
     }
 
-    /// The sides to the right of a row's pixels, below them and behind them. `STEERED` says that there may
-    /// be an edge map, zones or a spacing.
+    /// Adds the borders between the pixels of row `y` and their neighbours to the right, below and
+    /// in the next plane. If `STEERED` is false, there must be no edge map, zones or spacing.
     #[inline(always)]
     pub fn add_row<const STEERED: bool>(
         &mut self,

@@ -1,4 +1,4 @@
-//! Finds a pair of labels in a list.
+//! An index from a pair of labels to its place in the list of contacts.
 //!
 //! Each label has a cache line or two for its pairs with higher ones, so that nearby regions use
 //! nearby memory. The few pairs that do not fit go into a hash map.
@@ -13,14 +13,15 @@ const SLOTS: usize = 8;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 struct Bucket {
-    /// The higher labels. An empty slot has 0, which no higher label is.
+    /// The higher label of each pair. An empty slot holds 0, which cannot be the higher of two
+    /// labels.
     labels: [u32; SLOTS],
     places: [u32; SLOTS],
 }
 
 pub struct Index {
     buckets: Vec<Bucket>,
-    /// The buckets of each label.
+    /// The number of buckets for each label.
     width: usize,
     overflow: HashMap<[u32; 2], u32>,
 }
@@ -37,7 +38,7 @@ impl Index {
         self.buckets.iter_mut().for_each(|bucket| bucket.labels = [0; SLOTS]);
     }
 
-    /// The bucket and the slot that hold a pair, or else would.
+    /// The bucket and slot that hold a pair, or else the first empty one. `None` if all are taken.
     #[inline(always)]
     fn slot<S: Simd>(&self, simd: S, [low, high]: [u32; 2]) -> Option<(usize, usize)> {
         let first = low as usize * self.width;
@@ -69,7 +70,7 @@ impl Index {
         };
         let Bucket { labels, places } = &mut self.buckets[at];
         let place = std::hint::select_unpredictable(labels[slot] == 0, next, places[slot]);
-        // One wide store, which the next wide load need not wait for.
+        // Stores the whole vector, because a vector load just after a scalar store would stall.
         let is_slot = u32x8::from_fn(simd, |lane| lane as u32).simd_eq(slot as u32);
         *labels = is_slot
             .select(u32x8::splat(simd, pair[1]), u32x8::load_array(simd, *labels))

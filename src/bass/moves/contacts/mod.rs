@@ -1,4 +1,4 @@
-//! Sums along the border of each two regions that touch, kept current through merges.
+//! Sums along the border of each pair of touching regions, kept up to date through merges.
 
 mod counter;
 mod index;
@@ -20,18 +20,18 @@ use crate::labels::{Lattice, NONE};
 use crate::stats::Statistics;
 use crate::{Result, memory};
 
-/// The sums wrap around, as they must to be the same in any order. Only a border of some million
-/// pixels gets that far.
+/// The sums along one border. They wrap on overflow, so that they do not depend on the order of
+/// addition. Only a border of some million pixels overflows.
 #[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
 struct Contact {
     /// The lower label first.
     pair: [u32; 2],
     length: u32,
-    /// Of the first channel's steps across the border.
+    /// The sum of the first channel's steps across the border.
     steps: u32,
-    /// Of the texture on both sides.
+    /// The sum of the texture on both sides.
     textures: u32,
-    /// Of the edge map, on the side where it is higher.
+    /// The sum of the edge map, taken on the side where it is higher.
     edges: u32,
 }
 
@@ -56,7 +56,7 @@ pub struct Contacts {
     index: Index,
     /// Each region's length of border with the others, and its mean texture.
     regions: Vec<[f32; 2]>,
-    /// What turns the first channel and the texture into expected spreads.
+    /// The factors that convert the first channel and the texture to expected spreads.
     scales: [f32; 2],
     texture: Option<usize>,
 }
@@ -95,7 +95,7 @@ impl Contacts {
         let (list, index) =
             (Vec::new(), Index::new(statistics.regions(), features.grid.is_volume)?);
         let mut contacts = Self { list, index, regions: Vec::new(), scales, texture };
-        // The scans list a pair several times, so only a few of their lists are held at once.
+        // The strips' lists repeat pairs, so to save memory only a few are held at once.
         let strips: Vec<_> = exec.ranges(features.grid.rows(), 2 * features.grid.width).collect();
         for strips in strips.chunks(exec.workers()) {
             for found in exec.try_map(strips, scan)? {
@@ -109,7 +109,7 @@ impl Contacts {
         Ok(contacts)
     }
 
-    /// Follows merges, after which each label is its entry of `renamed`.
+    /// Updates the contacts after merges. `renamed` maps each old label to its new one.
     pub fn rename(
         &mut self,
         exec: &Executor,
@@ -121,8 +121,8 @@ impl Contacts {
         self.describe_regions(statistics)
     }
 
-    /// Renames the contacts from `first` on, which the index does not know, and adds up those of
-    /// the same pair.
+    /// Renames the labels of the contacts from `first` on, which are not yet in the index, and adds
+    /// together the contacts of the same pair.
     fn unite(&mut self, exec: &Executor, first: usize, name: impl Fn(u32) -> u32) -> Result<()> {
         dispatch!(exec.vectors().any_level(), simd => self.unite_with(simd, exec, first, name))
     }
@@ -167,12 +167,12 @@ impl Contacts {
         Ok(())
     }
 
-    /// Each two regions that touch.
+    /// Every pair of regions that touch.
     pub fn pairs(&self) -> impl ExactSizeIterator<Item = [u32; 2]> + Clone + '_ {
         self.list.iter().map(|contact| contact.pair)
     }
 
-    /// For up to a batch of pairs that touch.
+    /// Measures the borders of up to a batch of pairs, which must touch.
     pub fn borders(&self, vectors: Vectors, pairs: &[[u32; 2]]) -> Borders {
         let mut places = [0; BATCH];
         dispatch!(vectors.any_level(), simd => {

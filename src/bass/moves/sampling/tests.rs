@@ -9,7 +9,8 @@ use crate::testing::{is_valid_region, neighbours, place, recount};
 const GRAIN: f64 = 2.0;
 const POTTS: f64 = 0.4;
 const VALUES: [f64; 9] = [1.0, 2.0, 6.0, 0.0, 3.0, 5.0, 4.0, 2.0, 7.0];
-/// Each label's weight, centre (x, y), covariance (xx, xy, yy), and its channel's mean and variance.
+/// Each label's weight, centre (x, y), covariance (xx, xy, yy), and its channel's mean and
+/// variance.
 const PARAMETERS: [[f64; 8]; 3] = [
     [2.0, 0.0, 0.5, 2.0, 0.5, 3.0, 1.0, 9.0],
     [1.0, 2.0, 1.0, 1.5, -0.7, 2.0, 6.0, 12.0],

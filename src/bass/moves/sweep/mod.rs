@@ -1,8 +1,8 @@
 //! Label updates: each pixel takes the cheapest of the labels that topology allows it.
 //!
 //! With Gumbel noise on the costs, the cheapest label is a draw from the pixel's conditional, so
-//! the same sweep serves for Gibbs sampling. Each space has its own kernel for finding and pricing
-//! the moves of a row.
+//! the same sweep serves for Gibbs sampling. Images and volumes each have their own kernel, which
+//! finds the moves of a row and computes their costs.
 
 mod plane;
 mod volume;
@@ -25,11 +25,11 @@ pub struct Sweep<'a> {
     pub noise: Option<Noise>,
 }
 
-/// What one pixel's move would bring.
+/// What moving one pixel to another label would gain.
 pub struct Offer {
-    /// In nats, without the plain Potts reward.
+    /// The cost saved, in nats, apart from the Potts reward for `agreement`.
     pub saving: f32,
-    /// The gain in agreement with its neighbours, in side neighbours of an image.
+    /// The gain in agreement with its neighbours. One side neighbour in an image counts as 1.
     pub agreement: f32,
 }
 
@@ -57,8 +57,9 @@ impl Sweep<'_> {
     }
 }
 
-/// Whether a pixel, which had label `from` and now has `label` by a move that gained `best`, should
-/// rather make this move. Of two equally good ones, that to the lower label is made.
+/// Whether a move to `to` that gains `gain` beats the pixel's best move so far, which led to
+/// `label` and gained `best`. If `label` is still `from`, the pixel has not moved yet. Ties go to
+/// the lower label.
 #[inline(always)]
 fn is_better((gain, to): (f32, u32), from: u32, (best, label): (f32, u32)) -> bool {
     label == from || (gain, label) > (best, to)

@@ -1,4 +1,4 @@
-//! The moves of one row of an image. Only those that topology allows are priced.
+//! The moves of one row of an image. Costs are computed only for those that topology allows.
 
 use std::ops::Range;
 
@@ -82,7 +82,7 @@ impl Kernel<'_> {
         savings
     }
 
-    /// Adds the terms that only some sweeps have.
+    /// Adds the optional terms: the sampler's noise, and the correction for bonds or oblong pixels.
     #[inline(always)]
     fn adjust(&self, savings: &mut Record, found: Move, y: usize, from: u32) {
         if let Some(noise) = self.0.noise {
@@ -149,7 +149,8 @@ impl Kernel<'_> {
         }
     }
 
-    /// Several short loops, which the processor overlaps better than one long one.
+    /// Computes each move's gain, and returns the number of winners. It uses several short loops,
+    /// which the processor overlaps better than one long one.
     #[inline(always)]
     fn price_vector<S: Simd>(
         &self,

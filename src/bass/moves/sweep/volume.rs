@@ -1,5 +1,5 @@
-//! The moves of one row of a volume. All are priced, and only those that gain are tested for
-//! topology, which costs more here than in an image.
+//! The moves of one row of a volume. The test of topology is slower than in an image, so the gain
+//! of every move is computed first, and only the moves that gain are tested.
 
 use std::ops::Range;
 
@@ -13,22 +13,22 @@ use crate::space::volume::{self, Candidates, Cube, SPAN, Window};
 use crate::stats::Tally;
 use crate::{Result, memory};
 
-/// So much agreement in a volume is like one side neighbour in an image.
+/// The agreement in a volume that corresponds to one side neighbour in an image.
 const SIDE_AGREEMENT: f32 = 26.0;
 
 pub struct Kernel<'a> {
     sweep: &'a Sweep<'a>,
-    /// For each row of a window, what a voxel loses by each neighbour with the label that it
-    /// leaves, and then gains by each with the label that it joins.
+    /// The Potts rewards for each row of a voxel's window. The lower half, negative, is for
+    /// neighbours with the voxel's old label, and the upper half for those with its new label.
     rewards: [Record; 9],
-    /// No move gains more from its neighbours.
+    /// An upper bound on the Potts reward of any move.
     most_reward: f32,
 }
 
 /// One row, with what lies around it.
 struct Row<'a> {
     y: usize,
-    /// Its plane, and its number within that.
+    /// The row's plane, and its index within that plane.
     place: (usize, usize),
     labels: Window<'a>,
     bonds: Option<[&'a [f32]; 9]>,
@@ -165,7 +165,8 @@ impl<'a> Kernel<'a> {
         zones[at] == zones[(grid.towards(row.y, dz, dy) * grid.width + x).wrapping_add_signed(dx)]
     }
 
-    /// Several short loops, which the processor overlaps better than one long one.
+    /// The vector twin of `weigh_scalar`. It uses several short loops, which the processor overlaps
+    /// better than one long one.
     #[inline(always)]
     fn weigh_vector<S: Simd>(
         &self,
@@ -192,7 +193,7 @@ impl<'a> Kernel<'a> {
         }
         add_up(simd, &records[..count.next_multiple_of(8)], gains);
 
-        // Most moves lose more than the neighbours could make up for.
+        // Most moves lose more than any Potts reward could make up for, so drop those first.
         let mut hopefuls = 0;
         for (index, &gain) in gains[..count].iter().enumerate() {
             winners[hopefuls][0] = index as u32;

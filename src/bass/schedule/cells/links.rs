@@ -8,9 +8,10 @@ use crate::labels::NONE;
 use crate::{Result, memory};
 
 tuned! {
-    /// Squared differences far below this many expected variances are decided by lot.
+    /// Each link gets a pseudo-random cost of one to two times this many expected variances, which
+    /// breaks ties where the image is flat.
     LOT = 0.15;
-    /// A link across an edge of strength 1 costs so many expected variances.
+    /// The cost of a link where the edge map is 1, in expected variances.
     CELL_EDGE = 500.0;
 }
 /// The cost of a link that may not be made.
@@ -18,10 +19,10 @@ pub const NEVER: f32 = f32::MAX;
 
 pub struct Rule<'a> {
     features: &'a Features,
-    /// What turns each channel's squared difference into expected variances.
+    /// The factors that convert each channel's squared difference to expected variances.
     weights: Vec<[f32; 4]>,
     lot: f32,
-    /// The cost of a link for each step of the edge map at either end.
+    /// The cost of a link for each unit of the edge map (0 to 255) at either end.
     edge_cost: f32,
 }
 
@@ -35,8 +36,8 @@ impl<'a> Rule<'a> {
         Self { features, weights, lot: LOT.get() as f32, edge_cost }
     }
 
-    /// The costs of the links from the pixels of row `y` to the next along an `axis`, given the
-    /// groups and the channels at both ends.
+    /// Computes the costs of the links from the pixels of row `y` to their next neighbours along
+    /// `axis`, given the groups and the channels at both ends.
     #[inline(always)]
     pub fn price(
         &self,
@@ -78,7 +79,7 @@ impl<'a> Rule<'a> {
         }
     }
 
-    /// Multiplies each cost by the area of the two groups together, and the link's `length`.
+    /// Multiplies each cost by the two groups' total area and by the link's `length`.
     #[inline(always)]
     pub fn weigh(&self, costs: &mut [f32], [own, others]: [&[u32]; 2], length: f32) {
         for ((cost, &a), &b) in costs.iter_mut().zip(own).zip(others) {
@@ -89,7 +90,7 @@ impl<'a> Rule<'a> {
 
 /// The costs of the links of one row's pixels in an image.
 pub struct Links {
-    /// To the left of each pixel, and to the right of the last.
+    /// The link to the left of each pixel, and then the one to the right of the last.
     pub across: Vec<f32>,
     pub up: Vec<f32>,
     pub down: Vec<f32>,
@@ -149,7 +150,7 @@ fn draw_lots(costs: &mut [f32], scale: f32, salt: u32) {
 #[inline(always)]
 fn add_squares(costs: &mut [f32], [ours, theirs]: [&[Quad]; 2], weights: [f32; 4], quads: usize) {
     let add = |cost: &mut f32, a: &Quad, b: &Quad| {
-        // Lanes taken from whole words need fewer shuffles than lanes read one by one.
+        // Shifting lanes out of whole words needs fewer shuffles than reading them one by one.
         let [a, b]: [[i32; 2]; 2] = [bytemuck::cast(*a), bytemuck::cast(*b)];
         for (lane, weight) in weights.into_iter().enumerate() {
             let shift = if (lane % 2 == 0) == cfg!(target_endian = "little") { 16 } else { 0 };

@@ -2,7 +2,7 @@
 //!
 //! Each pixel joins its most similar neighbour, and then each small group does the same, as in
 //! Borůvka's algorithm. So the cells follow the edges from the start. The image is cut into fixed
-//! parts that are grouped each by itself, so the cells do not depend on the threads.
+//! parts, each grouped on its own, so the cells do not depend on the number of threads.
 
 mod links;
 mod plane;
@@ -18,7 +18,7 @@ use crate::labels::NONE;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-/// A pass makes the groups about so many times as large, if all take part.
+/// A pass in which all groups take part multiplies their mean area by about this.
 const GROWTH: f64 = 3.7;
 /// Only groups below this share of the wanted area take part.
 const SMALL: f64 = 0.6;
@@ -42,8 +42,8 @@ pub fn cells(exec: &Executor, layer: &Layer, model: &Model, area: f64) -> Result
     Ok(Partition { lattice, lineage: Lineage::founded(count)? })
 }
 
-/// Joins these pairs of `count` groups. Returns each group's new number and then `NONE`, and the
-/// new count.
+/// Joins these pairs among `count` groups. Returns each group's new number, with a last entry of
+/// `NONE`, and the new count.
 fn unite(count: usize, pairs: impl Iterator<Item = [u32; 2]>) -> Result<(Vec<u32>, usize)> {
     let mut sets = UnionFind::new(count + 1)?;
     pairs.for_each(|[a, b]| _ = sets.join(a, b));
@@ -52,8 +52,9 @@ fn unite(count: usize, pairs: impl Iterator<Item = [u32; 2]>) -> Result<(Vec<u32
     Ok((numbers, sets - 1))
 }
 
-/// Gives each group for which `is_whole` one number and each run of the others its own, and returns
-/// the count. Groups are below `count`, and `NONE` ends every row.
+/// Turns groups into numbered cells, and returns their count. A group that `is_whole` becomes one
+/// cell, and any other becomes one cell for each of its runs. Groups must be below `count`, and
+/// every row must end with `NONE`.
 #[inline(always)]
 fn number(groups: &mut [u32], count: usize, is_whole: impl Fn(usize) -> bool) -> Result<u32> {
     let (mut cells, mut len) = (memory::filled(count + 1, NONE)?, 0);

@@ -50,7 +50,7 @@ pub fn cells(
     Ok((lattice, firsts[strips.len()] as usize))
 }
 
-/// Some rows, with an empty row above and below them and an empty column between them.
+/// A strip of rows, padded with an empty row above and below, and an empty column on the right.
 struct Strip<'a> {
     layer: &'a Layer<'a>,
     rows: Range<usize>,
@@ -59,7 +59,7 @@ struct Strip<'a> {
     groups: Vec<u32>,
     /// The number of groups. Before the first pass some numbers are unused.
     count: usize,
-    /// The sums of each group's channels, and its area; then the same for all empty places.
+    /// The sums of each group's channels, and its area. A last entry collects the empty places.
     sums: Vec<[i32; 4]>,
     areas: Vec<u32>,
 }
@@ -95,7 +95,7 @@ impl<'a> Strip<'a> {
         Ok(())
     }
 
-    /// Links each pixel to its nearest neighbour, and numbers the groups that this makes.
+    /// Links each pixel to its most similar neighbour, and numbers the groups that this makes.
     #[inline(always)]
     fn join_pixels(&mut self, rule: &Rule, quads: usize) -> Result<()> {
         let (stride, width, features) = (self.stride, self.stride - 1, &*self.layer.features);
@@ -235,7 +235,7 @@ impl<'a> Strip<'a> {
     /// Each pixel's cell, and their number. The rare group that has a hole is cut into its runs.
     #[inline(always)]
     fn finish(mut self) -> Result<(Vec<u32>, u32)> {
-        // A piece's Euler number is 1 less its holes; that of an unused number is 0.
+        // A connected group's Euler number is 1 minus its holes. An unused group number gets 0.
         let (stride, count) = (self.stride, self.count);
         let (mut eulers, mut terms): (Vec<i32>, Vec<i32>) =
             (memory::zeroed(count + 1)?, memory::zeroed(stride)?);

@@ -11,7 +11,7 @@ use crate::image::Quad;
 use crate::labels::{Lattice, NONE};
 use crate::{Result, memory};
 
-/// The most planes of a brick, and the most rows of each.
+/// A brick has at most this many planes, and this many rows of each plane.
 const BRICK_SIDE: usize = 20;
 
 /// The cells, and their number.
@@ -56,12 +56,12 @@ pub fn cells(
     Ok((lattice, firsts[bricks.len()] as usize))
 }
 
-/// Some rows of some planes, with empty places all around them.
+/// A box of whole rows from several planes, padded with empty places on all sides.
 struct Brick<'a> {
     layer: &'a Layer<'a>,
-    /// Each row's number in the volume, and its first place here.
+    /// Each row's index in the volume, and the index of its first voxel in `groups`.
     rows: Vec<(usize, usize)>,
-    /// From a place to the next along each axis.
+    /// The stride of `groups` along each axis.
     steps: [usize; 3],
     /// Each place's group, or `NONE`. Groups are numbered in reading order.
     groups: Vec<u32>,
@@ -107,7 +107,7 @@ impl<'a> Brick<'a> {
         // The cheapest link of each place, and the group that it leads to.
         let mut least = memory::filled(self.groups.len(), NEVER)?;
         let mut nearest: Vec<u32> = memory::zeroed(self.groups.len())?;
-        // Without maps to look up, a whole plane can be priced as one row, which is faster.
+        // Without an edge map or zones, a whole plane can be treated as one row, which is faster.
         let is_steered = self.layer.features.edges.is_some() || self.layer.features.zones.is_some();
         let joined = if is_steered { 1 } else { self.steps[2] / self.steps[1] - 1 };
         let mut costs: Vec<f32> = memory::zeroed(joined * self.steps[1] - 1)?;
@@ -153,7 +153,7 @@ impl<'a> Brick<'a> {
         Ok(())
     }
 
-    /// Each group's mean and area, and then those of the empty places.
+    /// Each group's mean and area. A last entry collects the empty places.
     #[inline(always)]
     fn means(&self, quads: usize) -> Result<(Vec<Quad>, Vec<u32>)> {
         let (features, count) = (&*self.layer.features, self.count);
@@ -173,8 +173,9 @@ impl<'a> Brick<'a> {
         Ok((super::links::means(&sums, &areas, quads)?, areas))
     }
 
-    /// Each place's cell, and their number. The rare group that may have a cavity is cut into its
-    /// runs. The first voxel of a cavity has that group at all the 13 places before it.
+    /// Each place's cell, and the number of cells. The rare group that may have a cavity is cut
+    /// into its runs. It is found by the cavity's first voxel in reading order: all 13 earlier
+    /// neighbours of that voxel belong to the group.
     fn finish(mut self, has_grown: bool) -> Result<(Vec<u32>, u32)> {
         let (mut may_enclose, mut next): (Vec<bool>, _) = (memory::zeroed(self.count)?, 0);
         let [_, down, deep] = self.steps;
