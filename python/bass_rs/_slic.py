@@ -27,8 +27,8 @@ def slic(
     Parameters
     ----------
     image : array_like
-        Grey, colour or many bands, of any real dtype and in any units. Pixels with NaN or an
-        infinity are left out.
+        Grey, colour or many bands, of any real dtype and in any units. A pixel is left out if all
+        its bands are NaN, infinite or masked.
     n_segments : int
         How many superpixels to make. With fewer pixels than this each gets a label of its own.
         Each piece of a mask gets one at least, and three quarters of its share by area, so a mask
@@ -37,7 +37,7 @@ def slic(
         The colour difference, in CIELAB units, that weighs as much as one grid step of distance.
         Higher values give squarer superpixels; 1 to 20 is the useful range.
     mask : array_like of bool, optional
-        True where there is data. All the superpixels are spent there.
+        True where there is data. All the superpixels lie there.
     channel_axis : int, None or "auto"
         The axis of the bands. "auto" takes the last one if it has at most 4 entries. None makes
         an array of three axes a grey volume.
