@@ -43,7 +43,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("call", [call for call in CALLS if "volume" not in call])
 def test_every_call_leaves_out_what_is_declared(form, call):
     # The usual calls of these three slice the image, which turns Zarr into NumPy.
     if call in ("segment_many", "track"):
@@ -57,6 +57,14 @@ def test_every_call_leaves_out_what_is_declared(form, call):
     else:
         given, expected = (replace(SCENE, image=image) for image in (FORMS[form](), MASKED))
         assert digest(CALLS[call](given)) == digest(CALLS[call](expected))
+
+
+@pytest.mark.parametrize("function", [bass_rs.segment, bass_rs.slic])
+@pytest.mark.parametrize("form", ["DataArray", "Zarr"])
+def test_a_volume_leaves_out_what_is_declared(function, form):
+    """Read as a volume, the three bands are three voxels of a row."""
+    labels = function(FORMS[form](), 12, spacing=(1, 1, 1), channel_axis=None)
+    assert_array_equal(labels < 0, np.ma.getmaskarray(MASKED))
 
 
 @pytest.mark.parametrize("form", FORMS)

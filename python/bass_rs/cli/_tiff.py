@@ -106,7 +106,8 @@ def _watching_the_log() -> Iterator[Any]:
 
     def check() -> None:
         for record in handler.buffer:
-            if record.levelno >= logging.ERROR:
+            # Newer releases only warn of a tag that lies past the end, and go on without it.
+            if record.levelno >= logging.ERROR or "invalid value offset" in record.getMessage():
                 raise ValueError(f"is damaged ({record.getMessage()})")
 
     log.addHandler(handler)

@@ -23,7 +23,7 @@ tuned! {
     /// The radius of "nearby", in pixels of the axis with the finest spacing.
     BOND_REACH = 2.0;
     /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
-    VOLUME_POTTS = 1.0;
+    VOLUME_POTTS = 2.0;
 }
 const MOST_LOG_BOND: f64 = 6.0;
 /// The agreement that a pixel loses by lying on a straight border, if the pixels are square: that

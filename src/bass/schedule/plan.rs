@@ -19,12 +19,12 @@ tuned! {
     /// For small superpixels, many cells cost much time and add little accuracy. So the surplus is
     /// at most (area / this)², with one constant for images and one for volumes.
     SURPLUS_AREA = 50.0;
-    SURPLUS_VOLUME = 100.0;
+    SURPLUS_VOLUME = 80.0;
 }
 /// The image is reduced as long as a superpixel's largest cross-section keeps this many pixels.
 const LAYER_AREA: usize = 40;
-/// The first reduction is made even if it keeps only this many.
-const FIRST_LAYER_AREA: usize = 6;
+/// The first reduction is made even if it keeps only this many: in an image, and in a volume.
+const FIRST_LAYER_AREA: [usize; 2] = [6, 10];
 /// The same for an adaptive fit. It needs more, since a few pixels are too little evidence on which
 /// to decide the count.
 const ADAPTIVE_LAYER_AREA: usize = 16;
@@ -74,7 +74,8 @@ impl<'a> Plan<'a> {
     /// How many times to reduce the image.
     pub fn depth(&self) -> usize {
         let area = self.grid.face(self.model.area) as usize;
-        let least = if self.settings.adaptive { ADAPTIVE_LAYER_AREA } else { FIRST_LAYER_AREA };
+        let usual = FIRST_LAYER_AREA[usize::from(self.grid.is_volume)];
+        let least = if self.settings.adaptive { ADAPTIVE_LAYER_AREA } else { usual };
         (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * least)) as usize
     }
 
