@@ -51,6 +51,7 @@ impl Lattice {
             if let Some(needed) = (0..first_part).map(|y| grid.block_of_row(block, y)).max() {
                 self.cells.truncate((needed + 2) * (self.grid.width + 2));
                 self.cells.shrink_to_fit();
+                memory::release_before(grid.pixels());
             }
         }
         Ok(fine)
