@@ -146,8 +146,8 @@ fn visit_frequencies_match_the_exact_distribution() {
         let costs =
             &Costs::from_parameters(&exec, &statistics, &[GRAIN as f32], places, colours).unwrap();
 
-        // The cube's states are more evenly likely, so their frequencies are noisier.
-        let sweeps = if grid.is_volume { 1_000_000 } else { 500_000 };
+        // The chain on the cube mixes more slowly, so it needs longer for the same precision.
+        let sweeps = if grid.is_volume { 2_500_000 } else { 500_000 };
         let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
         for sweep in 0..sweeps {
             let noise = Some(Noise(1).branch(sweep as u64));
