@@ -1,6 +1,7 @@
 """Tiles on worker processes, which these tests start on loopback."""
 
 import os
+from contextlib import contextmanager
 
 import dask.array as da
 import numpy as np
@@ -15,14 +16,20 @@ from bass_rs import segment_tiled
 from bass_rs.cli._commands import app
 
 
-@pytest.fixture(scope="module")
-def client():
+@contextmanager
+def cluster_of(workers):
     place = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     place["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Its HTTP routes remain.
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **place) as cluster,
+        LocalCluster(n_workers=workers, threads_per_worker=1, **place) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster_of(2) as client:
         yield client
 
 
@@ -57,7 +64,9 @@ def test_a_mask_may_lie_on_the_cluster(client, scene):
     assert_array_equal(client.compute(labels).result(60), expected)
 
 
-def test_a_volume_is_stored_as_its_tiles_are_finished(client, tmp_path):
+def test_a_volume_is_stored_as_its_tiles_are_finished(tmp_path):
+    """With several workers, the number of waiting tiles depends on which of them is faster."""
+
     class Holding(SchedulerPlugin):
         def transition(self, key, start, finish, *others, **options):
             if "segment" in key[0] or key[0].startswith("labels"):
@@ -70,9 +79,9 @@ def test_a_volume_is_stored_as_its_tiles_are_finished(client, tmp_path):
     labels = segment_tiled(volume, 8, channel_axis=None, tile_size=12)
     layout = {"shape": labels.shape, "chunks": labels.chunksize, "dtype": labels.dtype}
     stored = zarr.open_array(str(tmp_path / "b.zarr"), mode="w", **layout)
-    client.cluster.scheduler.add_plugin(Holding(), name="holding")
-    labels.store(stored, lock=False, scheduler=client)
-    client.cluster.scheduler.remove_plugin("holding")
+    with cluster_of(1) as client:
+        client.cluster.scheduler.add_plugin(Holding(), name="holding")
+        labels.store(stored, lock=False, scheduler=client)
     assert 0 < max(counts) < labels.npartitions / 2
     assert_array_equal(stored, labels.compute(scheduler="threads"))
 
