@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from napari.components import Dims
 from napari.layers import Labels
 from numpy.typing import NDArray
 
@@ -20,8 +21,11 @@ _LEFT, _RIGHT = 1, 2
 class Bucket:
     """The layer's other tools, its keys and its undo stay as napari made them."""
 
-    def __init__(self, layer: Labels, post: Post, fail: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self, layer: Labels, dims: Dims, post: Post, fail: Callable[[BaseException], None]
+    ) -> None:
         _check_paintable(layer)
+        self._dims = dims
         self.layer, self.worker, self._fail = layer, Worker(post, fail), fail
         self._source: Superpixels | None = None
         self._selection: Selection | None = None
@@ -92,9 +96,9 @@ class Bucket:
         with layer.block_history():
             # The release counts too, since a busy napari drops moves.
             while True:
-                here = source.grid.position(event.position)
+                here = source.grid.position(event.position, self._dims)
                 try:
-                    pixels = pointed_at(source, layer, event, last)
+                    pixels = pointed_at(source, layer, event, self._dims, last)
                     if len(pixels):
                         selection = selection or self._begin(source, pixels, erase)
                         selection.add(pixels)

@@ -1,6 +1,7 @@
 """Which pixels of an image layer are segmented, and where they lie in the world."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,8 +20,8 @@ _LARGEST_PLANE = 8192**2
 class Grid:
     """A box of pixels with as many axes as its image layer. Those not in `axes` have length 1.
 
-    `to_world` is a homogeneous matrix, and `placement` holds the arguments that put a new layer
-    on these pixels.
+    `to_world` is a homogeneous matrix in the image's own units, and `placement` holds the
+    arguments that put a new layer on these pixels.
     """
 
     shape: tuple[int, ...]
@@ -37,13 +38,12 @@ class Grid:
         """A pixel's length along each of `axes`, in the unit of the last."""
         sides = np.linalg.norm(self.to_world[:-1, self.axes], axis=0)
         units = [self.placement["units"][axis] for axis in self.axes]
-        for place, unit in enumerate(units):
-            if unit.is_compatible_with(units[-1]):
-                sides[place] *= (1 * unit).m_as(units[-1])
+        sides *= _factors(units, [units[-1]] * len(units))
         return tuple(float(f"{side:.6g}") for side in sides)
 
-    def position(self, world: ArrayLike) -> Floats:
-        point = np.append(np.asarray(world, float)[-len(self.shape) :], 1)
+    def position(self, world: ArrayLike, dims: Dims) -> Floats:
+        """Where in the box a point of the viewer lies."""
+        point = np.append(_in_units(self.placement["units"], world, dims), 1)
         return np.asarray(np.linalg.solve(self.to_world, point)[:-1], float)
 
     def pixels(self, positions: Floats) -> NDArray[np.intp]:
@@ -59,7 +59,9 @@ class Grid:
             raise ValueError(
                 f"{layer.name!r} has {layer.ndim} axes, but the image has {len(self.shape)}{advice}"
             )
-        matrix = np.linalg.solve(_to_world(layer), self.to_world[extra:, extra:])[:-1].astype(float)
+        factors = np.append(_factors(self.placement["units"][extra:], layer.units), 1)
+        to_world = factors[:, None] * self.to_world[extra:, extra:]
+        matrix = np.linalg.solve(_to_world(layer), to_world)[:-1].astype(float)
         steps = matrix.diagonal()
         drift = (matrix[:, :-1] - np.diag(steps)) * self.shape[extra:]
         if steps.min() <= 0 or abs(drift).max() > 0.1:
@@ -88,7 +90,8 @@ def grid_in_view(image: Image, dims: Dims, volume: bool) -> Grid:
         stops[shown] = np.minimum(stops[shown], image.corner_pixels[1, shown] + 1)
     steps = np.array(image.downsample_factors[level], float)
     origin = (starts + 0.5) * steps - 0.5
-    point = np.clip(np.round(image.world_to_data(dims.point)), 0, image.level_shapes[0] - 1)
+    point = image.world_to_data(_in_units(image.units, dims.point, dims))
+    point = np.clip(np.round(point), 0, image.level_shapes[0] - 1)
     for axis in set(order) - set(axes):
         starts[axis], stops[axis], steps[axis], origin[axis] = 0, 1, 1, point[axis]
     return _grid(image, stops - starts, axes, steps, origin)
@@ -118,6 +121,19 @@ def _grid(
         "axis_labels": image.axis_labels,
     }
     return Grid(tuple(shape.tolist()), tuple(axes), _to_world(image) @ to_image, placement)
+
+
+def _in_units(units: Sequence[Any], point: ArrayLike, dims: Dims) -> Floats:
+    """The viewer chooses its units from all the layers. Older versions of napari have none."""
+    shown = getattr(dims, "units", None) or units
+    factors = _factors(shown[-len(units) :], units)
+    return np.asarray(np.asarray(point, float)[-len(units) :] * factors)
+
+
+def _factors(units: Sequence[Any], wanted: Sequence[Any]) -> Floats:
+    """What converts each unit to the wanted one; 1 if they cannot be compared."""
+    pairs = zip(units, wanted, strict=True)
+    return np.array([(1.0 * a).m_as(b) if a.is_compatible_with(b) else 1.0 for a, b in pairs])
 
 
 def _to_world(layer: Layer) -> Floats:

@@ -74,7 +74,7 @@ class Labeller:
                 grid, name = grid_for_painting(self.image), f"{self.image.name} labels"
                 layer = Labels(np.zeros(grid.shape, np.uint16), name=name, **grid.placement)
                 self._viewer.add_layer(layer)
-            self.bucket = Bucket(layer, self._post, _notify)
+            self.bucket = Bucket(layer, self._viewer.dims, self._post, _notify)
         except (ValueError, MemoryError) as error:
             _notify(error)
         else:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from napari.components import Dims
 from napari.layers import Labels
 from numpy.typing import NDArray
 
@@ -11,14 +12,14 @@ from bass_rs.napari._superpixels import Superpixels
 
 
 def pointed_at(
-    source: Superpixels, layer: Labels, event: Any, last: Floats | None
+    source: Superpixels, layer: Labels, event: Any, dims: Dims, last: Floats | None
 ) -> NDArray[np.intp]:
     """The pixels that the mouse has passed since it was at `last`, one a row."""
-    here = source.grid.position(event.position)
+    here = source.grid.position(event.position, dims)
     if last is not None and np.array_equal(here, last):
         return np.empty((0, len(here)), np.intp)
     if len(event.dims_displayed) == 3:
-        return _on_ray(source, layer, event)
+        return _on_ray(source, layer, event, dims)
     return _on_line(source.grid, here if last is None else last, here)
 
 
@@ -27,11 +28,11 @@ def _on_line(grid: Grid, start: Floats, end: Floats) -> NDArray[np.intp]:
     return grid.pixels(np.linspace(start, end, 2 * int(abs(end - start).max()) + 2))
 
 
-def _on_ray(source: Superpixels, layer: Labels, event: Any) -> NDArray[np.intp]:
+def _on_ray(source: Superpixels, layer: Labels, event: Any, dims: Dims) -> NDArray[np.intp]:
     """The voxel that a 3-D view shows: the first painted one, or else the brightest."""
     grid = source.grid
-    position = grid.position(event.position)
-    direction = grid.position(np.add(event.position, event.view_direction)) - position
+    position = grid.position(event.position, dims)
+    direction = grid.position(np.add(event.position, event.view_direction), dims) - position
     direction /= np.linalg.norm(direction)
     middle = position + direction * (direction @ (np.divide(grid.shape, 2) - position))
     reach = direction * (np.linalg.norm(grid.shape) / 2 + 1)
