@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 import rasterio
 
+from bass_rs.cli._inputs import Input
 from bass_rs.cli._picture import Reading
-from bass_rs.cli._read import read
 
 either_way = pytest.mark.parametrize("lazy", [False, True])
+
+
+def read(path, reading):
+    return Input(path).read(reading)
 
 
 def load(path, lazy=False, **options):

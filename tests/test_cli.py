@@ -15,7 +15,9 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import bass_rs
-from bass_rs.cli import _geotiff, _progress, _results, _whole
+from bass_rs.cli import _progress, _results, _whole
+from bass_rs.cli._grid import Grid
+from bass_rs.cli.formats import _geotiff
 from bass_rs.geo._place import Place
 
 
@@ -176,7 +178,7 @@ def test_results_beside_the_inputs_are_not_read_again(folder, form):
 
 def test_a_tiff_of_many_tiles_is_known_as_a_result(folder):
     labels = np.zeros((1, 2**18), np.int32)
-    _geotiff.write_geotiff(folder / "b.labels.tif", labels, Place(), -1)
+    _geotiff.write_geotiff(folder / "b.labels.tif", labels, Place(), -1, Grid())
     assert _results.is_result(folder / "b.labels.tif")
 
 

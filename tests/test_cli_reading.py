@@ -14,10 +14,9 @@ import xarray
 import zarr
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
-from reading import difference, either_way, load, write_geotiff
+from reading import difference, either_way, load, read, write_geotiff
 
 from bass_rs.cli._picture import Reading
-from bass_rs.cli._read import read
 
 
 @pytest.fixture(scope="module")
@@ -382,7 +381,7 @@ def test_an_ome_zarr_group_opens_by_its_metadata(tmp_path, bands, version, lazy)
     write_ome_zarr(path / "0", planes[None, :, None], version)
     for group in (path, path / "0"):
         assert_array_equal(load(group, lazy)[0], bands)
-    assert read(path, Reading(lazy=lazy)).band_names[5] == "dye 5"
+    assert read(path, Reading(lazy=lazy)).bands[5].name == "dye 5"
     write_ome_zarr(path / "1", planes[None, None, :3], version)
     with pytest.raises(ValueError, match="several images"):
         load(path, lazy)

@@ -11,10 +11,9 @@ import rasterio
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
-from reading import difference, either_way, load, write_geotiff
+from reading import difference, either_way, load, read, write_geotiff
 
 from bass_rs.cli._picture import Reading
-from bass_rs.cli._read import read
 
 Y, X = np.indices((96, 128))
 GAP = Y < 32
@@ -199,7 +198,7 @@ def test_every_channel_of_an_imagej_composite_counts(path, lazy):
     about = {"axes": "CYX", "Labels": ["a", "b", "c"]}
     tifffile.imwrite(path, np.moveaxis(RGB, 2, 0), imagej=True, colormap=red, metadata=about)
     assert_array_equal(load(path, lazy)[0], RGB)
-    assert read(path, Reading(lazy=lazy)).band_names == ["a", "b", "c"]
+    assert [band.name for band in read(path, Reading(lazy=lazy)).bands] == ["a", "b", "c"]
 
 
 @either_way

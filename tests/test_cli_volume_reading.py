@@ -11,7 +11,7 @@ import xarray
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from reading import either_way, load, write_geotiff
+from reading import either_way, load, read, write_geotiff
 from volume_files import (
     AFFINE,
     BALL,
@@ -26,8 +26,8 @@ from volume_files import (
     write_ome_zarr,
 )
 
+from bass_rs.cli._inputs import Input
 from bass_rs.cli._picture import Limit, Reading
-from bass_rs.cli._read import matching_format, read
 
 BOX = np.s_[3:11, 5:23, 17:39]
 
@@ -45,7 +45,7 @@ def assert_reads(path, expected, spacing=SPACING, **options):
     assert_array_equal(lazy.pixels[BOX], expected[BOX])
     assert lazy.pixels.dtype == lazy.pixels[BOX].dtype
     assert whole.grid.spacing == (spacing and pytest.approx(spacing))
-    assert matching_format(path, Reading(**options)) is not None
+    assert Input(path).peek(Reading(**options)).own_format is not None
 
 
 def pixels_for(axes):

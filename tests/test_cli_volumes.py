@@ -11,7 +11,7 @@ import zarr
 from command import names, run
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from reading import load
+from reading import load, read
 from scipy import ndimage
 from volume_files import (
     AFFINE,
@@ -30,7 +30,6 @@ from volume_files import (
 import bass_rs
 from bass_rs._tiled import layout
 from bass_rs.cli._picture import Reading
-from bass_rs.cli._read import read
 
 whole_or_tiled = pytest.mark.parametrize("how", ["-n 40", "--area 60"])
 WRITERS = {"a.tif": write_ome_tiff, "a.zarr": write_ome_zarr, "a.nii.gz": write_nifti}

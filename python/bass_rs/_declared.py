@@ -1,10 +1,11 @@
 """What `numpy.asarray` would lose of an array: the names of its axes, its nodata and its mask."""
 
 import base64
+import functools
 import numbers
 import struct
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,7 @@ class _Entry:
 
     values: NDArray[Any]
     axis_names: tuple[Hashable, ...]
-    nodata: Any
+    nodata: tuple[Any, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -36,8 +37,8 @@ def unstack(stack: Any) -> Iterator[Any]:
     entries: Iterator[Any] = iter(stack)
     if not is_a(stack, "zarr", "Array"):
         return entries
-    names, number = axis_names(stack)[1:], nodata(stack)
-    return (_Entry(values, names, number) for values in entries)
+    names, gaps = axis_names(stack)[1:], nodata(stack)
+    return (_Entry(values, names, gaps) for values in entries)
 
 
 def is_a(value: object, module: str, name: str) -> bool:
@@ -52,10 +53,10 @@ def load(array: Any, band_axis: int | None = None) -> Any:
     """
     if isinstance(array, list | tuple) and array and hasattr(array[0], "shape"):
         return [load(part) for part in array]
-    number = nodata(array)
+    gaps = nodata(array)
     values = array.data if is_a(array, "xarray", "DataArray") else array
     values = values.compute() if is_a(values, "dask.array", "Array") else values
-    return values if number is None else hide_nodata(np.asanyarray(values), number, band_axis)
+    return hide_nodata(np.asanyarray(values), gaps, band_axis) if gaps else values
 
 
 def axis_names(array: Any) -> tuple[Hashable, ...]:
@@ -76,28 +77,40 @@ def band_axis(names: tuple[Hashable, ...]) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def nodata(array: Any) -> Any:
-    """The number that stands for no data, or None."""
+def nodata(array: Any) -> tuple[Any, ...]:
+    """The numbers that stand for no data."""
     if isinstance(array, _Entry):
         return array.nodata
     stored = is_a(array, "zarr", "Array")
     if not (stored or is_a(array, "xarray", "DataArray")) or array.dtype.kind not in "iuf":
-        return None
-    value = next((array.attrs[key] for key in _NODATA_KEYS if key in array.attrs), None)
-    if stored and value is None:
-        value = _fill_value_of_format_2(array)
-    elif stored and isinstance(value, str) and value.endswith("="):
-        (value,) = struct.unpack("<d", base64.b64decode(value))  # How xarray stores a float.
-    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
-        value = value.item()
-    return value if isinstance(value, numbers.Real) else None
+        return ()
+    declared = [array.attrs.get(key) for key in _NODATA_KEYS]
+    if stored:
+        declared = [*map(_decoded, declared), _fill_value_of_format_2(array)]
+    values = (value for each in declared for value in np.ravel(each).tolist())
+    # NaN is missing anyway.
+    return tuple({value for value in values if isinstance(value, numbers.Real) and value == value})
+
+
+def _decoded(value: Any) -> Any:
+    """xarray stores a float in a Zarr array's attributes as its bytes."""
+    packed = isinstance(value, str) and value.endswith("=")
+    return struct.unpack("<d", base64.b64decode(value)) if packed else value
 
 
 def _fill_value_of_format_2(array: Any) -> Any:
-    """xarray and GDAL store nodata as the fill value. The default, 0, counts only on a map."""
-    on_a_map = any(key in array.attrs for key in ("grid_mapping", "coordinates", "_CRS"))
-    declared = "_ARRAY_DIMENSIONS" in array.attrs and (on_a_map or array.fill_value != 0)
-    return array.fill_value if declared else None
+    """xarray and GDAL store nodata as the fill value. The default, 0, counts only with a CRS."""
+    attributes = array.attrs
+    if "_ARRAY_DIMENSIONS" not in attributes:
+        return None
+    zero_counts = has_crs(attributes) and not any(key in attributes for key in _NODATA_KEYS)
+    return array.fill_value if array.fill_value != 0 or zero_counts else None
+
+
+def has_crs(attributes: Any) -> bool:
+    """Of a stored array, as CF, GDAL or rioxarray declare it."""
+    coordinates = str(attributes.get("coordinates")).split()
+    return "grid_mapping" in attributes or "_CRS" in attributes or "spatial_ref" in coordinates
 
 
 def equals(values: NDArray[Any], number: float) -> NDArray[np.bool_]:
@@ -118,5 +131,6 @@ def hide(values: NDArray[Any], gaps: NDArray[np.bool_], axis: int | None) -> NDA
     return np.ma.masked_array(values, gaps) if gaps.any() else values
 
 
-def hide_nodata(values: NDArray[Any], number: float, axis: int | None) -> NDArray[Any]:
-    return hide(values, equals(np.asarray(values), number), axis)
+def hide_nodata(values: NDArray[Any], nodata: Sequence[float], axis: int | None) -> NDArray[Any]:
+    gaps = (equals(np.asarray(values), number) for number in nodata)
+    return hide(values, functools.reduce(np.logical_or, gaps), axis)

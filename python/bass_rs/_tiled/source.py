@@ -7,6 +7,7 @@ becomes `Parts`, from which each tile reads its own window.
 
 import math
 import uuid
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -30,7 +31,7 @@ _STORED = "original-"
 _READING = ("from-zarr-", "array-", "open_dataset-", "getitem-", "transpose-", "astype-")
 
 
-def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
+def as_pixels(array: Any, channel_axis: int | None, nodata: Sequence[float] = ()) -> Any:
     """Return the spatial axes and then the bands, which are never split. Mask `nodata`.
 
     `array` is a Dask array, or has a shape and a dtype and can be sliced.
@@ -40,9 +41,9 @@ def as_pixels(array: Any, channel_axis: int | None, nodata: Any) -> Any:
     axes = len(array.shape) - (channel_axis is not None)
     convert = _as_parts if axes == 3 and _is_stored(array) else _as_chunks
     pixels = convert(array, channel_axis)
-    if nodata is None:
+    if not nodata:
         return pixels
-    return converted(pixels, partial(_declared.hide_nodata, number=nodata, axis=-1), axes)
+    return converted(pixels, partial(_declared.hide_nodata, nodata=nodata, axis=-1), axes)
 
 
 def _is_stored(array: Any) -> bool:

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bass_rs._input import Image, Scaling, read_image
 from bass_rs._steering import lowest_edge
@@ -20,6 +22,12 @@ class Survey:
 
     scaling: Scaling | None = None
     lowest_edge: float | None = None
+    dtype: np.dtype[Any] | None = None
+
+    def suited(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Integers become floats in a tile where a pixel lacks some bands, so they do in all."""
+        differs = self.dtype is not None and self.dtype.name != pixels.dtype.name
+        return pixels.astype(self.dtype) if differs else pixels
 
 
 def is_needed(inputs: Inputs) -> bool:
@@ -35,7 +43,8 @@ def look(core: Inputs, share: float, seed: int) -> tuple[Image, float]:
 
 def conclude(looks: Sequence[tuple[Image, float]]) -> Survey:
     samples, lowest = zip(*looks, strict=True)
-    return Survey(_estimate(samples), min(lowest))
+    dtype = np.result_type(*{each.pixels.dtype for each in samples})
+    return Survey(_estimate(samples), min(lowest), dtype)
 
 
 def share(shape: tuple[int, ...]) -> float:

@@ -129,7 +129,7 @@ def _in_window(labels: Labels, part: tuple[slice, ...], shape: tuple[int, ...]) 
 def _segment(settings: Settings, own: Inputs, survey: Survey, count: int) -> Labels:
     """All of `own` has been checked already, except the edge map."""
     mask = None if own.mask.all() else np.ascontiguousarray(own.mask)
-    image = Image(own.pixels, mask, spacing=settings.spacing)
+    image = Image(survey.suited(own.pixels), mask, spacing=settings.spacing)
     features = image.features(settings.threads, survey.scaling)
     levels = read_edge_levels(own.edges, image, settings.priors, survey.lowest_edge)
     features.steer(levels, None if own.within is None else np.ascontiguousarray(own.within))

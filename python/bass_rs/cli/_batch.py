@@ -8,15 +8,23 @@ from pathlib import Path
 
 import typer
 
-from bass_rs.cli import _progress
+from bass_rs.cli import _resuming, _signals
+from bass_rs.cli._inputs import Input
+from bass_rs.cli._outputs import FOR_VOLUMES, Format
 from bass_rs.cli._picture import Picture, Reading, Report
-from bass_rs.cli._plan import Job, Search, plain_stem, plan
-from bass_rs.cli._read import matching_format, read
+from bass_rs.cli._plan import Job, plan
 from bass_rs.cli._results import Existing, Results
-from bass_rs.cli._write import FOR_VOLUMES, Format
+from bass_rs.cli._search import Search
 
-Work = Callable[[Picture, Format, Sequence[Path], Report], None]
-"""Writes the labels in a format to the first path, and the other results to the others."""
+Work = Callable[[Picture, Format, Sequence[Path], Report], bool]
+"""Writes the labels in a format to the first path, and the other results to the others.
+
+Returns whether any pixel has a label.
+"""
+
+_EXTRAS = {"dask": ",dask", "zarr": ",dask"} | dict.fromkeys(
+    ["geopandas", "pyogrio", "pyproj", "rioxarray", "shapely", "xarray"], ",geo"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,7 @@ class Files:
     inputs: Sequence[Path]
     output: Path
     recursive: bool
+    stack: bool
     reading: Reading
     spacing: tuple[float, ...] | None
     form: Format | None
@@ -35,19 +44,18 @@ class Files:
 
 def run(files: Files, usual: Format, others: Sequence[str], work: Work) -> None:
     """`usual` is the format of an image's labels. `others` are the other results' endings."""
+    from bass_rs.cli import _progress
 
-    def endings_of(path: Path) -> tuple[str, ...]:
-        return (files.form or matching_format(path, files.reading) or usual).ending, *others
+    def endings_of(source: Input) -> tuple[str, ...]:
+        _signals.check()
+        picture = None if files.form else source.peek(files.reading)
+        return (files.form or (picture and picture.own_format) or usual).ending, *others
 
-    output = files.output
-    search = Search(output, files.recursive)
-    for path in files.inputs:
-        search.add(path)
-    for path, problem in search.problems:
-        _complain(path, problem)
-    planned = plan(search.images, output, endings_of, files.guides)
-    jobs = {job: Results(output, job.stem, job.endings, files.existing) for job in planned}
-    jobs = {job: results for job, results in jobs.items() if not results.are_done()}
+    output, search = files.output, _search(files)
+    # Without --overwrite, nothing threatens the earlier results among the inputs.
+    spared = [*files.guides, *(search.results if files.existing is Existing.overwrite else ())]
+    planned = plan(search.inputs, output, endings_of, spared)
+    jobs, kept = _unfinished(planned, files)
     if jobs:
         try:
             output.mkdir(parents=True, exist_ok=True)
@@ -55,27 +63,25 @@ def run(files: Files, usual: Format, others: Sequence[str], work: Work) -> None:
             _complain(output, error)
             raise typer.Exit(1) from None
 
-    failed, done, kept = len(search.problems), 0, len(planned) - len(jobs)
+    done = 0
     with _progress.showing(len(jobs)) as show:
-        for index, (job, results) in enumerate(jobs.items()):
-            name = f"{index + 1}/{len(jobs)} {_printable(job.source.name)}"
+        for index, (job, results) in enumerate(jobs):
+            name = f"{index + 1}/{len(jobs)} {_printable(job.source.path.name)}"
 
             def report(share: float, index: int = index, name: str = name) -> None:
+                _signals.check()
                 show(name, index + share)
 
             report(0)
             try:
-                with results.staged() as targets:
-                    _process(files, job, work, targets, report)
+                _process(files, job, results, work, report)
             except Exception as error:  # Decoders raise every kind on a damaged file.
-                _complain(job.source, error)
-                failed += 1
+                _complain(job.source.path, error)
             else:
                 done += 1
-                if job.stem != plain_stem(job.source):
-                    _say(f"{job.source}: written as {job.stem}.*, since its stem is in use")
             report(1)
 
+    failed = len(search.problems) + len(planned) - kept - done
     counts = {
         "done before": kept,
         "failed": failed,
@@ -87,36 +93,82 @@ def run(files: Files, usual: Format, others: Sequence[str], work: Work) -> None:
         raise typer.Exit(1)
 
 
-def _process(files: Files, job: Job, work: Work, targets: Sequence[Path], report: Report) -> None:
-    form = next(form for form in Format if form.ending == job.endings[0])
-    picture = read(job.source, files.reading).with_spacing(files.spacing)
-    if picture.is_volume and form not in FOR_VOLUMES:
-        raise ValueError(
-            f"is a volume, which --format {form.value} cannot hold; use npy, tif, zarr or nii"
-        )
-    work(picture, form, targets, report)
+def _search(files: Files) -> Search:
+    search = Search(files.reading, files.output, files.recursive)
+    search.add(files.inputs)
+    if files.stack:
+        search.stack(files.inputs)
+    for path, problem in search.problems:
+        _complain(path, problem)
+    return search
+
+
+def _unfinished(planned: Sequence[Job], files: Files) -> tuple[list[tuple[Job, Results]], int]:
+    """Return the jobs that are left to do, and how many were done before."""
+    jobs, kept = [], 0
+    for job in planned:
+        _signals.check()
+        results = Results(files.output, job.stem, job.endings, files.existing)
+        try:
+            if files.existing is Existing.skip:
+                _resuming.require_own(results.targets[0], _format(job), job.source, files.reading)
+        except (ValueError, OSError) as error:
+            _complain(job.source.path, error)
+            continue
+        if results.are_done():
+            kept += 1
+        else:
+            jobs.append((job, results))
+    return jobs, kept
+
+
+def _format(job: Job) -> Format:
+    return next(form for form in Format if form.ending == job.endings[0])
+
+
+def _process(files: Files, job: Job, results: Results, work: Work, report: Report) -> None:
+    form, path = _format(job), job.source.path
+    with results.staged(_resuming.same) as targets:
+        picture = job.source.read(files.reading).with_spacing(files.spacing)
+        if picture.is_volume and form not in FOR_VOLUMES:
+            raise ValueError(
+                f"is a volume, which --format {form.value} cannot hold; use npy, tif, zarr or nii"
+            )
+        has_data = work(picture, form, targets, report)
+    if not has_data:
+        _say(f"bass-rs: {path}: warning: it has no data, so every pixel is left out")
+    try:
+        picture.locate()
+    except (ValueError, ImportError) as error:
+        _say(f"bass-rs: {path}: warning: its place is ignored: {_cause(error)}")
+    if job.stem != job.source.stem:
+        _say(f"{path}: written as {job.stem}.*, since its stem is in use")
 
 
 def _complain(path: Path, error: Exception) -> None:
+    _signals.check()  # A library may have turned the interrupt into this error.
+    _say(f"bass-rs: {path}: {_cause(error)}")
+
+
+def _cause(error: Exception) -> str:
     match error:
         case MemoryError():
-            cause = "not enough memory; --area segments in tiles"
-        case ModuleNotFoundError():
-            extra = "dask" if error.name in ("dask", "zarr") else "geo"
-            cause = f'needs {error.name}: pip install "bass-rs[cli,{extra}]"'
+            return "not enough memory; --area segments in tiles"
+        case ModuleNotFoundError(name="scipy"):  # For the .mat beside an Analyze file.
+            return "needs scipy: pip install scipy"
+        case ModuleNotFoundError(name=str(name)):
+            return f'needs {name}: pip install "bass-rs[cli{_EXTRAS.get(name, "")}]"'
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            cause = f"cannot write the results, since the disk is full ({error.strerror})"
+            return f"cannot write the results, since the disk is full ({error.strerror})"
         case OSError(errno=errno.EFBIG):
-            cause = "cannot write the results: a file is too large for the disk or for ulimit -f"
+            return "cannot write the results: a file is too large for the disk or for ulimit -f"
         case OSError(strerror=str(text)):
-            cause = text
+            return text
         case SyntaxError() | EOFError():  # From Pillow and NumPy.
-            cause = f"is damaged or not an image ({error})"
+            return f"is damaged or not an image ({error})"
         case ValueError() | TypeError() | OSError():
-            cause = str(error)
-        case _:
-            cause = f"could not be processed ({type(error).__name__}: {error})"
-    _say(f"bass-rs: {path}: {cause}")
+            return str(error)
+    return f"could not be processed ({type(error).__name__}: {error})"
 
 
 def _say(line: str) -> None:

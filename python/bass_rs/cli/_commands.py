@@ -17,9 +17,9 @@ from bass_rs._input import Labels, read_spacing
 from bass_rs._steering import DEFAULT_COUNT, read_sizes
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
+from bass_rs.cli._outputs import POLYGONS, Format
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture, Reading
 from bass_rs.cli._results import Existing
-from bass_rs.cli._write import POLYGONS, Format
 
 app = typer.Typer(
     add_completion=False,
@@ -48,7 +48,7 @@ Inputs = Annotated[
     Argument(
         metavar="INPUT",
         readable=False,
-        help="Images or volumes (JPEG, PNG, TIFF, slides, NIfTI, .npy, Zarr and more), or folders.",
+        help="Images or volumes (JPEG, TIFF, slides, NIfTI, DICOM, Zarr and more), or folders.",
     ),
 ]
 Output = Annotated[
@@ -104,6 +104,10 @@ Pictures = Annotated[bool, Option(help="Draw the two pictures.", rich_help_panel
 Recursive = Annotated[
     bool, Option("--recursive", "-r", help="Look in subfolders too.", rich_help_panel=_FILES)
 ]
+Stack = Annotated[
+    bool,
+    Option("--stack", help="Take the inputs as the bands of one image.", rich_help_panel=_FILES),
+]
 BandAxis = Annotated[
     int | None,
     Option(
@@ -131,7 +135,7 @@ Volume = Annotated[
     bool,
     Option(
         "--volume",
-        help="Take the pages of a stack as depth, where the file does not say so.",
+        help="Take the pages of a stack, or the slices in a folder, as depth.",
         rich_help_panel=_VOLUMES,
     ),
 ]
@@ -226,6 +230,7 @@ def segment(
     overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
     recursive: Recursive = False,
+    stack: Stack = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
     area: Annotated[
@@ -257,7 +262,9 @@ def segment(
     guides, lengths = Guides(Limit(max_megapixels), mask, edges, within), _lengths(spacing, volume)
     volume = volume or len(lengths or ()) == 3
     reading = Reading(guides.limit, channel_axis, volume, lazy=area is not None)
-    files = _batch.Files(inputs, output, recursive, reading, lengths, form, existing, guides.paths)
+    files = _batch.Files(
+        inputs, output, recursive, stack, reading, lengths, form, existing, guides.paths
+    )
     _require_for(form)
     slic = method is Method.slic
     if slic:
@@ -322,6 +329,7 @@ def group(
     overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
     recursive: Recursive = False,
+    stack: Stack = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
 ) -> None:
@@ -354,7 +362,9 @@ def group(
 
     existing = _existing(overwrite, skip_existing)
     reading = Reading(guides.limit, channel_axis, volume or len(lengths or ()) == 3)
-    files = _batch.Files(inputs, output, recursive, reading, lengths, form, existing, guides.paths)
+    files = _batch.Files(
+        inputs, output, recursive, stack, reading, lengths, form, existing, guides.paths
+    )
     _require_for(form)
     _whole.run(files, label, start_label, pictures, table, threads)
 
@@ -394,7 +404,7 @@ def _existing(overwrite: bool, skip: bool) -> Existing:
 
 
 def _require_for(form: Format | None) -> None:
-    if form in POLYGONS:
+    if form and form in POLYGONS:
         _require(f"--format {form.value}", "geo", "geopandas", "pyogrio")
     if form is Format.zarr:
         _require("--format zarr", "dask", "zarr")

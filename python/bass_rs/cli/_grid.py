@@ -29,8 +29,22 @@ class Kind(Enum):
     """The formats whose labels are written differently from the others'."""
 
     imagej = auto()
-    nifti = auto()
+    ome_tiff = auto()
     ome_zarr = auto()
+    slide = auto()
+    nibabel = auto()
+    itk = auto()
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Where a medical image lies. `affine` takes its indices (i, j, k) to right, front and top.
+
+    The file has that many spatial `axes`, of which the third may have length 1.
+    """
+
+    affine: NDArray[np.float64]
+    axes: int
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,7 @@ class Grid:
     turn: NDArray[np.float64] | None = None
     kind: Kind | None = None
     header: Any = None
+    scan: Scan | None = None
 
     @classmethod
     def of(
@@ -68,6 +83,24 @@ class Grid:
             return cls(**others)
         corner = tuple(at * factor for at, factor in zip(origin, factors, strict=False))
         return cls(known, unit, corner, **others)
+
+    @classmethod
+    def of_scan(
+        cls, scan: Scan, spatial: Sequence[int], unit: str | None, kind: Kind, header: Any = None
+    ) -> "Grid":
+        """`spatial` says which of the file's axes (i, j, k, ...) are planes, rows and columns."""
+        affine = (mirrored(scan.affine) if kind is Kind.itk else scan.affine)[:3]
+        lengths = np.linalg.norm(affine[:, :3], axis=0)
+        turn = np.divide(affine[:, :3], lengths, out=np.eye(3), where=lengths > 0)
+        return cls.of(
+            [lengths[axis] if axis < 3 else None for axis in spatial],
+            [unit] * len(spatial),
+            affine[::-1, 3].tolist() if len(spatial) == 3 else (),
+            turn=turn[::-1, ::-1],
+            kind=kind,
+            header=header,
+            scan=scan,
+        )
 
     @property
     def is_complete(self) -> bool:
@@ -96,11 +129,25 @@ class Grid:
     def factor_to(self, unit: str | None) -> float:
         return _factor(self.unit, unit)
 
+    def converted(self, length: float, unit: str | None) -> float:
+        """In this grid's unit, which also stands for one that is missing or unknown."""
+        return length * (_factor(_NAMES.get(unit or ""), self.unit) or 1)
+
+    def voxel_volume(self, spacing: Sequence[float]) -> float:
+        """Sheared axes enclose less than their lengths' product."""
+        squareness = 1 if self.turn is None else abs(np.linalg.det(self.turn))
+        return math.prod(spacing) * round(float(squareness), 7)
+
     def positions(self, indices: NDArray[Any], spacing: Sequence[float]) -> NDArray[Any]:
         """Turn rows of (plane, row, column) into rows of (z, y, x)."""
         steps = indices * np.asarray(spacing)
         turned = steps if self.turn is None else steps @ self.turn.T
         return np.asarray(turned + (self.origin or 0))
+
+
+def mirrored(affine: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Between NIfTI's coordinates and those of DICOM and ITK, which run to the left and back."""
+    return np.asarray(affine * [[-1], [-1], [1], [1]])
 
 
 def _factor(unit: str | None, wanted: str | None) -> float:

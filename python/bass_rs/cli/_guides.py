@@ -1,6 +1,6 @@
 """The files that steer the superpixels: a mask, an edge map, and a map of objects."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bass_rs._tiled.parts import Parts, converted, first_band
-from bass_rs.cli import _nifti
-from bass_rs.cli._grid import Kind
+from bass_rs.cli._loading import load
 from bass_rs.cli._parts import boxes
-from bass_rs.cli._picture import Limit, Picture, Reading, describe_size
-from bass_rs.cli._read import read
+from bass_rs.cli._picture import Limit, Picture, Reading
+from bass_rs.cli._placing import laid_over
+from bass_rs.cli._search import Search
 
 
 @dataclass(frozen=True)
 class Guides:
-    """Each is one file for all the inputs."""
+    """Each is one file, or one folder of slices, for all the inputs."""
 
     limit: Limit
     mask: Path | None = None
@@ -34,27 +34,25 @@ class Guides:
         found = {}
         for name, convert in [("mask", _values), ("edges", _edges), ("within", _zones)]:
             if (path := getattr(self, name)) is not None:
+                # In a map of objects, each colour of a palette is a label.
+                reading = Reading(self.limit, None, picture.is_volume, lazy, name != "within")
                 try:
-                    guide = read(path, Reading(self.limit, volume=picture.is_volume, lazy=lazy))
-                    _require_same_grid(guide, picture)
-                    found[name] = convert(guide.pixels)
+                    found[name] = convert(_read(path, picture, reading))
                 except (OSError, ValueError, SyntaxError, EOFError) as error:
                     raise ValueError(f"--{name} {path}: {error}") from error
         return found
 
 
-def _require_same_grid(guide: Picture, picture: Picture) -> None:
-    niftis = [each.grid.kind is Kind.nifti for each in (guide, picture)]
-    if any(niftis) and not all(niftis):
-        raise ValueError(
-            "it and the image must both be NIfTI or neither, since libraries disagree on the "
-            "order of a NIfTI file's axes"
-        )
-    if guide.shape != picture.shape:
-        sizes = [describe_size(each.shape) for each in (guide, picture)]
-        raise ValueError(f"has {sizes[0]} pixels, and the image {sizes[1]}")
-    if all(niftis) and not _nifti.lie_alike(guide.grid, picture.grid):
-        raise ValueError("has another affine than the image; resample it to the image's grid")
+def _read(path: Path, picture: Picture, reading: Reading) -> Any:
+    """Of a larger map, only the part that covers the picture is read."""
+    search = Search(reading)
+    search.add([path])
+    for _, problem in search.problems:
+        raise problem
+    if len(search.inputs) > 1:
+        raise ValueError("is a folder of several images, and not one volume")
+    guide = search.inputs[0].resolve(replace(reading, lazy=True))
+    return load(replace(guide, pixels=laid_over(guide, picture)), reading).pixels
 
 
 def _edges(pixels: Any) -> Any:

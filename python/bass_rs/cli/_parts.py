@@ -1,38 +1,67 @@
 """Working through an array in parts, so that one reader or writer serves with and without tiles."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from bass_rs import _declared
 from bass_rs._arguments import INT32_MAX
-from bass_rs._tiled.parts import Parts, converted
-from bass_rs.cli._picture import Reading, Report, without_alpha
+from bass_rs._tiled.parts import Parts
+from bass_rs.cli._picture import Report
+
+Indices = NDArray[np.intp]
 
 _BOX_SIDES = {2: 1024, 3: 256}
 _SLAB_PIXELS = 2**25
 
 
-def load(parts: Parts, reading: Reading, alpha: int | None = None) -> Any:
-    """Return the pixels, lazily if `reading` asks for that. The file calls the band `alpha` so."""
-    if not reading.lazy:
-        reading.limit.check(parts.shape, parts.dtype)
-    reading.limit.check_bytes(parts.chunks, parts.dtype)
-    stored = parts if reading.lazy else parts[()]
-    if alpha is not None and not _is_a_mask((stored[box] for box in boxes(parts)), alpha):
-        alpha = None
-    pixels = converted(stored, partial(_finish, alpha), len(parts.blocks))
-    if not reading.lazy:
+def whole(shape: Sequence[int], dtype: DTypeLike, decode: Callable[[], NDArray[Any]]) -> Parts:
+    """For a file that can be decoded only all at once."""
+    return Parts(tuple(shape), np.dtype(dtype), tuple(shape[:-1]), partial(_cut, decode))
+
+
+def as_parts(pixels: Any) -> Parts:
+    if isinstance(pixels, Parts):
         return pixels
+    blocks = (1,) * (pixels.ndim - 1)
+    return Parts(pixels.shape, pixels.dtype, blocks, partial(_cut, partial(np.asanyarray, pixels)))
 
-    from bass_rs._tiled.source import as_pixels
 
-    return as_pixels(pixels, len(parts.blocks), None)
+def taken(parts: Parts, order: Sequence[int], indices: Sequence[Indices]) -> Parts:
+    """Turn, mirror, crop or enlarge: axis n runs through `indices[n]` of the axis `order[n]`."""
+    blocks = (
+        min(math.ceil(parts.blocks[axis] * len(along) / (np.ptp(along) + 1)), len(along))
+        for axis, along in zip(order, indices, strict=True)
+    )
+    shape = (*map(len, indices), parts.shape[-1])
+    return Parts(shape, parts.dtype, tuple(blocks), partial(_take, parts, order, indices))
+
+
+def upright(parts: Parts, orientation: int) -> Parts:
+    """Undo an EXIF or TIFF orientation."""
+    if orientation not in range(2, 9):
+        return parts
+    order = (1, 0) if orientation > 4 else (0, 1)
+    steps = (-1 if orientation in mirrored else 1 for mirrored in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    indices = [
+        np.arange(parts.shape[axis])[::step] for axis, step in zip(order, steps, strict=True)
+    ]
+    return taken(parts, order, indices)
+
+
+def gathered(
+    box: Sequence[slice], bands: int, dtype: DTypeLike, pieces: Iterable[tuple[Any, NDArray[Any]]]
+) -> NDArray[Any]:
+    """Fill a box from pairs of an index and its values, which may be masked."""
+    values: NDArray[Any] = np.empty((*(part.stop - part.start for part in box), bands), dtype)
+    for index, piece in pieces:
+        values = np.ma.asarray(values) if np.ma.is_masked(piece) else values
+        values[index] = piece
+    return values
 
 
 def boxes(parts: Parts) -> Iterator[tuple[slice, ...]]:
@@ -55,18 +84,20 @@ def slabs(labels: Any, report: Report) -> Iterator[NDArray[np.int32]]:
         yield np.ascontiguousarray(slab, "<i4")
 
 
-def _finish(alpha: int | None, pixels: Any) -> NDArray[Any]:
-    pixels = pixels if alpha is None else without_alpha(pixels, alpha)
-    return _declared.hide(pixels.data, pixels.mask, -1) if np.ma.is_masked(pixels) else pixels
+def _cut(decode: Callable[[], NDArray[Any]], *box: slice) -> NDArray[Any]:
+    return decode()[box]
 
 
-def _is_a_mask(pieces: Iterator[NDArray[Any]], band: int) -> bool:
-    """Many writers call any fourth band alpha. A real one is mostly opaque where it is not zero."""
-    peaks, visible = [], 0
-    for piece in pieces:
-        alpha = np.asarray(piece)[..., band]
-        if len(alpha := alpha[(alpha != 0) & ~np.isnan(alpha)]):
-            peaks.append((alpha.max(), np.count_nonzero(alpha == alpha.max())))
-            visible += len(alpha)
-    opaque = max((peak for peak, _ in peaks), default=0)
-    return bool(not visible or 2 * sum(n for peak, n in peaks if peak == opaque) > visible)
+def _take(
+    parts: Parts, order: Sequence[int], indices: Sequence[Indices], *box: slice
+) -> NDArray[Any]:
+    wanted = [along[part] for along, part in zip(indices, box, strict=True)]
+    spans = [slice(int(along.min()), int(along.max()) + 1) for along in wanted]
+    values = parts[tuple(spans[axis] for axis in np.argsort(order))].transpose(*order, -1)
+    for axis, along in enumerate(wanted):
+        steps = set(np.diff(along).tolist())
+        if steps == {-1}:
+            values = np.flip(values, axis)
+        elif steps - {1}:
+            values = values.take(along - along.min(), axis)
+    return values

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bass_rs.cli._grid import Grid
+from bass_rs.cli._outputs import Format
 from bass_rs.geo._place import Place
+from bass_rs.geo._table import Band
 
 MAX_MEGAPIXELS = 500
 BYTES_A_PIXEL = 16
@@ -20,17 +23,37 @@ Report = Callable[[float], None]
 
 
 @dataclass(frozen=True)
+class Alpha:
+    """The band that a file calls alpha. It is a mask only if it reaches `opaque`, where given."""
+
+    band: int
+    opaque: float | None = None
+
+    @classmethod
+    def of(cls, band: int, dtype: DTypeLike, bits: int | None = None) -> "Alpha":
+        kind: np.dtype[Any] = np.dtype(dtype)
+        if kind.kind not in "iu":
+            return cls(band, 1)
+        return cls(band, min(np.iinfo(kind).max, 2 ** max(bits or 64, 8) - 1))
+
+
+@dataclass(frozen=True)
 class Picture:
     """An upright image or a volume with its bands last, masked where there is no data.
 
-    `pixels` may be lazy. `locate` reads the georeferencing, which only some results need. `grid`
-    is what the file says, and `spacing` what the superpixels follow, which the user may override.
+    `pixels` may be lazy, and a box of them can be decoded by itself if the file is `seekable`.
+    `locate` reads the georeferencing, which may fail without harm to the pixels. `grid` is what the
+    file says, and `spacing` what the superpixels follow, which the user may override. `form` is the
+    format of a volume's labels.
     """
 
     pixels: Any
-    band_names: Sequence[str | None] = ()
+    bands: Sequence[Band] = ()
     locate: Callable[[], Place] = Place
     grid: Grid = field(default_factory=Grid)
+    form: Format = Format.tif
+    alpha: Alpha | None = None
+    seekable: bool = True
     spacing: tuple[float, ...] | None = None
 
     @property
@@ -40,6 +63,17 @@ class Picture:
     @property
     def is_volume(self) -> bool:
         return len(self.shape) == 3
+
+    @property
+    def own_format(self) -> Format | None:
+        """The labels of a volume or a scan have a format that keeps its geometry."""
+        return self.form if self.is_volume or self.grid.scan else None
+
+    def known_place(self) -> Place:
+        """For the results that can do without it."""
+        with suppress(ValueError, ImportError):
+            return self.locate()
+        return Place()
 
     def with_spacing(self, given: tuple[float, ...] | None) -> "Picture":
         """The labels keep the file's grid, so that they overlay it. `given` only fills its gaps."""
@@ -79,28 +113,22 @@ class Limit:
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a file. With `lazy`, the formats that can be read in parts are not read yet."""
+    """How to read a file.
+
+    With `lazy`, the formats that can be read in parts are not read yet. With `stored`, a palette
+    is not applied.
+    """
 
     limit: Limit = Limit()
     channel_axis: int | None = None
     volume: bool = False
     lazy: bool = False
+    stored: bool = False
 
 
 def describe_size(shape: Sequence[int]) -> str:
     """With the width first, as viewers show it."""
     return " x ".join(f"{length:,}" for length in reversed(shape))
-
-
-def upright(array: Any, orientation: int) -> Any:
-    """Undo an EXIF or TIFF orientation."""
-    if orientation in (5, 6, 7, 8):
-        array = array.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        array = array[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        array = array[::-1]
-    return array
 
 
 def without_alpha(pixels: NDArray[Any], band: int = -1) -> NDArray[Any]:

@@ -1,7 +1,6 @@
 """The results that have a row for each region: the table and the polygons."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,22 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bass_rs import _core
-from bass_rs._graph import moments
 from bass_rs._input import read_image
 from bass_rs._label_maps import LabelMap, read_labels
-from bass_rs.cli._grid import Grid
-from bass_rs.cli._picture import Picture
-from bass_rs.cli._results import TABLE
-from bass_rs.cli._write import POLYGONS, Format, write_polygons, write_table
+from bass_rs.cli import _polygons
+from bass_rs.cli._grid import Grid, Kind
+from bass_rs.cli._outputs import POLYGONS, TABLE, Format
+from bass_rs.cli._picture import Picture, Report
+from bass_rs.cli._write import write_table
 from bass_rs.geo import _table
 from bass_rs.geo._place import Place
+from bass_rs.geo._table import Band, Columns
+
+_BATCH = 2**14
+_FROM_MICROSCOPES = (Kind.slide, Kind.ome_tiff, Kind.ome_zarr, Kind.imagej)
+
+Outlines = Callable[[NDArray[Any]], NDArray[Any]]
+"""Turns some entries of the column `geometry` into Shapely's geometries."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,9 @@ class Regions:
     place: Place
     grid: Grid
     spacing: tuple[float, ...]
-    band_names: Sequence[str | None]
+    bands: Sequence[Band]
     form: Format | None
+    note: str
     nodata: int
     corner: tuple[int, ...]
 
@@ -40,40 +47,59 @@ class Regions:
         place, axes = picture.locate(), len(picture.shape)
         if form in POLYGONS:
             place.require_transform()
+        if form is Format.geojson:
+            _polygons.require_longitudes(place, picture.shape)
         spacing, polygons = picture.spacing or (1.0,) * axes, form if form in POLYGONS else None
-        return cls(place, picture.grid, spacing, picture.band_names, polygons, nodata, (0,) * axes)
+        note = _polygons.note(picture)
+        return cls(place, picture.grid, spacing, picture.bands, polygons, note, nodata, (0,) * axes)
 
     def of_tile(self, corner: tuple[int, ...]) -> "Regions":
         return replace(self, corner=corner)
 
-    def describe(self, labels: NDArray[Any], pixels: Any, threads: int | None) -> _table.Columns:
+    def describe(self, labels: NDArray[Any], pixels: Any, threads: int | None) -> Columns:
         regions = read_labels(labels, background=self.nodata, threads=threads)
         if labels.ndim == 3:
             return self._describe_volume(regions, pixels, threads)
         place = replace(self.place, corner=(self.corner[0], self.corner[1]))
-        columns = _table.measure(regions, place, self.band_names, pixels, threads=threads)
+        columns = _table.measure(regions, place, self.bands, pixels, threads=threads)
         if self.form:
             from bass_rs.geo._outlines import trace
 
             columns["geometry"] = trace(regions, place)
         return columns
 
-    def _describe_volume(
-        self, regions: LabelMap, pixels: Any, threads: int | None
-    ) -> _table.Columns:
+    def _describe_volume(self, regions: LabelMap, pixels: Any, threads: int | None) -> Columns:
         voxels, centroids, _ = _core.region_shapes(regions.dense, len(regions.ids), threads)
         z, y, x = self.grid.positions(centroids + self.corner, self.spacing).T
-        volume = voxels * math.prod(self.spacing)
-        columns: _table.Columns = {"label": regions.ids, "voxels": voxels, "volume": volume}
-        columns |= {"x": x, "y": y, "z": z}
-        _, means, stds = moments(regions, read_image(pixels, None, -1, threads), threads)
-        names = _table._distinct(self.band_names, means.shape[1])
-        for kind, values in (("mean", means), ("std", stds)):
-            columns.update(zip((f"{kind}_{name}" for name in names), values.T, strict=True))
-        return columns
+        volume = voxels * self.grid.voxel_volume(self.spacing)
+        columns: Columns = {"label": regions.ids, "voxels": voxels, "volume": volume}
+        image = read_image(pixels, None, -1, threads)
+        statistics = _table.statistics(regions, image, self.bands, threads)
+        return columns | {"x": x, "y": y, "z": z} | statistics
 
-    def write(self, columns: _table.Columns, targets: Sequence[Path]) -> None:
+    def write(
+        self,
+        columns: Columns,
+        targets: Sequence[Path],
+        outlines: Outlines | None = None,
+        report: Report = lambda share: None,
+    ) -> None:
+        """Without `outlines`, the columns hold all the geometries, which are then one batch."""
         if self.form:
-            write_polygons(targets[0], columns, self.form, self.place)
+            batches = _batches(columns, outlines, report) if outlines else iter([columns])
+            if self.form is Format.gpkg:
+                _polygons.write_geopackage(targets[0], batches, self.place, self.note)
+            else:
+                if self.grid.kind in _FROM_MICROSCOPES and self.place == Place():
+                    batches = (_polygons.for_qupath(batch, self.grid) for batch in batches)
+                _polygons.write_geojson(targets[0], batches, self.place, self.note)
         if targets[-1].name.endswith(TABLE):
             write_table(targets[-1], columns)
+
+
+def _batches(columns: Columns, outlines: Outlines, report: Report) -> Iterator[Columns]:
+    count = max(len(columns["label"]), 1)
+    for start in range(0, count, _BATCH):
+        report(start / count)
+        batch = {name: values[start : start + _BATCH] for name, values in columns.items()}
+        yield batch | {"geometry": outlines(batch["geometry"])}

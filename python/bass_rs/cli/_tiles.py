@@ -19,12 +19,14 @@ from bass_rs._tiled import arguments, graph
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index
 from bass_rs._tiled.tile import Settings
-from bass_rs.cli import _batch, _zarr
+from bass_rs.cli import _batch, _signals
 from bass_rs.cli._guides import Guides
+from bass_rs.cli._outputs import POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
 from bass_rs.cli._regions import Regions
-from bass_rs.cli._results import TABLE
-from bass_rs.cli._write import POLYGONS, Format, write_labels
+from bass_rs.cli._spool import Spool
+from bass_rs.cli._write import write_labels
+from bass_rs.cli.formats import _zarr_labels
 from bass_rs.geo._table import Columns
 
 _CONNECT_SECONDS = 10
@@ -45,10 +47,10 @@ def run(
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
 
-        def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> None:
+        def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> bool:
             converts = form not in (Format.zarr, *POLYGONS)
-            # Roughly the time that each step takes: segmenting, converting, describing.
-            steps = _steps([4, converts, 8 if form in POLYGONS else table], report)
+            # Roughly the time that each step takes: segmenting, converting, describing, writing.
+            steps = _steps([4, converts, *((8, 3) if form in POLYGONS else (table, 0))], report)
             regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
             if form is Format.tif:
                 picture.locate()  # If it fails, then before the long work.
@@ -61,22 +63,29 @@ def run(
                 start_label=start_label,
             )
             labels = graph.label_tiles(inputs, settings)
-            tile, scratch = labels.chunksize, targets[0].with_name("scratch.zarr")
-            if form is Format.zarr:
-                area = round(settings.area)
-                stored = _zarr.create(targets[0], labels, tile, picture.grid, nodata, area=area)
-            else:
-                stored = _zarr.create_scratch(scratch, labels, tile, nodata)
+            tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
+            scratch.mkdir()
+            with _signals.held():  # Zarr's own thread would go on writing after the clean-up.
+                if form is Format.zarr:
+                    area = round(settings.area)
+                    stored = _zarr_labels.create(
+                        targets[0], labels, tile, picture, nodata, area=area
+                    )
+                else:
+                    stored = _zarr_labels.create_scratch(scratch / "labels", labels, tile, nodata)
             ones, meta = (1,) * labels.ndim, np.empty((0,) * labels.ndim, bool)
-            compute(labels.map_blocks(partial(_store, stored), chunks=ones, meta=meta), steps[0])
+            storing = labels.map_blocks(partial(_store, stored), chunks=ones, meta=meta)
+            has_data = bool(compute(storing, steps[0]).any())
             if converts:
                 write_labels(targets[0], stored, form, picture, nodata, steps[1])
             if regions:
-                describe = partial(_describe, regions, stored, settings)
+                spool = Spool(scratch)
+                describe = partial(_describe, regions, stored, settings, spool)
                 tiles = graph.map_windows(describe, inputs.pixels, settings.layout)
-                regions.write(_joined(compute(tiles, steps[2]).ravel()), targets)
-            if form is not Format.zarr:
-                shutil.rmtree(scratch)
+                columns = _joined(compute(tiles, steps[2]).ravel())
+                regions.write(columns, targets, spool.get, steps[3])
+            shutil.rmtree(scratch)
+            return has_data
 
         _batch.run(files, Format.zarr, [TABLE] * table, work)
 
@@ -90,19 +99,29 @@ def _steps(costs: Sequence[float], report: Report) -> list[Report]:
     return [partial(report_step, sum(costs[:step]), cost) for step, cost in enumerate(costs)]
 
 
-def _store(stored: _zarr.Labels, labels: NDArray[Any], block_id: Index) -> NDArray[np.bool_]:
+def _store(stored: _zarr_labels.Labels, labels: NDArray[Any], block_id: Index) -> NDArray[np.bool_]:
+    """Return whether the tile has any data."""
     stored.put(block_id, labels)
-    return np.ones((1,) * labels.ndim, bool)
+    return np.full((1,) * labels.ndim, labels.max() > stored.array.fill_value)
 
 
 def _describe(
-    regions: Regions, stored: Any, settings: Settings, index: Index, box: Box, pixels: Any
+    regions: Regions,
+    stored: Any,
+    settings: Settings,
+    spool: Spool,
+    index: Index,
+    box: Box,
+    pixels: Any,
 ) -> Columns:
     """Describe the superpixels that a tile made, each of which lies whole in its window."""
     columns = regions.of_tile(box.start).describe(stored[box.slices], pixels, threads=1)
     makers = (columns["label"] - settings.start_label) % settings.layout.count
-    own = makers == settings.layout.number(index)
-    return {name: values[own] for name, values in columns.items()}
+    number = settings.layout.number(index)
+    columns = {name: values[makers == number] for name, values in columns.items()}
+    if "geometry" in columns:
+        columns["geometry"] = spool.put(number, columns["geometry"])
+    return columns
 
 
 def _joined(tiles: NDArray[Any]) -> Columns:

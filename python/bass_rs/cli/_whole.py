@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from bass_rs import _arguments, draw
 from bass_rs._input import Labels
 from bass_rs.cli import _batch
+from bass_rs.cli._outputs import BOUNDARIES, MEAN, POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
 from bass_rs.cli._regions import Regions
-from bass_rs.cli._results import BOUNDARIES, MEAN, TABLE
-from bass_rs.cli._write import POLYGONS, Format, write_labels, write_png
+from bass_rs.cli._write import write_labels, write_png
 
 Drawing = Literal["boundaries", "mean_color"]
 
@@ -31,11 +31,12 @@ def run(
     )
     steps, nodata = 2 + len(drawings), start_label - 1
 
-    def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> None:
+    def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> bool:
         regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
         report(1 / steps)
         labels = label(picture)
-        offset = _arguments.start_label(start_label, int(labels.max()) + 1)
+        count = int(labels.max()) + 1
+        offset = _arguments.start_label(start_label, count)
         numbered = labels + offset if offset else labels
         if form not in POLYGONS:
             write_labels(targets[0], numbered, form, picture, nodata)
@@ -44,6 +45,7 @@ def run(
         for index, drawing in enumerate(drawings.values(), 1):
             report((1 + index) / steps)
             write_png(targets[index], _draw(drawing, picture, labels, threads))
+        return count > 0
 
     _batch.run(files, Format.npy, [*drawings, *[TABLE] * table], work)
 

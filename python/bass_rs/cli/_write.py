@@ -1,48 +1,24 @@
-"""The formats of the results.
+"""Writing labels, pictures and tables.
 
 Everything is written through Python's file objects, because they tell why a write failed, such as
 a full disk. NumPy and SQLite do not tell why, and GDAL may not report the failure at all.
 """
 
 import csv
-import io
-import warnings
-from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, PngImagePlugin
 
-from bass_rs.cli import _arrays, _nifti, _stack
-from bass_rs.cli._geotiff import write_geotiff
+from bass_rs.cli import _signals
 from bass_rs.cli._grid import Kind
+from bass_rs.cli._outputs import SOFTWARE, Format
 from bass_rs.cli._picture import Picture, Report
-from bass_rs.cli._results import SOFTWARE
-from bass_rs.geo._place import Place
+from bass_rs.cli.formats import _numpy
 from bass_rs.geo._table import Columns
 
 _ROWS = 2**14
-
-
-class Format(str, Enum):
-    npy = "npy"
-    tif = "tif"
-    zarr = "zarr"
-    nii = "nii"
-    png = "png"
-    csv = "csv"
-    gpkg = "gpkg"
-    geojson = "geojson"
-
-    @property
-    def ending(self) -> str:
-        return ".labels.nii.gz" if self is Format.nii else f".labels.{self.value}"
-
-
-POLYGONS = (Format.gpkg, Format.geojson)
-FOR_VOLUMES = (Format.npy, Format.tif, Format.zarr, Format.nii)
 
 
 def write_labels(
@@ -58,17 +34,25 @@ def write_labels(
     match form:
         case Format.npy:
             # In the order of nibabel's axes, for labels that are used with its array.
-            _arrays.write(path, labels, grid.kind is Kind.nifti, report)
+            _numpy.write(path, labels, grid.kind is Kind.nibabel, report)
         case Format.tif if picture.is_volume:
-            _stack.write(path, labels, grid, report)
-        case Format.tif:
-            write_geotiff(path, labels, picture.locate(), nodata, _stack.resolution(grid), report)
-        case Format.nii:
-            _nifti.write(path, labels, grid, report)
-        case Format.zarr:
-            from bass_rs.cli import _zarr
+            from bass_rs.cli.formats import _tiff_stack
 
-            _zarr.create(path, labels, labels.shape, grid, nodata).put((0,) * labels.ndim, labels)
+            _tiff_stack.write(path, labels, grid, report)
+        case Format.tif:
+            from bass_rs.cli.formats._geotiff import write_geotiff
+
+            write_geotiff(path, labels, picture.locate(), nodata, grid, report)
+        case Format.nii:
+            from bass_rs.cli.formats import _nibabel
+
+            _nibabel.write(path, labels, grid, report)
+        case Format.zarr:
+            from bass_rs.cli.formats import _zarr_labels
+
+            with _signals.held():  # Zarr's own thread would go on writing after the clean-up.
+                stored = _zarr_labels.create(path, labels, labels.shape, picture, nodata)
+                stored.put((0,) * labels.ndim, labels)
         case Format.csv:
             with path.open("wb") as file:
                 np.savetxt(file, labels, fmt="%d", delimiter=",")
@@ -84,6 +68,8 @@ def write_labels(
 
 
 def write_png(path: Path, pixels: NDArray[Any]) -> None:
+    from PIL import Image, PngImagePlugin
+
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", SOFTWARE)
     Image.fromarray(pixels).save(path, pnginfo=notes, compress_level=1)
@@ -100,20 +86,3 @@ def write_table(path: Path, columns: Columns) -> None:
             parts = (values[start : start + _ROWS] for values in numbers.values())
             cells = (np.ma.masked_invalid(part).tolist() for part in parts)
             table.writerows(zip(*cells, strict=True))
-
-
-def write_polygons(path: Path, columns: Columns, form: Format, place: Place) -> None:
-    import pyogrio
-
-    from bass_rs.geo._outlines import to_frame
-
-    options: dict[str, Any] = {"driver": "GPKG"}
-    if form is Format.geojson:
-        # The standard asks for longitude and latitude. Its 7 decimals are too few for a drone.
-        standard = {"RFC7946": True, "COORDINATE_PRECISION": 12} if place.crs else {}
-        options = {"driver": "GeoJSON", "layer_options": standard}
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "'crs' was not provided")
-        pyogrio.write_dataframe(to_frame(columns, place), content, layer="regions", **options)
-    path.write_bytes(content.getbuffer())

@@ -85,7 +85,8 @@ def polygons(
         DataArray. Otherwise x is the column and y the row.
     image : array, optional
         Gives the columns ``mean_BAND`` and ``std_BAND``. The bands of a DataArray keep their
-        names, and others are ``band1``, ``band2`` and so on.
+        names, and others are ``band1``, ``band2`` and so on. A DataArray's scale and offset are
+        applied.
     background, mask, channel_axis, threads
         As for `region_graph`.
 
@@ -93,7 +94,8 @@ def polygons(
     -------
     geopandas.GeoDataFrame
         The rows of `region_graph`, with ``label``, the number of ``pixels``, and the ``area`` and
-        the centroid ``x``, ``y`` in the units of the CRS.
+        the centroid ``x``, ``y`` in the units of the CRS. In longitude and latitude, the area is in
+        square metres.
 
     Examples
     --------
@@ -119,8 +121,8 @@ def polygons(
         place = _grid.locate(like, shape)
     else:
         place = _place_of_dataset(like, shape)
-    names = _grid.band_names(image, shape)
-    columns = _table.measure(regions, place, names, image, mask, channel_axis, threads)
+    bands = _grid.bands(image, shape)
+    columns = _table.measure(regions, place, bands, image, mask, channel_axis, threads)
     return _outlines.to_frame(columns | {"geometry": _outlines.trace(regions, place)}, place)
 
 

@@ -1,53 +1,48 @@
-"""Opening a file by what it holds, whatever its name says."""
+"""The files that the command reads and writes, with one module for each library.
 
-from contextlib import suppress
+A reader is a module with `describe(path, reading) -> Picture`. It reads only the header: the
+picture's pixels are `Parts`, which decode on demand. A module is imported when a file needs it.
+"""
+
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
-from bass_rs.cli import _arrays, _nifti, _photograph, _slide, _tiff
 from bass_rs.cli._picture import Picture, Reading
-from bass_rs.cli._write import Format
+from bass_rs.cli.formats._signatures import Type, data_file, head, identify
 
-_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-
-def read(path: Path, reading: Reading) -> Picture:
-    if path.is_dir():
-        from bass_rs.cli import _zarr
-
-        return _zarr.read(path, reading)
-    # Workers may have another current directory, and GDAL reads a prefix such as `zip:`.
-    path = path.absolute()
-    if not (signature := _signature(path)):
-        raise ValueError("is empty")
-    if signature.startswith(np.lib.format.MAGIC_PREFIX):
-        return _arrays.read(path, reading)
-    if _nifti.is_nifti(path):
-        return _nifti.read(path, reading)
-    if _slide.is_slide(path):
-        return _slide.read(path, reading)
-    if signature.startswith(_TIFF_SIGNATURES):
-        return _tiff.read(path, reading)
-    return _photograph.read(path, signature, reading.limit)
+_READERS = {
+    Type.npy: "_numpy",
+    Type.zarr: "_zarr",
+    Type.tiff: "_tiff",
+    Type.slide: "_openslide",
+    **dict.fromkeys([Type.jpeg, Type.png, Type.gif, Type.webp, Type.avif], "_photograph"),
+    **dict.fromkeys([Type.bmp, Type.netpbm], "_pillow"),
+    **dict.fromkeys([Type.jpeg2000, Type.envi, Type.erdas], "_gdal"),
+    **dict.fromkeys([Type.nifti, Type.analyze, Type.mgh], "_nibabel"),
+    **dict.fromkeys([Type.dicom, Type.nrrd, Type.metaimage], "_itk"),
+}
 
 
-def matching_format(path: Path, reading: Reading) -> Format | None:
-    """The format of a volume or a NIfTI file, from its header. None for any other image."""
-    with suppress(Exception):  # `read` meets the same error in its turn, and it is reported then.
-        if path.is_dir():
-            from bass_rs.cli import _zarr
+def describe(path: Path, reading: Reading) -> Picture:
+    """Open a file by what it holds, whatever its name says."""
+    kind = identify(path := data_file(path))
+    if kind is not Type.zarr:
+        # Workers may have another current directory, and GDAL reads a prefix such as `zip:`.
+        path = path.absolute()
+    if kind in (Type.tiff, Type.dicom, None) or path.suffix.lower() == ".mrxs":
+        from bass_rs.cli.formats._openslide import is_slide
 
-            return Format.zarr if _zarr.is_volume(path, reading) else None
-        signature = _signature(path)
-        if signature.startswith(np.lib.format.MAGIC_PREFIX):
-            return Format.npy if _arrays.is_volume(path, reading) else None
-        if signature.startswith(_TIFF_SIGNATURES):
-            return Format.tif if _tiff.is_volume(path, reading) else None
-        return Format.nii if _nifti.is_nifti(path) else None
-    return None
+        kind = Type.slide if is_slide(path) else kind
+    if kind is None:
+        raise ValueError(_why_unread(path))
+    picture: Picture = import_module(f"{__name__}.{_READERS[kind]}").describe(path, reading)
+    return replace(picture, locate=cache(picture.locate))
 
 
-def _signature(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(16)
+def _why_unread(path: Path) -> str:
+    if not head(path):
+        return "is truncated or damaged" if path.stat().st_size else "is empty"
+    formats = ", ".join(kind.value for kind in Type)
+    return f"is in an unsupported format, or is not an image. The formats are {formats}"

@@ -1,6 +1,8 @@
-"""What GDAL makes of a picture in one page of a TIFF: its values, colours, masks and place."""
+"""What GDAL makes of a map, or of one page of a TIFF: its values, colours, masks and place."""
 
+import math
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,11 +19,10 @@ from rasterio.windows import Window
 
 from bass_rs import _declared
 from bass_rs._tiled.parts import Parts
-from bass_rs.cli import _pages
-from bass_rs.cli._grid import Grid
-from bass_rs.cli._parts import load
-from bass_rs.cli._picture import Picture, Reading
+from bass_rs.cli._picture import Alpha, Picture, Reading
+from bass_rs.cli.formats._signatures import Type, identify
 from bass_rs.geo._place import Place
+from bass_rs.geo._table import Band
 
 warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
 warnings.filterwarnings("ignore", category=rasterio.errors.NodataShadowWarning)
@@ -32,36 +33,55 @@ _OPTIONS = {
     "GDAL_CACHEMAX": 2**26,
 }
 _AUX_SIGNATURE = b"EHFA_HEADER_TAG"
+_DRIVERS = {
+    Type.tiff: "GTiff",
+    Type.jpeg: "JPEG",
+    Type.png: "PNG",
+    Type.jpeg2000: "JP2OpenJPEG",
+    Type.envi: "ENVI",
+    Type.erdas: "HFA",
+}
+_STAND_IN_NAME = re.compile(r"(Band |Layer_)\d+")
 
 
-def read(path: Path, blocks: tuple[int, int], reading: Reading) -> Picture:
-    """`blocks` is the height and width of what is decoded at once."""
-    with _open(path) as file:
+def describe(path: Path, reading: Reading, blocks: tuple[int, int] | None = None) -> Picture:
+    """`blocks` is the height and width of the least that can be decoded, if not as GDAL says."""
+    kind = identify(path) or Type.tiff
+    with _open(path, kind) as file:
         _check_sidecars(path, file)
+        if kind is Type.envi:
+            _check_length(path, file)
+            blocks = 1, 1
+        elif kind is Type.erdas:
+            _check_data_files(file)
         if file.dtypes[0].startswith("complex"):
             raise ValueError("holds complex numbers; store their amplitude instead")
-        tones = _Tones.of(file)
+        tones, place = _Tones.of(file, reading.stored), Place.of(file)
         pixel = tones.apply(np.zeros((1, 1, file.count), file.dtypes[0]))
-        added = pixel.shape[2] - file.count
-        kinds, names, size = file.colorinterp, file.descriptions, file.shape
-        grid = Grid() if file.transform.is_identity else Grid.of(file.res[::-1])
-    alpha = kinds.index(ColorInterp.alpha) + added if ColorInterp.alpha in kinds[1:] else None
-    bands = pixel.shape[2]
-    parts = Parts((*size, bands), pixel.dtype, blocks, partial(_window, path, tones))
-    pixels = load(parts, reading, alpha)
-    if pixels.shape[2] < bands:
-        names = [name for band, name in enumerate(names) if band != alpha]
-    return Picture(pixels, names, partial(locate, path), grid)
+        window = partial(_window, path, kind, tones)
+        shape, blocks = (*file.shape, pixel.shape[2]), blocks or file.block_shapes[0]
+        bands = _bands(file, kind) if shape[2] == file.count else []
+        alpha = None
+        if ColorInterp.alpha in file.colorinterp[1:]:
+            band = file.colorinterp.index(ColorInterp.alpha) + shape[2] - file.count
+            alpha = Alpha.of(band, pixel.dtype, tones.bits) if place == Place() else Alpha(band)
+    return Picture(Parts(shape, pixel.dtype, blocks, window), bands, lambda: place, alpha=alpha)
 
 
-def locate(path: Path, driver: str = "GTiff") -> Place:
+def locate(path: Path, kind: Type = Type.tiff) -> Place:
     """From the file's tags, or from a world file or an .aux.xml beside it."""
-    with _open(path, driver) as file:
+    with _open(path, kind) as file:
         return Place.of(file)
 
 
+def _bands(file: Any, kind: Type) -> list[Band]:
+    is_made_up = _STAND_IN_NAME.fullmatch if kind is not Type.tiff else lambda name: False
+    names = [None if is_made_up(name or "") else name for name in file.descriptions]
+    return list(map(Band, names, file.scales, file.offsets))
+
+
 @contextmanager
-def _open(path: Path, driver: str = "GTiff") -> Iterator[Any]:
+def _open(path: Path, kind: Type = Type.tiff) -> Iterator[Any]:
     _check_aux(path)
     name, opener = str(path), None
     if any("\ud800" <= letter <= "\udfff" for letter in name):  # rasterio takes only UTF-8.
@@ -69,12 +89,14 @@ def _open(path: Path, driver: str = "GTiff") -> Iterator[Any]:
     # Direct reading takes only a window's columns from uncompressed strips. An opener cannot do it.
     options = rasterio.Env(**_OPTIONS, GTIFF_DIRECT_IO=opener is None)
     try:
-        with options, rasterio.open(name, driver=driver, opener=opener) as file:
+        with options, rasterio.open(name, driver=_DRIVERS[kind], opener=opener) as file:
             yield file
     except rasterio.errors.RasterioError as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
+        if "missing codec" in str(cause):
+            raise ValueError(f"has an unsupported compression ({cause})") from None
         raise ValueError(f"is damaged, or of a kind that GDAL cannot read ({cause})") from None
 
 
@@ -95,6 +117,23 @@ def _check_sidecars(path: Path, file: Any) -> None:
                 raise ValueError(f"has a sidecar, {sidecar.name}, that {error}") from None
 
 
+def _check_length(path: Path, file: Any) -> None:
+    """GDAL would make up zeros for the missing end of an ENVI file."""
+    about = file.tags(ns="ENVI")
+    size = math.prod(file.shape) * file.count * np.dtype(file.dtypes[0]).itemsize
+    is_packed = about.get("file_compression", "0") != "0"
+    if not is_packed and path.stat().st_size < int(about.get("header_offset", 0)) + size:
+        raise ValueError("is truncated")
+
+
+def _check_data_files(file: Any) -> None:
+    """An Erdas file names the files that hold its pixels and its overviews."""
+    own, *others = map(Path, file.files)
+    for other in others:
+        if other.parent != own.parent:
+            raise ValueError(f"names a file outside its folder, {other}, which is not followed")
+
+
 def _check_aux(path: Path) -> None:
     """GDAL would open an Erdas .aux as a VRT too. A real one has a zero byte, so it is no XML."""
     for ending in (".aux", ".AUX"):
@@ -110,15 +149,18 @@ class _Tones:
     """From stored numbers to the values that a viewer shows."""
 
     palette: NDArray[np.uint8] | None = None
-    bits: int = 8
+    bits: int | None = None
     inverted: bool = False
 
     @classmethod
-    def of(cls, file: Any) -> "_Tones":
+    def of(cls, file: Any, stored: bool) -> "_Tones":
+        """In ImageJ, a palette or an inversion only says how to show the values."""
+        imagej = file.tags().get("TIFFTAG_IMAGEDESCRIPTION", "").startswith("ImageJ=")
         inverted = file.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
         # For an inverted image GDAL makes up a palette, of only 8 bits.
-        if file.colorinterp[0] != ColorInterp.palette or inverted:
-            return cls(None, int(file.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8)), inverted)
+        if file.colorinterp[0] != ColorInterp.palette or inverted or stored or imagej:
+            bits = file.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")
+            return cls(None, int(bits) if bits else None, inverted and not imagej)
         colours = np.array([*file.colormap(1).values()], np.uint8)[:, :3]
         return cls(colours[:, :1] if (colours == colours[:, :1]).all() else colours)
 
@@ -126,7 +168,7 @@ class _Tones:
         if self.palette is not None:
             colours = self.palette.take(values[..., 0], axis=0, mode="clip")
             return np.dstack([colours, values[..., 1:]]) if values.shape[2] > 1 else colours
-        if self.bits < 8:  # Otherwise the picture would look black.
+        if self.bits and self.bits < 8:  # Otherwise the picture would look black.
             values = np.linspace(0, 255, 2**self.bits).round().astype(np.uint8)[values]
         if self.inverted:
             grey = values[..., 0]
@@ -134,11 +176,13 @@ class _Tones:
         return values
 
 
-def _window(path: Path, tones: _Tones, rows: slice, columns: slice) -> NDArray[Any]:
+def _window(path: Path, kind: Type, tones: _Tones, rows: slice, columns: slice) -> NDArray[Any]:
     window = Window.from_slices(rows, columns)
-    with _open(path) as file:
-        if file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION") == "DEFLATE":
-            _pages.check_deflate(path, rows, columns)
+    with _open(path, kind) as file:
+        if kind is Type.tiff and file.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION") == "DEFLATE":
+            from bass_rs.cli.formats._pages import check_deflate
+
+            check_deflate(path, rows, columns)
         values = np.empty((window.height, window.width, file.count), file.dtypes[0])
         file.read(window=window, out=np.moveaxis(values, 2, 0))
         gaps = _gaps(file, window, values)

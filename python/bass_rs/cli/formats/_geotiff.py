@@ -1,6 +1,7 @@
 """Labels as a tiled GeoTIFF. GDAL encodes the place, and tifffile streams the tiles."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,13 @@ import rasterio
 import tifffile
 from numpy.typing import NDArray
 
+from bass_rs.cli._grid import Grid
+from bass_rs.cli._outputs import SOFTWARE
 from bass_rs.cli._picture import Report
-from bass_rs.cli._results import SOFTWARE
+from bass_rs.cli.formats import _ome_xml, _tiff_stack
 from bass_rs.geo._place import Place
+
+warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
 
 _SIDE = 512
 _GEO_KEYS = 34735
@@ -25,10 +30,10 @@ def write_geotiff(
     labels: Any,
     place: Place,
     nodata: int,
-    resolution: tuple[float, float] | None = None,
+    grid: Grid,
     report: Report = lambda share: None,
 ) -> None:
-    """`labels` is read a tile at a time. `resolution` is in pixels a centimetre, along x and y."""
+    """`labels` is read a tile at a time. With a position on a stage, it is an OME-TIFF too."""
     height, width = labels.shape
 
     def tiles() -> Iterator[NDArray[Any]]:
@@ -37,7 +42,8 @@ def write_geotiff(
             for left in range(0, width, _SIDE):
                 yield labels[top : top + _SIDE, left : left + _SIDE]
 
-    tags = _tags(place, nodata)
+    tags, resolution = _tags(place, nodata), _tiff_stack.resolution(grid)
+    on_a_stage = bool(_ome_xml.positions(grid, 1))
     tifffile.imwrite(
         path,
         tiles(),
@@ -48,8 +54,11 @@ def write_geotiff(
         compression="zlib",
         compressionargs={"level": 3},
         # Only the description precedes the list of tiles, so `is_result` always finds it.
-        description=SOFTWARE,
+        description=_ome_xml.description(labels.shape, grid, labels.dtype)
+        if on_a_stage
+        else SOFTWARE,
         metadata=None,
+        ome=False,
         extratags=tags,
         resolution=resolution,
         resolutionunit="CENTIMETER" if resolution else None,

@@ -1,4 +1,7 @@
-"""NIfTI. Its first axis varies fastest, so its axes (i, j, k) are the columns, rows and planes."""
+"""NIfTI, Analyze and MGZ.
+
+Their first axis varies fastest, so their axes (i, j, k) are the columns, rows and planes.
+"""
 
 import gzip
 import logging
@@ -17,11 +20,12 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
 from bass_rs._tiled.parts import Parts
-from bass_rs.cli import _axes
-from bass_rs.cli._grid import Grid, Kind
-from bass_rs.cli._parts import load, slabs
-from bass_rs.cli._picture import Picture, Reading, Report
-from bass_rs.cli._results import SOFTWARE, head, is_gzip
+from bass_rs.cli._grid import Grid, Kind, Scan
+from bass_rs.cli._outputs import SOFTWARE, Format
+from bass_rs.cli._parts import slabs
+from bass_rs.cli._picture import Alpha, Picture, Reading, Report
+from bass_rs.cli.formats import _axes
+from bass_rs.cli.formats._signatures import Type, head, header_file, identify, is_gzip, unpacked
 
 # nibabel would print each harmless repair of a header, without the file's name.
 logging.getLogger("nibabel.global").disabled = True
@@ -31,21 +35,23 @@ _GEOMETRY = (
     *("sform_code", "srow_x", "srow_y", "srow_z", "pixdim", "xyzt_units", "dim_info"),
 )
 _UNITS = {1: "meter", 2: "millimeter", 3: "micrometer"}
+_NIFTIS = {
+    b"n+1\0": nibabel.Nifti1Image,
+    b"n+2\0": nibabel.Nifti2Image,
+    b"ni1\0": nibabel.Nifti1Pair,
+    b"ni2\0": nibabel.Nifti2Pair,
+}
 _LONGEST_IN_VERSION_1 = 2**15 - 1
 
 
-def is_nifti(path: Path) -> bool:
-    return _image_class(path) is not None
-
-
-def read(path: Path, reading: Reading) -> Picture:
+def describe(path: Path, reading: Reading) -> Picture:
     with _open(path) as (image, _):
-        header, stored = image.header, image.dataobj
-    axes = _axes.by_letters(stored.shape, "XYZTCQQ"[: stored.ndim], reading)
-    shape, dtype, colours = axes.shape(stored.shape), stored.dtype, stored.dtype.names
-    if is_gzip(path):
-        reading = replace(reading, lazy=False)  # It can be read only from its start.
-    elif path.stat().st_size < stored.offset + math.prod(stored.shape) * dtype.itemsize:
+        stored = image.dataobj
+    sides = tuple(map(int, stored.shape))
+    axes = _axes.by_letters(sides, "XYZTCQQ"[: len(sides)], reading)
+    shape, dtype, colours = axes.shape(sides), stored.dtype, stored.dtype.names
+    seekable = not is_gzip(path)
+    if seekable and path.stat().st_size < stored.offset + math.prod(sides) * dtype.itemsize:
         raise ValueError("is truncated")
     if colours and axes.band is not None:
         raise ValueError("holds several colour images; save each as a file of its own")
@@ -54,26 +60,22 @@ def read(path: Path, reading: Reading) -> Picture:
     elif (stored.slope, stored.inter) != (1, 0):
         dtype = np.promote_types(dtype, np.float32)
     parts = Parts(shape, dtype, (1,) * len(axes.spatial), partial(_box, path, axes, dtype))
-    alpha = 3 if colours and len(colours) == 4 else None
-    return Picture(load(parts, reading, alpha), grid=_grid(header, axes))
-
-
-def lie_alike(first: Grid, second: Grid) -> bool:
-    """Whether two files' affines agree, up to the rounding of their headers."""
-    one, other = (grid.header.get_best_affine()[:3] for grid in (first, second))
-    voxel = np.abs(one[:, :3]).max()
-    return bool(np.allclose(one, other, rtol=0, atol=voxel * np.array([1e-3, 1e-3, 1e-3, 0.05])))
+    alpha = Alpha(3) if colours and len(colours) == 4 else None
+    return Picture(parts, grid=_grid(image, axes), form=Format.nii, alpha=alpha, seekable=seekable)
 
 
 def write(path: Path, labels: Any, grid: Grid, report: Report) -> None:
-    shape = labels.shape[::-1]
-    if grid.kind is Kind.nifti:
-        header = type(grid.header)(endianness="<")
-        header.set_data_shape((*shape, 1)[: max(len(shape), min(grid.header["dim"][0], 3))])
-        for name in _GEOMETRY:
-            header[name] = grid.header[name]
+    shape = (*labels.shape[::-1], 1)[: max(len(labels.shape), grid.scan.axes if grid.scan else 0)]
+    source = grid.header if grid.kind is Kind.nibabel else None
+    long = isinstance(source, nibabel.Nifti2Header) or max(shape) > _LONGEST_IN_VERSION_1
+    kind: Any = nibabel.Nifti2Header if long else nibabel.Nifti1Header
+    header = kind(endianness="<")
+    header.set_data_shape(shape)
+    if source is None:
+        _set_geometry(header, grid)
     else:
-        header = _new_header(shape, grid)
+        for name in _GEOMETRY:
+            header[name] = source[name]
     header.set_data_dtype(np.int32)
     header.set_intent("label")
     header["descrip"] = SOFTWARE
@@ -84,37 +86,51 @@ def write(path: Path, labels: Any, grid: Grid, report: Report) -> None:
             stream.write(slab.data)
 
 
-def _new_header(shape: tuple[int, ...], grid: Grid) -> Any:
-    long = max(shape) > _LONGEST_IN_VERSION_1
-    kind: Any = nibabel.Nifti2Header if long else nibabel.Nifti1Header
-    header = kind(endianness="<")
-    header.set_data_shape(shape)
-    if grid.is_complete:
-        code = next((code for code, unit in _UNITS.items() if unit == grid.unit), 2)
-        header["xyzt_units"] = code if grid.unit else 0
-        lengths = np.array(grid.lengths[::-1], float)
-        header.set_zooms(lengths * (grid.factor_to(_UNITS[code]) or 1))
+def _set_geometry(header: Any, grid: Grid) -> None:
+    code = next((code for code, unit in _UNITS.items() if unit == grid.unit), 2)
+    header["xyzt_units"] = code if grid.unit else 0
+    factor = grid.factor_to(_UNITS[code]) or 1
+    if grid.scan:
+        affine = np.diag([factor, factor, factor, 1]) @ grid.scan.affine
+        header.set_qform(affine, "scanner")
+        header.set_sform(affine, "scanner")
+        return
+    lengths = np.array(grid.lengths[::-1], float) * factor if grid.is_complete else ()
     # With no affine, readers would mirror the first axis.
-    header.set_qform(np.diag([*(*header.get_zooms(), 1)[:3], 1]), "aligned")
-    return header
-
-
-def _image_class(path: Path) -> Any:
-    start = head(path)
-    if start[344:348] == b"n+1\0":
-        return nibabel.Nifti1Image
-    return nibabel.Nifti2Image if start[4:8] == b"n+2\0" else None
+    header.set_qform(np.diag([*(*lengths, 1, 1, 1)[:3], 1]), "aligned")
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[Any, Any]]:
-    """`nibabel.load` would go by the file's name."""
-    damage = (nibabel.spatialimages.HeaderDataError, gzip.BadGzipFile, zlib.error, EOFError)
-    with gzip.open(path) if is_gzip(path) else path.open("rb") as stream:
+    """Yield the image and the stream of its data. `nibabel.load` would go by the file's name."""
+    damage = (
+        *(nibabel.spatialimages.HeaderDataError, nibabel.wrapstruct.WrapStructError),
+        *(nibabel.freesurfer.mghformat.MGHError, gzip.BadGzipFile, zlib.error, EOFError),
+    )
+    kind, header = _image_class(path)
+    with unpacked(path) as stream, unpacked(header) as header_stream:
+        files = kind.make_file_map({"image": stream, "header": header_stream})
+        if "mat" in files:  # Where SPM keeps the affine of an Analyze file.
+            files["mat"].filename = str(path.with_suffix(".mat"))
         try:
-            yield _image_class(path).from_stream(stream), stream
-        except (*damage, nibabel.wrapstruct.WrapStructError) as error:
+            yield kind.from_file_map(files), stream
+        except damage as error:
             raise ValueError(f"is truncated or damaged ({error})") from None
+
+
+def _image_class(path: Path) -> tuple[Any, Path]:
+    """Also return the file that holds the header."""
+    kind = identify(path)
+    if kind is Type.mgh:
+        return nibabel.MGHImage, path
+    header = header_file(path) or path
+    if kind is Type.analyze:
+        return nibabel.Spm2AnalyzeImage, header
+    for file in (path, header):
+        start = head(file)
+        if found := _NIFTIS.get(start[344:348]) or _NIFTIS.get(start[4:8]):
+            return found, file
+    raise ValueError("is truncated or damaged")
 
 
 def _box(path: Path, axes: _axes.Axes, dtype: np.dtype[Any], *box: slice) -> NDArray[Any]:
@@ -127,17 +143,13 @@ def _box(path: Path, axes: _axes.Axes, dtype: np.dtype[Any], *box: slice) -> NDA
     return values.astype(dtype, copy=False)
 
 
-def _grid(header: Any, axes: _axes.Axes) -> Grid:
+def _grid(image: Any, axes: _axes.Axes) -> Grid:
     """The affine decides, since programs that resample often leave the header's zooms behind."""
-    affine, zooms = header.get_best_affine()[:3], header["pixdim"][1:4]
-    lengths = np.linalg.norm(affine[:, :3], axis=0)
-    turn = np.divide(affine[:, :3], lengths, out=np.zeros((3, 3)), where=lengths > 0)
-    lengths = zooms if np.allclose(lengths, zooms, rtol=1e-4, atol=0) else lengths
-    return Grid.of(
-        [lengths[axis] if axis < 3 else None for axis in axes.spatial],
-        [_UNITS.get(int(header["xyzt_units"]) % 8)] * len(axes.spatial),
-        affine[::-1, 3].tolist() if axes.is_volume else (),
-        turn=turn[::-1, ::-1],
-        kind=Kind.nifti,
-        header=header,
-    )
+    header = image.header if isinstance(image.header, nibabel.Nifti1Header) else None
+    unit = "millimeter" if header is None else _UNITS.get(int(header["xyzt_units"]) % 8)
+    scan = Scan(image.affine, min(len(image.shape), 3))
+    grid = Grid.of_scan(scan, axes.spatial, unit, Kind.nibabel, header)
+    # Where they agree, the zooms are the rounder numbers.
+    zooms = tuple(map(float, image.header.get_zooms()[: len(axes.spatial)][::-1]))
+    agree = grid.is_complete and np.allclose(np.array(grid.lengths), zooms, rtol=1e-4, atol=0)
+    return replace(grid, lengths=zooms) if agree else grid

@@ -1,25 +1,23 @@
 """NumPy's .npy files, which say nothing about their axes."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bass_rs._tiled.mapped import Mapped
-from bass_rs.cli import _axes
-from bass_rs.cli._parts import load, slabs
+from bass_rs.cli._outputs import Format
+from bass_rs.cli._parts import slabs
 from bass_rs.cli._picture import Picture, Reading, Report
+from bass_rs.cli.formats import _axes
 
 
-def is_volume(path: Path, reading: Reading) -> bool:
-    return _axes.of_array(_open(path).shape, (), reading).is_volume
-
-
-def read(path: Path, reading: Reading) -> Picture:
+def describe(path: Path, reading: Reading) -> Picture:
     array = _open(path)
     axes = _axes.of_array(array.shape, (), reading)
-    source = Mapped.behind(array) if reading.lazy else None
-    return Picture(load(axes.parts(source or array), reading))
+    return Picture(replace(axes.parts(array), read=partial(_box, path, axes)), form=Format.npy)
 
 
 def write(path: Path, labels: Any, transposed: bool, report: Report) -> None:
@@ -29,6 +27,13 @@ def write(path: Path, labels: Any, transposed: bool, report: Report) -> None:
         np.lib.format.write_array_header_1_0(file, header)
         for slab in slabs(labels, report):
             file.write(slab.data)
+
+
+def _box(path: Path, axes: _axes.Axes, *box: slice) -> NDArray[Any]:
+    """A view would keep the file open, which is worth it only for the whole array."""
+    array = _open(path)
+    part = axes.cut(array, *box)
+    return part if part.size == array.size else part.copy()
 
 
 def _open(path: Path) -> Any:

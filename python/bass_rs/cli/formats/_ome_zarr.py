@@ -1,13 +1,15 @@
-"""The metadata of OME-Zarr images, of every version up to 0.5."""
+"""The metadata of OME-Zarr images, of every version up to 0.6."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
-from bass_rs.cli import _axes
 from bass_rs.cli._grid import Grid, Kind
 from bass_rs.cli._picture import Reading
+from bass_rs.cli.formats import _axes
 
 _TYPES = {"t": "time", "c": "channel", "z": "space", "y": "space", "x": "space"}
 _TRANSFORMS = "coordinateTransformations"
@@ -26,16 +28,23 @@ class Level:
     @classmethod
     def of(cls, attributes: Any, name: str) -> "Level | None":
         """The level that a group keeps in its array `name`."""
-        for pyramid in metadata(attributes).get("multiscales", ()):
-            for dataset in (each for each in pyramid["datasets"] if each["path"] == name):
+        about = metadata(attributes)
+        for pyramid in about.get("multiscales", ()):
+            for dataset in pyramid["datasets"]:
+                if PurePosixPath(dataset["path"]) != PurePosixPath(name):
+                    continue
+                own, shared = dataset.get(_TRANSFORMS, []), pyramid.get(_TRANSFORMS, [])
                 # The earliest versions have no axes, and 0.3 has only their names.
+                named = pyramid.get("axes", "tczyx")
+                if systems := pyramid.get("coordinateSystems"):
+                    # From 0.6 on, the pyramid's own transforms lead away to further systems.
+                    named, shared = _system_of(own, systems)["axes"], []
                 axes = [
                     {"name": axis, "type": _TYPES.get(axis)} if isinstance(axis, str) else axis
-                    for axis in pyramid.get("axes", "tczyx")
+                    for axis in named
                 ]
-                version = "0.5" if "ome" in attributes else "0.4"
-                own, shared = dataset.get(_TRANSFORMS, []), pyramid.get(_TRANSFORMS, [])
-                return cls(axes, own, shared, version)
+                own, shared = (list(_steps(each, about.get("version"))) for each in (own, shared))
+                return cls(axes, own, shared, "0.5" if "ome" in attributes else "0.4")
         return None
 
     def find_axes(self, shape: tuple[int, ...], reading: Reading) -> _axes.Axes:
@@ -90,11 +99,7 @@ class Level:
         ]
 
         def cut(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
-            return [
-                {"type": kind, kind: [step[kind][axis] for axis in kept]}
-                for step in steps
-                if (kind := step["type"]) in step
-            ]
+            return [step | {step["type"]: [step[step["type"]][n] for n in kept]} for step in steps]
 
         names = [self.axes[axis] for axis in kept]
         level = Level(names, cut(self.transforms), cut(self.shared), self.version)
@@ -117,6 +122,28 @@ def level_for_labels(grid: Grid, count: int) -> LabelLevel | None:
         transforms.append({"type": "translation", "translation": list(grid.origin)})
     axes = [{"name": name, "type": "space", **unit} for name in "zyx"]
     return Level(axes, transforms, [], "0.4"), _axes.Axes(3, (0, 1, 2))
+
+
+def _system_of(transforms: list[dict[str, Any]], systems: list[dict[str, Any]]) -> dict[str, Any]:
+    """The coordinate system to which a level's transforms lead."""
+    output = transforms[-1].get("output") if transforms else None
+    name = output.get("name") if isinstance(output, dict) else output
+    return next((system for system in systems if system.get("name") == name), systems[0])
+
+
+def _steps(transforms: list[dict[str, Any]], version: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the scales and translations."""
+    for step in transforms:
+        kind = step["type"]
+        if kind == "sequence":
+            yield from _steps(step["transformations"], version)
+        elif kind in ("scale", "translation") and kind in step:
+            yield {"type": kind, kind: step[kind]}
+        elif kind != "identity" and version:
+            raise ValueError(
+                f"is an OME-Zarr {version} with a transformation of type {kind}, and only scales "
+                "and translations that are given as numbers are supported"
+            )
 
 
 def metadata(attributes: Any) -> Any:

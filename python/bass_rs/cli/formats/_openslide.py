@@ -11,7 +11,7 @@ import openslide
 from numpy.typing import NDArray
 
 from bass_rs._tiled.parts import Parts
-from bass_rs.cli._parts import load
+from bass_rs.cli._grid import Grid, Kind
 from bass_rs.cli._picture import Picture, Reading, without_alpha
 
 
@@ -20,16 +20,18 @@ def is_slide(path: Path) -> bool:
     return openslide.OpenSlide.detect_format(path) not in (None, "generic-tiff")
 
 
-def read(path: Path, reading: Reading) -> Picture:
-    """Read the rectangle that was scanned, at the full resolution."""
+def describe(path: Path, reading: Reading) -> Picture:
+    """The rectangle that was scanned, at the full resolution."""
     with _open(path) as slide:
         whole = {"x": 0, "y": 0, "width": slide.dimensions[0], "height": slide.dimensions[1]}
         left, top, width, height = (
             int(slide.properties.get(f"openslide.bounds-{name}", value))
             for name, value in whole.items()
         )
+        lengths = [slide.properties.get(f"openslide.mpp-{axis}") for axis in "yx"]
+    grid = Grid.of(lengths, ["micrometer"] * 2, kind=Kind.slide)
     window = partial(_window, path, top, left)
-    return Picture(load(Parts((height, width, 3), np.dtype("u1"), (1, 1), window), reading))
+    return Picture(Parts((height, width, 3), np.dtype("u1"), (1, 1), window), grid=grid)
 
 
 def _window(path: Path, top: int, left: int, rows: slice, columns: slice) -> NDArray[Any]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -16,10 +15,10 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from bass_rs._tiled.parts import Parts
-from bass_rs.cli import _stack
-from bass_rs.cli._axes import Axes
-from bass_rs.cli._parts import load
-from bass_rs.cli._picture import Picture, Reading
+from bass_rs.cli._picture import Alpha, Picture, Reading
+from bass_rs.cli.formats import _ome_xml
+from bass_rs.cli.formats._axes import Axes
+from bass_rs.geo._table import Band
 
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
@@ -27,22 +26,22 @@ Open = Callable[[], tifffile.TiffFile]
 """Opens the file anew, in any process."""
 
 
-def read(
+def describe(
     reopen: Open, tiff: tifffile.TiffFile, series: Any, axes: Axes, reading: Reading
 ) -> Picture:
     page, shape = series.keyframe, axes.shape(series.shape)
-    if not (_holds_plain_values(page) or _has_display_colours(series)):
+    if not (_holds_plain_values(page) or _has_display_colours(series, reading)):
         kind = getattr(page.photometric, "name", page.photometric)
         raise ValueError(f"holds {kind} values, which are not supported in this kind of TIFF")
-    if series.dataoffset is None and _page_numbers(series, axes) is None:
-        reading = replace(reading, lazy=False)
+    seekable = series.dataoffset is not None or _page_numbers(series, axes) is not None
     blocks = (1, *block_size(page))[-len(axes.spatial) :]
     box = partial(_box, reopen, tiff.series.index(series), axes)
     in_samples = axes.band is not None and shape[-1] == page.samplesperpixel
     called_alpha = in_samples and page.extrasamples and page.extrasamples[-1] in _ALPHAS
     parts = Parts(shape, series.dtype, blocks, box)
-    pixels = load(parts, reading, shape[-1] - 1 if called_alpha else None)
-    return Picture(pixels, _channel_names(tiff, series))
+    alpha = Alpha.of(shape[-1] - 1, series.dtype, page.bitspersample) if called_alpha else None
+    bands = list(map(Band, _channel_names(tiff, series)))
+    return Picture(parts, bands, alpha=alpha, seekable=seekable)
 
 
 def block_size(page: Any) -> tuple[int, int]:
@@ -63,10 +62,13 @@ def _holds_plain_values(page: Any) -> bool:
     return page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
 
 
-def _has_display_colours(series: Any) -> bool:
+def _has_display_colours(series: Any, reading: Reading) -> bool:
     """In a microscope's stack, a palette or an inversion only says how to show the values."""
-    shown = series.keyframe.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE)
-    return shown and series.kind != "generic" and series.size > series.keyframe.size
+    page = series.keyframe
+    is_a_stack = series.kind != "generic" and series.size > page.size
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        return bool(is_a_stack or page.is_imagej or reading.stored)
+    return bool(page.photometric == PHOTOMETRIC.MINISWHITE and (is_a_stack or page.is_imagej))
 
 
 def _page_numbers(series: Any, axes: Axes) -> NDArray[Any] | None:
@@ -88,8 +90,8 @@ def _page_numbers(series: Any, axes: Axes) -> NDArray[Any] | None:
 
 
 def _channel_names(tiff: tifffile.TiffFile, series: Any) -> list[str | None]:
-    if (pixels := _stack.ome_pixels(tiff, series)) is not None:
-        return [channel.get("Name") for channel in pixels.iterfind("{*}Channel")]
+    if (image := _ome_xml.find_image(tiff, series)) is not None:
+        return [channel.get("Name") for channel in image.iterfind("{*}Pixels/{*}Channel")]
     labels = (tiff.imagej_metadata or {}).get("Labels")
     return labels if isinstance(labels, list) else []
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,10 +15,12 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from bass_rs.cli import _axes, _gdal, _pages, _photograph, _stack
 from bass_rs.cli._grid import Grid
-from bass_rs.cli._picture import Limit, Picture, Reading, stack_error, upright
+from bass_rs.cli._parts import upright
+from bass_rs.cli._picture import Limit, Picture, Reading, stack_error
+from bass_rs.cli.formats import _axes, _pages, _tiff_stack
 from bass_rs.geo._place import Place
+from bass_rs.geo._table import Band
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
@@ -28,12 +30,7 @@ _CODECS_THAT_GDAL_LACKS = ("JPEG2000", "JPEG_2000", "APERIO_JP2000", "JPEGXL", "
 _GDAL_TAGS = ("GDAL_NODATA", "GeoKeyDirectoryTag", "ModelTiepointTag", "ModelTransformationTag")
 
 
-def is_volume(path: Path, reading: Reading) -> bool:
-    with _open(path) as tiff:
-        return _find_axes(_only_image(tiff), reading).is_volume
-
-
-def read(path: Path, reading: Reading) -> Picture:
+def describe(path: Path, reading: Reading) -> Picture:
     with (
         _pages.refusing_damage(),
         _watching_the_log() as check_log,
@@ -46,21 +43,35 @@ def read(path: Path, reading: Reading) -> Picture:
             reading.limit.check(axes.shape(image.shape), page.dtype or "u1")
         _check_blocks(image, reading.limit)
         orientation = page.tags.valueof("Orientation", 1)
-        grid = _stack.read_grid(tiff, image, axes)
+        is_a_slide = image.kind in _SLIDE_KINDS or image.is_pyramidal
+        grid = _tiff_stack.read_grid(tiff, image, axes, is_a_slide)
         if axes.is_volume or not _is_for_gdal(tiff, image):
-            picture = _pages.read(partial(_open, path), tiff, image, axes, reading)
+            picture = _pages.describe(partial(_open, path), tiff, image, axes, reading)
         elif _needs_colour_management(page, orientation):
-            colours = _read_colours(path, page, reading.limit)
-            grid = _upright_grid(grid, orientation)
-            return replace(colours, locate=partial(_gdal.locate, path), grid=grid)
+            return replace(_in_colour(path, page, reading), grid=_upright_grid(grid, orientation))
         else:
-            picture = _gdal.read(path, _pages.block_size(page), reading)
-    picture = picture if picture.grid.lengths else replace(picture, grid=grid)
+            picture = _through_gdal(path, page, reading)
+        picture = replace(picture, grid=grid, bands=_calibrated(picture, tiff))
     # A map's coordinates refer to its pixels as they are stored, so a map is never turned.
     if orientation == 1 or axes.is_volume or picture.locate() != Place():
         return picture
     pixels = upright(picture.pixels, orientation)
     return replace(picture, pixels=pixels, grid=_upright_grid(grid, orientation))
+
+
+def _through_gdal(path: Path, page: Any, reading: Reading) -> Picture:
+    from bass_rs.cli.formats import _gdal
+
+    return _gdal.describe(path, reading, _pages.block_size(page))
+
+
+def _calibrated(picture: Picture, tiff: tifffile.TiffFile) -> Sequence[Band]:
+    """ImageJ's function 0 is a straight line. It stores signed numbers that way, too."""
+    about, count = tiff.imagej_metadata or {}, picture.pixels.shape[-1]
+    if about.get("cf") != 0:
+        return picture.bands
+    bands = picture.bands if len(picture.bands) == count else [Band()] * count
+    return [Band(band.name, about.get("c1", 1), about.get("c0", 0)) for band in bands]
 
 
 def _upright_grid(grid: Grid, orientation: int) -> Grid:
@@ -174,8 +185,10 @@ def _needs_colour_management(page: Any, orientation: int) -> bool:
     return page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB)
 
 
-def _read_colours(path: Path, page: Any, limit: Limit) -> Picture:
+def _in_colour(path: Path, page: Any, reading: Reading) -> Picture:
     """libvips refuses 8-bit CIELAB and misreads 8-bit YCbCr, so Pillow reads those."""
-    if page.bitspersample == 8 and page.photometric != PHOTOMETRIC.SEPARATED:
-        return _photograph.read_with_pillow(path, "TIFF", limit)
-    return _photograph.read(path, b"", limit)
+    from bass_rs.cli.formats import _gdal, _photograph, _pillow
+
+    for_pillow = page.bitspersample == 8 and page.photometric != PHOTOMETRIC.SEPARATED
+    picture: Picture = (_pillow if for_pillow else _photograph).describe(path, reading)
+    return replace(picture, locate=partial(_gdal.locate, path))
