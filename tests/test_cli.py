@@ -172,8 +172,13 @@ def test_results_beside_the_inputs_are_not_read_again(folder, form):
     run(f"segment . -o . --format {form}")
     first = names(folder)
     run(f"segment . -o . --format {form} --overwrite")
-    run(["segment", *first, "-o", ".", "--format", form, "--overwrite"])
+    said = run(["segment", *first, "-o", ".", "--format", form, "--skip-existing"]).stderr
+    assert "1 done before, 3 skipped" in said
     assert names(folder) == first
+    before = {name: (folder / name).read_bytes() for name in first}
+    run(["segment", *first, "-o", ".", "--format", form, "--overwrite", "-n", "9"])
+    assert {name: (folder / name).read_bytes() for name in first} == before
+    assert names(folder) - first == {name.replace("a.", "a.png.", 1) for name in first - {"a.png"}}
 
 
 def test_a_tiff_of_many_tiles_is_known_as_a_result(folder):

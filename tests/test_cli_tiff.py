@@ -111,12 +111,12 @@ def test_exactly_the_gap_is_left_out(path, kind, lazy):
 
 
 @either_way
-def test_a_marker_called_alpha_is_a_band_unless_it_is_blank(path, lazy):
+def test_a_marker_called_alpha_is_a_band(path, lazy):
     four = np.tile(np.dstack([RGB, 0 * ALPHA]).astype("u2"), (1, 20, 1))
     tifffile.imwrite(path, four)
-    assert not load(path, lazy)[1].any()
+    assert_array_equal(load(path, lazy)[0], four)
     # By itself, the first tile would pass for a mask.
-    four[:9, :9, 3], four[:9, -30:, 3] = 900, np.arange(500, 530)
+    four[:9, :9, 3], four[:9, -30:, 3] = 65535, np.arange(500, 530)
     tifffile.imwrite(path, four)
     pixels, mask = load(path, lazy)
     assert_array_equal(pixels, four)
