@@ -131,3 +131,41 @@ def test_a_file_behind_a_dataarray_is_read_tile_by_tile(tmp_path, rgb, masked):
     (tmp_path / "a.tif").unlink()
     with pytest.raises(OSError, match=r"a\.tif"):
         labels.compute()
+
+
+@pytest.mark.parametrize("function", [bass_rs.segment, bass_rs.segment_tiled])
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"_FillValue": np.nan, "missing_value": -9999.0},
+        {"_FillValue": -1.0, "missing_value": -9999.0},
+        {"missing_value": [-1.0, -9999.0]},
+    ],
+)
+@pytest.mark.filterwarnings("ignore:variable .* has multiple fill values")
+def test_every_missing_value_counts_as_it_does_for_xarray(function, attributes):
+    values = FILLED[..., 0].astype("f4")
+    values[-3:] = -1
+    image, kept = labelled(values, **attributes), zarr.array(values)
+    kept.attrs.update({key: value for key, value in attributes.items() if value == value})
+    missing = xarray.decode_cf(image.to_dataset(name="v")).v.isnull()
+    for form in (image, kept):
+        assert_array_equal(function(form, 20) < 0, missing)
+
+
+@pytest.mark.parametrize(("coordinates", "is_data"), [("time", True), ("time spatial_ref", False)])
+def test_the_default_fill_of_format_2_is_nodata_only_with_a_crs(coordinates, is_data):
+    form = {"zarr_format": 2} if zarr.__version__ >= "3" else {}
+    image = zarr.array((~GAP).astype("i2"), fill_value=0, **form)
+    image.attrs.update(_ARRAY_DIMENSIONS=["y", "x"], coordinates=coordinates)
+    assert_array_equal(bass_rs.segment(image, 9) >= 0, ~GAP | is_data)
+
+
+def test_only_some_tiles_have_pixels_that_lack_a_band():
+    values = SCENE.image.astype("i2")
+    values[:3, :3, 0] = -9999
+    floats = np.where(values < 0, np.nan, values).astype("f4")
+    given, expected = (
+        bass_rs.segment_tiled(it, 9, tile_size=18) for it in (labelled(values), floats)
+    )
+    assert_array_equal(given, expected)

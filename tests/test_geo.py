@@ -5,6 +5,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pyproj
 import pytest
 import rasterio
 import rioxarray
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from maps import CRS, TRANSFORM, assert_outlines, assert_statistics, write_scene
 from numpy.testing import assert_allclose, assert_array_equal
+from rasterio.control import GroundControlPoint
 from scipy import ndimage
 
 import bass_rs
@@ -136,3 +138,75 @@ def test_the_extra_is_needed_only_at_the_call():
     )
     said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert 'geo.polygons needs rioxarray: pip install "bass-rs[geo]"' in said
+
+
+@pytest.mark.parametrize(
+    ("cut", "move"),
+    [
+        (np.s_[:, 40:, 30:50], rasterio.Affine.translation(30, 40)),
+        (np.s_[:, ::-1, 1::3], rasterio.Affine(3, 0, 0, 0, -1, 80)),
+        (np.s_[:, 5:6], rasterio.Affine.translation(0, 5)),
+    ],
+)
+def test_a_part_of_a_rotated_scene_keeps_its_place(path, rgb, cut, move):
+    write_scene(path, rgb, crs=CRS, transform=TURNED)
+    part = rioxarray.open_rasterio(path)[cut]
+    labels = bass_rs.segment(part, 9)
+    assert_outlines(geo.polygons(labels, like=part), labels, TURNED * move)
+    geo.to_xarray(labels, like=part).rio.to_raster(path.with_name("b.tif"))
+    with rasterio.open(path.with_name("b.tif")) as file:
+        assert_allclose(file.transform, TURNED * move, rtol=0, atol=1e-7)
+    assert part.rio.transform() == TURNED
+
+
+def test_to_xarray_keeps_control_points(path, rgb):
+    points = [GroundControlPoint(y, x, 15 + x / 99, 45 - y / 99, 0) for y, x in np.ndindex(2, 2)]
+    write_scene(path, rgb, crs="EPSG:4326", gcps=points)
+    scene = rioxarray.open_rasterio(path)
+    geo.to_xarray(np.zeros(rgb.shape[:2], "i4"), like=scene).rio.to_raster(path.with_name("b.tif"))
+    with rasterio.open(path.with_name("b.tif")) as file:
+        kept, crs = file.gcps
+    assert crs == "EPSG:4326"
+    assert [(p.row, p.col, p.x, p.y) for p in kept] == [(p.row, p.col, p.x, p.y) for p in points]
+
+
+@pytest.mark.parametrize("transform", [TRANSFORM, TURNED])
+@pytest.mark.parametrize("crs", [CRS, None])
+def test_to_xarray_keeps_a_transform_under_any_name_and_without_coordinates(transform, crs):
+    scene = xarray.DataArray(np.zeros((4, 5), "i4"), dims=("y", "x"))
+    scene = (scene.rio.write_crs(crs, "where") if crs else scene).rio.write_transform(
+        transform, "where"
+    )
+    labels = geo.to_xarray(scene.values, like=scene)
+    assert (labels.rio.crs, labels.rio.transform()) == (crs, transform)
+
+
+@pytest.mark.parametrize(
+    ("crs", "unit"), [("EPSG:4326", 1), ("EPSG:4807", 0.9), ("+proj=longlat +R=3396190", 1)]
+)
+@pytest.mark.parametrize("angle", [0, 30])
+def test_areas_in_longitude_and_latitude_are_square_metres(path, rgb, crs, unit, angle):
+    """The regions are so large that a pixel's area differs by half within one."""
+    transform = rasterio.Affine.translation(5, 65) * rasterio.Affine.rotation(angle)
+    write_scene(path, rgb, crs=crs, transform=transform * rasterio.Affine.scale(0.2, -0.2))
+    with rasterio.open(path) as file:
+        frame = geo.polygons(bass_rs.segment(rgb, 3), like=file)
+    outlines = shapely.transform(frame.segmentize(0.02).values, lambda points: points * unit)
+    measure = pyproj.CRS(crs).get_geod().geometry_area_perimeter
+    assert_allclose(frame["area"], [abs(measure(each)[0]) for each in outlines], rtol=1e-5)
+
+
+@pytest.mark.parametrize("scales", [(0.5,) * 5, (1, 2, -3, 4, 5)])
+@pytest.mark.parametrize("masked", [False, True])
+def test_statistics_are_physical_values_and_are_scaled_once(path, rgb, scales, masked):
+    bands = write_scene(path, rgb)
+    with rasterio.open(path, "r+") as file:
+        file.scales, file.offsets = scales, (7,) * 5
+    scene, physical = rioxarray.open_rasterio(path, masked=masked), bands * np.array(scales) + 7
+    labels = bass_rs.segment(scene, 9)
+    for image in (scene, rioxarray.open_rasterio(path, mask_and_scale=True)):
+        frame = geo.polygons(labels, image=image.sel(band=[3, 1]))
+        assert_statistics(frame, labels, physical[..., [2, 0]], ["blue", "red"])
+    with xarray.set_options(keep_attrs=True):
+        by_hand = scene.sel(band=[1]) * float(scales[0]) + 7.0
+    assert_statistics(geo.polygons(labels, image=by_hand), labels, physical[..., :1], ["red"])

@@ -95,3 +95,21 @@ def test_a_click_in_the_3d_view_takes_what_is_seen(user, stack):
     assert_equal(painted.data, labels != labels[5, 10, -1])
     user.viewer.dims.ndisplay = 2
     assert user.labeller.layer.visible
+
+
+def test_the_plane_the_mask_and_the_clicks_follow_each_layers_units(user, stack):
+    layer = user.viewer.add_image(stack, scale=(0.04, 4, 4), units=("um", "nm", "nm"))
+    if getattr(user.viewer.dims, "units", None) is None:
+        pytest.skip("this version of napari draws layers without regard to their units")
+    user.viewer.dims.set_current_step(0, 3)
+    assert_equal(user.segment(layer, size=8)[0], expected(stack[3], 64, spacing=None))
+    painted = user.paint()
+    # The viewer now counts in picometres.
+    mask = user.viewer.add_labels(stack > 0.49, scale=(40_000, 4000, 4000), units="pm")
+    user.viewer.dims.set_current_step(0, 5)
+    labels = user.segment(layer, mask=mask, size=8)[0]
+    assert_equal(labels > 0, mask.data[5])
+    row, column = np.argwhere(mask.data[5])[-1]
+    user.viewer.layers.selection.active = painted
+    user.drag((5 * 40_000, row * 4000, column * 4000))
+    assert_equal(painted.data[5], labels == labels[row, column])
