@@ -43,6 +43,7 @@ def test_a_scene_in_a_folder_has_its_values_nodata_and_place(name, how):
     Path("in").mkdir()
     write_with_gdal(f"in/{name}")
     Path("in/a.txt").write_text("notes")
+    Path("in/b.rrd").write_bytes(b"EHFA_HEADER_TAG\0 overviews")
     assert "1 image written" in run(f"segment in -o out {how} --format tif --table").stderr
     with rasterio.open("out/a.labels.tif") as file:
         assert (file.crs, file.transform) == (CRS, TRANSFORM)
@@ -80,7 +81,9 @@ def test_erdas_reads_its_own_spill_file_and_no_other(here):
     assert_array_equal(load(Path("in/a.img"))[0], BANDS)
     Path("in/a.ige").rename("bb")
     Path("in/a.img").write_bytes(Path("in/a.img").read_bytes().replace(b"a.ige", b"../bb"))
-    with pytest.raises(ValueError, match="outside its folder"):
+    with pytest.raises(
+        ValueError, match=r"outside its folder|Path traversal"
+    ):  # The second is a newer GDAL's.
         load(Path("in/a.img"))
 
 

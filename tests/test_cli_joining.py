@@ -31,9 +31,9 @@ def test_bands_have_their_own_resolution_nodata_type_and_scale(photograph, how):
     """Only the last tile has pixels that lack some bands."""
     rgb = np.tile(photograph[:60], (1, 9, 1))[:, :2100]
     fine, half, sixth = (
-        rgb[..., 0] * np.uint16(9) + 1,
+        rgb[..., 0].astype("u2") * 9 + 1,
         rgb[::2, ::2, 1] | 1,
-        rgb[::6, ::6, 2] - np.int16(99),
+        rgb[::6, ::6, 2].astype("i2") - 99,
     )
     fine[:12, -48:], half[:9, -12:], sixth[:, -1] = 0, 0, -9999
     write_band("in/T33_B05_x.tif", half, 2, nodata=0).close()
@@ -157,6 +157,7 @@ def test_a_folder_of_volumes_stays_several(here):
         (lambda path: save(path, GREY[0, :9]), "5.png has 40 x 9 pixels"),
         (lambda path: path.write_bytes(path.read_bytes()[:999]), "5.png: is damaged"),
         (lambda path: path.write_bytes(b""), "5.png: is empty"),
+        (lambda path: save("in/preview.tif", GREY[0]), "several kinds (.png, .tif)"),
     ],
 )
 def test_one_bad_slice_fails_its_volume(here, harm, message):
@@ -165,6 +166,22 @@ def test_one_bad_slice_fails_its_volume(here, harm, message):
     harm(Path("in/5.png"))
     assert message in run("segment in -o out --volume", 1).stderr
     assert not names(here / "out")
+
+
+def test_slices_of_several_channels_are_not_mixed_into_one_volume():
+    for index, plane in enumerate(GREY[:6]):
+        save(f"mixed/z{index // 2}_{['dapi', 'gfp'][index % 2]}.png", plane)
+        save(f"depths/n{index}_z{index / 2}.png", plane)
+    said = run("segment mixed depths -o out --volume", 1).stderr
+    assert "mixed: is not one volume" in said
+    assert tifffile.imread("out/depths.labels.tif").shape == GREY[:6].shape
+
+
+def test_a_folder_of_maps_is_no_volume(here):
+    for name in "ab":
+        write_band(f"in/{name}.tif", GREY[0]).close()
+    run("segment in -o out --volume --no-pictures")
+    assert names(here / "out") == {"a.labels.npy", "b.labels.npy"}
 
 
 def test_the_limit_is_on_all_the_slices_together():

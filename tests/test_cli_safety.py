@@ -178,6 +178,14 @@ def test_skip_existing_refuses_another_scan(form):
     assert "belongs to another image" in run(line, 1).stderr
 
 
+def test_skip_existing_knows_a_stack_whose_depth_came_from_the_option():
+    about = {"PhysicalSizeX": 1, "PhysicalSizeY": 1, "Plane": [{"PositionX": 9}] * 12}
+    tifffile.imwrite("a.tif", GREY, ome=True, metadata={"axes": "ZYX", **about})
+    line = "segment a.tif -o out -n 9 --spacing 2,1,1 --skip-existing"
+    run(line)
+    assert "1 done before" in run(line).stderr
+
+
 def test_labels_from_before_their_format_kept_a_place_are_resumed(out, rgb):
     write_scene("a.tif", rgb)
     run("segment a.tif -o new --area 200")

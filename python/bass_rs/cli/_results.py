@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -130,19 +130,25 @@ def affected(endings: Sequence[str]) -> list[str]:
 
 
 def _put(entry: Path, target: Path) -> None:
-    """Move a result to a name that must be free. Outside Windows, `rename` would replace a file."""
+    """Move a result to a name that must be free. Only on Windows does `rename` see to that."""
     try:
-        if os.name != "nt":
-            try:
-                os.link(entry, target, follow_symlinks=False)
-                return entry.unlink()
-            except FileExistsError:
-                raise
-            except OSError:  # A folder has no links, nor has a file on some disks.
-                target.mkdir() if entry.is_dir() else target.touch(exist_ok=False)
-        entry.rename(target)
+        if os.name == "nt":
+            entry.rename(target)
+        elif _link(entry, target):
+            entry.unlink()
+        else:  # Take the name with something empty, and replace that.
+            target.mkdir() if entry.is_dir() else target.touch(exist_ok=False)
+            entry.rename(target)
     except FileExistsError:
         raise _in_the_way(target) from None
+
+
+def _link(entry: Path, target: Path) -> bool:
+    """A folder cannot have a second name, nor can a file on some disks."""
+    with suppress(OSError):
+        os.link(entry, target, follow_symlinks=False)
+        return True
+    return False
 
 
 def _in_the_way(target: Path) -> ValueError:

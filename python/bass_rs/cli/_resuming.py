@@ -52,7 +52,9 @@ def _difference(path: Path, form: Format, picture: Picture) -> str | None:
     # Some formats keep no place, and NIfTI has one even where the image has none.
     if theirs is None or (theirs.space is Space.scanner and not picture.grid.scan):
         return None
-    return None if own and own.coincides(theirs) else "place"
+    if own is None:  # It may have a position but no depth, which --spacing then gave.
+        return None if any(picture.grid.origin) else "place"
+    return None if own.coincides(theirs) else "place"
 
 
 def _peek(labels: Path, volume: bool) -> Picture | None:

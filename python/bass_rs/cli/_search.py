@@ -13,15 +13,15 @@ from bass_rs.cli._inputs import Bands, Input, Slices
 from bass_rs.cli._picture import Reading
 from bass_rs.cli._plan import real
 from bass_rs.cli._results import is_result
-from bass_rs.cli.formats._signatures import Type, data_file, identify, is_zarr
+from bass_rs.cli.formats._signatures import Type, data_file, head, header_file, identify, is_zarr
+from bass_rs.geo._place import Place
 
 _IMAGE_NAME = re.compile(
     r"[^.].*\.(jpe?g|jpe|jfif|png|webp|avif|gif|bmp|p[bgpn]m|tiff?|btf|npy|nii|nii\.gz"
     r"|svs|scn|ndpi|mrxs|bif|vms|vmu|svslide|qptiff|jp2|j2k|mg[hz]|nrrd|nhdr|mh[ad])",
     re.IGNORECASE | re.DOTALL,
 )
-# Their files have no ending, or one that many other files have too.
-_KNOWN_BY_CONTENT = (Type.dicom, Type.envi, Type.erdas, Type.analyze, Type.nifti)
+_DICOM_SLIDE = b"1.2.840.10008.5.1.4.1.1.77.1.6"
 
 
 @dataclass
@@ -97,12 +97,12 @@ class Search:
                 self.problems.append((path, error))
 
     def _grouped(self, folder: Path, images: Sequence[Path]) -> list[Input]:
-        """Each DICOM series is a volume. With --volume, so are other files that are all flat."""
+        """Each DICOM series is a volume. With --volume, so are the others if all are flat."""
         folder = _with_a_name(folder)
         series = list(_dicom_series(images))
         taken = {path for _, paths in series for path in paths}
         others = [Input(path) for path in images if path not in taken]
-        if self.reading.volume and len(others) > 1 and all(map(self._is_flat, others)):
+        if self.reading.volume and len(others) > 1 and all(map(self._is_a_slice, others)):
             series, others = [*series, ("", [each.path for each in others])], []
         names = [f"{folder.name}-{number}".rstrip("-") for number, _ in series]
         if len(set(names)) < len(names):
@@ -113,10 +113,11 @@ class Search:
         )
         return [*volumes, *others]
 
-    def _is_flat(self, image: Input) -> bool:
-        """A damaged file counts, so that it fails its volume."""
-        picture = image.peek(self.reading)
-        return picture is None or not picture.is_volume or picture.shape[0] == 1
+    def _is_a_slice(self, image: Input) -> bool:
+        """A damaged file counts, so that it fails its volume. A map would lose its place."""
+        if (picture := image.peek(self.reading)) is None:
+            return True
+        return picture.shape[:-2] in ((), (1,)) and picture.known_place() == Place()
 
     def _is_the_output(self, path: Path) -> bool:
         return self.output is not None and path.is_dir() and real(path) == real(self.output)
@@ -125,7 +126,16 @@ class Search:
 def _is_an_image(path: Path) -> bool:
     if _IMAGE_NAME.fullmatch(path.name):  # A broken link counts, so that it is reported.
         return not os.access(path, os.F_OK) or path.is_file() or is_zarr(path)
-    return is_zarr(path) or _content(path) in _KNOWN_BY_CONTENT
+    # The files of these formats have no ending, or one that many other files have too.
+    match _content(path):
+        case Type.dicom:  # Any one of a slide's files stands for all of them.
+            return _DICOM_SLIDE not in head(path)
+        case Type.erdas:  # Its overviews have the same format.
+            return path.suffix.lower() == ".img"
+        case Type.envi | Type.analyze | Type.nifti:
+            return header_file(path) is not None
+    is_cut_short = path.suffix.lower() == ".dcm" and path.is_file() and path.stat().st_size < 132
+    return is_cut_short or is_zarr(path)
 
 
 def _content(path: Path) -> Type | None:

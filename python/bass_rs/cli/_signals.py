@@ -23,13 +23,15 @@ def handled() -> Iterator[None]:
             report(lost)
 
     sys.unraisablehook = report_unless_interrupt
+    stopping = signal.SIGINT, signal.SIGTERM
+    numbers = [number for number in stopping if signal.getsignal(number) is not signal.SIG_IGN]
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, _receive)
+        for number in numbers:
+            signal.signal(number, _receive)
         yield
     finally:
-        _holds.append(None)  # Nothing is left to unwind.
+        for number in numbers:  # Nothing is left to unwind.
+            signal.signal(number, signal.SIG_DFL)
         if _received:
             sys.exit(128 + _received[0])
 

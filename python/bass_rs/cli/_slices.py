@@ -1,8 +1,11 @@
 """Several files as the slices of one volume."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,10 +38,10 @@ def joined(files: Sequence[tuple[str, Picture]]) -> Picture:
         order, scan = _by_position(scans)
         pictures = [pictures[index] for index in order]
         grid = Grid.of_scan(scan, (2, 1, 0), first.grid.unit, first.grid.kind or Kind.itk)
-    elif first.grid.unit:
-        grid = Grid.of((None, *first.grid.lengths), [first.grid.unit] * 3)
     else:
-        grid = Grid()
+        _require_one_sequence([name for name, _ in files])
+        unit = first.grid.unit
+        grid = Grid.of((None, *first.grid.lengths), [unit] * 3) if unit else Grid()
     planes = [picture.pixels for picture in pictures]
     dtype = np.result_type(*{plane.dtype for plane in planes})
     shape, blocks = (len(planes), *first.pixels.shape), (1, *first.pixels.blocks)
@@ -57,6 +60,23 @@ def _describe(picture: Picture) -> str:
 
 def _scales(picture: Picture) -> set[tuple[float, float]]:
     return {(band.scale, band.offset) for band in picture.bands} - {(1, 0)}
+
+
+def _require_one_sequence(names: Sequence[str]) -> None:
+    """Refuse names such as z1_red, z1_blue, z2_red and z2_blue, or a stray picture."""
+    endings = {suffix for name in names if (suffix := Path(name).suffix.lower())[1:].isalpha()}
+    words = [re.findall(r"[0-9]+(?:\.[0-9]+)?|[^\W\d_]+", name) for name in names]
+    counts = [count for column in zip(*words, strict=False) if (count := len(set(column))) > 1]
+    if len(endings) > 1:
+        cause = f"it has files of several kinds ({', '.join(sorted(endings))})"
+    elif len(counts) > 1 and math.prod(counts) == len(names):
+        cause = f"its names, as {names[0]} and {names[-1]}, count channels or times as well"
+    else:
+        return
+    raise ValueError(
+        f"is not one volume, since {cause}; put the slices of each volume or channel into a "
+        "folder of their own (--stack joins channels)"
+    )
 
 
 def _by_position(scans: Sequence[Scan]) -> tuple[list[int], Scan]:

@@ -38,7 +38,9 @@ class Header:
             ]
             is_a_list = any(name.startswith("LIST") for name in declared)
             listed = [os.fsdecode(start[offset:])] * is_a_list
-            is_packed = any(each[:1] in "Tt1" for each in _fields(text, "CompressedData"))
+            is_packed = any(
+                each.startswith(("T", "t", "1")) for each in _fields(text, "CompressedData")
+            )
         if len(start) == _MOST_BYTES and (listed or not end):
             raise ValueError(f"has a header of more than {_MOST_BYTES:,} bytes")
         names = [name for name in declared if not (listed and name.startswith("LIST"))]
