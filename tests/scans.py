@@ -39,7 +39,8 @@ def write_dicom(path, plane, corner=None, series=1, slope=1, intercept=0, kind=C
             (0x20, 0x37, "DS", decimals([*ALONG, *DOWN])),
         ]
     if plane is not None:
-        fields += [(0x28, 2, "US", 1), (0x28, 4, "CS", "MONOCHROME2")]
+        fields += [(0x28, 2, "US", 1), (0x28, 4, "CS", "MONOCHROME2")] * (plane.ndim == 2)
+        fields += [(0x28, 2, "US", 3), (0x28, 4, "CS", "RGB")] * (plane.ndim == 3)
         fields += [(0x28, 0x10, "US", plane.shape[0]), (0x28, 0x11, "US", plane.shape[1])]
         fields += [(0x28, 0x30, "DS", "0.5\\0.25")]
         fields += [(0x28, 0x100 + n, "US", value) for n, value in enumerate([16, 16, 15, 0])]

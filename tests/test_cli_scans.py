@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import struct
 import sys
 from pathlib import Path
 
@@ -212,3 +213,19 @@ def test_a_mask_in_any_format_of_scans_lies_where_its_geometry_says(how, mask):
     canonical.to_filename("reoriented.nii")
     run(f"segment ct -o out {how} --mask {mask}")
     assert_array_equal(voxels("out/ct.labels.nii.gz") >= 0, ball)
+
+
+def test_run_lengths_of_deep_colours_are_refused_since_gdcm_misreads_them():
+    plain = np.dstack([GREY[0]] * 3)
+    write_dicom("a.dcm", plain)
+    assert_array_equal(load(Path("a.dcm"))[0], plain)
+    # Each of a pixel's six bytes has a segment, here of one literal run a row.
+    planes = np.moveaxis(plain.astype(">u2").view("u1"), 2, 0)
+    segments = [b"".join(b"\x27" + row.tobytes() for row in plane) for plane in planes]
+    offsets = [64 + len(segments[0]) * number for number in range(6)]
+    frame = struct.pack("<7I36x", 6, *offsets) + b"".join(segments)
+    items = [(0xE000, b""), (0xE000, frame), (0xE0DD, b"")]
+    body = b"".join(struct.pack("<HHI", 0xFFFE, tag, len(it)) + it for tag, it in items)
+    header = Path("a.dcm").read_bytes()[: -plain.nbytes - 8].replace(b"8.1.2.1", b"8.1.2.5")
+    Path("a.dcm").write_bytes(header + b"OB\0\0\xff\xff\xff\xff" + body)
+    assert "in run lengths, which is unsupported" in run("segment a.dcm -o out", 1).stderr

@@ -96,6 +96,7 @@ jobs:
           name: wheel-x86_64-unknown-linux-gnu
           path: dist
       - run: scripts/check-versions dist/*.whl python3.10 "numpy==1.24.0"
+      - run: scripts/check-versions dist/*.whl python3.10 oldest
       - run: scripts/check-versions dist/*.whl python numpy
       - run: |
           sudo apt-get update && sudo apt-get install --yes qemu-user

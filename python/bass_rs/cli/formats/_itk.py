@@ -17,13 +17,15 @@ from bass_rs.cli._parts import whole
 from bass_rs.cli._picture import Picture, Reading
 from bass_rs.cli.formats import _axes
 from bass_rs.cli.formats._itk_header import Header
-from bass_rs.cli.formats._signatures import Type, identify
+from bass_rs.cli.formats._signatures import Type, head, identify
 
 sitk: Any = SimpleITK
 sitk.ProcessObject.SetGlobalWarningDisplay(False)
 
 _READERS = {Type.dicom: "GDCMImageIO", Type.nrrd: "NrrdImageIO", Type.metaimage: "MetaImageIO"}
 _SERIES, _SERIES_NUMBER, _POSITION, _FRAME_TIME = "0020|000e", "0020|0011", "0020|0032", "0018|1063"
+_BITS = "0028|0100"
+_RUN_LENGTHS, _BIG_ENDIAN = b"1.2.840.10008.1.2.5", b"1.2.840.10008.1.2.2"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ def describe(path: Path, reading: Reading) -> Picture:
         sides = (*file.GetSize()[::-1], bands)
         dtype = sitk.GetArrayViewFromImage(sitk.Image([1, 1], file.GetPixelID())).dtype
         scan = Scan(mirrored(_affine(file)), min(count, 3))
+        if kind is Type.dicom:
+            _refuse_what_gdcm_misreads(file, head(path))
     axes = _axes.by_letters(sides, letters[:count][::-1] + "C", reading)
     parts = whole(axes.shape(sides), dtype, partial(_decode, path, kind, header, axes, sides))
     grid = Grid.of_scan(scan, [count - 1 - axis for axis in axes.spatial], header.unit, Kind.itk)
@@ -74,6 +78,14 @@ def _open(path: Path, kind: Type) -> Iterator[Any]:
         raise ValueError(
             f"is truncated, damaged or of a kind that ITK cannot read{detail}"
         ) from None
+
+
+def _refuse_what_gdcm_misreads(file: Any, start: bytes) -> None:
+    bits = int(file.GetMetaData(_BITS)) if file.HasMetaDataKey(_BITS) else 0
+    if _RUN_LENGTHS in start and file.GetNumberOfComponents() > 1 and bits > 8:
+        raise ValueError("has colours of more than 8 bits in run lengths, which is unsupported")
+    if _BIG_ENDIAN in start and bits > 16:
+        raise ValueError("has big-endian numbers of 32 bits, which is unsupported")
 
 
 def _affine(file: Any) -> NDArray[np.float64]:
