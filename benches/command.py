@@ -3,7 +3,6 @@
 python benches/command.py
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -42,13 +41,14 @@ def write_scene(path):
 
 def main():
     starts = [("-c", "import bass_rs"), ("-m", "bass_rs", "--version")]
-    library, command = (median(run(*words)[0] for _ in range(15)) for words in starts)
+    rounds = [[run(*words)[0] for words in starts] for _ in range(21)]
+    library, command = map(median, zip(*rounds, strict=True))
     print(f"import {library:.3f} s, --version {command:.3f} s: {command / library:.1f} times")
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "scene.tif")
         write_scene(scene)
         options = ["-o", folder, "--area", "300", "--format", "gpkg", "--threads", "2"]
-        seconds, said = run("-c", PEAK, "segment", os.fspath(scene), *options)
+        seconds, said = run("-c", PEAK, "segment", scene, *options)
         count = pyogrio.read_info(scene.with_name("scene.labels.gpkg"))["features"]
     print(f"{count:,} polygons in {seconds:.0f} s and {int(said.split()[0]) * 1024 / 1e9:.2f} GB")
 

@@ -229,3 +229,13 @@ def test_run_lengths_of_deep_colours_are_refused_since_gdcm_misreads_them():
     header = Path("a.dcm").read_bytes()[: -plain.nbytes - 8].replace(b"8.1.2.1", b"8.1.2.5")
     Path("a.dcm").write_bytes(header + b"OB\0\0\xff\xff\xff\xff" + body)
     assert "in run lengths, which is unsupported" in run("segment a.dcm -o out", 1).stderr
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("unknown", 1), ("mm", 1e-3)])
+def test_a_mask_has_its_own_unit_or_else_the_scans(unit, factor):
+    for name, values, own, scale in [("a", GREY, "micron", 1), ("mask", BALL, unit, factor)]:
+        image = nibabel.Nifti1Image(values.T.astype("i2"), np.diag([scale] * 3 + [1]) @ AFFINE)
+        image.header.set_xyzt_units(own)
+        image.to_filename(f"{name}.nii")
+    run("segment a.nii -o out -n 9 --mask mask.nii")
+    assert_array_equal(voxels("out/a.labels.nii.gz") >= 0, BALL)

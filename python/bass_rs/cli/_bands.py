@@ -1,11 +1,11 @@
 """Several files as the bands of one picture, on the grid of the finest."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -55,12 +55,13 @@ def _words(stem: str) -> list[str]:
     return re.split(f"([{re.escape(_SEPARATORS)}])", stem)
 
 
-def _shared(words: list[list[str]]) -> Sequence[str]:
-    return os.path.commonprefix(words)  # noqa: RUF071  It compares lists of any kind.
+def _shared(words: list[list[str]]) -> list[str]:
+    alike = takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))
+    return [column[0] for column in alike]
 
 
 def _pixel_size(picture: Picture) -> float:
-    frame = Frame.of(picture)
+    frame = Frame.of(picture, "millimeter")
     return float(f"{frame.pixel_size:.4g}") if frame else math.inf
 
 

@@ -38,11 +38,12 @@ class Frame:
     place: Place
 
     @classmethod
-    def of(cls, picture: Picture) -> "Frame | None":
-        """None for a picture without a place of its own."""
+    def of(cls, picture: Picture, unit: str | None) -> "Frame | None":
+        """None for a picture without a place of its own. One without a unit is taken in `unit`."""
         grid, place, shape = picture.grid, picture.known_place(), picture.shape
+        factor = grid.factor_to(unit) or 1
         if grid.scan:
-            affine = grid.scan.affine[:3] * (grid.factor_to("millimeter") or 1)
+            affine = grid.scan.affine[:3] * factor
             return cls(Space.scanner, shape, affine[:, len(shape) - 1 :: -1], affine[:, 3], place)
         if place.has_transform:
             a, b, _, d, e, _ = place.transform
@@ -52,7 +53,6 @@ class Frame:
             return cls(Space.control_points, shape, np.eye(2), np.zeros(2), place)
         if not (grid.is_complete and any(grid.origin)):
             return None
-        factor = grid.factor_to("micrometer") or 1
         steps = (np.eye(len(shape)) if grid.turn is None else grid.turn) * np.array(grid.lengths)
         return cls(Space.stage, shape, steps * factor, np.array(grid.origin) * factor, place)
 
@@ -102,7 +102,8 @@ def laid_over(picture: Picture, target: Picture, called: str = "the image") -> P
             f"it and {called} must both be NIfTI or neither, since libraries disagree on the "
             "order of a NIfTI file's axes (any other format of scans will do as well)"
         )
-    parts, own, wanted = as_parts(picture.pixels), Frame.of(picture), Frame.of(target)
+    parts = as_parts(picture.pixels)
+    own, wanted = (Frame.of(each, target.grid.unit) for each in (picture, target))
     sizes = [describe_size(each.shape) for each in (picture, target)]
     mismatch = f"has {sizes[0]} pixels, and {called} {sizes[1]}"
     if not (own and wanted):

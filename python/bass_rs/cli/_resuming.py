@@ -48,7 +48,7 @@ def _difference(path: Path, form: Format, picture: Picture) -> str | None:
     transposed = form is Format.npy and picture.grid.kind is Kind.nibabel
     if labels.shape != (picture.shape[::-1] if transposed else picture.shape):
         return "shape"
-    theirs, own = Frame.of(labels), Frame.of(picture)
+    theirs, own = (Frame.of(each, picture.grid.unit) for each in (labels, picture))
     # Some formats keep no place, and NIfTI has one even where the image has none.
     if theirs is None or (theirs.space is Space.scanner and not picture.grid.scan):
         return None
