@@ -6,10 +6,9 @@ use std::hint::black_box;
 
 use bass_rs::internals::bass::{self, Sampler, Settings};
 use bass_rs::internals::exec::{Executor, Vectors};
-use bass_rs::internals::find_junctions;
 use bass_rs::internals::image::{Features, Grid, srgb_to_lab};
+use bass_rs::internals::regions::Pairs;
 use bass_rs::internals::slic::slic;
-use bass_rs::internals::stats::{Statistics, Tally};
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
 const HEIGHT: usize = 320;
@@ -42,12 +41,10 @@ fn kernels(criterion: &mut Criterion) {
         });
         srgb_to_lab(vectors, &rgb, &mut features.values);
         let fit = bass::fit(exec, &mut features, settings).unwrap();
-        let mut tallies = Tally::for_workers(exec);
-        group.bench_function("statistics", |b| {
-            b.iter(|| Statistics::count(exec, &mut tallies, &features, &fit.lattice, COUNT))
-        });
-        group.bench_function("junctions", |b| b.iter(|| find_junctions(exec, &fit.lattice)));
-        let mut sampler = Sampler::new(fit, 0);
+        group.bench_function("statistics", |b| b.iter(|| fit.statistics(exec, &features)));
+        let lattice = fit.labels.lattice(exec).unwrap().into_owned();
+        group.bench_function("pairs", |b| b.iter(|| Pairs::touching(exec, &lattice, COUNT, None)));
+        let mut sampler = Sampler::new(exec, &features, fit, 0).unwrap();
         group.bench_function("Gibbs sweep", |b| b.iter(|| sampler.advance(exec, &features, 1)));
         group.bench_function("BASS", |b| b.iter(|| bass::fit(exec, &mut features, settings)));
         group.bench_function("SLIC", |b| b.iter(|| slic(exec, &features, COUNT, 10.0, 0)));

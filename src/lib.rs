@@ -35,7 +35,11 @@ mod image;
 
 mod labels;
 
+mod kernels;
+
 mod stats;
+
+mod regions;
 
 mod graph;
 
@@ -76,8 +80,7 @@ pub mod internals {
             }
         )*};
     }
-    open!(bass, exec, hierarchy, image, labels, slic, stats, testing, video);
-    pub use crate::space::plane::find_junctions;
+    open!(bass, exec, hierarchy, image, labels, regions, slic, testing, video);
 }
 
 #[cfg(doctest)]

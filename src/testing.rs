@@ -4,7 +4,7 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid, UNIT};
 use crate::labels::{Lattice, NONE};
 use crate::space::make_valid;
-use crate::stats::{ColourSums, DepthSums, PlaceSums, Statistics};
+use crate::stats::{ColourSums, DepthSums, Moments, PlaceSums, Statistics};
 
 pub struct Dice(u64);
 
@@ -43,7 +43,7 @@ impl Dice {
         let (exec, width) = (Executor::new(Some(1)), grid.width);
         let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&labels[y * width..][..width]);
         let mut lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
-        let regions = make_valid(&exec, &mut lattice).unwrap().len();
+        let regions = make_valid(&exec, &mut lattice, None).unwrap().len();
         (lattice, regions)
     }
 
@@ -86,7 +86,7 @@ pub fn place(grid: Grid, at: usize) -> [usize; 3] {
 }
 
 /// The pixels that share a side with one, or with `diagonal` any point.
-pub fn neighbours(grid: Grid, at: usize, diagonal: bool) -> impl Iterator<Item = usize> {
+pub fn neighbours(grid: Grid, at: usize, diagonal: bool) -> impl Iterator<Item = usize> + Clone {
     let [x, y, z] = place(grid, at);
     (0..27).filter_map(move |step| {
         let to = [x + step % 3, y + step / 3 % 3, z + step / 9].map(|it| it.wrapping_sub(1));
@@ -122,16 +122,25 @@ pub fn count_components(inside: &[bool], grid: Grid, diagonal: bool) -> usize {
     components(inside, grid, diagonal).into_iter().max().unwrap_or(0)
 }
 
-/// Whether the pixels with any of `labels` are one piece whose holes each hold a left-out pixel.
+/// Whether the pixels with any of `labels` are one piece, and none of its holes holds a labelled
+/// pixel that touches it.
 pub fn is_valid_region(lattice: &Lattice, labels: &[u32]) -> bool {
     let grid = *lattice.grid();
-    let (mut low, mut high) = ([usize::MAX; 3], [0; 3]);
-    for y in 0..grid.rows() {
-        for x in (0..grid.width).filter(|&x| labels.contains(&lattice.row(y)[x])) {
-            let at = place(grid, y * grid.width + x);
-            (low, high) =
-                ([0, 1, 2].map(|i| low[i].min(at[i])), [0, 1, 2].map(|i| high[i].max(at[i])));
-        }
+    let pixels = (0..grid.pixels())
+        .filter(|at| labels.contains(&lattice.row(at / grid.width)[at % grid.width]));
+    is_valid(lattice, labels, &Vec::from_iter(pixels), |_| false)
+}
+
+/// `pixels` are those with the `labels`. A pixel that `is_foreign` counts as left out.
+fn is_valid(
+    lattice: &Lattice,
+    labels: &[u32],
+    pixels: &[usize],
+    is_foreign: impl Fn(usize) -> bool,
+) -> bool {
+    let (grid, mut low, mut high) = (*lattice.grid(), [usize::MAX; 3], [0; 3]);
+    for at in pixels.iter().map(|&pixel| place(grid, pixel)) {
+        (low, high) = ([0, 1, 2].map(|i| low[i].min(at[i])), [0, 1, 2].map(|i| high[i].max(at[i])));
     }
     if low[0] > high[0] {
         return false;
@@ -143,36 +152,35 @@ pub fn is_valid_region(lattice: &Lattice, labels: &[u32]) -> bool {
     let cell = |at: usize| {
         let at = [0, 1, 2].map(|i| (place(boxed, at)[i] + low[i]).wrapping_sub(margin[i]));
         let is_inside = (0..3).all(|i| (low[i]..=high[i]).contains(&at[i]));
-        if is_inside { lattice.row(at[2] * grid.height + at[1])[at[0]] } else { NONE }
+        let row = is_inside.then(|| at[2] * grid.height + at[1]);
+        row.filter(|row| !is_foreign(row * grid.width + at[0]))
+            .map_or(NONE, |row| lattice.row(row)[at[0]])
     };
     let cells: Vec<_> = (0..boxed.pixels()).map(cell).collect();
     let inside: Vec<_> = cells.iter().map(|label| labels.contains(label)).collect();
     let gaps = components(&inside.iter().map(|is| !is).collect::<Vec<_>>(), boxed, true);
-    let has_left_out = |gap| gaps.iter().zip(&cells).any(|pair| pair == (&gap, &NONE));
-    count_components(&inside, boxed, false) == 1
-        && (1..=*gaps.iter().max().unwrap()).all(has_left_out)
+    let is_enclosed = |at: usize| {
+        gaps[at] > 1 && cells[at] != NONE && neighbours(boxed, at, false).any(|it| inside[it])
+    };
+    count_components(&inside, boxed, false) == 1 && !(0..cells.len()).any(is_enclosed)
 }
 
 pub fn assert_valid(lattice: &Lattice, regions: usize) {
-    let mut labels = (0..lattice.rows()).flat_map(|y| lattice.row(y));
-    assert!(labels.all(|&label| label == NONE || (label as usize) < regions));
-    for label in 0..regions as u32 {
-        assert!(is_valid_region(lattice, &[label]), "label {label} of {lattice:?}");
-    }
+    assert_valid_within(lattice, regions, None);
 }
 
 /// As `assert_valid`, where no region is in two zones and a hole may hold a pixel of another zone.
 pub fn assert_valid_within(lattice: &Lattice, regions: usize, zones: Option<&[u32]>) {
-    let Some(zones) = zones else { return assert_valid(lattice, regions) };
-    let width = lattice.width();
-    for label in 0..regions as u32 {
-        let first =
-            (0..zones.len()).find(|at| lattice.row(at / width)[at % width] == label).unwrap();
-        let mut alone = lattice.clone();
-        for at in (0..zones.len()).filter(|&at| zones[at] != zones[first]) {
-            assert_ne!(std::mem::replace(&mut alone.row_mut(at / width)[at % width], NONE), label);
-        }
-        assert!(is_valid_region(&alone, &[label]), "label {label} of {lattice:?}");
+    let (mut members, zone) =
+        (vec![Vec::new(); regions], |pixel: usize| zones.map(|zones| zones[pixel]));
+    let labels = (0..lattice.rows()).flat_map(|y| lattice.row(y)).enumerate();
+    labels
+        .filter(|(_, label)| **label != NONE)
+        .for_each(|(at, &label)| members[label as usize].push(at));
+    for (label, pixels) in (0..).zip(&members) {
+        let is_foreign = |pixel: usize| zone(pixel) != zone(pixels[0]);
+        assert!(!pixels.iter().any(|&pixel| is_foreign(pixel)), "label {label} is in two zones");
+        assert!(is_valid(lattice, &[label], pixels, is_foreign), "label {label} of {lattice:?}");
     }
 }
 
@@ -191,4 +199,27 @@ pub fn recount(features: &Features, lattice: &Lattice, regions: usize) -> Statis
         }
     }
     statistics
+}
+
+/// The moments are those of the pixels, but for rounding.
+pub fn assert_moments(moments: &Moments, features: &Features, lattice: &Lattice) {
+    let exact = recount(features, lattice, moments.regions());
+    let assert_near = |found: f32, expected: f64, scale: f64| {
+        assert!((f64::from(found) - expected).abs() <= 1e-4 * scale, "{found} is not {expected}");
+    };
+    let side = features.grid.lengths().into_iter().fold(0, usize::max) as f64;
+    for (region, &area) in moments.areas.iter().enumerate() {
+        let (place, (mean, scatter)) = (exact.moments(region), moments.place(region));
+        assert_eq!(f64::from(area), place.n);
+        // A region that was once large keeps the rounding of that time.
+        let n = place.n.max(features.grid.pixels() as f64 / 30.0);
+        (0..3).for_each(|axis| assert_near(mean[axis], place.mean[axis], side * n / place.n));
+        (0..6).for_each(|entry| assert_near(scatter[entry], place.scatter[entry], n * side * side));
+        let channels = exact.colours_of(region).iter().flat_map(|sums| sums.moments(place.n));
+        for (channel, (mean, scatter)) in channels.enumerate().take(features.channels) {
+            let found = moments.channel(region, channel);
+            assert_near(found[0] / UNIT, mean, 100.0 * n / place.n);
+            assert_near(found[1] / (UNIT * UNIT), scatter, scatter + 1000.0 * n);
+        }
+    }
 }

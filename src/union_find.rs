@@ -12,10 +12,6 @@ impl UnionFind {
         Ok(Self { parents })
     }
 
-    pub fn members(&self) -> usize {
-        self.parents.len()
-    }
-
     #[inline]
     pub fn find(&mut self, mut member: u32) -> u32 {
         loop {

@@ -55,13 +55,15 @@ pub fn assert_partition(features: &Features, lattice: &Lattice, regions: usize) 
 }
 
 pub fn assert_fit(features: &Features, settings: Settings, fit: &Fit) {
-    let regions = fit.statistics.regions();
-    assert_partition(features, &fit.lattice, regions);
-    assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
+    let (exec, regions) = (&Executor::new(Some(1)), fit.count());
+    let (lattice, statistics) =
+        (fit.labels.lattice(exec).unwrap(), fit.statistics(exec, features).unwrap());
+    assert_partition(features, &lattice, regions);
+    assert_eq!(statistics, recount(features, &lattice, regions));
     if !settings.adaptive {
-        assert_count(features, &fit.lattice, settings.n_segments);
+        assert_count(features, &lattice, settings.n_segments);
     }
     for region in 0..regions {
-        assert!(fit.model.posterior(&fit.statistics, region).log_marginal.is_finite());
+        assert!(fit.model.posterior(&statistics, region).log_marginal.is_finite());
     }
 }

@@ -11,12 +11,13 @@ use bass_rs::internals::testing::count_components;
 pub fn fit(input: &mut Input) {
     let (execs, adaptive) = ([input.executor(), input.executor()], input.flag());
     let (settings, image) = (input.settings(adaptive), input.image());
-    let [(fit, features), (again, _)] = execs.map(|exec| {
+    let [(fit, features), (again, _)] = execs.each_ref().map(|exec| {
         let mut features = image.clone();
-        (bass::fit(&exec, &mut features, settings).unwrap(), features)
+        (bass::fit(exec, &mut features, settings).unwrap(), features)
     });
     assert_fit(&features, settings, &fit);
-    assert_eq!(fit.lattice, again.lattice, "vector widths differ");
+    let [labels, again] = [fit, again].map(|fit| fit.labels.to_array(&execs[0], 0).unwrap());
+    assert_eq!(labels, again, "vector widths differ");
 }
 
 pub fn refine(input: &mut Input) {
@@ -32,8 +33,8 @@ pub fn sample(input: &mut Input) {
     let (exec, seed, adaptive) = (input.executor(), input.byte(), input.flag());
     let (settings, mut features) = (input.settings(adaptive), input.image());
     let fit = bass::fit(&exec, &mut features, settings).unwrap();
-    let regions = fit.statistics.regions();
-    let mut sampler = Sampler::new(fit, seed.into());
+    let regions = fit.count();
+    let mut sampler = Sampler::new(&exec, &features, fit, seed.into()).unwrap();
     sampler.advance(&exec, &features, 3).unwrap();
     assert_partition(&features, sampler.lattice(), regions);
 }

@@ -242,14 +242,15 @@ def fit(
         threads=threads,
     )
     solved, axes = problem.solve(), len(problem.features.shape)
+    statistics, prior, posterior = solved.tables(problem.features, problem.threads)
     return Fit(
         labels=solved.labels(problem.start_label, problem.threads),
         n_segments=solved.count,
         start_label=problem.start_label,
         features=problem.features.to_array(),
-        statistics=read_statistics(*solved.statistics(), axes),
-        prior=read_posterior(*solved.prior(), axes),
-        posterior=read_posterior(*solved.posterior(), axes),
+        statistics=read_statistics(*statistics, axes),
+        prior=read_posterior(*prior, axes),
+        posterior=read_posterior(*posterior, axes),
         log_alpha=solved.log_alpha,
         history=tuple(Round(*entry) for entry in solved.history),
     )

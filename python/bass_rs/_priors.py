@@ -57,15 +57,15 @@ class Priors:
 
     lightness_std: float | None = None
     colour_std: float | None = None
-    colour_strength: float = 0.45
-    shape_scale: float = 0.06
-    shape_strength: float = 0.1
-    sweep_colour_strength: float = 2.2
-    sweep_shape_strength: float = 0.05
+    colour_strength: float = 0.88
+    shape_scale: float = 0.11
+    shape_strength: float = 0.044
+    sweep_colour_strength: float = 0.41
+    sweep_shape_strength: float = 0.01
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
-    potts: float = 0.17
-    evenness: float = 0.058
+    potts: float = 0.2
+    evenness: float = 0.094
     edge_strength: float = 1.0
     log_alpha: float | None = None
 

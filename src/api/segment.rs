@@ -138,7 +138,7 @@ fn run(pixels: &Pixels, options: SegmentOptions<IxDyn>) -> Result<ArrayD<i32>> {
         None => bass::fit(exec, &mut features, settings)?,
     };
     drop(features);
-    fit.lattice.to_array(exec, 0)
+    fit.labels.to_array(exec, 0)
 }
 
 fn limits(min_area: Option<usize>, max_area: Option<usize>) -> Result<AreaLimits> {

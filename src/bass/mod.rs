@@ -1,7 +1,7 @@
 //! Bayesian Adaptive Superpixel Segmentation (Uziel, Ronen and Freifeld, ICCV 2019).
 //!
-//! `model` says how probable a segmentation is, `moves` changes one, and `schedule` puts the moves
-//! in order. Equation numbers are those of the paper's supplement.
+//! `layers` holds the image at several resolutions, `model` says how probable a segmentation is,
+//! `moves` changes one, and `schedule` puts the moves in order. Equation numbers are those of the paper's supplement.
 //!
 //! Terms used throughout:
 //!
@@ -14,12 +14,11 @@
 //! - A *spread* is a standard deviation, and a *scatter* a sum of squared deviations from the mean.
 //! - *Costs* are negative log probabilities, and *evidence* is a log probability. Both are in nats.
 
-mod batch;
 mod checks;
 mod counts;
-mod math;
 mod tuned;
 
+pub(crate) mod layers;
 pub(crate) mod model;
 pub(crate) mod moves;
 pub(crate) mod schedule;

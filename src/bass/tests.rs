@@ -4,15 +4,24 @@ use std::collections::BTreeSet;
 
 use ndarray::ArrayD;
 
-use super::model::{Borders, Hastings};
-use super::moves::{Engine, Goal, Lineage};
-use super::schedule::{Plan, pyramid};
+use super::layers::{Lineage, pyramid};
+use super::model::Hastings;
+use super::moves::{Engine, Goal};
+use super::schedule::Plan;
 use super::{AreaLimits, Fit, Model, Settings, fit, refine};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Grid, UNIT};
-use crate::labels::NONE;
+use crate::labels::{Lattice, NONE};
 use crate::stats::{PlaceMoments, Statistics};
 use crate::testing::{Dice, assert_valid, components, place, recount};
+
+fn alone() -> Executor {
+    Executor::new(Some(1))
+}
+
+fn lattice_of(fit: &Fit) -> Lattice {
+    fit.labels.lattice(&alone()).unwrap().into_owned()
+}
 
 fn settings(n_segments: usize, adaptive: bool) -> Settings {
     Settings { adaptive, ..Settings::new(n_segments) }
@@ -27,19 +36,19 @@ fn scene(dice: &mut Dice, case: usize, most_side: usize) -> Features {
 }
 
 fn assert_promises(features: &Features, settings: Settings, fit: &Fit) {
-    let regions = fit.statistics.regions();
-    assert_valid(&fit.lattice, regions);
-    assert_eq!(fit.statistics, recount(features, &fit.lattice, regions));
+    let (regions, lattice) = (fit.count(), lattice_of(fit));
+    assert_valid(&lattice, regions);
+    assert_eq!(fit.statistics(&alone(), features).unwrap(), recount(features, &lattice, regions));
     let mask = features.mask.clone().unwrap_or(vec![true; features.grid.pixels()]);
     let labelled =
-        (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).map(|&label| label != NONE);
+        (0..features.grid.rows()).flat_map(|y| lattice.row(y)).map(|&label| label != NONE);
     assert!(labelled.eq(mask.iter().copied()));
     if !settings.adaptive {
         let (count, pieces) =
             (settings.n_segments.min(features.present()), components(&mask, features.grid, false));
         let mut due = 0;
         for piece in 1..=pieces.iter().copied().max().unwrap_or(0) {
-            let labels = (0..features.grid.rows()).flat_map(|y| fit.lattice.row(y)).zip(&pieces);
+            let labels = (0..features.grid.rows()).flat_map(|y| lattice.row(y)).zip(&pieces);
             let labels: Vec<_> =
                 labels.filter(|&(_, &of)| of == piece).map(|(label, _)| label).collect();
             let least = (3 * count * labels.len() / (4 * features.present())).max(1);
@@ -79,7 +88,13 @@ fn every_step_of_a_steered_fit_keeps_the_invariants() {
         let limits = AreaLimits { least, most: least + dice.below(200) };
         let settings = Settings { limits, ..settings(1 + dice.below(12), case % 5 == 0) };
         let fit = fit(&exec, &mut features, settings).unwrap();
-        assert!(fit.statistics.places.iter().all(|place| place.n as usize <= limits.most));
+        assert!(
+            fit.statistics(&exec, &features)
+                .unwrap()
+                .places
+                .iter()
+                .all(|place| place.n as usize <= limits.most)
+        );
     }
 }
 
@@ -109,8 +124,8 @@ fn threads_and_vectors_change_nothing() {
         for (threads, (_, vectors)) in (2..).zip(Vectors::available()) {
             let exec = Executor::new(Some(threads)).with_vectors(vectors);
             assert_eq!(
-                fit(&exec, &mut features.clone(), settings).unwrap().lattice,
-                expected.lattice
+                lattice_of(&fit(&exec, &mut features.clone(), settings).unwrap()),
+                lattice_of(&expected)
             );
         }
     }
@@ -125,10 +140,10 @@ fn with_engine(
 ) {
     let (exec, mut features) = (Executor::new(Some(1)), features.clone());
     let plan = Plan::new(&exec, &mut features.clone(), Settings::new(count)).unwrap();
-    let layers = pyramid(&exec, &mut features, 0).unwrap();
+    let layer = pyramid(&exec, &mut features, 0).unwrap().0;
     let fill = |y, row: &mut [u32]| (0..).zip(row).for_each(|(x, out)| *out = label(x, y));
-    let partition = layers[0].adopt(&exec, &Lineage(Vec::new()), fill).unwrap();
-    test(plan.engine(&layers[0], partition).unwrap());
+    let partition = layer.adopt(&exec, &Lineage(Vec::new()), fill).unwrap();
+    test(plan.engine(layer, partition).unwrap());
 }
 
 fn grey(height: usize, width: usize, value: impl Fn(usize, usize) -> f32) -> Features {
@@ -170,22 +185,37 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
             ..Default::default()
         };
         let area = features.grid.pixels() as f64 / 3.0;
-        let model = Model::new(priors, 1.0, &features, area.max(2.0));
+        let model =
+            Model { tempering: 1.0, ..Model::new(&exec, priors, 1.0, &features, area.max(2.0)) };
         with_engine(
             &features,
             3,
             |x, y| (x / 7 + 5 * (y / 9)) as u32,
             |engine| {
-                let mut statistics = engine.statistics().clone();
-                let mut hastings = Hastings::new(&exec, &model, &statistics, area).unwrap();
+                let (mut moments, mut lattice) =
+                    (engine.moments().clone(), engine.lattice().clone());
+                let mut hastings = Hastings::new(&exec, &model, &features, &moments, area).unwrap();
+                let evidence = |lattice: &Lattice, region: u32| {
+                    exact_evidence(
+                        &model,
+                        &recount(&features, lattice, engine.count()),
+                        region,
+                        area,
+                    )
+                };
                 for other in 1..engine.count() as u32 {
-                    let found = f64::from(hastings.log_ratios(&[[0, other]], None)[0]);
-                    let parts =
-                        [0, other].map(|region| exact_evidence(&model, &statistics, region, area));
-                    statistics.merge(0, other as usize);
-                    hastings.merge(&exec, &[[0, other]]).unwrap();
-                    let expected =
-                        parts[0] + parts[1] - exact_evidence(&model, &statistics, 0, area);
+                    let found = f64::from(
+                        hastings.log_ratios(&exec, &moments, &[[0, other]], &[]).unwrap()[0],
+                    );
+                    let parts = [0, other].map(|region| evidence(&lattice, region));
+                    moments.merge(0, other as usize);
+                    hastings.update(&exec, &moments, &[0]).unwrap();
+                    lattice
+                        .edit_rows(&exec, |_, row| {
+                            row.iter_mut().for_each(|it| *it *= u32::from(*it != other))
+                        })
+                        .unwrap();
+                    let expected = parts[0] + parts[1] - evidence(&lattice, 0);
                     assert!(
                         (found - expected).abs() < 0.1 + 1e-3 * expected.abs(),
                         "{found} is not {expected}"
@@ -197,27 +227,35 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
 }
 
 #[test]
-fn a_steeper_sharper_or_shorter_border_counts_against_a_merge() {
+fn a_steeper_sharper_shorter_or_marked_border_counts_against_a_merge() {
+    let mut features = grey(8, 16, |x, y| (x * y % 5) as f32);
+    (features.channels, features.has_texture) = (2, true);
     with_engine(
-        &grey(8, 16, |x, y| (x * y % 5) as f32),
+        &features,
         2,
         |x, _| x as u32 / 8,
         |engine| {
-            let exec = Executor::new(Some(1));
-            let hastings = Hastings::new(&exec, engine.model(), engine.statistics(), 64.0).unwrap();
-            let [share, step, sharpness, edge] = [0.5, 1.0, 0.0, 0.0].map(|usual| [usual; 64]);
-            let mut borders = Borders { share, step, sharpness, edge };
-            (borders.step[1], borders.sharpness[2], borders.share[3]) = (9.0, 1.0, 0.1);
-            let ratios = hastings.log_ratios(&[[0, 1]; 4], Some(&borders));
-            assert!(hastings.log_ratios(&[[0, 1]], None)[0] < ratios[0]);
-            assert!(ratios[1..4].iter().all(|&ratio| ratio > ratios[0]), "{:?}", &ratios[..4]);
+            let (exec, moments) = (alone(), engine.moments());
+            let hastings =
+                Hastings::new(&exec, &engine.model, engine.features(), moments, 64.0).unwrap();
+            let borders = [
+                [8, 800, 0, 0],
+                [8, 7200, 0, 0],
+                [8, 800, 400, 0],
+                [2, 200, 0, 0],
+                [8, 800, 0, 200],
+            ];
+            let ratios = hastings.log_ratios(&exec, moments, &[[0, 1]; 5], &borders).unwrap();
+            assert!(ratios[1..].iter().all(|&ratio| ratio > ratios[0]), "{ratios:?}");
+            assert!(hastings.log_ratios(&exec, moments, &[[0, 1]], &[]).unwrap()[0] < ratios[1]);
         },
     );
 }
 
 #[test]
 fn the_slope_of_the_prior_on_size_is_that_of_its_cost() {
-    let sizes = Model::new(Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0).sizes(50.0);
+    let sizes =
+        Model::new(&alone(), Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0).sizes(50.0);
     let offset = |n: f32| (sizes.cost(n + 0.25) - sizes.cost(n - 0.25)) * 2.0 - sizes.slope(n);
     assert!([3.0, 10.0, 200.0].into_iter().all(|n| (offset(n) - offset(50.0)).abs() < 0.01));
     assert!(sizes.slope(3.0) < sizes.slope(50.0) && sizes.slope(50.0) < sizes.slope(200.0));
@@ -257,7 +295,8 @@ fn a_mark_that_the_reduction_hides_gets_a_region_of_its_own() {
     let is_mark = |x: usize, y: usize| (41..44).contains(&x) && (29..32).contains(&y);
     let mut features = grey(72, 72, |x, y| if is_mark(x, y) { 30.0 } else { 0.0 });
     let fit = fit(&Executor::new(Some(1)), &mut features, Settings::new(12)).unwrap();
-    assert_eq!(fit.statistics.places[fit.lattice.row(30)[42] as usize].n, 9);
+    let statistics = fit.statistics(&alone(), &features).unwrap();
+    assert_eq!(statistics.places[lattice_of(&fit).row(30)[42] as usize].n, 9);
 }
 
 #[test]
@@ -282,4 +321,22 @@ fn noise_is_smoothed_but_not_across_an_edge() {
         errors.map(|error| error * error).sum::<f32>()
     };
     assert!(errors(&smoothed) < errors(&noisy) / 6.0);
+}
+
+#[test]
+fn blocks_join_into_valid_regions_at_any_thread_count() {
+    let mut dice = Dice::new(9);
+    for (case, grid) in [Grid::plane(170, 260), Grid::volume(30, 34, 50), Grid::plane(30_000, 2)]
+        .into_iter()
+        .enumerate()
+    {
+        let (features, settings) = (dice.features_of(grid), settings(grid.pixels() / 20, false));
+        let [one, many] = [1, 3].map(|threads| {
+            let mut features = features.clone();
+            let fit = fit(&Executor::new(Some(threads)), &mut features, settings).unwrap();
+            assert!(fit.count() >= settings.n_segments.min(features.present()), "{case}");
+            fit.labels.to_array(&alone(), 0).unwrap()
+        });
+        assert_eq!((one.shape(), &one), (&grid.shape()[..], &many));
+    }
 }

@@ -10,11 +10,11 @@ use super::image::PyFeatures;
 use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
 use crate::image::UNIT;
 use crate::memory;
-use crate::stats::{DepthSums, PlaceSums};
+use crate::stats::{DepthSums, PlaceSums, Statistics};
 
 type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
-type Table<'py> = Bound<'py, PyArray2<f64>>;
-type ChannelTable<'py> = Bound<'py, PyArray3<f64>>;
+/// A row for each superpixel, and one for each of its channels.
+type Tables<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray3<f64>>);
 
 #[pyclass(name = "Settings", module = "bass_rs._core", frozen)]
 pub struct PySettings(pub Settings);
@@ -92,7 +92,7 @@ impl PyFit {
 
     #[getter]
     fn count(&self) -> usize {
-        self.fit.statistics.regions()
+        self.fit.count()
     }
 
     #[getter]
@@ -112,17 +112,30 @@ impl PyFit {
         start_label: i32,
         threads: Option<usize>,
     ) -> PyResult<Labels<'py>> {
-        let lattice = &self.fit.lattice;
-        let pixels = lattice.grid().pixels();
-        Ok(run_pass(py, threads, pixels, |exec| lattice.to_array(exec, start_label))?
+        let labels = &self.fit.labels;
+        let pixels = labels.grid().pixels();
+        Ok(run_pass(py, threads, pixels, |exec| labels.to_array(exec, start_label))?
             .into_pyarray(py))
     }
 
+    /// The statistics, the prior and the posterior. `features` must be those of the fit.
+    fn tables<'py>(
+        &self,
+        py: Python<'py>,
+        features: &PyFeatures,
+        threads: Option<usize>,
+    ) -> PyResult<[Tables<'py>; 3]> {
+        let statistics = &run(py, threads, |exec| self.fit.statistics(exec, &features.0))?;
+        Ok([self.sums(py, statistics)?, self.prior(py)?, self.posterior(py, statistics)?])
+    }
+}
+
+impl PyFit {
     /// Rows of n, the sums of the positions and those of their products; and for each channel the
     /// sum and the sum of squares.
-    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
-        let (statistics, unit) = (&self.fit.statistics, f64::from(UNIT));
-        let axes = self.fit.lattice.grid().array_axes();
+    fn sums<'py>(&self, py: Python<'py>, statistics: &Statistics) -> PyResult<Tables<'py>> {
+        let unit = f64::from(UNIT);
+        let axes = self.fit.labels.grid().array_axes();
         tables(
             py,
             [statistics.regions(), 1 + axes.len() * (1 + axes.len())],
@@ -148,8 +161,8 @@ impl PyFit {
     }
 
     /// One row in the layout of `posterior`.
-    fn prior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
-        let (model, axes) = (&self.fit.model, self.fit.lattice.grid().array_axes());
+    fn prior<'py>(&self, py: Python<'py>) -> PyResult<Tables<'py>> {
+        let (model, axes) = (&self.fit.model, self.fit.labels.grid().array_axes());
         tables(
             py,
             [1, place_row(model.place, axes, 0.0, 0.0).count()],
@@ -163,9 +176,9 @@ impl PyFit {
         )
     }
 
-    fn posterior<'py>(&self, py: Python<'py>) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
-        let Fit { model, statistics, .. } = &self.fit;
-        let axes = self.fit.lattice.grid().array_axes();
+    fn posterior<'py>(&self, py: Python<'py>, statistics: &Statistics) -> PyResult<Tables<'py>> {
+        let model = &self.fit.model;
+        let axes = self.fit.labels.grid().array_axes();
         tables(
             py,
             [statistics.regions(), place_row(model.place, axes, 0.0, 0.0).count()],
@@ -216,7 +229,7 @@ fn tables<'py, const C: usize, P: Iterator<Item = f64>, I: Iterator<Item = [f64;
     [regions, columns]: [usize; 2],
     channels: usize,
     row: impl Fn(usize) -> (P, I) + Sync,
-) -> PyResult<(Table<'py>, ChannelTable<'py>)> {
+) -> PyResult<Tables<'py>> {
     let (places, colours) = run(py, Some(1), |exec| {
         let mut places = memory::with_capacity(regions * columns)?;
         let mut colours = memory::with_capacity(regions * channels * C)?;
@@ -250,7 +263,11 @@ impl PySampler {
         threads: Option<usize>,
     ) -> PyResult<Self> {
         let start = PyFit::new(py, &mut features.borrow_mut(py), settings, init, threads)?;
-        Ok(Self { features, sampler: Sampler::new(start.fit, seed) })
+        let sampler = {
+            let features = &features.borrow(py).0;
+            run(py, threads, |exec| Sampler::new(exec, features, start.fit, seed))?
+        };
+        Ok(Self { features, sampler })
     }
 
     fn draw<'py>(

@@ -25,7 +25,7 @@ fn segment_each<'py>(
         let maps = tasks.iter().map(|(mask, raster, settings)| {
             let mut features =
                 Scaling::estimate(exec, raster, *mask)?.apply(exec, raster, *mask)?;
-            bass::fit(exec, &mut features, *settings)?.lattice.to_array(exec, start_label)
+            bass::fit(exec, &mut features, *settings)?.labels.to_array(exec, start_label)
         });
         maps.collect()
     })?;

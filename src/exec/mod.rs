@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 pub use profile::Profile;
+pub(crate) use vectors::vectorised;
 pub use vectors::{Vectors, prefetch};
 
 use crate::Result;
@@ -54,6 +55,12 @@ impl Executor {
     pub fn with_interrupt(self, check: impl Fn() -> Result<()> + Send + 'static) -> Self {
         let interrupt = Some(Box::new(check) as _);
         Self { interrupt, ..self }
+    }
+
+    /// Makes executors for work within a task, which stays on its thread.
+    pub fn within_task(&self) -> impl Fn() -> Self + Sync + use<> {
+        let vectors = self.vectors;
+        move || Self::new(Some(1)).with_vectors(vectors)
     }
 
     pub fn vectors(&self) -> Vectors {
@@ -134,8 +141,12 @@ impl Executor {
         items: impl IntoIterator<Item = T>,
         task: impl Fn(&mut S, T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        let items = items.into_iter();
+        if items.size_hint().1 == Some(1) {
+            return items.map(|item| task(&mut states[0], item)).collect();
+        }
         let states: Vec<_> = states.iter_mut().map(Mutex::new).collect();
-        let slots: Vec<_> = items.into_iter().map(|item| Mutex::new((Some(item), None))).collect();
+        let slots: Vec<_> = items.map(|item| Mutex::new((Some(item), None))).collect();
         self.run(slots.len(), states.len(), &|worker, index| {
             let mut slot = slots[index].lock().unwrap();
             let item = slot.0.take().expect("each task is handed out once");

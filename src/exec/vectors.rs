@@ -41,9 +41,9 @@ impl Vectors {
         self.0
     }
 
-    /// For a small integer kernel that has no scalar twin.
+    /// For a kernel that always runs in vector types. Without a choice it gets the narrowest.
     pub fn any_level(self) -> Level {
-        self.0.unwrap_or_else(Level::new)
+        self.0.unwrap_or_else(Level::baseline)
     }
 
     /// Runs plain loops compiled for this instruction set. Mark the closure, and all that it
@@ -57,11 +57,37 @@ impl Vectors {
     }
 }
 
-/// Prefetches a range of `values` into the cache. The range may extend past their end.
+/// Compiles a function for every instruction set. Callers pass `Vectors` in place of `simd`.
+///
+/// Its arguments are not captured by a closure, so the compiler keeps them in registers. Whatever it
+/// calls must be inlined to get the instruction set too.
+macro_rules! vectorised {
+    (
+        $(#[$meta:meta])*
+        $vis:vis fn $name:ident<S: Simd $(, $generic:ident: $bound:path)*>(
+            $simd:tt: S $(, $arg:ident: $type:ty)* $(,)?
+        ) $(-> $result:ty)? $body:block
+    ) => {
+        $(#[$meta])*
+        #[inline(never)]
+        $vis fn $name<$($generic: $bound),*>(
+            vectors: $crate::exec::Vectors $(, $arg: $type)*
+        ) $(-> $result)? {
+            #[inline(always)]
+            fn kernel<S: fearless_simd::Simd $(, $generic: $bound)*>(
+                $simd: S $(, $arg: $type)*
+            ) $(-> $result)? $body
+            fearless_simd::dispatch!(vectors.any_level(), simd => kernel(simd $(, $arg)*))
+        }
+    };
+}
+pub(crate) use vectorised;
+
+/// Asks for `values` to be brought into the cache.
 #[inline(always)]
-pub fn prefetch<S: Simd, T>(simd: S, values: &[T], range: std::ops::Range<usize>) {
+pub fn prefetch<T>(vectors: Vectors, values: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(sse2) = simd.level().as_sse2() {
+    if let Some(sse2) = vectors.any_level().as_sse2() {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         fearless_simd::kernel!(
             #[inline(always)]
@@ -69,10 +95,10 @@ pub fn prefetch<S: Simd, T>(simd: S, values: &[T], range: std::ops::Range<usize>
                 _mm_prefetch::<_MM_HINT_T0>(line);
             }
         );
-        let first = values.as_ptr().wrapping_add(range.start).cast::<i8>();
-        for line in 0..range.end.wrapping_sub(range.start) * size_of::<T>() / 64 {
-            fetch(sse2, first.wrapping_add(64 * line));
-        }
+        values
+            .iter()
+            .step_by(64 / size_of::<T>())
+            .for_each(|it| fetch(sse2, std::ptr::from_ref(it).cast()));
     }
-    let _ = (simd, values, range);
+    let _ = (vectors, values);
 }

@@ -1,7 +1,5 @@
 //! An image's channels as the models see them.
 
-use std::borrow::Cow;
-
 use super::Grid;
 use crate::exec::Executor;
 use crate::{Result, memory};
@@ -29,6 +27,8 @@ pub struct Features {
     pub mask: Option<Vec<bool>>,
     /// For each channel, the typical difference of neighbours that smoothing took out, if any.
     pub noise: Vec<f64>,
+    /// See `Roughness::graininess`. It is 1 until it has been measured.
+    pub graininess: f64,
     /// The user's map of borders, from 0 to 255.
     pub edges: Option<Vec<u8>>,
     /// The user's label for each pixel, below 2^31. No region has pixels of two zones.
@@ -47,6 +47,7 @@ impl Features {
             values,
             mask: None,
             noise: Vec::new(),
+            graininess: 1.0,
             edges: None,
             zones: None,
         })
@@ -66,7 +67,7 @@ impl Features {
         self.lanes == 1
     }
 
-    /// `quads()` entries a pixel. Not for narrow features: see `flat_row`, `quad` and `widened`.
+    /// `quads()` entries a pixel. Not for narrow features: see `flat_row` and `quad`.
     #[inline(always)]
     pub fn row(&self, y: usize) -> &[Quad] {
         debug_assert!(!self.is_narrow());
@@ -101,27 +102,6 @@ impl Features {
         (0..self.quads()).map(move |quad| self.quad(pixel, quad))
     }
 
-    /// These features in whole quads, which is a copy if they are narrow.
-    pub fn widened(&self, exec: &Executor) -> Result<Cow<'_, Self>> {
-        if !self.is_narrow() {
-            return Ok(Cow::Borrowed(self));
-        }
-        let mut values = memory::zeroed(self.grid.pixels())?;
-        exec.for_strips(&mut values, 1, |first, band: &mut [Quad]| {
-            let narrow = &self.values.as_flattened()[first..];
-            band.iter_mut().zip(narrow).for_each(|(quad, &value)| *quad = [value, 0, 0, 0]);
-        })?;
-        Ok(Cow::Owned(Self {
-            lanes: 4,
-            values,
-            mask: self.mask.as_deref().map(memory::copy).transpose()?,
-            noise: self.noise.clone(),
-            edges: self.edges.as_deref().map(memory::copy).transpose()?,
-            zones: self.zones.as_deref().map(memory::copy).transpose()?,
-            ..*self
-        }))
-    }
-
     #[inline(always)]
     pub fn mask_row(&self, y: usize) -> Option<&[bool]> {
         Some(&self.mask.as_ref()?[y * self.grid.width..][..self.grid.width])
@@ -149,7 +129,7 @@ impl Features {
                 }
             }
         })?;
-        Ok(floats)
+        self.grid.unturned(floats, self.channels)
     }
 }
 

@@ -4,7 +4,7 @@
 //! know which rows lie beside one. Arrays over the axes are in the order (x, y, z).
 
 use super::{MAX_PIXELS, MAX_SIDE};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The largest ratio of a pixel's longest side to its shortest.
 const MOST_ANISOTROPY: f64 = 1e6;
@@ -12,6 +12,8 @@ const MOST_ANISOTROPY: f64 = 1e6;
 const ALIKE: f64 = 1.7;
 /// An axis of no more pixels is not reduced, since each of them may show something else.
 const THIN: usize = 3;
+/// Rows below this length are too short for the vector kernels.
+const SHORT_ROW: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Grid {
@@ -23,13 +25,13 @@ pub struct Grid {
     pub is_volume: bool,
     /// The length of a pixel along each axis. The shortest is 1.
     pub spacing: [f64; 3],
-    /// Whether this one row stands for an image of one column; see `laid_flat`.
-    pub is_turned: bool,
+    /// The axis that has changed places with x, or 0; see `turned`.
+    pub turned_with: usize,
 }
 
 impl Grid {
     pub fn plane(height: usize, width: usize) -> Self {
-        Self { depth: 1, height, width, is_volume: false, spacing: [1.0; 3], is_turned: false }
+        Self { depth: 1, height, width, is_volume: false, spacing: [1.0; 3], turned_with: 0 }
     }
 
     pub fn volume(depth: usize, height: usize, width: usize) -> Self {
@@ -67,23 +69,50 @@ impl Grid {
         Ok(Self { spacing: [(); 3].map(|()| steps.next().unwrap_or(1.0)), ..self })
     }
 
-    /// An image of one column as one row, which has its pixels in the same order. Every step costs
-    /// something for each row, so this is several times as fast.
-    pub fn laid_flat(self) -> Self {
-        let [across, down, deep] = self.spacing;
-        match !self.is_volume && self.width == 1 && self.height > 1 {
-            true => Self {
-                spacing: [down, across, deep],
-                is_turned: true,
-                ..Self::plane(1, self.height)
-            },
-            false => self,
+    /// The grid with its longest axis as x, if the rows are short and that axis is twice as long.
+    /// Every step costs something for each row, so this can be several times as fast.
+    pub fn turned(self) -> Self {
+        let (mut lengths, mut spacing) = (self.lengths(), self.spacing);
+        let longest = if self.depth > self.height { 2 } else { 1 };
+        if self.turned_with > 0 || self.width >= SHORT_ROW || lengths[longest] < 2 * self.width {
+            return self;
         }
+        lengths.swap(0, longest);
+        spacing.swap(0, longest);
+        let [width, height, depth] = lengths;
+        Self { depth, height, width, spacing, turned_with: longest, ..self }
+    }
+
+    /// Where a row lies in the array that was given: its first pixel, and the step to its next.
+    pub fn given_row(&self, row: usize) -> (usize, usize) {
+        let ((z, y), mut lengths) = (self.locate(row), self.lengths());
+        lengths.swap(0, self.turned_with);
+        let mut strides = [1, lengths[0], lengths[0] * lengths[1]];
+        strides.swap(0, self.turned_with);
+        (y * strides[1] + z * strides[2], strides[0])
+    }
+
+    /// Puts `values`, of which each pixel has `len`, back in the order of the array that was given.
+    pub fn unturned<T: bytemuck::Pod>(&self, values: Vec<T>, len: usize) -> Result<Vec<T>> {
+        if self.turned_with == 0 {
+            return Ok(values);
+        }
+        let mut given = memory::zeroed(values.len())?;
+        for (row, values) in values.chunks_exact(self.width * len).enumerate() {
+            let (first, step) = self.given_row(row);
+            for lane in 0..len {
+                let places = given[first * len + lane..].iter_mut().step_by(step * len);
+                places
+                    .zip(values[lane..].iter().step_by(len))
+                    .for_each(|(out, &value)| *out = value);
+            }
+        }
+        Ok(given)
     }
 
     /// Which of (x, y, z) each of an array's axes is.
     pub fn array_axes(&self) -> &'static [usize] {
-        if self.is_turned { &[0, 1] } else { &[2, 1, 0][3 - self.axes()..] }
+        &[[2, 1, 0], [2, 0, 1], [0, 1, 2]][self.turned_with][3 - self.axes()..]
     }
 
     #[inline(always)]
@@ -99,6 +128,12 @@ impl Grid {
     #[inline(always)]
     pub fn lengths(&self) -> [usize; 3] {
         [self.width, self.height, self.depth]
+    }
+
+    /// How far apart neighbours along each axis are in reading order.
+    #[inline(always)]
+    pub fn strides(&self) -> [usize; 3] {
+        [1, self.width, self.width * self.height]
     }
 
     /// The rows of all the planes.
@@ -130,6 +165,16 @@ impl Grid {
         let (z, y) = self.locate(row);
         let (z, y) = (z.wrapping_add_signed(dz), y.wrapping_add_signed(dy));
         (z < self.depth && y < self.height).then(|| z * self.height + y)
+    }
+
+    /// The nine rows around one, in reading order and counted from 1. Those outside the grid are 0.
+    #[inline(always)]
+    pub fn rows_around(&self, row: usize) -> [usize; 9] {
+        let (z, y) = self.locate(row);
+        std::array::from_fn(|i| {
+            let (z, y) = ((z + i / 3).wrapping_sub(1), (y + i % 3).wrapping_sub(1));
+            if z < self.depth && y < self.height { z * self.height + y + 1 } else { 0 }
+        })
     }
 
     /// As `beside`, but an offset that leaves the grid is clamped to its edge.

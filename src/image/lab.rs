@@ -12,7 +12,7 @@ const TO_XYZ: [[f32; 3]; 3] = [
     [0.212_673, 0.715_152, 0.072_175],
     [0.017_757, 0.109_467, 0.872_776],
 ];
-const BATCH: usize = 64;
+const BATCH: usize = 256;
 
 static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|code| match code as f64 / 255.0 {
@@ -44,15 +44,17 @@ fn to_lab<I: Iterator<Item = [u8; 3]>>(
     vectors.run(
         #[inline(always)]
         || {
-            let mut planes = [[0.0; BATCH]; 3];
+            let (linear, mut planes) = (linear, [[0.0; BATCH]; 3]);
             let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
             for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
-                for (i, pixel) in codes(batch * BATCH..batch * BATCH + lab.len()).enumerate() {
+                for (i, pixel) in (0..BATCH).zip(codes(batch * BATCH..batch * BATCH + lab.len())) {
                     planes[0][i] = linear[usize::from(pixel[0])];
                     planes[1][i] = linear[usize::from(pixel[1])];
                     planes[2][i] = linear[usize::from(pixel[2])];
+                    // Keeps the compiler from reading the table with gathers, which are slower.
+                    std::hint::black_box(());
                 }
-                for i in 0..BATCH {
+                for i in 0..BATCH.min(lab.len().next_multiple_of(16)) {
                     [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
                 }
                 join_halves(&front, &back, lab);

@@ -11,6 +11,7 @@ mod lab;
 mod linear;
 mod missing;
 mod pairs;
+mod parts;
 mod principal;
 mod projection;
 mod raster;
@@ -28,7 +29,7 @@ pub use missing::without_data;
 pub use principal::MAX_CHANNELS;
 pub use raster::{Layout, Number, Raster};
 pub use scaling::Scaling;
-pub use variation::{Patches, Variation};
+pub use variation::{Patches, Roughness, Variation};
 
 /// Coordinates up to here are exact in `f32`.
 pub const MAX_SIDE: usize = 1 << 24;

@@ -1,56 +1,44 @@
 //! How much each channel typically changes over a distance, from a sample of small patches.
 //!
-//! The square roots of the differences are averaged, so that an edge or a hot pixel counts for
-//! little. Flat patches are ignored. Those that have only a few colours, or touch a fill value, get
-//! a small weight.
+//! A patch is the four corners of a square. The square roots of the patches' differences are
+//! averaged, so that an edge or a hot pixel counts for little.
+
+use std::ops::RangeInclusive;
 
 use super::pairs::spread_over;
 use super::{Features, Quad, UNIT};
+use crate::exec::Vectors;
 
-/// There is a patch for every fourth superpixel, within these limits.
-const PATCHES: std::ops::Range<usize> = 128..1024;
-/// Beyond twice the fewest, there is at most one for so many pixels, or they would cost as a sweep does.
-const LEAST_SPACE: usize = 600;
-/// The pixels of a patch, as (x, y) from its centre in units of half the distance. Each two in a
-/// row form a pair.
-const PROBES: [[f64; 2]; 12] = [
-    [0.0, 0.0],
-    [1.4, -1.4],
-    [0.0, 0.0],
-    [-1.4, -1.4],
-    [-2.0, -1.0],
-    [0.0, -1.0],
-    [0.0, 1.0],
-    [2.0, 1.0],
-    [1.0, -2.0],
-    [1.0, 0.0],
-    [-1.0, 0.0],
-    [-1.0, 2.0],
-];
-/// A patch with at most this many colours is taken for an edge in a drawing, and gets
-/// `DRAWN_WEIGHT`.
-const MOST_DRAWN_COLOURS: usize = 4;
-const DRAWN_WEIGHT: f64 = 0.001;
+/// There is a patch for so many pixels, and at least one for `TINY_SPACE` up to the least number.
+const SPACE: usize = 256;
+const TINY_SPACE: usize = 8;
+const PATCHES: RangeInclusive<usize> = 512..=4096;
+/// The squares have sides of these multiples of the distance in turn. So a regular pattern cannot
+/// match them all, and their mean side changes smoothly with the distance.
+const SIDES: [f64; 8] = [0.7, 1.3, 0.87, 1.13, 0.78, 1.22, 0.96, 1.04];
+/// The sides of a square, as pairs of its corners.
+const PAIRS: [[usize; 2]; 4] = [[0, 1], [2, 3], [0, 2], [1, 3]];
+/// Noise is judged by comparing neighbours with pixels this far apart, or a third of the image.
+const FAR: f64 = 10.0;
 
 /// Places spread evenly over the pixels with data.
 pub struct Patches<'a> {
     features: &'a Features,
-    /// The two axes along which a superpixel has the most pixels. The patches lie in their plane.
+    vectors: Vectors,
+    /// The two axes along which a region has the most pixels. The patches lie in their plane.
     axes: [Axis; 2],
-    centres: Vec<Centre>,
-    /// A bit mask of all lanes except that of the texture channel.
-    colour_lanes: Vec<Quad>,
+    corners: Vec<Corner>,
 }
 
 #[derive(Clone, Copy)]
 struct Axis {
     stride: usize,
     last: usize,
-    /// A superpixel's side along this axis, as a share of its longest side.
+    /// A region's side along this axis, as a share of its longest side.
     scale: f64,
 }
 
-struct Centre {
+struct Corner {
     pixel: usize,
     along: [usize; 2],
 }
@@ -58,158 +46,194 @@ struct Centre {
 /// How one channel varies. Differences are in CIELAB units, and are 0 for a flat image.
 #[derive(Clone, Copy)]
 pub struct Variation {
-    /// The typical difference between pixels at the given distance.
+    /// The typical difference between pixels at the given distance, where the image is not flat.
     pub nearby: f64,
     /// The standard deviation from patch to patch.
     pub overall: f64,
     /// The share of all the patches in which the channel is flat.
     pub flat_share: f64,
-    /// Near 1 for a photograph. Near 0 for a drawing: most patches are flat, and the rest have few
-    /// colours.
+}
+
+/// How neighbouring pixels differ, apart from in wide flat areas.
+pub struct Roughness {
+    /// The typical difference between neighbours, over that between distant pixels: 1 for pure noise.
+    pub noisiness: f64,
+    /// For each channel, the typical difference between neighbours in CIELAB units. The plainest
+    /// places count most, so sharp marks on a clean ground hardly raise it.
+    pub noise: Vec<f64>,
+    /// The share of the neighbours that differ at all: near 1 in a photograph, and 0 in a drawing. It is
+    /// up to a half in a smooth ramp too, which has no wide flat area.
     pub graininess: f64,
 }
 
-/// The places of a patch's pixels, and a number for the colour of each.
-struct Patch {
-    pixels: [usize; PROBES.len()],
-    colours: [u64; PROBES.len()],
+/// One patch at one size.
+struct Square {
+    pixels: [usize; 4],
+    /// What each side counts for in a mean: nothing if it has no length or ends at a gap.
+    weights: [f32; 4],
 }
 
-#[derive(Clone, Default)]
-struct Sums {
-    differences: f64,
-    values: f64,
-    squares: f64,
-    uneven: usize,
-}
+type Lanes = [f32; 4];
 
 impl<'a> Patches<'a> {
-    /// `area` is that of a superpixel.
-    pub fn new(features: &'a Features, area: f64) -> Self {
+    /// They have the proportions of a region of this `area`.
+    pub fn new(vectors: Vectors, features: &'a Features, area: f64) -> Self {
         let (grid, pixels) = (features.grid, features.grid.pixels());
         let (squares, mut order) = (grid.squared_sides(area), [0, 1, 2]);
         order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
         let axes = [order[0], order[1]].map(|axis| Axis {
-            stride: [1, grid.width, grid.width * grid.height][axis],
+            stride: grid.strides()[axis],
             last: grid.lengths()[axis] - 1,
             scale: (squares[axis] / squares[order[0]]).sqrt(),
         });
-        let centre = |pixel: usize| Centre {
-            pixel,
-            along: axes.map(|it| pixel / it.stride % (it.last + 1)),
+        let corner = |pixel: usize| {
+            let (z, y) = grid.locate(pixel / grid.width);
+            let place = [pixel % grid.width, y, z];
+            Corner { pixel, along: [place[order[0]], place[order[1]]] }
         };
-        let most = (pixels / LEAST_SPACE).clamp(2 * PATCHES.start, PATCHES.end);
-        let count = ((pixels as f64 / area / 4.0) as usize).clamp(PATCHES.start, most);
-        let centres = spread_over(features.mask.as_deref(), pixels, count.min(pixels / 16 + 4));
-        let mut colour_lanes = vec![[-1; 4]; features.quads()];
-        if let Some(texture) = features.texture() {
-            colour_lanes.as_flattened_mut()[texture] = 0;
-        }
-        Self { features, axes, centres: centres.map(centre).collect(), colour_lanes }
+        let count = (pixels / SPACE).clamp(*PATCHES.start(), *PATCHES.end());
+        let corners =
+            spread_over(features.mask.as_deref(), pixels, count.min(pixels / TINY_SPACE + 4));
+        Self { features, vectors, axes, corners: corners.map(corner).collect() }
     }
 
     pub fn variation(&self, distance: f64) -> Vec<Variation> {
-        let distances = self.axes.map(|axis| (distance * axis.scale).max(1.0));
-        let offset =
-            |halves: f64, distance: f64| libm::floor(halves * distance / 2.0 + 0.5) as isize;
-        let probes = PROBES.map(|probe| [0, 1].map(|i| offset(probe[i], distances[i])));
-        let flat_colour = |centre: &Centre| {
-            let mut colours = probes.iter().map(|&probe| self.colour(self.reach(centre, probe)));
-            colours.next().filter(|&first| colours.all(|colour| colour == first))
-        };
-        let fill = commonest(self.centres.iter().filter_map(flat_colour).collect());
-        let patches = self.centres.iter().map(|centre| {
-            let pixels = probes.map(|probe| self.reach(centre, probe));
-            Patch { pixels, colours: pixels.map(|at| self.colour(at)) }
-        });
-        let mut roots = vec![[0.0; 4]; self.features.quads()];
-        let (mut sums, mut uneven, mut total) =
-            (vec![Sums::default(); self.features.channels], 0, 0.0);
-        for patch in patches.filter(|patch| !patch.is_flat()) {
-            let touches_fill = fill.is_some_and(|fill| patch.colours.contains(&fill));
-            let weight = if touches_fill || patch.distinct() <= MOST_DRAWN_COLOURS {
-                DRAWN_WEIGHT
-            } else {
-                1.0
-            };
-            self.mean_roots(&patch, &mut roots);
-            let centre = self.features.pixel(patch.pixels[0]).flatten();
-            for ((sums, root), value) in sums.iter_mut().zip(roots.as_flattened()).zip(centre) {
-                sums.differences += weight * f64::from(root * root.sqrt());
-                sums.values += weight * f64::from(value);
-                sums.squares += weight * f64::from(value) * f64::from(value);
-                sums.uneven += usize::from(*root > 0.0);
+        let (sizes, quads) = (self.sizes(distance), self.features.quads());
+        // For each quad: the differences, the values and their squares, and the uneven patches.
+        let (mut sums, mut uneven) = (vec![[[0.0; 4]; 4]; quads], 0.0);
+        self.vectors.run(
+            #[inline(always)]
+            || {
+                for (corner, size) in self.corners.iter().zip(sizes.iter().cycle()) {
+                    let square = self.square(corner, size);
+                    if self.unequal_share(&square) == 0.0 {
+                        continue;
+                    }
+                    uneven += 1.0;
+                    for (quad, sums) in sums.iter_mut().enumerate() {
+                        let roots = self.roots(&square, quad);
+                        let values = self.features.quad(corner.pixel, quad).map(f64::from);
+                        add(&mut sums[0], |i| (roots[i] * roots[i].sqrt()).into());
+                        add(&mut sums[1], |i| values[i]);
+                        add(&mut sums[2], |i| values[i] * values[i]);
+                        add(&mut sums[3], |i| (roots[i] > 0.0).into());
+                    }
+                }
+            },
+        );
+        let variation = |channel: usize| {
+            let [differences, values, squares, count] = sums[channel / 4].map(|it| it[channel % 4]);
+            let mean = |sum: f64| sum / f64::max(uneven, 1.0);
+            Variation {
+                nearby: mean(differences) * libm::cbrt(mean(differences)) / f64::from(UNIT),
+                overall: (mean(squares) - mean(values) * mean(values)).abs().sqrt()
+                    / f64::from(UNIT),
+                flat_share: 1.0 - count / self.corners.len().max(1) as f64,
             }
-            (uneven, total) = (uneven + 1, total + weight);
-        }
-        let mean = |sum: f64| if uneven > 0 { sum / total } else { 0.0 };
-        let (share, unit) =
-            (|count: usize| count as f64 / self.centres.len().max(1) as f64, f64::from(UNIT));
-        let graininess = (total / uneven.max(1) as f64).max(libm::pow(share(uneven), 3.0) / 2.0);
-        let variation = |sums: Sums| Variation {
-            nearby: libm::pow(mean(sums.differences), 4.0 / 3.0) / unit,
-            overall: (mean(sums.squares) - mean(sums.values) * mean(sums.values)).abs().sqrt()
-                / unit,
-            flat_share: 1.0 - share(sums.uneven),
-            graininess,
         };
-        sums.into_iter().map(variation).collect()
+        (0..self.features.channels).map(variation).collect()
     }
 
-    /// The pixel at an offset from the centre, or the centre itself if that pixel is left out.
-    #[inline(always)]
-    fn reach(&self, centre: &Centre, offsets: [isize; 2]) -> usize {
-        let step = |i: usize| {
-            let Axis { stride, last, .. } = self.axes[i];
-            centre.along[i]
-                .saturating_add_signed(offsets[i])
-                .min(last)
-                .wrapping_sub(centre.along[i])
-                .wrapping_mul(stride)
+    pub fn roughness(&self) -> Roughness {
+        let sizes = self.sizes(FAR.min(self.axes[0].last as f64 / 3.0).max(2.0));
+        let neighbours = self.axes.map(|axis| axis.last.min(1));
+        // For each quad: the roots of the near and the far differences, and the fourth roots of the near.
+        let (mut sums, mut uneven, mut unequal) =
+            (vec![[[0.0; 4]; 3]; self.features.quads()], 0.0, 0.0);
+        self.vectors.run(
+            #[inline(always)]
+            || {
+                for (corner, size) in self.corners.iter().zip(sizes.iter().cycle()) {
+                    let (near, far) = (self.square(corner, &neighbours), self.square(corner, size));
+                    let share = self.unequal_share(&near);
+                    if share + self.unequal_share(&far) == 0.0 {
+                        continue;
+                    }
+                    (uneven, unequal) = (uneven + 1.0, unequal + f64::from(share));
+                    for (quad, sums) in sums.iter_mut().enumerate() {
+                        let (near, far) = (self.roots(&near, quad), self.roots(&far, quad));
+                        add(&mut sums[0], |i| near[i].into());
+                        add(&mut sums[1], |i| far[i].into());
+                        add(&mut sums[2], |i| near[i].sqrt().into());
+                    }
+                }
+            },
+        );
+        let squared_means = |channel: usize| {
+            sums[channel / 4].map(|it| it[channel % 4] / f64::max(uneven, 1.0)).map(|it| it * it)
         };
-        let at = centre.pixel.wrapping_add(step(0)).wrapping_add(step(1));
-        if self.features.mask.as_ref().is_none_or(|mask| mask[at]) { at } else { centre.pixel }
+        let channels = (0..self.features.channels).map(squared_means);
+        // The channels that vary most count most.
+        let weighted = |i: usize| channels.clone().map(|it| it[i] * it[1] * it[1]).sum::<f64>();
+        let uneven_share = uneven / self.corners.len().max(1) as f64;
+        Roughness {
+            noisiness: weighted(0) / weighted(1).max(f64::MIN_POSITIVE),
+            noise: channels.clone().map(|[.., root]| root * root / f64::from(UNIT)).collect(),
+            graininess: (unequal / f64::max(uneven, 1.0))
+                .max(uneven_share * uneven_share * uneven_share / 2.0),
+        }
+    }
+
+    /// The sides in pixels of successive squares.
+    fn sizes(&self, distance: f64) -> [[usize; 2]; SIDES.len()] {
+        let side = |it: Axis, factor: f64| {
+            ((distance * it.scale * factor + 0.5) as usize).max(1).min(it.last)
+        };
+        SIDES.map(|factor| self.axes.map(|axis| side(axis, factor)))
+    }
+
+    /// A square from this corner, or moved back as far as it must be to fit.
+    #[inline(always)]
+    fn square(&self, corner: &Corner, size: &[usize; 2]) -> Square {
+        let back = |i: usize| (corner.along[i] + size[i]).saturating_sub(self.axes[i].last);
+        let first = corner.pixel - back(0) * self.axes[0].stride - back(1) * self.axes[1].stride;
+        let [across, down] = [size[0] * self.axes[0].stride, size[1] * self.axes[1].stride];
+        let pixels = [first, first + across, first + down, first + across + down];
+        let mask = self.features.mask.as_deref();
+        if mask.is_none() && across.min(down) > 0 {
+            return Square { pixels, weights: [0.25; 4] };
+        }
+        let counts = PAIRS.map(|ends| ends.map(|end| pixels[end]));
+        let counts =
+            counts.map(|[a, b]| f32::from(a != b && mask.is_none_or(|mask| mask[a] & mask[b])));
+        Square { pixels, weights: counts.map(|count| count / counts.iter().sum::<f32>().max(1.0)) }
+    }
+
+    /// The share of a square's sides whose ends differ in any channel.
+    #[inline(always)]
+    fn unequal_share(&self, square: &Square) -> f32 {
+        let mut differences = [0; 4];
+        for quad in 0..self.features.quads() {
+            let bits = self.corners_of(square, quad).map(bytemuck::cast::<Quad, u64>);
+            differences.iter_mut().zip(PAIRS).for_each(|(it, [a, b])| *it |= bits[a] ^ bits[b]);
+        }
+        (0..4).map(|side| if differences[side] == 0 { 0.0 } else { square.weights[side] }).sum()
+    }
+
+    /// For four channels, the root of the mean difference along a square's sides.
+    #[inline(always)]
+    fn roots(&self, square: &Square, quad: usize) -> Lanes {
+        let (corners, mut sums) = (self.corners_of(square, quad), [0.0; 4]);
+        for ([a, b], weight) in PAIRS.into_iter().zip(square.weights) {
+            let step =
+                |i: usize| (i32::from(corners[a][i]) - i32::from(corners[b][i])).abs() as f32;
+            sums = std::array::from_fn(|i| sums[i] + step(i) * weight);
+        }
+        sums.map(f32::sqrt)
     }
 
     #[inline(always)]
-    fn colour(&self, at: usize) -> u64 {
-        let bits =
-            |(quad, &lanes)| bytemuck::cast::<Quad, u64>(quad) & bytemuck::cast::<Quad, u64>(lanes);
-        let quads = self.features.pixel(at).zip(&self.colour_lanes);
-        quads.map(bits).fold(0, |sum: u64, more| sum.rotate_left(7) ^ more)
-    }
-
-    /// For each channel, the mean over the patch's pairs of the root of their difference.
-    fn mean_roots(&self, patch: &Patch, roots: &mut [[f32; 4]]) {
-        let pairs = patch.pixels.as_chunks::<2>().0;
-        let share = 1.0 / pairs.iter().filter(|[a, b]| a != b).count().max(1) as f32;
-        roots.fill([0.0; 4]);
-        for &[a, b] in pairs {
-            let pixels = self.features.pixel(a).zip(self.features.pixel(b));
-            for (sums, (a, b)) in roots.iter_mut().zip(pixels) {
-                let steps: [i32; 4] =
-                    std::array::from_fn(|lane| (i32::from(a[lane]) - i32::from(b[lane])).abs());
-                let more = steps.map(|step| (step as f32).sqrt() * share);
-                *sums = std::array::from_fn(|lane| sums[lane] + more[lane]);
-            }
-        }
+    fn corners_of(&self, square: &Square, quad: usize) -> [Quad; 4] {
+        let mut corners = [[0; 4]; 4];
+        corners
+            .iter_mut()
+            .zip(square.pixels)
+            .for_each(|(it, pixel)| *it = self.features.quad(pixel, quad));
+        corners
     }
 }
 
-impl Patch {
-    fn is_flat(&self) -> bool {
-        self.colours == [self.colours[0]; PROBES.len()]
-    }
-
-    fn distinct(&self) -> usize {
-        let is_new = |&i: &usize| {
-            self.colours[..i].iter().fold(true, |is, &other| is & (other != self.colours[i]))
-        };
-        (0..PROBES.len()).filter(is_new).count()
-    }
-}
-
-fn commonest(mut colours: Vec<u64>) -> Option<u64> {
-    colours.sort_unstable();
-    colours.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map(|same| same[0])
+#[inline(always)]
+fn add(sums: &mut [f64; 4], more: impl Fn(usize) -> f64) {
+    *sums = std::array::from_fn(|lane| sums[lane] + more(lane));
 }

@@ -1,7 +1,5 @@
 //! A label for every pixel. A frame around the map saves the kernels from testing for its edge.
 
-use std::ops::Range;
-
 use ndarray::ArrayD;
 
 use crate::exec::Executor;
@@ -10,8 +8,6 @@ use crate::{Result, memory};
 
 /// The label of left-out pixels and of the frame.
 pub const NONE: u32 = u32::MAX;
-/// Below so many pixels, the memory of a label map does not matter.
-const LARGE: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lattice {
@@ -26,59 +22,30 @@ impl Lattice {
         grid: Grid,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Self> {
-        let mut lattice = Self::unfilled(grid)?;
-        lattice.fill_rows(exec, 0..grid.rows(), fill)?;
-        Ok(lattice)
-    }
-
-    /// Each label spread over its block of the finer `grid`.
-    ///
-    /// This is when a fit needs most memory. So the rows that have been read are given back before
-    /// the last ones are written.
-    pub fn enlarged(mut self, exec: &Executor, grid: Grid) -> Result<Self> {
-        let (block, mut fine) = (grid.block(), Self::unfilled(grid)?);
-        let first_part = if grid.pixels() < LARGE { 0 } else { grid.rows() / 4 };
-        for rows in [first_part..grid.rows(), 0..first_part] {
-            fine.fill_rows(exec, rows, |y, row| {
-                let labels = self.row(grid.block_of_row(block, y));
-                if block[0] == 1 {
-                    return row.copy_from_slice(labels);
-                }
-                let (pairs, odd) = row.as_chunks_mut::<2>();
-                pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
-                odd.fill(labels[labels.len() - 1]);
-            })?;
-            if let Some(needed) = (0..first_part).map(|y| grid.block_of_row(block, y)).max() {
-                self.cells.truncate((needed + 2) * (self.grid.width + 2));
-                self.cells.shrink_to_fit();
-                memory::release_before(grid.pixels());
-            }
-        }
-        Ok(fine)
-    }
-
-    /// Only its first and last framed rows are set, and the rest takes no memory yet.
-    fn unfilled(grid: Grid) -> Result<Self> {
-        let stride = grid.width + 2;
+        let (width, stride) = (grid.width, grid.width + 2);
         let mut cells = memory::zeroed((grid.rows() + 2) * stride)?;
         cells[..stride].fill(NONE);
         cells[(grid.rows() + 1) * stride..].fill(NONE);
-        Ok(Self { grid, cells })
-    }
-
-    fn fill_rows(
-        &mut self,
-        exec: &Executor,
-        rows: Range<usize>,
-        fill: impl Fn(usize, &mut [u32]) + Sync,
-    ) -> Result<()> {
-        let (width, stride) = (self.grid.width, self.grid.width + 2);
-        let cells = &mut self.cells[(rows.start + 1) * stride..][..rows.len() * stride];
-        exec.for_strips(cells, stride, |first, strip| {
-            for (y, row) in (rows.start + first..).zip(strip.chunks_exact_mut(stride)) {
+        exec.for_strips(&mut cells[stride..][..grid.rows() * stride], stride, |first, strip| {
+            for (y, row) in (first..).zip(strip.chunks_exact_mut(stride)) {
                 (row[0], row[width + 1]) = (NONE, NONE);
                 fill(y, &mut row[1..=width]);
             }
+        })?;
+        Ok(Self { grid, cells })
+    }
+
+    /// Each label spread over its block of the finer `grid`.
+    pub fn enlarged(&self, exec: &Executor, grid: Grid) -> Result<Self> {
+        let block = grid.block();
+        Self::from_rows(exec, grid, |y, row| {
+            let labels = self.row(grid.block_of_row(block, y));
+            if block[0] == 1 {
+                return row.copy_from_slice(labels);
+            }
+            let (pairs, odd) = row.as_chunks_mut::<2>();
+            pairs.iter_mut().zip(labels).for_each(|(pair, &label)| *pair = [label; 2]);
+            odd.fill(labels[labels.len() - 1]);
         })
     }
 
@@ -165,14 +132,23 @@ impl Lattice {
 
     /// The labels counted from `start`, with `start - 1` for left-out pixels.
     pub fn to_array(&self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
-        let mut labels = memory::zeroed(self.grid.pixels())?;
-        exec.for_strips(&mut labels, self.grid.width, |first, strip: &mut [i32]| {
-            for (y, row) in (first..).zip(strip.chunks_exact_mut(self.grid.width)) {
-                for (out, &label) in row.iter_mut().zip(self.row(y)) {
-                    *out = (label as i32).wrapping_add(start);
-                }
-            }
-        })?;
-        Ok(ArrayD::from_shape_vec(self.grid.shape(), labels).expect("one label a pixel"))
+        label_array(exec, &self.grid, |y, row| {
+            row.iter_mut()
+                .zip(self.row(y))
+                .for_each(|(out, label)| *out = label.wrapping_add(start as u32));
+        })
     }
+}
+
+/// An array of the shape that was given for `grid`. `fill(y, row)` writes the bits of its labels.
+pub fn label_array(
+    exec: &Executor,
+    grid: &Grid,
+    fill: impl Fn(usize, &mut [u32]) + Sync,
+) -> Result<ArrayD<i32>> {
+    let mut labels: Vec<i32> = memory::zeroed(grid.pixels())?;
+    exec.for_strips(bytemuck::cast_slice_mut(&mut labels), grid.width, |first, strip| {
+        (first..).zip(strip.chunks_exact_mut(grid.width)).for_each(|(y, row)| fill(y, row));
+    })?;
+    Ok(ArrayD::from_shape_vec(grid.shape(), grid.unturned(labels, 1)?).expect("one label a pixel"))
 }

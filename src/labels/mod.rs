@@ -5,7 +5,7 @@ mod pieces;
 mod runs;
 mod shares;
 
-pub use lattice::{Lattice, NONE};
+pub use lattice::{Lattice, NONE, label_array};
 pub use pieces::{Piece, Pieces};
-pub use runs::{BATCH, Run, RunFinder, differences, for_each_contact, for_each_difference};
+pub use runs::{BATCH, Run, RunFinder, differences, for_each_contact};
 pub use shares::least_labels;

@@ -104,18 +104,6 @@ pub fn for_each_contact(above: &[Run], below: &[Run], mut visit: impl FnMut(usiz
 /// The most labels that `differences` compares at once.
 pub const BATCH: usize = u64::BITS as usize;
 
-/// Calls `visit` with each index at which two rows of one length differ.
-#[inline(always)]
-pub fn for_each_difference(own: &[u32], others: &[u32], mut visit: impl FnMut(usize)) {
-    for (batch, (own, other)) in own.chunks(BATCH).zip(others.chunks(BATCH)).enumerate() {
-        let mut bits = differences(own, other);
-        while bits != 0 {
-            visit(BATCH * batch + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-    }
-}
-
 /// A bit for each place where two slices of at most `BATCH` labels differ.
 #[inline(always)]
 pub fn differences(own: &[u32], other: &[u32]) -> u64 {

@@ -6,12 +6,11 @@
 use super::merging::Regions;
 use super::splitting::enough_pieces;
 use crate::exec::Executor;
-use crate::graph::{Buckets, ascending, collect};
+use crate::graph::{Buckets, ascending};
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
-use crate::space::volume::Graph;
-use crate::space::{Adjacency, make_valid};
-use crate::union_find::UnionFind;
+use crate::regions::Pairs;
+use crate::space::{Unions, holes, make_valid};
 use crate::{Result, memory};
 
 /// Leaves `count` supervoxels, of which none has a cavity, given as many connected ones.
@@ -22,37 +21,14 @@ pub fn open(
     n_segments: usize,
     count: usize,
 ) -> Result<()> {
-    if !has_cavity(exec, lattice, count)? {
+    if holes(exec, lattice, count, None)?.is_empty() {
         return Ok(());
     }
-    let mut regions = make_valid(exec, lattice)?.len();
+    let mut regions = make_valid(exec, lattice, None)?.len();
     while regions > count {
         regions = merge_safely(exec, features, lattice, n_segments, regions - count)?;
     }
     Ok(())
-}
-
-fn has_cavity(exec: &Executor, lattice: &Lattice, count: usize) -> Result<bool> {
-    let (mut graph, _) = adjacency(exec, lattice, count)?;
-    for region in 0..count as u32 {
-        exec.checkpoint_at(region as usize)?;
-        // A region's union with itself is valid if the region is.
-        if !graph.may_join([region; 2])? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// The graph of the regions, and the pairs that share a side.
-fn adjacency(exec: &Executor, lattice: &Lattice, count: usize) -> Result<(Graph, Vec<[u32; 2]>)> {
-    let mut graph = Graph::find(exec, lattice, count)?;
-    let mut unchanged = collect(exec, 0..count as u32 + 1)?;
-    unchanged[count] = NONE;
-    let pairs = graph.map_touches(exec, &unchanged, &[], |touches| {
-        memory::collect(touches.into_iter().map(|touch| touch.pair))
-    })?;
-    Ok((graph, memory::concat(&pairs)?))
 }
 
 /// Up to `excess` regions, the smallest first, each join the cheapest neighbour with which they
@@ -62,41 +38,43 @@ fn merge_safely(
     features: &Features,
     lattice: &mut Lattice,
     n_segments: usize,
-    mut excess: usize,
+    excess: usize,
 ) -> Result<usize> {
     let (pieces, _, islands) = enough_pieces(exec, lattice, features.mask.is_some(), n_segments)?;
     let regions = Regions::of_pieces(exec, features, &pieces)?;
     let count = regions.len();
-    let (mut graph, pairs) = adjacency(exec, lattice, count)?;
-    let mut neighbours = Buckets::new(exec, count, pairs.len(), |index| {
-        let [a, b] = pairs[index];
+    let pairs = Pairs::touching(exec, lattice, count, None)?;
+    let neighbours = Buckets::new(exec, count, pairs.ends().len(), |index| {
+        let [a, b] = pairs.ends()[index];
         [(a, b), (b, a)]
     })?;
-    let mut spare = match &islands {
-        Some(islands) => islands.spare_regions()?,
-        None => vec![excess],
-    };
-
-    let (mut sets, mut has_merged) = (UnionFind::new(count)?, memory::zeroed::<bool>(count)?);
-    for region in ascending(exec, count, |region| pieces.list[region].area as f32)? {
-        exec.checkpoint()?;
-        let index = region as usize;
-        let spare = &mut spare[islands.as_ref().map_or(0, |islands| islands.of(index))];
-        if excess == 0 || *spare == 0 || has_merged[index] {
-            continue;
-        }
-        let hosts = &mut neighbours.items[neighbours.starts[index]..neighbours.starts[index + 1]];
-        hosts.sort_unstable_by_key(|&host| (regions.cost(index, host as usize).to_bits(), host));
-        for &host in &*hosts {
-            if graph.may_absorb(region, host, &mut sets)? {
-                sets.join(region, host);
-                has_merged[host as usize] = true;
-                (excess, *spare) = (excess - 1, *spare - 1);
-                break;
+    let by_area = ascending(exec, count, |region| pieces.list[region].area as f32)?;
+    let mut unions = Unions::new(exec, lattice, count)?;
+    loop {
+        let mut spare = islands.as_ref().map_or(Ok(vec![excess]), |it| it.spare_regions())?;
+        let (mut names, mut merges) = (memory::filled(count, NONE)?, Vec::new());
+        for (turn, &region) in by_area.iter().enumerate() {
+            exec.checkpoint_at(turn)?;
+            let index = region as usize;
+            let spare = &mut spare[islands.as_ref().map_or(0, |islands| islands.of(index))];
+            if merges.len() == excess || *spare == 0 || names[index] != NONE {
+                continue;
+            }
+            let hosts = neighbours
+                .of(index)
+                .iter()
+                .filter(|&&host| !unions.refuses([host.min(region), host.max(region)]));
+            let cost = |&host: &usize| (regions.cost(index, host).to_bits(), host);
+            if let Some(host) = hosts.map(|&host| host as usize).min_by_key(cost) {
+                let union = if names[host] == NONE { host as u32 } else { names[host] };
+                (names[host], names[index], *spare) = (union, union, *spare - 1);
+                memory::push(&mut merges, [union, region])?;
             }
         }
+        if !unions.join(exec, (lattice, &pairs), &merges, excess)?.is_empty() {
+            let (numbers, hosts) = unions.into_numbers()?;
+            lattice.relabel(exec, &numbers)?;
+            return Ok(hosts.len());
+        }
     }
-    let (numbers, count) = sets.into_numbers();
-    lattice.relabel(exec, &numbers)?;
-    Ok(count)
 }

@@ -2,12 +2,13 @@
 //!
 //! A straight line may leave several pieces on either side. The largest piece beyond the line
 //! becomes the far half. The largest connected piece of what remains becomes the near half, and
-//! everything else joins the far half. Both halves are then connected. Each holds the end of a run,
-//! so each reaches the region's outside, and neither can enclose the other.
+//! everything else joins the far half. Both halves are then connected. Only pieces that reach the
+//! box around the region count, so that neither half can enclose the other.
 
 use super::{RowRun, RunRows};
 use crate::image::Grid;
 use crate::labels::Run;
+use crate::regions::Bounds;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -40,35 +41,46 @@ pub fn cut(grid: Grid, region: &[RowRun], line: Line) -> Result<Vec<RowRun>> {
     let runs = &rows.runs;
     let mut pieces = UnionFind::new(runs.len())?;
     let mut crossings = memory::with_capacity(5 * runs.len())?;
-    let connect = |a: usize, b: usize, _| match runs[a].label == runs[b].label {
+    let connect = |a: usize, b: usize| match runs[a].label == runs[b].label {
         true => _ = pieces.join(a as u32, b as u32),
         false => crossings.push((a as u32, b as u32)),
     };
-    rows.for_each_link(|| Ok(()), connect)?;
+    rows.for_each_link(connect);
     if crossings.is_empty() {
         return Ok(Vec::new());
     }
 
-    let far = largest(runs, &mut pieces, |run, _| run.label == 1)?;
+    let far = largest(&rows, &mut pieces, |run, _| run.label == 1)?;
     for (a, b) in crossings {
         if pieces.find(a) != far && pieces.find(b) != far {
             pieces.join(a, b);
         }
     }
-    let near = largest(runs, &mut pieces, |_, piece| piece != far)?;
+    let near = largest(&rows, &mut pieces, |_, piece| piece != far)?;
     let mut half = memory::with_capacity(runs.len())?;
     half.extend(rows.iter().zip(0..).filter(|&(_, i)| pieces.find(i) != near).map(|(run, _)| run));
     Ok(half)
 }
 
-/// The largest piece among the runs that `counts` accepts.
-fn largest(runs: &[Run], pieces: &mut UnionFind, counts: impl Fn(Run, u32) -> bool) -> Result<u32> {
-    let mut areas: Vec<u32> = memory::zeroed(runs.len())?;
-    for (index, &run) in runs.iter().enumerate() {
-        let piece = pieces.find(index as u32);
-        areas[piece as usize] += u32::from(counts(run, piece)) * (run.end - run.start);
+/// The largest piece that reaches the box around all the runs, among the runs that `counts` accepts.
+fn largest(
+    rows: &RunRows,
+    pieces: &mut UnionFind,
+    counts: impl Fn(Run, u32) -> bool,
+) -> Result<u32> {
+    let boxes = rows.iter().map(|(y, run)| (run, Bounds::of_run(&rows.grid, run, y as usize)));
+    let mut whole = Bounds::EMPTY;
+    boxes.clone().for_each(|(_, bounds)| whole.widen(bounds));
+    let mut scores = memory::filled(rows.runs.len(), (false, 0))?;
+    for (index, (run, bounds)) in (0..).zip(boxes) {
+        let piece = pieces.find(index);
+        if counts(run, piece) {
+            let (reaches, area) = &mut scores[piece as usize];
+            *reaches |= !whole.surrounds(&bounds, rows.grid.axes());
+            *area += run.end - run.start;
+        }
     }
-    Ok((0..runs.len() as u32).max_by_key(|&piece| areas[piece as usize]).unwrap_or(0))
+    Ok((0..scores.len() as u32).max_by_key(|&piece| scores[piece as usize]).unwrap_or(0))
 }
 
 #[cfg(test)]

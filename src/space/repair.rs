@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::{RunRows, plane, volume};
+use super::holes;
 use crate::exec::Executor;
-use crate::labels::{Lattice, NONE, Piece, RunFinder};
+use crate::labels::{Lattice, NONE, Piece, Pieces};
+use crate::regions::Bounds;
 use crate::{Result, memory};
 
 /// Gives each pixel labelled `missing` the label of the nearest other pixel that it can reach.
@@ -49,41 +50,74 @@ pub fn fill_from_neighbours(exec: &Executor, lattice: &mut Lattice, missing: u32
     Ok(())
 }
 
-/// Relabels the map so that each label is a valid region, numbered in reading order, and returns
-/// the old label and the area of each.
-pub fn make_valid(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> {
-    let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
-    let mut rows = RunRows::with_capacity(*lattice.grid(), lattice.rows())?;
-    for y in 0..lattice.rows() {
-        finder.runs(lattice, y).try_for_each(|run| rows.push(y as u32, run))?;
-        exec.checkpoint()?;
-    }
-
-    let (pieces, count) = valid_pieces(&rows, || exec.checkpoint())?;
-    let mut list = memory::filled(count, Piece::default())?;
-    for (turn, (run, &piece)) in rows.runs.iter().zip(&pieces).enumerate() {
-        exec.checkpoint_at(turn)?;
-        list[piece as usize].label = run.label;
-        list[piece as usize].area += run.end - run.start;
-    }
-    lattice.edit_rows(exec, |y, row| {
-        let own = rows.of_row(y);
-        for (run, &piece) in rows.runs[own.clone()].iter().zip(&pieces[own]) {
-            row[run.start as usize..run.end as usize].fill(piece);
-        }
-    })?;
-    Ok(list)
+/// Gives each connected piece a label of its own, in reading order. Returns the old label and the
+/// area of each.
+pub fn label_pieces(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>> {
+    let pieces = Pieces::find(exec, lattice)?;
+    pieces.paint(exec, lattice, |piece| piece)?;
+    Ok(pieces.list)
 }
 
-/// Divides the runs of each label into valid regions, numbered in reading order. Returns each run's
-/// region, and the count.
-pub fn valid_pieces(
-    rows: &RunRows,
-    checkpoint: impl Fn() -> Result<()>,
-) -> Result<(Vec<u32>, usize)> {
-    let sets = match rows.grid.is_volume {
-        true => volume::valid_pieces(rows, checkpoint),
-        false => plane::valid_pieces(rows, checkpoint),
-    };
-    Ok(sets?.into_numbers())
+/// As `label_pieces`, but every label becomes a valid region. A piece that encloses a neighbour is
+/// sliced right through, just after that neighbour's first plane, or in an image its first row.
+pub fn make_valid(
+    exec: &Executor,
+    lattice: &mut Lattice,
+    zones: Option<&[u32]>,
+) -> Result<Vec<Piece>> {
+    let (pieces, grid) = (label_pieces(exec, lattice)?, *lattice.grid());
+    let slice = |(host, guest): (u32, Bounds)| (host, guest.lowest()[grid.axes() - 1]);
+    let mut slices =
+        memory::collect(holes(exec, lattice, pieces.len(), zones)?.into_iter().map(slice))?;
+    if slices.is_empty() {
+        return Ok(pieces);
+    }
+    slices.sort_unstable();
+    slices.dedup();
+    lattice.edit_rows(exec, |y, row| {
+        let level = if grid.is_volume { grid.locate(y).0 } else { y };
+        for run in row.chunk_by_mut(|a, b| a == b).filter(|run| run[0] != NONE) {
+            // The slices of a piece take two labels in turn.
+            let parity = slices.partition_point(|&slice| slice < (run[0], level)) % 2;
+            run.fill(2 * run[0] + parity as u32);
+        }
+    })?;
+    let mut parts = label_pieces(exec, lattice)?;
+    parts.iter_mut().for_each(|part| part.label = pieces[part.label as usize / 2].label);
+    Ok(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Grid;
+    use crate::testing::{Dice, assert_valid};
+
+    #[test]
+    fn any_labels_become_valid_and_then_stay_as_they_are() {
+        let (mut dice, exec) = (Dice::new(11), Executor::new(Some(1)));
+        for case in 0..300 {
+            let grid = dice.grid(if case % 2 == 1 { 7 } else { 16 }, case % 2 == 1);
+            let (mut lattice, regions) = dice.partition_of(grid, case % 4 < 2);
+            assert_valid(&lattice, regions);
+            let before = lattice.clone();
+            assert_eq!(make_valid(&exec, &mut lattice, None).unwrap().len(), regions);
+            assert_eq!(lattice, before);
+        }
+    }
+
+    #[test]
+    fn a_ring_may_hold_a_gap_or_another_zone_but_no_neighbour() {
+        let exec = Executor::new(Some(1));
+        let count = |inside: [u32; 2], zones: Option<&[u32]>| {
+            let fill = |y, row: &mut [u32]| {
+                row[1..3].copy_from_slice(if y == 1 { &inside } else { &[0; 2] })
+            };
+            let mut lattice = Lattice::from_rows(&exec, Grid::plane(3, 4), fill).unwrap();
+            make_valid(&exec, &mut lattice, zones).unwrap().len()
+        };
+        assert_eq!(count([NONE, NONE], None), 1);
+        assert_eq!(count([1, 1], Some(&[0, 0, 0, 0, 0, 1, 1, 0, 0, 0, 0, 0])), 2);
+        assert_eq!([count([1, 1], None), count([NONE, 1], None)], [3, 3]);
+    }
 }

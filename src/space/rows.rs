@@ -31,48 +31,31 @@ impl RunRows {
     }
 
     /// Each row that has runs, and their indices.
-    pub fn rows(&self) -> impl Iterator<Item = (usize, Range<usize>)> + Clone {
+    fn rows(&self) -> impl Iterator<Item = (usize, Range<usize>)> + Clone {
         let ends = self.rows.iter().skip(1).map(|row| row[1] as usize).chain([self.runs.len()]);
         self.rows.iter().zip(ends).map(|(&[y, start], end)| (y as usize, start as usize..end))
     }
 
-    /// The indices of the runs of row `y`.
-    pub fn of_row(&self, y: usize) -> Range<usize> {
-        let start = |y: usize| {
-            let row = self.rows.get(self.rows.partition_point(|row| (row[0] as usize) < y));
-            row.map_or(self.runs.len(), |row| row[1] as usize)
-        };
-        start(y)..start(y + 1)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = RowRun> {
+    pub fn iter(&self) -> impl Iterator<Item = RowRun> + Clone {
         self.rows().flat_map(|(y, runs)| self.runs[runs].iter().map(move |&run| (y as u32, run)))
     }
 
-    /// Calls `visit(earlier, later, plane)` for each pair of runs that share a side. If they lie in
-    /// different planes, `plane` is that of the later run. Otherwise it is 0.
-    pub fn for_each_link(
-        &self,
-        checkpoint: impl Fn() -> Result<()>,
-        mut visit: impl FnMut(usize, usize, usize),
-    ) -> Result<()> {
+    /// Calls `visit(earlier, later)` for each pair of runs that share a side.
+    pub fn for_each_link(&self, mut visit: impl FnMut(usize, usize)) {
         let (runs, mut earlier_rows) = (&self.runs, [(); 2].map(|()| self.rows().peekable()));
         for (y, own) in self.rows() {
-            checkpoint()?;
             let abutting = (own.start + 1..own.end).filter(|&i| runs[i - 1].end == runs[i].start);
-            abutting.for_each(|i| visit(i - 1, i, 0));
+            abutting.for_each(|i| visit(i - 1, i));
             let wanted = [self.grid.beside(y, 0, -1), self.grid.beside(y, -1, 0)];
-            let planes = [0, self.grid.locate(y).0];
-            for ((rows, wanted), plane) in earlier_rows.iter_mut().zip(wanted).zip(planes) {
+            for (rows, wanted) in earlier_rows.iter_mut().zip(wanted) {
                 let Some(wanted) = wanted else { continue };
                 while rows.next_if(|row| row.0 < wanted).is_some() {}
                 if let Some((_, other)) = rows.next_if(|row| row.0 == wanted) {
                     for_each_contact(&runs[other.clone()], &runs[own.clone()], |i, j| {
-                        visit(other.start + i, own.start + j, plane);
+                        visit(other.start + i, own.start + j);
                     });
                 }
             }
         }
-        Ok(())
     }
 }

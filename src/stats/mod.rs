@@ -1,5 +1,7 @@
-//! Sufficient statistics. They are integers, so sums are exact in any order, on any thread.
+//! Sufficient statistics. `Statistics` are integers, so they are exact in any order, on any thread.
+//! `Moments` are rounded, and far quicker to work with.
 
+mod centring;
 mod moments;
 mod sums;
 mod table;
@@ -7,7 +9,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use moments::PlaceMoments;
+pub use centring::PlaceMoments;
+pub use moments::{Centred, Moments, Move};
 pub use sums::{ColourSums, DepthSums, PlaceSums};
 pub use table::Statistics;
-pub use tally::Tally;

@@ -36,7 +36,7 @@ pub struct ColourSums {
 }
 
 impl PlaceSums {
-    #[inline(always)]
+    #[cfg(any(test, feature = "internals"))]
     pub fn of_pixel(x: usize, y: usize) -> Self {
         let (x, y) = (x as i64, y as i64);
         Self { n: 1, x, y, xy: x * y, xx: i128::from(x * x), yy: i128::from(y * y) }

@@ -1,6 +1,7 @@
 //! The sufficient statistics of every region.
 
-use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums, Tally};
+use super::tally::Tally;
+use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::{Lattice, NONE, Run};
@@ -26,13 +27,13 @@ impl Statistics {
     /// Counts from the pixels, whose labels are below `regions`.
     pub fn count(
         exec: &Executor,
-        tallies: &mut [Tally],
         features: &Features,
         lattice: &Lattice,
         regions: usize,
     ) -> Result<Self> {
         let vectors = exec.vectors();
-        tallies.iter_mut().try_for_each(|tally| tally.reset(regions, features))?;
+        let tallies = (0..exec.workers()).map(|_| Tally::new(regions, features));
+        let tallies = &mut tallies.collect::<Result<Vec<_>>>()?;
         let strips = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
         exec.try_map_with(tallies, strips, |tally, rows| {
             tally.add_rows(vectors, features, lattice, rows)
@@ -61,15 +62,6 @@ impl Statistics {
         moments
     }
 
-    /// Gives a region the sums of one in another table.
-    pub fn copy_region(&mut self, region: usize, (source, other): (&Self, usize)) {
-        self.places[region] = source.places[other];
-        if let (Some(depths), Some(others)) = (&mut self.depths, &source.depths) {
-            depths[region] = others[other];
-        }
-        self.colours[region * self.quads..][..self.quads].copy_from_slice(source.colours_of(other));
-    }
-
     /// Moves a run of row `y` from its label's region to region `to`. Either may be `NONE`.
     #[inline]
     pub fn move_run(&mut self, features: &Features, y: usize, run: Run, to: u32) {
@@ -95,58 +87,8 @@ impl Statistics {
         }
     }
 
-    /// Adds regions without pixels, or drops the last ones.
-    pub fn resize(&mut self, regions: usize) -> Result<()> {
-        let more = regions.saturating_sub(self.regions());
-        self.places.try_reserve_exact(more)?;
-        self.colours.try_reserve_exact(more * self.quads)?;
-        self.places.resize(regions, PlaceSums::default());
-        self.colours.resize(regions * self.quads, ColourSums::default());
-        if let Some(depths) = &mut self.depths {
-            depths.try_reserve_exact(more)?;
-            depths.resize(regions, DepthSums::default());
-        }
-        Ok(())
-    }
-
-    /// Adds the sums of region `from` to those of `into`, and leaves it empty.
-    #[inline]
-    pub fn merge(&mut self, into: usize, from: usize) {
-        let place = std::mem::take(&mut self.places[from]);
-        self.places[into] += place;
-        if let Some(depths) = &mut self.depths {
-            let depth = std::mem::take(&mut depths[from]);
-            depths[into] += depth;
-        }
-        for quad in 0..self.quads {
-            let colour = std::mem::take(&mut self.colours[from * self.quads + quad]);
-            self.colours[into * self.quads + quad] += colour;
-        }
-    }
-
-    /// Drops the empty regions, keeping the order of the rest.
-    pub fn compact(&mut self) {
-        if let Some(depths) = &mut self.depths {
-            let mut places = self.places.iter();
-            depths.retain(|_| places.next().is_some_and(|place| place.n > 0));
-        }
-        let mut kept = 0;
-        for region in 0..self.regions() {
-            self.places[kept] = self.places[region];
-            for quad in 0..self.quads {
-                self.colours[kept * self.quads + quad] = self.colours[region * self.quads + quad];
-            }
-            kept += usize::from(self.places[region].n > 0);
-        }
-        self.places.truncate(kept);
-        self.colours.truncate(kept * self.quads);
-        self.places.shrink_to_fit();
-        self.colours.shrink_to_fit();
-        self.depths.iter_mut().for_each(Vec::shrink_to_fit);
-    }
-
     /// Adds what the workers have tallied.
-    pub fn absorb(&mut self, exec: &Executor, tallies: &[Tally]) -> Result<()> {
+    fn absorb(&mut self, exec: &Executor, tallies: &[Tally]) -> Result<()> {
         let (quads, vectors) = (self.quads, exec.vectors());
         let len = exec.task_len(self.regions(), 16 * quads);
         let chunks = self.places.chunks_mut(len).zip(self.colours.chunks_mut(len * quads));

@@ -1,11 +1,11 @@
-//! One worker's changes to the statistics, kept apart until a parallel step ends.
+//! One worker's part of the statistics, kept apart until all have counted.
 
 use std::ops::Range;
 
 use fearless_simd::{dispatch, i16x8, i64x4, prelude::*, u32x8, u64x2};
 
 use super::{ColourSums, DepthSums, PlaceSums};
-use crate::exec::{Executor, Vectors};
+use crate::exec::Vectors;
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, Run, RunFinder};
 use crate::{Result, memory};
@@ -25,19 +25,11 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn for_workers(exec: &Executor) -> Vec<Self> {
-        (0..exec.workers()).map(|_| Self::default()).collect()
-    }
-
-    pub fn reset(&mut self, regions: usize, features: &Features) -> Result<()> {
-        (self.quads, self.is_volume) = (features.quads(), features.grid.is_volume);
-        self.rows.clear();
-        self.rows.try_reserve(regions)?;
-        self.rows.resize(regions, 0);
-        self.places.clear();
-        self.depths.clear();
-        self.colours.clear();
-        self.push_row().map(|_| ())
+    pub fn new(regions: usize, features: &Features) -> Result<Self> {
+        let (quads, is_volume) = (features.quads(), features.grid.is_volume);
+        let mut new = Self { rows: memory::zeroed(regions)?, quads, is_volume, ..Self::default() };
+        new.push_row()?;
+        Ok(new)
     }
 
     fn push_row(&mut self) -> Result<u32> {
@@ -57,31 +49,6 @@ impl Tally {
             self.rows[label as usize] = self.push_row()?;
         }
         Ok(self.rows[label as usize] as usize)
-    }
-
-    #[inline(always)]
-    pub fn move_pixel(
-        &mut self,
-        (x, y, plane): (usize, usize, Option<usize>),
-        pixel: impl ExactSizeIterator<Item = Quad>,
-        from: u32,
-        to: u32,
-    ) -> Result<()> {
-        let (from, to) = (self.row_of(from)?, self.row_of(to)?);
-        let place = PlaceSums::of_pixel(x, y);
-        self.places[from] += place.negated();
-        self.places[to] += place;
-        if let Some(z) = plane {
-            self.depths[from] += DepthSums::in_plane(z, &place.negated());
-            self.depths[to] += DepthSums::in_plane(z, &place);
-        }
-        let quads = pixel.len();
-        for (index, quad) in pixel.enumerate() {
-            let colour = ColourSums::of_pixel(quad);
-            self.colours[from * quads + index] += colour.negated();
-            self.colours[to * quads + index] += colour;
-        }
-        Ok(())
     }
 
     pub(super) fn add_rows(

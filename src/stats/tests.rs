@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::exec::{Executor, Vectors};
-use crate::image::{Features, UNIT};
+use crate::image::{Features, Grid, UNIT};
 use crate::labels::{Lattice, NONE, RunFinder};
-use crate::testing::{Dice, recount};
+use crate::testing::{Dice, assert_moments, recount};
 
 const REGIONS: usize = 5;
 
@@ -30,50 +30,76 @@ fn a_count_equals_a_recount() {
     for (case, (_, vectors)) in Vectors::available().into_iter().cycle().take(60).enumerate() {
         let exec = Executor::new(Some(2)).with_vectors(vectors);
         let (features, lattice) = scene(&mut dice, &exec, if case < 4 { 200 } else { 15 });
-        let (tallies, regions) = (&mut Tally::for_workers(&exec), [REGIONS, 2000][case % 2]);
-        let counted = Statistics::count(&exec, tallies, &features, &lattice, regions).unwrap();
+        let regions = [REGIONS, 2000][case % 2];
+        let counted = Statistics::count(&exec, &features, &lattice, regions).unwrap();
         assert_eq!(counted, recount(&features, &lattice, regions));
         assert_eq!(Some(counted.colours_of(3)), counted.colours.chunks(features.quads()).nth(3));
     }
 }
 
 #[test]
-fn moves_and_merges_keep_the_sums_right() {
+fn moves_keep_the_sums_right() {
     let (mut dice, exec) = (Dice::new(13), Executor::new(Some(2)));
     for _ in 0..30 {
         let (features, mut lattice) = scene(&mut dice, &exec, 12);
-        let (mut kept, grid) = (recount(&features, &lattice, 1500), features.grid);
-        kept.resize(1501).unwrap();
-        let mut tallies = [Tally::default(), Tally::default()];
-        tallies.iter_mut().for_each(|tally| tally.reset(1501, &features).unwrap());
-        for step in 0..20 {
-            let (x, y) = (dice.below(features.grid.width), dice.below(features.grid.rows()));
-            let (from, to) = (lattice.row(y)[x], 300 * dice.below(6) as u32);
-            if from != NONE {
-                let (pixel, (z, within)) = (features.pixel(y * grid.width + x), grid.locate(y));
-                let place = (x, within, grid.is_volume.then_some(z));
-                tallies[step % 2].move_pixel(place, pixel, from, to).unwrap();
+        let mut kept = recount(&features, &lattice, 8);
+        let mut finder = RunFinder::new(exec.vectors(), features.grid.width).unwrap();
+        for _ in 0..20 {
+            let (y, to) = (dice.below(features.grid.rows()), dice.below(8) as u32);
+            let Some(run) = finder.runs(&lattice, y).nth(dice.below(2)) else { continue };
+            kept.move_run(&features, y, run, to);
+            lattice.row_mut(y)[run.start as usize..run.end as usize].fill(to);
+        }
+        assert_eq!(kept, recount(&features, &lattice, 8));
+    }
+}
+
+#[test]
+fn rounded_moments_follow_the_pixels_through_moves_and_merges() {
+    let mut dice = Dice::new(14);
+    for (case, (_, vectors)) in Vectors::available().into_iter().cycle().take(90).enumerate() {
+        let (exec, grid) =
+            (Executor::new(Some(2)).with_vectors(vectors), dice.grid(9, case % 2 == 0));
+        let (features, (mut lattice, count)) =
+            (dice.features_of(grid), dice.partition_of(grid, case % 3 == 0));
+        assert_moments(
+            &Moments::count(&exec, &features, &lattice, count).unwrap(),
+            &features,
+            &lattice,
+        );
+        let mut moments = Moments::of_cells(vectors, &features, &lattice, count).unwrap();
+        for _ in 0..30 {
+            let (x, y) = (dice.below(grid.width), dice.below(grid.rows()));
+            let (from, to) = (lattice.row(y)[x], dice.below(count.max(1)) as u32);
+            if from != NONE && moments.areas[from as usize] > 1 {
+                moments.apply(vectors, &features, &[Move { x: x as u32, row: y as u32, from, to }]);
                 lattice.row_mut(y)[x] = to;
             }
         }
-        kept.absorb(&exec, &tallies).unwrap();
-        let y = dice.below(features.grid.rows());
-        let last =
-            RunFinder::new(exec.vectors(), features.grid.width).unwrap().runs(&lattice, y).last();
-        if let Some(run) = last {
-            kept.move_run(&features, y, run, 7);
-            lattice.row_mut(y)[run.start as usize..run.end as usize].fill(7);
-        }
-        assert_eq!(kept, recount(&features, &lattice, 1501));
+        assert_moments(&moments, &features, &lattice);
+        let kept = count.div_ceil(2);
+        (kept..count).for_each(|guest| moments.merge(guest - kept, guest));
+        lattice.relabel(&exec, &Vec::from_iter((0..count).map(|it| (it % kept) as u32))).unwrap();
+        assert_moments(&moments.select(0..kept as u32).unwrap(), &features, &lattice);
+    }
+}
 
-        kept.merge(2, 3);
-        let survivors: Vec<_> = (0..1501).filter(|&region| kept.places[region].n > 0).collect();
-        let number = |region| survivors.partition_point(|&other| other < region) as u32;
-        let mut numbers: Vec<_> = (0..1501).map(number).collect();
-        numbers[3] = numbers[2];
-        kept.compact();
-        lattice.relabel(&exec, &numbers).unwrap();
-        assert_eq!(kept, recount(&features, &lattice, survivors.len()));
+#[test]
+fn enlarged_moments_are_those_of_the_enlarged_labels() {
+    let (mut dice, exec) = (Dice::new(15), Executor::new(Some(1)));
+    let thick = Grid::volume(4, 8, 6).with_spacing(&[5.0, 1.0, 1.0]).unwrap();
+    for grid in [Grid::plane(10, 14), Grid::volume(6, 8, 4), thick] {
+        let (coarse, (lattice, count)) =
+            (dice.features_of(grid.reduced()), dice.partition_of(grid.reduced(), true));
+        let (mut fine, block) = (Features::zeroed(grid, coarse.channels).unwrap(), grid.block());
+        for (at, pixel) in fine.flat_mut().chunks_mut(coarse.lanes).enumerate() {
+            let row = coarse.flat_row(grid.block_of_row(block, at / grid.width));
+            pixel
+                .copy_from_slice(&row[at % grid.width / block[0] * coarse.lanes..][..coarse.lanes]);
+        }
+        let mut moments = Moments::count(&exec, &coarse, &lattice, count).unwrap();
+        moments.enlarge(block, None, |_| 0.0);
+        assert_moments(&moments, &fine, &lattice.enlarged(&exec, grid).unwrap());
     }
 }
 
@@ -89,10 +115,6 @@ fn moments_are_those_of_the_pixels() {
         PlaceMoments { n: 3.0, mean: [4.0, 5.0, 0.0], scatter: [18.0, 18.0, 24.0, 0.0, 0.0, 0.0] }
     );
     assert_eq!(colour.moments(3.0)[1], (4.0, 62.0));
-    assert_eq!(
-        colour.to_floats(),
-        [0.0, 12.0 * UNIT, 0.0, 0.0, 0.0, 110.0 * UNIT * UNIT, 0.0, 0.0]
-    );
 
     let n = f64::from(1 << 24);
     let [xx, ..] = PlaceSums::of_run(0, 1 << 24, 0).moments().scatter;

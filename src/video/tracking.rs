@@ -10,11 +10,12 @@ use super::exposure::Exposure;
 use super::motion::{Motion, Region, motions};
 use super::picture::Picture;
 use super::warp::Warp;
-use crate::bass::moves::{Engine, Lineage, Progress};
-use crate::bass::schedule::{Layer, Plan, pyramid};
-use crate::bass::{AreaLimits, Settings};
+use crate::bass::Settings;
+use crate::bass::layers::{Layer, Lineage, pyramid};
+use crate::bass::moves::Engine;
+use crate::bass::schedule::Plan;
 use crate::exec::Executor;
-use crate::image::Features;
+use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, NONE};
 use crate::{Error, Result, memory};
 
@@ -68,13 +69,12 @@ impl Tracker {
     /// Segments the first frame of a scene, and gives every superpixel a new id.
     pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<ArrayD<i32>> {
         let mut plan = Plan::new(exec, features, self.settings)?;
-        let layers = pyramid(exec, features, plan.depth())?;
-        let layer = &layers[plan.depth()];
+        let (layer, finer) = pyramid(exec, features, plan.depth())?;
+        let look = Look::of(exec, &layer.features)?;
         let engine = plan.merge_down(layer)?;
-        let largest = engine.statistics().places.iter().map(|place| place.n).max().unwrap_or(0);
-        self.ceiling = GROWTH * (largest as f64 / engine.model().area).max(1.0);
-        let (progress, look) = (engine.pause(), Look::of(exec, &layer.features)?);
-        self.finish(exec, plan, layers, progress, look, &[])
+        let largest = engine.moments().areas.iter().copied().max().unwrap_or(0);
+        self.ceiling = GROWTH * (f64::from(largest) / engine.model.area).max(1.0);
+        self.finish(exec, plan, engine, finer, look, &[])
     }
 
     /// Carries the ids to the next frame, which must have the last one's size and scaling. Returns
@@ -91,34 +91,32 @@ impl Tracker {
         if last.depth.abs_diff(plan.depth()) > 1 || last.regions.is_empty() {
             return Ok(None);
         }
-        let layers = pyramid(exec, features, last.depth)?;
-        let layer = &layers[last.depth];
+        let (layer, finer) = pyramid(exec, features, last.depth)?;
         let look = exec.stage("motion", || Look::of(exec, &layer.features))?;
-        let moved = exec.stage("motion", || last.move_onto(exec, layer, &look))?;
+        let moved = exec.stage("motion", || last.move_onto(exec, &layer, &look))?;
         let Some((warp, legacies)) = moved else { return Ok(None) };
         let lineage = Lineage::founded(legacies.len())?;
         let partition = layer.adopt(exec, &lineage, |y, row| warp.fill_row(y, row))?;
         drop((warp, last));
         let mut engine = plan.engine(layer, partition)?;
         self.settle(&mut plan, &mut engine, legacies.len() as u32)?;
-        let progress = engine.pause();
-        self.finish(exec, plan, layers, progress, look, &legacies).map(Some)
+        self.finish(exec, plan, engine, finer, look, &legacies).map(Some)
     }
 
     /// Reads the last frame again, with the new scaling of values that the next frames will have.
     pub fn rescale(&mut self, exec: &Executor, features: &mut Features) -> Result<()> {
         let Some(last) = &mut self.last else { return Ok(()) };
         Plan::new(exec, features, self.settings)?; // It smooths noise, as for every frame.
-        last.look = Look::of(exec, &pyramid(exec, features, last.depth)?[last.depth].features)?;
+        last.look = Look::of(exec, &pyramid(exec, features, last.depth)?.0.features)?;
         Ok(())
     }
 
     /// Restores the count, and then replaces a few regions by clearly better ones. Every ancestor
     /// in the engine's lineage is less than `ancestors`.
     fn settle(&self, plan: &mut Plan, engine: &mut Engine, ancestors: u32) -> Result<()> {
-        let (area, limits) = (engine.model().area, engine.model().limits);
+        let (area, limits) = (engine.model.area, engine.model.limits);
         let most = limits.most.min((self.ceiling * area).ceil() as usize);
-        engine.set_limits(AreaLimits { most, ..limits });
+        engine.model.limits.most = most;
         engine.retirement_cost = (ARRIVAL_COST * area) as f32;
         plan.exchange(engine, 0.0)?;
 
@@ -131,39 +129,34 @@ impl Tracker {
         engine.split_oversized()?;
         plan.exchange(engine, EXCHANGE_SHARE)?;
         engine.sweep(1)?;
-        engine.set_limits(limits);
+        engine.model.limits = limits;
         engine.retirement_cost = 0.0;
         Ok(())
     }
 
     /// Saves the coarsest layer for the next frame, refines it to full resolution, and returns the
     /// ids. Its regions' ancestors are indices into `legacies`.
-    fn finish(
+    fn finish<'a>(
         &mut self,
         exec: &Executor,
-        plan: Plan,
-        layers: Vec<Layer>,
-        progress: Progress,
+        plan: Plan<'a>,
+        mut engine: Engine<'a>,
+        finer: Vec<Layer<'a>>,
         look: Look,
         legacies: &[Legacy],
     ) -> Result<ArrayD<i32>> {
-        let depth = layers.len() - 1;
-        let mut engine = Engine::resume(exec, &layers[depth].features, progress);
+        let depth = finer.len();
         let founded = Lineage::founded(engine.count())?;
         let ancestors = std::mem::replace(&mut engine.lineage, founded).0;
         let legacy = |region: usize| legacies.get(*ancestors.get(region)? as usize);
-        let statistics = engine.statistics();
-        let regions =
-            memory::collect(statistics.places.iter().enumerate().map(|(region, place)| {
-                let colours = statistics.colours_of(region)[0].moments(place.n as f64);
-                Region {
-                    centre: [place.x, place.y].map(|sum| (sum / place.n) as i32 + 1),
-                    colour: [0, 1, 2].map(|channel| colours[channel].0 as f32),
-                    motion: legacy(region).map(|legacy| legacy.motion).unwrap_or_default(),
-                }
-            }))?;
-        let (lattice, progress) = (engine.lattice().copy(exec)?, engine.pause());
-        let mut fit = plan.descend(layers, progress)?;
+        let moments = engine.moments();
+        let regions = memory::collect((0..moments.regions()).map(|region| Region {
+            centre: [0, 1].map(|axis| moments.place(region).0[axis] as i32 + 1),
+            colour: [0, 1, 2].map(|channel| moments.channel(region, channel)[0] / UNIT),
+            motion: legacy(region).map(|legacy| legacy.motion).unwrap_or_default(),
+        }))?;
+        let lattice = engine.lattice().copy(exec)?;
+        let mut fit = plan.descend(engine, finer)?;
 
         // If the mask removes a coarse region from this frame, its id is not used again.
         let mut ids = memory::filled(regions.len(), NONE)?;
@@ -178,8 +171,9 @@ impl Tracker {
             }
         }
         self.last = Some(Frame { depth, lattice, regions, ids, look });
-        fit.lattice.relabel(exec, &fit.lineage.0)?;
-        fit.lattice.to_array(exec, self.start_label)
+        let mut lattice = fit.labels.into_lattice(exec)?;
+        lattice.relabel(exec, &fit.lineage.0)?;
+        lattice.to_array(exec, self.start_label)
     }
 
     fn new_id(&mut self) -> Result<u32> {

@@ -5,7 +5,7 @@
 
 use super::motion::Motion;
 use super::picture::{LEFT_OUT, Picture, distance};
-use crate::bass::schedule::MISSING;
+use crate::bass::layers::MISSING;
 use crate::exec::Executor;
 use crate::labels::Lattice;
 use crate::{Result, memory};

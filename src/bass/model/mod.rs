@@ -10,7 +10,7 @@ mod priors;
 mod sizes;
 mod spreads;
 
-pub use borders::Borders;
+pub use borders::find_borders;
 pub use hastings::Hastings;
 pub use nig::Nig;
 pub use niw::Niw;

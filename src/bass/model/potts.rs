@@ -9,12 +9,10 @@
 //! a nearby ridge. Elsewhere the channels decide as usual.
 
 use super::Model;
-use crate::bass::batch::Record;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::{Features, Grid};
-use crate::space::AXIAL_AGREEMENT;
-use crate::space::plane::{Move, RING};
+use crate::space::{AXIAL_AGREEMENT, Cube, kind_of};
 use crate::{Result, memory};
 
 tuned! {
@@ -22,121 +20,87 @@ tuned! {
     BOND_STEEPNESS = 20.0;
     /// The radius of "nearby", in pixels of the axis with the finest spacing.
     BOND_REACH = 2.0;
-    /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
-    VOLUME_POTTS = 2.0;
 }
 const MOST_LOG_BOND: f64 = 6.0;
 /// The agreement that a pixel loses by lying on a straight border, if the pixels are square: that
 /// of one side neighbour and two corner neighbours.
 const FLAT_BORDER: f32 = 24.0;
 
-/// A value for each of the three columns of a pixel's window, padded to four to fill a vector.
-type Columns = [f32; 4];
-
 pub struct Potts {
     /// The nats for one unit of agreement.
-    step: f32,
-    /// What each neighbour adds to the agreement, in the nine rows around a pixel.
-    agreements: [Columns; 9],
-    /// In an image: for each of the 256 subsets of a pixel's eight neighbours, the agreement of
-    /// each member. Empty unless a `Move`'s agreement needs correcting for bonds or oblong pixels.
-    rings: Vec<[Columns; 3]>,
+    pub step: f32,
+    /// What each kind of neighbour adds to the agreement.
+    pub weights: [u8; 8],
     /// A bond for each pixel, inside a frame like a lattice's. Empty without an edge map.
     bonds: Vec<f32>,
+    /// For each row of a cube and each set of its three places, their weights. Empty without bonds.
+    rows: Vec<[[f32; 4]; 8]>,
     grid: Grid,
 }
 
+/// The bonds of the nine framed rows around one, each with one entry of padding.
+pub type Bonds<'a> = [&'a [f32]; 9];
+
 impl Potts {
     pub fn new(exec: &Executor, model: &Model, features: &Features) -> Result<Self> {
-        let (grid, mut step) = (features.grid, model.potts as f32 / AXIAL_AGREEMENT as f32);
-        let agreements: [Columns; 9] = std::array::from_fn(|row| {
-            let [a, b, c] = [0, 1, 2].map(|column| agreement(&grid, [column, row % 3, row / 3]));
-            [a, b, c, 0.0]
-        });
-        if !grid.is_square_plane() {
-            let gain = if grid.is_volume { VOLUME_POTTS.get() as f32 } else { 1.0 };
-            step *= gain * FLAT_BORDER / flat_border(&agreements);
-        }
+        let grid = features.grid;
+        let weights: [u8; 8] = std::array::from_fn(|kind| weight(&grid, kind));
+        let step =
+            model.potts as f32 / AXIAL_AGREEMENT as f32 * (FLAT_BORDER / flat_border(&weights));
         let bonds = match &features.edges {
             Some(edges) => bonds(exec, edges, grid, model.priors.edge_strength)?,
             None => Vec::new(),
         };
-        let ring = |ring: usize| {
-            let mut rows = [[0.0; 4]; 3];
-            let members = RING.into_iter().enumerate().filter(|(bit, _)| ring >> bit & 1 == 1);
-            members.for_each(|(_, (dx, dy))| rows[dy][dx] = agreements[3 + dy][dx]);
-            rows
+        let of_set = |row: usize, set: usize| {
+            std::array::from_fn(|dx| {
+                f32::from(weights[kind_of(3 * row + dx % 3)] * (set >> dx & 1) as u8)
+            })
         };
-        let is_plain = grid.is_volume || (grid.is_square_plane() && bonds.is_empty());
-        let rings = memory::collect((0..if is_plain { 0 } else { 256 }).map(ring))?;
-        Ok(Self { step, agreements, rings, bonds, grid })
+        let rows = (0..if bonds.is_empty() { 0 } else { 9 })
+            .map(|row| std::array::from_fn(|set| of_set(row, set)));
+        Ok(Self { step, weights, rows: rows.collect(), bonds, grid })
+    }
+
+    /// The agreement that corresponds to one side neighbour in an image.
+    pub fn side(&self) -> f32 {
+        AXIAL_AGREEMENT as f32 * flat_border(&self.weights) / FLAT_BORDER
     }
 
     #[inline(always)]
-    pub fn step(&self) -> f32 {
-        self.step
-    }
-
-    #[inline(always)]
-    pub fn has_bonds(&self) -> bool {
-        !self.bonds.is_empty()
-    }
-
-    #[inline(always)]
-    pub fn agreements(&self) -> &[Columns; 9] {
-        &self.agreements
-    }
-
-    /// The bonds of the nine rows around row `y`, each with its frame and one entry of padding.
-    pub fn bonds_around(&self, y: usize) -> Option<[&[f32]; 9]> {
+    pub fn bonds_around(&self, y: usize) -> Option<Bonds<'_>> {
         let stride = self.grid.width + 2;
-        let row = |i: usize| {
-            let beside = self.grid.beside(y, i as isize / 3 - 1, i as isize % 3 - 1);
-            &self.bonds[beside.map_or(0, |y| y + 1) * stride..][..=stride]
-        };
-        self.has_bonds().then(|| std::array::from_fn(row))
+        let row = |framed: usize| &self.bonds[framed * stride..][..=stride];
+        (!self.bonds.is_empty()).then(|| self.grid.rows_around(y).map(row))
     }
 
+    /// The agreement, with bonds, that the pixel in column `x` gains by leaving the neighbours of the
+    /// first cube for those of the second.
     #[inline(always)]
-    pub fn corrects_moves(&self) -> bool {
-        !self.rings.is_empty()
-    }
-
-    /// Corrects the reward of a move in an image, which assumes square pixels and no bonds, by
-    /// adding the difference to `parts`.
-    #[inline(always)]
-    pub fn correct(&self, parts: &mut Record, found: Move, y: usize) {
-        let (ones, stride) = ([1.0; 4], self.grid.width + 2);
-        let window = self.bonds.get(y * stride + found.x..).unwrap_or_default();
-        let bonds = |dy: usize| window.get(dy * stride..)?.first_chunk();
-        let [left, joined] = found.rings.map(|ring| &self.rings[usize::from(ring)]);
-        let (rows, mut sums) = ([0, 1, 2].map(|dy| bonds(dy).unwrap_or(&ones)), [0.0; 4]);
-        for (dy, row) in rows.into_iter().enumerate() {
-            sums = std::array::from_fn(|dx| sums[dx] + (joined[dy][dx] - left[dy][dx]) * row[dx]);
+    pub fn bonded_agreement(&self, bonds: &Bonds, x: usize, [left, joined]: [Cube; 2]) -> f32 {
+        let mut sums = [0.0; 4];
+        for row in if self.grid.is_volume { 0..9 } else { 3..6 } {
+            let members = |cube: Cube| &self.rows[row][cube.0 as usize >> (3 * row) & 7];
+            let (left, joined, bonds) = (members(left), members(joined), &bonds[row][x..x + 4]);
+            sums = std::array::from_fn(|dx| sums[dx] + (joined[dx] - left[dx]) * bonds[dx]);
         }
-        let (own, plain) = (rows[1][1], [found.agreement as f32, 0.0, 0.0, 0.0]);
-        for dx in 0..4 {
-            parts[dx] += self.step * (own * sums[dx] - plain[dx]);
-        }
+        (sums[0] + sums[1] + sums[2]) * bonds[4][x + 1]
     }
 }
 
-/// The agreement of the neighbour at this place in a pixel's window, whose centre is (1, 1, 1).
-fn agreement(grid: &Grid, place: [usize; 3]) -> f32 {
-    let square =
-        |axis: usize| f64::from(place[axis] != 1) * grid.spacing[axis] * grid.spacing[axis];
+fn weight(grid: &Grid, kind: usize) -> u8 {
+    let square = |axis: usize| (kind >> axis & 1) as f64 * grid.spacing[axis] * grid.spacing[axis];
     let distance = (square(0) + square(1) + square(2)).sqrt();
-    let exists = distance > 0.0 && (grid.is_volume || place[2] == 1);
-    if exists { (f64::from(AXIAL_AGREEMENT) / distance).round() as f32 } else { 0.0 }
+    let exists = (1..1 << grid.axes()).contains(&kind);
+    if exists { (f64::from(AXIAL_AGREEMENT) / distance + 0.5) as u8 } else { 0 }
 }
 
 /// The agreement that a pixel loses on a flat border, across the axis where that loss is greatest.
-fn flat_border(agreements: &[Columns; 9]) -> f32 {
+fn flat_border(weights: &[u8; 8]) -> f32 {
     let across = |axis: usize| {
-        let beyond = (0..27).filter(|place| place / [1, 3, 9][axis] % 3 == 0);
-        beyond.map(|place| agreements[place / 3][place % 3]).sum()
+        let beyond = (0..8usize).filter(|kind| kind >> axis & 1 == 1);
+        beyond.map(|kind| u32::from(weights[kind]) << (kind.count_ones() - 1)).sum()
     };
-    (0..3).map(across).fold(1.0, f32::max)
+    (0..3).map(across).fold(1, u32::max) as f32
 }
 
 fn bonds(exec: &Executor, edges: &[u8], grid: Grid, strength: f64) -> Result<Vec<f32>> {

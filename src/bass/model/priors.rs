@@ -5,14 +5,27 @@ use libm::{log, pow};
 use super::spreads::{Spread, spreads};
 use super::{AreaLimits, Nig, Niw, SizePrior};
 use crate::bass::tuned::tuned;
-use crate::image::{Features, Grid};
-use crate::stats::Statistics;
+use crate::exec::Executor;
+use crate::image::{Features, Grid, UNIT};
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.8;
+    REDUCED_POTTS = 0.3;
+    /// The Potts reward is halved for superpixels of this area, which are nearly all border.
+    POTTS_AREA = 20.0;
+    /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
+    VOLUME_POTTS = 2.0;
+    /// See `Model::tempering`, for an image and a volume.
+    TEMPERING = 0.6;
+    VOLUME_TEMPERING = 0.6;
+    /// See `Leeway`: at full resolution, and for the channels on a reduced image.
+    PLACE_LEEWAY = 2.6;
+    COLOUR_LEEWAY = 2.0;
+    REDUCED_LEEWAY = 1.0;
+    /// The leeway of the channels in a volume, as a multiple of that in an image.
+    VOLUME_LEEWAY = 1.0;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
-    REDUCED_LIGHTNESS = 1.5;
+    REDUCED_LIGHTNESS = 1.0;
     /// See `Model::blur`.
     BLUR = 0.2;
     /// Each of these priors is multiplied by `regularity` to the given power.
@@ -91,19 +104,26 @@ impl Default for Priors {
         Self {
             lightness_std: None,
             colour_std: None,
-            colour_strength: 0.45,
-            shape_scale: 0.06,
-            shape_strength: 0.1,
-            sweep_colour_strength: 2.2,
-            sweep_shape_strength: 0.05,
+            colour_strength: 0.88,
+            shape_scale: 0.11,
+            shape_strength: 0.044,
+            sweep_colour_strength: 0.41,
+            sweep_shape_strength: 0.01,
             mean_strength: 1e-5,
             weight_strength: 100.0,
-            potts: 0.17,
-            evenness: 0.058,
+            potts: 0.2,
+            evenness: 0.094,
             edge_strength: 1.0,
             log_alpha: None,
         }
     }
+}
+
+/// The factors by which a fit's sweeps widen each region's variances.
+#[derive(Clone, Copy, Debug)]
+pub struct Leeway {
+    pub place: f64,
+    pub colour: f64,
 }
 
 /// The priors of one image, at one resolution.
@@ -124,13 +144,23 @@ pub struct Model {
     pub blur: [f64; 3],
     /// The Potts reward at this resolution.
     pub potts: f64,
+    /// The weight of the channels' variances in the Hastings ratios. It is below 1, since
+    /// neighbouring pixels are not independent.
+    pub tempering: f64,
+    pub leeway: Leeway,
     pub limits: AreaLimits,
     pub log_alpha: f64,
 }
 
 impl Model {
     /// With a `regularity` above 1, shape and smoothness count for more and colour for less.
-    pub fn new(given: Priors, regularity: f64, features: &Features, area: f64) -> Self {
+    pub fn new(
+        exec: &Executor,
+        given: Priors,
+        regularity: f64,
+        features: &Features,
+        area: f64,
+    ) -> Self {
         let priors = Priors {
             sweep_colour_strength: given.sweep_colour_strength
                 * pow(regularity, REGULAR_COLOUR_STRENGTH.get()),
@@ -155,10 +185,13 @@ impl Model {
             let b = a * variance * widening * widening;
             (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
         };
-        let spreads = spreads(features, area);
+        let spreads = spreads(exec, features, area);
         let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
-        let (potts, limits) = (priors.potts, AreaLimits::NONE);
+        let (potts, tempering, leeway) = match grid.is_volume {
+            true => (VOLUME_POTTS.get(), VOLUME_TEMPERING.get(), VOLUME_LEEWAY.get()),
+            false => (1.0, TEMPERING.get(), 1.0),
+        };
         let mut model = Self {
             priors,
             area,
@@ -167,8 +200,10 @@ impl Model {
             grains,
             aspects: squares.map(|square| square / regular),
             blur: squares.map(|square| BLUR.get() * (1.0 - square / BLURRED_AREA).max(0.0)),
-            potts,
-            limits,
+            potts: priors.potts * potts * area / (area + POTTS_AREA.get()),
+            tempering,
+            leeway: Leeway { place: PLACE_LEEWAY.get(), colour: COLOUR_LEEWAY.get() * leeway },
+            limits: AreaLimits::NONE,
             log_alpha: 0.0,
         };
         model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - price * area);
@@ -180,6 +215,10 @@ impl Model {
     pub fn reduced_from(mut self, full: &Self) -> Self {
         self.channels[0].b *= REDUCED_LIGHTNESS.get();
         self.potts *= REDUCED_POTTS.get();
+        self.leeway = Leeway {
+            place: 1.0,
+            colour: self.leeway.colour * REDUCED_LEEWAY.get() / COLOUR_LEEWAY.get(),
+        };
         self.limits = full.limits.scaled(self.area / full.area);
         let price = (full.vagueness() - full.log_alpha) / full.area;
         self.log_alpha = self.vagueness() - price * self.area;
@@ -198,16 +237,12 @@ impl Model {
         SizePrior::new(self.priors.evenness, area, self.area, self.limits)
     }
 
-    /// The variance of each of a region's channels, as a multiple of the expected one.
-    pub fn relative_variances(
-        &self,
-        statistics: &Statistics,
-        region: usize,
-    ) -> impl Iterator<Item = f64> {
-        let n = statistics.places[region].n as f64;
-        let moments = statistics.colours_of(region).iter().flat_map(move |sums| sums.moments(n));
-        let channels = self.channels.iter().zip(moments);
-        channels.map(move |(prior, (_, scatter))| scatter * prior.a / (n * prior.b))
+    /// The inverse of each channel's expected variance, in fixed point.
+    pub fn precisions(&self) -> Vec<f32> {
+        self.channels
+            .iter()
+            .map(|prior| 1.0 / (prior.expected_variance() as f32 * UNIT * UNIT))
+            .collect()
     }
 }
 

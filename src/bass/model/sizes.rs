@@ -3,16 +3,16 @@
 //! Its cost is convex, so for a given count it is least when the sizes are equal. A merge pays the
 //! increase in cost. In a sweep, a pixel pays the cost's derivative for the superpixel it joins.
 
-use crate::bass::math::{at_least, at_most, ln};
 use crate::bass::tuned::tuned;
+use crate::kernels::math::{at_least, at_most, ln};
 
 tuned! {
-    /// The weight of a term that grows with the square of the size, to discourage huge regions.
-    GIANT_COST = 0.02;
-    /// The weight of a term that rises steeply as the size falls, to discourage tiny regions.
-    DUST_COST = 0.55;
-    /// That term sets in below about this share of the mean size.
-    DUST_SHARE = 0.066;
+    /// The weight of -ln n. It offsets the terms of the evidence by which large regions merge first.
+    SMALL_COST = 5.0;
+    /// What a region of no area would cost, in nats for each pixel of the mean area. The cost is
+    /// halved at `DUST_SHARE` of the mean area.
+    DUST_COST = 0.3;
+    DUST_SHARE = 0.04;
 }
 
 /// The weight of the *walls*: quadratic costs that keep areas away from the hard limits. An area
@@ -62,7 +62,7 @@ pub struct SizePrior {
     /// The range of areas on which the walls put no cost.
     free: [f32; 2],
     evenness: f32,
-    giant: f32,
+    small: f32,
     dust: f32,
     dust_size: f32,
 }
@@ -74,14 +74,13 @@ impl SizePrior {
         let [least, most] = [limits.least - 1, limits.most].map(|limit| limit as f64);
         let low = (least * (1.0 + MARGIN)).min((least + last) / 2.0) * (area / last).min(1.0);
         let high = (most * (1.0 - MARGIN)).max((most + last) / 2.0);
-        let dust_size = DUST_SHARE.get() * area;
         Self {
             wall: (WALL / area) as f32,
             free: [low as f32, high as f32],
             evenness: evenness as f32,
-            giant: (GIANT_COST.get() / area) as f32,
-            dust: (DUST_COST.get() * area * dust_size) as f32,
-            dust_size: dust_size as f32,
+            small: SMALL_COST.get() as f32,
+            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area) as f32,
+            dust_size: (DUST_SHARE.get() * area) as f32,
         }
     }
 
@@ -89,8 +88,7 @@ impl SizePrior {
     /// order.
     #[inline(always)]
     pub fn cost(self, n: f32) -> f32 {
-        self.evenness * n * ln(n)
-            + self.giant * n * n
+        (self.evenness * n - self.small) * ln(n)
             + self.dust / (n + self.dust_size)
             + self.wall * self.excess(n) * self.excess(n)
     }
@@ -99,7 +97,7 @@ impl SizePrior {
     #[inline(always)]
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;
-        self.evenness * ln(n) + 2.0 * self.giant * n - self.dust / (shifted * shifted)
+        self.evenness * ln(n) - self.small / n - self.dust / (shifted * shifted)
             + at_most(at_least(2.0 * self.wall * self.excess(n), -STEEPEST_WALL), STEEPEST_WALL)
     }
 

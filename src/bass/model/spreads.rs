@@ -1,6 +1,7 @@
 //! The spread that each channel is expected to have within a superpixel, taken from the image.
 
 use crate::bass::tuned::tuned;
+use crate::exec::Executor;
 use crate::image::{Features, Patches, Variation};
 
 tuned! {
@@ -9,9 +10,9 @@ tuned! {
     /// The expected spread is a gain times the geometric mean of two numbers: the typical
     /// difference at that distance, and the spread of the whole image. These are the gains for the
     /// first channel, the other channels and the texture.
-    LIGHTNESS_GAIN = 0.51;
-    COLOUR_GAIN = 0.62;
-    TEXTURE_GAIN = 0.96;
+    LIGHTNESS_GAIN = 0.48;
+    COLOUR_GAIN = 0.52;
+    TEXTURE_GAIN = 0.8;
     /// With more than three channels, the many weak ones would outvote the first. So its spread is
     /// divided, and theirs multiplied, by (channels / 3) to this power.
     CROWDING = 0.18;
@@ -21,13 +22,16 @@ tuned! {
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
     SHARED_VARIANCE = 0.048;
+    /// The same for the texture, as a share of the first channel's spread over the image: texture is
+    /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
+    SHARED_TEXTURE = 0.3;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
     NOISE_GAIN = 0.19;
     /// The least value of `Spread::grain`.
     GRAIN = 0.14;
     /// Below this graininess an image begins to count as a drawing.
-    LEAST_GRAININESS = 0.15;
+    LEAST_GRAININESS = 0.4;
 }
 const MOST_PLAINNESS: f64 = 20.0;
 /// In a drawing, the expected variance falls to this share of the measured one.
@@ -60,16 +64,15 @@ impl Spread {
 }
 
 /// Each channel's `Spread`, for superpixels of this mean `area`.
-pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
+pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
     let distance = (PROBE_DISTANCE.get() * features.grid.face(area).sqrt()).max(1.0);
-    let variations = Patches::new(features, area).variation(distance);
+    let variations = Patches::new(exec.vectors(), features, area).variation(distance);
     let colours = features.texture().unwrap_or(features.channels);
-    let typical = |&Variation { nearby, overall, graininess, .. }: &Variation| {
-        // In a drawing all differences come from edges, and say nothing of the spread between
-        // edges.
-        let share = libm::pow(graininess / LEAST_GRAININESS.get(), 4.0).clamp(DRAWING_SHARE, 1.0);
-        nearby * overall.max(nearby) * share
-    };
+    // In a drawing all differences come from edges, and say nothing of the spread between edges.
+    let share =
+        libm::pow(features.graininess / LEAST_GRAININESS.get(), 4.0).clamp(DRAWING_SHARE, 1.0);
+    let typical =
+        |&Variation { nearby, overall, .. }: &Variation| nearby * overall.max(nearby) * share;
     let shared =
         SHARED_VARIANCE.get() * variations[..colours].iter().map(typical).fold(0.0, f64::max);
     let crowding = libm::pow((colours as f64 / 3.0).max(1.0), CROWDING.get());
@@ -78,8 +81,7 @@ pub fn spreads(features: &Features, area: f64) -> Vec<Spread> {
             0 if colours == 1 => (GREY_GAIN.get(), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
-            // Texture is the square root of a difference, so its shared variance is a root too.
-            _ => (TEXTURE_GAIN.get(), shared.sqrt()),
+            _ => (TEXTURE_GAIN.get(), SHARED_TEXTURE.get() * variations[0].overall),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         let nearby = variation.nearby * (1.0 - variation.flat_share);

@@ -12,8 +12,9 @@ use super::engine::Engine;
 use super::sweep::{Offer, Sweep};
 use crate::bass::model::AreaLimits;
 use crate::graph::sort_key;
-use crate::image::Grid;
-use crate::labels::{Lattice, Run, RunFinder};
+use crate::labels::{Lattice, Run};
+use crate::regions::Bounds;
+use crate::stats::Move;
 use crate::{Result, memory};
 
 /// When choosing the pixel to move, its saving in cost counts for at most this many side
@@ -49,9 +50,9 @@ impl Engine<'_> {
     /// The total number of pixels by which regions exceed the upper limit, and the total by which
     /// they fall short of the lower one.
     pub fn breaches(&self) -> [i64; 2] {
-        let areas = self.statistics.places.iter().map(|place| place.n);
+        let (limits, areas) = (self.model.limits, self.moments.areas.iter());
         [Flow::Out, Flow::In]
-            .map(|flow| areas.clone().map(|n| flow.need(self.model.limits, n).max(0)).sum())
+            .map(|flow| areas.clone().map(|&n| flow.need(limits, n.into()).max(0)).sum())
     }
 
     /// Moves pixels to meet the limits. Returns whether they now hold. A region that is too small
@@ -59,8 +60,8 @@ impl Engine<'_> {
     pub fn balance(&mut self) -> Result<bool> {
         let mut breaches = self.breaches();
         while breaches != [0, 0] {
+            let mut chains = Chains::new(self)?;
             let is_stuck = self.exec.stage("limits", || {
-                let mut chains = Chains::new(self)?;
                 Ok::<_, crate::Error>(
                     chains.settle(self, Flow::Out)? | chains.settle(self, Flow::In)?,
                 )
@@ -81,30 +82,21 @@ struct Chains {
     links: Vec<[u32; 2]>,
     /// Where each region's links begin.
     starts: Vec<usize>,
-    /// A box that contains each region: its lowest (x, y, z) and its exclusive upper bounds.
-    boxes: Vec<[[u32; 3]; 2]>,
+    /// A box that contains each region.
+    boxes: Vec<Bounds>,
     costs: Costs,
 }
 
 impl Chains {
     fn new(engine: &mut Engine) -> Result<Self> {
-        let (contacts, engine) = (engine.take_contacts()?, &*engine);
-        let (Engine { exec, lattice, model, statistics, .. }, count) = (engine, engine.count());
-        let mut links = memory::with_capacity(2 * contacts.pairs().len())?;
-        links.extend(contacts.pairs().flat_map(|[a, b]| [[a, b], [b, a]]));
+        let (pairs, count) = (engine.take_borders()?, engine.count());
+        let mut links = memory::with_capacity(2 * pairs.ends().len())?;
+        links.extend(pairs.ends().iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
         links.sort_unstable();
         let starts =
             (0..count as u32 + 1).map(|region| links.partition_point(|link| link[0] < region));
-        let mut boxes = memory::filled(count, [[u32::MAX; 3], [0; 3]])?;
-        let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
-        for y in 0..lattice.rows() {
-            exec.checkpoint()?;
-            finder
-                .runs(lattice, y)
-                .for_each(|run| widen(&mut boxes[run.label as usize], lattice.grid(), run, y));
-        }
-        let costs = Costs::estimate(exec, model, statistics, engine.mean_area(count))?;
-        Ok(Self { starts: memory::collect(starts)?, links, boxes, costs })
+        let boxes = Bounds::of_regions(engine.exec, &engine.lattice, count)?;
+        Ok(Self { starts: memory::collect(starts)?, links, boxes, costs: engine.costs()? })
     }
 
     /// Moves pixels out of every region that is too large, or into every one that is too small.
@@ -112,7 +104,7 @@ impl Chains {
     fn settle(&mut self, engine: &mut Engine, flow: Flow) -> Result<bool> {
         let (count, limits) = (engine.count(), engine.model.limits);
         let need = |engine: &Engine, region: u32| {
-            flow.need(limits, engine.statistics.places[region as usize].n)
+            flow.need(limits, engine.moments.areas[region as usize].into())
         };
         let mut is_blocked: Vec<bool> = memory::zeroed(self.links.len())?;
         // The link by which a breadth-first search reached each region. A failed search leaves its
@@ -180,19 +172,21 @@ impl Chains {
     /// Moves up to `most` pixels from one region to the other, the cheapest first. Returns how
     /// many.
     fn transfer(&mut self, engine: &mut Engine, [from, to]: [u32; 2], most: i64) -> Result<i64> {
-        let Engine { features, lattice, statistics, potts, round, .. } = engine;
-        let (grid, sweep) =
-            (features.grid, Sweep { features, costs: &self.costs, potts, noise: None });
+        let Engine { exec, layer, lattice, moments, potts, round, .. } = engine;
+        let (grid, sweep) = (
+            layer.features.grid,
+            Sweep { features: &layer.features, costs: &self.costs, potts, potts_share: 1.0 },
+        );
         let offer = |lattice: &Lattice, x: usize, y: usize, depth: u32| {
             let Offer { saving, agreement } =
                 (lattice.row(y)[x] == from).then(|| sweep.offer(lattice, x, y, to))??;
             let gain = saving / (1.0 + saving.abs() / MOST_SAVING) - DEPTH_COST * depth as f32;
             Some((sort_key(gain + agreement), x, y, depth))
         };
-        let ([low, high], other) = (self.boxes[from as usize], self.boxes[to as usize]);
+        let (own, other) = (self.boxes[from as usize], self.boxes[to as usize]);
         let [columns, rows, planes] = [0, 1, 2].map(|axis| {
-            low[axis].max(other[0][axis].saturating_sub(1)) as usize
-                ..high[axis].min(other[1][axis] + 1) as usize
+            own.lowest()[axis].max(other.lowest()[axis].saturating_sub(1))
+                ..own.highest()[axis].min(other.highest()[axis] + 1) + 1
         });
         let mut offers = BinaryHeap::new();
         for y in planes.flat_map(|z| rows.clone().map(move |y| z * grid.height + y)) {
@@ -215,8 +209,12 @@ impl Chains {
             if offer(lattice, x, y, depth).is_some() {
                 let run = Run { start: x as u32, end: x as u32 + 1, label: from };
                 lattice.row_mut(y)[x] = to;
-                statistics.move_run(features, y, run, to);
-                widen(&mut self.boxes[to as usize], &grid, run, y);
+                moments.apply(
+                    exec.vectors(),
+                    &layer.features,
+                    &[Move { x: run.start, row: y as u32, from, to }],
+                );
+                self.boxes[to as usize].widen(Bounds::of_run(&grid, run, y));
                 moved += 1;
                 offers.try_reserve(27)?;
                 for y in (0..9).filter_map(|i| grid.beside(y, i / 3 - 1, i % 3 - 1)) {
@@ -227,13 +225,5 @@ impl Chains {
         }
         round.moved += moved as usize;
         Ok(moved)
-    }
-}
-
-fn widen([low, high]: &mut [[u32; 3]; 2], grid: &Grid, run: Run, row: usize) {
-    let (z, y) = grid.locate(row);
-    let spans = [(run.start, run.end), (y as u32, y as u32 + 1), (z as u32, z as u32 + 1)];
-    for (axis, (start, end)) in spans.into_iter().enumerate() {
-        (low[axis], high[axis]) = (start.min(low[axis]), end.max(high[axis]));
     }
 }

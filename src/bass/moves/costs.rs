@@ -4,170 +4,151 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use crate::bass::batch::{BATCH, Column, Record};
-use crate::bass::math::{at_least, determinant, ln, regress};
-use crate::exec::Executor;
-use crate::image::{Quad, UNIT};
-use crate::stats::Statistics;
+use crate::exec::{Executor, Vectors};
+use crate::image::Features;
+use crate::kernels::math::{at_least, determinant, ln, regress};
+use crate::kernels::pixels::Layout;
+use crate::kernels::prices::Terms;
+use crate::kernels::records::{BATCH, Column, Table};
 use crate::{Result, memory};
 
-/// Eight terms of the form `weight * (value - mean)^2`, which fill one cache line.
-///
-/// A component's first `Terms` are for (x, y, x + y, 0) and four channels. The term in x + y
-/// carries the covariance's cross term. The term in 0 has a mean of 1, so its weight is the cost's
-/// constant. Each further quad of channels takes the upper half of another `Terms`. In a volume,
-/// the lower half of the second `Terms` is for (z, x + z, y + z, 0).
-#[derive(Clone, Copy, Debug, Zeroable)]
-#[repr(C, align(64))]
-pub struct Terms {
-    pub mean: Record,
-    pub weight: Record,
-}
-
 pub struct Costs {
+    /// For each component, an entry for each of a pixel's records.
     pub terms: Vec<Terms>,
-    /// The number of `Terms` for each component: one for each quad, and in a volume at least two.
-    stride: usize,
 }
 
-/// A batch of components' positions.
-pub struct Places {
-    /// The log weights, centres (x, y) and covariances (xx, xy, yy).
-    pub plane: [Column; 6],
-    /// In a volume, the centres' z and the covariances (xz, yz, zz).
-    pub depth: Option<[Column; 4]>,
+/// The parameters of a batch of components, for one of a pixel's records.
+///
+/// The last four columns are the channels' means and variances, in fixed point. In the first record
+/// the others are (x, y, nothing, the log weight) and (xx, yy, xy). In a volume's second they are
+/// (z) and (zz, xz, yz).
+#[derive(Zeroable)]
+pub struct Components {
+    pub means: Table,
+    pub variances: Table,
 }
 
-/// For a batch of components, the means of four channels and then their variances, in CIELAB units.
-pub type Colours = [Column; 8];
+pub trait Parameters: Sync {
+    /// A channel that the image lacks must get a mean of 0.
+    fn fill(&self, vectors: Vectors, regions: Range<usize>, record: usize, out: &mut Components);
+}
 
 impl Costs {
-    /// Makes each cost -ln(weight * N(position) * N(channels)), up to a shared constant.
-    /// `places(regions)` and `colours(regions, quad)` give the parameters of a batch. `grains`
+    /// Makes each cost -ln(weight * N(position) * N(channels)), up to a shared constant. `grains`
     /// are variances that every pixel has in addition, or are empty.
-    #[inline(always)]
-    pub fn from_parameters(
+    pub fn new(
         exec: &Executor,
-        statistics: &Statistics,
+        features: &Features,
+        count: usize,
         grains: &[f32],
-        places: impl Fn(Range<usize>) -> Places + Sync,
-        colours: impl Fn(Range<usize>, usize) -> Colours + Sync,
+        parameters: &impl Parameters,
     ) -> Result<Self> {
-        let (quads, vectors) = (statistics.quads, exec.vectors());
-        let stride = quads.max(1 + usize::from(statistics.depths.is_some()));
-        let mut terms: Vec<Terms> = memory::zeroed(statistics.regions() * stride)?;
-        let len = exec.task_len(statistics.regions(), 12 * quads);
-        exec.map(terms.chunks_mut(len * stride).enumerate(), |(task, terms)| {
+        let (records, vectors) = (Layout::of(features).records, exec.vectors());
+        let mut terms: Vec<Terms> = memory::zeroed(count * records)?;
+        let len = exec.task_len(count, 6 * records);
+        exec.map(terms.chunks_mut(len * records).enumerate(), |(task, terms)| {
+            let (mut first, mut later) = (Components::zeroed(), Components::zeroed());
             vectors.run(
                 #[inline(always)]
                 || {
-                    for (batch, terms) in terms.chunks_mut(BATCH * stride).enumerate() {
-                        let first = task * len + batch * BATCH;
-                        let regions = first..first + terms.len() / stride;
-                        let mut log_variances = [0.0; BATCH];
-                        for quad in 0..quads {
-                            set_colours(
-                                &mut terms[quad..],
-                                stride,
-                                colours(regions.clone(), quad),
-                                grains.get(4 * quad..).unwrap_or_default(),
-                                &mut log_variances,
+                    for (batch, terms) in terms.chunks_mut(BATCH * records).enumerate() {
+                        let start = task * len + batch * BATCH;
+                        let (regions, mut constants) =
+                            (start..start + terms.len() / records, [0.0; BATCH]);
+                        parameters.fill(vectors, regions.clone(), 0, &mut first);
+                        let plane = first.invert_plane(&mut constants);
+                        for record in (0..records).rev() {
+                            if record > 0 {
+                                parameters.fill(vectors, regions.clone(), record, &mut later);
+                                match record + 1 < features.grid.axes() {
+                                    true => later.invert_depth(&mut first, &plane, &mut constants),
+                                    false => later.variances.columns[..4].fill([0.0; BATCH]),
+                                }
+                            }
+                            let own = if record > 0 { &mut later } else { &mut first };
+                            let channels = features.channels.saturating_sub(4 * record);
+                            own.invert_channels(
+                                channels,
+                                grains.get(4 * record..).unwrap_or(&[]),
+                                &mut constants,
                             );
+                            own.means.columns[3] = [1.0; BATCH];
+                            own.variances.columns[3] =
+                                if record > 0 { [0.0; BATCH] } else { constants };
+                            own.means.to_rows(vectors, regions.len());
+                            own.variances.to_rows(vectors, regions.len());
+                            let rows = own.means.rows.iter().zip(&own.variances.rows);
+                            for (terms, (&mean, &weight)) in
+                                terms.chunks_exact_mut(records).zip(rows)
+                            {
+                                terms[record] = Terms { mean, weight };
+                            }
                         }
-                        set_places(terms, stride, &places(regions), &log_variances);
                     }
                 },
             );
         })?;
-        Ok(Self { terms, stride })
+        Ok(Self { terms })
     }
+}
 
-    pub fn count(&self) -> usize {
-        self.terms.len() / self.stride
-    }
-
-    /// The cost saved by moving a pixel from the first label to the second, as eight parts to sum.
-    pub fn savings(
-        &self,
-        labels: [u32; 2],
-        place: [usize; 3],
-        pixel: impl Iterator<Item = Quad> + Clone,
-    ) -> Record {
-        let [before, after] = labels.map(|label| self.cost(label, place, pixel.clone()));
-        std::array::from_fn(|part| before[part] - after[part])
-    }
-
-    fn cost(&self, label: u32, place: [usize; 3], mut pixel: impl Iterator<Item = Quad>) -> Record {
-        let ([x, y, z], mut parts) = (place.map(|coordinate| coordinate as f32), [0.0; 8]);
-        let own = &self.terms[label as usize * self.stride..][..self.stride];
-        for (index, terms) in own.iter().enumerate() {
-            let [p, q, r] = if index == 0 { [x, y, x + y] } else { [z, x + z, y + z] };
-            let [a, b, c, d] = pixel.next().unwrap_or_default().map(f32::from);
-            for (i, value) in [p, q, r, 0.0, a, b, c, d].into_iter().enumerate() {
-                parts[i] += (value - terms.mean[i]) * (value - terms.mean[i]) * terms.weight[i];
+/// Each step turns some variances into the weights of `Terms`, and adds to the cost's constant.
+impl Components {
+    #[inline(always)]
+    fn invert_channels(&mut self, channels: usize, grains: &[f32], constants: &mut Column) {
+        let mut products = [1.0; BATCH];
+        for (lane, variances) in self.variances.columns[4..].iter_mut().enumerate() {
+            if lane >= channels {
+                *variances = [0.0; BATCH];
+                continue;
+            }
+            let grain = grains.get(lane).copied().unwrap_or(0.0);
+            for i in 0..BATCH {
+                // Scaled so that the product of four stays within the range of an `f32`.
+                products[i] *= at_least(variances[i], 1e-4) * (1.0 / 4096.0);
+                variances[i] = 0.5 / at_least(variances[i], 1e-4);
+                constants[i] += grain * variances[i];
             }
         }
-        parts
+        (0..BATCH).for_each(|i| constants[i] += 0.5 * ln(products[i]));
     }
-}
 
-/// Sets the channel half of every `stride`-th entry of `terms`, and adds these channels' share of
-/// each component's constant to `log_variances`.
-#[inline(always)]
-fn set_colours(
-    terms: &mut [Terms],
-    stride: usize,
-    mut colours: Colours,
-    grains: &[f32],
-    log_variances: &mut Column,
-) {
-    let mut products = [1.0; BATCH];
-    for lane in 0..4 {
-        let grain = grains.get(lane).copied().unwrap_or(0.0);
+    /// Returns the covariances (xx, xy, yy).
+    #[inline(always)]
+    fn invert_plane(&mut self, constants: &mut Column) -> [Column; 3] {
+        let ([x, y, sum, log_weight, ..], [xx, yy, xy, ..]) =
+            (&mut self.means.columns, &mut self.variances.columns);
+        let plane = [*xx, *xy, *yy];
         for i in 0..BATCH {
-            let variance = at_least(colours[4 + lane][i], 1e-8);
-            products[i] *= variance;
-            log_variances[i] += grain / variance;
-            (colours[lane][i], colours[4 + lane][i]) =
-                (colours[lane][i] * UNIT, 0.5 / (UNIT * UNIT) / variance);
+            let determinant = determinant([xx[i], xy[i], yy[i]]);
+            let half = 0.5 / determinant;
+            (xx[i], yy[i], xy[i]) = ((yy[i] + xy[i]) * half, (xx[i] + xy[i]) * half, -xy[i] * half);
+            sum[i] = x[i] + y[i];
+            constants[i] += 0.5 * ln(determinant) - log_weight[i];
         }
+        plane
     }
-    for i in 0..BATCH {
-        log_variances[i] += ln(products[i]);
-    }
-    for (i, terms) in (0..BATCH).zip(terms.iter_mut().step_by(stride)) {
-        for lane in 0..4 {
-            (terms.mean[4 + lane], terms.weight[4 + lane]) =
-                (colours[lane][i], colours[4 + lane][i]);
-        }
-    }
-}
 
-#[inline(always)]
-fn set_places(terms: &mut [Terms], stride: usize, places: &Places, log_variances: &Column) {
-    let ([log_weight, x, y, xx, xy, yy], mut weights) = (&places.plane, [[0.0; BATCH]; 4]);
-    for i in 0..BATCH {
-        let determinant = determinant([xx[i], xy[i], yy[i]]);
-        let half = 0.5 / determinant;
-        (weights[0][i], weights[1][i], weights[2][i]) =
-            ((yy[i] + xy[i]) * half, (xx[i] + xy[i]) * half, -xy[i] * half);
-        weights[3][i] = 0.5 * (log_variances[i] + ln(determinant)) - log_weight[i];
-    }
-    if let Some([z, xz, yz, zz]) = &places.depth {
-        // Expands (z - a x - b y)² into the squares of x, y, z, x + y, x + z and y + z.
-        for (i, terms) in (0..BATCH).zip(terms[1..].iter_mut().step_by(stride)) {
+    /// Expands (z - a x - b y)² into the squares of x, y, z, x + y, x + z and y + z.
+    #[inline(always)]
+    fn invert_depth(
+        &mut self,
+        first: &mut Self,
+        [xx, xy, yy]: &[Column; 3],
+        constants: &mut Column,
+    ) {
+        let ([z, with_x, with_y, ..], [zz, xz, yz, ..]) =
+            (&mut self.means.columns, &mut self.variances.columns);
+        let ([x, y, ..], weights) = (&first.means.columns, &mut first.variances.columns);
+        for i in 0..BATCH {
             let ([a, b], residual) = regress([xx[i], xy[i], yy[i]], [xz[i], yz[i], zz[i]]);
             let half = 0.5 / residual;
             weights[0][i] += a * (a - b + 1.0) * half;
             weights[1][i] += b * (b - a + 1.0) * half;
             weights[2][i] += a * b * half;
-            weights[3][i] += 0.5 * ln(residual);
-            terms.mean[..3].copy_from_slice(&[z[i], x[i] + z[i], y[i] + z[i]]);
-            terms.weight[..3].copy_from_slice(&[(1.0 + a + b) * half, -a * half, -b * half]);
+            constants[i] += 0.5 * ln(residual);
+            (with_x[i], with_y[i]) = (x[i] + z[i], y[i] + z[i]);
+            (zz[i], xz[i], yz[i]) = ((1.0 + a + b) * half, -a * half, -b * half);
         }
-    }
-    for (i, terms) in (0..BATCH).zip(terms.iter_mut().step_by(stride)) {
-        terms.mean[..4].copy_from_slice(&[x[i], y[i], x[i] + y[i], 1.0]);
-        terms.weight[..4].copy_from_slice(&weights.each_ref().map(|column| column[i]));
     }
 }

@@ -1,26 +1,18 @@
-//! Labels and their statistics, kept in step through sweeps, splits and merges.
+//! Labels and their moments on one layer, kept in step through sweeps, splits and merges.
 
-use super::contacts::Contacts;
 use super::costs::Costs;
-use super::lineage::Lineage;
-use super::sweep::Sweep;
+use super::sweep::{Moved, Sweep, Trial, potts_shares};
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::model::{AreaLimits, Potts};
+use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::model::{Potts, find_borders};
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::Lattice;
-use crate::stats::{Statistics, Tally};
-
-/// Up to this many regions, the tallies are too small to be worth freeing.
-const MANY_REGIONS: usize = 1 << 14;
-
-/// Regions numbered from 0. Each is connected, and has a hole only around a left-out pixel or
-/// another zone.
-pub struct Partition {
-    pub lattice: Lattice,
-    pub lineage: Lineage,
-}
+use crate::kernels::sheet::Sheet;
+use crate::labels::{Lattice, NONE};
+use crate::regions::Pairs;
+use crate::space::{label_pieces, make_valid};
+use crate::stats::Moments;
 
 /// What a round did, and the count that it ended with.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,11 +25,13 @@ pub struct Round {
 
 pub struct Engine<'a> {
     pub(super) exec: &'a Executor,
-    pub(super) features: &'a Features,
-    pub(super) model: Model,
+    pub layer: Layer<'a>,
+    pub model: Model,
     pub(super) potts: Potts,
     pub(super) lattice: Lattice,
-    pub(super) statistics: Statistics,
+    pub(super) moments: Moments,
+    /// False while the regions are cells, of which a few may have a hole. `merge` sees to those.
+    pub(super) is_valid: bool,
     pub lineage: Lineage,
     /// The extra cost, in nats, of merging two regions that both have an ancestor. In a video, such
     /// a merge ends an id.
@@ -45,111 +39,152 @@ pub struct Engine<'a> {
     /// The round in progress.
     pub round: Round,
     /// Kept from one step to the next while no pixel moves.
-    pub(super) contacts: Option<Contacts>,
-    tallies: Vec<Tally>,
-}
-
-/// A paused engine. It does not borrow the image, so the layers that are finished can be freed.
-pub struct Progress {
-    model: Model,
-    potts: Potts,
-    partition: Partition,
-    statistics: Statistics,
-    round: Round,
+    pub(super) borders: Option<Pairs>,
+    /// How many sweeps it has made.
+    pub sweeps: usize,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(
         exec: &'a Executor,
-        features: &'a Features,
+        layer: Layer<'a>,
         model: Model,
         partition: Partition,
     ) -> Result<Self> {
-        let (mut tallies, Partition { lattice, lineage }) = (Tally::for_workers(exec), &partition);
-        let count = || Statistics::count(exec, &mut tallies, features, lattice, lineage.0.len());
-        let statistics = exec.stage("statistics", count)?;
-        let potts = exec.stage("priors", || Potts::new(exec, &model, features))?;
-        let progress = Progress { model, potts, partition, statistics, round: Round::default() };
-        Ok(Self { tallies, ..Self::resume(exec, features, progress) })
+        let count =
+            || Moments::count(exec, &layer.features, &partition.lattice, partition.lineage.0.len());
+        let moments = exec.stage("statistics", count)?;
+        Self::with_moments(exec, layer, model, partition, moments).inspect(Self::check)
     }
 
-    pub fn pause(self) -> Progress {
-        let Self { model, potts, lattice, lineage, statistics, round, .. } = self;
-        Progress { model, potts, partition: Partition { lattice, lineage }, statistics, round }
+    /// Starts from connected cells, which `merge` makes valid.
+    pub fn of_cells(
+        exec: &'a Executor,
+        layer: Layer<'a>,
+        model: Model,
+        cells: Partition,
+    ) -> Result<Self> {
+        let moments = Moments::of_cells(
+            exec.vectors(),
+            &layer.features,
+            &cells.lattice,
+            cells.lineage.0.len(),
+        )?;
+        Ok(Self { is_valid: false, ..Self::with_moments(exec, layer, model, cells, moments)? })
     }
 
-    pub fn resume(exec: &'a Executor, features: &'a Features, progress: Progress) -> Self {
-        let Progress { model, potts, partition: Partition { lattice, lineage }, statistics, round } =
-            progress;
-        let engine = Self {
+    pub fn with_moments(
+        exec: &'a Executor,
+        layer: Layer<'a>,
+        model: Model,
+        partition: Partition,
+        moments: Moments,
+    ) -> Result<Self> {
+        Ok(Self {
             exec,
-            features,
+            potts: exec.stage("priors", || Potts::new(exec, &model, &layer.features))?,
+            layer,
             model,
-            potts,
-            lattice,
-            lineage,
+            lattice: partition.lattice,
+            moments,
+            is_valid: true,
+            lineage: partition.lineage,
             retirement_cost: 0.0,
-            statistics,
-            round,
-            contacts: None,
-            tallies: Tally::for_workers(exec),
-        };
-        engine.check();
-        engine
+            round: Round::default(),
+            borders: None,
+            sweeps: 0,
+        })
     }
 
-    pub fn into_parts(self) -> (Partition, Statistics) {
-        (Partition { lattice: self.lattice, lineage: self.lineage }, self.statistics)
+    pub fn into_parts(self) -> (Partition, Moments) {
+        (Partition { lattice: self.lattice, lineage: self.lineage }, self.moments)
     }
 
-    pub fn model(&self) -> &Model {
-        &self.model
-    }
-
-    pub fn set_limits(&mut self, limits: AreaLimits) {
-        self.model.limits = limits;
+    pub fn features(&self) -> &Features {
+        &self.layer.features
     }
 
     pub fn lattice(&self) -> &Lattice {
         &self.lattice
     }
 
-    pub fn statistics(&self) -> &Statistics {
-        &self.statistics
+    pub fn moments(&self) -> &Moments {
+        &self.moments
     }
 
     pub fn count(&self) -> usize {
-        self.statistics.regions()
+        self.lineage.0.len()
     }
 
-    /// The mean area that `count` regions would have.
-    pub(super) fn mean_area(&self, count: usize) -> f64 {
-        let pixels: i64 = self.statistics.places.iter().map(|place| place.n).sum();
-        (pixels as f64 / count.max(1) as f64).max(1.0)
+    /// The pairs of regions that touch. Cells were just formed from the differences across their
+    /// borders, so measuring those again would cost much and tell little, unless there is an edge map.
+    pub(super) fn take_borders(&mut self) -> Result<Pairs> {
+        let (kept, Self { exec, lattice, .. }, features) =
+            (self.borders.take(), &*self, self.features());
+        let find = || match self.is_valid || features.edges.is_some() {
+            true => find_borders(exec, features, lattice, self.count()),
+            false => Pairs::touching(exec, lattice, self.count(), features.zones.as_deref()),
+        };
+        kept.map_or_else(|| exec.stage("borders", find), Ok)
+    }
+
+    pub(super) fn costs(&self) -> Result<Costs> {
+        self.exec.stage("estimates", || {
+            Costs::estimate(self.exec, self.features(), &self.model, &self.moments)
+        })
     }
 
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
-        for _ in 0..times {
-            self.contacts = None;
-            let area = self.mean_area(self.count());
-            let Self { exec, features, model, potts, lattice, statistics, tallies, round, .. } =
-                self;
-            let costs =
-                &exec.stage("estimates", || Costs::estimate(exec, model, statistics, area))?;
-            let sweep = Sweep { features, costs, potts, noise: None };
-            round.moved += exec.stage("sweeps", || sweep.run(exec, lattice, tallies))?;
-            exec.stage("statistics", || statistics.absorb(exec, tallies))?;
+        let (exec, mut sheet) = (self.exec, Sheet::of(self.exec, &self.lattice, self.count())?);
+        for potts_share in potts_shares(times) {
+            let (costs, features) = (&self.costs()?, &*self.layer.features);
+            let sweep = Sweep { features, costs, potts: &self.potts, potts_share };
+            for Moved { count, list } in
+                exec.stage("sweeps", || sweep.run(exec, &mut sheet, Trial::nth(self.sweeps), true))?
+            {
+                exec.stage("statistics", || self.moments.apply(exec.vectors(), features, &list));
+                list.iter()
+                    .for_each(|it| self.lattice.row_mut(it.row as usize)[it.x as usize] = it.to);
+                self.round.moved += count;
+                exec.checkpoint()?;
+            }
+            (self.borders, self.sweeps) = (None, self.sweeps + 1);
             self.check();
         }
         Ok(())
     }
 
-    /// Frees the workers' tallies before merges, which do not use them and need much memory.
-    pub(super) fn free_tallies(&mut self) {
-        if self.count() > MANY_REGIONS {
-            self.tallies = Tally::for_workers(self.exec);
-        }
+    /// Leaves out the pixels that were bridged on this layer, and gives each connected piece of what
+    /// remains its own label. The regions stay valid, since a new hole holds none of their neighbours.
+    pub fn reopen_gaps(&mut self) -> Result<()> {
+        let Some(gaps) = self.layer.gaps.take() else { return Ok(()) };
+        self.exec.stage("gaps", || {
+            for &[x, y] in gaps.bridged.iter().flatten() {
+                self.lattice.row_mut(y as usize)[x as usize] = NONE;
+            }
+            self.lineage = self.lineage.of_pieces(&label_pieces(self.exec, &mut self.lattice)?)?;
+            self.exec.checkpoint()
+        })?;
+        self.recount()
+    }
+
+    /// Makes valid regions of whatever labels the lattice holds. Each label stands for the region
+    /// that `origin` names.
+    pub(super) fn repair(&mut self, origin: impl Fn(u32) -> u32) -> Result<()> {
+        let zones = self.layer.features.zones.as_deref();
+        let mut pieces =
+            self.exec.stage("repair", || make_valid(self.exec, &mut self.lattice, zones))?;
+        pieces.iter_mut().for_each(|piece| piece.label = origin(piece.label));
+        self.lineage = self.lineage.of_pieces(&pieces)?;
+        self.recount()
+    }
+
+    fn recount(&mut self) -> Result<()> {
+        let count = || Moments::count(self.exec, self.features(), &self.lattice, self.count());
+        (self.moments, self.borders) = (self.exec.stage("statistics", count)?, None);
+        self.check();
+        Ok(())
     }
 
     pub fn end_round(&mut self) -> Round {
@@ -160,10 +195,10 @@ impl<'a> Engine<'a> {
     pub(super) fn check(&self) {
         #[cfg(test)]
         {
-            use crate::testing::{assert_valid_within, recount};
-            assert_valid_within(&self.lattice, self.count(), self.features.zones.as_deref());
-            assert_eq!(self.statistics, recount(self.features, &self.lattice, self.count()));
-            assert_eq!(self.lineage.0.len(), self.count());
+            use crate::testing::{assert_moments, assert_valid_within};
+            assert_valid_within(&self.lattice, self.count(), self.features().zones.as_deref());
+            assert_eq!(self.moments.regions(), self.count());
+            assert_moments(&self.moments, self.features(), &self.lattice);
         }
     }
 }

@@ -7,114 +7,121 @@
 
 use std::ops::Range;
 
-use super::costs::{Colours, Costs, Places};
+use super::costs::{Components, Costs, Parameters};
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::batch::{BATCH, Column, columns, depth_columns, place_columns};
-use crate::bass::math::{at_least, ln};
 use crate::bass::model::SizePrior;
 use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors};
-use crate::image::UNIT;
-use crate::stats::Statistics;
+use crate::image::{Features, UNIT};
+use crate::kernels::math::{at_least, ln, rough_exp2, rough_log2};
+use crate::kernels::pixels::cross;
+use crate::kernels::records::{BATCH, Column};
+use crate::stats::Moments;
 
 tuned! {
     /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
     /// sizes from before it, so at the full slope they would overshoot.
-    SIZE_STRENGTH = 0.8;
+    SIZE_STRENGTH = 0.4;
+}
+
+struct Estimates<'a> {
+    model: &'a Model,
+    moments: &'a Moments,
+    sizes: SizePrior,
+    size_strength: f32,
 }
 
 impl Costs {
-    /// Estimates every region's parameters. `area` is the mean area that the prior on size assumes.
+    /// Estimates every region's parameters.
     pub fn estimate(
         exec: &Executor,
+        features: &Features,
         model: &Model,
-        statistics: &Statistics,
-        area: f64,
+        moments: &Moments,
     ) -> Result<Self> {
-        let (vectors, sizes) = (exec.vectors(), model.sizes(area));
-        let strength = SIZE_STRENGTH.get() as f32;
-        Self::from_parameters(
+        let (sizes, size_strength) =
+            (model.sizes(moments.mean_area(moments.regions())), SIZE_STRENGTH.get() as f32);
+        Self::new(
             exec,
-            statistics,
+            features,
+            moments.regions(),
             &[],
-            #[inline(always)]
-            |regions| places(model, sizes, strength, statistics, regions),
-            #[inline(always)]
-            |regions, quad| colours(vectors, model, statistics, regions, quad),
+            &Estimates { model, moments, sizes, size_strength },
         )
     }
 }
 
-#[inline(always)]
-fn places(
-    model: &Model,
-    sizes: SizePrior,
-    size_strength: f32,
-    statistics: &Statistics,
-    regions: Range<usize>,
-) -> Places {
-    let sums = &statistics.places[regions.clone()];
-    let mut plane = place_columns(sums);
-    let mut depth = statistics.depths.as_ref().map(|depths| depth_columns(sums, &depths[regions]));
-    let [n, _, _, xx, xy, yy] = &mut plane;
-    // The squared side of a square of `n` pixels, or of a cube of `n` voxels.
-    let faces = if depth.is_some() { n.map(|n| libm::cbrtf(n * n)) } else { *n };
-    let strength = model.priors.sweep_shape_strength as f32;
-    let shares = n.map(|n| 1.0 / (n + strength * n));
-    let shrink = |scatters: &mut Column, axis: Option<usize>| {
-        let per_face =
-            axis.map_or(0.0, |axis| (model.priors.shape_scale * model.aspects[axis]) as f32 / 12.0);
-        let blur = axis.map_or(0.0, |axis| model.blur[axis] as f32);
-        for i in 0..BATCH {
-            scatters[i] =
-                (scatters[i] + (strength * faces[i] * per_face + blur) * n[i]) * shares[i];
+impl Parameters for Estimates<'_> {
+    #[inline(always)]
+    fn fill(&self, vectors: Vectors, regions: Range<usize>, record: usize, out: &mut Components) {
+        let (records, axes, mut n) = (self.moments.records, self.moments.axes, [1.0; BATCH]);
+        for (n, &area) in n.iter_mut().zip(&self.moments.areas[regions.clone()]) {
+            *n = area as f32;
         }
-    };
-    shrink(xx, Some(0));
-    shrink(xy, None);
-    shrink(yy, Some(1));
-    if let Some([_, xz, yz, zz]) = &mut depth {
-        shrink(xz, None);
-        shrink(yz, None);
-        shrink(zz, Some(2));
+        let (all, len) = (&self.moments.all()[regions.start * records..], regions.len());
+        let rows = out.means.rows.iter_mut().zip(&mut out.variances.rows);
+        for ((mean, scatter), own) in rows.zip(all.chunks_exact(records)) {
+            (*mean, *scatter) = (own[record].mean, own[record].scatter);
+        }
+        out.means.to_columns(vectors, len);
+        out.variances.to_columns(vectors, len);
+        self.shrink_channels(&n, record, &mut out.variances.columns[4..]);
+
+        let [first, second, third, ..] = &mut out.variances.columns;
+        if record == 0 {
+            for i in 0..BATCH {
+                third[i] = cross(first[i], second[i], third[i]);
+                out.means.columns[3][i] = ln(n[i]) - self.size_strength * self.sizes.slope(n[i]);
+            }
+            self.shrink_shape(&n, [(first, Some(0)), (second, Some(1)), (third, None)]);
+        } else if record + 1 < axes {
+            for i in 0..len {
+                let [xx, yy, ..] = all[i * records].scatter;
+                (second[i], third[i]) =
+                    (cross(xx, first[i], second[i]), cross(yy, first[i], third[i]));
+            }
+            self.shrink_shape(&n, [(first, Some(2)), (second, None), (third, None)]);
+        }
     }
-    for n in n {
-        *n = ln(*n) - size_strength * sizes.slope(*n);
-    }
-    Places { plane, depth }
 }
 
-#[inline(always)]
-fn colours(
-    vectors: Vectors,
-    model: &Model,
-    statistics: &Statistics,
-    regions: Range<usize>,
-    quad: usize,
-) -> Colours {
-    let (mut n, mut colours) = ([1.0; BATCH], [[0.0; BATCH]; 8]);
-    for (n, place) in n.iter_mut().zip(&statistics.places[regions.clone()]) {
-        *n = place.n as f32;
-    }
-    let sums = columns(
-        vectors,
-        regions.len(),
-        #[inline(always)]
-        |i| statistics.colours[(regions.start + i) * statistics.quads + quad].to_floats(),
-    );
-    colours[4..].fill([1.0; BATCH]);
-    let strength = (model.priors.sweep_colour_strength * model.area) as f32;
-    for (lane, prior) in model.channels[4 * quad..].iter().take(4).enumerate() {
-        let expected = prior.expected_variance() as f32;
-        let grain = model.grains[4 * quad + lane] as f32;
+impl Estimates<'_> {
+    /// Turns scatters into covariances. Those on the diagonal come with their axis.
+    #[inline(always)]
+    fn shrink_shape(&self, n: &Column, scatters: [(&mut Column, Option<usize>); 3]) {
+        let Model { priors, aspects, blur, leeway, .. } = self.model;
+        let strength = priors.sweep_shape_strength as f32;
+        // The squared side of a square of `n` pixels, or of a cube of `n` voxels.
+        let (power, mut faces, mut shares) = (2.0 / self.moments.axes as f32, *n, *n);
         for i in 0..BATCH {
-            let mean = sums[lane][i] / n[i];
-            let scatter = at_least(sums[4 + lane][i] - mean * sums[lane][i], 0.0) / (UNIT * UNIT);
-            colours[lane][i] = mean / UNIT;
-            colours[4 + lane][i] =
-                (scatter + (strength + grain * n[i]) * expected) / (n[i] + strength);
+            faces[i] = rough_exp2(power * rough_log2(n[i]));
+            shares[i] = leeway.place as f32 / (n[i] + strength * n[i]);
+        }
+        for (scatters, axis) in scatters {
+            let per_face =
+                axis.map_or(0.0, |axis| (priors.shape_scale * aspects[axis]) as f32 / 12.0);
+            let (blur, least) = axis.map_or((0.0, f32::MIN), |axis| (blur[axis] as f32, 0.0));
+            for i in 0..BATCH {
+                let prior = (strength * faces[i] * per_face + blur) * n[i];
+                scatters[i] = (at_least(scatters[i], least) + prior) * shares[i];
+            }
         }
     }
-    colours
+
+    #[inline(always)]
+    fn shrink_channels(&self, n: &Column, record: usize, scatters: &mut [Column]) {
+        let Model { priors, channels, grains, area, leeway, .. } = self.model;
+        let (strength, mut shares) = ((priors.sweep_colour_strength * area) as f32, *n);
+        shares.iter_mut().for_each(|n| *n = leeway.colour as f32 / (*n + strength));
+        for ((prior, &grain), scatters) in
+            channels.iter().zip(grains).skip(4 * record).zip(scatters)
+        {
+            let (expected, grain) = (prior.expected_variance() as f32 * UNIT * UNIT, grain as f32);
+            for i in 0..BATCH {
+                scatters[i] =
+                    (at_least(scatters[i], 0.0) + (strength + grain * n[i]) * expected) * shares[i];
+            }
+        }
+    }
 }

@@ -1,206 +1,118 @@
-//! Chooses the merges of one pass: a greedy matching, best rank first, of the pairs that can merge
-//! without enclosing anything. A lower rank is better.
+//! Chooses the merges of one pass: a greedy matching of the pairs, the cheapest first.
 
+use super::merge::REFUSED;
 use super::quotas::Quotas;
 use crate::exec::Executor;
-use crate::graph::sort_key;
+use crate::kernels::math::at_most;
 use crate::labels::NONE;
-use crate::space::{Adjacency, Touch};
-use crate::union_find::UnionFind;
+use crate::space::Unions;
 use crate::{Result, memory};
 
-/// About this many stretches are sampled to estimate the rank at which the shortlist ends.
-const SAMPLE: usize = 500;
-
-/// One connected stretch of the border between two regions. It is packed into an integer, so that
-/// sorting orders the stretches by rank and keeps those of one pair together.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stretch(u128);
-
-impl Stretch {
-    const FIRST: Self = Self(0);
-    const FIRST_REFUSED: Self = Self(1 << 97);
-    const BEYOND: Self = Self(1 << 98);
-
-    #[inline(always)]
-    pub fn new(rank: f32, Touch { pair: [a, b], at_gap }: Touch) -> Self {
-        let low = u64::from(a) << 32 | u64::from(b) << 1 | u64::from(at_gap);
-        Self(u128::from(sort_key(rank)) << 64 | u128::from(low))
-    }
-
-    #[inline(always)]
-    pub fn pair(self) -> [u32; 2] {
-        [(self.0 >> 32) as u32, self.0 as u32 >> 1]
-    }
-
-    /// The lowest value that a stretch of this pair can have.
-    fn first_of_pair(self) -> Self {
-        Self(self.0 & !1)
-    }
-
-    fn starts_at_gap(self) -> bool {
-        self != self.first_of_pair()
-    }
-
-    pub fn refused_if(self, refused: bool) -> Self {
-        Self(self.0 | u128::from(refused) << 97)
-    }
-}
+/// The pairs are sorted into buckets by how much dearer they are than the cheapest, plus this many
+/// nats. Each doubling of that has 2^`BUCKET_BITS` buckets.
+const LEAST_SURCHARGE: f32 = 0.5;
+const BUCKET_BITS: u32 = 5;
+const BUCKETS: usize = 1024;
 
 pub struct Pass<'a> {
     pub exec: &'a Executor,
-    /// One list for each strip of the image.
-    pub stretches: &'a [Vec<Stretch>],
-    pub quota: usize,
-}
-
-/// Each merge is (the union's label, a label that it replaces).
-pub struct Merges {
-    pub pairs: Vec<[u32; 2]>,
-    /// Merges of a further region into a union that this same pass made.
-    pub absorbed: Vec<[u32; 2]>,
+    pub pairs: &'a [[u32; 2]],
+    pub prices: Vec<f32>,
+    pub unions: &'a Unions,
 }
 
 impl Pass<'_> {
-    /// Chooses the merges, and joins their labels in `sets`.
-    pub fn choose(
-        &self,
-        adjacency: &mut impl Adjacency,
-        sets: &mut UnionFind,
-        quotas: &mut Quotas,
-    ) -> Result<Merges> {
-        // Nearly always the best few suffice.
-        let mut sorted = self.best(5 * self.quota / 2 + 8)?;
-        let mut pairs = self.pair_up(&sorted, adjacency, sets.members(), quotas.try_clone()?)?;
-        if self.falls_short(&pairs) {
-            sorted = self.best(usize::MAX)?;
-            pairs = self.pair_up(&sorted, adjacency, sets.members(), quotas.try_clone()?)?;
-        }
-        for &[a, b] in &pairs {
-            sets.join(a, b);
-            quotas.book(a, -1);
-        }
-        let absorbed = match self.falls_short(&pairs) {
-            true => self.absorb(&sorted, adjacency, &pairs, sets, quotas)?,
-            false => Vec::new(),
-        };
-        Ok(Merges { pairs, absorbed })
-    }
-
-    fn falls_short(&self, pairs: &[[u32; 2]]) -> bool {
-        8 * pairs.len() < self.quota
-    }
-
-    /// Roughly the `wanted` best stretches, in order, as consecutive parts sorted in parallel.
-    fn best(&self, wanted: usize) -> Result<Vec<Vec<Stretch>>> {
-        let stretches = self.stretches;
-        let total: usize = stretches.iter().map(Vec::len).sum();
-        let step = (total / SAMPLE).min(wanted / 64) + 1;
-        let mut sample: Vec<Stretch> = memory::with_capacity(total.div_ceil(step))?;
-        sample.extend(stretches.iter().flatten().step_by(step));
-        let shortlist = wanted.div_ceil(step).min(sample.len());
-        let mut quantile = |index: usize| match index < sample.len() {
-            true => sample.select_nth_unstable(index).1.first_of_pair(),
-            false => Stretch::BEYOND,
-        };
-        let parts = self.exec.ranges(shortlist, 16 * step).count();
-        // Each part scans every stretch, so use as few parts as will keep the tasks short.
-        let parts = parts.min(self.exec.workers() * (shortlist * step).div_ceil(1 << 19));
-        let ends = (1..=parts).map(|part| quantile(part * shortlist / parts));
-        let limits: Vec<_> = std::iter::once(Stretch::FIRST).chain(ends).collect();
-        self.exec.try_map(limits.windows(2), |limits| {
-            let (low, span) = (limits[0].0, limits[1].0 - limits[0].0);
-            let mut part = memory::with_capacity((shortlist / parts + 32) * step)?;
-            let mut kept = [Stretch::FIRST; 64];
-            for batch in stretches.iter().flat_map(|strip| strip.chunks(64)) {
-                let mut count = 0;
-                for &stretch in batch {
-                    kept[count % 64] = stretch;
-                    count += usize::from(stretch.0.wrapping_sub(low) < span);
-                }
-                part.try_reserve(count)?;
-                part.extend_from_slice(&kept[..count]);
-            }
-            part.sort_unstable();
-            Ok(part)
-        })
-    }
-
-    fn safe_pairs(sorted: &[Vec<Stretch>]) -> impl Iterator<Item = [u32; 2]> {
-        let pairs = sorted
-            .iter()
-            .flat_map(|part| part.chunk_by(|a, b| a.first_of_pair() == b.first_of_pair()));
-        let allowed = pairs.take_while(|same| same[0] < Stretch::FIRST_REFUSED);
-        // A pair is safe if it has one stretch, or if all its stretches start at a gap. Those that
-        // start at a gap sort last, so it is enough to check the first.
-        allowed.filter(|same| same.len() == 1 || same[0].starts_at_gap()).map(|same| same[0].pair())
-    }
-
-    /// Picks disjoint pairs greedily. Returns them sorted by label, which is roughly memory order.
-    fn pair_up(
-        &self,
-        sorted: &[Vec<Stretch>],
-        adjacency: &mut impl Adjacency,
-        labels: usize,
-        mut quotas: Quotas,
-    ) -> Result<Vec<[u32; 2]>> {
-        let (mut partners, mut count) = (memory::filled(labels, NONE)?, 0);
-        for (turn, [a, b]) in Self::safe_pairs(sorted).enumerate() {
-            self.exec.checkpoint_at(turn)?;
-            let had = [partners[a as usize], partners[b as usize]];
-            let is_free = (had[0] & had[1] == NONE) & quotas.has_spare(a);
-            let is_free = is_free && adjacency.may_join([a, b])?;
+    /// About `quota` merges as (host, guest), the cheapest first. There are a few more if possible,
+    /// to stand in for those that turn out to enclose something.
+    pub fn choose(self, quota: usize, quotas: &Quotas) -> Result<Vec<[u32; 2]>> {
+        let (sorted, mut quotas) = (self.sorted()?, quotas.try_clone()?);
+        let wanted = quota + quota / 16 + 2;
+        let (mut is_taken, mut merges): (Vec<bool>, Vec<[u32; 2]>) =
+            (memory::zeroed(self.unions.names().len())?, memory::zeroed(wanted + 1)?);
+        let mut len = 0;
+        for &[a, b] in sorted.iter().filter(|&&pair| !self.unions.refuses(pair)) {
+            let had = [is_taken[a as usize], is_taken[b as usize]];
+            let is_free = !(had[0] | had[1]) & quotas.has_spare(a);
             quotas.book(a, -i32::from(is_free));
-            partners[a as usize] = std::hint::select_unpredictable(is_free, b, had[0]);
-            partners[b as usize] = std::hint::select_unpredictable(is_free, a, had[1]);
-            count += usize::from(is_free);
-            if count == self.quota {
+            (is_taken[a as usize], is_taken[b as usize]) = (had[0] | is_free, had[1] | is_free);
+            merges[len] = [a, b];
+            len += usize::from(is_free);
+            if len == wanted {
                 break;
             }
         }
-        let (mut pairs, mut count) = (memory::zeroed(count + 1)?, 0);
-        for (label, partner) in (0..).zip(partners) {
-            pairs[count] = [partner, label];
-            count += usize::from(partner < label);
+        merges.truncate(len);
+        self.exec.checkpoint()?;
+        if 8 * len < quota {
+            self.add_guests(&sorted, quota, &mut quotas, &mut merges)?;
         }
-        pairs.truncate(count);
-        Ok(pairs)
+        Ok(merges)
     }
 
-    /// Lets unions take further neighbours. Without this, a region ringed by thousands of specks
+    /// The pairs that are not refused, by a counting sort of their prices.
+    fn sorted(&self) -> Result<Vec<[u32; 2]>> {
+        let mut buckets: Vec<u16> = memory::zeroed(self.prices.len())?;
+        self.exec.vectors().run(
+            #[inline(always)]
+            || {
+                let mut lanes = [REFUSED; 16];
+                for prices in self.prices.chunks(lanes.len()) {
+                    lanes
+                        .iter_mut()
+                        .zip(prices)
+                        .for_each(|(least, &price)| *least = at_most(price, *least));
+                }
+                let cheapest = lanes.into_iter().fold(f32::MAX, f32::min);
+                for (bucket, price) in buckets.iter_mut().zip(&self.prices) {
+                    let surcharge =
+                        (price - cheapest + LEAST_SURCHARGE).to_bits() - LEAST_SURCHARGE.to_bits();
+                    let last = BUCKETS as u32 - 1 - u32::from(*price < REFUSED);
+                    *bucket = (surcharge >> (23 - BUCKET_BITS)).min(last) as u16;
+                }
+            },
+        );
+        let mut starts = [0u32; BUCKETS];
+        buckets.iter().for_each(|&bucket| starts[usize::from(bucket) % BUCKETS] += 1);
+        starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
+        let (allowed, mut sorted) = (starts[BUCKETS - 1], memory::zeroed(buckets.len())?);
+        for (&bucket, pair) in buckets.iter().zip(self.pairs) {
+            let next = &mut starts[usize::from(bucket) % BUCKETS];
+            sorted[*next as usize] = *pair;
+            *next += 1;
+        }
+        sorted.truncate(allowed as usize);
+        Ok(sorted)
+    }
+
+    /// Lets the unions take further neighbours. Without this, a region ringed by thousands of specks
     /// would need a pass for each.
-    fn absorb(
+    fn add_guests(
         &self,
-        sorted: &[Vec<Stretch>],
-        adjacency: &mut impl Adjacency,
-        pairs: &[[u32; 2]],
-        sets: &mut UnionFind,
+        sorted: &[[u32; 2]],
+        quota: usize,
         quotas: &mut Quotas,
-    ) -> Result<Vec<[u32; 2]>> {
-        let mut taken: Vec<bool> = memory::zeroed(sets.members())?;
-        let mut tried = memory::copy(&taken)?;
-        pairs.as_flattened().iter().for_each(|&label| taken[label as usize] = true);
-        let mut absorbed = Vec::new();
-        for (turn, [a, b]) in Self::safe_pairs(sorted).enumerate() {
-            self.exec.checkpoint_at(turn)?;
-            if pairs.len() + absorbed.len() == self.quota {
-                break;
-            }
-            let (speck, host) = if taken[a as usize] { (b, a) } else { (a, b) };
-            if taken[speck as usize]
-                || !quotas.has_spare(a)
-                || std::mem::replace(&mut tried[speck as usize], true)
+        merges: &mut Vec<[u32; 2]>,
+    ) -> Result<()> {
+        let mut hosts = memory::filled(self.unions.names().len(), NONE)?;
+        merges.iter().for_each(|&[host, guest]| {
+            (hosts[host as usize], hosts[guest as usize]) = (host, host)
+        });
+        for &[a, b] in sorted.iter().filter(|&&pair| !self.unions.refuses(pair)) {
+            let (host, guest) = if hosts[a as usize] == NONE {
+                (hosts[b as usize], a)
+            } else {
+                (hosts[a as usize], b)
+            };
+            if merges.len() < quota
+                && host != NONE
+                && hosts[guest as usize] == NONE
+                && quotas.has_spare(a)
             {
-                continue;
-            }
-            if adjacency.may_absorb(speck, host, sets)? {
-                let union = sets.find(host);
-                taken[speck as usize] = true;
-                sets.join(speck, union);
                 quotas.book(a, -1);
-                memory::push(&mut absorbed, [speck.min(union), speck.max(union)])?;
+                hosts[guest as usize] = host;
+                merges.push([host, guest]);
             }
         }
-        Ok(absorbed)
+        Ok(())
     }
 }

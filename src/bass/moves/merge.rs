@@ -1,20 +1,17 @@
-//! Merges: in each pass the best-ranked safe pairs join, and the rest are ranked anew.
+//! Merges: each pass prices every pair of touching regions, and joins the cheapest.
 
-use super::contacts::Contacts;
 use super::engine::Engine;
-use super::lineage::Lineage;
-use super::matching::{Merges, Pass, Stretch};
+use super::matching::Pass;
 use super::quotas::Quotas;
-use crate::bass::batch::BATCH;
-use crate::bass::model::{AreaLimits, Hastings};
-use crate::exec::Executor;
-use crate::labels::NONE;
-use crate::space::{Adjacency, plane, volume};
-use crate::union_find::UnionFind;
+use crate::bass::layers::Lineage;
+use crate::bass::model::Hastings;
+use crate::regions::Pairs;
+use crate::space::Unions;
+use crate::stats::Moments;
 use crate::{Result, memory};
 
-/// The most merges of one pass, as a share of the regions. Smaller passes choose better.
-const PASS_SHARE: f64 = 0.38;
+/// The price of a merge that is not allowed.
+pub const REFUSED: f32 = f32::INFINITY;
 
 /// Where merges stop.
 #[derive(Clone, Copy, Debug)]
@@ -25,186 +22,119 @@ pub struct Goal {
     pub log_alpha: Option<f64>,
     /// Merging may stop this far above `count` rather than begin another pass.
     pub slack: usize,
-    /// Whether to measure the borders. Without that, merging is faster, but ignores the prior on
-    /// borders, the edge map and the pieces' shares of the count.
-    pub sees_borders: bool,
+    /// The most merges of one pass, as a share of the regions. Smaller passes choose better.
     pub pass_share: f64,
-    /// If given, each merge must involve a region below the lower limit, and its union must not
-    /// exceed the upper limit.
-    pub undersized: Option<AreaLimits>,
+    /// If given, each merge must involve a region below this area.
+    pub undersized: Option<usize>,
 }
 
 impl Goal {
     pub fn exactly(count: usize) -> Self {
-        Self {
-            count,
-            log_alpha: None,
-            slack: 0,
-            sees_borders: true,
-            pass_share: PASS_SHARE,
-            undersized: None,
-        }
-    }
-
-    pub fn about(count: usize) -> Self {
-        Self { slack: count / 8, ..Self::exactly(count) }
-    }
-}
-
-struct Ranking<'a> {
-    hastings: Hastings<'a>,
-    contacts: Option<Contacts>,
-    quotas: Quotas,
-    retirement_cost: f32,
-    /// A merge is refused unless its rank is below this.
-    limit: f32,
-    /// If given, a merge must involve a region below the lower limit, and keep to the upper one.
-    areas: Option<AreaLimits>,
-}
-
-impl Ranking<'_> {
-    #[inline(always)]
-    fn allows(&self, pair: [u32; 2]) -> bool {
-        let [a, b] = pair.map(|region| self.hastings.area(region));
-        self.quotas.has_spare(pair[0])
-            && self.areas.is_none_or(|limits| a.min(b) < limits.least && a + b <= limits.most)
-    }
-
-    /// Updates the adjacency for the last pass's merges, and ranks the pairs that now touch.
-    fn stretches(
-        &self,
-        exec: &Executor,
-        adjacency: &mut impl Adjacency,
-        renamed: &[u32],
-        lineage: &Lineage,
-    ) -> Result<Vec<Vec<Stretch>>> {
-        let (vectors, may_refuse) =
-            (exec.vectors(), self.areas.is_some() || !self.quotas.pieces().is_empty());
-        adjacency.map_touches(exec, renamed, self.quotas.pieces(), |mut touches| {
-            if may_refuse {
-                touches.retain(|touch| self.allows(touch.pair));
-            }
-            let (mut ranked, mut pairs) = (memory::with_capacity(touches.len())?, [[0; 2]; BATCH]);
-            for touches in touches.chunks(BATCH) {
-                pairs.iter_mut().zip(touches).for_each(|(pair, touch)| *pair = touch.pair);
-                let pairs = &pairs[..touches.len()];
-                let borders =
-                    self.contacts.as_ref().map(|contacts| contacts.borders(vectors, pairs));
-                let mut ranks = self.hastings.log_ratios(pairs, borders.as_ref());
-                if self.retirement_cost > 0.0 {
-                    let ranks = ranks.iter_mut().zip(pairs);
-                    let retiring = ranks.filter(|(_, pair)| lineage.retires_one(**pair));
-                    retiring.for_each(|(rank, _)| *rank += self.retirement_cost);
-                }
-                ranked.extend(touches.iter().zip(ranks).map(|(&touch, rank)| {
-                    Stretch::new(rank, touch).refused_if(rank >= self.limit)
-                }));
-            }
-            Ok(ranked)
-        })
+        Self { count, log_alpha: None, slack: 0, pass_share: 0.25, undersized: None }
     }
 }
 
 impl Engine<'_> {
     pub fn merge(&mut self, goal: Goal) -> Result<()> {
-        if self.count() > goal.count + goal.slack {
-            self.free_tallies();
-            let needs_contacts = goal.sees_borders;
-            self.contacts.take_if(|_| !needs_contacts);
-            let contacts = self
-                .exec
-                .stage("borders", || needs_contacts.then(|| self.take_contacts()).transpose())?;
-            self.exec.stage("merges", || match self.features.grid.is_volume {
-                true => self.merge_down::<volume::Graph>(goal, contacts),
-                false => self.merge_down::<plane::Junctions>(goal, contacts),
-            })?;
-            self.check();
+        if self.count() <= goal.count + goal.slack && self.is_valid {
+            return Ok(());
         }
+        let pairs = self.take_borders()?;
+        let has_holes = self.exec.stage("merges", || self.merge_down(goal, pairs))?;
+        self.is_valid = true;
+        if has_holes {
+            return self.repair(|label| label);
+        }
+        self.check();
         Ok(())
     }
 
-    pub(super) fn take_contacts(&mut self) -> Result<Contacts> {
-        let Self { exec, features, lattice, model, statistics, contacts, .. } = self;
-        contacts
-            .take()
-            .map_or_else(|| Contacts::find(exec, features, lattice, model, statistics), Ok)
-    }
-
-    fn merge_down<A: Adjacency>(&mut self, goal: Goal, contacts: Option<Contacts>) -> Result<()> {
-        let (exec, before) = (self.exec, self.count());
-        let mut adjacency = A::find(exec, &self.lattice, before)?;
-        let mut sets = UnionFind::new(before)?;
-        // The extra entry maps every label out of range to NONE.
-        let mut renamed = memory::collect(0..before as u32 + 1)?;
-        renamed[before] = NONE;
-        let area = self.mean_area(goal.count).min(self.model.area);
-        let mut ranking = Ranking {
-            hastings: Hastings::new(exec, &self.model, &self.statistics, area)?,
-            quotas: match contacts.as_ref().filter(|_| self.features.has_pieces()) {
-                Some(contacts) => {
-                    Quotas::new(contacts, &self.statistics, goal.count, self.model.limits)?
-                }
-                None => Quotas::of_zones(self.features, &self.lattice, before)?,
-            },
-            contacts,
-            retirement_cost: self.retirement_cost,
-            limit: goal.log_alpha.map_or(f32::INFINITY, |log_alpha| -log_alpha as f32),
-            areas: goal.undersized,
-        };
+    /// Returns whether a cell with a hole is left.
+    fn merge_down(&mut self, goal: Goal, mut pairs: Pairs) -> Result<bool> {
+        let (before, area) =
+            (self.count(), self.moments.mean_area(goal.count).min(self.model.area));
+        let Self { exec, layer, model, lattice, moments, lineage, .. } = self;
+        let mut unions = Unions::new(exec, lattice, before)?;
+        let mut hastings = Hastings::new(exec, model, &layer.features, moments, area)?;
+        let mut quotas =
+            Quotas::new(&layer.features, &pairs, &moments.areas, goal.count, model.limits)?;
         let is_loose = |&region: &u32| {
-            ranking.quotas.has_spare(region)
-                && goal.undersized.is_none_or(|limits| ranking.hastings.area(region) < limits.least)
+            quotas.has_spare(region)
+                && goal.undersized.is_none_or(|it| (moments.areas[region as usize] as usize) < it)
         };
-        let most_merges =
-            ranking.quotas.total_spare().min((0..before as u32).filter(is_loose).count());
-        let least = goal.count.max(before - most_merges);
+        let loose = (0..before as u32).filter(is_loose).count();
+        let least = goal.count.max(before - quotas.total_spare().min(loose));
+        let keeps_pairs = layer.features.has_pieces() && goal.undersized.is_some();
         let mut count = before;
         while count > least + goal.slack {
-            let stretches = &ranking.stretches(exec, &mut adjacency, &renamed, &self.lineage)?;
-            let pass = Pass { exec, stretches, quota: quota(count, least, goal.pass_share) };
-            let Merges { pairs, absorbed } =
-                pass.choose(&mut adjacency, &mut sets, &mut ranking.quotas)?;
-            if pairs.is_empty() {
-                let may_go_on = goal.log_alpha.is_none() && goal.undersized.is_none();
-                match ranking.contacts.as_ref().filter(|_| may_go_on) {
-                    Some(contacts) if adjacency.relax(contacts.pairs())? => continue,
-                    _ => break,
-                }
+            let mut prices = hastings.log_ratios(exec, moments, pairs.ends(), pairs.sums())?;
+            restrict(&mut prices, &pairs, goal, moments, (lineage, self.retirement_cost));
+            let quota = quota(count, least, goal.pass_share);
+            let chosen = Pass { exec, pairs: pairs.ends(), prices, unions: &unions }
+                .choose(quota, &quotas)?;
+            if chosen.is_empty() {
+                break;
             }
-            for (turn, &[into, from]) in pairs.iter().chain(&absorbed).enumerate() {
-                exec.checkpoint_at(turn)?;
-                renamed[from as usize] = sets.find(into);
-                let (into, from, places) = (into as usize, from as usize, &self.statistics.places);
-                self.lineage.merge(into, from, places[from].n > places[into].n);
-                self.statistics.merge(into, from);
-            }
-            count -= pairs.len() + absorbed.len();
-            if count > least + goal.slack {
-                if let Some(contacts) = &mut ranking.contacts {
-                    contacts.rename(exec, &renamed, &self.statistics)?;
-                }
-                match absorbed.is_empty() {
-                    true => ranking.hastings.merge(exec, &pairs)?,
-                    false => {
-                        ranking.hastings = Hastings::new(exec, &self.model, &self.statistics, area)?
+            let made = unions.join(exec, (lattice, &pairs), &chosen, quota)?;
+            exec.vectors().run(
+                #[inline(always)]
+                || {
+                    for &[host, guest] in made {
+                        quotas.book(host, -1);
+                        let (host, guest) = (host as usize, guest as usize);
+                        lineage.merge(host, guest, moments.areas[guest] > moments.areas[host]);
+                        moments.merge(host, guest);
                     }
-                }
+                },
+            );
+            count -= made.len();
+            if count > least + goal.slack {
+                hastings.update(
+                    exec,
+                    moments,
+                    &memory::collect(made.iter().map(|&[host, _]| host))?,
+                )?;
+                pairs.contract(exec, unions.names())?;
             }
         }
+        let has_holes = !self.is_valid && unions.have_holes(exec, (lattice, &pairs))?;
+        let (numbers, hosts) = unions.into_numbers()?;
+        *moments = moments.select(hosts.iter().copied())?;
+        *lineage = Lineage(memory::collect(hosts.iter().map(|&host| lineage.0[host as usize]))?);
+        lattice.relabel(exec, &numbers)?;
         self.round.merges += before - count;
-        self.statistics.compact();
-        exec.checkpoint()?;
-        let (numbers, _) = sets.into_numbers();
-        self.lineage.compact(&numbers);
-        // Once slivers are merged, the steps that give each piece its share of the count need the
-        // contacts, so keep them.
-        if let Some(mut contacts) =
-            ranking.contacts.filter(|_| self.features.has_pieces() && goal.undersized.is_some())
-        {
-            contacts.rename(exec, &numbers, &self.statistics)?;
-            self.contacts = Some(contacts);
+        // Once slivers are merged, the steps that give each piece its share of the count need the pairs.
+        if keeps_pairs {
+            pairs.contract(exec, &numbers)?;
+            self.borders = Some(pairs);
         }
-        self.lattice.relabel(exec, &numbers)
+        Ok(has_holes)
+    }
+}
+
+/// Adds the cost of ending an id, and refuses the merges that the goal does not allow.
+fn restrict(
+    prices: &mut [f32],
+    pairs: &Pairs,
+    goal: Goal,
+    moments: &Moments,
+    (lineage, retirement_cost): (&Lineage, f32),
+) {
+    if retirement_cost > 0.0 {
+        for (price, pair) in prices.iter_mut().zip(pairs.ends()) {
+            *price += retirement_cost * f32::from(lineage.retires_one(*pair));
+        }
+    }
+    if let Some(least) = goal.undersized {
+        for (price, pair) in prices.iter_mut().zip(pairs.ends()) {
+            let [a, b] = pair.map(|region| moments.areas[region as usize] as usize);
+            *price = if a.min(b) < least { *price } else { REFUSED };
+        }
+    }
+    if let Some(log_alpha) = goal.log_alpha {
+        prices
+            .iter_mut()
+            .for_each(|price| *price = if *price < -log_alpha as f32 { *price } else { REFUSED });
     }
 }
 

@@ -2,22 +2,19 @@
 //! region in one piece without a hole.
 
 mod balance;
-mod contacts;
 mod costs;
+mod draft;
 mod engine;
 mod estimates;
-mod lineage;
 mod matching;
 mod merge;
-mod proposals;
 mod quotas;
-mod removal;
 mod ridges;
 mod sampling;
 mod split;
 mod sweep;
+mod tones;
 
-pub use engine::{Engine, Partition, Progress, Round};
-pub use lineage::Lineage;
+pub use engine::{Engine, Round};
 pub use merge::Goal;
 pub use sampling::Sampler;

@@ -1,11 +1,10 @@
 //! How many regions each piece may lose or gain. A piece is a connected part of the image, as the
 //! mask and the zones cut it.
 
-use super::contacts::Contacts;
 use crate::bass::model::AreaLimits;
 use crate::image::Features;
-use crate::labels::{Lattice, least_labels};
-use crate::stats::Statistics;
+use crate::labels::least_labels;
+use crate::regions::Pairs;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -22,18 +21,22 @@ impl Quotas {
     /// Each piece must keep most of its share of `count` (see `least_labels`), as far as the
     /// `limits` allow.
     pub fn new(
-        contacts: &Contacts,
-        statistics: &Statistics,
+        features: &Features,
+        pairs: &Pairs,
+        areas: &[u32],
         count: usize,
         limits: AreaLimits,
     ) -> Result<Self> {
-        let mut sets = UnionFind::new(statistics.regions())?;
-        contacts.pairs().for_each(|[a, b]| _ = sets.join(a, b));
+        if !features.has_pieces() {
+            return Ok(Self::default());
+        }
+        let mut sets = UnionFind::new(areas.len())?;
+        pairs.ends().iter().for_each(|&[a, b]| _ = sets.join(a, b));
         let (pieces, len) = sets.into_numbers();
         let mut totals: Vec<[usize; 2]> = memory::zeroed(len)?;
-        for (&piece, place) in pieces.iter().zip(&statistics.places) {
+        for (&piece, &pixels) in pieces.iter().zip(areas) {
             let [regions, area] = &mut totals[piece as usize];
-            (*regions, *area) = (*regions + 1, *area + place.n as usize);
+            (*regions, *area) = (*regions + 1, *area + pixels as usize);
         }
         let present = totals.iter().map(|[_, area]| area).sum();
         let margins = totals.into_iter().map(|[regions, area]| {
@@ -44,27 +47,8 @@ impl Quotas {
         Ok(Self { pieces, margins: memory::collect(margins)? })
     }
 
-    /// Quotas that limit no count, and only keep each region within its zone.
-    pub fn of_zones(features: &Features, lattice: &Lattice, regions: usize) -> Result<Self> {
-        let Some(zones) = &features.zones else { return Ok(Self::default()) };
-        let mut pieces = memory::zeroed(regions + 1)?;
-        for (y, zones) in zones.chunks_exact(features.grid.width).enumerate() {
-            lattice
-                .row(y)
-                .iter()
-                .zip(zones)
-                .for_each(|(&label, &zone)| pieces[regions.min(label as usize)] = zone);
-        }
-        pieces.pop();
-        Ok(Self { pieces, margins: Vec::new() })
-    }
-
     pub fn try_clone(&self) -> Result<Self> {
         Ok(Self { pieces: memory::copy(&self.pieces)?, margins: memory::copy(&self.margins)? })
-    }
-
-    pub fn pieces(&self) -> &[u32] {
-        &self.pieces
     }
 
     #[inline(always)]

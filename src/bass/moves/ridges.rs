@@ -18,7 +18,7 @@ pub struct Ridge {
 impl Ridge {
     /// The ridge of each region. Empty without an edge map.
     pub fn of_regions(engine: &Engine) -> Result<Vec<Self>> {
-        let Engine { features, lattice, exec, model, .. } = engine;
+        let (Engine { lattice, exec, model, .. }, features) = (engine, engine.features());
         let Some(edges) = &features.edges else { return Ok(Vec::new()) };
         // The sum of the squared map inside each region, and its first and second moments.
         let (grid, mut sums): (_, Vec<[f64; 7]>) = (features.grid, memory::zeroed(engine.count())?);

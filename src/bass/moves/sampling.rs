@@ -3,24 +3,26 @@
 //! Every random number is a function of the seed, the sweep, and the superpixel or pixel that it
 //! is for, so the draws do not depend on which thread asks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rand::{Rng, RngCore};
 use rand_distr::Gamma;
 
-use super::costs::{Costs, Places};
-use super::sweep::Sweep;
-use super::{Engine, Lineage, Partition};
+use super::Engine;
+use super::costs::{Components, Costs, Parameters};
+use super::sweep::{Sweep, Trial};
 use crate::Result;
-use crate::bass::batch::BATCH;
-use crate::bass::math::ln;
+use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::model::Potts;
 use crate::bass::{Fit, Model, Nig};
-use crate::exec::Executor;
+use crate::exec::{Executor, Vectors};
 use crate::hashing::{GOLDEN, split_mix};
-use crate::image::Features;
-use crate::labels::Lattice;
-use crate::stats::{Statistics, Tally};
+use crate::image::{Features, UNIT};
+use crate::kernels::math::ln;
+use crate::kernels::sheet::Sheet;
+use crate::labels::{Lattice, Run};
+use crate::stats::{Move, Statistics};
 
 /// A SplitMix64 generator that can branch into independent streams.
 #[derive(Clone, Copy, Debug)]
@@ -66,42 +68,47 @@ impl Model {
     }
 }
 
-impl Costs {
-    fn draw(exec: &Executor, model: &Model, statistics: &Statistics, noise: Noise) -> Result<Self> {
-        let grains = model.channels.iter().zip(&model.grains);
-        let grains: Vec<_> =
-            grains.map(|(prior, grain)| (grain * prior.expected_variance()) as f32).collect();
-        let places = |regions: Range<usize>| {
-            let (mut plane, mut depth) = ([[1.0; BATCH]; 6], [[1.0; BATCH]; 4]);
-            for (i, region) in regions.enumerate() {
-                let mut rng = noise.branch(region as u64);
-                let data = statistics.moments(region);
-                let weight = model.draw_weight(data.n, &mut rng);
+/// One draw of every region's parameters from their posteriors.
+struct Draw<'a> {
+    model: &'a Model,
+    statistics: &'a Statistics,
+    /// The variance that each channel of every pixel has in addition, in fixed point.
+    grains: &'a [f32],
+    noise: Noise,
+}
+
+impl Parameters for Draw<'_> {
+    fn fill(&self, _: Vectors, regions: Range<usize>, record: usize, out: &mut Components) {
+        let (Self { model, statistics, .. }, Components { means, variances }) = (self, out);
+        means.columns[4..].fill([0.0; _]);
+        for (i, region) in regions.enumerate() {
+            let (mut rng, data) = (self.noise.branch(region as u64), statistics.moments(region));
+            let mut channels_rng = rng.branch(record as u64);
+            if record + 1 < model.place.axes {
+                let log_weight = libm::log(model.draw_weight(data.n, &mut rng));
                 let ([x, y, z], [xx, xy, yy, xz, yz, zz]) =
                     model.place.update(&data).draw(&mut rng);
-                let values = [libm::log(weight), x, y, xx, xy, yy, z, xz, yz, zz];
-                for (column, value) in plane.iter_mut().chain(&mut depth).zip(values) {
-                    column[i] = value as f32;
+                let place = [
+                    [(x, xx), (y, yy), (0.0, xy), (log_weight, 0.0)],
+                    [(z, zz), (0.0, xz), (0.0, yz), (0.0, 0.0)],
+                ];
+                for (lane, (mean, variance)) in place[record].into_iter().enumerate() {
+                    (means.columns[lane][i], variances.columns[lane][i]) =
+                        (mean as f32, variance as f32);
                 }
             }
-            Places { plane, depth: statistics.depths.is_some().then_some(depth) }
-        };
-        let colours = |regions: Range<usize>, quad: usize| {
-            let mut colours = [[0.0; BATCH]; 8];
-            colours[4..].fill([1.0; BATCH]);
-            for (i, region) in regions.enumerate() {
-                let mut rng = noise.branch(region as u64).branch(quad as u64);
-                for (lane, channel) in model.quad_posteriors(statistics, region, quad).enumerate() {
+            if record < statistics.quads {
+                for (lane, channel) in model.quad_posteriors(statistics, region, record).enumerate()
+                {
                     let scatter =
-                        statistics.places[region].n as f64 * f64::from(grains[4 * quad + lane]);
+                        data.n * f64::from(self.grains[4 * record + lane] / (UNIT * UNIT));
                     let (mean, variance) =
-                        Nig { b: channel.b + scatter / 2.0, ..channel }.draw(&mut rng);
-                    (colours[lane][i], colours[4 + lane][i]) = (mean as f32, variance as f32);
+                        Nig { b: channel.b + scatter / 2.0, ..channel }.draw(&mut channels_rng);
+                    means.columns[4 + lane][i] = mean as f32 * UNIT;
+                    variances.columns[4 + lane][i] = variance as f32 * (UNIT * UNIT);
                 }
             }
-            colours
-        };
-        Self::from_parameters(exec, statistics, &grains, places, colours)
+        }
     }
 }
 
@@ -115,9 +122,10 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(fit: Fit, seed: u64) -> Self {
-        let Fit { lattice, statistics, model, .. } = fit;
-        Self { lattice, statistics, model, seed: Noise(0).branch(seed), sweeps: 0 }
+    pub fn new(exec: &Executor, features: &Features, fit: Fit, seed: u64) -> Result<Self> {
+        let (count, lattice, model) = (fit.count(), fit.labels.into_lattice(exec)?, fit.model);
+        let statistics = Statistics::count(exec, features, &lattice, count)?;
+        Ok(Self { lattice, statistics, model, seed: Noise(0).branch(seed), sweeps: 0 })
     }
 
     pub fn lattice(&self) -> &Lattice {
@@ -127,18 +135,39 @@ impl Sampler {
     /// Runs this many Gibbs sweeps. After an error the chain must not be used again.
     pub fn advance(&mut self, exec: &Executor, features: &Features, sweeps: usize) -> Result<()> {
         let Self { lattice, statistics, model, seed, sweeps: done } = self;
-        let (mut tallies, potts) = (Tally::for_workers(exec), &Potts::new(exec, model, features)?);
+        let potts = &Potts::new(exec, model, features)?;
+        let grains = model.precisions().into_iter().zip(&model.grains);
+        let grains = &Vec::from_iter(grains.map(|(precision, &grain)| grain as f32 / precision));
         let last = match model.limits.are_set() {
-            true => Some((lattice.copy(exec)?, undersized(model, statistics))),
+            true => Some((
+                lattice.copy(exec)?,
+                undersized(model, statistics.places.iter().map(|it| it.n as u32)),
+            )),
             false => None,
         };
+        let mut sheet = Sheet::of(exec, lattice, statistics.regions())?;
         for _ in 0..sweeps {
             let noise = seed.branch(*done);
             *done += 1;
-            let costs = &Costs::draw(exec, model, statistics, noise.branch(0))?;
-            let sweep = Sweep { features, costs, potts, noise: Some(noise.branch(1)) };
-            sweep.run(exec, lattice, &mut tallies)?;
-            statistics.absorb(exec, &tallies)?;
+            let draw = Draw { model, statistics, grains, noise: noise.branch(0) };
+            let costs = &Costs::new(exec, features, statistics.regions(), grains, &draw)?;
+            for moved in (Sweep { features, costs, potts, potts_share: 1.0 }).run(
+                exec,
+                &mut sheet,
+                Trial::Draw(noise.branch(1)),
+                true,
+            )? {
+                for Move { x, row, from, to } in moved.list {
+                    lattice.row_mut(row as usize)[x as usize] = to;
+                    statistics.move_run(
+                        features,
+                        row as usize,
+                        Run { start: x, end: x + 1, label: from },
+                        to,
+                    );
+                }
+                exec.checkpoint()?;
+            }
         }
         last.map_or(Ok(()), |last| self.restore_limits(exec, features, last))
     }
@@ -152,22 +181,22 @@ impl Sampler {
         features: &Features,
         (last, too_small): (Lattice, usize),
     ) -> Result<()> {
-        let start = |lattice| {
-            let lineage = Lineage::founded(self.statistics.regions())?;
-            Engine::new(exec, features, self.model.clone(), Partition { lattice, lineage })
-        };
-        let mut drawn = start(self.lattice.copy(exec)?)?;
+        let (regions, layer) =
+            (self.statistics.regions(), Layer::unbridged(0, Cow::Borrowed(features)));
+        let partition =
+            Partition { lattice: self.lattice.copy(exec)?, lineage: Lineage::founded(regions)? };
+        let mut drawn = Engine::new(exec, layer, self.model.clone(), partition)?;
         drawn.balance()?;
-        let holds =
-            drawn.breaches()[0] == 0 && undersized(&self.model, drawn.statistics()) <= too_small;
-        (Partition { lattice: self.lattice, .. }, self.statistics) =
-            if holds { drawn } else { start(last)? }.into_parts();
+        let holds = drawn.breaches()[0] == 0
+            && undersized(&self.model, drawn.moments.areas.iter().copied()) <= too_small;
+        self.lattice = if holds { drawn.lattice } else { last };
+        self.statistics = Statistics::count(exec, features, &self.lattice, regions)?;
         Ok(())
     }
 }
 
-fn undersized(model: &Model, statistics: &Statistics) -> usize {
-    statistics.places.iter().filter(|place| (place.n as usize) < model.limits.least).count()
+fn undersized(model: &Model, areas: impl Iterator<Item = u32>) -> usize {
+    areas.filter(|&area| (area as usize) < model.limits.least).count()
 }
 
 #[cfg(test)]

@@ -1,26 +1,18 @@
 //! Splits: the regions whose channels vary most each get a proposal, and the best are made.
 
 use super::engine::Engine;
-use super::proposals::Proposal;
 use super::quotas::Quotas;
 use super::ridges::Ridge;
-use crate::bass::batch::BATCH;
 use crate::bass::model::Hastings;
 use crate::graph::Buckets;
-use crate::labels::{NONE, Run, RunFinder};
-use crate::space::RowRun;
-use crate::stats::Statistics;
+use crate::image::Grid;
+use crate::labels::{NONE, RunFinder};
+use crate::space::{Line, RowRun, cut};
+use crate::stats::{Moments, Move};
 use crate::{Result, memory};
 
-/// A region with less scatter, in expected variances, cannot hold even one pixel of another tone.
-const LEAST_TONE_SCATTER: f32 = 4.0;
-
-/// Splits by tone are made only if the regions with two clear tones hold this share of the scatter
-/// of all the regions tried. In a photograph they seldom do, and the round is skipped.
-const CLEAR_SHARE: f64 = 0.35;
-
-/// A region, and how it would be split.
-type Split = (u32, Proposal);
+/// A region, and the runs that would leave it.
+type Split = (u32, Vec<RowRun>);
 
 impl Engine<'_> {
     /// Cuts `most` regions in two, or fewer if too few have a second pixel.
@@ -44,13 +36,14 @@ impl Engine<'_> {
     /// first. Returns whether it found any split to make.
     pub fn split_towards(&mut self, count: usize) -> Result<bool> {
         let mut lacking = count.saturating_sub(self.count());
-        if !self.features.has_pieces() {
+        if !self.features().has_pieces() {
             return self.split(lacking).map(|()| lacking > 0);
         }
+        let pairs = self.take_borders()?;
+        let mut quotas =
+            Quotas::new(self.features(), &pairs, &self.moments.areas, count, self.model.limits)?;
+        self.borders = Some(pairs);
         self.exec.stage("splits", || {
-            let contacts = self.take_contacts()?;
-            let mut quotas = Quotas::new(&contacts, &self.statistics, count, self.model.limits)?;
-            self.contacts = Some(contacts);
             if lacking == 0 && !(0..self.count() as u32).any(|region| quotas.is_short(region)) {
                 return Ok(false);
             }
@@ -79,95 +72,48 @@ impl Engine<'_> {
         while self.breaches()[0] > 0 {
             let mut regions = memory::collect(0..self.count() as u32)?;
             regions.retain(|&region| {
-                self.statistics.places[region as usize].n as usize > self.model.limits.most
+                self.moments.areas[region as usize] as usize > self.model.limits.most
             });
             self.exec.stage("splits", || self.apply(self.cut(&regions, &[])?.iter()))?;
         }
         Ok(())
     }
 
-    /// Tries to split by tone the `most` regions with the highest scatter; see `CLEAR_SHARE`.
-    /// Returns the total scatter of all regions beforehand, and that of the regions that it split,
-    /// which is 0 if it split none.
-    pub fn split_by_tone(&mut self, most: usize) -> Result<[f64; 2]> {
-        self.exec.stage("splits", || {
-            let Self { features, model, statistics, .. } = &*self;
-            let mut before = 0.0;
-            let scatters = (0..self.count() as u32).map(|region| self.scatter_of(region));
-            let scatters = scatters.inspect(|scatter| before += scatter).enumerate();
-            let mut scatters =
-                memory::collect(scatters.map(|(region, scatter)| (scatter as f32, region as u32)))?;
-            scatters.retain(|&(scatter, _)| scatter > LEAST_TONE_SCATTER);
-            let regions = highest(scatters, most)?;
-            let mut proposals = self.propose(&regions, |region, runs| {
-                let variances = model.relative_variances(statistics, region as usize).zip(0..);
-                let widest = variances.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, at)| at);
-                Proposal::by_tone(features, runs, widest)
-            })?;
-            proposals.retain(|(_, proposal)| proposal.new_parts > 0);
-            let tried: f64 = regions.iter().map(|&region| self.scatter_of(region)).sum();
-            let clear: f64 = proposals.iter().map(|split| self.scatter_of(split.0)).sum();
-            if clear <= CLEAR_SHARE * tried {
-                return Ok([before, 0.0]);
-            }
-            self.apply(proposals.iter())?;
-            Ok([before, clear])
-        })
-    }
-
     /// The scatter of the channels within all the regions, in expected variances.
-    pub fn scatter(&self) -> f64 {
-        (0..self.count() as u32).map(|region| self.scatter_of(region)).sum()
-    }
-
-    fn scatter_of(&self, region: u32) -> f64 {
-        let variances = self.model.relative_variances(&self.statistics, region as usize);
-        variances.sum::<f64>() * self.statistics.places[region as usize].n as f64
+    pub fn scatter(&self) -> Result<f64> {
+        Ok(self.moments.scatters(&self.model.precisions())?.into_iter().map(f64::from).sum())
     }
 
     /// A cheap score for how much each region might gain by a split: its scatter, plus its ridge of
     /// the edge map, plus its area, which decides among flat regions.
     fn promises(&self, ridges: &[Ridge]) -> Result<Vec<(f32, u32)>> {
-        let mut promises = memory::with_capacity(self.count())?;
-        for (region, place) in self.statistics.places.iter().enumerate() {
-            self.exec.checkpoint_at(region)?;
-            if place.n > 1 {
-                let promise = self.scatter_of(region as u32)
-                    + place.n as f64
-                    + ridges.get(region).map_or(0.0, |ridge| ridge.worth);
-                promises.push((promise as f32, region as u32));
-            }
-        }
+        let promise = |(region, scatter): (usize, f32)| {
+            let worth = ridges.get(region).map_or(0.0, |ridge| ridge.worth as f32);
+            (scatter + self.moments.areas[region] as f32 + worth, region as u32)
+        };
+        let mut promises = memory::collect(
+            self.moments.scatters(&self.model.precisions())?.into_iter().enumerate().map(promise),
+        )?;
+        promises.retain(|&(_, region)| self.moments.areas[region as usize] > 1);
         Ok(promises)
     }
 
+    /// Proposes a cut for each of these regions.
     fn cut(&self, regions: &[u32], ridges: &[Ridge]) -> Result<Vec<Split>> {
-        let (grid, statistics) = (self.features.grid, &self.statistics);
-        self.propose(regions, |region, runs| {
-            Proposal::straight(
-                grid,
-                runs,
-                &statistics.moments(region as usize),
-                ridges.get(region as usize).and_then(|ridge| ridge.line),
-            )
-        })
-    }
-
-    /// Makes a proposal for each region from its runs.
-    fn propose(
-        &self,
-        regions: &[u32],
-        proposal: impl Fn(u32, &[RowRun]) -> Result<Proposal> + Sync,
-    ) -> Result<Vec<Split>> {
         if regions.is_empty() {
             return Ok(Vec::new());
         }
-        let (exec, runs) = (self.exec, self.runs_of(regions)?);
+        let (exec, runs, grid, moments) =
+            (self.exec, self.runs_of(regions)?, self.features().grid, &self.moments);
         let work = 16 * runs.items.len() / regions.len() + 1;
         let parts = exec.try_map(exec.ranges(regions.len(), work), |indices| {
             let mut part = memory::with_capacity(indices.len())?;
-            for i in indices {
-                part.push((regions[i], proposal(regions[i], runs.of(i))?));
+            for (index, region) in indices.map(|index| (index, regions[index] as usize)) {
+                let ridge = ridges.get(region).and_then(|ridge| ridge.line);
+                part.push((
+                    region as u32,
+                    halve(grid, runs.of(index), moments.place(region).1, ridge)?,
+                ));
             }
             Ok(part)
         })?;
@@ -176,45 +122,65 @@ impl Engine<'_> {
         Ok(splits)
     }
 
-    /// ln (H_split / α) of each of these cuts in two, with its index.
-    fn log_ratios(&self, splits: &[Split]) -> Result<Vec<(f32, u32)>> {
-        let mut sides = Statistics::zeroed(2 * splits.len(), self.features)?;
-        for (near, (region, proposal)) in (0..).step_by(2).zip(splits) {
-            self.exec.checkpoint_at(near as usize)?;
-            sides.copy_region(near as usize, (&self.statistics, *region as usize));
-            for &(y, run) in &proposal.runs {
-                sides.move_run(self.features, y as usize, Run { label: near, ..run }, near + 1);
-            }
-        }
-        let hastings = Hastings::new(self.exec, &self.model, &sides, self.mean_area(self.count()))?;
-        let pairs = memory::collect((0..splits.len() as u32).map(|i| [2 * i, 2 * i + 1]))?;
-        let mut ratios = memory::with_capacity(splits.len())?;
-        for pairs in pairs.chunks(BATCH) {
+    /// The moments of both halves of each split. The regions that stay come first, then the new ones.
+    fn halves<'a>(
+        &self,
+        splits: impl ExactSizeIterator<Item = &'a Split> + Clone,
+    ) -> Result<Moments> {
+        let (mut halves, len) =
+            (self.moments.select(splits.clone().map(|split| split.0))?, splits.len());
+        let mut moves = Vec::new();
+        halves.grow(len)?;
+        for (from, (_, runs)) in (0..).zip(splits) {
             self.exec.checkpoint()?;
-            let found = hastings.log_ratios(pairs, None).into_iter().zip(pairs);
-            ratios.extend(found.map(|(ratio, pair)| (ratio, pair[0] / 2)));
+            for &(row, run) in runs {
+                moves.try_reserve((run.end - run.start) as usize)?;
+                moves.extend((run.start..run.end).map(|x| Move {
+                    x,
+                    row,
+                    from,
+                    to: from + len as u32,
+                }));
+            }
+            halves.apply(self.exec.vectors(), self.features(), &moves);
+            moves.clear();
         }
-        Ok(ratios)
+        Ok(halves)
     }
 
-    fn apply<'a>(&mut self, splits: impl Iterator<Item = &'a Split> + Clone) -> Result<()> {
-        let (before, added) =
-            (self.count(), splits.clone().map(|entry| entry.1.new_parts).sum::<usize>());
-        self.contacts.take_if(|_| added > 0);
-        self.statistics.resize(before + added)?;
-        let mut first = before;
-        for (turn, (region, proposal)) in splits.enumerate() {
-            self.exec.checkpoint_at(turn)?;
-            for &(y, run) in &proposal.runs {
-                let (y, to) = (y as usize, first as u32 + run.label - 1);
-                self.statistics.move_run(self.features, y, Run { label: *region, ..run }, to);
-                self.lattice.row_mut(y)[run.start as usize..run.end as usize].fill(to);
+    /// ln (H_split / α) of each of these cuts in two, with its index.
+    fn log_ratios(&self, splits: &[Split]) -> Result<Vec<(f32, u32)>> {
+        let (halves, len) = (self.halves(splits.iter())?, splits.len() as u32);
+        let hastings = Hastings::new(
+            self.exec,
+            &self.model,
+            self.features(),
+            &halves,
+            self.moments.mean_area(self.count()),
+        )?;
+        let pairs = memory::collect((0..len).map(|i| [i, i + len]))?;
+        memory::collect(
+            hastings.log_ratios(self.exec, &halves, &pairs, &[])?.into_iter().zip(0..len),
+        )
+    }
+
+    fn apply<'a>(
+        &mut self,
+        splits: impl ExactSizeIterator<Item = &'a Split> + Clone,
+    ) -> Result<()> {
+        let (halves, before, added) = (self.halves(splits.clone())?, self.count(), splits.len());
+        self.borders.take_if(|_| added > 0);
+        self.moments.grow(added)?;
+        for (index, (region, runs)) in splits.enumerate() {
+            self.exec.checkpoint_at(index)?;
+            for &(y, run) in runs {
+                self.lattice.row_mut(y as usize)[run.start as usize..run.end as usize]
+                    .fill((before + index) as u32);
             }
-            let (region, parts) = (*region as usize, first..first + proposal.new_parts);
-            let area = |&part: &usize| self.statistics.places[part].n;
-            let heir = parts.clone().chain([region]).max_by_key(area).unwrap_or(region);
-            self.lineage.split(region, proposal.new_parts, heir)?;
-            first = parts.end;
+            self.moments.copy(*region as usize, (&halves, index));
+            self.moments.copy(before + index, (&halves, added + index));
+            self.lineage
+                .split(*region as usize, halves.areas[added + index] > halves.areas[index])?;
         }
         self.round.splits += added;
         self.check();
@@ -248,12 +214,38 @@ impl Engine<'_> {
     }
 }
 
+/// The runs of one half of a region of at least two pixels. The cut follows `ridge` if there is one.
+/// Otherwise it goes through the centroid, across the axis on which the region is physically longest.
+fn halve(
+    grid: Grid,
+    region: &[RowRun],
+    scatter: [f32; 6],
+    ridge: Option<Line>,
+) -> Result<Vec<RowRun>> {
+    let extent =
+        |axis: usize| f64::from(scatter[[0, 2, 5][axis]]) * grid.spacing[axis] * grid.spacing[axis];
+    let mut axes = [0, 1, 2];
+    axes.sort_by(|&a, &b| extent(b).total_cmp(&extent(a)));
+    // The centroid is exact, so that a line through it meets the region wherever that has a length.
+    let (mut area, mut sums) = (0, [0; 3]);
+    for &(row, run) in region {
+        let ((z, y), [start, end]) =
+            (grid.locate(row as usize), [run.start, run.end].map(u64::from));
+        let twice = [start + end - 1, 2 * y as u64, 2 * z as u64];
+        (area, sums) =
+            (area + (end - start), [0, 1, 2].map(|axis| sums[axis] + (end - start) * twice[axis]));
+    }
+    let lines = axes.map(|axis| Line { axis, at: (sums[axis] / (2 * area)) as u32 + 1 });
+    let mut halves = ridge.into_iter().chain(lines).map(|line| cut(grid, region, line));
+    halves.find(|half| !half.as_ref().is_ok_and(Vec::is_empty)).expect("the region has two pixels")
+}
+
 fn best_first(a: &(f32, u32), b: &(f32, u32)) -> std::cmp::Ordering {
     b.0.total_cmp(&a.0).then(a.1.cmp(&b.1))
 }
 
 /// The indices of the `most` highest scores, in index order. Ties go to the lowest index.
-fn highest(mut scored: Vec<(f32, u32)>, most: usize) -> Result<Vec<u32>> {
+pub(super) fn highest(mut scored: Vec<(f32, u32)>, most: usize) -> Result<Vec<u32>> {
     if most < scored.len() {
         scored.select_nth_unstable_by(most, best_first);
         scored.truncate(most);

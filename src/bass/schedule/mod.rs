@@ -6,25 +6,25 @@
 //! the borders. At full resolution, splits by tone find the details that the reduction hid. So
 //! borders move in large steps first, and the result depends little on the image's size.
 
-mod cells;
-mod gaps;
+mod blocks;
+mod descent;
 mod plan;
-mod pyramid;
-mod reduction;
 mod rounds;
-mod smoothing;
 
-use ndarray::{ArrayViewD, Axis, Ix3, s};
+use std::borrow::Cow;
+
+use ndarray::{ArrayD, ArrayViewD, Axis, Ix3, s};
 
 pub use plan::Plan;
-pub use pyramid::{Layer, MISSING, pyramid};
 
-use super::moves::{Lineage, Round};
+use super::layers::{Layer, Lineage, MISSING, Partition, pyramid};
+use super::moves::Round;
 use super::{AreaLimits, Model, Priors};
 use crate::Result;
 use crate::exec::Executor;
-use crate::image::Features;
-use crate::labels::Lattice;
+use crate::image::{Features, Grid};
+use crate::kernels::sheet::Sheet;
+use crate::labels::{Lattice, label_array};
 use crate::stats::Statistics;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,24 +52,74 @@ impl Settings {
 }
 
 pub struct Fit {
-    pub lattice: Lattice,
-    pub statistics: Statistics,
+    pub labels: Labels,
     pub model: Model,
     pub history: Vec<Round>,
     pub(crate) lineage: Lineage,
 }
 
+/// A fit's labels, in the form in which its last move left them.
+pub enum Labels {
+    Framed(Lattice),
+    Swept(Sheet),
+}
+
+impl Labels {
+    pub fn grid(&self) -> &Grid {
+        match self {
+            Self::Framed(lattice) => lattice.grid(),
+            Self::Swept(sheet) => sheet.grid(),
+        }
+    }
+
+    pub fn lattice(&self, exec: &Executor) -> Result<Cow<'_, Lattice>> {
+        match self {
+            Self::Framed(lattice) => Ok(Cow::Borrowed(lattice)),
+            Self::Swept(sheet) => sheet.to_lattice(exec).map(Cow::Owned),
+        }
+    }
+
+    pub fn into_lattice(self, exec: &Executor) -> Result<Lattice> {
+        match self {
+            Self::Framed(lattice) => Ok(lattice),
+            Self::Swept(sheet) => sheet.to_lattice(exec),
+        }
+    }
+
+    /// The labels counted from `start`, with `start - 1` for left-out pixels.
+    pub fn to_array(&self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
+        let vectors = exec.vectors();
+        match self {
+            Self::Framed(lattice) => lattice.to_array(exec, start),
+            Self::Swept(sheet) => label_array(exec, sheet.grid(), |y, row| {
+                sheet.read_row(vectors, y, start as u32, row)
+            }),
+        }
+    }
+}
+
+impl Fit {
+    pub fn count(&self) -> usize {
+        self.lineage.0.len()
+    }
+
+    /// Counts the exact statistics. `features` must be as the fit left them.
+    pub fn statistics(&self, exec: &Executor, features: &Features) -> Result<Statistics> {
+        Statistics::count(exec, features, &*self.labels.lattice(exec)?, self.count())
+    }
+}
+
 /// Segments an image from scratch. Like `refine`, it changes `features` to what the model saw:
-/// smoothed if they are noisy, and with their gaps bridged.
+/// turned if their rows are short, smoothed if they are noisy, and with their gaps bridged.
 pub fn fit(exec: &Executor, features: &mut Features, settings: Settings) -> Result<Fit> {
-    features.grid = features.grid.laid_flat();
+    features.turn()?;
     from_scratch(Plan::new(exec, features, settings)?, features)
 }
 
-fn from_scratch(mut plan: Plan, features: &mut Features) -> Result<Fit> {
-    let layers = pyramid(plan.exec, features, plan.depth())?;
-    let progress = plan.merge_down(&layers[layers.len() - 1])?.pause();
-    plan.descend(layers, progress)
+fn from_scratch<'a>(mut plan: Plan<'a>, features: &'a mut Features) -> Result<Fit> {
+    let (coarsest, finer) = pyramid(plan.exec, features, plan.depth())?;
+    let engine = plan.merge_down(coarsest)?;
+    plan.descend(engine, finer)
 }
 
 /// Improves any label map of the image's size. Pixels with negative labels take a neighbour's. If
@@ -80,16 +130,15 @@ pub fn refine(
     init: ArrayViewD<i32>,
     settings: Settings,
 ) -> Result<Fit> {
-    features.grid = features.grid.laid_flat();
+    features.turn()?;
     let grid = features.grid;
-    let init = if grid.is_turned { init.reversed_axes() } else { init };
     let init = if grid.is_volume { init } else { init.insert_axis(Axis(0)) };
-    let init = init.into_dimensionality::<Ix3>().expect("the image's shape");
+    let mut init = init.into_dimensionality::<Ix3>().expect("the image's shape");
+    init.swap_axes(2, 2 - grid.turned_with);
 
-    let mut plan = Plan::new(exec, features, settings)?;
+    let plan = Plan::new(exec, features, settings)?;
     // A reduced image would lose the thin regions and the exact borders that were given.
-    let layers = pyramid(exec, features, 0)?;
-    let layer = &layers[0];
+    let layer = pyramid(exec, features, 0)?.0;
     let partition = layer.adopt_without_specks(exec, plan.target, |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
         let mask = layer.features.mask_row(y).filter(|_| layer.features.zones.is_none());
@@ -101,7 +150,14 @@ pub fn refine(
                 if given >= 0 && mask.is_none_or(|mask| mask[x]) { given as u32 } else { MISSING };
         }
     })?;
-    let Some(partition) = partition else { return from_scratch(plan, features) };
-    let progress = plan.improve(layer, partition)?.pause();
-    plan.descend(layers, progress)
+    let Some(partition) = partition else {
+        drop(layer);
+        return from_scratch(plan, features);
+    };
+    from_partition(plan, layer, partition)
+}
+
+fn from_partition<'a>(mut plan: Plan<'a>, layer: Layer<'a>, partition: Partition) -> Result<Fit> {
+    let engine = plan.improve(layer, partition)?;
+    plan.descend(engine, Vec::new())
 }

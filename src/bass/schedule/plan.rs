@@ -1,46 +1,33 @@
 //! What a fit settles before its first move: the count, the priors, the layers and the cells.
 
-use libm::pow;
-
 use super::Settings;
-use super::pyramid::Layer;
-use super::smoothing::smooth_noise;
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::moves::{Engine, Partition, Round};
+use crate::bass::layers::{Layer, smooth_noise};
+use crate::bass::moves::Round;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Grid};
+use crate::image::{Features, Grid, UNIT};
+use crate::kernels::cells::Links;
 
 tuned! {
-    /// The *surplus*: how many cells a fit starts with for each superpixel. It applies on a layer
-    /// where a superpixel's cross-section has up to `USUAL_AREA` pixels.
-    SURPLUS = 6.0;
-    /// For small superpixels, many cells cost much time and add little accuracy. So the surplus is
-    /// at most (area / this)², with one constant for images and one for volumes.
-    SURPLUS_AREA = 50.0;
-    SURPLUS_VOLUME = 80.0;
+    /// The image is reduced as long as a superpixel keeps so many pixels: the first time, and later.
+    FIRST_LAYER_AREA = 6.0;
+    LAYER_AREA = 60.0;
+    /// The same for a supervoxel and the first time.
+    FIRST_LAYER_VOLUME = 14.0;
+    /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
+    /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
+    SLOPE_WEIGHT = 1.2;
+    SLOPE_AREA = 10.0;
+    /// See `Links`.
+    SLOPE_CENTRE = 4.9;
+    LOT = 0.5;
+    /// The cost of a link where the edge map is 1, in expected spreads.
+    CELL_EDGE = 50.0;
+    /// Every pixel makes a link if a superpixel has this many or more, and none if it has just one.
+    LINKED_AREA = 8.0;
 }
-/// The image is reduced as long as a superpixel's largest cross-section keeps this many pixels.
-const LAYER_AREA: usize = 40;
-/// The first reduction is made even if it keeps only this many: in an image, and in a volume.
-const FIRST_LAYER_AREA: [usize; 2] = [6, 10];
-/// The same for an adaptive fit. It needs more, since a few pixels are too little evidence on which
-/// to decide the count.
-const ADAPTIVE_LAYER_AREA: usize = 16;
-/// On a layer where a superpixel's cross-section is larger than `USUAL_AREA`, the surplus grows
-/// with the ratio of the two, to the power `SURPLUS_POWER`.
-const USUAL_AREA: f64 = 80.0;
-const SURPLUS_POWER: f64 = 0.4;
-/// An adaptive fit raises the cap on the surplus by this factor, since a busy image keeps many
-/// cells.
-const ADAPTIVE_ROOM: f64 = 1.8;
-/// With more channels than this the surplus is doubled. Reading them takes so long that the extra
-/// cells add little time.
-const MANY_CHANNELS: usize = 12;
-/// The least surplus, as long as each cell still has `FEW_PIXELS` pixels at full resolution.
-const LEAST_SURPLUS: f64 = 1.75;
-const FEW_PIXELS: f64 = 3.0;
 
 pub struct Plan<'a> {
     pub(super) exec: &'a Executor,
@@ -64,57 +51,52 @@ impl<'a> Plan<'a> {
         let target =
             settings.n_segments.clamp(fewest, if features.has_pieces() { pixels } else { most });
         let area = pixels.max(1) as f64 / target.max(1) as f64;
-        exec.stage("smoothing", || smooth_noise(exec, features, area))?;
-        let model = exec
-            .stage("priors", || Model::new(settings.priors, settings.regularity, features, area));
+        exec.stage("smoothing", || smooth_noise(exec, features))?;
+        let model = exec.stage("priors", || {
+            Model::new(exec, settings.priors, settings.regularity, features, area)
+        });
         let model = Model { limits: settings.limits, ..model };
         Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
     }
 
     /// How many times to reduce the image.
     pub fn depth(&self) -> usize {
-        let area = self.grid.face(self.model.area) as usize;
-        let usual = FIRST_LAYER_AREA[usize::from(self.grid.is_volume)];
-        let least = if self.settings.adaptive { ADAPTIVE_LAYER_AREA } else { usual };
-        (area / LAYER_AREA).max(1).ilog(4).max(u32::from(area >= 4 * least)) as usize
+        let first = if self.grid.is_volume { FIRST_LAYER_VOLUME } else { FIRST_LAYER_AREA };
+        let (mut grid, mut area, mut depth) = (self.grid, self.model.area, 0);
+        loop {
+            let shrinks = |axis: usize| grid.block()[axis].min(grid.lengths()[axis]);
+            let factor = (0..3).map(shrinks).product::<usize>() as f64;
+            if factor == 1.0
+                || area / factor < if depth == 0 { first.get() } else { LAYER_AREA.get() }
+            {
+                return depth;
+            }
+            (grid, area, depth) = (grid.reduced(), area / factor, depth + 1);
+        }
     }
 
-    pub(super) fn area(&self, layer: &Layer) -> f64 {
-        self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64
-    }
-
-    pub fn engine<'b>(&self, layer: &'b Layer, partition: Partition) -> Result<Engine<'b>>
-    where
-        'a: 'b,
-    {
-        Engine::new(self.exec, &layer.features, self.model(layer), partition)
-    }
-
-    pub(super) fn model(&self, layer: &Layer) -> Model {
+    pub fn model(&self, layer: &Layer) -> Model {
+        if layer.level == 0 {
+            return self.model.clone();
+        }
         let Settings { priors, regularity, .. } = self.settings;
-        match layer.level {
-            0 => self.model.clone(),
-            _ => self
-                .exec
-                .stage("priors", || {
-                    Model::new(priors, regularity, &layer.features, self.area(layer))
-                })
-                .reduced_from(&self.model),
-        }
+        let area = self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64;
+        let model = self
+            .exec
+            .stage("priors", || Model::new(self.exec, priors, regularity, &layer.features, area));
+        model.reduced_from(&self.model)
     }
+}
 
-    /// How many cells to start with for each superpixel on this layer.
-    pub(super) fn surplus(&self, layer: &Layer) -> f64 {
-        let (area, full_area) = (self.area(layer), self.model.area);
-        let scale = if self.grid.is_volume { SURPLUS_VOLUME } else { SURPLUS_AREA };
-        let least = (full_area / FEW_PIXELS).clamp(1.0, LEAST_SURPLUS);
-        let room = if self.settings.adaptive { ADAPTIVE_ROOM } else { 1.0 };
-        let affordable = room * pow(full_area / scale.get(), 2.0).max(least);
-        let growth = pow((layer.features.grid.face(area) / USUAL_AREA).max(1.0), SURPLUS_POWER);
-        let surplus = (SURPLUS.get() * growth).min(affordable).min(area.max(1.0));
-        match layer.features.channels > MANY_CHANNELS {
-            true => (2.0 * surplus).min(area / FEW_PIXELS).max(surplus),
-            false => surplus,
-        }
+/// The rule for the cells of a layer with this model.
+pub(super) fn links(model: &Model) -> Links {
+    let scale = |prior: &crate::bass::Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
+    Links {
+        scales: model.channels.iter().map(scale).collect(),
+        slope: (SLOPE_WEIGHT.get() / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0))) as f32,
+        centre: SLOPE_CENTRE.get() as f32,
+        lot: LOT.get() as f32,
+        edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,
+        share: (libm::log(model.area) / libm::log(LINKED_AREA.get())) as f32,
     }
 }

@@ -2,9 +2,8 @@ use std::collections::HashMap;
 
 use super::*;
 use crate::bass::{Nig, Niw, Priors};
-use crate::exec::Vectors;
-use crate::image::{Grid, UNIT};
-use crate::testing::{is_valid_region, neighbours, place, recount};
+use crate::image::Grid;
+use crate::testing::{is_valid_region, neighbours, place};
 
 const GRAIN: f64 = 2.0;
 const POTTS: f64 = 0.4;
@@ -49,7 +48,7 @@ fn density(grid: Grid, state: &[u32], potts: &Potts) -> f64 {
             let step =
                 |axis: usize| (position(at)[axis] - position(other)[axis]) * grid.spacing[axis];
             let agreement = (10.0 / step(0).hypot(step(1)).hypot(step(2))).round();
-            log_density += f64::from(potts.step()) * agreement * bond(at) * bond(other);
+            log_density += f64::from(potts.step) * agreement * bond(at) * bond(other);
         }
     }
     log_density.exp()
@@ -93,19 +92,28 @@ fn exact_distribution(
     states
 }
 
-fn places(is_volume: bool) -> Places {
-    let column = |value: &dyn Fn([f64; 8], [f64; 4]) -> f64| -> [f32; BATCH] {
-        std::array::from_fn(|label| value(PARAMETERS[label % 3], DEPTHS[label % 3]) as f32)
-    };
-    let plane =
-        std::array::from_fn(|i| column(&|own, _| if i == 0 { own[0].ln() } else { own[i] }));
-    let depth = std::array::from_fn(|i| {
-        column(&|[_, x, y, xx, xy, yy, ..], [a, b, c, noise]| {
-            let (xz, yz) = (b * xx + c * xy, b * xy + c * yy);
-            [a + b * x + c * y, xz, yz, noise + b * xz + c * yz][i]
-        })
-    });
-    Places { plane, depth: is_volume.then_some(depth) }
+/// The `PARAMETERS` and `DEPTHS`.
+struct Given;
+
+impl Parameters for Given {
+    fn fill(&self, _: Vectors, labels: Range<usize>, record: usize, out: &mut Components) {
+        for label in labels {
+            let ([weight, x, y, xx, xy, yy, mean, variance], [a, b, c, noise]) =
+                (PARAMETERS[label], DEPTHS[label]);
+            let (xz, yz, unit) = (b * xx + c * xy, b * xy + c * yy, f64::from(UNIT));
+            let (means, variances) = [
+                ([x, y, 0.0, weight.ln(), mean * unit], [xx, yy, xy, 0.0, variance * unit * unit]),
+                (
+                    [a + b * x + c * y, 0.0, 0.0, 0.0, 0.0],
+                    [noise + b * xz + c * yz, xz, yz, 0.0, 0.0],
+                ),
+            ][record];
+            for lane in 0..5 {
+                out.means.columns[lane][label] = means[lane] as f32;
+                out.variances.columns[lane][label] = variances[lane] as f32;
+            }
+        }
+    }
 }
 
 #[test]
@@ -126,34 +134,32 @@ fn visit_frequencies_match_the_exact_distribution() {
         values.for_each(|(fixed, value)| *fixed = (value as f32 * UNIT) as i16);
         features.edges =
             has_edges.then(|| [0, 40, 10, 5, 45, 0, 30, 20, 0][..grid.pixels()].to_vec());
-        let priors = Priors { potts: POTTS, edge_strength: 0.2, ..Priors::default() };
-        let potts =
-            &Potts::new(&exec, &Model::new(priors, 1.0, &features, 3.0), &features).unwrap();
+        let priors = Priors { edge_strength: 0.2, ..Priors::default() };
+        let model = Model::new(&exec, priors, 1.0, &features, 3.0);
+        let reward = if grid.is_volume { 2.0 * POTTS } else { POTTS };
+        let potts = &Potts::new(&exec, &Model { potts: reward, ..model }, &features).unwrap();
         assert_eq!(potts.bonds_around(0).is_some_and(|rows| rows[4][1] > 1.2), has_edges);
-        assert!(!grid.is_square_plane() || potts.step() == POTTS as f32 / 10.0);
+        assert!(!grid.is_square_plane() || potts.step == POTTS as f32 / 10.0);
         let start = match grid.is_volume {
             true => vec![0, 0, 1, 1, 2, 2, 2, 2],
             false => vec![0, 0, 1, 0, 2, 1, 2, 2, 1],
         };
-        let mut lattice = lattice_of(&exec, grid, &start);
+        let lattice = lattice_of(&exec, grid, &start);
         let exact = exact_distribution(&exec, grid, start, potts);
 
-        let column =
-            |index: usize| std::array::from_fn(|label| PARAMETERS[label % 3][index] as f32);
-        let (zero, one) = ([0.0; BATCH], [1.0; BATCH]);
-        let colours = |_, _| [column(6), zero, zero, zero, column(7), one, one, one];
-        let (statistics, places) = (recount(&features, &lattice, 3), |_| places(grid.is_volume));
         let costs =
-            &Costs::from_parameters(&exec, &statistics, &[GRAIN as f32], places, colours).unwrap();
+            &Costs::new(&exec, &features, 3, &[GRAIN as f32 * UNIT * UNIT], &Given).unwrap();
+        let sweep = Sweep { features: &features, costs, potts, potts_share: 1.0 };
 
         // The chain on the cube mixes more slowly, so it needs longer for the same precision.
         let sweeps = if grid.is_volume { 2_500_000 } else { 500_000 };
-        let (mut tallies, mut frequencies) = (Tally::for_workers(&exec), HashMap::new());
-        for sweep in 0..sweeps {
-            let noise = Some(Noise(1).branch(sweep as u64));
-            let sweep = Sweep { features: &features, costs, potts, noise };
-            sweep.run(&exec, &mut lattice, &mut tallies).unwrap();
-            let state: State = (0..grid.rows()).flat_map(|y| lattice.row(y)).copied().collect();
+        let (mut sheet, mut frequencies) = (Sheet::of(&exec, &lattice, 3).unwrap(), HashMap::new());
+        for turn in 0..sweeps {
+            sweep.run(&exec, &mut sheet, Trial::Draw(Noise(1).branch(turn as u64)), false).unwrap();
+            let mut state: State = vec![0; grid.pixels()];
+            (0..)
+                .zip(state.chunks_mut(grid.width))
+                .for_each(|(y, row)| sheet.read_row(vectors, y, 0, row));
             *frequencies.entry(state).or_insert(0.0) += 1.0 / sweeps as f64;
         }
         assert!(frequencies.keys().all(|state| exact.contains_key(state)));
@@ -215,8 +221,13 @@ fn niw_draws_have_its_moments() {
 #[test]
 fn weights_are_dirichlet_draws() {
     let features = Features::zeroed(Grid::plane(1, 1), 1).unwrap();
-    let model =
-        Model::new(Priors { weight_strength: 2.0, ..Priors::default() }, 1.0, &features, 1.0);
+    let model = Model::new(
+        &Executor::new(Some(1)),
+        Priors { weight_strength: 2.0, ..Priors::default() },
+        1.0,
+        &features,
+        1.0,
+    );
     // The concentrations are 3, 5 and 12.
     assert_means([3.0 / 20.0, 5.0 / 20.0, 3.0 * 4.0 / (20.0 * 21.0)], |seed| {
         let mut rng = Noise(4).branch(seed);

@@ -1,0 +1,110 @@
+//! The regions of one layer, carried to the next finer one.
+//!
+//! Sweeps there need no statistics of their own: estimates from the coarse layer do as well. So the
+//! pixels of the finer layer are counted only if some other move follows.
+
+use super::costs::Costs;
+use super::engine::{Engine, Round};
+use super::sweep::{Sweep, Trial, potts_shares};
+use super::tones::Tones;
+use crate::Result;
+use crate::bass::Model;
+use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::model::Potts;
+use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::kernels::reduction::range_of_texture;
+use crate::kernels::sheet::Sheet;
+use crate::stats::Moments;
+
+tuned! {
+    /// The variance within a block of pixels, as a share of the square of its range.
+    HIDDEN_VARIANCE = 0.15;
+}
+
+pub struct Draft<'a> {
+    exec: &'a Executor,
+    pub layer: Layer<'a>,
+    model: Model,
+    /// Still at the coarse resolution.
+    coarse: Partition,
+    estimates: Moments,
+    round: Round,
+}
+
+/// A draft after its sweeps.
+pub struct Swept<'a> {
+    exec: &'a Executor,
+    layer: Layer<'a>,
+    model: Model,
+    pub sheet: Sheet,
+    pub lineage: Lineage,
+    pub round: Round,
+}
+
+impl<'a> Engine<'a> {
+    /// `fine` is the next finer layer, and `model` its model.
+    pub fn enlarge(mut self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
+        self.reopen_gaps()?;
+        let (exec, round, texture) = (self.exec, self.round, self.features().texture());
+        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.get() as f32);
+        let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
+        exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden));
+        Ok(Draft { exec, layer: fine, model, coarse, estimates, round })
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// Whether a split by tone is worth trying.
+    pub fn has_two_tones(&self) -> Result<bool> {
+        let Self { exec, layer, model, coarse, estimates, .. } = self;
+        let labels = (&coarse.lattice, layer.block);
+        exec.stage("splits", || {
+            Tones::new(&layer.features, labels, model, estimates)?.are_common(exec)
+        })
+    }
+
+    pub fn counted(self) -> Result<Engine<'a>> {
+        let Self { exec, layer, model, coarse, round, .. } = self;
+        let partition = layer.enlarge(exec, coarse)?;
+        Ok(Engine { round, ..Engine::new(exec, layer, model, partition)? })
+    }
+
+    /// Not for a layer with zones, whose regions are not simply the coarse ones enlarged.
+    pub fn sweep(self, times: usize) -> Result<Swept<'a>> {
+        let Self {
+            exec,
+            layer,
+            model,
+            coarse: Partition { lattice, lineage },
+            estimates,
+            mut round,
+        } = self;
+        let features = &*layer.features;
+        let costs =
+            &exec.stage("estimates", || Costs::estimate(exec, features, &model, &estimates))?;
+        drop(estimates);
+        let mut sheet = exec.stage("pyramid", || {
+            Sheet::enlarged(exec, &lattice, lineage.0.len(), (features.grid, layer.block))
+        })?;
+        drop(lattice);
+        let potts = &exec.stage("priors", || Potts::new(exec, &model, features))?;
+        for (turn, share) in potts_shares(times).enumerate() {
+            let sweep = Sweep { features, costs, potts, potts_share: share };
+            let tasks =
+                exec.stage("sweeps", || sweep.run(exec, &mut sheet, Trial::nth(turn), false))?;
+            round.moved += tasks.iter().map(|moved| moved.count).sum::<usize>();
+        }
+        Ok(Swept { exec, layer, model, sheet, lineage, round })
+    }
+}
+
+impl<'a> Swept<'a> {
+    pub fn counted(self) -> Result<Engine<'a>> {
+        let Self { exec, layer, model, sheet, lineage, round } = self;
+        let partition =
+            Partition { lattice: exec.stage("pyramid", || sheet.to_lattice(exec))?, lineage };
+        drop(sheet);
+        Ok(Engine { round, ..Engine::new(exec, layer, model, partition)? })
+    }
+}

@@ -1,0 +1,188 @@
+//! Splits by tone, which find the small marks and sharp edges that a reduced image hides.
+
+use super::engine::Engine;
+use super::split::highest;
+use crate::bass::Model;
+use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::image::Features;
+use crate::labels::{Lattice, NONE};
+use crate::stats::Moments;
+use crate::{Result, memory};
+
+tuned! {
+    /// A region has *two clear tones* if thresholding a channel at the middle of its range leaves
+    /// less than this share of the channel's scatter.
+    TONE_SCATTER = 0.12;
+}
+/// The two tones must differ by so many expected spreads.
+const LEAST_CONTRAST: f32 = 3.0;
+/// This share of the regions, those with the highest scatter, is looked at first. The rest follow only
+/// if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
+const SAMPLE_SHARE: f64 = 0.02;
+const CLEAR_SHARE: f64 = 0.35;
+/// A region's pixels are looked for within so many standard deviations of its centre.
+const REACH: f32 = 2.5;
+
+/// The pixels whose `channel` exceeds `middle` have the other tone.
+#[derive(Clone, Copy)]
+struct Threshold {
+    channel: usize,
+    middle: i16,
+}
+
+/// Some regions of an image, to be looked at for tones.
+pub(super) struct Tones<'a> {
+    features: &'a Features,
+    /// Each of its labels stands for a `block` of the image.
+    lattice: &'a Lattice,
+    block: [usize; 3],
+    moments: &'a Moments,
+    precisions: Vec<f32>,
+    /// Each region's scatter, in expected variances.
+    scatters: Vec<f32>,
+    area: usize,
+}
+
+impl Engine<'_> {
+    /// Makes a region of each connected part of each tone. If there is any, returns the total scatter
+    /// of all regions beforehand, and that of the regions that were split.
+    pub fn split_by_tone(&mut self) -> Result<Option<[f64; 2]>> {
+        let tones =
+            Tones::new(self.features(), (&self.lattice, [1; 3]), &self.model, &self.moments)?;
+        if !self.exec.stage("splits", || tones.are_common(self.exec))? {
+            return Ok(None);
+        }
+        let clear = self
+            .exec
+            .stage("splits", || tones.find(self.exec, &tones.most_scattered(usize::MAX)?))?;
+        let (before, freed) = (self.scatter()?, tones.scatter(clear.iter().map(|it| it.0)));
+
+        let (count, features) = (self.count(), &*self.layer.features);
+        let mut thresholds = memory::filled(count, None)?;
+        clear.iter().for_each(|&(region, threshold)| thresholds[region as usize] = Some(threshold));
+        self.lattice.edit_rows(self.exec, |y, row| {
+            let pixels = row.iter_mut().zip(features.flat_row(y).chunks_exact(features.lanes));
+            for (label, pixel) in pixels.filter(|(label, _)| **label != NONE) {
+                if thresholds[*label as usize]
+                    .is_some_and(|it: Threshold| pixel[it.channel] > it.middle)
+                {
+                    *label += count as u32;
+                }
+            }
+        })?;
+        // Both tones stand for the region, so that the largest part of either is its heir.
+        self.repair(|label| label % count as u32)?;
+        self.round.splits += self.count() - count;
+        Ok(Some([before, freed]))
+    }
+}
+
+impl<'a> Tones<'a> {
+    pub fn new(
+        features: &'a Features,
+        (lattice, block): (&'a Lattice, [usize; 3]),
+        model: &Model,
+        moments: &'a Moments,
+    ) -> Result<Self> {
+        let (precisions, area) = (model.precisions(), model.area as usize);
+        Ok(Self {
+            features,
+            lattice,
+            block,
+            moments,
+            scatters: moments.scatters(&precisions)?,
+            precisions,
+            area,
+        })
+    }
+
+    /// See `SAMPLE_SHARE`.
+    pub fn are_common(&self, exec: &Executor) -> Result<bool> {
+        let sample =
+            self.most_scattered((SAMPLE_SHARE * self.scatters.len() as f64) as usize + 2)?;
+        let clear = self.scatter(self.find(exec, &sample)?.iter().map(|it| it.0));
+        Ok(clear > CLEAR_SHARE * self.scatter(sample.into_iter()))
+    }
+
+    fn scatter(&self, regions: impl Iterator<Item = u32>) -> f64 {
+        regions.map(|region| f64::from(self.scatters[region as usize])).sum()
+    }
+
+    fn most_scattered(&self, most: usize) -> Result<Vec<u32>> {
+        let mut scored =
+            memory::collect(self.scatters.iter().copied().zip(0..self.scatters.len() as u32))?;
+        scored.retain(|&(scatter, _)| scatter > LEAST_CONTRAST);
+        highest(scored, most)
+    }
+
+    /// Those of the `regions` that have two clear tones.
+    fn find(&self, exec: &Executor, regions: &[u32]) -> Result<Vec<(u32, Threshold)>> {
+        let Self { moments, precisions, .. } = self;
+        let parts =
+            exec.try_map(regions.chunks(exec.task_len(regions.len(), 2 * self.area)), |regions| {
+                let (mut values, mut clear) = (Vec::new(), memory::with_capacity(regions.len())?);
+                for &region in regions {
+                    let variance = |&channel: &usize| {
+                        moments.channel(region as usize, channel)[1] * precisions[channel]
+                    };
+                    let widest =
+                        (0..precisions.len()).max_by(|a, b| variance(a).total_cmp(&variance(b)));
+                    let channel = widest.expect("an image has a channel");
+                    self.read(region, channel, &mut values)?;
+                    let middle =
+                        middle_of_two_tones(&values, LEAST_CONTRAST / precisions[channel].sqrt());
+                    clear.extend(middle.map(|middle| (region, Threshold { channel, middle })));
+                }
+                Ok(clear)
+            })?;
+        memory::concat(&parts)
+    }
+
+    /// Reads one channel of a region's pixels. It may miss those of a long thin arm.
+    fn read(&self, region: u32, channel: usize, values: &mut Vec<i16>) -> Result<()> {
+        let Self { features: &Features { grid, lanes, .. }, moments, block, .. } = *self;
+        let ((centre, scatter), shift) = (moments.place(region as usize), block[0] - 1);
+        let [columns, rows, planes] = [0, 1, 2].map(|axis| {
+            let variance =
+                scatter[[0, 2, 5][axis]].max(0.0) / moments.areas[region as usize] as f32;
+            let (reach, len) = (REACH * variance.sqrt() + 1.0, grid.lengths()[axis]);
+            len.min((centre[axis] - reach) as usize)..len.min((centre[axis] + reach) as usize + 1)
+        });
+        values.clear();
+        for y in planes.flat_map(|z| rows.clone().map(move |y| z * grid.height + y)) {
+            let (labels, pixels) =
+                (self.lattice.row(grid.block_of_row(block, y)), self.features.flat_row(y));
+            let labels = &labels[columns.start >> shift..(columns.end + shift) >> shift];
+            let mut start = columns.start >> shift << shift;
+            for run in labels.chunk_by(|a, b| (*a == region) == (*b == region)) {
+                let run_columns = start..grid.width.min(start + (run.len() << shift));
+                if run[0] == region {
+                    values.try_reserve(run_columns.len())?;
+                    values.extend(run_columns.clone().map(|x| pixels[x * lanes + channel]));
+                }
+                start = run_columns.end;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn middle_of_two_tones(values: &[i16], least_contrast: f32) -> Option<i16> {
+    let (low, high) = (*values.iter().min()?, *values.iter().max()?);
+    let middle = low + (low.abs_diff(high) / 2) as i16;
+    let sums = |above: i16| {
+        let tone = values
+            .iter()
+            .map(|&value| [1, i64::from(value)].map(|it| it * i64::from(value >= above)));
+        tone.fold([0; 3], |[n, sum, squares], [one, value]| {
+            [n + one, sum + value, squares + value * value]
+        })
+    };
+    let (whole, upper) = (sums(low), sums(middle.saturating_add(1)));
+    let scatter =
+        |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
+    let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
+    (f32::from(low.abs_diff(high)) > least_contrast && left < TONE_SCATTER.get() * scatter(whole))
+        .then_some(middle)
+}

@@ -1,0 +1,126 @@
+//! From the coarsest layer to the finished superpixels at full resolution.
+
+use super::{Fit, Labels, Plan};
+use crate::Result;
+use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::moves::{Engine, Goal, Round};
+use crate::bass::tuned::tuned;
+
+tuned! {
+    /// The sweeps on each layer but the coarsest.
+    FINE_SWEEPS = 2.0;
+}
+const MOST_TONE_ROUNDS: usize = 3;
+/// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
+/// of the mean area.
+const SLIVER_SHARE: f64 = 0.06;
+/// Sweeps alternate with balancing while this share of the pixels breaches the limits on area.
+const FAR_FROM_LIMITS: f64 = 0.01;
+const MOST_SMOOTHING_ROUNDS: usize = 5;
+/// How many times to merge and split the regions that balancing cannot bring within the limits.
+const MOST_LIMIT_ROUNDS: usize = 4;
+
+impl<'a> Plan<'a> {
+    /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
+    pub fn descend(self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
+        let sweeps = FINE_SWEEPS.get() as usize;
+        if finer.is_empty() {
+            self.sharpen(&mut engine)?;
+        }
+        while let Some(fine) = finer.pop() {
+            let (model, is_last, has_zones) =
+                (self.model(&fine), finer.is_empty(), fine.features.zones.is_some());
+            let is_plain = !fine.features.has_pieces() && !self.settings.limits.are_set();
+            let draft = engine.enlarge(fine, model)?;
+            // Regions that are cut on this layer must be cut before the sweeps bend them.
+            if has_zones || (is_last && draft.has_two_tones()?) {
+                engine = draft.counted()?;
+                if has_zones {
+                    merge_slivers(&mut engine, SLIVER_SHARE, self.target)?;
+                }
+                if is_last {
+                    self.sharpen(&mut engine)?;
+                }
+                engine.sweep(sweeps)?;
+            } else {
+                let swept = draft.sweep(sweeps)?;
+                if is_last && is_plain && swept.lineage.0.len() == self.target {
+                    return Ok(self.into_fit(
+                        swept.round,
+                        Labels::Swept(swept.sheet),
+                        swept.lineage,
+                    ));
+                }
+                engine = swept.counted()?;
+            }
+        }
+        if engine.layer.gaps.is_some() {
+            engine.reopen_gaps()?;
+            merge_slivers(&mut engine, SLIVER_SHARE, 1)?;
+        }
+        self.meet_count(&mut engine)?;
+        self.meet_limits(&mut engine)?;
+        let (round, (Partition { lattice, lineage }, _)) = (engine.round, engine.into_parts());
+        Ok(self.into_fit(round, Labels::Framed(lattice), lineage))
+    }
+
+    fn into_fit(mut self, last: Round, labels: Labels, lineage: Lineage) -> Fit {
+        self.history.push(Round { count: lineage.0.len(), ..last });
+        Fit { labels, model: self.model, history: self.history, lineage }
+    }
+
+    /// Splits regions by tone and merges back to the count, for as long as that lowers the scatter
+    /// enough. It does for small marks and in drawings.
+    fn sharpen(&self, engine: &mut Engine) -> Result<()> {
+        for _ in 0..MOST_TONE_ROUNDS {
+            let Some([before, freed]) = engine.split_by_tone()? else { break };
+            merge_slivers(engine, 1.0, 1)?;
+            self.meet_count(engine)?;
+            if before - engine.scatter()? < freed / 2.0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings every area within the limits: by balancing, and where that gets stuck, by merges and
+    /// splits. If several rounds of those fail too, the count changes instead.
+    fn meet_limits(&self, engine: &mut Engine) -> Result<()> {
+        let limits = self.settings.limits;
+        if !limits.are_set() {
+            return Ok(());
+        }
+        // Moving many pixels leaves ragged borders, so sweeps smooth them on the way.
+        for _ in 0..MOST_SMOOTHING_ROUNDS {
+            if engine.breaches().iter().sum::<i64>() as f64 <= FAR_FROM_LIMITS * self.pixels as f64
+            {
+                break;
+            }
+            engine.balance()?;
+            engine.sweep(2)?;
+        }
+        for round in 0..=MOST_LIMIT_ROUNDS {
+            if engine.balance()? {
+                break;
+            }
+            engine.merge(Goal { undersized: Some(limits.least), ..Goal::exactly(1) })?;
+            engine.split_oversized()?;
+            match round < MOST_LIMIT_ROUNDS {
+                true => self.meet_count(engine)?,
+                false => _ = engine.balance()?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Merges away regions below this `share` of the mean area, down to `count` at most. A merge is made
+/// only if the model favours it even when a region has no price.
+fn merge_slivers(engine: &mut Engine, share: f64, count: usize) -> Result<()> {
+    let (least, log_alpha) =
+        ((share * engine.model.area).ceil() as usize, Some(engine.model.vagueness()));
+    if engine.moments().areas.iter().all(|&area| area as usize >= least) {
+        return Ok(());
+    }
+    engine.merge(Goal { log_alpha, undersized: Some(least), ..Goal::exactly(count) })
+}

@@ -1,0 +1,16 @@
+//! The loops over pixels and over batches of regions, written to vectorise.
+//!
+//! A kernel in vector types has a plain *twin* with the same order of operations, which is its
+//! oracle in the tests. Every kernel gives the same bits with any instruction set.
+
+pub mod candidates;
+pub mod cells;
+pub mod indices;
+pub mod math;
+pub mod pixels;
+pub mod prices;
+pub mod records;
+pub mod reduction;
+pub mod sheet;
+pub mod sides;
+pub mod smoothing;

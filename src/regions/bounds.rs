@@ -1,0 +1,96 @@
+//! The box around a region.
+
+use std::ops::Range;
+
+use fearless_simd::{i32x8, prelude::*};
+
+use crate::exec::{Executor, vectorised};
+use crate::image::Grid;
+use crate::labels::{Lattice, Run, RunFinder};
+use crate::{Result, memory};
+
+/// The lowest (x, y, z), the number of the first pixel, and the highest (x, y, z) negated. So the
+/// box of a union is the least of each entry.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(32))]
+pub struct Bounds([i32; 8]);
+
+impl Bounds {
+    pub const EMPTY: Self = Self([i32::MAX; 8]);
+
+    pub fn of_regions(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Vec<Self>> {
+        let mut all = memory::filled(regions, Self::EMPTY)?;
+        let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
+        for rows in exec.ranges(lattice.rows(), lattice.width()) {
+            exec.checkpoint()?;
+            add_rows(exec.vectors(), &mut all, &mut finder, lattice, rows);
+        }
+        Ok(all)
+    }
+
+    #[inline(always)]
+    pub fn of_run(grid: &Grid, run: Run, row: usize) -> Self {
+        let (z, y) = grid.locate(row);
+        let (z, y, [start, end]) = (z as i32, y as i32, [run.start, run.end].map(|x| x as i32));
+        let of_row = [0, y, z, (row * grid.width) as i32, 1, -y, -z, 0];
+        let of_run = [start, 0, 0, start, -end, 0, 0, 0];
+        Self(std::array::from_fn(|i| of_row[i] + of_run[i]))
+    }
+
+    #[inline(always)]
+    pub fn widen(&mut self, other: Self) {
+        self.0 = std::array::from_fn(|i| self.0[i].min(other.0[i]));
+    }
+
+    pub fn lowest(&self) -> [usize; 3] {
+        [0, 1, 2].map(|axis| self.0[axis] as usize)
+    }
+
+    pub fn highest(&self) -> [usize; 3] {
+        [4, 5, 6].map(|axis| -self.0[axis] as usize)
+    }
+
+    /// The number, in reading order, of the region's first pixel.
+    pub fn first(&self) -> usize {
+        self.0[3] as usize
+    }
+
+    /// Whether this box reaches beyond the other at both ends of each of the first `axes`.
+    pub fn surrounds(&self, other: &Self, axes: usize) -> bool {
+        (0..axes).all(|i| self.0[i] < other.0[i] && self.0[4 + i] < other.0[4 + i])
+    }
+
+    /// Whether either box surrounds the other.
+    #[inline(always)]
+    pub fn are_nested<S: Simd>(simd: S, [a, b]: [&Self; 2], axes: usize) -> bool {
+        let (a, b) = (i32x8::load_array_ref(simd, &a.0), i32x8::load_array_ref(simd, &b.0));
+        let sides = 0x11 * ((1 << axes) - 1);
+        (a.simd_lt(b).to_bitmask() & sides == sides) | (b.simd_lt(a).to_bitmask() & sides == sides)
+    }
+}
+
+vectorised!(
+    fn add_rows<S: Simd>(
+        simd: S,
+        all: &mut [Bounds],
+        finder: &mut RunFinder,
+        lattice: &Lattice,
+        rows: Range<usize>,
+    ) {
+        let starts = i32x8::load_array(simd, [-1, 0, 0, -1, 0, 0, 0, 0]);
+        let ends = i32x8::load_array(simd, [0, 0, 0, 0, -1, 0, 0, 0]);
+        for y in rows {
+            let of_row = i32x8::load_array(
+                simd,
+                Bounds::of_run(lattice.grid(), Run { start: 0, end: 0, label: 0 }, y).0,
+            );
+            for Run { start, end, label } in finder.runs(lattice, y) {
+                let (own, of_run) = (
+                    &mut all[label as usize].0,
+                    of_row + (starts & start as i32) - (ends & end as i32),
+                );
+                *own = i32x8::load_array(simd, *own).min(of_run).to_array();
+            }
+        }
+    }
+);

@@ -1,0 +1,86 @@
+//! Two ways to append pairs to a list without those that it has already. Neither branches on whether
+//! a pair is new, which could not be predicted.
+
+use crate::hashing::slot;
+use crate::kernels::indices::SPAN;
+use crate::{Result, memory};
+
+const EMPTY: u32 = u32::MAX;
+/// An index has at least so many slots for each pair that it expects.
+const SLOTS_A_PAIR: usize = 4;
+/// The first slot to try for a pair is one of so many that its lower label has.
+const NEAR_SLOTS: usize = 16;
+/// A pair comes again within a few rows, or planes. So this many recent ones hold nearly all repeats.
+const MOST_RECENT: usize = 1 << 13;
+
+/// A hash table of every pair's place in the list. A pair's first slot lies near those of the other
+/// pairs of its lower label, so the table is read roughly in order.
+#[derive(Default)]
+pub struct Index {
+    slots: Vec<u32>,
+    /// The slots for each label, in units of 2^-16.
+    spread: u64,
+}
+
+impl Index {
+    /// For up to a span more than so many `pairs`, which are spread over so many `labels`.
+    pub fn new(pairs: usize, labels: usize) -> Result<Self> {
+        let slots = (SLOTS_A_PAIR * pairs).next_power_of_two().max(4 * SPAN);
+        Ok(Self {
+            slots: memory::filled(slots, EMPTY)?,
+            spread: ((slots as u64) << 16) / labels.max(1) as u64,
+        })
+    }
+
+    /// Finds each of the `pairs` among the first `len` of the `list`, or appends it, and notes its
+    /// place in `found`. Returns the new length.
+    #[inline(never)]
+    pub fn enter(
+        &mut self,
+        list: &mut [[u32; 2]],
+        mut len: usize,
+        pairs: &[[u32; 2]],
+        found: &mut [u32; SPAN],
+    ) -> usize {
+        let (slots, spread) = (&mut self.slots[..], self.spread);
+        let mask = slots.len() - 1;
+        for (&[a, b], found) in pairs.iter().zip(found) {
+            // An empty slot leads here.
+            list[len] = [a, b];
+            let mut slot =
+                (u64::from(a).wrapping_mul(spread) >> 16) as usize + b as usize % NEAR_SLOTS;
+            let mut place = len.min(slots[slot & mask] as usize);
+            while list[place] != [a, b] {
+                slot = slot.wrapping_add(2 * b as usize + 1);
+                place = len.min(slots[slot & mask] as usize);
+            }
+            (slots[slot & mask], *found) = (place as u32, place as u32);
+            len += usize::from(place == len);
+        }
+        len
+    }
+}
+
+/// A small cache of the pairs that were met last.
+pub struct Recent(Vec<u64>);
+
+impl Recent {
+    pub fn new(pairs: usize) -> Result<Self> {
+        // No pair is two zeros.
+        Ok(Self(memory::zeroed((2 * pairs).next_power_of_two().clamp(2, MOST_RECENT))?))
+    }
+
+    /// Appends to the first `len` of the `list` those `pairs` that were not met lately. Returns the
+    /// new length.
+    #[inline(never)]
+    pub fn enter(&mut self, list: &mut [[u32; 2]], len: usize, pairs: &[[u32; 2]]) -> usize {
+        let (recent, room, mut added) = (&mut self.0[..], &mut list[len..][..SPAN], 0);
+        for &ends in pairs {
+            let key = u64::from(ends[1]) << 32 | u64::from(ends[0]);
+            room[added % SPAN] = ends;
+            added +=
+                usize::from(std::mem::replace(&mut recent[slot(key, recent.len())], key) != key);
+        }
+        len + added
+    }
+}
