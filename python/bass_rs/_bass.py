@@ -114,7 +114,7 @@ def segment(
     """Divide an image into superpixels, or a volume into supervoxels.
 
     Each is one connected piece without a hole. It can enclose only left-out pixels, or another
-    region of `within`. For a volume, read "voxel" for "pixel" below.
+    piece of `mask` or `within`. For a volume, read "voxel" for "pixel" below.
 
     Parameters
     ----------
