@@ -32,7 +32,7 @@ def check(labels, count, options):
     """In pieces of any shape, the upper limit goes before the lower one and the count."""
     promises = {name: options.get(name) for name in ("mask", "within", "min_area", "max_area")}
     if "max_area" in options and options.keys() & {"mask", "within"}:
-        count = promises["min_area"] = None
+        count, promises["allow_leftovers"] = None, True
     assert_valid_labels(labels, count, **promises)
 
 
@@ -220,7 +220,8 @@ def test_the_two_exceptions_to_min_area():
     mask = np.zeros((11, 20), bool)
     mask[5, :11] = mask[:, 5] = mask[:2, -2:] = True
     labels = segment(np.zeros(mask.shape), mask=mask, min_area=7, max_area=12)
-    assert_valid_labels(labels, mask=mask, max_area=12)  # Two arms of the cross are left alone.
+    # Two arms of the cross are left alone.
+    assert_valid_labels(labels, mask=mask, min_area=7, max_area=12, allow_leftovers=True)
     assert areas(labels)[labels[0, -1]] == 4
 
 

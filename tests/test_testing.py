@@ -52,6 +52,68 @@ def test_a_supervoxel_may_have_a_tunnel_and_surround_what_it_cannot_take():
     assert_valid_labels(open_at_a_corner, 3)
 
 
+@pytest.mark.parametrize("axes", [2, 3])
+def test_a_speck_in_a_hole_does_not_excuse_its_other_pixels(axes):
+    labels = np.pad(np.int32([1, -1]).reshape([1] * (axes - 1) + [2]), 1)
+    with pytest.raises(AssertionError, match=r"label 0 has a (hole|cavity)"):
+        assert_valid_labels(labels, mask=labels >= 0)
+    with pytest.raises(AssertionError, match=r"label 0 has a (hole|cavity)"):
+        assert_valid_labels(labels % 3, within=labels < 0)
+    assert_valid_labels(labels, mask=labels >= 0, within=labels)
+
+
+def test_an_island_of_the_mask_may_lie_in_a_hole():
+    labels = np.pad(np.pad(np.int32([[1]]), 1, constant_values=-1), 1)
+    assert_valid_labels(labels, 2, mask=labels >= 0)
+
+
+def runs(*areas):
+    return np.repeat(np.arange(len(areas), dtype=np.int32), areas)[None]
+
+
+@pytest.mark.parametrize("allow_leftovers", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 1), (2, 2, 1)])
+@pytest.mark.parametrize(
+    "areas",
+    [
+        (4, 6, 12),  # The first two can be joined.
+        (8, 12),  # The second has pixels to spare.
+        (12, 9, 4),  # No cut suits all of 25 pixels, but one suits the first 21.
+    ],
+)
+def test_a_min_area_that_could_be_met_is_found(areas, shape, allow_leftovers):
+    labels, scale = np.tile(runs(*areas), shape), np.prod(shape)
+    with pytest.raises(AssertionError, match="below min_area"):
+        assert_valid_labels(
+            labels, min_area=10 * scale, max_area=12 * scale, allow_leftovers=allow_leftovers
+        )
+
+
+def test_a_min_area_that_the_area_rules_out_is_excused():
+    assert_valid_labels(runs(12, 10, 3), min_area=10, max_area=12)
+    assert_valid_labels(runs(4, 12), within=runs(4, 12), min_area=10, max_area=12)
+    with pytest.raises(AssertionError, match="below min_area"):
+        assert_valid_labels(runs(2, 2), min_area=10, allow_leftovers=True)
+
+
+def test_a_min_area_that_the_shape_rules_out_is_excused_on_request():
+    cross = np.full((7, 7), -1, np.int32)
+    cross[:, 3], cross[3] = [1, 1, 1, 0, 2, 2, 2], 0
+    limits = {"mask": cross >= 0, "min_area": 4, "max_area": 9}
+    assert_valid_labels(cross, **limits, allow_leftovers=True)
+    with pytest.raises(AssertionError, match="below min_area"):
+        assert_valid_labels(cross, **limits)
+
+
+def test_a_join_that_would_enclose_a_label_is_not_demanded():
+    labels = np.int32(
+        [[0, 0, 0, 0, 0], [0, 2, 2, 2, 0], [0, 2, 2, 2, 0], [0, 2, 2, 2, 0], [0, 0, 1, 0, 0]]
+    )
+    assert_valid_labels(labels, min_area=16, max_area=16, allow_leftovers=True)
+    with pytest.raises(AssertionError, match="could meet"):
+        assert_valid_labels(labels, min_area=16, max_area=16, allow_holes=True)
+
+
 def flood(start, allowed):
     """All that steps across faces, edges and corners reach."""
     reached, front = set(), set(start)
@@ -74,8 +136,14 @@ def test_cavities_are_those_that_a_flood_does_not_reach(volume, has_mask, data):
         return set(map(tuple, np.argwhere(where).tolist()))
 
     # It takes six voxels to enclose one.
-    others = [voxels(framed != label) for label in np.flatnonzero(np.bincount(labels[mask]) > 5)]
-    if all(flood(voxels(framed < 0), rest) == rest for rest in others):
+    hosts = np.flatnonzero(np.bincount(labels[mask]) > 5)
+    pieces = measure.label(framed >= 0, connectivity=1)
+
+    def encloses_its_own_piece(host):
+        rest = voxels(framed != host)
+        return (rest - flood({(0, 0, 0)}, rest)) & voxels(pieces == pieces[framed == host][0])
+
+    if not any(map(encloses_its_own_piece, hosts)):
         assert_valid_labels(labels, mask=mask)
     else:
         with pytest.raises(AssertionError, match="has a cavity"):

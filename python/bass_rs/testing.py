@@ -5,6 +5,7 @@ Needs the extra ``testing``. The assertions use NumPy and SciPy, and none of the
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,7 +35,9 @@ __all__ = [
     "volumes",
 ]
 
+_Box = tuple[slice, ...]
 _Counts = NDArray[np.intp]
+_Pixels = NDArray[np.bool_]
 
 
 def assert_valid_labels(
@@ -48,16 +51,18 @@ def assert_valid_labels(
     start_label: int = 0,
     allow_holes: bool = False,
     allow_gaps: bool = False,
+    allow_leftovers: bool = False,
 ) -> None:
     """Raise AssertionError unless a label map keeps the library's promises.
 
     Labels run from `start_label` without gaps, and left-out pixels have ``start_label - 1``. Each
-    label is one 4-connected piece, and any hole in it holds a left-out pixel. A hole is a part of
-    the rest that is not 8-connected to the space around the image, so a ring may close at a corner.
+    label is one 4-connected piece, and no hole in it holds a pixel of its own piece of the mask. A
+    hole is a part of the rest that is not 8-connected to the space around the image, so a ring may
+    close at a corner.
 
-    In a volume, each label is one 6-connected piece, and any cavity in it holds a left-out voxel.
-    A cavity is a part of the rest that is not 26-connected to the space around the volume, so a
-    tunnel is allowed.
+    In a volume, each label is one 6-connected piece, and the same holds for its cavities. A cavity
+    is a part of the rest that is not 26-connected to the space around the volume, so a tunnel is
+    allowed.
 
     Parameters
     ----------
@@ -72,13 +77,17 @@ def assert_valid_labels(
         No label may cross a border of this map. Its pieces share the count as those of the mask do,
         and a hole may hold another of them.
     min_area, max_area
-        Limits on each label's area. `min_area` is not checked in a piece that is smaller than it,
-        or whose area cannot be divided into parts within both limits. It is still checked where
-        only the piece's shape is in the way.
+        Limits on each label's area. A piece that is smaller than `min_area` must be one label. A
+        piece whose area cannot be divided into parts within both limits may have *leftovers*:
+        labels below `min_area` that cannot be brought within the limits by joining a neighbour, or
+        by taking the nearest pixels from one.
     allow_holes
         For `slic`, whose superpixels may have holes.
     allow_gaps
         For `track` and `segment_tiled`, whose ids have gaps and may be int64.
+    allow_leftovers
+        Allow leftovers in any piece that is larger than `max_area`. For a `mask` or `within` whose
+        shapes may make it impossible to meet both limits.
 
     Examples
     --------
@@ -104,18 +113,30 @@ def assert_valid_labels(
 
     regions, zones = np.zeros(labels.shape, np.int32), _pieces(present, within)
     regions[present] = rows + 1
-    _require_topology(np.pad(regions, 1), np.pad(zones, 1), ids, allow_holes)
+    homes = zones[present] - 1
+    regions, zones = np.pad(regions, 1), np.pad(zones, 1)
+    _require_topology(regions, zones, ids, allow_holes)
 
     least = max(math.ceil(min_area or 1), 1)
     most = math.floor(min(math.inf if max_area is None else max_area, labels.size))
-    homes = zones[present] - 1
     areas, homes, totals = np.bincount(rows), homes[firsts], np.bincount(homes)
     fewest = -(-totals // most)
-    is_waived = fewest > totals // least
+    is_waived = (fewest > totals // least) | allow_leftovers
     for label, area, home in zip(ids, areas, homes, strict=True):
         _require(area <= most, f"label {label} has {area} pixels, above max_area")
         excuse = is_waived[home] and (fewest[home] > 1 or area == totals[home])
         _require(area >= least or excuse, f"label {label} has {area} pixels, below min_area")
+    boxes = ndimage.find_objects(regions)
+    for row in np.flatnonzero((areas < least) & (areas < totals[homes])).tolist():
+        for other in _neighbours(regions, zones, boxes, row):
+            window = _around(boxes[row], boxes[other])
+            small, large = regions[window] == row + 1, regions[window] == other + 1
+            own_piece = (zones[window] == homes[row] + 1) & (not allow_holes)
+            _require(
+                not _can_mend(small, large, own_piece, least, most),
+                f"label {ids[row]} has {areas[row]} pixels, below min_area, "
+                f"which it could meet with pixels of label {ids[other]}",
+            )
     if n_segments is not None:
         _require_count(np.bincount(homes), totals, n_segments, fewest, totals // least)
 
@@ -146,21 +167,75 @@ def _require_topology(
     regions: NDArray[np.int32], zones: NDArray[np.int32], ids: ArrayLike, allow_holes: bool
 ) -> None:
     """Check each region within its box. Both maps count from 1, and have a frame of zeros."""
-    with_corners = np.ones((3,) * regions.ndim, bool)
     hole = "hole" if regions.ndim == 2 else "cavity"
     boxes = zip(np.asarray(ids).tolist(), ndimage.find_objects(regions), strict=True)
     for number, (label, box) in enumerate(boxes, start=1):
-        around = tuple(slice(side.start - 1, side.stop + 1) for side in box)
+        around = _around(box)
         inside = regions[around] == number
         pieces = ndimage.label(inside)[1]
         _require(pieces == 1, f"label {label} has {pieces} pieces")
-        foreign = zones[around] != zones[around][inside][0]
-        _require(not foreign[inside].any(), f"label {label} crosses a border of within")
-        if not allow_holes:
-            outside, parts = ndimage.label(~inside, with_corners)
-            # Part 1 holds the window's first corner, and so surrounds the region.
-            excused = np.union1d(outside[foreign], [1])
-            _require(len(excused) == parts, f"label {label} has a {hole}")
+        own_piece = zones[around] == zones[around][inside][0]
+        _require(own_piece[inside].all(), f"label {label} crosses a border of within")
+        _require(allow_holes or not _encloses(inside, own_piece), f"label {label} has a {hole}")
+
+
+def _around(*boxes: _Box) -> _Box:
+    """The box that holds these, with a margin of one pixel."""
+    return tuple(
+        slice(min(side.start for side in sides) - 1, max(side.stop for side in sides) + 1)
+        for sides in zip(*boxes, strict=True)
+    )
+
+
+def _encloses(region: _Pixels, others: _Pixels) -> bool:
+    """Whether a hole of a region, which stays clear of the window's edge, holds any of `others`."""
+    outside = ndimage.label(~region, np.ones((3,) * region.ndim, bool))[0]
+    # Part 1 holds the window's first corner, and so surrounds the region.
+    return bool((outside[others] > 1).any())
+
+
+def _neighbours(
+    regions: NDArray[np.int32], zones: NDArray[np.int32], boxes: list[_Box], row: int
+) -> list[int]:
+    """The rows of the regions that share a side and a piece with this one."""
+    window = _around(boxes[row])
+    inside = regions[window] == row + 1
+    rim = ndimage.binary_dilation(inside) & ~inside & (zones[window] == zones[window][inside][0])
+    return [int(number) - 1 for number in np.unique(regions[window][rim])]
+
+
+def _can_mend(small: _Pixels, other: _Pixels, own_piece: _Pixels, least: int, most: int) -> bool:
+    """Whether two neighbours can be joined, or recut, into valid regions within the limits.
+
+    Only cuts at one distance from the small region are tried, so False is no proof.
+    """
+
+    def is_valid(region: _Pixels) -> bool:
+        return least <= int(region.sum()) <= most and not _encloses(region, own_piece)
+
+    both = small | other
+    if is_valid(both):
+        return True
+    total = int(both.sum())
+    if not 2 * least <= total <= 2 * most:
+        return False
+    order, reached = list[int](), small
+    while len(order) + small.sum() < total:
+        grown = ndimage.binary_dilation(reached, mask=both)
+        order += np.flatnonzero(grown & ~reached).tolist()
+        reached = grown
+
+    def kept(taken: int) -> _Pixels:
+        """The largest part of the other region without its nearest pixels."""
+        rest = other.copy()
+        rest.flat[order[:taken]] = False
+        parts = ndimage.label(rest)[0]
+        largest: _Pixels = rest & (parts == np.bincount(parts[rest], minlength=1).argmax())
+        return largest
+
+    room = min(most, total - least)
+    rest = kept(bisect.bisect_left(range(len(order)), True, key=lambda n: kept(n).sum() <= room))
+    return is_valid(rest) and is_valid(both & ~rest)
 
 
 def _require_count(
