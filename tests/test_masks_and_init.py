@@ -102,7 +102,7 @@ def test_a_perfect_init_survives_with_its_thin_regions():
     rng, (rows, columns) = np.random.default_rng(0), np.indices((256, 256))
     is_line = (columns % 64 >= 17) & (columns % 64 < 19)
     truth = 3 * (rows // 64 * 4 + columns // 64) + is_line + 2 * (columns % 64 >= 19)
-    image = (100 + 25 * is_line + rng.normal(0, 2, truth.shape)).astype(np.uint8)
+    image = (100 + 25 * is_line + rng.normal(0, 5, truth.shape)).astype(np.uint8)
     labels = bass_rs.segment(image, init=truth)
     line_share = np.bincount(labels.ravel(), is_line.ravel()) / np.bincount(labels.ravel())
     assert (line_share[labels] > 0.5)[is_line].mean() > 0.95

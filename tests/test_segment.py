@@ -97,7 +97,7 @@ def test_a_photograph_with_much_sky_is_not_either():
 
 def test_a_flat_image_gets_even_superpixels():
     areas = np.bincount(bass_rs.segment(np.zeros((200, 300), np.uint8), 150).ravel())
-    assert areas.mean() / 4 < areas.min() <= areas.max() < 4 * areas.mean()
+    assert areas.max() < 4 * areas.min()
 
 
 @pytest.mark.parametrize("bands", [1, 3])

@@ -89,12 +89,13 @@ def test_supervoxels_follow_the_cells(shape, spacing):
 
 def test_two_unlike_planes_are_told_apart():
     planes = [cells((100, 100), 6, (1, 1), seed) for seed in (1, 2)]
-    volume, _truth = np.stack([p[0] for p in planes]), np.stack([planes[0][1], planes[1][1] + 6])
+    volume, truth = np.stack([p[0] for p in planes]), np.stack([planes[0][1], planes[1][1] + 6])
     # Where the two happen to have the same tone, no method can tell them apart.
     alike = np.abs(np.diff(volume.astype(int), axis=0)) < 15
     labels = bass_rs.segment(volume, 80, channel_axis=None)
     assert alike.mean() < 0.4
     assert (labels[0] == labels[1])[~alike[0]].mean() < 0.01
+    assert error(labels, truth) < 0.1
 
 
 @pytest.mark.parametrize(
@@ -106,10 +107,11 @@ def test_two_unlike_planes_are_told_apart():
         ((300, 75), (1, 4)),
     ],
 )
-def test_regions_are_compact_in_space(shape, spacing):
+@pytest.mark.parametrize("blur", [0, 6])
+def test_regions_are_compact_in_space(shape, spacing, blur):
     noise = np.random.default_rng(0).normal(size=shape)
-    clouds = ndimage.gaussian_filter(noise, 6 / np.array(spacing), mode="wrap")
-    labels = bass_rs.segment(clouds, 60, spacing=spacing)
+    image = ndimage.gaussian_filter(noise, blur / np.array(spacing), mode="wrap")
+    labels = bass_rs.segment(image, 60, spacing=spacing)
     assert_valid_labels(labels, 60)
     found = extents(labels, spacing)
     assert found.max() < 1.4 * found.min()
