@@ -1,9 +1,10 @@
 """The error of `segment` on images and volumes of other fields, over that of the best tuned peer.
 
-    python benches/fields.py FOLDER
+    python benches/fields.py FOLDER...
 
-FOLDER holds a folder for each set. Each `.npz` there has `image`, `truth` (-1 where unlabelled),
-`n_segments` and `spacing`, and `peers.csv` has the columns `peer` and `error`.
+Each FOLDER is scored by itself, and holds a folder for each set. Each `.npz` there has `image`,
+`truth` (-1 where unlabelled), `n_segments` and `spacing`, and `peers.csv` has the columns `peer`
+and `error`.
 """
 
 import argparse
@@ -53,17 +54,22 @@ def read_fields(folder: Path, axes: int = 2) -> dict[str, Field]:
     return fields
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    for axes in (2, 3):
+def report(folder: Path) -> None:
+    for axes, kind in (2, "images"), (3, "volumes"):
         ratios = []
         for name, field in read_fields(folder, axes).items():
             error = field.error()
             ratios.append(error / field.peer_error)
             print(f"{name:16} {error:.4f} {field.peer:13} {field.peer_error:.4f} {ratios[-1]:.2f}")
-        print(f"geometric mean of the ratios: {np.exp(np.log(ratios).mean()):.3f}")
+        if ratios:
+            print(f"geometric mean of the {kind} of {folder}: {np.exp(np.log(ratios).mean()):.3f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    for folder in parser.parse_args().folders:
+        report(folder)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Fits constants of the model to labelled images, by CMA-ES. Needs `pip install cma`.
 
     maturin develop --release --features tuning
-    python benches/tune.py BSDS500 FIELDS OUTLINE_COST ODDS_BASE potts --split train --every 1
+    python benches/tune.py BSDS500 OUTLINE_COST ODDS_BASE potts --split train --every 1 \\
+        --fields FIELDS MORE_FIELDS
 
 Names in capitals are those in the `tuned!` blocks of src/bass; the others are fields of `Priors`.
 It prints the best values, which are then written into the source by hand. Results are chaotic in
@@ -48,11 +49,14 @@ def loss(values: dict[str, float], photos: list[Photograph], fields: list[Field]
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("fields", type=Path, help="the folder that fields.py takes")
     options.add_argument("names", nargs="+", help="at least two")
+    options.add_argument(
+        "--fields", type=Path, nargs="+", required=True, help="the folders that fields.py takes"
+    )
     options.add_argument("--evaluations", type=int, default=500)
     arguments = options.parse_args()
-    photos, fields = photographs(arguments), list(read_fields(arguments.fields).values())
+    photos = photographs(arguments)
+    fields = [field for folder in arguments.fields for field in read_fields(folder).values()]
     start = {name: present_value(name) for name in arguments.names}
 
     def values(steps: np.ndarray) -> dict[str, float]:

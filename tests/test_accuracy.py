@@ -72,15 +72,26 @@ def test_an_eighth_of_the_contrast_costs_little(bsds500, usual, haze):
     assert faint["ue"] <= 1.2 * usual["ue"]
 
 
+def ratios_to_peers(variable, axes):
+    """For each set in the folder that the variable names, the error over the best tuned peer's."""
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to a folder that benches/fields.py takes")
+    bench = runpy.run_path(str(Path(__file__).parent.parent / "benches" / "fields.py"))
+    fields = bench["read_fields"](Path(os.environ[variable]), axes)
+    assert fields, f"no sets with {axes} axes under {os.environ[variable]}"
+    return {name: field.error() / field.peer_error for name, field in fields.items()}
+
+
 @pytest.mark.parametrize(("axes", "most"), [(2, 0.83), (3, 0.9)])
 def test_the_defaults_beat_the_tuned_peers_in_other_fields(axes, most):
-    if not os.environ.get("FIELDS"):
-        pytest.skip("set FIELDS to the folder that benches/fields.py takes")
-    bench = runpy.run_path(str(Path(__file__).parent.parent / "benches" / "fields.py"))
-    fields = bench["read_fields"](Path(os.environ["FIELDS"]), axes)
-    ratios = {name: field.error() / field.peer_error for name, field in fields.items()}
+    ratios = ratios_to_peers("FIELDS", axes)
     assert max(ratios.values()) <= 1, ratios
     assert np.exp(np.log(list(ratios.values())).mean()) <= most, ratios
+
+
+def test_the_defaults_beat_the_tuned_peers_in_more_fields():
+    ratios = ratios_to_peers("MORE_FIELDS", 2)
+    assert np.exp(np.log(list(ratios.values())).mean()) <= 0.861, ratios
 
 
 def test_an_enlarged_photograph_is_segmented_as_well(bsds500, usual):
