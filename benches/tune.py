@@ -5,6 +5,7 @@
         --fields FIELDS MORE_FIELDS
 
 Names in capitals are those in the `tuned!` blocks of src/bass; the others are fields of `Priors`.
+A constant with two values has its second, for volumes, under the name VOLUME_<name>.
 It prints the best values, which are then written into the source by hand. Results are chaotic in
 every constant, so a few photographs are not enough: use the whole training split.
 """
@@ -29,7 +30,9 @@ def present_value(name: str) -> float:
     if name.islower():
         return float(getattr(bass_rs.Priors(), name))
     text = "".join(path.read_text() for path in SOURCE.rglob("*.rs"))
-    return float(re.findall(rf"^ +{name} = (\S+);", text, re.MULTILINE)[0])
+    shared = name.removeprefix("VOLUME_")
+    values = re.findall(rf"^ +{shared} = (.+);", text, re.MULTILINE)[0].split(",")
+    return float(values[name != shared])
 
 
 def loss(values: dict[str, float], photos: list[Photograph], fields: list[Field]) -> float:

@@ -10,7 +10,8 @@ class Priors:
     """Every hyperparameter of BASS.
 
     The defaults need no tuning for a new kind of image. Before you change them, try `regularity`,
-    which scales several of them together.
+    which scales several of them together. They are fitted anew when the method changes, so a
+    value that suited one version of the library may not suit the next.
 
     A strength says how much data a prior counts for. Unless stated otherwise, a strength of 1
     counts for as many pixels as an average superpixel has.
@@ -34,7 +35,8 @@ class Priors:
     weight_strength
         The Dirichlet prior's count for each superpixel. It keeps the draws of `sample` even.
     potts
-        The reward, in nats, for each side neighbour with the same label.
+        The reward, in nats, for each side neighbour with the same label. A larger one gives
+        smoother borders. It is scaled down for very small superpixels, and up in a volume.
     evenness
         How much the prior on size favours superpixels of even size.
     edge_strength
@@ -57,15 +59,15 @@ class Priors:
 
     lightness_std: float | None = None
     colour_std: float | None = None
-    colour_strength: float = 0.88
-    shape_scale: float = 0.11
-    shape_strength: float = 0.044
-    sweep_colour_strength: float = 0.41
-    sweep_shape_strength: float = 0.01
+    colour_strength: float = 0.498
+    shape_scale: float = 0.072
+    shape_strength: float = 0.0292
+    sweep_colour_strength: float = 0.235
+    sweep_shape_strength: float = 0.00925
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
-    potts: float = 0.2
-    evenness: float = 0.094
+    potts: float = 0.435
+    evenness: float = 0.0887
     edge_strength: float = 1.0
     log_alpha: float | None = None
 

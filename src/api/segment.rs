@@ -79,7 +79,7 @@ impl<D: Dimension> Default for SegmentOptions<'_, D> {
 ///
 /// Labels run from 0 without gaps, and left-out pixels get -1. Each is one piece, connected through
 /// the sides of its pixels. It has a hole, or in a volume a cavity, only around left-out pixels or
-/// another piece of `within`.
+/// another piece of the mask or of `within`.
 ///
 /// ```
 /// use bass_rs::{Image, SegmentOptions, segment};

@@ -48,10 +48,14 @@ impl AreaLimits {
         }
         let (name, limit) =
             if count > most { ("min_area", self.least) } else { ("max_area", self.most) };
+        let mean = pixels as f64 / count as f64;
+        let cause = match (self.least as f64..=self.most as f64).contains(&mean) {
+            true => "each piece of the mask or of `within` needs superpixels of its own".into(),
+            false => format!("the {pixels} pixels would have a mean area of {mean:.1}"),
+        };
         Err(Error::Invalid(format!(
-            "n_segments={n_segments} contradicts {name}={limit}: the {pixels} pixels would have a \
-             mean area of {:.1}. With these limits, n_segments may be from {fewest} to {most}",
-            pixels as f64 / count as f64
+            "n_segments={n_segments} contradicts {name}={limit}: {cause}. With these limits, \
+             n_segments may be from {fewest} to {most}"
         )))
     }
 }

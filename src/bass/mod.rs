@@ -1,7 +1,8 @@
 //! Bayesian Adaptive Superpixel Segmentation (Uziel, Ronen and Freifeld, ICCV 2019).
 //!
 //! `layers` holds the image at several resolutions, `model` says how probable a segmentation is,
-//! `moves` changes one, and `schedule` puts the moves in order. Equation numbers are those of the paper's supplement.
+//! `moves` changes one, and `schedule` puts the moves in order. Equation numbers are
+//! those of the paper's supplement.
 //!
 //! Terms used throughout:
 //!
@@ -9,6 +10,8 @@
 //! - A *zone* is an area, given by the user, that its regions may not leave.
 //! - A *left-out* pixel, or *gap*, has no data or is masked, and belongs to no region.
 //! - A *piece* is a connected component: of a label, or of the image as the mask and zones cut it.
+//! - A grid's *block* is the pixels that one reduced pixel stands for. The schedule's *blocks* are
+//!   the much larger parts of its first round.
 //! - A *run* is consecutive pixels of one row with the same label.
 //! - A *quad* is four channels of a pixel, and a *lane* is one of the four.
 //! - A *spread* is a standard deviation, and a *scatter* a sum of squared deviations from the mean.

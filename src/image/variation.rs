@@ -1,6 +1,6 @@
 //! How much each channel typically changes over a distance, from a sample of small patches.
 //!
-//! A patch is the four corners of a square. The square roots of the patches' differences are
+//! A patch is the four corners of a square. Roots of the patches' differences are
 //! averaged, so that an edge or a hot pixel counts for little.
 
 use std::ops::RangeInclusive;
@@ -9,7 +9,7 @@ use super::pairs::spread_over;
 use super::{Features, Quad, UNIT};
 use crate::exec::Vectors;
 
-/// There is a patch for so many pixels, and at least one for `TINY_SPACE` up to the least number.
+/// One patch for every `SPACE` pixels, within `PATCHES`. A tiny image has one for every `TINY_SPACE`.
 const SPACE: usize = 256;
 const TINY_SPACE: usize = 8;
 const PATCHES: RangeInclusive<usize> = 512..=4096;

@@ -7,7 +7,7 @@ use super::indices::{Indices, SPAN};
 use super::sheet::{Lane, MOST_LANES, index};
 use crate::exec::{Vectors, vectorised};
 use crate::labels::NONE;
-use crate::space::{Cube, kind_of};
+use super::simple::{Cube, kind_of};
 
 /// The places of a plane of 3 x 3 pixels, clockwise from the east. Even ones share a side.
 const RING: [usize; 8] = [5, 8, 7, 6, 3, 0, 1, 2];

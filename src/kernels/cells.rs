@@ -22,7 +22,7 @@ pub struct Links {
     /// How many times as much as a neighbour's a pixel's own slope counts in the smoothing.
     pub centre: f32,
     /// Each link gets a pseudo-random cost of up to this much, which breaks ties where all is flat.
-    pub lot: f32,
+    pub jitter: f32,
     /// The cost for each step of the edge map at either end.
     pub edge: f32,
     /// The share of the pixels that make a link at all.
@@ -150,13 +150,13 @@ fn price(features: &Features, costs: &mut [f32], axis: usize, slopes: &Field, li
     let ends = slopes.at(0).iter().zip(slopes.at(features.grid.strides()[axis] as isize));
     let length = features.grid.spacing[axis] as f32;
     for (pixel, (cost, (a, b))) in costs.iter_mut().zip(ends).enumerate() {
-        *cost = (*cost + (a + b) + links.lot * lot(pixel, axis)) * length;
+        *cost = (*cost + (a + b) + links.jitter * jitter(pixel, axis)) * length;
     }
 }
 
 /// A pseudo-random number from 0 to 1.
 #[inline(always)]
-fn lot(pixel: usize, draw: usize) -> f32 {
+fn jitter(pixel: usize, draw: usize) -> f32 {
     let bits = ((pixel as u32) << 2 | draw as u32).wrapping_mul(0x9E37_79B9);
     let bits = (bits ^ bits >> 15).wrapping_mul(0xC2B2_AE35);
     f32::from_bits(bits >> 9 | 1f32.to_bits()) - 1.0
@@ -181,7 +181,7 @@ fn point(features: &Features, costs: &[Field], share: f32) -> Result<Vec<u32>> {
     }
     if share < 1.0 {
         for (pixel, parent) in parents.iter_mut().enumerate() {
-            *parent = if lot(pixel, 3) < share { *parent } else { pixel as u32 };
+            *parent = if jitter(pixel, 3) < share { *parent } else { pixel as u32 };
         }
     }
     Ok(parents)
@@ -243,7 +243,7 @@ mod tests {
             scales: vec![0.01; features.channels],
             slope,
             centre: 4.0,
-            lot: 0.1,
+            jitter: 0.1,
             edge: 0.1,
             share,
         }

@@ -13,4 +13,5 @@ pub mod records;
 pub mod reduction;
 pub mod sheet;
 pub mod sides;
+pub mod simple;
 pub mod smoothing;

@@ -6,8 +6,11 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad, UNIT};
 use crate::{Result, memory};
 
-/// The texture, in CIELAB units, of a block whose lightness has a range of 1.
+/// The factor on the root of a block's range of lightness, which gives its texture in CIELAB units.
 const TEXTURE_GAIN: f32 = 4.0;
+/// Added to every range: 1 in CIELAB units, as it appears under the root. The root is so steep at 0
+/// that the steps of an 8-bit ramp would otherwise count as stripes of texture.
+const LEAST_RANGE: f32 = UNIT * UNIT;
 
 /// Downsamples to the mean of each block. The result has no mask. An odd last plane, row or column
 /// counts twice. A block takes the maximum of the edge map, and the zone of its first pixel.
@@ -126,7 +129,7 @@ fn halve_with<S: Simd>(
         let ranges: S::u64s = (a.max(b).max(c.max(d)) - a.min(b).min(c.min(d))).bitcast();
         let range =
             S::f32s::float_from((ranges >> shift_of(0) as u32 & 0xFFFF).bitcast::<S::i32s>());
-        let texture: S::u64s = ((range * UNIT).sqrt() * TEXTURE_GAIN + 8_388_608.0).bitcast();
+        let texture: S::u64s = ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).bitcast();
         (mean | ((texture & texture_bits) << shift).bitcast::<S::i16s>())
             .store_slice(out.as_flattened_mut());
     }
@@ -211,12 +214,12 @@ fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_t
 #[inline(always)]
 fn texture(range: i32) -> i16 {
     // Adding 2^23 leaves the nearest integer in the mantissa. Unlike `as`, this vectorises.
-    ((range as f32 * UNIT).sqrt() * TEXTURE_GAIN + 8_388_608.0).to_bits() as i16
+    ((range as f32 * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).to_bits() as i16
 }
 
 /// The range of a block whose texture has this square.
 pub fn range_of_texture(square: f32) -> f32 {
-    square / (TEXTURE_GAIN * TEXTURE_GAIN * UNIT)
+    (square / (TEXTURE_GAIN * TEXTURE_GAIN) - LEAST_RANGE) / UNIT
 }
 
 const fn shift_of(lane: usize) -> usize {

@@ -12,15 +12,14 @@ mod cut;
 mod enclosure;
 mod repair;
 mod rows;
-mod simple;
 mod sweep;
 mod unions;
 
+pub use crate::kernels::simple::{Cube, kind_of, window};
 pub use cut::{Line, cut};
 pub use enclosure::holes;
 pub use repair::{fill_from_neighbours, label_pieces, make_valid};
 pub use rows::{RowRun, RunRows};
-pub use simple::{Cube, kind_of, window};
 pub use sweep::sweep;
 pub use unions::Unions;
 

@@ -2,7 +2,8 @@
 //!
 //! Only the coarsest layer's partition is carried from frame to frame. Each region is moved with
 //! its part of the scene, and a few are replaced by splits and merges. The finer layers are then
-//! refined as in any fit.
+//! refined as in any fit. If they hold regions of their own, as in a drawing, the full resolution is
+//! carried instead.
 
 use ndarray::ArrayD;
 
@@ -13,7 +14,8 @@ use super::warp::Warp;
 use crate::bass::Settings;
 use crate::bass::layers::{Layer, Lineage, pyramid};
 use crate::bass::moves::Engine;
-use crate::bass::schedule::Plan;
+use crate::bass::schedule::{Fit, Plan};
+use crate::stats::Moments;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, NONE};
@@ -39,7 +41,7 @@ pub struct Tracker {
     last: Option<Frame>,
 }
 
-/// The coarsest layer of a frame, with an id for each region.
+/// The layer of a frame that is carried, with an id for each region.
 struct Frame {
     depth: usize,
     lattice: Lattice,
@@ -74,7 +76,8 @@ impl Tracker {
         let engine = plan.merge_down(layer)?;
         let largest = engine.moments().areas.iter().copied().max().unwrap_or(0);
         self.ceiling = GROWTH * (f64::from(largest) / engine.model.area).max(1.0);
-        self.finish(exec, plan, engine, finer, look, &[])
+        let fit = self.refine(exec, plan, engine, finer, look, &[])?;
+        self.finish(exec, features, fit)
     }
 
     /// Carries the ids to the next frame, which must have the last one's size and scaling. Returns
@@ -88,7 +91,7 @@ impl Tracker {
         let mut plan = Plan::new(exec, features, self.settings)?;
         // A small change of the mask must not change the layer that carries the ids, so the last
         // depth is kept unless it is off by more than one.
-        if last.depth.abs_diff(plan.depth()) > 1 || last.regions.is_empty() {
+        if (last.depth > 0 && last.depth.abs_diff(plan.depth()) > 1) || last.regions.is_empty() {
             return Ok(None);
         }
         let (layer, finer) = pyramid(exec, features, last.depth)?;
@@ -100,7 +103,8 @@ impl Tracker {
         drop((warp, last));
         let mut engine = plan.engine(layer, partition)?;
         self.settle(&mut plan, &mut engine, legacies.len() as u32)?;
-        self.finish(exec, plan, engine, finer, look, &legacies).map(Some)
+        let fit = self.refine(exec, plan, engine, finer, look, &legacies)?;
+        self.finish(exec, features, fit).map(Some)
     }
 
     /// Reads the last frame again, with the new scaling of values that the next frames will have.
@@ -134,9 +138,9 @@ impl Tracker {
         Ok(())
     }
 
-    /// Saves the coarsest layer for the next frame, refines it to full resolution, and returns the
-    /// ids. Its regions' ancestors are indices into `legacies`.
-    fn finish<'a>(
+    /// Saves the coarsest layer for the next frame, and refines it to full resolution. Its regions'
+    /// ancestors are indices into `legacies`. Those of the result are the ids.
+    fn refine<'a>(
         &mut self,
         exec: &Executor,
         plan: Plan<'a>,
@@ -144,17 +148,13 @@ impl Tracker {
         finer: Vec<Layer<'a>>,
         look: Look,
         legacies: &[Legacy],
-    ) -> Result<ArrayD<i32>> {
+    ) -> Result<Fit> {
         let depth = finer.len();
         let founded = Lineage::founded(engine.count())?;
         let ancestors = std::mem::replace(&mut engine.lineage, founded).0;
         let legacy = |region: usize| legacies.get(*ancestors.get(region)? as usize);
-        let moments = engine.moments();
-        let regions = memory::collect((0..moments.regions()).map(|region| Region {
-            centre: [0, 1].map(|axis| moments.place(region).0[axis] as i32 + 1),
-            colour: [0, 1, 2].map(|channel| moments.channel(region, channel)[0] / UNIT),
-            motion: legacy(region).map(|legacy| legacy.motion).unwrap_or_default(),
-        }))?;
+        let motion = |region| legacy(region).map(|legacy| legacy.motion).unwrap_or_default();
+        let regions = describe(engine.moments(), motion)?;
         let lattice = engine.lattice().copy(exec)?;
         let mut fit = plan.descend(engine, finer)?;
 
@@ -171,7 +171,19 @@ impl Tracker {
             }
         }
         self.last = Some(Frame { depth, lattice, regions, ids, look });
+        Ok(fit)
+    }
+
+    /// Returns each pixel's id, after saving the full resolution if that has regions of its own.
+    fn finish(&mut self, exec: &Executor, features: &Features, fit: Fit) -> Result<ArrayD<i32>> {
         let mut lattice = fit.labels.into_lattice(exec)?;
+        if fit.is_sharpened {
+            let ids = memory::collect(fit.lineage.0.iter().copied())?;
+            let moments = Moments::count(exec, features, &lattice, ids.len())?;
+            let regions = describe(&moments, |_| Motion::default())?;
+            let look = Look::of(exec, features)?;
+            self.last = Some(Frame { depth: 0, lattice: lattice.copy(exec)?, regions, ids, look });
+        }
         lattice.relabel(exec, &fit.lineage.0)?;
         lattice.to_array(exec, self.start_label)
     }
@@ -185,6 +197,14 @@ impl Tracker {
         self.next_id += 1;
         Ok(self.next_id - 1)
     }
+}
+
+fn describe(moments: &Moments, motion: impl Fn(usize) -> Motion) -> Result<Vec<Region>> {
+    memory::collect((0..moments.regions()).map(|region| Region {
+        centre: [0, 1].map(|axis| moments.place(region).0[axis] as i32 + 1),
+        colour: [0, 1, 2].map(|channel| moments.channel(region, channel)[0] / UNIT),
+        motion: motion(region),
+    }))
 }
 
 impl Look {

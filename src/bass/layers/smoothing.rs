@@ -11,12 +11,12 @@ use crate::{Result, memory};
 
 tuned! {
     /// Smoothing starts at a noisiness of `CLEAN`, and reaches full strength at `NOISY`.
-    CLEAN = 0.66;
+    CLEAN = 0.684;
     NOISY = 0.9;
     /// A difference of this many times the noise is an edge.
-    EDGE = 6.0;
+    EDGE = 5.03;
     /// The share of the noise that is left after the nearest neighbours have had their full weight.
-    NOISE_LEFT = 0.5;
+    NOISE_LEFT = 0.443;
     /// The weight of each neighbour at full strength, at distance 1 and at distance 2.
     NEAR_WEIGHT = 0.34;
     FAR_WEIGHT = 0.31;

@@ -17,19 +17,19 @@ use crate::regions::{Pairs, Sides, Sums};
 
 tuned! {
     /// Nats for each pixel at stake, if the border is certainly an outline.
-    OUTLINE_COST = 2.6;
+    OUTLINE_COST = 2.46, 1.36;
     /// Nats for each pixel at stake, if the user's edge map is 1 along the border. The cost grows
     /// with the square of the map's mean.
     EDGE_COST = 400.0;
     /// The share of the Potts reward, for the sides that a merge joins, that counts in its ratio.
-    MERGE_POTTS = 1.0;
+    MERGE_POTTS = 0.704, 0.0535;
     /// The regression's intercept and coefficients. It predicts the log odds, to base 2.
-    ODDS_BASE = -3.1;
-    ODDS_CONTRAST = 0.24;
-    ODDS_STEP = 1.2;
-    ODDS_SHARPNESS = 3.1;
-    ODDS_SHARE = -0.47;
-    ODDS_VARIANCE = 0.27;
+    ODDS_BASE = -3.42;
+    ODDS_CONTRAST = 0.408;
+    ODDS_STEP = 1.56;
+    ODDS_SHARPNESS = 2.13;
+    ODDS_SHARE = -0.819;
+    ODDS_VARIANCE = 0.305;
     /// Added to the contrast and the step before their logarithms are taken, so that values far
     /// below these all count alike.
     LEAST_CONTRAST = 0.18;
@@ -102,7 +102,7 @@ fn side_weights(grid: &Grid) -> [u32; 3] {
 }
 
 /// What is known of each pair in a batch.
-pub(super) struct Evidence<'a> {
+pub(super) struct Measurements<'a> {
     /// The sums of `find_borders`.
     pub sums: &'a [Column; 8],
     /// n₁ n₂ / (n₁ + n₂)
@@ -138,9 +138,9 @@ impl BorderPrior {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
         Self {
-            cost: OUTLINE_COST.get() as f32,
+            cost: OUTLINE_COST.on(&features.grid) as f32,
             edge_cost: (model.priors.edge_strength * EDGE_COST.get()) as f32 / (255.0 * 255.0),
-            potts: (MERGE_POTTS.get() * model.potts) as f32 / side,
+            potts: (MERGE_POTTS.on(&features.grid) * model.potts) as f32 / side,
             odds,
             least: [LEAST_CONTRAST, LEAST_STEP].map(|least| least.get() as f32),
             scales: [scale(0), features.texture().map_or(0.0, scale) / 2.0],
@@ -150,8 +150,8 @@ impl BorderPrior {
 
     /// The cost of erasing each border.
     #[inline(always)]
-    pub fn costs(&self, evidence: Evidence) -> Column {
-        let Evidence { sums, stakes, textures, gains, log_variances } = evidence;
+    pub fn costs(&self, evidence: Measurements) -> Column {
+        let Measurements { sums, stakes, textures, gains, log_variances } = evidence;
         let [lengths, steps, along, edges] = [&sums[0], &sums[1], &sums[2], &sums[3]];
         let [base, by_contrast, by_step, by_sharpness, by_share, by_variance] = self.odds;
         let mut costs = [0.0; BATCH];

@@ -6,12 +6,12 @@
 //! [`super::Nig`] and [`super::Niw`], written again here so that it vectorises. The priors on the
 //! means are so vague that their contribution to the scatters is left out too.
 //!
-//! The priors on sizes and on borders multiply the ratio.
+//! The channels' variances are tempered, and the priors on sizes and on borders multiply the ratio.
 
 use bytemuck::Zeroable;
 use fearless_simd::{f32x8, prelude::*};
 
-use super::borders::{BorderPrior, Evidence};
+use super::borders::{BorderPrior, Measurements};
 use super::{Model, SizePrior};
 use crate::exec::{Executor, Vectors, vectorised};
 use crate::image::{Features, UNIT};
@@ -200,7 +200,7 @@ impl<'a> Hastings<'a> {
                 (0..BATCH).for_each(|i| gains[i] = our_colour[i] + their_colour[i] - colour[i]);
                 if sums.is_some() {
                     let (sums, textures) = (&borders.columns, [our_texture, their_texture]);
-                    ratios = self.borders.costs(Evidence {
+                    ratios = self.borders.costs(Measurements {
                         sums,
                         stakes: &stakes,
                         textures,

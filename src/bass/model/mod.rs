@@ -17,3 +17,4 @@ pub use niw::Niw;
 pub use potts::Potts;
 pub use priors::{Model, Priors};
 pub use sizes::{AreaLimits, SizePrior};
+pub use spreads::naturalness;

@@ -10,24 +10,28 @@ use crate::image::{Features, Grid, UNIT};
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.3;
+    REDUCED_POTTS = 0.197, 8.0;
     /// The Potts reward is halved for superpixels of this area, which are nearly all border.
-    POTTS_AREA = 20.0;
-    /// What a flat border costs in a volume, for each voxel, as a multiple of its cost in an image.
-    VOLUME_POTTS = 2.0;
-    /// See `Model::tempering`, for an image and a volume.
-    TEMPERING = 0.6;
-    VOLUME_TEMPERING = 0.6;
+    POTTS_AREA = 10.6;
+    /// The factors on these priors. In a volume, regions that adapt as freely as in an image fray.
+    POTTS_GAIN = 1.0, 0.7;
+    EVENNESS_GAIN = 1.0, 3.4;
+    COLOUR_STRENGTH_GAIN = 1.0, 12.0;
+    SWEEP_COLOUR_GAIN = 1.0, 5.0;
+    /// See `Model::tempering`.
+    TEMPERING = 0.948, 0.6;
     /// See `Leeway`: at full resolution, and for the channels on a reduced image.
-    PLACE_LEEWAY = 2.6;
-    COLOUR_LEEWAY = 2.0;
-    REDUCED_LEEWAY = 1.0;
-    /// The leeway of the channels in a volume, as a multiple of that in an image.
-    VOLUME_LEEWAY = 1.0;
+    PLACE_LEEWAY = 4.5, 27.9;
+    COLOUR_LEEWAY = 1.91, 1.6;
+    REDUCED_LEEWAY = 1.09, 0.47;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
-    REDUCED_LIGHTNESS = 1.0;
+    REDUCED_LIGHTNESS = 0.627, 2.83;
+    /// See `Model::small_cost`.
+    SMALL_COST = 8.6, 12.6;
     /// See `Model::blur`.
-    BLUR = 0.2;
+    BLUR = 0.44, 0.166;
+    /// In a blank image only the priors decide, so this much is added to `evenness`.
+    BLANK_EVENNESS = 1.5;
     /// Each of these priors is multiplied by `regularity` to the given power.
     REGULAR_SPREAD = 0.45;
     REGULAR_COLOUR_STRENGTH = -2.2;
@@ -37,9 +41,7 @@ tuned! {
     /// The default price of a superpixel: the evidence that it must add, in nats for each pixel of
     /// the mean area. With it, an adaptive fit of an average photograph gives about the count asked
     /// for.
-    PRICE = 0.25;
-    /// The same for each voxel of a volume.
-    VOLUME_PRICE = 0.18;
+    PRICE = 0.25, 0.18;
     /// The price grows with these powers of the mean area and of the image's plainness, each
     /// relative to its usual value. For large areas it levels off.
     AREA_POWER = 1.6;
@@ -58,7 +60,7 @@ const USUAL_PLAINNESS: f64 = 4.0;
 /// use bass_rs::{Image, Priors, SegmentOptions, segment};
 ///
 /// let values = ndarray::Array2::<u8>::zeros((20, 20));
-/// let smoother = Priors { potts: 0.5, ..Default::default() };
+/// let smoother = Priors { potts: 2.0 * Priors::default().potts, ..Default::default() };
 /// let options = SegmentOptions { n_segments: Some(4), priors: smoother, ..Default::default() };
 /// assert_eq!(segment(&Image::grey(values.view())?, &options)?.iter().max(), Some(&3));
 /// # Ok::<(), bass_rs::Error>(())
@@ -88,7 +90,8 @@ pub struct Priors {
     pub mean_strength: f64,
     /// The Dirichlet prior's count for each superpixel.
     pub weight_strength: f64,
-    /// Nats for each side neighbour that shares a pixel's label.
+    /// Nats for each side neighbour that shares a pixel's label. It is scaled down for very small
+    /// superpixels.
     pub potts: f64,
     /// The weight of n ln n in the prior on size.
     pub evenness: f64,
@@ -104,15 +107,15 @@ impl Default for Priors {
         Self {
             lightness_std: None,
             colour_std: None,
-            colour_strength: 0.88,
-            shape_scale: 0.11,
-            shape_strength: 0.044,
-            sweep_colour_strength: 0.41,
-            sweep_shape_strength: 0.01,
+            colour_strength: 0.498,
+            shape_scale: 0.072,
+            shape_strength: 0.0292,
+            sweep_colour_strength: 0.235,
+            sweep_shape_strength: 0.00925,
             mean_strength: 1e-5,
             weight_strength: 100.0,
-            potts: 0.2,
-            evenness: 0.094,
+            potts: 0.435,
+            evenness: 0.0887,
             edge_strength: 1.0,
             log_alpha: None,
         }
@@ -147,6 +150,9 @@ pub struct Model {
     /// The weight of the channels' variances in the Hastings ratios. It is below 1, since
     /// neighbouring pixels are not independent.
     pub tempering: f64,
+    /// The weight of -ln n in the prior on size. It offsets the terms of the evidence by which large
+    /// regions merge first.
+    pub small_cost: f64,
     pub leeway: Leeway,
     pub limits: AreaLimits,
     pub log_alpha: f64,
@@ -161,16 +167,20 @@ impl Model {
         features: &Features,
         area: f64,
     ) -> Self {
+        let spreads = spreads(exec, features, area);
+        let grid = features.grid;
+        let blankness = spreads[0].blankness();
         let priors = Priors {
-            sweep_colour_strength: given.sweep_colour_strength
+            colour_strength: given.colour_strength * COLOUR_STRENGTH_GAIN.on(&grid),
+            sweep_colour_strength: given.sweep_colour_strength * SWEEP_COLOUR_GAIN.on(&grid)
                 * pow(regularity, REGULAR_COLOUR_STRENGTH.get()),
             sweep_shape_strength: given.sweep_shape_strength
                 * pow(regularity, REGULAR_SHAPE_STRENGTH.get()),
             potts: given.potts * pow(regularity, REGULAR_POTTS.get()),
-            evenness: given.evenness * pow(regularity, REGULAR_EVENNESS.get()),
+            evenness: (given.evenness * EVENNESS_GAIN.on(&grid) + BLANK_EVENNESS.get() * blankness) * pow(regularity, REGULAR_EVENNESS.get()),
             ..given
         };
-        let (grid, squares) = (features.grid, features.grid.squared_sides(area));
+        let squares = grid.squared_sides(area);
         let regular = if grid.is_volume { libm::cbrt(area * area) } else { area };
         let place = place_prior(&priors, &grid, area, squares);
         let (a, widening) =
@@ -183,15 +193,10 @@ impl Model {
             };
             let variance = given.map_or(spread.expected, |std| std * std);
             let b = a * variance * widening * widening;
-            (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
+            (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance, &grid))
         };
-        let spreads = spreads(exec, features, area);
         let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
-        let (potts, tempering, leeway) = match grid.is_volume {
-            true => (VOLUME_POTTS.get(), VOLUME_TEMPERING.get(), VOLUME_LEEWAY.get()),
-            false => (1.0, TEMPERING.get(), 1.0),
-        };
         let mut model = Self {
             priors,
             area,
@@ -199,10 +204,11 @@ impl Model {
             channels,
             grains,
             aspects: squares.map(|square| square / regular),
-            blur: squares.map(|square| BLUR.get() * (1.0 - square / BLURRED_AREA).max(0.0)),
-            potts: priors.potts * potts * area / (area + POTTS_AREA.get()),
-            tempering,
-            leeway: Leeway { place: PLACE_LEEWAY.get(), colour: COLOUR_LEEWAY.get() * leeway },
+            blur: squares.map(|square| BLUR.on(&grid) * (1.0 - square / BLURRED_AREA).max(0.0)),
+            potts: priors.potts * POTTS_GAIN.on(&grid) * area / (area + POTTS_AREA.get()),
+            tempering: TEMPERING.on(&grid),
+            small_cost: SMALL_COST.on(&grid),
+            leeway: Leeway { place: PLACE_LEEWAY.on(&grid), colour: COLOUR_LEEWAY.on(&grid) },
             limits: AreaLimits::NONE,
             log_alpha: 0.0,
         };
@@ -212,13 +218,10 @@ impl Model {
 
     /// Adjusts the model of a reduced image to match that of the `full` image: the limits on area
     /// are scaled, and a superpixel has the same price for each of its pixels.
-    pub fn reduced_from(mut self, full: &Self) -> Self {
-        self.channels[0].b *= REDUCED_LIGHTNESS.get();
-        self.potts *= REDUCED_POTTS.get();
-        self.leeway = Leeway {
-            place: 1.0,
-            colour: self.leeway.colour * REDUCED_LEEWAY.get() / COLOUR_LEEWAY.get(),
-        };
+    pub fn reduced_from(mut self, full: &Self, grid: Grid) -> Self {
+        self.channels[0].b *= REDUCED_LIGHTNESS.on(&grid);
+        self.potts *= REDUCED_POTTS.on(&grid);
+        self.leeway = Leeway { place: 1.0, colour: REDUCED_LEEWAY.on(&grid) };
         self.limits = full.limits.scaled(self.area / full.area);
         let price = (full.vagueness() - full.log_alpha) / full.area;
         self.log_alpha = self.vagueness() - price * self.area;
@@ -234,7 +237,7 @@ impl Model {
 
     /// The prior on size, while the regions have this mean `area`.
     pub fn sizes(&self, area: f64) -> SizePrior {
-        SizePrior::new(self.priors.evenness, area, self.area, self.limits)
+        SizePrior::new([self.priors.evenness, self.small_cost], area, self.area, self.limits)
     }
 
     /// The inverse of each channel's expected variance, in fixed point.
@@ -267,6 +270,5 @@ fn place_prior(priors: &Priors, grid: &Grid, area: f64, squares: [f64; 3]) -> Ni
 /// many superpixels as a busy one.
 fn usual_price(grid: &Grid, area: f64, plainness: f64) -> f64 {
     let by_area = 2.0 / (1.0 + pow(USUAL_AREA / grid.face(area), AREA_POWER.get()));
-    let price = if grid.is_volume { VOLUME_PRICE } else { PRICE };
-    price.get() * by_area * pow(plainness / USUAL_PLAINNESS, PLAINNESS_POWER.get())
+    PRICE.on(grid) * by_area * pow(plainness / USUAL_PLAINNESS, PLAINNESS_POWER.get())
 }

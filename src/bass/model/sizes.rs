@@ -7,12 +7,10 @@ use crate::bass::tuned::tuned;
 use crate::kernels::math::{at_least, at_most, ln};
 
 tuned! {
-    /// The weight of -ln n. It offsets the terms of the evidence by which large regions merge first.
-    SMALL_COST = 5.0;
     /// What a region of no area would cost, in nats for each pixel of the mean area. The cost is
     /// halved at `DUST_SHARE` of the mean area.
-    DUST_COST = 0.3;
-    DUST_SHARE = 0.04;
+    DUST_COST = 0.208;
+    DUST_SHARE = 0.0138;
 }
 
 /// The weight of the *walls*: quadratic costs that keep areas away from the hard limits. An area
@@ -70,7 +68,7 @@ pub struct SizePrior {
 impl SizePrior {
     /// `area` is the regions' mean area now. `last` is the mean area that the fit will end with,
     /// which is within `limits`.
-    pub fn new(evenness: f64, area: f64, last: f64, limits: AreaLimits) -> Self {
+    pub fn new([evenness, small]: [f64; 2], area: f64, last: f64, limits: AreaLimits) -> Self {
         let [least, most] = [limits.least - 1, limits.most].map(|limit| limit as f64);
         let low = (least * (1.0 + MARGIN)).min((least + last) / 2.0) * (area / last).min(1.0);
         let high = (most * (1.0 - MARGIN)).max((most + last) / 2.0);
@@ -78,7 +76,7 @@ impl SizePrior {
             wall: (WALL / area) as f32,
             free: [low as f32, high as f32],
             evenness: evenness as f32,
-            small: SMALL_COST.get() as f32,
+            small: small as f32,
             dust: (DUST_COST.get() * area * DUST_SHARE.get() * area) as f32,
             dust_size: (DUST_SHARE.get() * area) as f32,
         }

@@ -2,34 +2,34 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Patches, Variation};
+use crate::image::{Grid, Features, Patches, Variation};
 
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.
-    PROBE_DISTANCE = 0.26;
+    PROBE_DISTANCE = 0.302;
     /// The expected spread is a gain times the geometric mean of two numbers: the typical
     /// difference at that distance, and the spread of the whole image. These are the gains for the
     /// first channel, the other channels and the texture.
-    LIGHTNESS_GAIN = 0.48;
-    COLOUR_GAIN = 0.52;
-    TEXTURE_GAIN = 0.8;
+    LIGHTNESS_GAIN = 0.601;
+    COLOUR_GAIN = 0.608;
+    TEXTURE_GAIN = 0.676, 0.871;
     /// With more than three channels, the many weak ones would outvote the first. So its spread is
     /// divided, and theirs multiplied, by (channels / 3) to this power.
-    CROWDING = 0.18;
+    CROWDING = 0.107;
     /// The gain for an image with one channel. That channel alone must show every edge, so it gets
     /// a smaller spread, and thus more weight.
-    GREY_GAIN = 0.24;
+    GREY_GAIN = 0.27, 0.207;
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
-    SHARED_VARIANCE = 0.048;
+    SHARED_VARIANCE = 0.0251;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
-    SHARED_TEXTURE = 0.3;
+    SHARED_TEXTURE = 0.23, 0.05;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
-    NOISE_GAIN = 0.19;
+    NOISE_GAIN = 0.439;
     /// The least value of `Spread::grain`.
-    GRAIN = 0.14;
+    GRAIN = 0.209, 0.0414;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.4;
 }
@@ -55,12 +55,22 @@ pub struct Spread {
 }
 
 impl Spread {
+    /// 1 if the channel is blank, and near 0 if it shows anything.
+    pub fn blankness(self) -> f64 {
+        LEAST_SPREAD * LEAST_SPREAD / self.expected
+    }
+
     /// The *grain*: extra variance that every pixel is assumed to have, as a share of `expected`.
     /// Without it, the evidence would favour huge regions wherever a channel is flatter than
     /// expected.
-    pub fn grain(self, expected: f64) -> f64 {
-        1.0 - (1.0 - GRAIN.get()) * (self.present / expected).min(1.0)
+    pub fn grain(self, expected: f64, grid: &Grid) -> f64 {
+        1.0 - (1.0 - GRAIN.on(grid)) * (self.present / expected).min(1.0)
     }
+}
+
+/// From 0 for a drawing in flat colours to 1 for an image with grain everywhere.
+pub fn naturalness(features: &Features) -> f64 {
+    libm::pow(features.graininess / LEAST_GRAININESS.get(), 4.0).min(1.0)
 }
 
 /// Each channel's `Spread`, for superpixels of this mean `area`.
@@ -69,8 +79,7 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
     let variations = Patches::new(exec.vectors(), features, area).variation(distance);
     let colours = features.texture().unwrap_or(features.channels);
     // In a drawing all differences come from edges, and say nothing of the spread between edges.
-    let share =
-        libm::pow(features.graininess / LEAST_GRAININESS.get(), 4.0).clamp(DRAWING_SHARE, 1.0);
+    let share = naturalness(features).max(DRAWING_SHARE);
     let typical =
         |&Variation { nearby, overall, .. }: &Variation| nearby * overall.max(nearby) * share;
     let shared =
@@ -78,10 +87,10 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
     let crowding = libm::pow((colours as f64 / 3.0).max(1.0), CROWDING.get());
     let spread = |(channel, variation): (usize, &Variation)| {
         let (gain, shared) = match channel {
-            0 if colours == 1 => (GREY_GAIN.get(), shared),
+            0 if colours == 1 => (GREY_GAIN.on(&features.grid), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
-            _ => (TEXTURE_GAIN.get(), SHARED_TEXTURE.get() * variations[0].overall),
+            _ => (TEXTURE_GAIN.on(&features.grid), SHARED_TEXTURE.on(&features.grid) * variations[0].overall),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         let nearby = variation.nearby * (1.0 - variation.flat_share);

@@ -19,7 +19,7 @@ use crate::stats::Moments;
 
 tuned! {
     /// The variance within a block of pixels, as a share of the square of its range.
-    HIDDEN_VARIANCE = 0.15;
+    HIDDEN_VARIANCE = 0.071, 0.35;
 }
 
 pub struct Draft<'a> {
@@ -47,7 +47,7 @@ impl<'a> Engine<'a> {
     pub fn enlarge(mut self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
         self.reopen_gaps()?;
         let (exec, round, texture) = (self.exec, self.round, self.features().texture());
-        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.get() as f32);
+        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.on(&fine.features.grid) as f32);
         let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
         exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden));
         Ok(Draft { exec, layer: fine, model, coarse, estimates, round })
@@ -89,7 +89,7 @@ impl<'a> Draft<'a> {
         })?;
         drop(lattice);
         let potts = &exec.stage("priors", || Potts::new(exec, &model, features))?;
-        for (turn, share) in potts_shares(times).enumerate() {
+        for (turn, share) in potts_shares(times, features.grid).enumerate() {
             let sweep = Sweep { features, costs, potts, potts_share: share };
             let tasks =
                 exec.stage("sweeps", || sweep.run(exec, &mut sheet, Trial::nth(turn), false))?;

@@ -137,7 +137,7 @@ impl<'a> Engine<'a> {
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         let (exec, mut sheet) = (self.exec, Sheet::of(self.exec, &self.lattice, self.count())?);
-        for potts_share in potts_shares(times) {
+        for potts_share in potts_shares(times, self.features().grid) {
             let (costs, features) = (&self.costs()?, &*self.layer.features);
             let sweep = Sweep { features, costs, potts: &self.potts, potts_share };
             for Moved { count, list } in

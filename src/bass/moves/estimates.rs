@@ -1,9 +1,10 @@
 //! The parameters under which a fit updates its labels.
 //!
 //! Like the posterior modes, they are the data's means, with its variances and shapes shrunk
-//! towards the priors'. There are two differences, because a fit starts with far smaller regions
+//! towards the priors'. They differ because a fit starts with far smaller regions
 //! than it ends with. The shrinkage has its own strengths (`sweep_colour_strength` and
-//! `sweep_shape_strength`), and the target shape is scaled to each region's present size.
+//! `sweep_shape_strength`), the target shape is scaled to each region's present size, and the
+//! variances are widened by the grain, the blur and the leeway.
 
 use std::ops::Range;
 
@@ -22,7 +23,7 @@ use crate::stats::Moments;
 tuned! {
     /// A pixel pays this share of the slope of the prior on size. All the pixels of a sweep see the
     /// sizes from before it, so at the full slope they would overshoot.
-    SIZE_STRENGTH = 0.4;
+    SIZE_STRENGTH = 0.258;
 }
 
 struct Estimates<'a> {

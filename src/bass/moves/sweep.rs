@@ -11,7 +11,7 @@ use crate::Result;
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors, prefetch, vectorised};
-use crate::image::Features;
+use crate::image::{Features, Grid};
 use crate::kernels::candidates::{Candidates, Increments, Subset, Turn};
 use crate::kernels::indices::{Indices, SPAN};
 use crate::kernels::pixels::{Layout, PixelRow};
@@ -25,12 +25,12 @@ use crate::stats::Move;
 tuned! {
     /// Of several sweeps in a row, all but the last have this share of the Potts reward. It holds a
     /// straight border in place, and so would keep those of the coarser layer.
-    EARLY_POTTS = 0.1;
+    EARLY_POTTS = 0.1, 1.37;
 }
 
 /// The share of the Potts reward in each of so many sweeps in a row.
-pub fn potts_shares(times: usize) -> impl Iterator<Item = f32> {
-    (1..=times).map(move |time| if time < times { EARLY_POTTS.get() as f32 } else { 1.0 })
+pub fn potts_shares(times: usize, grid: Grid) -> impl Iterator<Item = f32> {
+    (1..=times).map(move |time| if time < times { EARLY_POTTS.on(&grid) as f32 } else { 1.0 })
 }
 
 pub struct Sweep<'a> {

@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::split::highest;
-use crate::bass::Model;
+use crate::bass::model::{Model, naturalness};
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -14,6 +14,8 @@ tuned! {
     /// A region has *two clear tones* if thresholding a channel at the middle of its range leaves
     /// less than this share of the channel's scatter.
     TONE_SCATTER = 0.12;
+    /// In a drawing this much more may be left, since it is that of further flat tones.
+    FURTHER_TONES = 0.3;
 }
 /// The two tones must differ by so many expected spreads.
 const LEAST_CONTRAST: f32 = 3.0;
@@ -118,7 +120,8 @@ impl<'a> Tones<'a> {
 
     /// Those of the `regions` that have two clear tones.
     fn find(&self, exec: &Executor, regions: &[u32]) -> Result<Vec<(u32, Threshold)>> {
-        let Self { moments, precisions, .. } = self;
+        let Self { features, moments, precisions, .. } = self;
+        let most_left = TONE_SCATTER.get() + FURTHER_TONES.get() * (1.0 - naturalness(features));
         let parts =
             exec.try_map(regions.chunks(exec.task_len(regions.len(), 2 * self.area)), |regions| {
                 let (mut values, mut clear) = (Vec::new(), memory::with_capacity(regions.len())?);
@@ -130,8 +133,8 @@ impl<'a> Tones<'a> {
                         (0..precisions.len()).max_by(|a, b| variance(a).total_cmp(&variance(b)));
                     let channel = widest.expect("an image has a channel");
                     self.read(region, channel, &mut values)?;
-                    let middle =
-                        middle_of_two_tones(&values, LEAST_CONTRAST / precisions[channel].sqrt());
+                    let contrast = LEAST_CONTRAST / precisions[channel].sqrt();
+                    let middle = middle_of_two_tones(&values, contrast, most_left);
                     clear.extend(middle.map(|middle| (region, Threshold { channel, middle })));
                 }
                 Ok(clear)
@@ -168,7 +171,7 @@ impl<'a> Tones<'a> {
     }
 }
 
-fn middle_of_two_tones(values: &[i16], least_contrast: f32) -> Option<i16> {
+fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> Option<i16> {
     let (low, high) = (*values.iter().min()?, *values.iter().max()?);
     let middle = low + (low.abs_diff(high) / 2) as i16;
     let sums = |above: i16| {
@@ -183,6 +186,6 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32) -> Option<i16> {
     let scatter =
         |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
     let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
-    (f32::from(low.abs_diff(high)) > least_contrast && left < TONE_SCATTER.get() * scatter(whole))
+    (f32::from(low.abs_diff(high)) > least_contrast && left < most_left * scatter(whole))
         .then_some(middle)
 }

@@ -8,7 +8,7 @@ use crate::bass::tuned::tuned;
 
 tuned! {
     /// The sweeps on each layer but the coarsest.
-    FINE_SWEEPS = 2.0;
+    FINE_SWEEPS = 2.0, 2.0;
 }
 const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
@@ -22,8 +22,8 @@ const MOST_LIMIT_ROUNDS: usize = 4;
 
 impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
-    pub fn descend(self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
-        let sweeps = FINE_SWEEPS.get() as usize;
+    pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
+        let sweeps = FINE_SWEEPS.on(&self.grid) as usize;
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
@@ -66,14 +66,15 @@ impl<'a> Plan<'a> {
 
     fn into_fit(mut self, last: Round, labels: Labels, lineage: Lineage) -> Fit {
         self.history.push(Round { count: lineage.0.len(), ..last });
-        Fit { labels, model: self.model, history: self.history, lineage }
+        Fit { labels, model: self.model, history: self.history, lineage, is_sharpened: self.is_sharpened }
     }
 
     /// Splits regions by tone and merges back to the count, for as long as that lowers the scatter
     /// enough. It does for small marks and in drawings.
-    fn sharpen(&self, engine: &mut Engine) -> Result<()> {
+    fn sharpen(&mut self, engine: &mut Engine) -> Result<()> {
         for _ in 0..MOST_TONE_ROUNDS {
             let Some([before, freed]) = engine.split_by_tone()? else { break };
+            self.is_sharpened = true;
             merge_slivers(engine, 1.0, 1)?;
             self.meet_count(engine)?;
             if before - engine.scatter()? < freed / 2.0 {

@@ -2,8 +2,9 @@
 //!
 //! A fit smooths the image if it is noisy, and reduces (downsamples) it until a superpixel is a few
 //! pixels wide. Each resolution is a *layer*. On the coarsest, it starts with several times too
-//! many regions, the *cells*, and merges them down to the count. On each finer layer, sweeps refine
-//! the borders. At full resolution, splits by tone find the details that the reduction hid. So
+//! many regions, the *cells*. A first round merges most of them, in *blocks* that stay in the cache,
+//! and a last round over the whole layer reaches the count. On each finer layer, sweeps refine the
+//! borders. At full resolution, splits by tone find the details that the reduction hid. So
 //! borders move in large steps first, and the result depends little on the image's size.
 
 mod blocks;
@@ -56,6 +57,8 @@ pub struct Fit {
     pub model: Model,
     pub history: Vec<Round>,
     pub(crate) lineage: Lineage,
+    /// Whether splits by tone made regions that the coarsest layer lacks.
+    pub(crate) is_sharpened: bool,
 }
 
 /// A fit's labels, in the form in which its last move left them.

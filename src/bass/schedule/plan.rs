@@ -12,17 +12,15 @@ use crate::kernels::cells::Links;
 
 tuned! {
     /// The image is reduced as long as a superpixel keeps so many pixels: the first time, and later.
-    FIRST_LAYER_AREA = 6.0;
+    FIRST_LAYER_AREA = 6.0, 14.0;
     LAYER_AREA = 60.0;
-    /// The same for a supervoxel and the first time.
-    FIRST_LAYER_VOLUME = 14.0;
     /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
     /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
-    SLOPE_WEIGHT = 1.2;
-    SLOPE_AREA = 10.0;
+    SLOPE_WEIGHT = 2.44, 0.4;
+    SLOPE_AREA = 7.41;
     /// See `Links`.
     SLOPE_CENTRE = 4.9;
-    LOT = 0.5;
+    JITTER = 0.226, 0.3;
     /// The cost of a link where the edge map is 1, in expected spreads.
     CELL_EDGE = 50.0;
     /// Every pixel makes a link if a superpixel has this many or more, and none if it has just one.
@@ -40,6 +38,7 @@ pub struct Plan<'a> {
     /// The model at full resolution.
     pub(super) model: Model,
     pub(super) history: Vec<Round>,
+    pub(super) is_sharpened: bool,
 }
 
 impl<'a> Plan<'a> {
@@ -56,18 +55,18 @@ impl<'a> Plan<'a> {
             Model::new(exec, settings.priors, settings.regularity, features, area)
         });
         let model = Model { limits: settings.limits, ..model };
-        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new() })
+        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new(), is_sharpened: false })
     }
 
     /// How many times to reduce the image.
     pub fn depth(&self) -> usize {
-        let first = if self.grid.is_volume { FIRST_LAYER_VOLUME } else { FIRST_LAYER_AREA };
+        let first = FIRST_LAYER_AREA.on(&self.grid);
         let (mut grid, mut area, mut depth) = (self.grid, self.model.area, 0);
         loop {
             let shrinks = |axis: usize| grid.block()[axis].min(grid.lengths()[axis]);
             let factor = (0..3).map(shrinks).product::<usize>() as f64;
             if factor == 1.0
-                || area / factor < if depth == 0 { first.get() } else { LAYER_AREA.get() }
+                || area / factor < if depth == 0 { first } else { LAYER_AREA.get() }
             {
                 return depth;
             }
@@ -84,18 +83,18 @@ impl<'a> Plan<'a> {
         let model = self
             .exec
             .stage("priors", || Model::new(self.exec, priors, regularity, &layer.features, area));
-        model.reduced_from(&self.model)
+        model.reduced_from(&self.model, self.grid)
     }
 }
 
 /// The rule for the cells of a layer with this model.
-pub(super) fn links(model: &Model) -> Links {
+pub(super) fn links(model: &Model, grid: Grid) -> Links {
     let scale = |prior: &crate::bass::Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
     Links {
         scales: model.channels.iter().map(scale).collect(),
-        slope: (SLOPE_WEIGHT.get() / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0))) as f32,
+        slope: (SLOPE_WEIGHT.on(&grid) / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0))) as f32,
         centre: SLOPE_CENTRE.get() as f32,
-        lot: LOT.get() as f32,
+        jitter: JITTER.on(&grid) as f32,
         edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,
         share: (libm::log(model.area) / libm::log(LINKED_AREA.get())) as f32,
     }
