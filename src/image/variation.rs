@@ -106,16 +106,19 @@ impl<'a> Patches<'a> {
             || {
                 for (corner, size) in self.corners.iter().zip(sizes.iter().cycle()) {
                     let square = self.square(corner, size);
-                    if self.unequal_share(&square) == 0.0 {
+                    let share = self.unequal_share(&square);
+                    if share == 0.0 {
                         continue;
                     }
-                    uneven += 1.0;
+                    // A patch that is partly flat may lie on the rim of a fill, whose value is far off.
+                    let weight = f64::from((0..3).fold(share, |power, _| power * power));
+                    uneven += weight;
                     for (quad, sums) in sums.iter_mut().enumerate() {
                         let roots = self.roots(&square, quad);
                         let values = self.features.quad(corner.pixel, quad).map(f64::from);
-                        add(&mut sums[0], |i| (roots[i] * roots[i].sqrt()).into());
-                        add(&mut sums[1], |i| values[i]);
-                        add(&mut sums[2], |i| values[i] * values[i]);
+                        add(&mut sums[0], |i| weight * f64::from(roots[i] * roots[i].sqrt()));
+                        add(&mut sums[1], |i| weight * values[i]);
+                        add(&mut sums[2], |i| weight * values[i] * values[i]);
                         add(&mut sums[3], |i| (roots[i] > 0.0).into());
                     }
                 }
@@ -123,7 +126,7 @@ impl<'a> Patches<'a> {
         );
         let variation = |channel: usize| {
             let [differences, values, squares, count] = sums[channel / 4].map(|it| it[channel % 4]);
-            let mean = |sum: f64| sum / f64::max(uneven, 1.0);
+            let mean = |sum: f64| sum / f64::max(uneven, f64::MIN_POSITIVE);
             Variation {
                 nearby: mean(differences) * libm::cbrt(mean(differences)) / f64::from(UNIT),
                 overall: (mean(squares) - mean(values) * mean(values)).abs().sqrt()

@@ -10,26 +10,26 @@ use crate::image::{Features, Grid, UNIT};
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.197, 8.0;
+    REDUCED_POTTS = 0.197, 6.78;
     /// The Potts reward is halved for superpixels of this area, which are nearly all border.
     POTTS_AREA = 10.6;
     /// The factors on these priors. In a volume, regions that adapt as freely as in an image fray.
-    POTTS_GAIN = 1.0, 0.7;
-    EVENNESS_GAIN = 1.0, 3.4;
-    COLOUR_STRENGTH_GAIN = 1.0, 12.0;
-    SWEEP_COLOUR_GAIN = 1.0, 5.0;
+    POTTS_GAIN = 1.0, 1.21;
+    EVENNESS_GAIN = 1.0, 2.32;
+    COLOUR_STRENGTH_GAIN = 1.0, 30.0;
+    SWEEP_COLOUR_GAIN = 1.0, 3.17;
     /// See `Model::tempering`.
-    TEMPERING = 0.948, 0.6;
+    TEMPERING = 0.948, 0.504;
     /// See `Leeway`: at full resolution, and for the channels on a reduced image.
-    PLACE_LEEWAY = 4.5, 27.9;
-    COLOUR_LEEWAY = 1.91, 1.6;
-    REDUCED_LEEWAY = 1.09, 0.47;
+    PLACE_LEEWAY = 4.5, 37.0;
+    COLOUR_LEEWAY = 1.91, 1.68;
+    REDUCED_LEEWAY = 1.09, 0.464;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
-    REDUCED_LIGHTNESS = 0.627, 2.83;
+    REDUCED_LIGHTNESS = 0.627, 0.599;
     /// See `Model::small_cost`.
-    SMALL_COST = 8.6, 12.6;
+    SMALL_COST = 8.6, 15.6;
     /// See `Model::blur`.
-    BLUR = 0.44, 0.166;
+    BLUR = 0.44, 0.105;
     /// In a blank image only the priors decide, so this much is added to `evenness`.
     BLANK_EVENNESS = 1.5;
     /// Each of these priors is multiplied by `regularity` to the given power.

@@ -11,6 +11,10 @@ tuned! {
     /// halved at `DUST_SHARE` of the mean area.
     DUST_COST = 0.208;
     DUST_SHARE = 0.0138;
+    /// What a single pixel costs besides, in nats. It counts where superpixels have few pixels.
+    SPECK_COST = 7.0;
+    /// The share of the walls that counts in a merge. Sweeps can mend a size, but not a wrong merge.
+    MERGE_WALL = 0.12;
 }
 
 /// The weight of the *walls*: quadratic costs that keep areas away from the hard limits. An area
@@ -18,7 +22,7 @@ tuned! {
 const WALL: f64 = 12.0;
 /// The cap on a wall's slope in a sweep. A steeper one would move every pixel that can move, and
 /// fray the borders.
-const STEEPEST_WALL: f32 = 1.5;
+const STEEPEST_WALL: f32 = 6.0;
 /// A wall begins inside its limit, by this share of the limit.
 const MARGIN: f64 = 0.15;
 
@@ -57,6 +61,7 @@ impl AreaLimits {
 #[derive(Clone, Copy)]
 pub struct SizePrior {
     wall: f32,
+    merge_wall: f32,
     /// The range of areas on which the walls put no cost.
     free: [f32; 2],
     evenness: f32,
@@ -74,10 +79,11 @@ impl SizePrior {
         let high = (most * (1.0 - MARGIN)).max((most + last) / 2.0);
         Self {
             wall: (WALL / area) as f32,
+            merge_wall: (MERGE_WALL.get() * WALL / area) as f32,
             free: [low as f32, high as f32],
             evenness: evenness as f32,
             small: small as f32,
-            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area) as f32,
+            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area + SPECK_COST.get()) as f32,
             dust_size: (DUST_SHARE.get() * area) as f32,
         }
     }
@@ -88,7 +94,7 @@ impl SizePrior {
     pub fn cost(self, n: f32) -> f32 {
         (self.evenness * n - self.small) * ln(n)
             + self.dust / (n + self.dust_size)
-            + self.wall * self.excess(n) * self.excess(n)
+            + self.merge_wall * self.excess(n) * self.excess(n)
     }
 
     /// The derivative of the cost, up to a constant, with the walls' slope capped.

@@ -12,24 +12,24 @@ tuned! {
     /// first channel, the other channels and the texture.
     LIGHTNESS_GAIN = 0.601;
     COLOUR_GAIN = 0.608;
-    TEXTURE_GAIN = 0.676, 0.871;
+    TEXTURE_GAIN = 0.676, 0.812;
     /// With more than three channels, the many weak ones would outvote the first. So its spread is
     /// divided, and theirs multiplied, by (channels / 3) to this power.
     CROWDING = 0.107;
     /// The gain for an image with one channel. That channel alone must show every edge, so it gets
     /// a smaller spread, and thus more weight.
-    GREY_GAIN = 0.27, 0.207;
+    GREY_GAIN = 0.27, 0.237;
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
     SHARED_VARIANCE = 0.0251;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
-    SHARED_TEXTURE = 0.23, 0.05;
+    SHARED_TEXTURE = 0.23, 0.0222;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
     NOISE_GAIN = 0.439;
     /// The least value of `Spread::grain`.
-    GRAIN = 0.209, 0.0414;
+    GRAIN = 0.209, 0.0292;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.4;
 }

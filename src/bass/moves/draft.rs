@@ -19,7 +19,7 @@ use crate::stats::Moments;
 
 tuned! {
     /// The variance within a block of pixels, as a share of the square of its range.
-    HIDDEN_VARIANCE = 0.071, 0.35;
+    HIDDEN_VARIANCE = 0.071, 0.415;
 }
 
 pub struct Draft<'a> {

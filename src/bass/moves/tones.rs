@@ -7,23 +7,29 @@ use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
+use crate::regions::Bounds;
 use crate::stats::Moments;
 use crate::{Result, memory};
 
 tuned! {
     /// A region has *two clear tones* if thresholding a channel at the middle of its range leaves
-    /// less than this share of the channel's scatter.
+    /// less than this share of the channel's scatter. In a drawing any share may be left, since its
+    /// only variation is that of edges.
     TONE_SCATTER = 0.12;
-    /// In a drawing this much more may be left, since it is that of further flat tones.
-    FURTHER_TONES = 0.3;
+    /// It has several flat tones instead if this share of its pixels differ from the one before them
+    /// by next to nothing.
+    FLAT_SHARE = 0.7;
 }
+/// "Next to nothing" is the range over this.
+const FLAT_STEPS: u16 = 64;
 /// The two tones must differ by so many expected spreads.
 const LEAST_CONTRAST: f32 = 3.0;
 /// This share of the regions, those with the highest scatter, is looked at first. The rest follow only
 /// if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
+/// A drawing is always looked at in full.
 const SAMPLE_SHARE: f64 = 0.02;
 const CLEAR_SHARE: f64 = 0.35;
-/// A region's pixels are looked for within so many standard deviations of its centre.
+/// For the sample, a region's pixels are looked for within so many standard deviations of its centre.
 const REACH: f32 = 2.5;
 
 /// The pixels whose `channel` exceeds `middle` have the other tone.
@@ -44,6 +50,8 @@ pub(super) struct Tones<'a> {
     /// Each region's scatter, in expected variances.
     scatters: Vec<f32>,
     area: usize,
+    /// A box around each region, or none.
+    boxes: Vec<Bounds>,
 }
 
 impl Engine<'_> {
@@ -55,6 +63,7 @@ impl Engine<'_> {
         if !self.exec.stage("splits", || tones.are_common(self.exec))? {
             return Ok(None);
         }
+        let tones = Tones { boxes: Bounds::of_regions(self.exec, &self.lattice, self.count())?, ..tones };
         let clear = self
             .exec
             .stage("splits", || tones.find(self.exec, &tones.most_scattered(usize::MAX)?))?;
@@ -96,11 +105,15 @@ impl<'a> Tones<'a> {
             scatters: moments.scatters(&precisions)?,
             precisions,
             area,
+            boxes: Vec::new(),
         })
     }
 
     /// See `SAMPLE_SHARE`.
     pub fn are_common(&self, exec: &Executor) -> Result<bool> {
+        if naturalness(self.features) < CLEAR_SHARE {
+            return Ok(true);
+        }
         let sample =
             self.most_scattered((SAMPLE_SHARE * self.scatters.len() as f64) as usize + 2)?;
         let clear = self.scatter(self.find(exec, &sample)?.iter().map(|it| it.0));
@@ -121,7 +134,7 @@ impl<'a> Tones<'a> {
     /// Those of the `regions` that have two clear tones.
     fn find(&self, exec: &Executor, regions: &[u32]) -> Result<Vec<(u32, Threshold)>> {
         let Self { features, moments, precisions, .. } = self;
-        let most_left = TONE_SCATTER.get() + FURTHER_TONES.get() * (1.0 - naturalness(features));
+        let most_left = 1.0 - (1.0 - TONE_SCATTER.get()) * naturalness(features);
         let parts =
             exec.try_map(regions.chunks(exec.task_len(regions.len(), 2 * self.area)), |regions| {
                 let (mut values, mut clear) = (Vec::new(), memory::with_capacity(regions.len())?);
@@ -142,11 +155,14 @@ impl<'a> Tones<'a> {
         memory::concat(&parts)
     }
 
-    /// Reads one channel of a region's pixels. It may miss those of a long thin arm.
+    /// Reads one channel of a region's pixels. Without boxes, it may miss those of a long thin arm.
     fn read(&self, region: u32, channel: usize, values: &mut Vec<i16>) -> Result<()> {
         let Self { features: &Features { grid, lanes, .. }, moments, block, .. } = *self;
         let ((centre, scatter), shift) = (moments.place(region as usize), block[0] - 1);
         let [columns, rows, planes] = [0, 1, 2].map(|axis| {
+            if let Some(bounds) = self.boxes.get(region as usize) {
+                return bounds.lowest()[axis]..bounds.highest()[axis] + 1;
+            }
             let variance =
                 scatter[[0, 2, 5][axis]].max(0.0) / moments.areas[region as usize] as f32;
             let (reach, len) = (REACH * variance.sqrt() + 1.0, grid.lengths()[axis]);
@@ -185,7 +201,10 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> O
     let (whole, upper) = (sums(low), sums(middle.saturating_add(1)));
     let scatter =
         |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
+    let nothing = low.abs_diff(high) / FLAT_STEPS;
+    let flat = values.iter().zip(&values[1..]).filter(|(a, b)| a.abs_diff(**b) <= nothing).count();
+    let is_flat = flat as f64 > FLAT_SHARE.get() * values.len() as f64;
     let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
-    (f32::from(low.abs_diff(high)) > least_contrast && left < most_left * scatter(whole))
+    (f32::from(low.abs_diff(high)) > least_contrast && (left < most_left * scatter(whole) || is_flat))
         .then_some(middle)
 }

@@ -7,8 +7,10 @@ use crate::bass::moves::{Engine, Goal, Round};
 use crate::bass::tuned::tuned;
 
 tuned! {
+    /// Splits by tone are repeated while they remove this share of the scatter that they free.
+    TONE_GAIN = 0.1;
     /// The sweeps on each layer but the coarsest.
-    FINE_SWEEPS = 2.0, 2.0;
+    FINE_SWEEPS = 2.0, 3.0;
 }
 const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
@@ -74,10 +76,12 @@ impl<'a> Plan<'a> {
     fn sharpen(&mut self, engine: &mut Engine) -> Result<()> {
         for _ in 0..MOST_TONE_ROUNDS {
             let Some([before, freed]) = engine.split_by_tone()? else { break };
+            // A part that still had two tones would fit no neighbour, and merge back.
+            engine.split_by_tone()?;
             self.is_sharpened = true;
             merge_slivers(engine, 1.0, 1)?;
             self.meet_count(engine)?;
-            if before - engine.scatter()? < freed / 2.0 {
+            if before - engine.scatter()? < freed * TONE_GAIN.get() {
                 break;
             }
         }

@@ -16,11 +16,11 @@ tuned! {
     LAYER_AREA = 60.0;
     /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
     /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
-    SLOPE_WEIGHT = 2.44, 0.4;
+    SLOPE_WEIGHT = 2.44, 0.825;
     SLOPE_AREA = 7.41;
     /// See `Links`.
     SLOPE_CENTRE = 4.9;
-    JITTER = 0.226, 0.3;
+    JITTER = 0.226, 0.325;
     /// The cost of a link where the edge map is 1, in expected spreads.
     CELL_EDGE = 50.0;
     /// Every pixel makes a link if a superpixel has this many or more, and none if it has just one.
