@@ -59,15 +59,15 @@ class Priors:
 
     lightness_std: float | None = None
     colour_std: float | None = None
-    colour_strength: float = 0.498
-    shape_scale: float = 0.072
-    shape_strength: float = 0.0292
-    sweep_colour_strength: float = 0.235
-    sweep_shape_strength: float = 0.00925
+    colour_strength: float = 0.4
+    shape_scale: float = 0.052
+    shape_strength: float = 0.03
+    sweep_colour_strength: float = 0.24
+    sweep_shape_strength: float = 0.01
     mean_strength: float = 1e-5
     weight_strength: float = 100.0
-    potts: float = 0.435
-    evenness: float = 0.0887
+    potts: float = 0.44
+    evenness: float = 0.09
     edge_strength: float = 1.0
     log_alpha: float | None = None
 

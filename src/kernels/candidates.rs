@@ -5,9 +5,9 @@ use fearless_simd::prelude::*;
 
 use super::indices::{Indices, SPAN};
 use super::sheet::{Lane, MOST_LANES, index};
+use super::simple::{Cube, kind_of};
 use crate::exec::{Vectors, vectorised};
 use crate::labels::NONE;
-use super::simple::{Cube, kind_of};
 
 /// The places of a plane of 3 x 3 pixels, clockwise from the east. Even ones share a side.
 const RING: [usize; 8] = [5, 8, 7, 6, 3, 0, 1, 2];
@@ -21,7 +21,7 @@ const TALLY_BITS: u32 = 9;
 static CUBES: [u32; 256] = {
     let (mut table, mut step) = ([0; 256], 0);
     while step < 256 * 8 {
-        table[step / 8] |= ((step / 8 >> (step % 8) & 1) as u32) << (9 + RING[step % 8]);
+        table[step / 8] |= (((step / 8) >> (step % 8) & 1) as u32) << (9 + RING[step % 8]);
         step += 1;
     }
     table
@@ -254,7 +254,7 @@ fn tried<S: Simd, L: Lane>(own: L::Native<S>, sides: &[L::Native<S>], turn: Turn
         Turn::Next { is_downwards } => {
             // Shifted so that the pixel's own label is the highest number.
             let (flip, mut next) =
-                (L::of(u32::from(is_downwards).wrapping_neg()), own - own + L::MAX);
+                (L::of(u32::from(is_downwards).wrapping_neg()), (own & L::of(0)) + L::MAX);
             let shift = next - (own ^ flip);
             sides.iter().for_each(|&side| next = next.min((side ^ flip) + shift));
             (next - shift) ^ flip

@@ -9,7 +9,7 @@ static PLACES: [u64; 256] = {
     let (mut table, mut step) = ([0; 256], 256 * 8);
     while step > 0 {
         step -= 1;
-        if step / 8 >> (step % 8) & 1 == 1 {
+        if (step / 8) >> (step % 8) & 1 == 1 {
             table[step / 8] = table[step / 8] << 8 | (step % 8) as u64;
         }
     }

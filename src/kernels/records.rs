@@ -22,7 +22,7 @@ pub struct Table {
 impl Table {
     /// Copies at least the first `len` rows into the columns.
     #[inline(never)]
-    pub fn to_columns(&mut self, vectors: Vectors, len: usize) {
+    pub fn fill_columns(&mut self, vectors: Vectors, len: usize) {
         dispatch!(vectors.any_level(), simd => {
             for (eight, records) in self.rows.as_chunks::<8>().0.iter().enumerate().take(len.div_ceil(8)) {
                 let mut rows = [f32x8::splat(simd, 0.0); 8];
@@ -34,9 +34,9 @@ impl Table {
         })
     }
 
-    /// The opposite of `to_columns`.
+    /// The opposite of `fill_columns`.
     #[inline(never)]
-    pub fn to_rows(&mut self, vectors: Vectors, len: usize) {
+    pub fn fill_rows(&mut self, vectors: Vectors, len: usize) {
         dispatch!(vectors.any_level(), simd => {
             for (eight, records) in self.rows.as_chunks_mut::<8>().0.iter_mut().enumerate().take(len.div_ceil(8)) {
                 let mut columns = [f32x8::splat(simd, 0.0); 8];

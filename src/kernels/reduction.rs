@@ -129,7 +129,8 @@ fn halve_with<S: Simd>(
         let ranges: S::u64s = (a.max(b).max(c.max(d)) - a.min(b).min(c.min(d))).bitcast();
         let range =
             S::f32s::float_from((ranges >> shift_of(0) as u32 & 0xFFFF).bitcast::<S::i32s>());
-        let texture: S::u64s = ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).bitcast();
+        let texture: S::u64s =
+            ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).bitcast();
         (mean | ((texture & texture_bits) << shift).bitcast::<S::i16s>())
             .store_slice(out.as_flattened_mut());
     }

@@ -26,12 +26,12 @@ impl Pull {
 
     #[inline(always)]
     fn pull(self, out: &mut [i16], own: &[i16], neighbours: &[i16], lanes: usize) {
-        let ramp = (2 * self.weight << WEIGHT_BITS) / self.edge.max(1);
+        let ramp = ((2 * self.weight) << WEIGHT_BITS) / self.edge.max(1);
         let pixels = out.chunks_exact_mut(lanes).zip(own.chunks_exact(lanes));
         for ((out, own), neighbour) in pixels.zip(neighbours.chunks_exact(lanes)) {
             let step = |lane: usize| i32::from(neighbour[lane]) - i32::from(own[lane]);
             let steepest = (0..lanes).fold(0, |steepest, lane| step(lane).abs().max(steepest));
-            let weight = self.weight.min((self.edge - steepest).max(0) * ramp >> WEIGHT_BITS);
+            let weight = self.weight.min(((self.edge - steepest).max(0) * ramp) >> WEIGHT_BITS);
             for (lane, out) in out.iter_mut().enumerate() {
                 let change = (step(lane) * weight + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS;
                 *out = out.wrapping_add(change as i16);

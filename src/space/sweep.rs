@@ -68,8 +68,8 @@ pub fn sweep<T: Send + Sync, R: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kernels::simple::Window;
     use crate::labels::{Lattice, NONE};
-    use crate::space::simple::Window;
 
     #[test]
     fn each_row_is_updated_once_between_its_neighbours_and_in_one_order() {

@@ -15,10 +15,10 @@ use crate::bass::Settings;
 use crate::bass::layers::{Layer, Lineage, pyramid};
 use crate::bass::moves::Engine;
 use crate::bass::schedule::{Fit, Plan};
-use crate::stats::Moments;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
 use crate::labels::{Lattice, NONE};
+use crate::stats::Moments;
 use crate::{Error, Result, memory};
 
 /// The margin by which a new region must beat an old one to replace it, in nats for each pixel of

@@ -12,7 +12,7 @@ use crate::{Result, memory};
 tuned! {
     /// Smoothing starts at a noisiness of `CLEAN`, and reaches full strength at `NOISY`.
     CLEAN = 0.684;
-    NOISY = 0.9;
+    NOISY = 0.88;
     /// A difference of this many times the noise is an edge.
     EDGE = 5.03;
     /// The share of the noise that is left after the nearest neighbours have had their full weight.

@@ -17,19 +17,19 @@ use crate::regions::{Pairs, Sides, Sums};
 
 tuned! {
     /// Nats for each pixel at stake, if the border is certainly an outline.
-    OUTLINE_COST = 2.46, 4.15;
+    OUTLINE_COST = 3.0, 4.15;
     /// Nats for each pixel at stake, if the user's edge map is 1 along the border. The cost grows
     /// with the square of the map's mean.
     EDGE_COST = 400.0;
     /// The share of the Potts reward, for the sides that a merge joins, that counts in its ratio.
     MERGE_POTTS = 0.704, 0.029;
     /// The regression's intercept and coefficients. It predicts the log odds, to base 2.
-    ODDS_BASE = -3.42;
-    ODDS_CONTRAST = 0.408;
+    ODDS_BASE = -3.15;
+    ODDS_CONTRAST = 0.55;
     ODDS_STEP = 1.56;
     ODDS_SHARPNESS = 2.13;
     ODDS_SHARE = -0.819;
-    ODDS_VARIANCE = 0.305;
+    ODDS_VARIANCE = 0.5;
     /// Added to the contrast and the step before their logarithms are taken, so that values far
     /// below these all count alike.
     LEAST_CONTRAST = 0.18;

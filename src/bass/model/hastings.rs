@@ -162,11 +162,11 @@ impl<'a> Hastings<'a> {
         for (row, &[a, b]) in parts.rows.iter_mut().zip(pairs) {
             *row = bytemuck::cast([self.summaries[a as usize], self.summaries[b as usize]]);
         }
-        parts.to_columns(self.vectors, pairs.len());
+        parts.fill_columns(self.vectors, pairs.len());
         if let Some(sums) = sums {
             (borders.rows.iter_mut().zip(sums))
                 .for_each(|(row, sums)| (0..4).for_each(|i| row[i] = sums[i] as i32 as f32));
-            borders.to_columns(self.vectors, pairs.len());
+            borders.fill_columns(self.vectors, pairs.len());
         }
         let [
             ours,
@@ -249,7 +249,7 @@ impl<'a> Hastings<'a> {
         for index in (0..records).rev() {
             let scatters = &mut scatters[index.min(1)];
             read(index, &mut scatters.rows);
-            scatters.to_columns(self.vectors, len);
+            scatters.fill_columns(self.vectors, len);
             // Equation (8), with one logarithm for every four channels.
             let Some(channels) = self.channels.chunks(4).nth(index) else { continue };
             let mut products = [1.0; BATCH];

@@ -12,7 +12,7 @@ tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
     REDUCED_POTTS = 0.197, 6.78;
     /// The Potts reward is halved for superpixels of this area, which are nearly all border.
-    POTTS_AREA = 10.6;
+    POTTS_AREA = 11.0;
     /// The factors on these priors. In a volume, regions that adapt as freely as in an image fray.
     POTTS_GAIN = 1.0, 1.21;
     EVENNESS_GAIN = 1.0, 2.32;
@@ -22,10 +22,10 @@ tuned! {
     TEMPERING = 0.948, 0.504;
     /// See `Leeway`: at full resolution, and for the channels on a reduced image.
     PLACE_LEEWAY = 4.5, 37.0;
-    COLOUR_LEEWAY = 1.91, 1.68;
-    REDUCED_LEEWAY = 1.09, 0.464;
+    COLOUR_LEEWAY = 2.3, 1.68;
+    REDUCED_LEEWAY = 1.0, 0.464;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
-    REDUCED_LIGHTNESS = 0.627, 0.599;
+    REDUCED_LIGHTNESS = 0.75, 0.599;
     /// See `Model::small_cost`.
     SMALL_COST = 8.6, 15.6;
     /// See `Model::blur`.
@@ -41,11 +41,11 @@ tuned! {
     /// The default price of a superpixel: the evidence that it must add, in nats for each pixel of
     /// the mean area. With it, an adaptive fit of an average photograph gives about the count asked
     /// for.
-    PRICE = 0.25, 0.18;
+    PRICE = 0.84, 2.0;
     /// The price grows with these powers of the mean area and of the image's plainness, each
     /// relative to its usual value. For large areas it levels off.
-    AREA_POWER = 1.6;
-    PLAINNESS_POWER = 1.0;
+    AREA_POWER = 0.5;
+    PLAINNESS_POWER = 0.5;
 }
 
 /// The blur falls to zero at this area. In larger superpixels the prior on shape is enough to
@@ -107,15 +107,15 @@ impl Default for Priors {
         Self {
             lightness_std: None,
             colour_std: None,
-            colour_strength: 0.498,
-            shape_scale: 0.072,
-            shape_strength: 0.0292,
-            sweep_colour_strength: 0.235,
-            sweep_shape_strength: 0.00925,
+            colour_strength: 0.4,
+            shape_scale: 0.052,
+            shape_strength: 0.03,
+            sweep_colour_strength: 0.24,
+            sweep_shape_strength: 0.01,
             mean_strength: 1e-5,
             weight_strength: 100.0,
-            potts: 0.435,
-            evenness: 0.0887,
+            potts: 0.44,
+            evenness: 0.09,
             edge_strength: 1.0,
             log_alpha: None,
         }
@@ -172,12 +172,14 @@ impl Model {
         let blankness = spreads[0].blankness();
         let priors = Priors {
             colour_strength: given.colour_strength * COLOUR_STRENGTH_GAIN.on(&grid),
-            sweep_colour_strength: given.sweep_colour_strength * SWEEP_COLOUR_GAIN.on(&grid)
+            sweep_colour_strength: given.sweep_colour_strength
+                * SWEEP_COLOUR_GAIN.on(&grid)
                 * pow(regularity, REGULAR_COLOUR_STRENGTH.get()),
             sweep_shape_strength: given.sweep_shape_strength
                 * pow(regularity, REGULAR_SHAPE_STRENGTH.get()),
             potts: given.potts * pow(regularity, REGULAR_POTTS.get()),
-            evenness: (given.evenness * EVENNESS_GAIN.on(&grid) + BLANK_EVENNESS.get() * blankness) * pow(regularity, REGULAR_EVENNESS.get()),
+            evenness: (given.evenness * EVENNESS_GAIN.on(&grid) + BLANK_EVENNESS.get() * blankness)
+                * pow(regularity, REGULAR_EVENNESS.get()),
             ..given
         };
         let squares = grid.squared_sides(area);

@@ -11,8 +11,8 @@ tuned! {
     /// halved at `DUST_SHARE` of the mean area.
     DUST_COST = 0.208;
     DUST_SHARE = 0.0138;
-    /// What a single pixel costs besides, in nats. It counts where superpixels have few pixels.
-    SPECK_COST = 7.0;
+    /// What a single pixel costs besides, in nats over the last mean area. It counts in thumbnails.
+    SPECK_COST = 70.0;
     /// The share of the walls that counts in a merge. Sweeps can mend a size, but not a wrong merge.
     MERGE_WALL = 0.12;
 }
@@ -83,7 +83,8 @@ impl SizePrior {
             free: [low as f32, high as f32],
             evenness: evenness as f32,
             small: small as f32,
-            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area + SPECK_COST.get()) as f32,
+            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area + SPECK_COST.get() / last)
+                as f32,
             dust_size: (DUST_SHARE.get() * area) as f32,
         }
     }

@@ -2,11 +2,11 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Grid, Features, Patches, Variation};
+use crate::image::{Features, Grid, Patches, Variation};
 
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.
-    PROBE_DISTANCE = 0.302;
+    PROBE_DISTANCE = 0.3;
     /// The expected spread is a gain times the geometric mean of two numbers: the typical
     /// difference at that distance, and the spread of the whole image. These are the gains for the
     /// first channel, the other channels and the texture.
@@ -21,7 +21,7 @@ tuned! {
     GREY_GAIN = 0.27, 0.237;
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
-    SHARED_VARIANCE = 0.0251;
+    SHARED_VARIANCE = 0.036;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
     SHARED_TEXTURE = 0.23, 0.0222;
@@ -29,7 +29,7 @@ tuned! {
     /// ignore the noise that remains.
     NOISE_GAIN = 0.439;
     /// The least value of `Spread::grain`.
-    GRAIN = 0.209, 0.0292;
+    GRAIN = 0.28, 0.0292;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.4;
 }
@@ -90,7 +90,10 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
             0 if colours == 1 => (GREY_GAIN.on(&features.grid), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
-            _ => (TEXTURE_GAIN.on(&features.grid), SHARED_TEXTURE.on(&features.grid) * variations[0].overall),
+            _ => (
+                TEXTURE_GAIN.on(&features.grid),
+                SHARED_TEXTURE.on(&features.grid) * variations[0].overall,
+            ),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         let nearby = variation.nearby * (1.0 - variation.flat_share);

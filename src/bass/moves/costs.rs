@@ -75,8 +75,8 @@ impl Costs {
                             own.means.columns[3] = [1.0; BATCH];
                             own.variances.columns[3] =
                                 if record > 0 { [0.0; BATCH] } else { constants };
-                            own.means.to_rows(vectors, regions.len());
-                            own.variances.to_rows(vectors, regions.len());
+                            own.means.fill_rows(vectors, regions.len());
+                            own.variances.fill_rows(vectors, regions.len());
                             let rows = own.means.rows.iter().zip(&own.variances.rows);
                             for (terms, (&mean, &weight)) in
                                 terms.chunks_exact_mut(records).zip(rows)

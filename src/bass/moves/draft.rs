@@ -47,7 +47,8 @@ impl<'a> Engine<'a> {
     pub fn enlarge(mut self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
         self.reopen_gaps()?;
         let (exec, round, texture) = (self.exec, self.round, self.features().texture());
-        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.on(&fine.features.grid) as f32);
+        let ((coarse, mut estimates), share) =
+            (self.into_parts(), HIDDEN_VARIANCE.on(&fine.features.grid) as f32);
         let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
         exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden));
         Ok(Draft { exec, layer: fine, model, coarse, estimates, round })

@@ -65,8 +65,8 @@ impl Parameters for Estimates<'_> {
         for ((mean, scatter), own) in rows.zip(all.chunks_exact(records)) {
             (*mean, *scatter) = (own[record].mean, own[record].scatter);
         }
-        out.means.to_columns(vectors, len);
-        out.variances.to_columns(vectors, len);
+        out.means.fill_columns(vectors, len);
+        out.variances.fill_columns(vectors, len);
         self.shrink_channels(&n, record, &mut out.variances.columns[4..]);
 
         let [first, second, third, ..] = &mut out.variances.columns;

@@ -63,7 +63,8 @@ impl Engine<'_> {
         if !self.exec.stage("splits", || tones.are_common(self.exec))? {
             return Ok(None);
         }
-        let tones = Tones { boxes: Bounds::of_regions(self.exec, &self.lattice, self.count())?, ..tones };
+        let tones =
+            Tones { boxes: Bounds::of_regions(self.exec, &self.lattice, self.count())?, ..tones };
         let clear = self
             .exec
             .stage("splits", || tones.find(self.exec, &tones.most_scattered(usize::MAX)?))?;
@@ -205,6 +206,7 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> O
     let flat = values.iter().zip(&values[1..]).filter(|(a, b)| a.abs_diff(**b) <= nothing).count();
     let is_flat = flat as f64 > FLAT_SHARE.get() * values.len() as f64;
     let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
-    (f32::from(low.abs_diff(high)) > least_contrast && (left < most_left * scatter(whole) || is_flat))
+    (f32::from(low.abs_diff(high)) > least_contrast
+        && (left < most_left * scatter(whole) || is_flat))
         .then_some(middle)
 }

@@ -10,7 +10,7 @@ tuned! {
     /// Splits by tone are repeated while they remove this share of the scatter that they free.
     TONE_GAIN = 0.1;
     /// The sweeps on each layer but the coarsest.
-    FINE_SWEEPS = 2.0, 3.0;
+    FINE_SWEEPS = 3.0;
 }
 const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
@@ -25,7 +25,7 @@ const MOST_LIMIT_ROUNDS: usize = 4;
 impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
-        let sweeps = FINE_SWEEPS.on(&self.grid) as usize;
+        let sweeps = FINE_SWEEPS.get() as usize;
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
@@ -68,7 +68,13 @@ impl<'a> Plan<'a> {
 
     fn into_fit(mut self, last: Round, labels: Labels, lineage: Lineage) -> Fit {
         self.history.push(Round { count: lineage.0.len(), ..last });
-        Fit { labels, model: self.model, history: self.history, lineage, is_sharpened: self.is_sharpened }
+        Fit {
+            labels,
+            model: self.model,
+            history: self.history,
+            lineage,
+            is_sharpened: self.is_sharpened,
+        }
     }
 
     /// Splits regions by tone and merges back to the count, for as long as that lowers the scatter

@@ -16,8 +16,8 @@ tuned! {
     LAYER_AREA = 60.0;
     /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
     /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
-    SLOPE_WEIGHT = 2.44, 0.825;
-    SLOPE_AREA = 7.41;
+    SLOPE_WEIGHT = 1.4, 0.5;
+    SLOPE_AREA = 16.0;
     /// See `Links`.
     SLOPE_CENTRE = 4.9;
     JITTER = 0.226, 0.325;
@@ -55,7 +55,16 @@ impl<'a> Plan<'a> {
             Model::new(exec, settings.priors, settings.regularity, features, area)
         });
         let model = Model { limits: settings.limits, ..model };
-        Ok(Self { exec, settings, grid: features.grid, pixels, target, model, history: Vec::new(), is_sharpened: false })
+        Ok(Self {
+            exec,
+            settings,
+            grid: features.grid,
+            pixels,
+            target,
+            model,
+            history: Vec::new(),
+            is_sharpened: false,
+        })
     }
 
     /// How many times to reduce the image.
@@ -65,9 +74,7 @@ impl<'a> Plan<'a> {
         loop {
             let shrinks = |axis: usize| grid.block()[axis].min(grid.lengths()[axis]);
             let factor = (0..3).map(shrinks).product::<usize>() as f64;
-            if factor == 1.0
-                || area / factor < if depth == 0 { first } else { LAYER_AREA.get() }
-            {
+            if factor == 1.0 || area / factor < if depth == 0 { first } else { LAYER_AREA.get() } {
                 return depth;
             }
             (grid, area, depth) = (grid.reduced(), area / factor, depth + 1);
@@ -92,7 +99,8 @@ pub(super) fn links(model: &Model, grid: Grid) -> Links {
     let scale = |prior: &crate::bass::Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
     Links {
         scales: model.channels.iter().map(scale).collect(),
-        slope: (SLOPE_WEIGHT.on(&grid) / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0))) as f32,
+        slope: (SLOPE_WEIGHT.on(&grid) / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0)))
+            as f32,
         centre: SLOPE_CENTRE.get() as f32,
         jitter: JITTER.on(&grid) as f32,
         edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,

@@ -12,10 +12,10 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// The *surplus* is the number of regions for each superpixel. After the first round it is that
     /// of the cells to this power.
-    MIDWAY_POWER = 0.426, 0.5;
+    MIDWAY_POWER = 0.36, 0.6;
     /// The most merges of a pass in the first round and in the last, as a share of the regions.
     FIRST_PASS = 0.38;
-    LAST_PASS = 0.25;
+    LAST_PASS = 0.18;
     /// A user's label map gets another round if the last one removed more than this share of the
     /// scatter.
     LEAST_GAIN = 0.07;
@@ -28,11 +28,12 @@ impl<'a> Plan<'a> {
     /// Makes small cells, and merges them down to the target count.
     pub fn merge_down(&mut self, layer: Layer<'a>) -> Result<Engine<'a>> {
         let model = self.model(&layer);
-        let (links, log_alpha) = (links(&model, self.grid), self.settings.adaptive.then_some(model.log_alpha));
+        let (links, log_alpha) =
+            (links(&model, self.grid), self.settings.adaptive.then_some(model.log_alpha));
         let mut engine = blocks::start(self.exec, layer, model, &links, |block| {
             let share = (block.layer.present as f64 / block.model.area).max(1.0);
-            let count =
-                (share * pow(block.count() as f64 / share, MIDWAY_POWER.on(&self.grid))).ceil() as usize;
+            let count = (share * pow(block.count() as f64 / share, MIDWAY_POWER.on(&self.grid)))
+                .ceil() as usize;
             let pass_share = FIRST_PASS.get();
             block.merge(Goal {
                 count,
