@@ -256,7 +256,7 @@ fn a_steeper_sharper_shorter_or_marked_border_counts_against_a_merge() {
 fn the_slope_of_the_prior_on_size_is_that_of_its_cost() {
     let sizes =
         Model::new(&alone(), Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0).sizes(50.0);
-    let offset = |n: f32| (sizes.cost(n + 0.25) - sizes.cost(n - 0.25)) * 2.0 - sizes.slope(n);
+    let offset = |n: f32| (sizes.cost(n + 0.125) - sizes.cost(n - 0.125)) * 4.0 - sizes.slope(n);
     assert!([3.0, 10.0, 200.0].into_iter().all(|n| (offset(n) - offset(50.0)).abs() < 0.01));
     assert!(sizes.slope(3.0) < sizes.slope(50.0) && sizes.slope(50.0) < sizes.slope(200.0));
 }
