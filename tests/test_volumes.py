@@ -95,7 +95,8 @@ def test_two_unlike_planes_are_told_apart():
     labels = bass_rs.segment(volume, 80, channel_axis=None)
     assert alike.mean() < 0.4
     assert (labels[0] == labels[1])[~alike[0]].mean() < 0.01
-    assert error(labels, truth) < 0.1
+    # Half of the voxels there count as wrong once the two planes are joined.
+    assert error(labels, truth) < alike.mean() / 2 + 0.015
 
 
 @pytest.mark.parametrize(
