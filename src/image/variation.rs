@@ -140,9 +140,9 @@ impl<'a> Patches<'a> {
     pub fn roughness(&self) -> Roughness {
         let sizes = self.sizes(FAR.min(self.axes[0].last as f64 / 3.0).max(2.0));
         let neighbours = self.axes.map(|axis| axis.last.min(1));
-        // For each quad: the roots of the near and the far differences, and the fourth roots of the near.
+        // For each quad: the fourth roots of the near and of the far differences.
         let (mut sums, mut uneven, mut unequal) =
-            (vec![[[0.0; 4]; 3]; self.features.quads()], 0.0, 0.0);
+            (vec![[[0.0; 4]; 2]; self.features.quads()], 0.0, 0.0);
         self.vectors.run(
             #[inline(always)]
             || {
@@ -155,23 +155,24 @@ impl<'a> Patches<'a> {
                     (uneven, unequal) = (uneven + 1.0, unequal + f64::from(share));
                     for (quad, sums) in sums.iter_mut().enumerate() {
                         let (near, far) = (self.roots(&near, quad), self.roots(&far, quad));
-                        add(&mut sums[0], |i| near[i].into());
-                        add(&mut sums[1], |i| far[i].into());
-                        add(&mut sums[2], |i| near[i].sqrt().into());
+                        add(&mut sums[0], |i| near[i].sqrt().into());
+                        add(&mut sums[1], |i| far[i].sqrt().into());
                     }
                 }
             },
         );
-        let squared_means = |channel: usize| {
-            sums[channel / 4].map(|it| it[channel % 4] / f64::max(uneven, 1.0)).map(|it| it * it)
+        let typical = |channel: usize| {
+            sums[channel / 4]
+                .map(|it| it[channel % 4] / f64::max(uneven, 1.0))
+                .map(|it| (it * it) * (it * it))
         };
-        let channels = (0..self.features.channels).map(squared_means);
+        let channels = (0..self.features.channels).map(typical);
         // The channels that vary most count most.
         let weighted = |i: usize| channels.clone().map(|it| it[i] * it[1] * it[1]).sum::<f64>();
         let uneven_share = uneven / self.corners.len().max(1) as f64;
         Roughness {
             noisiness: weighted(0) / weighted(1).max(f64::MIN_POSITIVE),
-            noise: channels.clone().map(|[.., root]| root * root / f64::from(UNIT)).collect(),
+            noise: channels.clone().map(|[near, _]| near / f64::from(UNIT)).collect(),
             graininess: (unequal / f64::max(uneven, 1.0))
                 .max(uneven_share * uneven_share * uneven_share / 2.0),
         }

@@ -17,6 +17,8 @@ const NEVER: f32 = f32::INFINITY;
 pub struct Links {
     /// The factors that convert each channel to expected spreads.
     pub scales: Vec<f32>,
+    /// The factor on the links along each axis.
+    pub lengths: [f32; 3],
     /// The weight of the mean slope at the two ends.
     pub slope: f32,
     /// How many times as much as a neighbour's a pixel's own slope counts in the smoothing.
@@ -148,7 +150,7 @@ fn slopes(features: &Features, steps: &[Field], links: &Links) -> Result<Field> 
 #[inline(always)]
 fn price(features: &Features, costs: &mut [f32], axis: usize, slopes: &Field, links: &Links) {
     let ends = slopes.at(0).iter().zip(slopes.at(features.grid.strides()[axis] as isize));
-    let length = features.grid.spacing[axis] as f32;
+    let length = links.lengths[axis];
     for (pixel, (cost, (a, b))) in costs.iter_mut().zip(ends).enumerate() {
         *cost = (*cost + (a + b) + links.jitter * jitter(pixel, axis)) * length;
     }
@@ -241,6 +243,7 @@ mod tests {
     fn links(features: &Features, slope: f32, share: f32) -> Links {
         Links {
             scales: vec![0.01; features.channels],
+            lengths: features.grid.spacing.map(|step| step as f32),
             slope,
             centre: 4.0,
             jitter: 0.1,

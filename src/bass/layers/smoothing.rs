@@ -11,10 +11,10 @@ use crate::{Result, memory};
 
 tuned! {
     /// Smoothing starts at a noisiness of `CLEAN`, and reaches full strength at `NOISY`.
-    CLEAN = 0.684;
-    NOISY = 0.88;
+    CLEAN = 0.62;
+    NOISY = 0.87;
     /// A difference of this many times the noise is an edge.
-    EDGE = 5.03;
+    EDGE = 6.5;
     /// The share of the noise that is left after the nearest neighbours have had their full weight.
     NOISE_LEFT = 0.443;
     /// The weight of each neighbour at full strength, at distance 1 and at distance 2.

@@ -22,7 +22,7 @@ tuned! {
     /// with the square of the map's mean.
     EDGE_COST = 400.0;
     /// The share of the Potts reward, for the sides that a merge joins, that counts in its ratio.
-    MERGE_POTTS = 0.704, 0.029;
+    MERGE_POTTS = 2.5, 0.029;
     /// The regression's intercept and coefficients. It predicts the log odds, to base 2.
     ODDS_BASE = -3.15;
     ODDS_CONTRAST = 0.55;

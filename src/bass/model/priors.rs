@@ -2,7 +2,7 @@
 
 use libm::{log, pow};
 
-use super::spreads::{Spread, spreads};
+use super::spreads::{Spread, naturalness, spreads};
 use super::{AreaLimits, Nig, Niw, SizePrior};
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
@@ -10,24 +10,27 @@ use crate::image::{Features, Grid, UNIT};
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.197, 6.78;
+    REDUCED_POTTS = 0.4, 6.78;
     /// The Potts reward is halved for superpixels of this area, which are nearly all border.
     POTTS_AREA = 11.0;
     /// The factors on these priors. In a volume, regions that adapt as freely as in an image fray.
-    POTTS_GAIN = 1.0, 1.21;
+    POTTS_GAIN = 1.0, 1.05;
     EVENNESS_GAIN = 1.0, 2.32;
     COLOUR_STRENGTH_GAIN = 1.0, 30.0;
     SWEEP_COLOUR_GAIN = 1.0, 3.17;
     /// See `Model::tempering`.
     TEMPERING = 0.948, 0.504;
     /// See `Leeway`: at full resolution, and for the channels on a reduced image.
-    PLACE_LEEWAY = 4.5, 37.0;
+    PLACE_LEEWAY = 6.0, 37.0;
     COLOUR_LEEWAY = 2.3, 1.68;
     REDUCED_LEEWAY = 1.0, 0.464;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
     REDUCED_LIGHTNESS = 0.75, 0.599;
     /// See `Model::small_cost`.
     SMALL_COST = 8.6, 15.6;
+    /// See `Model::dust_cost`. A drawing adds the second, since any speck has much evidence there.
+    DUST_COST = 0.18;
+    DRAWN_DUST_COST = 0.7;
     /// See `Model::blur`.
     BLUR = 0.44, 0.105;
     /// In a blank image only the priors decide, so this much is added to `evenness`.
@@ -153,6 +156,8 @@ pub struct Model {
     /// The weight of -ln n in the prior on size. It offsets the terms of the evidence by which large
     /// regions merge first.
     pub small_cost: f64,
+    /// What a region of no area would cost, in nats for each pixel of the mean area.
+    pub dust_cost: f64,
     pub leeway: Leeway,
     pub limits: AreaLimits,
     pub log_alpha: f64,
@@ -195,7 +200,7 @@ impl Model {
             };
             let variance = given.map_or(spread.expected, |std| std * std);
             let b = a * variance * widening * widening;
-            (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance, &grid))
+            (Nig { m, kappa: priors.mean_strength, a, b }, spread.grain(variance))
         };
         let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
@@ -209,6 +214,7 @@ impl Model {
             blur: squares.map(|square| BLUR.on(&grid) * (1.0 - square / BLURRED_AREA).max(0.0)),
             potts: priors.potts * POTTS_GAIN.on(&grid) * area / (area + POTTS_AREA.get()),
             tempering: TEMPERING.on(&grid),
+            dust_cost: DUST_COST.get() + DRAWN_DUST_COST.get() * (1.0 - naturalness(features)),
             small_cost: SMALL_COST.on(&grid),
             leeway: Leeway { place: PLACE_LEEWAY.on(&grid), colour: COLOUR_LEEWAY.on(&grid) },
             limits: AreaLimits::NONE,
@@ -239,7 +245,12 @@ impl Model {
 
     /// The prior on size, while the regions have this mean `area`.
     pub fn sizes(&self, area: f64) -> SizePrior {
-        SizePrior::new([self.priors.evenness, self.small_cost], area, self.area, self.limits)
+        SizePrior::new(
+            [self.priors.evenness, self.small_cost, self.dust_cost],
+            area,
+            self.area,
+            self.limits,
+        )
     }
 
     /// The inverse of each channel's expected variance, in fixed point.

@@ -7,10 +7,8 @@ use crate::bass::tuned::tuned;
 use crate::kernels::math::{at_least, at_most, ln};
 
 tuned! {
-    /// What a region of no area would cost, in nats for each pixel of the mean area. The cost is
-    /// halved at `DUST_SHARE` of the mean area.
-    DUST_COST = 0.208;
-    DUST_SHARE = 0.0138;
+    /// The cost of dust is halved at this share of the mean area.
+    DUST_SHARE = 0.014;
     /// What a single pixel costs besides, in nats over the last mean area. It counts in thumbnails.
     SPECK_COST = 70.0;
     /// The share of the walls that counts in a merge. Sweeps can mend a size, but not a wrong merge.
@@ -73,7 +71,12 @@ pub struct SizePrior {
 impl SizePrior {
     /// `area` is the regions' mean area now. `last` is the mean area that the fit will end with,
     /// which is within `limits`.
-    pub fn new([evenness, small]: [f64; 2], area: f64, last: f64, limits: AreaLimits) -> Self {
+    pub fn new(
+        [evenness, small, dust]: [f64; 3],
+        area: f64,
+        last: f64,
+        limits: AreaLimits,
+    ) -> Self {
         let [least, most] = [limits.least - 1, limits.most].map(|limit| limit as f64);
         let low = (least * (1.0 + MARGIN)).min((least + last) / 2.0) * (area / last).min(1.0);
         let high = (most * (1.0 - MARGIN)).max((most + last) / 2.0);
@@ -83,8 +86,7 @@ impl SizePrior {
             free: [low as f32, high as f32],
             evenness: evenness as f32,
             small: small as f32,
-            dust: (DUST_COST.get() * area * DUST_SHARE.get() * area + SPECK_COST.get() / last)
-                as f32,
+            dust: (dust * area * DUST_SHARE.get() * area + SPECK_COST.get() / last) as f32,
             dust_size: (DUST_SHARE.get() * area) as f32,
         }
     }
@@ -98,7 +100,7 @@ impl SizePrior {
             + self.merge_wall * self.excess(n) * self.excess(n)
     }
 
-    /// The derivative of the cost, up to a constant, with the walls' slope capped.
+    /// The derivative of the cost, up to a constant, with the walls in full and their slope capped.
     #[inline(always)]
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;

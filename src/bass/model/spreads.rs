@@ -2,7 +2,7 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Grid, Patches, Variation};
+use crate::image::{Features, Patches, Variation};
 
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.
@@ -12,22 +12,22 @@ tuned! {
     /// first channel, the other channels and the texture.
     LIGHTNESS_GAIN = 0.601;
     COLOUR_GAIN = 0.608;
-    TEXTURE_GAIN = 0.676, 0.812;
+    TEXTURE_GAIN = 0.676, 0.68;
     /// With more than three channels, the many weak ones would outvote the first. So its spread is
     /// divided, and theirs multiplied, by (channels / 3) to this power.
     CROWDING = 0.107;
     /// The gain for an image with one channel. That channel alone must show every edge, so it gets
     /// a smaller spread, and thus more weight.
-    GREY_GAIN = 0.27, 0.237;
+    GREY_GAIN = 0.27, 0.26;
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
     SHARED_VARIANCE = 0.036;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
-    SHARED_TEXTURE = 0.23, 0.0222;
+    SHARED_TEXTURE = 0.35, 0.0222;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
-    NOISE_GAIN = 0.439;
+    NOISE_GAIN = 0.3;
     /// The least value of `Spread::grain`.
     GRAIN = 0.28, 0.0292;
     /// Below this graininess an image begins to count as a drawing.
@@ -52,6 +52,7 @@ pub struct Spread {
     pub present: f64,
     /// How many times more the channel varies over the image than nearby.
     pub plainness: f64,
+    least_grain: f64,
 }
 
 impl Spread {
@@ -63,8 +64,8 @@ impl Spread {
     /// The *grain*: extra variance that every pixel is assumed to have, as a share of `expected`.
     /// Without it, the evidence would favour huge regions wherever a channel is flatter than
     /// expected.
-    pub fn grain(self, expected: f64, grid: &Grid) -> f64 {
-        1.0 - (1.0 - GRAIN.on(grid)) * (self.present / expected).min(1.0)
+    pub fn grain(self, expected: f64) -> f64 {
+        1.0 - (1.0 - self.least_grain) * (self.present / expected).min(1.0)
     }
 }
 
@@ -85,6 +86,8 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
     let shared =
         SHARED_VARIANCE.get() * variations[..colours].iter().map(typical).fold(0.0, f64::max);
     let crowding = libm::pow((colours as f64 / 3.0).max(1.0), CROWDING.get());
+    // Many channels vary together, so a region that adapts to each would count one thing many times.
+    let least_grain = libm::pow(GRAIN.on(&features.grid), (3.0 / colours as f64).min(1.0).sqrt());
     let spread = |(channel, variation): (usize, &Variation)| {
         let (gain, shared) = match channel {
             0 if colours == 1 => (GREY_GAIN.on(&features.grid), shared),
@@ -98,6 +101,7 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         let nearby = variation.nearby * (1.0 - variation.flat_share);
         Spread {
+            least_grain,
             plainness: ((variation.overall + LEAST_SPREAD) / (nearby + LEAST_SPREAD))
                 .clamp(1.0, MOST_PLAINNESS),
             expected: noise * noise

@@ -112,7 +112,7 @@ impl<'a> Tones<'a> {
 
     /// See `SAMPLE_SHARE`.
     pub fn are_common(&self, exec: &Executor) -> Result<bool> {
-        if naturalness(self.features) < CLEAR_SHARE {
+        if naturalness(self.features) < 1.0 {
             return Ok(true);
         }
         let sample =

@@ -21,6 +21,8 @@ const FAR_FROM_LIMITS: f64 = 0.01;
 const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How many times to merge and split the regions that balancing cannot bring within the limits.
 const MOST_LIMIT_ROUNDS: usize = 4;
+/// How many such rounds follow in which the count may change.
+const MOST_FREE_ROUNDS: usize = 3;
 
 impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
@@ -110,7 +112,7 @@ impl<'a> Plan<'a> {
             engine.balance()?;
             engine.sweep(2)?;
         }
-        for round in 0..=MOST_LIMIT_ROUNDS {
+        for round in 0..MOST_LIMIT_ROUNDS + MOST_FREE_ROUNDS {
             if engine.balance()? {
                 break;
             }

@@ -16,8 +16,10 @@ tuned! {
     LAYER_AREA = 60.0;
     /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
     /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
-    SLOPE_WEIGHT = 1.4, 0.5;
-    SLOPE_AREA = 16.0;
+    SLOPE_WEIGHT = 1.4, 0.7;
+    SLOPE_AREA = 25.0;
+    /// A link costs its length to this power. In an image, that would turn all the cells one way.
+    LENGTH_POWER = 0.0, 1.0;
     /// See `Links`.
     SLOPE_CENTRE = 4.9;
     JITTER = 0.226, 0.325;
@@ -99,6 +101,7 @@ pub(super) fn links(model: &Model, grid: Grid) -> Links {
     let scale = |prior: &crate::bass::Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
     Links {
         scales: model.channels.iter().map(scale).collect(),
+        lengths: grid.spacing.map(|step| libm::pow(step, LENGTH_POWER.on(&grid)) as f32),
         slope: (SLOPE_WEIGHT.on(&grid) / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0)))
             as f32,
         centre: SLOPE_CENTRE.get() as f32,

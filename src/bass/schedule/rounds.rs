@@ -12,7 +12,7 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// The *surplus* is the number of regions for each superpixel. After the first round it is that
     /// of the cells to this power.
-    MIDWAY_POWER = 0.36, 0.6;
+    MIDWAY_POWER = 0.36, 0.55;
     /// The most merges of a pass in the first round and in the last, as a share of the regions.
     FIRST_PASS = 0.38;
     LAST_PASS = 0.18;
@@ -29,7 +29,7 @@ impl<'a> Plan<'a> {
     pub fn merge_down(&mut self, layer: Layer<'a>) -> Result<Engine<'a>> {
         let model = self.model(&layer);
         let (links, log_alpha) =
-            (links(&model, self.grid), self.settings.adaptive.then_some(model.log_alpha));
+            (links(&model, layer.features.grid), self.settings.adaptive.then_some(model.log_alpha));
         let mut engine = blocks::start(self.exec, layer, model, &links, |block| {
             let share = (block.layer.present as f64 / block.model.area).max(1.0);
             let count = (share * pow(block.count() as f64 / share, MIDWAY_POWER.on(&self.grid)))
@@ -62,7 +62,7 @@ impl<'a> Plan<'a> {
         let mut scatter = engine.scatter()?;
         for _ in 0..MOST_REFINING_ROUNDS {
             self.exchange(&mut engine, REFINING_SHARE)?;
-            engine.sweep(1)?;
+            engine.sweep(2)?;
             let before = std::mem::replace(&mut scatter, engine.scatter()?);
             if scatter >= (1.0 - LEAST_GAIN.get()) * before {
                 break;
