@@ -186,10 +186,14 @@ impl<'a> Patches<'a> {
         SIDES.map(|factor| self.axes.map(|axis| side(axis, factor)))
     }
 
-    /// A square from this corner, or moved back as far as it must be to fit.
+    /// A square from this corner. It reaches back where it would not fit, so that the image's last
+    /// rows are in no more squares than any others.
     #[inline(always)]
     fn square(&self, corner: &Corner, size: &[usize; 2]) -> Square {
-        let back = |i: usize| (corner.along[i] + size[i]).saturating_sub(self.axes[i].last);
+        let back = |i: usize| match corner.along[i] + size[i] > self.axes[i].last {
+            true => size[i].min(corner.along[i]),
+            false => 0,
+        };
         let first = corner.pixel - back(0) * self.axes[0].stride - back(1) * self.axes[1].stride;
         let [across, down] = [size[0] * self.axes[0].stride, size[1] * self.axes[1].stride];
         let pixels = [first, first + across, first + down, first + across + down];
