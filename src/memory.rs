@@ -18,6 +18,15 @@ pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// Fails unless so many bytes could be allocated. Work that makes many small allocations, any of
+/// which would abort, asks first.
+pub fn require_room(bytes: usize) -> Result<()> {
+    let mut room = Vec::<u8>::new();
+    room.try_reserve_exact(bytes)?;
+    drop(std::hint::black_box(room));
+    Ok(())
+}
+
 pub fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     collect(std::iter::repeat_n(value, len))
 }

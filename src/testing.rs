@@ -26,17 +26,7 @@ impl Dice {
         }
     }
 
-    /// A valid label map of an image with tangled regions, and their number.
-    pub fn partition(
-        &mut self,
-        most_height: usize,
-        most_width: usize,
-        with_gaps: bool,
-    ) -> (Lattice, usize) {
-        let grid = Grid::plane(1 + self.below(most_height), 1 + self.below(most_width));
-        self.partition_of(grid, with_gaps)
-    }
-
+    /// A valid label map with tangled regions, and their number.
     pub fn partition_of(&mut self, grid: Grid, with_gaps: bool) -> (Lattice, usize) {
         let choices = [0, 0, 0, 0, 1, 1, 2, if with_gaps { NONE } else { 0 }];
         let labels: Vec<_> = (0..grid.pixels()).map(|_| choices[self.below(8)]).collect();

@@ -36,7 +36,7 @@ pub(super) fn current() -> Option<&'static ThreadPool> {
         cores => {
             // A thread that finds no memory as it starts aborts the process. So make sure of
             // some, and use none until all have started.
-            drop(std::hint::black_box(memory::with_capacity::<u8>(cores * THREAD_BYTES).ok()?));
+            memory::require_room(cores * THREAD_BYTES).ok()?;
             let builder = ThreadPoolBuilder::new().num_threads(cores - 1);
             let pool = builder.thread_name(|i| format!("bass-rs-{i}")).build().ok()?;
             pool.broadcast(|_| rayon::yield_now());

@@ -15,7 +15,7 @@ use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::reduction::reduce;
 use crate::labels::{Lattice, NONE};
-use crate::space::{fill_from_neighbours, make_valid};
+use crate::space::{fill_from_neighbours, label_pieces, make_valid};
 use crate::{Result, memory};
 
 /// The label of a pixel that is to take a neighbour's.
@@ -123,19 +123,29 @@ impl<'a> Layer<'a> {
         lineage: &Lineage,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Partition> {
+        self.make_valid(exec, lineage, self.filled(exec, fill)?)
+    }
+
+    fn filled(&self, exec: &Executor, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Lattice> {
         exec.stage("repair", || {
             let mut lattice = Lattice::from_rows(exec, self.features.grid, |y, row| {
                 fill(y, row);
                 self.clear_gaps(y, row);
             })?;
             fill_from_neighbours(exec, &mut lattice, MISSING)?;
-            let lineage = lineage.of_pieces(&make_valid(
-                exec,
-                &mut lattice,
-                self.features.zones.as_deref(),
-            )?)?;
-            Ok(Partition { lattice, lineage })
+            Ok(lattice)
         })
+    }
+
+    fn make_valid(
+        &self,
+        exec: &Executor,
+        lineage: &Lineage,
+        mut lattice: Lattice,
+    ) -> Result<Partition> {
+        let zones = self.features.zones.as_deref();
+        let pieces = exec.stage("repair", || make_valid(exec, &mut lattice, zones))?;
+        Ok(Partition { lattice, lineage: lineage.of_pieces(&pieces)? })
     }
 
     /// Like `adopt`, for a user's labels and a fit of `count` regions. If the labels have far more
@@ -147,18 +157,13 @@ impl<'a> Layer<'a> {
         count: usize,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Option<Partition>> {
-        let Partition { mut lattice, lineage } = self.adopt(exec, &Lineage(Vec::new()), fill)?;
-        let pieces = lineage.0.len();
-        if pieces <= (CROWDED * count).max(self.present / SPECK_AREA) {
-            return Ok(Some(Partition { lattice, lineage }));
-        }
-        let mut areas: Vec<u32> = memory::zeroed(pieces + 1)?;
-        for y in 0..lattice.rows() {
-            exec.checkpoint()?;
-            lattice.row(y).iter().for_each(|&label| areas[pieces.min(label as usize)] += 1);
+        let (mut lattice, lineage) = (self.filled(exec, fill)?, Lineage(Vec::new()));
+        let pieces = exec.stage("repair", || label_pieces(exec, &mut lattice))?;
+        if pieces.len() <= (CROWDED * count).max(self.present / SPECK_AREA) {
+            return self.make_valid(exec, &lineage, lattice).map(Some);
         }
         let least = SPECK_AREA.min(self.present / count / 2) as u32;
-        if areas[..pieces].iter().all(|&area| area < least) {
+        if pieces.iter().all(|piece| piece.area < least) {
             return Ok(None);
         }
         let zones = self.features.zones.as_deref();
@@ -166,13 +171,13 @@ impl<'a> Layer<'a> {
             for (at, label) in (y * row.len()..).zip(row).filter(|(_, label)| **label != NONE) {
                 // A neighbour's label might be from another zone, so with zones the specks of each
                 // zone share one new label instead.
-                let instead = zones.map_or(MISSING, |zones| pieces as u32 + zones[at]);
-                *label = if areas[*label as usize] < least { instead } else { *label };
+                let instead = zones.map_or(MISSING, |zones| pieces.len() as u32 + zones[at]);
+                *label = if pieces[*label as usize].area < least { instead } else { *label };
             }
         })?;
-        drop((areas, lineage));
+        drop(pieces);
         let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(lattice.row(y));
-        self.adopt(exec, &Lineage(Vec::new()), fill).map(Some)
+        self.adopt(exec, &lineage, fill).map(Some)
     }
 
     /// Upsamples the labels of the next coarser layer. A pixel whose zone differs from its block's

@@ -27,7 +27,7 @@ const PATCH_AREA: f64 = 1000.0;
 /// they always differ by more, and are never averaged in.
 const MOST_EDGE: i32 = 100 * UNIT as i32;
 /// The image is filtered in up to `PARTS` parts, each of at least about `LEAST_PART` values.
-const PARTS: usize = 12;
+const PARTS: usize = 40;
 const LEAST_PART: usize = 1 << 18;
 
 pub fn smooth_noise(exec: &Executor, features: &mut Features) -> Result<()> {

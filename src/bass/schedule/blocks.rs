@@ -21,6 +21,9 @@ tuned! {
     BLOCK_PIXELS = 20000.0;
 }
 
+/// The bytes that must be free for each pixel of a block: about twice what it needs.
+const ROOM: usize = 300;
+
 /// How many blocks there are along each axis.
 struct Blocks {
     grid: Grid,
@@ -74,6 +77,7 @@ pub fn start<'a>(
 ) -> Result<Engine<'a>> {
     let (blocks, within_task) = (Blocks::new(layer.features.grid), exec.within_task());
     let run = |block: usize| {
+        memory::require_room(ROOM * blocks.grid.pixels() / blocks.len())?;
         let (exec, part) = (&within_task(), layer.cropped(&blocks.ranges(block))?);
         let (grid, vectors) = (part.features.grid, exec.vectors());
         let (labels, count) = vectors.run(
