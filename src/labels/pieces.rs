@@ -18,8 +18,6 @@ pub struct Piece {
 pub struct Pieces {
     pub list: Vec<Piece>,
     strips: Vec<Strip>,
-    /// For each part of each group of rows, the piece that it belongs to.
-    piece_of_part: Vec<u32>,
 }
 
 /// A group of rows. Its runs are connected into parts independently of all other rows.
@@ -27,8 +25,9 @@ struct Strip {
     rows: Range<usize>,
     runs: Vec<Run>,
     row_starts: Vec<usize>,
+    /// Once the strips are joined, each run's piece instead.
     part_of_run: Vec<u32>,
-    parts: Vec<Piece>,
+    parts: usize,
     first_part: usize,
 }
 
@@ -42,16 +41,11 @@ impl Strip {
             row_starts.push(runs.len());
         }
         let has_row_above = |index| lattice.grid().beside(rows.start + index, 0, -1).is_some();
-        let (part_of_run, count) = connect(&runs, &row_starts, has_row_above)?;
-        let mut parts = memory::filled(count, Piece::default())?;
-        for (run, &part) in runs.iter().zip(&part_of_run) {
-            parts[part as usize].label = run.label;
-            parts[part as usize].area += run.end - run.start;
-        }
+        let (part_of_run, parts) = connect(&runs, &row_starts, has_row_above)?;
         Ok(Self { rows, runs, row_starts, part_of_run, parts, first_part: 0 })
     }
 
-    /// The runs of row `y`, and the part of each within this strip.
+    /// The runs of row `y`, and their entries of `part_of_run`.
     fn row(&self, y: usize) -> (&[Run], &[u32]) {
         let index = y - self.rows.start;
         let range = self.row_starts[index]..self.row_starts[index + 1];
@@ -116,7 +110,7 @@ impl Pieces {
         let mut parts = 0;
         for strip in &mut strips {
             strip.first_part = parts;
-            parts += strip.parts.len();
+            parts += strip.parts;
         }
         let mut sets = UnionFind::new(parts)?;
         let grid = lattice.grid();
@@ -137,24 +131,28 @@ impl Pieces {
             });
         }
         let (piece_of_part, count) = sets.into_numbers();
+        exec.map(&mut strips, |strip| {
+            let pieces = &piece_of_part[strip.first_part..];
+            strip.part_of_run.iter_mut().for_each(|part| *part = pieces[*part as usize]);
+        })?;
+        drop(piece_of_part);
         let mut list = memory::with_capacity(count)?;
         for strip in &strips {
             exec.checkpoint()?;
-            list.resize(count.min(strip.first_part + strip.parts.len()), Piece::default());
-            for (part, &piece) in strip.parts.iter().zip(&piece_of_part[strip.first_part..]) {
-                list[piece as usize].label = part.label;
-                list[piece as usize].area += part.area;
+            list.resize(count.min(strip.first_part + strip.parts), Piece::default());
+            for (run, &piece) in strip.runs.iter().zip(&strip.part_of_run) {
+                list[piece as usize].label = run.label;
+                list[piece as usize].area += run.end - run.start;
             }
         }
-        Ok(Self { list, strips, piece_of_part })
+        Ok(Self { list, strips })
     }
 
     /// The runs of row `y`, each with the number of its piece.
     pub fn row(&self, y: usize) -> impl Iterator<Item = (Run, u32)> + '_ {
         let strip = &self.strips[y / self.strips[0].rows.len()];
-        let (runs, parts) = strip.row(y);
-        let pieces = &self.piece_of_part[strip.first_part..];
-        runs.iter().zip(parts).map(|(&run, &part)| (run, pieces[part as usize]))
+        let (runs, pieces) = strip.row(y);
+        runs.iter().copied().zip(pieces.iter().copied())
     }
 
     /// Gives each piece the label `label_of(piece)`. `lattice` must be the one that they were found
