@@ -270,3 +270,9 @@ def test_sharp_objects_keep_their_ids_on_a_still_scene(noise):
     first, *_, last = bass_rs.track([noisy(objects, noise, seed) for seed in range(12)], 280)
     ids = first[painted(first, objects) == 1]
     assert jaccard(np.isin(last, ids), objects) > 0.95
+
+
+@pytest.mark.parametrize("load", [data.astronaut, data.chelsea, data.coffee])
+def test_an_enlarged_photograph_is_not_cut_by_tone_like_a_drawing(load):
+    image = np.array(Image.fromarray(load()).resize((1600, 1600), Image.BICUBIC))
+    assert bass_rs.fit(noisy(image, 1).clip(0, 255).astype(np.uint8), 50).history[-1].splits == 0

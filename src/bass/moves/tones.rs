@@ -17,11 +17,13 @@ tuned! {
     /// only variation is that of edges.
     TONE_SCATTER = 0.12;
     /// It has several flat tones instead if this share of its pixels differ from the one before them
-    /// by next to nothing.
+    /// by next to nothing, and gentle steps make up less than `GENTLE_SHARE` of all its variation.
     FLAT_SHARE = 0.7;
+    GENTLE_SHARE = 0.15;
 }
-/// "Next to nothing" is the range over this.
+/// "Next to nothing" and a gentle step are at most the range over these.
 const FLAT_STEPS: u16 = 64;
+const GENTLE_STEPS: u16 = 12;
 /// The two tones must differ by so many expected spreads.
 const LEAST_CONTRAST: f32 = 3.0;
 /// This share of the regions, those with the highest scatter, is looked at first. The rest follow only
@@ -202,11 +204,17 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> O
     let (whole, upper) = (sums(low), sums(middle.saturating_add(1)));
     let scatter =
         |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
-    let nothing = low.abs_diff(high) / FLAT_STEPS;
-    let flat = values.iter().zip(&values[1..]).filter(|(a, b)| a.abs_diff(**b) <= nothing).count();
-    let is_flat = flat as f64 > FLAT_SHARE.get() * values.len() as f64;
     let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
     (f32::from(low.abs_diff(high)) > least_contrast
-        && (left < most_left * scatter(whole) || is_flat))
-        .then_some(middle)
+        && (left < most_left * scatter(whole) || are_flat_tones(values, low.abs_diff(high))))
+    .then_some(middle)
+}
+
+fn are_flat_tones(values: &[i16], range: u16) -> bool {
+    let steps = values.iter().zip(&values[1..]).map(|(a, b)| a.abs_diff(*b));
+    let flat = steps.clone().filter(|&step| step <= range / FLAT_STEPS).count();
+    let sum_up_to =
+        |most: u16| steps.clone().filter(|&step| step <= most).map(u64::from).sum::<u64>() as f64;
+    flat as f64 > FLAT_SHARE.get() * values.len() as f64
+        && sum_up_to(range / GENTLE_STEPS) < GENTLE_SHARE.get() * sum_up_to(range)
 }
