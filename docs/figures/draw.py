@@ -145,7 +145,7 @@ def bass() -> None:
         ],
     )
     save_adaptive(
-        "bass-alpha", [(reduced(data.coffee()), log_alpha) for log_alpha in (-1000, -200, 30)]
+        "bass-alpha", [(reduced(data.coffee()), log_alpha) for log_alpha in (-1000, -400, -150)]
     )
 
     image = reduced(data.coffee())

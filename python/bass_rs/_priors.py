@@ -36,7 +36,7 @@ class Priors:
         The Dirichlet prior's count for each superpixel. It keeps the draws of `sample` even.
     potts
         The reward, in nats, for each side neighbour with the same label. A larger one gives
-        smoother borders. It is scaled down for very small superpixels, and up in a volume.
+        smoother borders. It is scaled down for very small superpixels.
     evenness
         How much the prior on size favours superpixels of even size.
     edge_strength
