@@ -180,3 +180,13 @@ def test_a_fine_chequer_is_not_taken_for_noise(side):
     rows, columns = np.indices((200, 200)) // side
     fit = bass_rs.fit(((rows + columns) % 2 * 255).astype(np.uint8), 1200)
     assert len(np.unique(fit.features)) == 2
+
+
+@pytest.mark.parametrize("bits", [0xFFFFFFFF, 0x7FC01234])
+def test_every_nan_in_a_band_means_the_same(bits):
+    rng = np.random.default_rng(0)
+    usual = data.astronaut()[:160, :160].astype(np.float32) @ rng.random((3, 12), np.float32)
+    lacking, odd = rng.random(usual.shape) < 0.02, usual.copy()
+    usual[lacking], odd.view(np.uint32)[lacking] = np.nan, bits
+    labels = [bass_rs.segment(image, 100, channel_axis=-1) for image in (usual, odd)]
+    assert np.array_equal(*labels)

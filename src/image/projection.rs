@@ -106,6 +106,8 @@ impl<'a> Projection<'a> {
                     *out = curve.at(raster.value(pixel, band.index, band.origin));
                 }
                 completion.fill(standard);
+                // The lanes beyond the last channel hold NaN too.
+                sums[self.weights.len()..].iter_mut().for_each(|sums| sums[i] = 0.0);
                 sums.iter_mut()
                     .zip(self.weights)
                     .for_each(|(sums, by)| sums[i] = dot(by, standard));
