@@ -55,6 +55,12 @@ def test_a_hierarchy_is_cut_as_before(stored):
     np.testing.assert_array_equal(stored["tree"].cut(5), stored["cut5"])
 
 
+@pytest.mark.parametrize(("version", "first"), [("0.1.0", 0), ("0.2.0", 1)])
+def test_a_hierarchy_keeps_its_first_label(version, first):
+    tree = unpickled(version)["tree"]
+    assert tree.start_label == tree.level(0).min() == first
+
+
 def test_a_hierarchy_has_every_method(stored):
     tree = stored["tree"]
     leaves, chain = tree.level(0), tree.enclosing((5, 7))

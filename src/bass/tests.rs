@@ -247,7 +247,12 @@ fn a_steeper_sharper_shorter_or_marked_border_counts_against_a_merge() {
             ];
             let ratios = hastings.log_ratios(&exec, moments, &[[0, 1]; 5], &borders).unwrap();
             assert!(ratios[1..].iter().all(|&ratio| ratio > ratios[0]), "{ratios:?}");
-            assert!(hastings.log_ratios(&exec, moments, &[[0, 1]], &[]).unwrap()[0] < ratios[1]);
+
+            // Without the Potts reward for erasing it, even a plain border counts against the merge.
+            let model = Model { potts: 0.0, ..engine.model.clone() };
+            let hastings = Hastings::new(&exec, &model, engine.features(), moments, 64.0).unwrap();
+            let ratio = |sums| hastings.log_ratios(&exec, moments, &[[0, 1]], sums).unwrap()[0];
+            assert!(ratio(&[]) < ratio(&borders[..1]));
         },
     );
 }
