@@ -35,6 +35,13 @@ pub fn rough_exp2(power: f32) -> f32 {
     f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
 }
 
+/// The nearest `i16` to a number within its range. Unlike `round` and `as`, this vectorises.
+#[inline]
+pub fn round_to_i16(x: f32) -> i16 {
+    // Adding 1.5 * 2^23 leaves the integer in the mantissa.
+    (x + 12_582_912.0).to_bits() as i16
+}
+
 /// The determinant of a covariance (xx, xy, yy). It is kept positive, because for a long diagonal
 /// line rounding could make it zero.
 #[inline(always)]

@@ -4,8 +4,9 @@
 //! oracle in the tests. Every kernel gives the same bits with any instruction set.
 
 pub mod candidates;
-pub mod cells;
+pub mod forest;
 pub mod indices;
+pub mod links;
 pub mod math;
 pub mod pixels;
 pub mod prices;

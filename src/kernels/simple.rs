@@ -40,8 +40,11 @@ pub struct Cube(pub u32);
 
 impl Cube {
     pub fn of(window: &Window, x: usize, label: u32) -> Self {
-        let labels = window.iter().flat_map(|row| &row[x..x + 3]);
-        Self(labels.rev().fold(0, |bits, &other| bits << 1 | u32::from(other == label)))
+        let three = |row: &[u32]| {
+            let [a, b, c] = *row[x..].first_chunk().expect("a framed row");
+            u32::from(a == label) | u32::from(b == label) << 1 | u32::from(c == label) << 2
+        };
+        Self(window.iter().rev().fold(0, |bits, row| bits << 3 | three(row)))
     }
 
     #[inline(always)]

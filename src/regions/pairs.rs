@@ -12,8 +12,9 @@ use crate::kernels::sides;
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
-/// Whatever the caller measures along a border. Sums wrap around on overflow.
+/// Whatever the caller measures along a border. A sum stops growing at `MOST_SUM`.
 pub type Sums = [u32; 4];
+const MOST_SUM: u32 = i32::MAX as u32;
 
 /// Sides between pixels of one row and their next neighbours along an axis.
 pub struct Sides<'a> {
@@ -168,7 +169,7 @@ impl Pairs {
                 totals[before..self.len].fill(Sums::default());
                 for (&index, sums) in indices[..ends.len()].iter().zip(sums) {
                     let totals = &mut totals[index as usize];
-                    *totals = std::array::from_fn(|i| totals[i].wrapping_add(sums[i]));
+                    *totals = std::array::from_fn(|i| (totals[i] + sums[i]).min(MOST_SUM));
                 }
             }
         }

@@ -7,9 +7,9 @@ use crate::{Result, memory};
 
 const EMPTY: u32 = u32::MAX;
 /// An index has at least so many slots for each pair that it expects.
-const SLOTS_A_PAIR: usize = 4;
+const SLOTS_A_PAIR: usize = 6;
 /// The first slot to try for a pair is one of so many that its lower label has.
-const NEAR_SLOTS: usize = 16;
+const NEAR_SLOTS: usize = 32;
 /// A pair comes again within a few rows, or planes. So this many recent ones hold nearly all repeats.
 const MOST_RECENT: usize = 1 << 13;
 

@@ -200,21 +200,25 @@ impl Moments {
     /// Estimates the moments on the next finer layer, where each pixel is a `block`.
     ///
     /// The `texture` channel, which that layer lacks, is cleared. `hidden` turns its mean square into
-    /// the first channel's variance within a block.
+    /// the first channel's variance within a block. `drift` moves each region's centre along the axes
+    /// that grow.
     pub fn enlarge(
         &mut self,
         block: [usize; 3],
         texture: Option<usize>,
         hidden: impl Fn(f32) -> f32,
+        drift: impl Fn(usize) -> [f32; 3],
     ) {
         const ENTRIES: [[usize; 2]; 6] = [[0, 0], [0, 1], [1, 1], [0, 2], [1, 2], [2, 2]];
         let (pixels, sides) = (block.iter().product::<usize>() as u32, block.map(|it| it as f32));
         let stretch = ENTRIES.map(|[i, j]| pixels as f32 * sides[i] * sides[j]);
         let within = ENTRIES.map(|[i, j]| f32::from(i == j) * (sides[i] * sides[i] - 1.0) / 12.0);
-        for (area, own) in self.areas.iter_mut().zip(self.centred.chunks_exact_mut(self.records)) {
+        let regions = self.areas.iter_mut().zip(self.centred.chunks_exact_mut(self.records));
+        for (region, (area, own)) in regions.enumerate() {
             *area = area.saturating_mul(pixels);
             let ((mean, scatter), n) = (place(own, self.axes), *area as f32);
-            let mean = [0, 1, 2].map(|i| mean[i] * sides[i] + (sides[i] - 1.0) / 2.0);
+            let drift = drift(region);
+            let mean = [0, 1, 2].map(|i| mean[i] * sides[i] + (sides[i] - 1.0) * (0.5 + drift[i]));
             set_place(
                 own,
                 self.axes,

@@ -134,7 +134,6 @@ impl Tracker {
         plan.exchange(engine, EXCHANGE_SHARE)?;
         engine.sweep(1)?;
         engine.model.limits = limits;
-        engine.retirement_cost = 0.0;
         Ok(())
     }
 

@@ -17,12 +17,12 @@ use crate::regions::{Pairs, Sides, Sums};
 
 tuned! {
     /// Nats for each pixel at stake, if the border is certainly an outline.
-    OUTLINE_COST = 3.0, 4.15;
+    OUTLINE_COST = 3.0;
     /// Nats for each pixel at stake, if the user's edge map is 1 along the border. The cost grows
     /// with the square of the map's mean.
     EDGE_COST = 400.0;
     /// The share of the Potts reward, for the sides that a merge joins, that counts in its ratio.
-    MERGE_POTTS = 2.5, 0.029;
+    MERGE_POTTS = 1.0, 0.0;
     /// The regression's intercept and coefficients. It predicts the log odds, to base 2.
     ODDS_BASE = -3.15;
     ODDS_CONTRAST = 0.55;
@@ -138,7 +138,7 @@ impl BorderPrior {
             1.0 / (model.channels[channel].expected_variance().sqrt() as f32 * UNIT)
         };
         Self {
-            cost: OUTLINE_COST.on(&features.grid) as f32,
+            cost: OUTLINE_COST.get() as f32,
             edge_cost: (model.priors.edge_strength * EDGE_COST.get()) as f32 / (255.0 * 255.0),
             potts: (MERGE_POTTS.on(&features.grid) * model.potts) as f32 / side,
             odds,

@@ -10,29 +10,31 @@ use crate::image::{Features, Grid, UNIT};
 
 tuned! {
     /// The share of the Potts reward that applies on a reduced image, whose pixels are less noisy.
-    REDUCED_POTTS = 0.4, 6.78;
+    REDUCED_POTTS = 0.4, 6.0;
     /// The Potts reward is halved for superpixels of this area, which are nearly all border.
     POTTS_AREA = 11.0;
     /// The factors on these priors. In a volume, regions that adapt as freely as in an image fray.
-    POTTS_GAIN = 1.0, 1.05;
-    EVENNESS_GAIN = 1.0, 2.32;
-    COLOUR_STRENGTH_GAIN = 1.0, 30.0;
-    SWEEP_COLOUR_GAIN = 1.0, 3.17;
+    EVENNESS_GAIN = 1.0, 3.0;
+    COLOUR_STRENGTH_GAIN = 1.0, 5.0;
     /// See `Model::tempering`.
-    TEMPERING = 0.948, 0.504;
-    /// See `Leeway`: at full resolution, and for the channels on a reduced image.
-    PLACE_LEEWAY = 6.0, 37.0;
-    COLOUR_LEEWAY = 2.3, 1.68;
-    REDUCED_LEEWAY = 1.0, 0.464;
+    TEMPERING = 0.948;
+    /// See `Leeway`. A reduced image has none.
+    PLACE_LEEWAY = 6.0;
+    COLOUR_LEEWAY = 2.3, 0.92;
+    /// A drawing adds this to the leeway of position, so that a stroke keeps its rim however it bends.
+    DRAWN_LEEWAY = 14.0;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
-    REDUCED_LIGHTNESS = 0.75, 0.599;
+    REDUCED_LIGHTNESS = 0.75;
     /// See `Model::small_cost`.
-    SMALL_COST = 8.6, 15.6;
+    SMALL_COST = 8.6;
     /// See `Model::dust_cost`. A drawing adds the second, since any speck has much evidence there.
-    DUST_COST = 0.18;
-    DRAWN_DUST_COST = 0.7;
+    DUST_COST = 0.4;
+    DRAWN_DUST_COST = 0.5;
     /// See `Model::blur`.
-    BLUR = 0.44, 0.105;
+    BLUR = 0.44, 0.1;
+    /// The blur that a smooth ramp adds, whatever the area. Along its lines of equal tone nothing
+    /// varies at all, so regions would stretch along them without end.
+    RAMP_BLUR = 1.0, 0.0;
     /// In a blank image only the priors decide, so this much is added to `evenness`.
     BLANK_EVENNESS = 1.5;
     /// Each of these priors is multiplied by `regularity` to the given power.
@@ -85,9 +87,9 @@ pub struct Priors {
     pub shape_scale: f64,
     /// How firmly the prior holds to that round shape.
     pub shape_strength: f64,
-    /// Takes the place of `colour_strength` in the label updates.
+    /// Takes the place of `colour_strength` in the label updates, in units of each region's own area.
     pub sweep_colour_strength: f64,
-    /// Takes the place of `shape_strength` in the label updates.
+    /// Takes the place of `shape_strength` there, in the same units.
     pub sweep_shape_strength: f64,
     /// The strength, in pixels, of the vague priors on a superpixel's mean colour and centre.
     pub mean_strength: f64,
@@ -175,10 +177,10 @@ impl Model {
         let spreads = spreads(exec, features, area);
         let grid = features.grid;
         let blankness = spreads[0].blankness();
+        let drawn = 1.0 - naturalness(features);
         let priors = Priors {
             colour_strength: given.colour_strength * COLOUR_STRENGTH_GAIN.on(&grid),
             sweep_colour_strength: given.sweep_colour_strength
-                * SWEEP_COLOUR_GAIN.on(&grid)
                 * pow(regularity, REGULAR_COLOUR_STRENGTH.get()),
             sweep_shape_strength: given.sweep_shape_strength
                 * pow(regularity, REGULAR_SHAPE_STRENGTH.get()),
@@ -204,6 +206,8 @@ impl Model {
         };
         let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
+        let smoothness = pow(2.0 * (1.0 - features.graininess), 4.0).min(1.0) * (1.0 - drawn);
+        let least_blur = RAMP_BLUR.on(&grid) * smoothness;
         let mut model = Self {
             priors,
             area,
@@ -211,12 +215,16 @@ impl Model {
             channels,
             grains,
             aspects: squares.map(|square| square / regular),
-            blur: squares.map(|square| BLUR.on(&grid) * (1.0 - square / BLURRED_AREA).max(0.0)),
-            potts: priors.potts * POTTS_GAIN.on(&grid) * area / (area + POTTS_AREA.get()),
-            tempering: TEMPERING.on(&grid),
-            dust_cost: DUST_COST.get() + DRAWN_DUST_COST.get() * (1.0 - naturalness(features)),
-            small_cost: SMALL_COST.on(&grid),
-            leeway: Leeway { place: PLACE_LEEWAY.on(&grid), colour: COLOUR_LEEWAY.on(&grid) },
+            blur: squares
+                .map(|it| least_blur + BLUR.on(&grid) * (1.0 - it / BLURRED_AREA).max(0.0)),
+            potts: priors.potts * area / (area + POTTS_AREA.get()),
+            tempering: TEMPERING.get(),
+            dust_cost: DUST_COST.get() + DRAWN_DUST_COST.get() * drawn,
+            small_cost: SMALL_COST.get(),
+            leeway: Leeway {
+                place: PLACE_LEEWAY.get() + DRAWN_LEEWAY.get() * drawn,
+                colour: COLOUR_LEEWAY.on(&grid),
+            },
             limits: AreaLimits::NONE,
             log_alpha: 0.0,
         };
@@ -227,9 +235,9 @@ impl Model {
     /// Adjusts the model of a reduced image to match that of the `full` image: the limits on area
     /// are scaled, and a superpixel has the same price for each of its pixels.
     pub fn reduced_from(mut self, full: &Self, grid: Grid) -> Self {
-        self.channels[0].b *= REDUCED_LIGHTNESS.on(&grid);
+        self.channels[0].b *= REDUCED_LIGHTNESS.get();
         self.potts *= REDUCED_POTTS.on(&grid);
-        self.leeway = Leeway { place: 1.0, colour: REDUCED_LEEWAY.on(&grid) };
+        self.leeway = Leeway { place: 1.0, colour: 1.0 };
         self.limits = full.limits.scaled(self.area / full.area);
         let price = (full.vagueness() - full.log_alpha) / full.area;
         self.log_alpha = self.vagueness() - price * self.area;

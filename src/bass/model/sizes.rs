@@ -12,7 +12,7 @@ tuned! {
     /// What a single pixel costs besides, in nats over the last mean area. It counts in thumbnails.
     SPECK_COST = 70.0;
     /// The share of the walls that counts in a merge. Sweeps can mend a size, but not a wrong merge.
-    MERGE_WALL = 0.12;
+    MERGE_WALL = 0.7;
 }
 
 /// The weight of the *walls*: quadratic costs that keep areas away from the hard limits. An area

@@ -12,24 +12,24 @@ tuned! {
     /// first channel, the other channels and the texture.
     LIGHTNESS_GAIN = 0.601;
     COLOUR_GAIN = 0.608;
-    TEXTURE_GAIN = 0.676, 0.68;
+    TEXTURE_GAIN = 0.676, 0.56;
     /// With more than three channels, the many weak ones would outvote the first. So its spread is
     /// divided, and theirs multiplied, by (channels / 3) to this power.
     CROWDING = 0.107;
     /// The gain for an image with one channel. That channel alone must show every edge, so it gets
     /// a smaller spread, and thus more weight.
-    GREY_GAIN = 0.27, 0.26;
+    GREY_GAIN = 0.27;
     /// This share of the strongest channel's variance is added to every channel's, so that a nearly
     /// flat channel does not count as much as a strong one.
     SHARED_VARIANCE = 0.036;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
-    SHARED_TEXTURE = 0.35, 0.0222;
+    SHARED_TEXTURE = 0.35, 0.1;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
     NOISE_GAIN = 0.3;
     /// The least value of `Spread::grain`.
-    GRAIN = 0.28, 0.0292;
+    GRAIN = 0.28, 0.05;
     /// Below this graininess an image begins to count as a drawing.
     LEAST_GRAININESS = 0.4;
 }
@@ -90,7 +90,7 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
     let least_grain = libm::pow(GRAIN.on(&features.grid), (3.0 / colours as f64).min(1.0).sqrt());
     let spread = |(channel, variation): (usize, &Variation)| {
         let (gain, shared) = match channel {
-            0 if colours == 1 => (GREY_GAIN.on(&features.grid), shared),
+            0 if colours == 1 => (GREY_GAIN.get(), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
             _ => (

@@ -27,6 +27,8 @@ const DEPTH_COST: f32 = 0.15;
 /// Balancing gives up if a pass gets stuck and removes less than this share of the breaches. Splits
 /// and merges then take over.
 const LEAST_PROGRESS: f64 = 0.05;
+/// The offsets, in planes and rows, of the side neighbours that lie in other rows.
+const SIDE_ROWS: [(isize, isize); 4] = [(0, -1), (0, 1), (-1, 0), (1, 0)];
 
 /// Which way the pixels flow along a chain, seen from the region that starts it.
 #[derive(Clone, Copy, PartialEq)]
@@ -192,8 +194,7 @@ impl Chains {
         for y in planes.flat_map(|z| rows.clone().map(move |y| z * grid.height + y)) {
             offers.try_reserve(columns.len())?;
             let own = lattice.framed_row(y + 1);
-            let others =
-                [(0, -1), (0, 1), (-1, 0), (1, 0)].map(|(dz, dy)| lattice.framed_beside(y, dz, dy));
+            let others = SIDE_ROWS.map(|(dz, dy)| lattice.framed_beside(y, dz, dy));
             let is_on_border = |&x: &usize| {
                 let touches = || {
                     own[x] == to || own[x + 2] == to || others.iter().any(|row| row[x + 1] == to)
@@ -216,11 +217,11 @@ impl Chains {
                 );
                 self.boxes[to as usize].widen(Bounds::of_run(&grid, run, y));
                 moved += 1;
-                offers.try_reserve(27)?;
-                for y in (0..9).filter_map(|i| grid.beside(y, i / 3 - 1, i % 3 - 1)) {
-                    let columns = x.saturating_sub(1)..lattice.width().min(x + 2);
-                    offers.extend(columns.filter_map(|x| offer(lattice, x, y, depth + 1)));
-                }
+                offers.try_reserve(6)?;
+                let across = [x.wrapping_sub(1), x + 1].map(|x| (x < grid.width).then_some((x, y)));
+                let along = SIDE_ROWS.map(|(dz, dy)| Some((x, grid.beside(y, dz, dy)?)));
+                let sides = across.into_iter().chain(along).flatten();
+                offers.extend(sides.filter_map(|(x, y)| offer(lattice, x, y, depth + 1)));
             }
         }
         round.moved += moved as usize;

@@ -12,6 +12,7 @@ use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
+use crate::hashing::split_mix;
 use crate::kernels::reduction::range_of_texture;
 use crate::kernels::sheet::Sheet;
 use crate::stats::Moments;
@@ -19,7 +20,12 @@ use crate::{Result, memory};
 
 tuned! {
     /// The variance within a block of pixels, as a share of the square of its range.
-    HIDDEN_VARIANCE = 0.071, 0.415;
+    HIDDEN_VARIANCE = 0.071;
+    /// Each centre is moved so many pixels, in a pseudo-random diagonal direction. In a plain area a
+    /// border lies midway between two centres, so it would otherwise stay on the coarse layer's grid.
+    DRIFT = 3.0, 0.0;
+    /// The drift is halved for superpixels of this area. Larger ones have few such borders.
+    DRIFT_AREA = 80.0;
 }
 
 pub struct Draft<'a> {
@@ -47,10 +53,13 @@ impl<'a> Engine<'a> {
     pub fn enlarge(mut self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
         self.reopen_gaps()?;
         let (exec, round, texture) = (self.exec, self.round, self.features().texture());
-        let ((coarse, mut estimates), share) =
-            (self.into_parts(), HIDDEN_VARIANCE.on(&fine.features.grid) as f32);
+        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.get() as f32);
         let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
-        exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden));
+        let step =
+            DRIFT.on(&fine.features.grid) / (1.0 + libm::pow(model.area / DRIFT_AREA.get(), 2.0));
+        let steps = [-step as f32, step as f32];
+        let drift = |region| [0, 1, 2].map(|i| steps[(split_mix(region as u64) >> i & 1) as usize]);
+        exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden, drift));
         Ok(Draft { exec, layer: fine, model, coarse, estimates, round })
     }
 }

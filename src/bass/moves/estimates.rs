@@ -3,8 +3,9 @@
 //! Like the posterior modes, they are the data's means, with its variances and shapes shrunk
 //! towards the priors'. They differ because a fit starts with far smaller regions
 //! than it ends with. The shrinkage has its own strengths (`sweep_colour_strength` and
-//! `sweep_shape_strength`), the target shape is scaled to each region's present size, and the
-//! variances are widened by the grain, the blur and the leeway.
+//! `sweep_shape_strength`). They and the target shape are scaled to each region's present size, or
+//! large regions would seem the purer and swallow small ones. The variances are widened by the
+//! grain, the blur and the leeway.
 
 use std::ops::Range;
 
@@ -112,16 +113,16 @@ impl Estimates<'_> {
 
     #[inline(always)]
     fn shrink_channels(&self, n: &Column, record: usize, scatters: &mut [Column]) {
-        let Model { priors, channels, grains, area, leeway, .. } = self.model;
-        let (strength, mut shares) = ((priors.sweep_colour_strength * area) as f32, *n);
-        shares.iter_mut().for_each(|n| *n = leeway.colour as f32 / (*n + strength));
+        let Model { priors, channels, grains, leeway, .. } = self.model;
+        let strength = priors.sweep_colour_strength as f32;
+        let shares = n.map(|n| leeway.colour as f32 / (n + strength * n));
         for ((prior, &grain), scatters) in
             channels.iter().zip(grains).skip(4 * record).zip(scatters)
         {
             let (expected, grain) = (prior.expected_variance() as f32 * UNIT * UNIT, grain as f32);
             for i in 0..BATCH {
                 scatters[i] =
-                    (at_least(scatters[i], 0.0) + (strength + grain * n[i]) * expected) * shares[i];
+                    (at_least(scatters[i], 0.0) + (strength + grain) * expected * n[i]) * shares[i];
             }
         }
     }

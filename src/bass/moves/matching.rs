@@ -1,6 +1,5 @@
 //! Chooses the merges of one pass: a greedy matching of the pairs, the cheapest first.
 
-use super::merge::REFUSED;
 use super::quotas::Quotas;
 use crate::exec::Executor;
 use crate::kernels::math::at_most;
@@ -8,6 +7,8 @@ use crate::labels::NONE;
 use crate::space::Unions;
 use crate::{Result, memory};
 
+/// The price of a merge that is not allowed.
+pub const REFUSED: f32 = f32::INFINITY;
 /// The pairs are sorted into buckets by how much dearer they are than the cheapest, plus this many
 /// nats. Each doubling of that has 2^`BUCKET_BITS` buckets.
 const LEAST_SURCHARGE: f32 = 0.5;

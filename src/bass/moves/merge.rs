@@ -1,7 +1,7 @@
 //! Merges: each pass prices every pair of touching regions, and joins the cheapest.
 
 use super::engine::Engine;
-use super::matching::Pass;
+use super::matching::{Pass, REFUSED};
 use super::quotas::Quotas;
 use crate::bass::layers::Lineage;
 use crate::bass::model::Hastings;
@@ -9,9 +9,6 @@ use crate::regions::Pairs;
 use crate::space::Unions;
 use crate::stats::Moments;
 use crate::{Result, memory};
-
-/// The price of a merge that is not allowed.
-pub const REFUSED: f32 = f32::INFINITY;
 
 /// Where merges stop.
 #[derive(Clone, Copy, Debug)]

@@ -26,10 +26,10 @@ const FLAT_STEPS: u16 = 64;
 const GENTLE_STEPS: u16 = 12;
 /// The two tones must differ by so many expected spreads.
 const LEAST_CONTRAST: f32 = 3.0;
-/// This share of the regions, those with the highest scatter, is looked at first. The rest follow only
-/// if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
+/// So many regions for the root of their count, those with the highest scatter, are looked at first.
+/// The rest follow only if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
 /// A drawing is always looked at in full.
-const SAMPLE_SHARE: f64 = 0.02;
+const SAMPLE_SIZE: f64 = 0.35;
 const CLEAR_SHARE: f64 = 0.35;
 /// For the sample, a region's pixels are looked for within so many standard deviations of its centre.
 const REACH: f32 = 2.5;
@@ -112,13 +112,13 @@ impl<'a> Tones<'a> {
         })
     }
 
-    /// See `SAMPLE_SHARE`.
+    /// See `SAMPLE_SIZE`.
     pub fn are_common(&self, exec: &Executor) -> Result<bool> {
         if naturalness(self.features) < 1.0 {
             return Ok(true);
         }
         let sample =
-            self.most_scattered((SAMPLE_SHARE * self.scatters.len() as f64) as usize + 2)?;
+            self.most_scattered((SAMPLE_SIZE * (self.scatters.len() as f64).sqrt()) as usize + 1)?;
         let clear = self.scatter(self.find(exec, &sample)?.iter().map(|it| it.0));
         Ok(clear > CLEAR_SHARE * self.scatter(sample.into_iter()))
     }
@@ -204,7 +204,10 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> O
     let (whole, upper) = (sums(low), sums(middle.saturating_add(1)));
     let scatter =
         |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
-    let left = scatter(upper) + scatter([0, 1, 2].map(|i| whole[i] - upper[i]));
+    // A few pixels always fall into two tones, so two pixels' scatter counts as left.
+    let left = scatter(upper)
+        + scatter([0, 1, 2].map(|i| whole[i] - upper[i]))
+        + 2.0 * scatter(whole) / values.len() as f64;
     (f32::from(low.abs_diff(high)) > least_contrast
         && (left < most_left * scatter(whole) || are_flat_tones(values, low.abs_diff(high))))
     .then_some(middle)

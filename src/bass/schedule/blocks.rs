@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
+use super::cells::Cells;
 use crate::bass::Model;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::moves::{Engine, Round};
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::Grid;
-use crate::kernels::cells::{Links, cells};
 use crate::labels::Lattice;
 use crate::stats::Moments;
 use crate::{Result, memory};
@@ -72,18 +72,15 @@ pub fn start<'a>(
     exec: &'a Executor,
     layer: Layer<'a>,
     model: Model,
-    links: &Links,
+    cells: &Cells,
     first_round: impl Fn(&mut Engine) -> Result<()> + Sync,
 ) -> Result<Engine<'a>> {
     let (blocks, within_task) = (Blocks::new(layer.features.grid), exec.within_task());
     let run = |block: usize| {
         memory::require_room(ROOM * blocks.grid.pixels() / blocks.len())?;
         let (exec, part) = (&within_task(), layer.cropped(&blocks.ranges(block))?);
-        let (grid, vectors) = (part.features.grid, exec.vectors());
-        let (labels, count) = vectors.run(
-            #[inline(always)]
-            || cells(&part.features, links),
-        )?;
+        let grid = part.features.grid;
+        let (labels, count) = cells.find(exec.vectors(), &part.features)?;
         let lattice = Lattice::from_rows(exec, grid, |y, row| {
             row.copy_from_slice(&labels[y * grid.width..][..grid.width])
         })?;

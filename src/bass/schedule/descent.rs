@@ -9,8 +9,11 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// Splits by tone are repeated while they remove this share of the scatter that they free.
     TONE_GAIN = 0.1;
+    /// The share of the regions that a pass merges after those splits. Parts differ so much in worth
+    /// that a larger pass runs out of cheap merges, and erases a whole stroke.
+    TONE_PASS = 0.06;
     /// The sweeps on each layer but the coarsest.
-    FINE_SWEEPS = 3.0;
+    FINE_SWEEPS = 2.0, 3.0;
 }
 const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
@@ -27,7 +30,7 @@ const MOST_FREE_ROUNDS: usize = 3;
 impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
-        let sweeps = FINE_SWEEPS.get() as usize;
+        let sweeps = FINE_SWEEPS.on(&self.grid) as usize;
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
@@ -40,7 +43,7 @@ impl<'a> Plan<'a> {
             if has_zones || (is_last && draft.has_two_tones()?) {
                 engine = draft.counted()?;
                 if has_zones {
-                    merge_slivers(&mut engine, SLIVER_SHARE, self.target)?;
+                    merge_slivers(&mut engine, SLIVER_SHARE, Goal::exactly(self.target))?;
                 }
                 if is_last {
                     self.sharpen(&mut engine)?;
@@ -60,7 +63,7 @@ impl<'a> Plan<'a> {
         }
         if engine.layer.gaps.is_some() {
             engine.reopen_gaps()?;
-            merge_slivers(&mut engine, SLIVER_SHARE, 1)?;
+            merge_slivers(&mut engine, SLIVER_SHARE, Goal::exactly(1))?;
         }
         self.meet_count(&mut engine)?;
         self.meet_limits(&mut engine)?;
@@ -82,12 +85,15 @@ impl<'a> Plan<'a> {
     /// Splits regions by tone and merges back to the count, for as long as that lowers the scatter
     /// enough. It does for small marks and in drawings.
     fn sharpen(&mut self, engine: &mut Engine) -> Result<()> {
+        let pass_share = TONE_PASS.get();
         for _ in 0..MOST_TONE_ROUNDS {
             let Some([before, freed]) = engine.split_by_tone()? else { break };
             // A part that still had two tones would fit no neighbour, and merge back.
             engine.split_by_tone()?;
             self.is_sharpened = true;
-            merge_slivers(engine, 1.0, 1)?;
+            merge_slivers(engine, 1.0, Goal { pass_share, ..Goal::exactly(1) })?;
+            engine.sweep(2)?;
+            engine.merge(Goal { pass_share, ..Goal::exactly(self.target) })?;
             self.meet_count(engine)?;
             if before - engine.scatter()? < freed * TONE_GAIN.get() {
                 break;
@@ -127,13 +133,13 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Merges away regions below this `share` of the mean area, down to `count` at most. A merge is made
+/// Merges away regions below this `share` of the mean area, as far as `goal` allows. A merge is made
 /// only if the model favours it even when a region has no price.
-fn merge_slivers(engine: &mut Engine, share: f64, count: usize) -> Result<()> {
+fn merge_slivers(engine: &mut Engine, share: f64, goal: Goal) -> Result<()> {
     let (least, log_alpha) =
         ((share * engine.model.area).ceil() as usize, Some(engine.model.vagueness()));
     if engine.moments().areas.iter().all(|&area| area as usize >= least) {
         return Ok(());
     }
-    engine.merge(Goal { log_alpha, undersized: Some(least), ..Goal::exactly(count) })
+    engine.merge(Goal { log_alpha, undersized: Some(least), ..goal })
 }

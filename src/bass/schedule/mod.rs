@@ -8,6 +8,7 @@
 //! borders move in large steps first, and the result depends little on the image's size.
 
 mod blocks;
+mod cells;
 mod descent;
 mod plan;
 mod rounds;

@@ -1,4 +1,4 @@
-//! What a fit settles before its first move: the count, the priors, the layers and the cells.
+//! What a fit settles before its first move: the count, the priors and the layers.
 
 use super::Settings;
 use crate::Result;
@@ -7,26 +7,12 @@ use crate::bass::layers::{Layer, smooth_noise};
 use crate::bass::moves::Round;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Grid, UNIT};
-use crate::kernels::cells::Links;
+use crate::image::{Features, Grid};
 
 tuned! {
     /// The image is reduced as long as a superpixel keeps so many pixels: the first time, and later.
     FIRST_LAYER_AREA = 6.0, 14.0;
     LAYER_AREA = 60.0;
-    /// The weight of the slope in the links of the cells, for large superpixels. It is half of that
-    /// for superpixels of `SLOPE_AREA` pixels on their layer, which need smaller cells.
-    SLOPE_WEIGHT = 1.4, 0.7;
-    SLOPE_AREA = 25.0;
-    /// A link costs its length to this power. In an image, that would turn all the cells one way.
-    LENGTH_POWER = 0.0, 1.0;
-    /// See `Links`.
-    SLOPE_CENTRE = 4.9;
-    JITTER = 0.226, 0.325;
-    /// The cost of a link where the edge map is 1, in expected spreads.
-    CELL_EDGE = 50.0;
-    /// Every pixel makes a link if a superpixel has this many or more, and none if it has just one.
-    LINKED_AREA = 8.0;
 }
 
 pub struct Plan<'a> {
@@ -93,20 +79,5 @@ impl<'a> Plan<'a> {
             .exec
             .stage("priors", || Model::new(self.exec, priors, regularity, &layer.features, area));
         model.reduced_from(&self.model, self.grid)
-    }
-}
-
-/// The rule for the cells of a layer with this model.
-pub(super) fn links(model: &Model, grid: Grid) -> Links {
-    let scale = |prior: &crate::bass::Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
-    Links {
-        scales: model.channels.iter().map(scale).collect(),
-        lengths: grid.spacing.map(|step| libm::pow(step, LENGTH_POWER.on(&grid)) as f32),
-        slope: (SLOPE_WEIGHT.on(&grid) / (1.0 + libm::pow(SLOPE_AREA.get() / model.area, 2.0)))
-            as f32,
-        centre: SLOPE_CENTRE.get() as f32,
-        jitter: JITTER.on(&grid) as f32,
-        edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,
-        share: (libm::log(model.area) / libm::log(LINKED_AREA.get())) as f32,
     }
 }

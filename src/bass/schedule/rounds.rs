@@ -2,7 +2,7 @@
 
 use libm::pow;
 
-use super::plan::links;
+use super::cells::Cells;
 use super::{Plan, blocks};
 use crate::Result;
 use crate::bass::layers::{Layer, Partition};
@@ -12,10 +12,12 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// The *surplus* is the number of regions for each superpixel. After the first round it is that
     /// of the cells to this power.
-    MIDWAY_POWER = 0.36, 0.55;
+    MIDWAY_POWER = 0.35, 0.45;
     /// The most merges of a pass in the first round and in the last, as a share of the regions.
     FIRST_PASS = 0.38;
     LAST_PASS = 0.18;
+    /// The sweeps of the last round.
+    LAST_SWEEPS = 2.0, 1.0;
     /// A user's label map gets another round if the last one removed more than this share of the
     /// scatter.
     LEAST_GAIN = 0.07;
@@ -28,9 +30,9 @@ impl<'a> Plan<'a> {
     /// Makes small cells, and merges them down to the target count.
     pub fn merge_down(&mut self, layer: Layer<'a>) -> Result<Engine<'a>> {
         let model = self.model(&layer);
-        let (links, log_alpha) =
-            (links(&model, layer.features.grid), self.settings.adaptive.then_some(model.log_alpha));
-        let mut engine = blocks::start(self.exec, layer, model, &links, |block| {
+        let cells = Cells::new(self, &model, &layer.features);
+        let log_alpha = self.settings.adaptive.then_some(model.log_alpha);
+        let mut engine = blocks::start(self.exec, layer, model, &cells, |block| {
             let share = (block.layer.present as f64 / block.model.area).max(1.0);
             let count = (share * pow(block.count() as f64 / share, MIDWAY_POWER.on(&self.grid)))
                 .ceil() as usize;
@@ -46,7 +48,7 @@ impl<'a> Plan<'a> {
         })?;
         self.history.push(engine.end_round());
         self.settle_count(&mut engine)?;
-        engine.sweep(1)?;
+        engine.sweep(LAST_SWEEPS.on(&self.grid) as usize)?;
         Ok(engine)
     }
 
