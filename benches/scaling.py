@@ -13,13 +13,14 @@ from bsds import mosaic, parser, photographs
 from timing import milliseconds, peak_bytes
 
 import bass_rs
-from bass_rs import _bass, _core, _input
+from bass_rs import _bass, _core
+from bass_rs._inputs.images import read_image
 
 
 def stage_times(image: np.ndarray, count: int) -> dict[str, float]:
     """On one thread. `serial` is what further threads could not have shared."""
     start = time.perf_counter()
-    features = _input.read_image(image, None, "auto", 1).features(1)
+    features = read_image(image, None, "auto", 1).features(1)
     read = time.perf_counter()
     fit = _core.Fit(features, _bass.read_settings(count), None, 1)
     solved = time.perf_counter()

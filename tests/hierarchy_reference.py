@@ -6,7 +6,7 @@ from functools import reduce
 import networkx as nx
 import numpy as np
 
-from bass_rs._input import read_image
+from bass_rs._inputs.images import read_image
 
 SMOOTH, SLOPE, CURVE = np.array([[1, 2, 1], [-1, 0, 1], [1, -2, 1]])
 

@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from skimage import segmentation
 
-from bass_rs import _label_maps, borders, testing
+from bass_rs import borders, testing
+from bass_rs._inputs import label_maps
 
-label_maps = hnp.array_shapes(min_dims=2, max_dims=3, max_side=9).flatmap(testing.label_maps)
+maps = hnp.array_shapes(min_dims=2, max_dims=3, max_side=9).flatmap(testing.label_maps)
 
 
-@given(label_maps, st.sampled_from([None, 0]), st.sampled_from([1, 30, 2**21]))
+@given(maps, st.sampled_from([None, 0]), st.sampled_from([1, 30, 2**21]))
 def test_marks_equal_their_definition_across_blocks(labels, background, block):
     kept = {at: label for at, label in np.ndenumerate(labels) if 0 <= label != background}
     both, thin = np.zeros((2, *labels.shape), bool)
@@ -22,7 +23,7 @@ def test_marks_equal_their_definition_across_blocks(labels, background, block):
             both[at] |= differs
             thin[at] |= is_left_out or (differs and other > at)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_label_maps, "_BLOCK_VALUES", block)
+        patch.setattr(label_maps, "_BLOCK_VALUES", block)
         assert np.array_equal(borders(labels, background=background), both)
         assert np.array_equal(borders(labels, background=background, outline=True), thin)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bass_rs import _label_maps, borders, draw
+from bass_rs import borders, draw
+from bass_rs._inputs import label_maps
 
 GRID = np.add.outer(np.arange(256) // 16 * 16, np.arange(256) // 16)
 FORMS = {
@@ -33,7 +34,7 @@ def test_mean_color_is_the_rounded_mean(photograph):
 
 
 def test_outlines_are_thin_and_stay_off_left_out_pixels(monkeypatch):
-    monkeypatch.setattr(_label_maps, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(label_maps, "_BLOCK_VALUES", 1)
     labels = np.array([[0, 0, 0, 0, 0], [0, 1, 1, 1, 2], [0, 1, 1, 1, 2], [0, 1, 1, 1, 2]])
     picture = draw.boundaries(np.zeros((4, 5), np.uint8), labels, background=0, color=(1, 2, 3))
     assert picture[..., 0].tolist() == [[0] * 5, [0, 1, 1, 1, 1], [0, 1, 0, 1, 0], [0, 1, 0, 1, 0]]

@@ -15,7 +15,7 @@ from skimage import data as samples
 import bass_rs
 from bass_rs import _core
 from bass_rs._hierarchy import hierarchy
-from bass_rs._input import read_image
+from bass_rs._inputs.images import read_image
 
 
 def squares(height, width, side):

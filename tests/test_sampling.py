@@ -38,7 +38,7 @@ def test_thinning_and_burn_in_pick_from_one_chain(photograph):
 
 
 def test_the_probability_is_the_share_of_draws(photograph, monkeypatch):
-    monkeypatch.setattr("bass_rs._label_maps._BLOCK_VALUES", 1000)
+    monkeypatch.setattr("bass_rs._inputs.label_maps._BLOCK_VALUES", 1000)
     image, options = photograph[:80, :90], {"n_samples": 6, "seed": 3}
     borders = [find_boundaries(labels) for labels in bass_rs.sample(image, 30, **options)]
     found = bass_rs.boundary_probability(image, 30, **options)

@@ -9,7 +9,7 @@ from scipy import ndimage
 from test_input import assert_same, features
 
 from bass_rs import _core
-from bass_rs._input import read_image
+from bass_rs._inputs.images import read_image
 
 # In CIELAB units, several times the spread that the model expects within a superpixel.
 CLEAR = 15

@@ -10,7 +10,8 @@ from PIL import Image
 from skimage import data
 
 import bass_rs
-from bass_rs import _input, testing
+from bass_rs import testing
+from bass_rs._inputs import images
 
 
 def noisy(image, rng):
@@ -97,14 +98,14 @@ def test_the_frames_of_a_scene_are_scaled_alike(dtype, monkeypatch):
     before = (data.coffee()[:200, :400] * [40.0, 90.0, 20.0]).astype(dtype)
     after = before.copy()
     after[:, 340:, 2] = 60_000  # By itself, this frame would have other principal components.
-    channels, extract = [], _input.Image.features
+    channels, extract = [], images.Image.features
 
     def record(*arguments):
         features = extract(*arguments)
         channels.append(features.to_array()[:, :340])
         return features
 
-    monkeypatch.setattr(_input.Image, "features", record)
+    monkeypatch.setattr(images.Image, "features", record)
     first, second = bass_rs.track([before, after], 200)
     np.testing.assert_array_equal(*channels)
     assert second.min() <= first.max(), "a false cut"

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _core, _heap
+from bass_rs import _core, _heap
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
-from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
-from bass_rs._label_maps import read_labels
-from bass_rs._priors import Priors
-from bass_rs._steering import (
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
+from bass_rs._inputs.label_maps import read_labels
+from bass_rs._inputs.steering import (
     DEFAULT_COUNT,
     Sizes,
     intersect,
@@ -20,6 +20,7 @@ from bass_rs._steering import (
     read_sizes,
     read_zones,
 )
+from bass_rs._priors import Priors
 
 
 def read_settings(
@@ -30,12 +31,12 @@ def read_settings(
     sizes: Sizes | None = None,
 ) -> _core.Settings:
     if not (priors is None or isinstance(priors, Priors)):
-        raise TypeError(f"priors must be a bass_rs.Priors, got {_arguments.describe(priors)}")
+        raise TypeError(f"priors must be a bass_rs.Priors, got {scalars.describe(priors)}")
     sizes = sizes or Sizes()
     return _core.Settings(
-        _arguments.n_segments(n_segments),
-        _arguments.flag("adaptive", adaptive),
-        _arguments.real("regularity", regularity, -math.inf, math.inf),
+        scalars.n_segments(n_segments),
+        scalars.flag("adaptive", adaptive),
+        scalars.real("regularity", regularity, -math.inf, math.inf),
         priors,
         (sizes.least, sizes.most),
     )
@@ -71,7 +72,7 @@ def read_problem(
     start_label: int,
     threads: int | None,
 ) -> Problem:
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     checked = read_image(image, mask, channel_axis, threads, spacing=spacing)
     levels = read_edge_levels(edges, checked, priors)
     zones = None if within is None else read_zones(within, checked.shape, threads)
@@ -88,7 +89,7 @@ def read_problem(
     settings = read_settings(count, adaptive, regularity, priors, sizes)
     pixels = math.prod(checked.shape)
     may_exceed = adaptive or checked.mask is not None or zones is not None or sizes.are_limited
-    start_label = _arguments.start_label(start_label, pixels if may_exceed else min(count, pixels))
+    start_label = scalars.start_label(start_label, pixels if may_exceed else min(count, pixels))
     return Problem(features, settings, start, start_label, threads)
 
 

@@ -15,9 +15,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _core, _declared
+from bass_rs import _core
 from bass_rs._bass import read_settings, segment
-from bass_rs._input import (
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import (
     ChannelAxis,
     Image,
     Labels,
@@ -27,9 +28,9 @@ from bass_rs._input import (
     read_image,
     read_spacing,
 )
-from bass_rs._label_maps import read_labels
+from bass_rs._inputs.label_maps import read_labels
+from bass_rs._inputs.steering import DEFAULT_COUNT, read_sizes
 from bass_rs._priors import Priors
-from bass_rs._steering import DEFAULT_COUNT, read_sizes
 
 # An image this large keeps many cores busy by itself. It also runs on the caller's thread, the
 # only one that Ctrl-C reaches.
@@ -100,12 +101,12 @@ def segment_many(
         partial(read_settings, adaptive=adaptive, regularity=regularity, priors=priors)
     )
     settings(1)
-    start_label = _arguments.start_label(start_label, 1)
+    start_label = scalars.start_label(start_label, 1)
     if not (isinstance(channel_axis, str) and _may_name_axes(images)):
         read_channel_axis(channel_axis)
     if spacing is not None:
         spacing = read_spacing(spacing)
-    workers = min(_arguments.threads(threads) or _core.cores(), _core.cores())
+    workers = min(scalars.threads(threads) or _core.cores(), _core.cores())
     _refuse_one_image(images)
     if mask is not None and masks is not None:
         raise ValueError("give either mask, one for all images, or masks, one for each; got both")
@@ -126,7 +127,7 @@ def segment_many(
     def solve(batch: list[Image]) -> Iterable[Labels]:
         if _is_large(batch[0]):
             return [solve_one(batch[0], workers)]
-        if is_steered or start_label > _arguments.INT32_MAX - _LARGE_PIXELS:
+        if is_steered or start_label > scalars.INT32_MAX - _LARGE_PIXELS:
             return (solve_one(image, 1) for image in batch)  # These need the checks of `segment`.
         tasks = [
             (image.raster(), image.mask, settings(sizes.count_for(image.present, DEFAULT_COUNT)))
@@ -161,8 +162,8 @@ def segment_many(
 def _may_name_axes(images: object) -> bool:
     """Of an iterator, nothing is known before it runs."""
     if isinstance(images, list | tuple):
-        return any(map(_declared.axis_names, images))
-    return not hasattr(images, "shape") or bool(_declared.axis_names(images))
+        return any(map(declared.axis_names, images))
+    return not hasattr(images, "shape") or bool(declared.axis_names(images))
 
 
 def _refuse_one_image(images: object) -> None:
@@ -179,9 +180,9 @@ def _iterate(name: str, values: Any) -> Iterator[Any]:
     try:
         if isinstance(values, str | bytes):
             raise TypeError
-        return _declared.unstack(values)
+        return declared.unstack(values)
     except TypeError:
-        found = _arguments.describe(values)
+        found = scalars.describe(values)
         raise TypeError(f"{name} must be an iterable of arrays, got {found}") from None
 
 

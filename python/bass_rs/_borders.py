@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments
-from bass_rs._input import Labels, name_sides, read_image
-from bass_rs._label_maps import read_labels, row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import Labels, name_sides, read_image
+from bass_rs._inputs.label_maps import read_labels, row_blocks
 
 
 def borders(
@@ -40,7 +40,7 @@ def borders(
     >>> borders([[4, 4, 7, 7, -1]], outline=True).astype(int).tolist()
     [[0, 1, 0, 1, 0]]
     """
-    outline, threads = _arguments.flag("outline", outline), _arguments.threads(threads)
+    outline, threads = scalars.flag("outline", outline), scalars.threads(threads)
     dense = read_labels(labels, background=background, threads=threads).dense
     return mark_borders(dense, outline=outline)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs._input import Image
-from bass_rs._label_maps import row_blocks
+from bass_rs._inputs.images import Image
+from bass_rs._inputs.label_maps import row_blocks
 
 _SAMPLES = 2**17
 

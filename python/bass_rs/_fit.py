@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs._input import Labels
+from bass_rs._inputs.images import Labels
 
 Floats = NDArray[np.float64]
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._borders import read_edges
-from bass_rs._input import ChannelAxis, Image, Spacing, read_image, read_spacing
-from bass_rs._label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_image, read_spacing
+from bass_rs._inputs.label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
 
 if TYPE_CHECKING:
     import networkx
@@ -129,7 +130,7 @@ class RegionGraph:
 
     def _weights(self, mode: str, sigma: float | None) -> Floats:
         if not isinstance(mode, str) or mode not in ("distance", "similarity"):
-            found = _arguments.describe(mode)
+            found = scalars.describe(mode)
             raise ValueError(f'mode must be "distance" or "similarity", got {found}')
         if sigma is not None and mode == "distance":
             raise ValueError('sigma applies only to mode="similarity"')
@@ -141,7 +142,7 @@ class RegionGraph:
             unit = float(np.hypot.reduce(known / math.sqrt(len(known)), initial=0)) or 1.0
         else:
             least, most = sys.float_info.min, sys.float_info.max
-            unit = math.sqrt(_arguments.real("sigma", sigma, least, most))
+            unit = math.sqrt(scalars.real("sigma", sigma, least, most))
         with np.errstate(over="ignore"):
             return np.exp(-np.square(distances / unit))
 
@@ -208,7 +209,7 @@ def region_graph(
     >>> graph.edges.tolist(), graph.border_lengths.tolist()
     ([[0, 1], [0, 2], [1, 2]], [2, 1, 1])
     """
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     steps = read_spacing(spacing, len(regions.shape))
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
@@ -269,13 +270,13 @@ def read_optional_image(
 def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     """Check the indices of one pixel."""
     names = _AXIS_NAMES[-len(shape) :]
-    message = f"position must be ({', '.join(names)}), got {_arguments.describe(position)}"
+    message = f"position must be ({', '.join(names)}), got {scalars.describe(position)}"
     if not isinstance(position, tuple | list | np.ndarray) or not np.iterable(position):
         raise TypeError(message)
     if len(position) != len(shape):
         raise ValueError(message)
     axes = zip(names, position, shape, strict=True)
-    return tuple(_arguments.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
+    return tuple(scalars.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
 
 
 @cache

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._bass import segment_features
 from bass_rs._borders import read_edges
 from bass_rs._graph import Floats, Integers, read_image_of, read_position
-from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
-from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
-from bass_rs._steering import DEFAULT_COUNT
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
+from bass_rs._inputs.label_maps import LabelMap, paint, read_labels, row_blocks
+from bass_rs._inputs.steering import DEFAULT_COUNT
 
 # The default threshold, as a share of the contrast across a typical strong border.
 _THRESHOLD_SHARE = 0.9
@@ -93,16 +94,16 @@ class Hierarchy:
 
     def level(self, i: int) -> Labels:
         """Return level `i` as a label map: 0 is the leaves, and -1, the last, is one region."""
-        i = _arguments.integer("the level i", i, -self.n_levels, self.n_levels - 1)
+        i = scalars.integer("the level i", i, -self.n_levels, self.n_levels - 1)
         return self._cut(self.level_sizes[i])
 
     def cut(self, n_regions: int) -> Labels:
         """Return a label map of exactly `n_regions` regions, from 1 to `n_leaves`."""
-        n_regions = _arguments.integer("n_regions", n_regions, min(1, self.n_leaves))
+        n_regions = scalars.integer("n_regions", n_regions, min(1, self.n_leaves))
         if n_regions > self.n_leaves:
             raise ValueError(
                 f"n_regions must be at most the number of leaves, {self.n_leaves}, "
-                f"got {_arguments.describe(n_regions)}"
+                f"got {scalars.describe(n_regions)}"
             )
         return self._cut(n_regions)
 
@@ -119,7 +120,7 @@ class Hierarchy:
         """
         if threshold is None:
             threshold = self.default_threshold
-        limit = _arguments.real("threshold", threshold, 0, math.inf)
+        limit = scalars.real("threshold", threshold, 0, math.inf)
         nodes = _core.select_nodes(self.parents, self._borders, self.appearance, limit)
         return self._partition(nodes)
 
@@ -189,7 +190,7 @@ class Candidate:
         box = tuple(map(slice, self.box[:axes], self.box[axes:]))
         start, end = tree._spans[self.node]
         window = tree._leaves[box]
-        cropped = _arguments.flag("crop", crop)
+        cropped = scalars.flag("crop", crop)
         mask = np.zeros(window.shape if cropped else tree._leaves.shape, bool)
         inside = mask if cropped else mask[box]
         for rows in row_blocks(window.shape):
@@ -256,9 +257,9 @@ def hierarchy(
     >>> root.area, root.box
     (4, (0, 0, 1, 4))
     """
-    threads, connected = _arguments.threads(threads), _arguments.flag("connected", connected)
+    threads, connected = scalars.threads(threads), scalars.flag("connected", connected)
     if min_area is not None:
-        min_area = _arguments.real("min_area", min_area, 0, math.inf)
+        min_area = scalars.real("min_area", min_area, 0, math.inf)
     if labels is not None:
         leaves = read_labels(labels, background=background, threads=threads)
         picture = read_image_of(image, leaves, mask, channel_axis, threads, spacing)
@@ -266,7 +267,7 @@ def hierarchy(
         picture = read_image(image, mask, channel_axis, threads, spacing=spacing)
     else:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
-    start_label = _arguments.start_label(start_label, math.prod(picture.shape))
+    start_label = scalars.start_label(start_label, math.prod(picture.shape))
     scaling = picture.scaling(threads)
     if labels is None:
         # Segmenting may smooth the channels in place, so it gets its own.
@@ -278,7 +279,7 @@ def hierarchy(
     leaves = leaves.within(picture.mask, threads)
     strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)
     if min_area is not None:
-        least = math.ceil(min(min_area, _arguments.INT32_MAX))
+        least = math.ceil(min(min_area, scalars.INT32_MAX))
         numbers = _core.join_small(
             features, leaves.dense, len(leaves.ids), strengths, least, threads
         )

@@ -9,10 +9,11 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._graph import readable_type
-from bass_rs._input import ChannelAxis, Image, name_sides, named_channel_axis, read_image
-from bass_rs._label_maps import contiguous, read_cells
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Image, name_sides, named_channel_axis, read_image
+from bass_rs._inputs.label_maps import contiguous, read_cells
 
 Statistic = Literal["mean", "min", "max", "median", "sum", "mode"]
 
@@ -69,8 +70,8 @@ def pool(
     [[3, 3, 3, 6], [3, 3, 6, 6]]
     """
     if not isinstance(how, str) or how not in _STATISTICS:
-        raise ValueError(f"how must be one of {_STATISTICS}, got {_arguments.describe(how)}")
-    threads = _arguments.threads(threads)
+        raise ValueError(f"how must be one of {_STATISTICS}, got {scalars.describe(how)}")
+    threads = scalars.threads(threads)
     cells, background = read_cells(labels, background, threads)
     image, has_bands = _read_values(values, mask, channel_axis, cells.shape)
     pooled = partial(_pooled, cells, background, image.mask, how, threads)

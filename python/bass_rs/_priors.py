@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
+from bass_rs._inputs import scalars
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,4 +76,4 @@ class Priors:
         for name, least, most in _core.prior_ranges():
             value = getattr(self, name)
             if value is not None or name not in ("lightness_std", "colour_std", "log_alpha"):
-                object.__setattr__(self, name, _arguments.real(name, value, least, most))
+                object.__setattr__(self, name, scalars.real(name, value, least, most))

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._bass import read_problem
 from bass_rs._borders import mark_borders
-from bass_rs._input import ChannelAxis, Labels, Spacing
-from bass_rs._label_maps import row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing
+from bass_rs._inputs.label_maps import row_blocks
+from bass_rs._inputs.steering import read_sizes
 from bass_rs._priors import Priors
-from bass_rs._steering import read_sizes
 
 
 def sample(
@@ -64,10 +65,10 @@ def sample(
     >>> bool(0.8 < (first == second).mean() < 1)
     True
     """
-    n_samples = _arguments.integer("n_samples", n_samples, 1)
-    seed = _arguments.integer("seed", seed, 0, 2**64 - 1)
-    burn_in = _arguments.integer("burn_in", burn_in, 0, _arguments.INT32_MAX)
-    thinning = _arguments.integer("thinning", thinning, 1, _arguments.INT32_MAX)
+    n_samples = scalars.integer("n_samples", n_samples, 1)
+    seed = scalars.integer("seed", seed, 0, 2**64 - 1)
+    burn_in = scalars.integer("burn_in", burn_in, 0, scalars.INT32_MAX)
+    thinning = scalars.integer("thinning", thinning, 1, scalars.INT32_MAX)
     problem = read_problem(
         image,
         read_sizes(n_segments, area, min_area, max_area),

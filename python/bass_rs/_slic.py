@@ -7,8 +7,9 @@ import sys
 
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _core
-from bass_rs._input import ChannelAxis, Labels, Spacing, read_image
+from bass_rs import _core
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
 
 
 def slic(
@@ -70,10 +71,10 @@ def slic(
            [0, 0, 0, 1, 1, 1, 1, 1],
            [0, 0, 0, 1, 1, 1, 1, 1]], dtype=int32)
     """
-    n_segments = _arguments.n_segments(n_segments)
-    compactness = _arguments.real("compactness", compactness, 0, sys.float_info.max)
-    threads = _arguments.threads(threads)
+    n_segments = scalars.n_segments(n_segments)
+    compactness = scalars.real("compactness", compactness, 0, sys.float_info.max)
+    threads = scalars.threads(threads)
     source = read_image(image, mask, channel_axis, spacing=spacing)
     # A mask's islands can outnumber the request.
-    start_label = _arguments.start_label(start_label, math.prod(source.shape))
+    start_label = scalars.start_label(start_label, math.prod(source.shape))
     return _core.slic(source.features(threads), n_segments, compactness, start_label, threads)

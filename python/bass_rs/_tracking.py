@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core, _declared
+from bass_rs import _core
 from bass_rs._bass import read_settings
-from bass_rs._input import ChannelAxis, Image, Labels, Scaling, read_image
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import ChannelAxis, Image, Labels, Scaling, read_image
+from bass_rs._inputs.steering import DEFAULT_COUNT
 from bass_rs._priors import Priors
-from bass_rs._steering import DEFAULT_COUNT
 
 # A scene gets a new scaling once this share of its values has left the range of the old one.
 _OUTGROWN_SHARE = 0.2
@@ -56,13 +57,13 @@ def track(
     >>> bool((first[:, 4:] == second[:, :-4]).mean() > 0.85)
     True
     """
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     settings = read_settings(n_segments, regularity=regularity, priors=priors)
-    tracker = _core.Tracker(settings, _arguments.start_label(start_label, 1))
+    tracker = _core.Tracker(settings, scalars.start_label(start_label, 1))
     try:
-        stream = _declared.unstack(frames)
+        stream = declared.unstack(frames)
     except TypeError:
-        found = _arguments.describe(frames)
+        found = scalars.describe(frames)
         raise TypeError(f"frames must be an iterable of images, got {found}") from None
 
     def advance() -> Iterator[Labels]:

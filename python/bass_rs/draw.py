@@ -15,12 +15,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments
 from bass_rs._borders import mark_borders
 from bass_rs._display import Display
 from bass_rs._graph import moments, read_image_of, read_position
-from bass_rs._input import ChannelAxis, Labels, Spacing, read_spacing
-from bass_rs._label_maps import LabelMap, paint, read_labels, row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_spacing
+from bass_rs._inputs.label_maps import LabelMap, paint, read_labels, row_blocks
 
 __all__ = ["boundaries", "mean_color", "slices"]
 
@@ -64,7 +64,7 @@ def boundaries(
     >>> boundaries(np.full((1, 3), 9, np.uint8), [[0, 0, 1]]).tolist()
     [[[9, 9, 9], [255, 255, 0], [9, 9, 9]]]
     """
-    threads, ink = _arguments.threads(threads), _read_color(color)
+    threads, ink = scalars.threads(threads), _read_color(color)
     regions = read_labels(labels, background=background, threads=threads)
     display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
     return _outlined(display, regions.dense, ink)
@@ -101,7 +101,7 @@ def mean_color(
     >>> mean_color(np.array([[10, 20, 90]], np.uint8), [[0, 0, 1]]).tolist()
     [[[15, 15, 15], [15, 15, 15], [90, 90, 90]]]
     """
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
     return paint(regions.dense, _mean_colors(display, regions, threads), 0)
@@ -155,9 +155,9 @@ def slices(
     (454, 554, 3)
     """
     if not isinstance(how, str) or how not in ("boundaries", "mean_color"):
-        found = _arguments.describe(how)
+        found = scalars.describe(how)
         raise ValueError(f'how must be "boundaries" or "mean_color", got {found}')
-    threads, ink = _arguments.threads(threads), _read_color(color)
+    threads, ink = scalars.threads(threads), _read_color(color)
     regions = read_labels(labels, background=background, threads=threads)
     shape = regions.shape
     if len(shape) != 3:
@@ -211,7 +211,7 @@ def _mean_colors(display: Display, regions: LabelMap, threads: int | None) -> ND
 
 def _read_color(color: Any) -> list[int]:
     if not isinstance(color, tuple | list | np.ndarray) or not np.iterable(color):
-        raise TypeError(f"color must be (red, green, blue), got {_arguments.describe(color)}")
+        raise TypeError(f"color must be (red, green, blue), got {scalars.describe(color)}")
     if len(color) != 3:
-        raise ValueError(f"color must be (red, green, blue), got {_arguments.describe(color)}")
-    return [_arguments.integer("each value of color", value, 0, 255) for value in color]
+        raise ValueError(f"color must be (red, green, blue), got {scalars.describe(color)}")
+    return [scalars.integer("each value of color", value, 0, 255) for value in color]

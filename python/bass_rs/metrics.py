@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._borders import mark_borders
 from bass_rs._graph import Floats, moments, read_optional_image
-from bass_rs._input import ChannelAxis, Image, Labels, Spacing, read_spacing
-from bass_rs._label_maps import LabelMap, read_labels, row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing
+from bass_rs._inputs.label_maps import LabelMap, read_labels, row_blocks
 
 __all__ = ["evaluate"]
 
@@ -63,7 +64,7 @@ def evaluate(
     >>> scores["k"], scores["asa"], scores["ue"], scores["br"]
     (2, 0.75, 0.5, 0.5)
     """
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     lengths = read_spacing(spacing, len(regions.shape))
     steps = tuple(length / min(lengths) for length in lengths)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from bass_rs._input import ChannelAxis, Spacing
+from bass_rs._inputs.images import ChannelAxis, Spacing
+from bass_rs._inputs.steering import read_sizes
 from bass_rs._priors import Priors
-from bass_rs._steering import read_sizes
 
 if TYPE_CHECKING:
     import dask.array

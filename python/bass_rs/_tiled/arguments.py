@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from dask.base import is_dask_collection
 
-from bass_rs import _arguments, _declared
 from bass_rs._bass import segment_features
-from bass_rs._input import (
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import (
     MAX_PIXELS,
     MAX_SIDE,
     ChannelAxis,
@@ -23,8 +23,8 @@ from bass_rs._input import (
     read_spacing,
     spatial_axes,
 )
+from bass_rs._inputs.steering import Sizes, read_zones
 from bass_rs._priors import Priors
-from bass_rs._steering import Sizes, read_zones
 from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Layout, lay_out
 from bass_rs._tiled.parts import converted, first_band
@@ -40,7 +40,7 @@ _CRUMB = 1 / 64
 def sliceable(name: str, value: Any) -> Any:
     if not isinstance(getattr(value, "dtype", None), np.dtype) or isinstance(value, np.generic):
         raise TypeError(
-            f"{name} must be a Dask, Zarr or NumPy array, got {_arguments.describe(value)}"
+            f"{name} must be a Dask, Zarr or NumPy array, got {scalars.describe(value)}"
         )
     if any(math.isnan(length) for length in value.shape):
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes()")
@@ -65,7 +65,7 @@ def read_arrays(
         raise type(error)(re.sub("^image", "array", str(error))) from None
     if 0 in shape:
         raise ValueError(f"array must have at least one pixel, got shape {shape}")
-    pixels = as_pixels(array, axis, _declared.nodata(array))
+    pixels = as_pixels(array, axis, declared.nodata(array))
     inputs = Inputs(
         pixels,
         _read_map("mask", mask, pixels.shape[:-1]),
@@ -91,7 +91,7 @@ def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
         )
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, got dtype {values.dtype}")
-    pixels = as_pixels(values, band_axes[found], _declared.nodata(values))
+    pixels = as_pixels(values, band_axes[found], declared.nodata(values))
     return converted(pixels, first_band, len(shape))
 
 
@@ -108,10 +108,10 @@ def read_settings(
 ) -> Settings:
     """`shape` ends with the number of bands."""
     axes = len(shape) - 1
-    area = _arguments.real("area", sizes.area, 1, MAX_PIXELS)
+    area = scalars.real("area", sizes.area, 1, MAX_PIXELS)
     lengths = read_spacing(spacing, axes)
-    start_label = _arguments.start_label(start_label, 1)
-    threads = _arguments.threads(threads)
+    start_label = scalars.start_label(start_label, 1)
+    threads = scalars.threads(threads)
     one_pixel = read_image(np.zeros((1, 1))).features(1)
     segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
 
@@ -125,7 +125,7 @@ def read_settings(
             f"{layout.largest_window:,} pixels, and at most {MAX_PIXELS:,} will do"
         )
     last = _most_labels(layout, area) * layout.count + max(start_label - 1, 0)
-    dtype = np.dtype(np.int32) if last <= _arguments.INT32_MAX else np.dtype(np.int64)
+    dtype = np.dtype(np.int32) if last <= scalars.INT32_MAX else np.dtype(np.int64)
     return Settings(layout, area, sizes, lengths, regularity, priors, start_label, threads, dtype)
 
 
@@ -134,9 +134,9 @@ def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[in
         return None
     sides = tile_size if isinstance(tile_size, tuple | list) else [tile_size] * axes
     if len(sides) != axes:
-        found = _arguments.describe(tile_size)
+        found = scalars.describe(tile_size)
         raise ValueError(f"tile_size must be one number or {axes}, got {found}")
-    return [_arguments.integer("tile_size", side, 1, MAX_SIDE) for side in sides]
+    return [scalars.integer("tile_size", side, 1, MAX_SIDE) for side in sides]
 
 
 def _most_labels(layout: Layout, area: float) -> int:

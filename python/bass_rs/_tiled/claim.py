@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs._input import Labels
+from bass_rs._inputs.images import Labels
 from bass_rs._tiled.layout import Index, Layout
 
 Mask = NDArray[np.bool_]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bass_rs._input import Image, read_image
+from bass_rs._inputs.images import Image, read_image
 
 
 class Inputs(NamedTuple):

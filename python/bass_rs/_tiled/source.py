@@ -21,7 +21,7 @@ from dask.local import get_sync
 from dask.task_spec import DataNode
 from numpy.typing import NDArray
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs._tiled.layout import MAX_TILES, usual_side
 from bass_rs._tiled.mapped import Mapped
 from bass_rs._tiled.parts import Parts, converted
@@ -36,14 +36,14 @@ def as_pixels(array: Any, channel_axis: int | None, nodata: Sequence[float] = ()
 
     `array` is a Dask array, or has a shape and a dtype and can be sliced.
     """
-    if _declared.is_a(array, "xarray", "DataArray"):
+    if declared.is_a(array, "xarray", "DataArray"):
         array = array.data if is_dask_collection(array) else _Unchunked(array.variable)
     axes = len(array.shape) - (channel_axis is not None)
     convert = _as_parts if axes == 3 and _is_stored(array) else _as_chunks
     pixels = convert(array, channel_axis)
     if not nodata:
         return pixels
-    return converted(pixels, partial(_declared.hide_nodata, nodata=nodata, axis=-1), axes)
+    return converted(pixels, partial(declared.hide_nodata, nodata=nodata, axis=-1), axes)
 
 
 def _is_stored(array: Any) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs._input import Image, Scaling, read_image
-from bass_rs._steering import lowest_edge
+from bass_rs._inputs.images import Image, Scaling, read_image
+from bass_rs._inputs.steering import lowest_edge
 from bass_rs._tiled.inputs import Inputs
 
 _VALUES = 2**20

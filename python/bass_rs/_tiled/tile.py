@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from bass_rs._bass import segment_features
-from bass_rs._input import Image, Labels
+from bass_rs._inputs.images import Image, Labels
+from bass_rs._inputs.steering import Sizes, read_edge_levels, read_zones
 from bass_rs._priors import Priors
-from bass_rs._steering import Sizes, read_edge_levels, read_zones
 from bass_rs._tiled.claim import Mask, claim
 from bass_rs._tiled.fringe import Fringe, Ids, Patch
 from bass_rs._tiled.inputs import Inputs

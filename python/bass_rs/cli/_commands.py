@@ -12,9 +12,9 @@ import typer
 from typer import Argument, BadParameter, Option
 
 import bass_rs
-from bass_rs._arguments import INT32_MAX
-from bass_rs._input import Labels, read_spacing
-from bass_rs._steering import DEFAULT_COUNT, read_sizes
+from bass_rs._inputs.images import Labels, read_spacing
+from bass_rs._inputs.scalars import INT32_MAX
+from bass_rs._inputs.steering import DEFAULT_COUNT, read_sizes
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, Format

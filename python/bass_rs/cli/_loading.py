@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs._tiled.parts import Parts, converted
 from bass_rs.cli._grid import Grid
 from bass_rs.cli._parts import as_parts, boxes
@@ -53,7 +53,7 @@ def _decode(parts: Parts, reading: Reading) -> NDArray[Any]:
 
 def _finish(mask: int | None, pixels: Any) -> NDArray[Any]:
     pixels = pixels if mask is None else without_alpha(pixels, mask)
-    return _declared.hide(pixels.data, pixels.mask, -1) if np.ma.is_masked(pixels) else pixels
+    return declared.hide(pixels.data, pixels.mask, -1) if np.ma.is_masked(pixels) else pixels
 
 
 def _is_a_mask(parts: Parts, alpha: Alpha) -> bool:

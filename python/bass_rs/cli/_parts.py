@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bass_rs._arguments import INT32_MAX
+from bass_rs._inputs.scalars import INT32_MAX
 from bass_rs._tiled.parts import Parts
 from bass_rs.cli._picture import Report
 

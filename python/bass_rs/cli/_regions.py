@@ -8,8 +8,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bass_rs import _core
-from bass_rs._input import read_image
-from bass_rs._label_maps import LabelMap, read_labels
+from bass_rs._inputs.images import read_image
+from bass_rs._inputs.label_maps import LabelMap, read_labels
 from bass_rs.cli import _polygons
 from bass_rs.cli._grid import Grid, Kind
 from bass_rs.cli._outputs import POLYGONS, TABLE, Format

@@ -14,7 +14,7 @@ from dask.callbacks import Callback
 from numpy.typing import NDArray
 
 from bass_rs import _core
-from bass_rs._steering import Sizes
+from bass_rs._inputs.steering import Sizes
 from bass_rs._tiled import arguments, graph
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index

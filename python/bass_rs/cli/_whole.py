@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs import _arguments, draw
-from bass_rs._input import Labels
+from bass_rs import draw
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import Labels
 from bass_rs.cli import _batch
 from bass_rs.cli._outputs import BOUNDARIES, MEAN, POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
@@ -36,7 +37,7 @@ def run(
         report(1 / steps)
         labels = label(picture)
         count = int(labels.max()) + 1
-        offset = _arguments.start_label(start_label, count)
+        offset = scalars.start_label(start_label, count)
         numbered = labels + offset if offset else labels
         if form not in POLYGONS:
             write_labels(targets[0], numbered, form, picture, nodata)

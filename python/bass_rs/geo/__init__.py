@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bass_rs import _arguments, _declared
-from bass_rs._input import ChannelAxis
-from bass_rs._label_maps import read_labels
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import ChannelAxis
+from bass_rs._inputs.label_maps import read_labels
 from bass_rs.geo import _table
 from bass_rs.geo._place import Place
 
@@ -51,11 +51,11 @@ def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> xarra
     with _needing_the_extra("to_xarray"):
         from bass_rs.geo import _grid
 
-    if not _declared.is_a(like, "xarray", "DataArray"):
-        raise TypeError(f"like must be an xarray.DataArray, got {_arguments.describe(like)}")
-    values = labels if _declared.is_a(labels, "dask.array", "Array") else np.asarray(labels)
+    if not declared.is_a(like, "xarray", "DataArray"):
+        raise TypeError(f"like must be an xarray.DataArray, got {scalars.describe(like)}")
+    values = labels if declared.is_a(labels, "dask.array", "Array") else np.asarray(labels)
     if background is not None:
-        background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
+        background = scalars.integer("background", background, -(2**63), 2**64 - 1)
     elif values.dtype.kind in "if":
         background = -1
     return _grid.on_grid(values, like, background)
@@ -108,16 +108,16 @@ def polygons(
     with _needing_the_extra("polygons"):
         from bass_rs.geo import _grid, _outlines
 
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     if len(regions.shape) != 2:
         raise ValueError(f"labels must have 2 axes to become polygons, got shape {regions.shape}")
     shape = regions.shape
     if like is None:
-        like = next((a for a in (labels, image) if _declared.is_a(a, "xarray", "DataArray")), None)
+        like = next((a for a in (labels, image) if declared.is_a(a, "xarray", "DataArray")), None)
     if like is None:
         place = Place()
-    elif _declared.is_a(like, "xarray", "DataArray"):
+    elif declared.is_a(like, "xarray", "DataArray"):
         place = _grid.locate(like, shape)
     else:
         place = _place_of_dataset(like, shape)
@@ -128,7 +128,7 @@ def polygons(
 
 def _place_of_dataset(like: Any, shape: tuple[int, int]) -> Place:
     if not hasattr(like, "gcps"):
-        found = _arguments.describe(like)
+        found = scalars.describe(like)
         raise TypeError(f"like must be an xarray.DataArray or a rasterio dataset, got {found}")
     if like.shape != shape:
         raise ValueError(f"like must have the labels' height and width, {shape}, got {like.shape}")

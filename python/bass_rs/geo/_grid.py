@@ -11,7 +11,7 @@ import xarray
 from numpy.typing import NDArray
 from rasterio import Affine
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs.geo._place import EASTWARD, LATITUDES, LONGITUDES, NORTHWARD, Globe, Place
 from bass_rs.geo._table import Band
 
@@ -51,7 +51,7 @@ def locate(like: xarray.DataArray, shape: tuple[int, int]) -> Place:
 
 
 def bands(image: Any, shape: tuple[int, int]) -> list[Band]:
-    if not _declared.is_a(image, "xarray", "DataArray") or image.ndim > 3:
+    if not declared.is_a(image, "xarray", "DataArray") or image.ndim > 3:
         return []
     axes = [axis for axis in image.dims if axis not in _spatial_axes(image, shape)]
     axis, count = (axes[0], image.sizes[axes[0]]) if axes else ("band", 1)
@@ -107,7 +107,7 @@ def _transform(like: xarray.DataArray, y: Hashable, x: Hashable) -> Affine:
 
 
 def _spatial_axes(like: Any, shape: tuple[int, ...]) -> tuple[Hashable, ...]:
-    band = _declared.band_axis(like.dims) if like.ndim > 2 else None
+    band = declared.band_axis(like.dims) if like.ndim > 2 else None
     others = [name for axis, name in enumerate(like.dims) if axis != band]
     named = [name for name in others if str(name).lower() in EASTWARD | NORTHWARD]
     pairs = combinations(named if len(named) == 2 else others, 2)

@@ -10,8 +10,8 @@ import shapely
 from numpy.typing import NDArray
 from rasterio import features
 
-from bass_rs._input import Labels
-from bass_rs._label_maps import LabelMap
+from bass_rs._inputs.images import Labels
+from bass_rs._inputs.label_maps import LabelMap
 from bass_rs.geo._place import Place
 from bass_rs.geo._table import Columns
 

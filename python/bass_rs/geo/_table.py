@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
 from bass_rs._graph import moments, read_optional_image
-from bass_rs._input import ChannelAxis, Image
-from bass_rs._label_maps import LabelMap, row_blocks
+from bass_rs._inputs.images import ChannelAxis, Image
+from bass_rs._inputs.label_maps import LabelMap, row_blocks
 from bass_rs.geo._place import Place
 
 Columns = dict[str, NDArray[Any]]

@@ -8,7 +8,7 @@ from napari.components import Dims
 from napari.layers import Labels
 from numpy.typing import NDArray
 
-from bass_rs._declared import is_a
+from bass_rs._inputs.declared import is_a
 from bass_rs.napari._pointer import painted_at, pointed_at
 from bass_rs.napari._selection import Selection
 from bass_rs.napari._superpixels import Superpixels

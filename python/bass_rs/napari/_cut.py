@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Layer
 from numpy.typing import NDArray
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs.napari._grid import Grid, is_lazy, levels
 
 # One slip of the zoom must not load a whole slide.
@@ -49,7 +49,7 @@ class Cut:
 
     def read(self) -> NDArray[Any]:
         part = self.data[self.key]
-        part = part if self.resamplings else _declared.load(part, self.band_axis)
+        part = part if self.resamplings else declared.load(part, self.band_axis)
         values: NDArray[Any] = np.asanyarray(part)
         for resampling in self.resamplings:
             values = resampling.apply(values)

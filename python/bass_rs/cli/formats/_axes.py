@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs._tiled.parts import Parts
 from bass_rs.cli._picture import Reading, stack_error
 
@@ -87,7 +87,7 @@ def of_array(shape: Sequence[int], names: Sequence[Any], reading: Reading) -> Ax
     single = [axis for axis, length in enumerate(shape[:-2]) if length == 1 and padded]
     long = [axis for axis in range(len(shape)) if axis not in single]
     letters = [_LETTERS.get(str(name).lower(), "Q") for name in names or [""] * len(shape)]
-    band, has_depth = _declared.band_axis(tuple(names)), any(letters[axis] == "Z" for axis in long)
+    band, has_depth = declared.band_axis(tuple(names)), any(letters[axis] == "Z" for axis in long)
     # One --channel-axis serves a folder that also holds grey arrays.
     if len(long) > 2 + reading.volume and reading.channel_axis is not None:
         band = long[_checked(reading.channel_axis, len(long))]

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.windows import Window
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs._tiled.parts import Parts
 from bass_rs.cli._picture import Alpha, Picture, Reading
 from bass_rs.cli.formats._signatures import Type, identify
@@ -200,5 +200,5 @@ def _gaps(file: Any, window: Window, values: NDArray[Any]) -> NDArray[np.bool_] 
         return None
     gaps = np.moveaxis(file.read_masks(window=window), 0, 2) == 0
     if file.nodata is not None and MaskFlags.nodata not in flags:  # GDAL reports only the mask.
-        gaps |= _declared.equals(values, file.nodata)
+        gaps |= declared.equals(values, file.nodata)
     return np.asarray(gaps)

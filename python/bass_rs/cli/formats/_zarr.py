@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs._tiled.parts import converted
 from bass_rs.cli._outputs import Format
 from bass_rs.cli._picture import Picture, Reading
@@ -45,8 +45,8 @@ def describe(path: Path, reading: Reading) -> Picture:
     if found.level:
         bands = list(map(Band, _ome_zarr.channel_names(found.attributes)))
         return Picture(parts, bands, grid=found.level.grid(axes), form=Format.zarr)
-    if nodata := _declared.nodata(array):
-        hide = partial(_declared.hide_nodata, nodata=nodata, axis=-1)
+    if nodata := declared.nodata(array):
+        hide = partial(declared.hide_nodata, nodata=nodata, axis=-1)
         parts = converted(parts, hide, len(axes.spatial))
     bands = _bands(array.attrs, parts.shape[-1])
     if axes.is_volume:
@@ -68,7 +68,7 @@ def _bands(attributes: Any, count: int) -> list[Band]:
 def _locate(path: Path, array: Any, axes: _axes.Axes) -> Place:
     if (place := _zarr_place.in_attributes(array.attrs)) != Place():
         return place
-    if not (_declared.axis_names(array) and is_zarr(path.parent)):
+    if not (declared.axis_names(array) and is_zarr(path.parent)):
         return Place()
     return _zarr_place.in_group(path, store(path.parent), array, axes)
 
@@ -85,7 +85,7 @@ def _find(path: Path, reading: Reading) -> _Found:
             # With three axes, --channel-axis makes it an image, as it does any array.
             if reading.channel_axis is None or not axes.is_volume or axes.band is not None:
                 return _Found(stored, axes, level, attributes)
-    return _Found(stored, _axes.of_array(stored.shape, _declared.axis_names(stored), reading))
+    return _Found(stored, _axes.of_array(stored.shape, declared.axis_names(stored), reading))
 
 
 def _find_in_group(path: Path, group: Any, reading: Reading) -> _Found:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bass_rs import _declared
+from bass_rs._inputs import declared
 from bass_rs.cli._grid import Grid
 from bass_rs.cli._outputs import SOFTWARE
 from bass_rs.cli.formats._axes import Axes
@@ -63,9 +63,9 @@ def in_attributes(about: Any) -> Place:
 
 def in_group(path: Path, group: Any, array: Any, axes: Axes) -> Place:
     """xarray and GDAL keep the coordinates in arrays beside this one. `group` is their store."""
-    if _declared.has_crs(array.attrs):
+    if declared.has_crs(array.attrs):
         return _through_xarray(path.name, group, axes.pick(array.shape))
-    names = axes.pick(_declared.axis_names(array))
+    names = axes.pick(declared.axis_names(array))
     is_a_map = all(str(name).lower() in EASTWARD | NORTHWARD for name in names)
     if "coordinates" in array.attrs or (is_a_map and all(is_zarr(path.parent / n) for n in names)):
         with suppress(ValueError):  # Coordinates that are not a grid are no place.

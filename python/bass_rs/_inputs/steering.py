@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
+from bass_rs import _core
 from bass_rs._borders import read_edges
-from bass_rs._input import MAX_PIXELS, Image, Labels
-from bass_rs._label_maps import read_labels, row_blocks
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import MAX_PIXELS, Image, Labels
+from bass_rs._inputs.label_maps import read_labels, row_blocks
 from bass_rs._priors import Priors
 
 DEFAULT_COUNT = 500
@@ -50,13 +51,13 @@ def read_sizes(
 ) -> Sizes:
     if n_segments is not None and area is not None:
         raise ValueError("give either n_segments or area, the mean size of a superpixel; got both")
-    count = None if n_segments is None else _arguments.n_segments(n_segments)
-    mean = None if area is None else _arguments.real("area", area, 1, MAX_PIXELS)
+    count = None if n_segments is None else scalars.n_segments(n_segments)
+    mean = None if area is None else scalars.real("area", area, 1, MAX_PIXELS)
     least, most = 1, MAX_PIXELS
     if min_area is not None:
-        least = max(math.ceil(_arguments.real("min_area", min_area, 0, MAX_PIXELS)), 1)
+        least = max(math.ceil(scalars.real("min_area", min_area, 0, MAX_PIXELS)), 1)
     if max_area is not None:
-        most = math.floor(min(_arguments.real("max_area", max_area, 1, math.inf), MAX_PIXELS))
+        most = math.floor(min(scalars.real("max_area", max_area, 1, math.inf), MAX_PIXELS))
     if least > most:
         raise ValueError(f"min_area must be at most max_area, {most}, got {min_area}")
     if mean is not None and not least <= mean <= most:

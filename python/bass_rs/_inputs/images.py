@@ -10,8 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core, _declared
-from bass_rs._declared import is_a
+from bass_rs import _core
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.declared import is_a
 
 ChannelAxis = int | str | None
 Labels = NDArray[np.int32]
@@ -104,17 +105,17 @@ def read_image(
     """Check an image and its mask. `threads` are used to search a float image for NaN."""
     channel_axis = named_channel_axis(image, channel_axis)
     # Check the size of a lazy array before loading it.
-    declared = _declared_shape(image)
-    if declared is not None:
-        axes = axes or spatial_axes(declared, channel_axis, spacing)
-        axis = find_channel_axis(declared, channel_axis, axes)
-        _check_limits(declared, axis)
-        image = _declared.load(image, axis)
+    announced = _declared_shape(image)
+    if announced is not None:
+        axes = axes or spatial_axes(announced, channel_axis, spacing)
+        axis = find_channel_axis(announced, channel_axis, axes)
+        _check_limits(announced, axis)
+        image = declared.load(image, axis)
     array = _to_array("image", image)
     axes = axes or spatial_axes(array.shape, channel_axis, spacing)
     axis = find_channel_axis(array.shape, channel_axis, axes)
     lengths = read_spacing(spacing, axes)
-    if array.shape != declared:
+    if array.shape != announced:
         _check_limits(array.shape, axis)
     pixels = _bands_last(_readable(array), axis)
 
@@ -135,35 +136,35 @@ def read_image(
 
 def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
     """Turn the name of an axis into its number. "auto" takes a name such as "band", if any."""
-    names = _declared.axis_names(image)
+    names = declared.axis_names(image)
     if not (names and isinstance(channel_axis, str)):
         return channel_axis
     if channel_axis == "auto":
-        axis = _declared.band_axis(names) if len(names) > 2 else None
+        axis = declared.band_axis(names) if len(names) > 2 else None
         return "auto" if axis is None else axis
     if channel_axis not in names:
-        found = _arguments.describe(channel_axis)
+        found = scalars.describe(channel_axis)
         raise ValueError(f"channel_axis must be one of the image's axes, {names}, got {found}")
     return names.index(channel_axis)
 
 
 def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
     if isinstance(value, str) and value != "auto":
-        found = _arguments.describe(value)
+        found = scalars.describe(value)
         raise ValueError(
             f'channel_axis must be "auto", None or an integer, got {found}; '
             "only the axes of an xarray.DataArray have names"
         )
     if value is None or isinstance(value, str):
         return value
-    return _arguments.integer("channel_axis", value, -4, 3)
+    return scalars.integer("channel_axis", value, -4, 3)
 
 
 def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]:
     """Check `spacing`, which must have `axes` entries if that is given. None gives ones."""
     if spacing is None:
         return (1.0,) * (axes or 2)
-    found = _arguments.describe(spacing)
+    found = scalars.describe(spacing)
     try:
         lengths = np.asarray(spacing)
     except (TypeError, ValueError):
@@ -201,7 +202,7 @@ def find_channel_axis(
         volumes = "; a volume has one more" if len(shape) not in (2, 3, 4) else ""
         raise ValueError(
             f"image must have {axes} axes, or {axes + 1} of which one is channel_axis{volumes}; "
-            f"got shape {_arguments.describe(shape)}"
+            f"got shape {scalars.describe(shape)}"
         )
     axis = read_channel_axis(channel_axis)
     if len(shape) == axes:
@@ -212,7 +213,7 @@ def find_channel_axis(
             )
         return None
     if isinstance(axis, int):
-        return _arguments.integer("channel_axis", axis, -len(shape), axes) % len(shape)
+        return scalars.integer("channel_axis", axis, -len(shape), axes) % len(shape)
     if axis is None or shape[-1] > 4:
         volume = ", or be None for a grey volume" if axes == 2 and axis is not None else ""
         raise ValueError(
@@ -274,7 +275,7 @@ def _to_array(name: str, value: Any) -> NDArray[Any]:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"{name} must be something that numpy.asarray takes: {error}") from error
     if array.dtype.kind not in "biuf" and not np.can_cast(array.dtype, np.float32):
-        found = f"dtype {array.dtype}" if array.ndim else _arguments.describe(value)
+        found = f"dtype {array.dtype}" if array.ndim else scalars.describe(value)
         raise TypeError(f"{name} must be an array of real numbers or booleans, got {found}")
     return np.asarray(array)
 
@@ -358,7 +359,7 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
             )
 
     check(_declared_shape(mask))
-    mask = _declared.load(mask)
+    mask = declared.load(mask)
     values = _to_array("mask", mask)
     check(values.shape)
     values = values.reshape(shape)

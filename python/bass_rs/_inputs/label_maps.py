@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from bass_rs import _arguments, _core, _declared
-from bass_rs._input import MAX_PIXELS, MAX_SIDE, Labels, masked_entries, name_sides
+from bass_rs import _core
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import MAX_PIXELS, MAX_SIDE, Labels, masked_entries, name_sides
 
 _BLOCK_VALUES = 2**21
 
@@ -104,7 +105,7 @@ def paint(dense: Labels, table: NDArray[Any], left_out: int) -> NDArray[Any]:
 def _background(background: int | None) -> int | None:
     if background is None:
         return None
-    background = _arguments.integer("background", background, -(2**63), 2**64 - 1)
+    background = scalars.integer("background", background, -(2**63), 2**64 - 1)
     return background if background >= 0 else None
 
 
@@ -117,10 +118,10 @@ def _number(
 
 def _loaded(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> Any:
     # Check the size of a lazy array before loading it.
-    declared = getattr(labels, "shape", None)
-    if isinstance(declared, tuple) and all(isinstance(length, int) for length in declared):
-        check_shape(name, tuple(declared), shape)
-    return _declared.load(labels)
+    announced = getattr(labels, "shape", None)
+    if isinstance(announced, tuple) and all(isinstance(length, int) for length in announced):
+        check_shape(name, tuple(announced), shape)
+    return declared.load(labels)
 
 
 def _cells(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> NDArray[Any]:
@@ -136,7 +137,7 @@ def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"{name} must be something that numpy.asarray takes: {error}") from error
     if array.dtype.kind not in "biu":
-        found = f"dtype {array.dtype}" if array.ndim else _arguments.describe(labels)
+        found = f"dtype {array.dtype}" if array.ndim else scalars.describe(labels)
         advice = "; convert whole numbers with .astype(int)" if array.dtype.kind == "f" else ""
         raise TypeError(f"{name} must be an array of integers, got {found}{advice}")
     return array

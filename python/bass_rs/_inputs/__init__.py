@@ -1,0 +1,1 @@
+"""The checks of what a caller passes, and its conversion to what the core reads."""
