@@ -14,7 +14,7 @@ from timing import milliseconds
 
 import bass_rs
 
-SHARED = runpy.run_path(str(Path(__file__).parent.parent / "tests" / "forms.py"))
+SHARED = runpy.run_path(str(Path(__file__).parent.parent / "tests/helpers/forms.py"))
 
 
 def measure(

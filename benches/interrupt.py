@@ -14,8 +14,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from calls import CALLS, Scene
+sys.path.append(str(Path(__file__).parent.parent))
+from tests.helpers.calls import CALLS, Scene
 
 
 def longest_gap(call, scene, clock):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bass_rs import _core
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from calls import Scene, digests
+sys.path.append(str(Path(__file__).parent.parent))
+from tests.helpers.calls import Scene, digests
 
 
 def results():

@@ -5,7 +5,6 @@ import higra
 import networkx as nx
 import numpy as np
 import pytest
-from hierarchy_reference import Reference, fixed_point
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -16,6 +15,7 @@ import bass_rs
 from bass_rs import _core
 from bass_rs._hierarchy import hierarchy
 from bass_rs._inputs.images import read_image
+from tests.helpers.hierarchy_reference import Reference, fixed_point
 
 
 def squares(height, width, side):

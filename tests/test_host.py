@@ -19,9 +19,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calls import CALLS, Scene, digest, digests
 
 import bass_rs
+from tests.helpers.calls import CALLS, Scene, digest, digests
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
 # Seconds after which a process counts as hung.

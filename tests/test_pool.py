@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from arguments import IMAGES, LABELS, SEEDS, SHAPES, arbitrary
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
 from bass_rs import pool, region_graph, testing
+from tests.helpers.arguments import IMAGES, LABELS, SEEDS, SHAPES, arbitrary
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

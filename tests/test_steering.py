@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from scenes import Scene
 from scipy import ndimage
 from skimage import segmentation
 
@@ -19,6 +18,7 @@ from bass_rs.testing import (
     vector_level,
     vector_levels,
 )
+from tests.helpers.scenes import Scene
 
 WAYS = ("edges", "within", "mask", "init", "min_area", "max_area")
 MIXES = [mix for size in range(1, 7) for mix in combinations(WAYS, size)]

@@ -11,8 +11,11 @@ import xarray
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from reading import either_way, load, read, write_geotiff
-from volume_files import (
+
+from bass_rs.cli._inputs import Input
+from bass_rs.cli._picture import Limit, Reading
+from tests.helpers.reading import either_way, load, read, write_geotiff
+from tests.helpers.volume_files import (
     AFFINE,
     BALL,
     BANDS,
@@ -25,9 +28,6 @@ from volume_files import (
     write_ome_tiff,
     write_ome_zarr,
 )
-
-from bass_rs.cli._inputs import Input
-from bass_rs.cli._picture import Limit, Reading
 
 BOX = np.s_[3:11, 5:23, 17:39]
 

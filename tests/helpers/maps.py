@@ -5,7 +5,8 @@ import rasterio
 import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio import features
-from reading import write_geotiff
+
+from tests.helpers.reading import write_geotiff
 
 CRS = "EPSG:32633"
 TRANSFORM = rasterio.Affine(10, 0, 500_000, 0, -10, 4_000_000)

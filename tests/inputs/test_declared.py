@@ -8,11 +8,11 @@ import pytest
 import rioxarray
 import xarray
 import zarr
-from calls import CALLS, Scene, digest
-from maps import write_scene
 from numpy.testing import assert_array_equal
 
 import bass_rs
+from tests.helpers.calls import CALLS, Scene, digest
+from tests.helpers.maps import write_scene
 
 SCENE = Scene.of(40, 50, 12)
 GAP = np.add(*np.indices((40, 50))) < 15

@@ -14,11 +14,11 @@ import pytest
 import rasterio
 import tifffile
 import zarr
-from command import names, run, save
-from maps import CRS, TRANSFORM, assert_outlines, write_scene
-from volume_files import AFFINE, GREY, write_nifti, write_ome_zarr
 
 from bass_rs.cli import _polygons, _regions, _results
+from tests.helpers.command import names, run, save
+from tests.helpers.maps import CRS, TRANSFORM, assert_outlines, write_scene
+from tests.helpers.volume_files import AFFINE, GREY, write_nifti, write_ome_zarr
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 

@@ -10,12 +10,21 @@ from random import Random
 
 import numpy as np
 import pytest
-from arguments import BANDS, HUGE_NUMBERS, IMAGES, LABELS, SCALARS, SEEDS, SHAPES, arbitrary
 from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 import bass_rs
 from bass_rs.testing import assert_consistent_statistics, assert_valid_labels
+from tests.helpers.arguments import (
+    BANDS,
+    HUGE_NUMBERS,
+    IMAGES,
+    LABELS,
+    SCALARS,
+    SEEDS,
+    SHAPES,
+    arbitrary,
+)
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -11,13 +11,13 @@ import pandas
 import pytest
 import rasterio
 import tifffile
-from command import names, run, save
-from maps import CRS, TRANSFORM
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from reading import either_way, load, write_geotiff
 
 import bass_rs
+from tests.helpers.command import names, run, save
+from tests.helpers.maps import CRS, TRANSFORM
+from tests.helpers.reading import either_way, load, write_geotiff
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -7,15 +7,15 @@ import pandas
 import pytest
 import rasterio
 import tifffile
-from command import names, run, save
-from maps import CRS, TRANSFORM
 from numpy.testing import assert_allclose, assert_array_equal
-from reading import load, write_geotiff
-from scans import voxels
 from scipy import ndimage
-from volume_files import AFFINE, BANDS, GREY, RGB, SPACING, write_imagej, write_nifti
 
 import bass_rs
+from tests.helpers.command import names, run, save
+from tests.helpers.maps import CRS, TRANSFORM
+from tests.helpers.reading import load, write_geotiff
+from tests.helpers.scans import voxels
+from tests.helpers.volume_files import AFFINE, BANDS, GREY, RGB, SPACING, write_imagej, write_nifti
 
 pytestmark = pytest.mark.usefixtures("here")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from viewers import User
 
 import bass_rs
+from tests.helpers.viewers import User
 
 assert_equal = np.testing.assert_array_equal
 

@@ -14,13 +14,13 @@ import rasterio
 import rioxarray
 import shapely
 import tifffile
-from command import names, run, save
-from maps import CRS, TRANSFORM, assert_outlines, assert_statistics, write_scene
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
-from reading import write_geotiff
 
 import bass_rs
+from tests.helpers.command import names, run, save
+from tests.helpers.maps import CRS, TRANSFORM, assert_outlines, assert_statistics, write_scene
+from tests.helpers.reading import write_geotiff
 
 NAMES = ["red", "green", "blue", "nir", "swir"]
 whole_or_tiled = pytest.mark.parametrize("how", ["-n 40", "--area 200"])

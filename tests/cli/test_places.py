@@ -15,17 +15,17 @@ import shapely
 import tifffile
 import xarray
 import zarr
-from command import run, save
-from maps import CRS, TRANSFORM, write_scene
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio import Affine
 from rasterio.control import GroundControlPoint
-from reading import read, write_geotiff
 from scipy import ndimage
-from volume_files import GREY, HAS_ZARR_3, write_imagej, write_ome_zarr
 
 import bass_rs
 from bass_rs.cli._picture import Reading
+from tests.helpers.command import run, save
+from tests.helpers.maps import CRS, TRANSFORM, write_scene
+from tests.helpers.reading import read, write_geotiff
+from tests.helpers.volume_files import GREY, HAS_ZARR_3, write_imagej, write_ome_zarr
 
 whole_or_tiled = pytest.mark.parametrize("how", ["-n 40", "--area 200"])
 pytestmark = pytest.mark.usefixtures("here")

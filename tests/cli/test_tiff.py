@@ -11,9 +11,9 @@ import rasterio
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
-from reading import difference, either_way, load, read, write_geotiff
 
 from bass_rs.cli._picture import Reading
+from tests.helpers.reading import difference, either_way, load, read, write_geotiff
 
 Y, X = np.indices((96, 128))
 GAP = Y < 32

@@ -8,12 +8,16 @@ import pandas
 import pytest
 import tifffile
 import zarr
-from command import names, run
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
-from reading import load, read
 from scipy import ndimage
-from volume_files import (
+
+import bass_rs
+from bass_rs._tiled import layout
+from bass_rs.cli._picture import Reading
+from tests.helpers.command import names, run
+from tests.helpers.reading import load, read
+from tests.helpers.volume_files import (
     AFFINE,
     BALL,
     BANDS,
@@ -26,10 +30,6 @@ from volume_files import (
     write_ome_tiff,
     write_ome_zarr,
 )
-
-import bass_rs
-from bass_rs._tiled import layout
-from bass_rs.cli._picture import Reading
 
 whole_or_tiled = pytest.mark.parametrize("how", ["-n 40", "--area 60"])
 WRITERS = {"a.tif": write_ome_tiff, "a.zarr": write_ome_zarr, "a.nii.gz": write_nifti}

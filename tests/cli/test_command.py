@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from command import names, results, run, save
 from numpy.testing import assert_array_equal
 from PIL import Image
 
@@ -19,6 +18,7 @@ from bass_rs.cli import _progress, _results, _whole
 from bass_rs.cli._grid import Grid
 from bass_rs.cli.formats import _geotiff
 from bass_rs.geo._place import Place
+from tests.helpers.command import names, results, run, save
 
 
 @pytest.fixture(autouse=True)

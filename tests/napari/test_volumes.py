@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from scipy import ndimage
-from viewers import User
 
 import bass_rs
+from tests.helpers.viewers import User
 
 assert_equal = np.testing.assert_array_equal
 

@@ -4,12 +4,12 @@ import pickle
 
 import numpy as np
 import pytest
-from forms import FORMS, spectrum
 from scipy import ndimage
-from test_input import assert_same, features
 
 from bass_rs import _core
 from bass_rs._inputs.images import read_image
+from tests.helpers.forms import FORMS, spectrum
+from tests.inputs.test_images import assert_same, features
 
 # In CIELAB units, several times the spread that the model expects within a superpixel.
 CLEAR = 15

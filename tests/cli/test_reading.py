@@ -14,9 +14,9 @@ import xarray
 import zarr
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
-from reading import difference, either_way, load, read, write_geotiff
 
 from bass_rs.cli._picture import Reading
+from tests.helpers.reading import difference, either_way, load, read, write_geotiff
 
 
 @pytest.fixture(scope="module")

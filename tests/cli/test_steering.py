@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import zarr
-from command import names, run, save
 from numpy.testing import assert_array_equal
-from scenes import Scene
 
 import bass_rs
+from tests.helpers.command import names, run, save
+from tests.helpers.scenes import Scene
 
 LIMITS = {"min_area": 20, "max_area": 120}
 

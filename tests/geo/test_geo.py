@@ -14,13 +14,13 @@ import xarray
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from maps import CRS, TRANSFORM, assert_outlines, assert_statistics, write_scene
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
 from scipy import ndimage
 
 import bass_rs
 from bass_rs import geo
+from tests.helpers.maps import CRS, TRANSFORM, assert_outlines, assert_statistics, write_scene
 
 NAMES = ["red", "green", "blue", "nir", "swir"]
 TURNED = rasterio.Affine(0.3, 0.11, 500_000.7, 0.13, -0.29, 4_000_000.1)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from forms import FORMS, speckled
 from skimage import data
 
 import bass_rs
 import bass_rs.testing
+from tests.helpers.forms import FORMS, speckled
 
 
 def error(samples, form, make_mask=lambda shape: None):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import zarr
 from numpy.testing import assert_array_equal
-from scenes import Scene
 from skimage import data
 
 import bass_rs
 from bass_rs import segment_tiled
 from bass_rs.testing import assert_valid_labels
+from tests.helpers.scenes import Scene
 
 
 @pytest.fixture(autouse=True, scope="module")

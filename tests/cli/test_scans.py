@@ -11,10 +11,13 @@ import numpy as np
 import pandas
 import pytest
 import SimpleITK
-from command import names, run
 from numpy.testing import assert_allclose, assert_array_equal
-from reading import load
-from scans import (
+from scipy import ndimage
+
+import bass_rs
+from tests.helpers.command import names, run
+from tests.helpers.reading import load
+from tests.helpers.scans import (
     CORNER,
     DOWN,
     NORMAL,
@@ -24,10 +27,7 @@ from scans import (
     write_series,
     write_with_itk,
 )
-from scipy import ndimage
-from volume_files import AFFINE, BALL, BANDS, GREY, SPACING, write_nifti
-
-import bass_rs
+from tests.helpers.volume_files import AFFINE, BALL, BANDS, GREY, SPACING, write_nifti
 
 whole_or_tiled = pytest.mark.parametrize("how", ["-n 40", "--area 60"])
 pytestmark = pytest.mark.usefixtures("here")

@@ -7,9 +7,10 @@ import geopandas
 import numpy as np
 import pandas as pd
 import pytest
-from command import run
 from numpy.testing import assert_array_equal
-from reading import load
+
+from tests.helpers.command import run
+from tests.helpers.reading import load
 
 INPUTS = {"map": "map.tif", "scan": "scan.nii.gz"}
 
@@ -17,7 +18,7 @@ INPUTS = {"map": "map.tif", "scan": "scan.nii.gz"}
 @pytest.fixture(autouse=True)
 def old(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return Path(shutil.copytree(Path(__file__).parent / "released/command-0.2.0", "old"))
+    return Path(shutil.copytree(Path(__file__).parents[1] / "released/command-0.2.0", "old"))
 
 
 def contents(folder):

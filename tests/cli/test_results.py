@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from command import names, results, run, save
 from numpy.testing import assert_array_equal
-from reading import load
+
+from tests.helpers.command import names, results, run, save
+from tests.helpers.reading import load
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's names, links or limits")
 
@@ -169,7 +170,7 @@ def test_a_full_disk_is_called_so(out, monkeypatch, options):
 @pytest.fixture
 def released():
     """What the command of 0.1.0 wrote for a.png: 12 superpixels, in each of its formats."""
-    return Path(shutil.copytree(Path(__file__).parent / "released/command-0.1.0", "old"))
+    return Path(shutil.copytree(Path(__file__).parents[1] / "released/command-0.1.0", "old"))
 
 
 @pytest.mark.parametrize("form", ["npy", "tif", "png", "zarr"])

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import ndimage
-from viewers import Choices, User
 
 import bass_rs
 from bass_rs.testing import assert_valid_labels
+from tests.helpers.viewers import Choices, User
 
 assert_equal = np.testing.assert_array_equal
 
@@ -245,7 +245,7 @@ def test_a_layers_name_stays_text(user, rgb):
 
 
 def test_the_manual_shows_the_real_call(user, photograph):
-    page = (Path(__file__).parent.parent / "docs/napari.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/napari.md").read_text("utf-8")
     user.segment(user.viewer.add_image(photograph, name="coffee"), size=20)
     [shown] = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     assert shown.replace('"', "'") == user.labeller.result.request.code()
