@@ -13,30 +13,21 @@ from bsds import mosaic, parser, photographs
 from timing import milliseconds, peak_bytes
 
 import bass_rs
-from bass_rs import _bass, _core
+from bass_rs import _core
 from bass_rs._inputs.images import read_image
+from bass_rs._inputs.problem import Problem, read_request
 
 
 def stage_times(image: np.ndarray, count: int) -> dict[str, float]:
     """On one thread. `serial` is what further threads could not have shared."""
     start = time.perf_counter()
-    features = read_image(image, None, "auto", 1).features(1)
-    read = time.perf_counter()
-    fit = _core.Fit(features, _bass.read_settings(count), None, 1)
+    fit = _core.Fit(Problem(read_image(image), read_request(count)), 1)
     solved = time.perf_counter()
-    del features
-    freed = time.perf_counter()
-    fit.labels(0, 1)
+    fit.labels(1)
     end = time.perf_counter()
     stages, parallel = fit.profile
-    serial = solved - read - parallel + freed - solved
-    return {
-        "CIELAB": read - start,
-        **dict(stages),
-        "output": end - freed,
-        "all": end - start,
-        "serial": serial,
-    }
+    serial = solved - start - parallel
+    return {**dict(stages), "output": end - solved, "all": end - start, "serial": serial}
 
 
 def print_stages(image: np.ndarray, count: int) -> None:

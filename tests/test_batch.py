@@ -100,10 +100,10 @@ def test_an_endless_stream_is_read_only_a_little_ahead():
 def test_thumbnails_cross_into_the_core_in_batches_on_all_the_threads(monkeypatch):
     together, lengths, segment_each = threading.Barrier(3, timeout=60), [], _core.segment_each
 
-    def meet(images, start_label):
+    def meet(images, threads):
         together.wait()
         lengths.append(len(images))
-        return segment_each(images, start_label)
+        return segment_each(images, threads)
 
     monkeypatch.setattr(_core, "segment_each", meet)
     list(segment_many([noise(0)] * 240, 9, threads=3))

@@ -15,9 +15,9 @@ pub fn hierarchy(input: &mut Input) {
     let (lattice, leaves) = renumbered(&labels);
     let edges: Vec<_> = labels.iter().map(|_| f32::from(input.byte()) / 255.0).collect();
     let options = Options { connected, edges: with_edges.then_some(&edges) };
-    let found = hierarchy::hierarchy(&exec, &features, &lattice, leaves, options).unwrap();
+    let found = hierarchy::merge(&exec, &features, &lattice, leaves, options).unwrap();
 
-    let parents = &found.tree.parents;
+    let parents = &found.merges.parents;
     assert_eq!(parents.len(), (2 * leaves).saturating_sub(1));
     let Some(root) = parents.len().checked_sub(1) else { return };
     let mut children = vec![0; parents.len()];
@@ -31,11 +31,12 @@ pub fn hierarchy(input: &mut Input) {
 
     let vectors = found.appearances.vectors(&exec).unwrap();
     assert!(vectors.iter().all(|value| value.is_finite()));
-    let vectors: Vec<_> = vectors.chunks(found.appearances.dimensions()).collect();
+    let vectors: Vec<_> = vectors.chunks(found.appearances.dimensions()).take(leaves).collect();
     let borders: Vec<_> = found.borders.iter().map(|border| border.regions).collect();
-    let nodes = hierarchy::select(&exec, &found.tree, &borders, &vectors, threshold);
-    let spans = found.tree.spans().unwrap();
-    let chosen = nodes.unwrap().into_iter().map(|node| spans[node as usize]);
+    let spans = found.merges.spans().unwrap();
+    let parents: Vec<_> = parents.iter().map(|&parent| parent.into()).collect();
+    let nodes = hierarchy::select(&exec, &parents, &spans, &borders, &vectors, threshold);
+    let chosen = nodes.unwrap().into_iter().map(|node| spans[node]);
     let mut covered: Vec<_> = chosen.flat_map(|[start, end]| start..end).collect();
     covered.sort_unstable();
     assert!(covered.into_iter().eq(0..leaves as u32), "the selection is not a partition");

@@ -79,6 +79,7 @@ pub fn segment(input: &mut Input) {
     let min_area = input.flag().then(|| input.count() - 1);
     let mut options = SegmentOptions {
         n_segments: input.flag().then_some(settings.n_segments),
+        area: None,
         min_area,
         max_area: input.flag().then(|| min_area.unwrap_or(0) + input.count()),
         adaptive,

@@ -2,95 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-
 from numpy.typing import ArrayLike
 
-from bass_rs import _core, _heap
+from bass_rs import _core
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
-from bass_rs._inputs.label_maps import read_labels
-from bass_rs._inputs.steering import (
-    DEFAULT_COUNT,
-    Sizes,
-    intersect,
-    read_edge_levels,
-    read_sizes,
-    read_zones,
-)
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing
+from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
-
-
-def read_settings(
-    n_segments: float,
-    adaptive: bool = False,
-    regularity: float = 1.0,
-    priors: Priors | None = None,
-    sizes: Sizes | None = None,
-) -> _core.Settings:
-    if not (priors is None or isinstance(priors, Priors)):
-        raise TypeError(f"priors must be a bass_rs.Priors, got {scalars.describe(priors)}")
-    sizes = sizes or Sizes()
-    return _core.Settings(
-        scalars.n_segments(n_segments),
-        scalars.flag("adaptive", adaptive),
-        scalars.real("regularity", regularity, -math.inf, math.inf),
-        priors,
-        (sizes.least, sizes.most),
-    )
-
-
-@dataclass(frozen=True)
-class Problem:
-    """The checked arguments of `segment`, ready for the core."""
-
-    features: _core.Features
-    settings: _core.Settings
-    init: Labels | None
-    start_label: int
-    threads: int | None
-
-    def solve(self) -> _core.Fit:
-        return _core.Fit(self.features, self.settings, self.init, self.threads)
-
-
-def read_problem(
-    image: ArrayLike,
-    sizes: Sizes,
-    *,
-    adaptive: bool,
-    regularity: float,
-    mask: ArrayLike | None,
-    edges: ArrayLike | None,
-    within: ArrayLike | None,
-    spacing: Spacing,
-    channel_axis: ChannelAxis,
-    init: ArrayLike | None,
-    priors: Priors | None,
-    start_label: int,
-    threads: int | None,
-) -> Problem:
-    threads = scalars.threads(threads)
-    checked = read_image(image, mask, channel_axis, threads, spacing=spacing)
-    levels = read_edge_levels(edges, checked, priors)
-    zones = None if within is None else read_zones(within, checked.shape, threads)
-    start, usual = None, DEFAULT_COUNT
-    if init is not None:
-        given = read_labels(init, name="init", shape=checked.shape, threads=threads)
-        given = given.within(checked.mask, threads)
-        if len(given.ids):
-            start = given.dense if zones is None else intersect(given.dense, zones, threads)
-            usual = len(given.ids)
-    features = checked.features(threads)
-    features.steer(levels, zones)
-    count = sizes.count(features, usual, threads)
-    settings = read_settings(count, adaptive, regularity, priors, sizes)
-    pixels = math.prod(checked.shape)
-    may_exceed = adaptive or checked.mask is not None or zones is not None or sizes.are_limited
-    start_label = scalars.start_label(start_label, pixels if may_exceed else min(count, pixels))
-    return Problem(features, settings, start, start_label, threads)
 
 
 def segment(
@@ -178,24 +97,11 @@ def segment(
     >>> labels.shape, int(labels.min()), int(labels.max())
     ((512, 512), 0, 199)
     """
-    problem = read_problem(
-        image,
-        read_sizes(n_segments, area, min_area, max_area),
-        adaptive=adaptive,
-        regularity=regularity,
-        mask=mask,
-        edges=edges,
-        within=within,
-        spacing=spacing,
-        channel_axis=channel_axis,
-        init=init,
-        priors=priors,
-        start_label=start_label,
-        threads=threads,
+    request = read_request(
+        n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    solved, start_label, threads = problem.solve(), problem.start_label, problem.threads
-    del problem  # Free the channels, the largest buffer, before the labels are allocated.
-    return solved.labels(start_label, threads)
+    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    return _core.segment(problem, scalars.threads(threads))
 
 
 def fit(
@@ -227,46 +133,21 @@ def fit(
     >>> fit.n_segments, int(fit.statistics.counts.sum()), fit.posterior.covariance.shape
     (200, 262144, (200, 2, 2))
     """
-    problem = read_problem(
-        image,
-        read_sizes(n_segments, area, min_area, max_area),
-        adaptive=adaptive,
-        regularity=regularity,
-        mask=mask,
-        edges=edges,
-        within=within,
-        spacing=spacing,
-        channel_axis=channel_axis,
-        init=init,
-        priors=priors,
-        start_label=start_label,
-        threads=threads,
+    request = read_request(
+        n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    solved, axes = problem.solve(), len(problem.features.shape)
-    statistics, prior, posterior = solved.tables(problem.features, problem.threads)
+    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    threads, axes = scalars.threads(threads), len(problem.image.shape)
+    solved = _core.Fit(problem, threads)
+    statistics, prior, posterior = solved.tables(threads)
     return Fit(
-        labels=solved.labels(problem.start_label, problem.threads),
+        labels=solved.labels(threads),
         n_segments=solved.count,
-        start_label=problem.start_label,
-        features=problem.features.to_array(),
+        start_label=request.start_label,
+        features=solved.features(threads),
         statistics=read_statistics(*statistics, axes),
         prior=read_posterior(*prior, axes),
         posterior=read_posterior(*posterior, axes),
         log_alpha=solved.log_alpha,
         history=tuple(Round(*entry) for entry in solved.history),
     )
-
-
-def segment_features(
-    features: _core.Features,
-    n_segments: int,
-    *,
-    regularity: float = 1.0,
-    priors: Priors | None = None,
-    sizes: Sizes | None = None,
-    threads: int | None = None,
-) -> Labels:
-    """Segment channels that have been scaled already."""
-    _heap.make_room_for(features.present)
-    settings = read_settings(n_segments, regularity=regularity, priors=priors, sizes=sizes)
-    return _core.Fit(features, settings, None, threads).labels(0, threads)

@@ -7,16 +7,13 @@ import operator
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import lru_cache, partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from bass_rs import _core
-from bass_rs._bass import read_settings, segment
 from bass_rs._inputs import declared, scalars
 from bass_rs._inputs.images import (
     ChannelAxis,
@@ -25,11 +22,10 @@ from bass_rs._inputs.images import (
     Spacing,
     check_mask,
     read_channel_axis,
-    read_image,
     read_spacing,
 )
-from bass_rs._inputs.label_maps import read_labels
-from bass_rs._inputs.steering import DEFAULT_COUNT, read_sizes
+from bass_rs._inputs.label_maps import read_cells
+from bass_rs._inputs.problem import Problem, read_problem, read_request
 from bass_rs._priors import Priors
 
 # An image this large keeps many cores busy by itself. It also runs on the caller's thread, the
@@ -43,8 +39,6 @@ _PIXEL_VALUES = 8
 _LEAST_TURNS = 8
 # Batches read ahead for each thread, so that none waits while the caller uses a result.
 _AHEAD = 3
-
-_Solver = Callable[[list[Image]], Iterable[Labels]]
 
 
 def segment_many(
@@ -96,12 +90,9 @@ def segment_many(
     (303, 384) 99
     (512, 512) 99
     """
-    sizes = read_sizes(n_segments, area, min_area, max_area)
-    settings = lru_cache(
-        partial(read_settings, adaptive=adaptive, regularity=regularity, priors=priors)
-    )
-    settings(1)
-    start_label = scalars.start_label(start_label, 1)
+    request = read_request(
+        n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
+    ).checked()
     if not (isinstance(channel_axis, str) and _may_name_axes(images)):
         read_channel_axis(channel_axis)
     if spacing is not None:
@@ -113,50 +104,24 @@ def segment_many(
     if mask is not None:
         check_mask(mask)
     if init is not None:
-        read_labels(init, name="init", threads=workers)
+        read_cells(init, name="init")
     if within is not None:
-        read_labels(within, name="within", threads=workers)
+        read_cells(within, name="within")
     inputs: Iterator[tuple[Any, Any]]
     if masks is None:
         inputs = zip(_iterate("images", images), itertools.repeat(mask))
     else:
         inputs = _pair(_iterate("images", images), _iterate("masks", masks))
 
-    is_steered = sizes.are_limited or any(given is not None for given in (edges, within, init))
+    def problems() -> Iterator[Problem]:
+        for index, (image, own_mask) in enumerate(inputs):
+            with _blaming(index):
+                problem = read_problem(
+                    request, image, own_mask, edges, within, spacing, channel_axis, init
+                )
+            yield problem
 
-    def solve(batch: list[Image]) -> Iterable[Labels]:
-        if _is_large(batch[0]):
-            return [solve_one(batch[0], workers)]
-        if is_steered or start_label > scalars.INT32_MAX - _LARGE_PIXELS:
-            return (solve_one(image, 1) for image in batch)  # These need the checks of `segment`.
-        tasks = [
-            (image.raster(), image.mask, settings(sizes.count_for(image.present, DEFAULT_COUNT)))
-            for image in batch
-        ]
-        return _core.segment_each(tasks, start_label)
-
-    def solve_one(image: Image, threads: int) -> Labels:
-        return segment(
-            image.pixels,
-            n_segments,
-            area=area,
-            min_area=min_area,
-            max_area=max_area,
-            edges=edges,
-            within=within,
-            adaptive=adaptive,
-            regularity=regularity,
-            mask=image.mask,
-            channel_axis=-1,
-            spacing=image.spacing,
-            init=init,
-            priors=priors,
-            start_label=start_label,
-            threads=threads,
-        )
-
-    batches = _batches(_read(inputs, channel_axis, spacing), operator.length_hint(images), workers)
-    return _in_order(batches, solve, workers)
+    return _in_order(_batches(problems(), operator.length_hint(images), workers), workers)
 
 
 def _may_name_axes(images: object) -> bool:
@@ -207,37 +172,34 @@ def _blaming(index: int) -> Iterator[None]:
         raise
 
 
-def _read(
-    inputs: Iterator[tuple[Any, Any]], channel_axis: ChannelAxis, spacing: Spacing
-) -> Iterator[Image]:
-    for index, (array, mask) in enumerate(inputs):
-        with _blaming(index):
-            image = read_image(array, mask, channel_axis, spacing=spacing)
-        yield image
-
-
-def _size(image: Image) -> int:
+def _size(problem: Problem) -> int:
     """The work that an image takes, in pixels."""
-    return image.pixels.size // min(image.pixels.shape[-1], _PIXEL_VALUES)
+    pixels = problem.image.pixels
+    return pixels.size // min(pixels.shape[-1], _PIXEL_VALUES)
 
 
-def _is_large(image: Image) -> bool:
-    return _size(image) > _LARGE_PIXELS
+def _is_large(problem: Problem) -> bool:
+    return _size(problem) > _LARGE_PIXELS
 
 
-def _batches(images: Iterator[Image], expected: int, workers: int) -> Iterator[list[Image]]:
+def _copied(problem: Problem) -> Problem:
+    pixels, mask, spacing = problem.image
+    image = Image(pixels.copy("K"), None if mask is None else mask.copy(), spacing)
+    return problem._replace(image=image)
+
+
+def _batches(problems: Iterator[Problem], expected: int, workers: int) -> Iterator[list[Problem]]:
     """Copies of small images in groups. An image for the caller's thread comes alone, as it is."""
-    batch: list[Image] = []
+    batch: list[Problem] = []
     pixels = 0
     try:
-        for count, image in enumerate(images):
-            if workers == 1 or _is_large(image):
-                yield from filter(None, [batch, [image]])
+        for count, problem in enumerate(problems):
+            if workers == 1 or _is_large(problem):
+                yield from filter(None, [batch, [problem]])
                 batch, pixels = [], 0
                 continue
-            mask = None if image.mask is None else image.mask.copy()
-            batch.append(replace(image, pixels=image.pixels.copy("K"), mask=mask))
-            pixels += _size(image)
+            batch.append(_copied(problem))
+            pixels += _size(problem)
             longest = max(count, expected) // (_LEAST_TURNS * workers)
             if pixels >= _BATCH_PIXELS or len(batch) >= longest:
                 yield batch
@@ -251,15 +213,15 @@ def _batches(images: Iterator[Image], expected: int, workers: int) -> Iterator[l
 class _Job:
     """One batch's work, done by whichever thread takes it."""
 
-    def __init__(self, first: int, work: Callable[[], Iterable[Labels]]) -> None:
-        self.first, self.work = first, work
+    def __init__(self, first: int, batch: list[Problem]) -> None:
+        self.first, self.batch = first, batch
         self.labels: list[Labels] = []
         self.error: BaseException | None = None
         self.done = threading.Event()
 
-    def run(self) -> None:
+    def run(self, threads: int = 1) -> None:
         try:
-            self.labels.extend(self.work())
+            self.labels, self.error = _core.segment_each(self.batch, threads)
         except BaseException as error:
             self.error = error
         self.done.set()
@@ -316,7 +278,7 @@ class _Crew:
             thread.join()
 
 
-def _in_order(batches: Iterator[list[Image]], solve: _Solver, workers: int) -> Iterator[Labels]:
+def _in_order(batches: Iterator[list[Problem]], workers: int) -> Iterator[Labels]:
     crew, pending, count = _Crew(workers), deque[_Job](), 0
 
     def results(keep: int) -> Iterator[Labels]:
@@ -325,7 +287,7 @@ def _in_order(batches: Iterator[list[Image]], solve: _Solver, workers: int) -> I
             if crew.is_here():
                 job.done.wait()
             elif not job.done.is_set():
-                job = _Job(job.first, job.work)  # The fork may have caught it half done.
+                job = _Job(job.first, job.batch)  # The fork may have caught it half done.
                 job.run()
             yield from job.results()
 
@@ -339,7 +301,7 @@ def _in_order(batches: Iterator[list[Image]], solve: _Solver, workers: int) -> I
             if batch is None:
                 yield from results(0)
                 return
-            job = _Job(count, partial(solve, batch))
+            job = _Job(count, batch)
             count += len(batch)
             if workers > 1 and not _is_large(batch[0]) and crew.is_here():
                 crew.submit(job)
@@ -347,7 +309,7 @@ def _in_order(batches: Iterator[list[Image]], solve: _Solver, workers: int) -> I
                 yield from results(_AHEAD * workers)
             else:
                 yield from results(0)
-                job.run()
+                job.run(workers if _is_large(batch[0]) else 1)
                 yield from job.results()
     finally:
         if crew.is_here():

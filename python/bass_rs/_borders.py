@@ -1,4 +1,4 @@
-"""The pixels along the borders of a label map, and a user's own map of borders."""
+"""The pixels along the borders of a label map."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import Labels, name_sides, read_image
+from bass_rs._inputs.images import Labels
 from bass_rs._inputs.label_maps import read_labels, row_blocks
 
 
@@ -58,28 +58,3 @@ def mark_borders(
             marked[:-1] |= differs & first if outline else differs & first & second
             marked[1:] |= ~first & second if outline else differs & first & second
     return marks
-
-
-def read_edges(
-    edges: ArrayLike, shape: tuple[int, ...], present: NDArray[np.bool_] | None
-) -> NDArray[np.float32]:
-    """Check a map of edge strengths. Where `present` is false, its values are replaced by 0."""
-    try:
-        given = read_image(edges, channel_axis=None)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"edges must be a grey image of shape {shape}: {error}") from None
-    if given.shape != shape:
-        raise ValueError(f"edges must have the {name_sides(shape)} {shape}, got {given.shape}")
-    strengths = np.empty(shape, np.float32)
-    for rows in row_blocks(shape):
-        values = given.pixels[rows, ..., 0]
-        kept = np.True_ if present is None else present[rows]
-        if given.mask is not None and (kept & ~given.mask[rows]).any():
-            raise ValueError("edges must be from 0 to 1 in every region, got NaN, inf or masked")
-        if present is not None:
-            values = np.where(kept, values, 0)
-        if (lowest := values.min()) < 0 or values.max() > 1:
-            found = lowest if lowest < 0 else values.max()
-            raise ValueError(f"edges must be from 0 to 1, got {found}; scale it first")
-        strengths[rows] = values
-    return strengths

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._borders import read_edges
 from bass_rs._inputs import scalars
+from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_image, read_spacing
 from bass_rs._inputs.label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
 
@@ -214,7 +214,7 @@ def region_graph(
     steps = read_spacing(spacing, len(regions.shape))
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    edge_map = None if edges is None else read_edges(edges, regions.shape, regions.dense >= 0)
+    edge_map = None if edges is None else read_edges(edges, regions.shape)
     pairs, lengths, strengths = _core.borders(regions.dense, steps, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
     return RegionGraph(
@@ -232,21 +232,21 @@ def region_graph(
 
 def read_image_of(
     image: ArrayLike,
-    regions: LabelMap,
+    shape: tuple[int, ...],
     mask: ArrayLike | None,
     channel_axis: ChannelAxis,
     threads: int | None,
     spacing: Spacing = None,
 ) -> Image:
-    """Check the image that goes with a label map. If the labels have three axes, it is a volume."""
-    axes = 3 if len(regions.shape) == 3 else None
+    """Check the image that goes with labels of this shape. With three axes, it is a volume."""
+    axes = 3 if len(shape) == 3 else None
     try:
         picture = read_image(image, mask, channel_axis, threads, spacing=spacing, axes=axes)
     except ValueError as error:
         if axes is None:
             raise
-        raise ValueError(f"labels of shape {regions.shape} call for a volume: {error}") from None
-    check_shape("labels", regions.shape, picture.shape)
+        raise ValueError(f"labels of shape {shape} call for a volume: {error}") from None
+    check_shape("labels", shape, picture.shape)
     return picture
 
 
@@ -258,7 +258,7 @@ def read_optional_image(
     threads: int | None,
 ) -> Image | None:
     if image is not None:
-        return read_image_of(image, regions, mask, channel_axis, threads)
+        return read_image_of(image, regions.shape, mask, channel_axis, threads)
     if mask is not None:
         raise ValueError(
             "mask says where image has data, but image is None; "

@@ -10,16 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._bass import segment_features
-from bass_rs._borders import read_edges
 from bass_rs._graph import Floats, Integers, read_image_of, read_position
 from bass_rs._inputs import scalars
+from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
-from bass_rs._inputs.label_maps import LabelMap, paint, read_labels, row_blocks
-from bass_rs._inputs.steering import DEFAULT_COUNT
-
-# The default threshold, as a share of the contrast across a typical strong border.
-_THRESHOLD_SHARE = 0.9
+from bass_rs._inputs.label_maps import read_cells
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,9 +53,9 @@ class Hierarchy:
     boxes: Integers
     appearance: NDArray[np.float32]
     ranks: Floats
+    # These, with `parents` and `appearance`, are the arrays of the core's `Tree`.
     _leaves: Labels
     _borders: NDArray[np.uint32]
-    # The leaves are lined up so that those of any node are consecutive. This is each node's range.
     _spans: NDArray[np.uint32]
     start_label: int = 0
 
@@ -85,17 +80,12 @@ class Hierarchy:
     @property
     def default_threshold(self) -> float:
         """What `select` takes by default: 0.9 times the contrast of a typical strong border."""
-        moments = np.zeros(2)
-        for rows in row_blocks((len(self._borders), self.appearance.shape[1])):
-            first, second = self.appearance[self._borders[rows].T].astype(np.float64)
-            contrasts = np.sqrt(np.square(first - second).sum(1))
-            moments += (contrasts**5).sum(), (contrasts**6).sum()
-        return float(_THRESHOLD_SHARE * moments[1] / moments[0]) if moments[0] else math.inf
+        return _core.default_threshold(self)
 
     def level(self, i: int) -> Labels:
         """Return level `i` as a label map: 0 is the leaves, and -1, the last, is one region."""
         i = scalars.integer("the level i", i, -self.n_levels, self.n_levels - 1)
-        return self._cut(self.level_sizes[i])
+        return _core.cut(self, self.level_sizes[i])
 
     def cut(self, n_regions: int) -> Labels:
         """Return a label map of exactly `n_regions` regions, from 1 to `n_leaves`."""
@@ -105,7 +95,7 @@ class Hierarchy:
                 f"n_regions must be at most the number of leaves, {self.n_leaves}, "
                 f"got {scalars.describe(n_regions)}"
             )
-        return self._cut(n_regions)
+        return _core.cut(self, n_regions)
 
     def select(self, threshold: float | None = None) -> Labels:
         """Return a label map of the largest nodes that are roughly homogeneous.
@@ -118,11 +108,9 @@ class Hierarchy:
         threshold : float, optional
             In CIELAB units; larger gives fewer regions. By default, `default_threshold`.
         """
-        if threshold is None:
-            threshold = self.default_threshold
-        limit = scalars.real("threshold", threshold, 0, math.inf)
-        nodes = _core.select_nodes(self.parents, self._borders, self.appearance, limit)
-        return self._partition(nodes)
+        if threshold is not None:
+            threshold = scalars.real("threshold", threshold, 0, math.inf)
+        return _core.select(self, threshold)
 
     def candidates(self) -> list[Candidate]:
         """Return every node as a candidate region, in the order of `parents`."""
@@ -136,32 +124,15 @@ class Hierarchy:
         position : (row, column) or (plane, row, column)
             A pixel of the image. If it is left out, no region holds it.
         """
-        leaf = self._leaves[read_position(position, self._leaves.shape)]
-        if leaf < 0:
-            return []
-        place, (starts, ends) = self._spans[leaf, 0], self._spans.T
-        return self._candidates(np.flatnonzero((starts <= place) & (place < ends)))
+        shape = self._leaves.shape
+        pixel = int(np.ravel_multi_index(read_position(position, shape), shape))
+        return self._candidates(np.array(_core.enclosing(self, pixel), np.intp))
 
     def _candidates(self, nodes: NDArray[np.intp]) -> list[Candidate]:
         rows = zip(
             nodes.tolist(), self.areas[nodes].tolist(), self.boxes[nodes].tolist(), strict=True
         )
         return [Candidate(node, area, tuple(box), self) for node, area, box in rows]
-
-    def _cut(self, n_regions: int) -> Labels:
-        made = 2 * self.n_leaves - n_regions
-        parents = self.parents[:made]
-        return self._partition(np.flatnonzero((parents >= made) | (parents == np.arange(made))))
-
-    def _partition(self, nodes: NDArray[np.integer[Any]]) -> Labels:
-        begins = np.zeros(self.n_leaves, np.int32)
-        begins[self._spans[nodes, 0]] = 1
-        groups = begins.cumsum()[self._spans[: self.n_leaves, 0]] - 1
-        first_leaves = np.full(len(nodes), self.n_leaves)
-        np.minimum.at(first_leaves, groups, np.arange(self.n_leaves))
-        numbers = np.bincount(first_leaves).cumsum(dtype=np.int32) - np.int32(1)
-        labels = numbers[first_leaves[groups]] + np.int32(self.start_label)
-        return paint(self._leaves, labels, self.start_label - 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,16 +157,13 @@ class Candidate:
 
     def mask(self, *, crop: bool = False) -> NDArray[np.bool_]:
         """Return where the region is, in the whole image or, with `crop`, in its box."""
-        tree, axes = self._tree, len(self.box) // 2
+        axes = len(self.box) // 2
         box = tuple(map(slice, self.box[:axes], self.box[axes:]))
-        start, end = tree._spans[self.node]
-        window = tree._leaves[box]
-        cropped = scalars.flag("crop", crop)
-        mask = np.zeros(window.shape if cropped else tree._leaves.shape, bool)
-        inside = mask if cropped else mask[box]
-        for rows in row_blocks(window.shape):
-            places = tree._spans[window[rows], 0]
-            inside[rows] = (window[rows] >= 0) & (start <= places) & (places < end)
+        inside = _core.node_mask(self._tree, self.node, box)
+        if scalars.flag("crop", crop):
+            return inside
+        mask = np.zeros(self._tree._leaves.shape, bool)
+        mask[box] = inside
         return mask
 
 
@@ -260,30 +228,16 @@ def hierarchy(
     threads, connected = scalars.threads(threads), scalars.flag("connected", connected)
     if min_area is not None:
         min_area = scalars.real("min_area", min_area, 0, math.inf)
+    least = None if min_area is None else math.ceil(min(min_area, scalars.INT32_MAX))
     if labels is not None:
-        leaves = read_labels(labels, background=background, threads=threads)
-        picture = read_image_of(image, leaves, mask, channel_axis, threads, spacing)
+        leaves = read_cells(labels, background=background)
+        picture = read_image_of(image, leaves.values.shape, mask, channel_axis, threads, spacing)
     elif background is None:
-        picture = read_image(image, mask, channel_axis, threads, spacing=spacing)
+        leaves, picture = None, read_image(image, mask, channel_axis, threads, spacing=spacing)
     else:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = scalars.start_label(start_label, math.prod(picture.shape))
-    scaling = picture.scaling(threads)
-    if labels is None:
-        # Segmenting may smooth the channels in place, so it gets its own.
-        labels = segment_features(
-            picture.features(threads, scaling), DEFAULT_COUNT, threads=threads
-        )
-        leaves = read_labels(labels, threads=threads)
-    features = picture.features(threads, scaling)
-    leaves = leaves.within(picture.mask, threads)
-    strengths = None if edges is None else read_edges(edges, leaves.shape, leaves.dense >= 0)
-    if min_area is not None:
-        least = math.ceil(min(min_area, scalars.INT32_MAX))
-        numbers = _core.join_small(
-            features, leaves.dense, len(leaves.ids), strengths, least, threads
-        )
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
-        leaves = LabelMap(leaves.ids[firsts], paint(leaves.dense, numbers.view(np.int32), -1))
-    fields = _core.hierarchy(features, leaves.dense, len(leaves.ids), connected, strengths, threads)
-    return Hierarchy(ids=leaves.ids, _leaves=leaves.dense, start_label=start_label, **fields)
+    strengths = None if edges is None else read_edges(edges, picture.shape)
+    fields = _core.hierarchy(picture, leaves, least, connected, strengths, threads)
+    ids = fields.pop("ids").astype(np.int32 if leaves is None else leaves.values.dtype)
+    return Hierarchy(ids=ids, start_label=start_label, **fields)

@@ -13,7 +13,7 @@ from bass_rs import _core
 from bass_rs._graph import readable_type
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Image, name_sides, named_channel_axis, read_image
-from bass_rs._inputs.label_maps import contiguous, read_cells
+from bass_rs._inputs.label_maps import Cells, contiguous, read_cells
 
 Statistic = Literal["mean", "min", "max", "median", "sum", "mode"]
 
@@ -72,7 +72,8 @@ def pool(
     if not isinstance(how, str) or how not in _STATISTICS:
         raise ValueError(f"how must be one of {_STATISTICS}, got {scalars.describe(how)}")
     threads = scalars.threads(threads)
-    cells, background = read_cells(labels, background, threads)
+    given = read_cells(labels, background=background)
+    cells, background, _ = given if given.mask is None else Cells(given.numbered(threads).dense)
     image, has_bands = _read_values(values, mask, channel_axis, cells.shape)
     pooled = partial(_pooled, cells, background, image.mask, how, threads)
     table, pixels = pooled(image.pixels), image.pixels

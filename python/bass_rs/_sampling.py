@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._bass import read_problem
 from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing
 from bass_rs._inputs.label_maps import row_blocks
-from bass_rs._inputs.steering import read_sizes
+from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
 
 
@@ -69,24 +68,14 @@ def sample(
     seed = scalars.integer("seed", seed, 0, 2**64 - 1)
     burn_in = scalars.integer("burn_in", burn_in, 0, scalars.INT32_MAX)
     thinning = scalars.integer("thinning", thinning, 1, scalars.INT32_MAX)
-    problem = read_problem(
-        image,
-        read_sizes(n_segments, area, min_area, max_area),
-        adaptive=adaptive,
-        regularity=regularity,
-        mask=mask,
-        edges=edges,
-        within=within,
-        spacing=spacing,
-        channel_axis=channel_axis,
-        init=init,
-        priors=priors,
-        start_label=start_label,
-        threads=threads,
+    request = read_request(
+        n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    sampler = _core.Sampler(problem.features, problem.settings, problem.init, seed, problem.threads)
+    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    threads = scalars.threads(threads)
+    sampler = _core.Sampler(problem, seed, threads)
     sweeps = (thinning if index else burn_in + thinning for index in range(n_samples))
-    return (sampler.draw(count, problem.start_label, problem.threads) for count in sweeps)
+    return (sampler.draw(count, threads) for count in sweeps)
 
 
 def boundary_probability(

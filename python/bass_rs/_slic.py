@@ -74,7 +74,7 @@ def slic(
     n_segments = scalars.n_segments(n_segments)
     compactness = scalars.real("compactness", compactness, 0, sys.float_info.max)
     threads = scalars.threads(threads)
-    source = read_image(image, mask, channel_axis, spacing=spacing)
+    source = read_image(image, mask, channel_axis, spacing=spacing, find_nan=False)
     # A mask's islands can outnumber the request.
     start_label = scalars.start_label(start_label, math.prod(source.shape))
-    return _core.slic(source.features(threads), n_segments, compactness, start_label, threads)
+    return _core.slic(source, n_segments, compactness, start_label, threads)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._bass import read_settings
+from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs import declared, scalars
 from bass_rs._inputs.images import ChannelAxis, Image, Labels, Scaling, read_image
-from bass_rs._inputs.steering import DEFAULT_COUNT
+from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
 
 # A scene gets a new scaling once this share of its values has left the range of the old one.
@@ -58,8 +58,10 @@ def track(
     True
     """
     threads = scalars.threads(threads)
-    settings = read_settings(n_segments, regularity=regularity, priors=priors)
-    tracker = _core.Tracker(settings, scalars.start_label(start_label, 1))
+    count = scalars.n_segments(n_segments)
+    tracker = _core.Tracker(
+        read_request(count, regularity=regularity, priors=priors, start_label=start_label)
+    )
     try:
         stream = declared.unstack(frames)
     except TypeError:

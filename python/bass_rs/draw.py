@@ -66,7 +66,7 @@ def boundaries(
     """
     threads, ink = scalars.threads(threads), _read_color(color)
     regions = read_labels(labels, background=background, threads=threads)
-    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    display = Display.of(read_image_of(image, regions.shape, mask, channel_axis, threads))
     return _outlined(display, regions.dense, ink)
 
 
@@ -103,7 +103,7 @@ def mean_color(
     """
     threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
-    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    display = Display.of(read_image_of(image, regions.shape, mask, channel_axis, threads))
     return paint(regions.dense, _mean_colors(display, regions, threads), 0)
 
 
@@ -166,7 +166,7 @@ def slices(
     plane, row, column = (
         [length // 2 for length in shape] if position is None else read_position(position, shape)
     )
-    display = Display.of(read_image_of(image, regions, mask, channel_axis, threads))
+    display = Display.of(read_image_of(image, regions.shape, mask, channel_axis, threads))
     colors = _mean_colors(display, regions, threads) if how == "mean_color" else None
 
     def drawn(*index: Any) -> NDArray[np.uint8]:

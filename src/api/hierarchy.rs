@@ -3,14 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ndarray::{Array, ArrayD, ArrayView, ArrayViewD, Dimension, IxDyn};
+use ndarray::{Array, ArrayView, Dimension};
 
-use super::image::{Image, Pixels};
-use super::{executor, maps};
-use crate::hierarchy::{Options, join_small};
-use crate::labels::Lattice;
-use crate::union_find::UnionFind;
-use crate::{Error, Result, memory};
+use super::{Grouped, Grouping, Image, Tree, executor, views};
+use crate::hierarchy::Options;
+use crate::{Result, memory};
 
 /// The options of [`hierarchy()`].
 ///
@@ -55,17 +52,12 @@ pub struct HierarchyOptions<'a, D: Dimension> {
 /// ```
 #[derive(Clone)]
 pub struct Hierarchy<D> {
-    tree: Tree,
-    axes: PhantomData<D>,
-}
-
-#[derive(Clone)]
-struct Tree {
-    leaves: Lattice,
+    tree: Tree<'static>,
     ids: Vec<i32>,
     parents: Vec<u32>,
     level_sizes: Vec<usize>,
     threads: Option<usize>,
+    axes: PhantomData<D>,
 }
 
 impl<D: Dimension> Hierarchy<D> {
@@ -80,7 +72,7 @@ impl<D: Dimension> Hierarchy<D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn ids(&self) -> &[i32] {
-        &self.tree.ids
+        &self.ids
     }
 
     /// Each node's parent. The root comes last, and is its own parent.
@@ -94,7 +86,7 @@ impl<D: Dimension> Hierarchy<D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn parents(&self) -> &[u32] {
-        &self.tree.parents
+        &self.parents
     }
 
     /// The number of regions at each level, from the leaves to the root.
@@ -110,7 +102,7 @@ impl<D: Dimension> Hierarchy<D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn level_sizes(&self) -> &[usize] {
-        &self.tree.level_sizes
+        &self.level_sizes
     }
 
     /// A label map of exactly `n_regions` regions, from 1 to the number of leaves.
@@ -127,13 +119,31 @@ impl<D: Dimension> Hierarchy<D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn cut(&self, n_regions: usize) -> Result<Array<i32, D>> {
-        self.tree.cut(n_regions).map(maps::typed)
+        self.tree.cut(&executor(self.threads)?, n_regions).map(views::typed)
+    }
+
+    /// A label map of the largest nodes that are roughly homogeneous, numbered as by [`Self::cut`].
+    ///
+    /// `threshold` is in CIELAB units, and a larger one gives fewer regions. `None` takes 0.9 times
+    /// the contrast of a typical strong border.
+    ///
+    /// ```
+    /// # use ndarray::array;
+    /// let (values, labels) = (array![[10u8, 12, 200]], array![[0, 1, 2]]);
+    /// let image = bass_rs::Image::grey(values.view())?;
+    /// let tree = bass_rs::hierarchy(&image, labels.view(), &Default::default())?;
+    /// assert_eq!(tree.select(Some(0.0))?, labels);
+    /// assert_eq!(tree.select(Some(f64::INFINITY))?, array![[0, 0, 0]]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn select(&self, threshold: Option<f64>) -> Result<Array<i32, D>> {
+        self.tree.select(&executor(self.threads)?, threshold).map(views::typed)
     }
 }
 
 impl<D> fmt::Debug for Hierarchy<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tree { ids, level_sizes, .. } = &self.tree;
+        let Self { ids, level_sizes, .. } = self;
         write!(f, "Hierarchy of {} leaves and {} levels", ids.len(), level_sizes.len())
     }
 }
@@ -159,63 +169,13 @@ pub fn hierarchy<D: Dimension>(
     options: &HierarchyOptions<D>,
 ) -> Result<Hierarchy<D>> {
     let HierarchyOptions { min_area, connected, edges, threads } = options.clone();
-    let edges = edges.map(ArrayView::into_dyn);
-    let options = HierarchyOptions { min_area, connected, edges, threads };
-    Ok(Hierarchy { tree: Tree::new(&image.pixels, labels.into_dyn(), options)?, axes: PhantomData })
-}
-
-impl Tree {
-    fn new(
-        pixels: &Pixels,
-        labels: ArrayViewD<i32>,
-        HierarchyOptions { min_area, connected, edges, threads }: HierarchyOptions<IxDyn>,
-    ) -> Result<Self> {
-        let (exec, grid) = (&executor(threads)?, *pixels.grid());
-        let features = pixels.features(exec)?;
-        let regions = maps::read_labels(exec, "labels", labels, &features)?;
-        let is_labelled = |pixel: usize| regions.dense[pixel] >= 0;
-        let edges = edges.map(|edges| maps::read_edges(edges, &grid, is_labelled)).transpose()?;
-        let edges = edges.as_deref();
-        let mut leaves = Lattice::from_rows(exec, grid, |y, row| {
-            row.copy_from_slice(bytemuck::cast_slice(
-                &regions.dense[y * grid.width..][..grid.width],
-            ));
-        })?;
-        let mut ids = memory::collect(regions.ids.iter().map(|&id| id as i32))?;
-        drop(regions);
-
-        if let Some(least) = min_area {
-            let numbers = join_small(exec, &features, &leaves, ids.len(), edges, least as u64)?;
-            leaves.relabel(exec, &numbers)?;
-            let (mut numbers, mut kept) = (numbers.into_iter(), 0);
-            ids.retain(|_| {
-                let is_first_member = numbers.next() == Some(kept);
-                kept += u32::from(is_first_member);
-                is_first_member
-            });
-        }
-        let options = Options { connected, edges };
-        let found = crate::hierarchy::hierarchy(exec, &features, &leaves, ids.len(), options)?;
-        let (parents, level_sizes) = (found.tree.parents, found.level_sizes);
-        Ok(Self { leaves, ids, parents, level_sizes, threads })
-    }
-
-    fn cut(&self, n_regions: usize) -> Result<ArrayD<i32>> {
-        let (exec, leaves) = (&executor(self.threads)?, self.ids.len());
-        if !(leaves.min(1)..=leaves).contains(&n_regions) {
-            return Err(Error::Invalid(format!(
-                "n_regions must be from 1 to the number of leaves, {leaves}, got {n_regions}"
-            )));
-        }
-        let nodes = 2 * leaves - n_regions;
-        let mut sets = UnionFind::new(nodes)?;
-        for (node, &parent) in (0..).zip(&self.parents[..nodes]) {
-            if (parent as usize) < nodes {
-                sets.join(node, parent);
-            }
-        }
-        let mut regions = self.leaves.copy(exec)?;
-        regions.relabel(exec, &sets.into_numbers().0)?;
-        regions.to_array(exec, 0)
-    }
+    let (exec, source) = (&executor(threads)?, image.source()?);
+    let leaves = Some(views::regions(exec, "labels", labels.into_dyn(), source.grid())?);
+    let edges = edges.map(|map| views::flat("edges", map.into_dyn(), source.grid())).transpose()?;
+    let options = Options { connected, edges: edges.as_deref() };
+    let Grouped { tree, ids, merged } =
+        Grouping { source, leaves, min_area, options }.solve(exec)?;
+    let ids = memory::collect(ids.into_iter().map(|id| id as i32))?;
+    let (parents, level_sizes) = (merged.merges.parents, merged.level_sizes);
+    Ok(Hierarchy { tree, ids, parents, level_sizes, threads, axes: PhantomData })
 }

@@ -6,9 +6,9 @@ use std::marker::PhantomData;
 
 use ndarray::{ArrayView, ArrayViewD, Axis, Dimension, Ix4};
 
-use super::maps;
-use crate::exec::Executor;
-use crate::image::{Features, Grid, Layout, Number, Raster, Scaling, without_data};
+use super::source::Source;
+use super::views;
+use crate::image::{Grid, Layout, Number, Raster};
 use crate::{Error, Result, memory};
 
 const MAX_BANDS: usize = 4096;
@@ -66,7 +66,9 @@ real!(i8: I8, i16: I16, i32: I32, i64: I64, f32: F32, f64: F64);
 /// ```
 #[derive(Clone)]
 pub struct Image<'a, D> {
-    pub(super) pixels: Pixels<'a>,
+    bytes: Cow<'a, [u8]>,
+    layout: Layout,
+    mask: Option<Vec<bool>>,
     axes: PhantomData<D>,
 }
 
@@ -82,7 +84,7 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// ```
     pub fn grey<T: Real>(values: ArrayView<'a, T, D>) -> Result<Self> {
         let bands = Axis(values.ndim());
-        Ok(Self { pixels: Pixels::new(values.into_dyn().insert_axis(bands))?, axes: PhantomData })
+        Self::new(values.into_dyn().insert_axis(bands))
     }
 
     /// An image of three axes, or a volume of four, whose last axis holds the bands.
@@ -99,7 +101,7 @@ impl<'a, D: Dimension> Image<'a, D> {
     pub fn with_bands<T: Real, E: Dimension<Smaller = D>>(
         values: ArrayView<'a, T, E>,
     ) -> Result<Self> {
-        Ok(Self { pixels: Pixels::new(values.into_dyn())?, axes: PhantomData })
+        Self::new(values.into_dyn())
     }
 
     /// Leaves out the pixels where `mask` is false. Their label is -1.
@@ -114,7 +116,8 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn mask(mut self, mask: ArrayView<'_, bool, D>) -> Result<Self> {
-        self.pixels.mask = Some(maps::read("mask", mask.into_dyn(), self.pixels.grid())?);
+        let mask = views::flat("mask", mask.into_dyn(), self.layout.grid)?;
+        self.mask = mask.contains(&false).then(|| memory::copy(&mask)).transpose()?;
         Ok(self)
     }
 
@@ -131,7 +134,7 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn spacing(mut self, spacing: &[f64]) -> Result<Self> {
-        self.pixels.layout.grid = self.pixels.grid().with_spacing(spacing)?;
+        self.layout.grid = self.layout.grid.with_spacing(spacing)?;
         Ok(self)
     }
 
@@ -143,64 +146,51 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn shape(&self) -> Vec<usize> {
-        self.pixels.grid().shape()
+        self.layout.grid.shape()
     }
 }
 
 impl<D: Dimension> fmt::Debug for Image<'_, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Layout { bands, number, .. } = self.pixels.layout;
+        let Layout { bands, number, .. } = self.layout;
         write!(f, "Image of shape {:?} with {bands} band(s) of {number:?}", self.shape())
     }
 }
 
-/// An image whose types are known only at run time, so that the work on it is compiled once.
-#[derive(Clone)]
-pub(super) struct Pixels<'a> {
-    bytes: Cow<'a, [u8]>,
-    layout: Layout,
-    mask: Option<Vec<bool>>,
+impl<'a, D> Image<'a, D> {
+    fn new<T: Real>(values: ArrayViewD<'a, T>) -> Result<Self> {
+        let (bytes, layout) = store(values)?;
+        Ok(Self { bytes, layout, mask: None, axes: PhantomData })
+    }
+
+    pub(super) fn source(&self) -> Result<Source<'_>> {
+        let raster = Raster::new(&self.bytes, self.layout)?;
+        Ok(Source { raster, mask: self.mask.as_deref(), scaling: None })
+    }
 }
 
-impl<'a> Pixels<'a> {
-    fn new<T: Real>(mut values: ArrayViewD<'a, T>) -> Result<Self> {
-        let (grid, bands) = measure(values.shape())?;
-        if !grid.is_volume {
-            values.insert_axis_inplace(Axis(0));
+/// The bytes of an array whose last axis holds the bands, and where its values lie in them.
+fn store<T: Real>(mut values: ArrayViewD<'_, T>) -> Result<(Cow<'_, [u8]>, Layout)> {
+    let (grid, bands) = measure(values.shape())?;
+    if !grid.is_volume {
+        values.insert_axis_inplace(Axis(0));
+    }
+    let values = values.into_dimensionality::<Ix4>().expect("`measure` counted the axes");
+    let (bytes, steps) = match values.to_slice_memory_order() {
+        Some(all) => {
+            let step = |axis| if values.shape()[axis] > 1 { values.strides()[axis] } else { 0 };
+            (Cow::Borrowed(bytemuck::cast_slice(all)), [0, 1, 2, 3].map(step))
         }
-        let values = values.into_dimensionality::<Ix4>().expect("`measure` counted the axes");
-        let (bytes, steps) = match values.to_slice_memory_order() {
-            Some(all) => {
-                let step = |axis| if values.shape()[axis] > 1 { values.strides()[axis] } else { 0 };
-                (Cow::Borrowed(bytemuck::cast_slice(all)), [0, 1, 2, 3].map(step))
-            }
-            None => {
-                let mut copy = memory::with_capacity(values.len().saturating_mul(size_of::<T>()))?;
-                values.iter().for_each(|value| copy.extend_from_slice(bytemuck::bytes_of(value)));
-                let steps = [grid.height * grid.width * bands, grid.width * bands, bands, 1];
-                (Cow::Owned(copy), steps.map(|step| step as isize))
-            }
-        };
-        let strides = steps.map(|step| step * size_of::<T>() as isize);
-        let big_endian = cfg!(target_endian = "big");
-        let layout = Layout { number: T::NUMBER, big_endian, grid, bands, strides };
-        Ok(Self { bytes, layout, mask: None })
-    }
-
-    pub fn grid(&self) -> &Grid {
-        &self.layout.grid
-    }
-
-    pub fn features(&self, exec: &Executor) -> Result<Features> {
-        let raster = Raster::new(&self.bytes, self.layout)?;
-        let mut with_values = without_data(exec, &raster)?;
-        for (pixel, flag) in with_values.iter_mut().flatten().enumerate() {
-            *flag = !*flag && self.mask.as_ref().is_none_or(|mask| mask[pixel]);
+        None => {
+            let mut copy = memory::with_capacity(values.len().saturating_mul(size_of::<T>()))?;
+            values.iter().for_each(|value| copy.extend_from_slice(bytemuck::bytes_of(value)));
+            let steps = [grid.height * grid.width * bands, grid.width * bands, bands, 1];
+            (Cow::Owned(copy), steps.map(|step| step as isize))
         }
-        let mask = with_values.as_deref().or(self.mask.as_deref());
-        let mask = mask.filter(|mask| mask.contains(&false));
-        Scaling::estimate(exec, &raster, mask)?.apply(exec, &raster, mask)
-    }
+    };
+    let strides = steps.map(|step| step * size_of::<T>() as isize);
+    let big_endian = cfg!(target_endian = "big");
+    Ok((bytes, Layout { number: T::NUMBER, big_endian, grid, bands, strides }))
 }
 
 /// The grid and the number of bands of an array whose last axis holds the bands.

@@ -1,56 +1,83 @@
-//! Maps of an image's shape, into the core's flat lists and out again.
+//! The label maps and edge maps that go with an image, as flat lists.
 
-use ndarray::{Array, ArrayD, ArrayViewD, Dimension};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::error::check_range;
 use crate::exec::Executor;
-use crate::graph::{Numbering, number_labels};
-use crate::image::{Features, Grid};
+use crate::graph::{Numbering, for_each};
+use crate::image::Grid;
+use crate::labels::Lattice;
 use crate::{Error, Result, memory};
 
-/// The values of the map called `name`, in reading order.
-pub fn read<T: Copy>(name: &str, map: ArrayViewD<T>, grid: &Grid) -> Result<Vec<T>> {
-    if map.shape() != grid.shape() {
-        return Err(Error::Invalid(format!(
-            "{name} must have the image's shape, {:?}, got {:?}",
-            grid.shape(),
-            map.shape()
-        )));
-    }
-    let mut values = memory::with_capacity(map.len())?;
-    map.iter().for_each(|&value| values.push(value));
-    Ok(values)
+/// Leaves out the pixels where `mask` is false, and the regions that then have none.
+pub fn leave_out(exec: &Executor, regions: &mut Numbering, mask: Option<&[bool]>) -> Result<()> {
+    let Some(mask) = mask else { return Ok(()) };
+    // The first entry stands for the left-out pixels.
+    let seen = memory::collect((0..regions.ids.len() + 1).map(|_| AtomicBool::new(false)))?;
+    exec.for_strips(&mut regions.dense, 1, |first, labels| {
+        for (label, &has_data) in labels.iter_mut().zip(&mask[first..]) {
+            // A branch would be slow where the gaps are scattered.
+            *label |= i32::from(has_data) - 1;
+            let seen = &seen[(*label + 1) as usize];
+            if !seen.load(Relaxed) {
+                seen.store(true, Relaxed);
+            }
+        }
+    })?;
+    let (mut numbers, mut count) = (memory::filled(regions.ids.len(), u32::MAX)?, 0);
+    for_each(exec, numbers.len(), |region| {
+        if seen[region + 1].load(Relaxed) {
+            (numbers[region], count) = (count, count + 1);
+        }
+    })?;
+    if count as usize == numbers.len() { Ok(()) } else { renumber(exec, regions, &numbers) }
 }
 
-/// Numbers the regions of a label map. Negative labels and pixels without data are left out.
-pub fn read_labels(
+/// Gives each region its entry of `numbers`, which count up in the order of their first regions.
+/// A new region takes the id of its first member.
+pub fn renumber(exec: &Executor, regions: &mut Numbering, numbers: &[u32]) -> Result<()> {
+    let (mut rest, mut kept) = (numbers.iter(), 0);
+    regions.ids.retain(|_| {
+        let is_first_member = rest.next() == Some(&kept);
+        kept += u32::from(is_first_member);
+        is_first_member
+    });
+    let table = memory::concat(&[&[-1], bytemuck::cast_slice(numbers)])?;
+    exec.for_strips(&mut regions.dense, 1, |_, labels| {
+        labels.iter_mut().for_each(|label| *label = table[(*label + 1) as usize]);
+    })
+}
+
+/// The lattice of numbered regions. Their -1 has the bits of `NONE`.
+pub fn lattice(exec: &Executor, grid: Grid, dense: &[i32]) -> Result<Lattice> {
+    Lattice::from_rows(exec, grid, |y, row| {
+        row.copy_from_slice(bytemuck::cast_slice(&dense[y * grid.width..][..grid.width]));
+    })
+}
+
+/// The lowest of the `strengths`, which must lie from 0 to 1. Given a `map`, only the pixels whose
+/// entry `counts` are looked at.
+pub fn lowest_edge<T: Copy + Sync>(
     exec: &Executor,
-    name: &str,
-    labels: ArrayViewD<i32>,
-    features: &Features,
-) -> Result<Numbering> {
-    let mut labels = read(name, labels, &features.grid)?;
-    for (label, &has_data) in labels.iter_mut().zip(features.mask.iter().flatten()) {
-        *label = if has_data { *label } else { -1 };
-    }
-    number_labels(exec, &labels, None)
-}
-
-/// Edge strengths from 0 to 1. A pixel that does not `count` may hold anything, and gets 0.
-pub fn read_edges(
-    edges: ArrayViewD<f32>,
-    grid: &Grid,
-    counts: impl Fn(usize) -> bool,
-) -> Result<Vec<f32>> {
-    let mut strengths = read("edges", edges, grid)?;
-    for (pixel, strength) in strengths.iter_mut().enumerate() {
-        *strength = if counts(pixel) { *strength } else { 0.0 };
-        check_range("edges", (*strength).into(), [0.0, 1.0])?;
-    }
-    Ok(strengths)
-}
-
-/// A label map with the static number of axes of its image.
-pub fn typed<D: Dimension>(labels: ArrayD<i32>) -> Array<i32, D> {
-    labels.into_dimensionality().expect("an image's grid has the axes of its type")
+    strengths: &[f32],
+    map: Option<&[T]>,
+    counts: impl Fn(T) -> bool + Sync,
+) -> Result<f32> {
+    // As bits, the usable values keep their order, and all others lie above them. Adding zero turns
+    // -0 into 0.
+    let bits = |strength: &f32| [(strength + 0.0).to_bits(); 2];
+    let neutral = [1f32.to_bits(), 0];
+    let widen = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.min(c), b.max(d)];
+    let ends = exec.map(exec.ranges(strengths.len(), 1), |pixels| {
+        let values = strengths[pixels.clone()].iter().map(bits);
+        let Some(map) = map else { return values.fold(neutral, widen) };
+        let counted = |(value, &entry)| if counts(entry) { value } else { neutral };
+        values.zip(&map[pixels]).map(counted).fold(neutral, widen)
+    })?;
+    let [lowest, worst] = ends.into_iter().fold(neutral, widen).map(f32::from_bits);
+    let fault = match worst {
+        0.0..=1.0 => return Ok(lowest),
+        _ if worst.is_finite() => format!(", got {worst:?}; scale it first"),
+        _ => " in every region, got NaN, inf or masked".into(),
+    };
+    Err(Error::Invalid(format!("edges must be from 0 to 1{fault}")))
 }

@@ -1,23 +1,39 @@
-//! What a Rust user calls. It checks every argument, and hands the core what Python's package does.
+//! The way into the core.
+//!
+//! Both front ends build a `Problem` or a `Grouping` over a `Source`, and hold a `Tree`. Rust's is
+//! here too: `Image`, `segment`, `slic` and `hierarchy`. Python's is in `bindings`.
+
+mod grouping;
+pub mod maps;
+mod pieces;
+mod problem;
+mod request;
+mod source;
+mod tree;
 
 mod hierarchy;
 mod image;
-mod maps;
 mod segment;
 mod slic;
+mod views;
+
 #[cfg(test)]
 mod tests;
 
+pub use grouping::{Grouped, Grouping};
 pub use hierarchy::{Hierarchy, HierarchyOptions, hierarchy};
 pub use image::{Image, Real};
+pub use pieces::keep_pieces;
+pub use problem::{Problem, Solution, Tile};
+pub use request::{DEFAULT_COUNT, Request};
 pub use segment::{SegmentOptions, segment};
 pub use slic::{SlicOptions, slic};
+pub use source::Source;
+pub use tree::Tree;
 
 use crate::Result;
 use crate::error::check_count;
 use crate::exec::Executor;
-
-const DEFAULT_COUNT: usize = 500;
 
 fn executor(threads: Option<usize>) -> Result<Executor> {
     threads.map_or(Ok(()), |threads| check_count("threads", threads))?;

@@ -1,9 +1,9 @@
 //! SLIC superpixels.
 
-use ndarray::{Array, ArrayD, Dimension};
+use ndarray::{Array, Dimension};
 
-use super::image::{Image, Pixels};
-use super::{DEFAULT_COUNT, executor, maps};
+use super::image::Image;
+use super::{DEFAULT_COUNT, executor, views};
 use crate::Result;
 
 /// The options of [`slic()`].
@@ -45,10 +45,8 @@ impl Default for SlicOptions {
 /// # Ok::<(), bass_rs::Error>(())
 /// ```
 pub fn slic<D: Dimension>(image: &Image<D>, options: &SlicOptions) -> Result<Array<i32, D>> {
-    run(&image.pixels, options).map(maps::typed)
-}
-
-fn run(pixels: &Pixels, options: &SlicOptions) -> Result<ArrayD<i32>> {
-    let exec = &executor(options.threads)?;
-    crate::slic::slic(exec, &pixels.features(exec)?, options.n_segments, options.compactness, 0)
+    let SlicOptions { n_segments, compactness, threads } = *options;
+    let exec = &executor(threads)?;
+    let features = image.source()?.features(exec)?;
+    crate::slic::slic(exec, &features, n_segments, compactness, 0).map(views::typed)
 }

@@ -129,6 +129,9 @@ fn unusable_options_are_refused_by_name() {
         (SegmentOptions { n_segments: Some(0), ..usual() }, "n_segments"),
         (SegmentOptions { n_segments: Some(9), min_area: Some(3), ..usual() }, "from 1 to 8"),
         (SegmentOptions { n_segments: Some(2), max_area: Some(5), ..usual() }, "from 5 to 24"),
+        (SegmentOptions { area: Some(f64::NAN), ..usual() }, "area"),
+        (SegmentOptions { area: Some(4.0), n_segments: Some(6), ..usual() }, "either"),
+        (SegmentOptions { area: Some(4.0), min_area: Some(5), ..usual() }, "area must be from 5"),
         (SegmentOptions { min_area: Some(usize::MAX), ..usual() }, "min_area"),
         (SegmentOptions { max_area: Some(0), ..usual() }, "max_area"),
         (SegmentOptions { regularity: f64::NAN, ..usual() }, "regularity"),
@@ -147,6 +150,7 @@ fn unusable_options_are_refused_by_name() {
     assert_refused(hierarchy(&image, turned.view(), &Default::default()), "labels");
     let tree = hierarchy(&image, labels.view(), &Default::default()).unwrap();
     [0, 2, usize::MAX].into_iter().for_each(|count| assert_refused(tree.cut(count), "n_regions"));
+    [-1.0, f64::NAN].into_iter().for_each(|it| assert_refused(tree.select(Some(it)), "threshold"));
     let usual = SlicOptions::default();
     assert_refused(slic(&image, &SlicOptions { n_segments: 0, ..usual }), "n_segments");
     assert_refused(slic(&image, &SlicOptions { compactness: -1.0, ..usual }), "compactness");

@@ -1,92 +1,121 @@
-//! Features and a label map in, a tree of regions out.
+//! The package's `Hierarchy` as the core's `Tree`.
 
 use numpy::{
-    IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+    IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArrayDyn, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use super::exec::run;
-use super::graph::{Dense, Vector, shape_tables, table};
-use super::image::PyFeatures;
-use crate::graph::map_each;
-use crate::hierarchy::{Options, Tree};
-use crate::memory;
+use super::exec::{run, run_pass};
+use super::graph::{shape_tables, table};
+use super::image::PyImage;
+use super::maps::{PyCells, PyEdges, PyRange, grid_of, ranges, slice};
+use super::problem::PyLabels;
+use crate::api::{Grouped, Grouping, Tree};
+use crate::hierarchy::Options;
 
-/// The arrays that make up a `Hierarchy`, by the names of its fields.
+/// The fields of a `Hierarchy`, by their names.
 #[pyfunction]
 fn hierarchy<'py>(
-    features: &PyFeatures,
-    dense: PyReadonlyArrayDyn<'py, i32>,
-    leaves: usize,
+    py: Python<'py>,
+    image: PyImage,
+    leaves: Option<PyCells>,
+    min_area: Option<usize>,
     connected: bool,
-    edges: Option<PyReadonlyArrayDyn<'py, f32>>,
+    edges: PyEdges,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (py, cells) = (dense.py(), Dense::new(&dense)?);
-    let edges = edges.as_ref().map(|edges| edges.as_slice()).transpose()?;
-    let (found, parents, spans, vectors, borders) = run(py, threads, |exec| {
-        let (lattice, options) = (cells.lattice(exec)?, Options { connected, edges });
-        let found = crate::hierarchy::hierarchy(exec, &features.0, &lattice, leaves, options)?;
-        let parents = map_each(exec, &found.tree.parents, |&parent| i64::from(parent))?;
-        let borders = map_each(exec, &found.borders, |border| border.regions)?;
-        let (spans, vectors) = (found.tree.spans()?, found.appearances.vectors(exec)?);
-        Ok((found, parents, spans, vectors, borders))
-    })?;
+    let leaves = leaves.map(|cells| cells.numbered(threads)).transpose()?;
+    let options = Options { connected, edges: slice(&edges)? };
+    let grouping = Grouping { source: image.source(None)?, leaves, min_area, options };
+    let Grouped { tree, ids, merged } = run(py, threads, |exec| grouping.solve(exec))?;
     let (areas, centroids, boxes) =
-        shape_tables(py, found.appearances.shapes(), &features.0.grid, threads)?;
+        shape_tables(py, merged.appearances.shapes(), &tree.grid, threads)?;
     let fields = PyDict::new(py);
-    fields.set_item("parents", parents.into_pyarray(py))?;
+    fields.set_item("ids", ids.into_pyarray(py))?;
+    fields.set_item("parents", tree.parents.into_owned().into_pyarray(py))?;
+    fields.set_item("level_sizes", PyTuple::new(py, merged.level_sizes)?)?;
     fields.set_item("areas", areas)?;
     fields.set_item("centroids", centroids)?;
     fields.set_item("boxes", boxes)?;
-    fields.set_item("appearance", table(py, vectors, found.appearances.dimensions()))?;
-    fields.set_item("ranks", found.ranks.into_pyarray(py))?;
-    fields.set_item("level_sizes", PyTuple::new(py, found.level_sizes)?)?;
-    fields.set_item("_spans", table(py, spans.into_flattened(), 2))?;
-    fields.set_item("_borders", table(py, borders.into_flattened(), 2))?;
+    fields.set_item("appearance", table(py, tree.appearance.into_owned(), tree.columns))?;
+    fields.set_item("ranks", merged.ranks.into_pyarray(py))?;
+    let leaves = tree.leaves.into_owned().into_pyarray(py);
+    fields.set_item("_leaves", leaves.reshape(tree.grid.shape())?)?;
+    fields.set_item("_borders", table(py, tree.borders.into_owned().into_flattened(), 2))?;
+    fields.set_item("_spans", table(py, tree.spans.into_owned().into_flattened(), 2))?;
     Ok(fields)
 }
 
-/// Each region's new number, once those of less than `min_area` pixels have joined a neighbour.
-#[pyfunction]
-fn join_small<'py>(
-    features: &PyFeatures,
-    dense: PyReadonlyArrayDyn<'py, i32>,
-    regions: usize,
-    edges: Option<PyReadonlyArrayDyn<'py, f32>>,
-    min_area: u64,
-    threads: Option<usize>,
-) -> PyResult<Vector<'py, u32>> {
-    let (py, cells) = (dense.py(), Dense::new(&dense)?);
-    let edges = edges.as_ref().map(|edges| edges.as_slice()).transpose()?;
-    let numbers = run(py, threads, |exec| {
-        let lattice = cells.lattice(exec)?;
-        crate::hierarchy::join_small(exec, &features.0, &lattice, regions, edges, min_area)
-    })?;
-    Ok(numbers.into_pyarray(py))
+#[derive(FromPyObject)]
+struct PyTree<'py> {
+    _leaves: PyReadonlyArrayDyn<'py, i32>,
+    parents: PyReadonlyArray1<'py, i64>,
+    _spans: PyReadonlyArray2<'py, u32>,
+    _borders: PyReadonlyArray2<'py, u32>,
+    appearance: PyReadonlyArray2<'py, f32>,
+    start_label: i32,
 }
 
-/// The largest homogeneous nodes.
+impl PyTree<'_> {
+    fn tree(&self) -> PyResult<Tree<'_>> {
+        Ok(Tree {
+            grid: grid_of(&self._leaves)?,
+            leaves: self._leaves.as_slice()?.into(),
+            parents: self.parents.as_slice()?.into(),
+            spans: self._spans.as_slice()?.as_chunks().0.into(),
+            borders: self._borders.as_slice()?.as_chunks().0.into(),
+            appearance: self.appearance.as_slice()?.into(),
+            columns: self.appearance.shape()[1],
+            start_label: self.start_label,
+        })
+    }
+}
+
 #[pyfunction]
-fn select_nodes<'py>(
-    parents: PyReadonlyArray1<'py, i64>,
-    borders: PyReadonlyArray2<'py, u32>,
-    appearance: PyReadonlyArray2<'py, f32>,
-    threshold: f64,
-) -> PyResult<Vector<'py, u32>> {
-    let (py, parents, borders) = (parents.py(), parents.as_slice()?, borders.as_slice()?);
-    let vectors = appearance.as_slice()?.chunks_exact(appearance.shape()[1]);
-    let nodes = run(py, Some(1), |exec| {
-        let tree = Tree { parents: map_each(exec, parents, |&parent| parent as u32)? };
-        let (borders, vectors) = (borders.as_chunks().0, memory::collect(vectors)?);
-        crate::hierarchy::select(exec, &tree, borders, &vectors, threshold)
-    })?;
-    Ok(nodes.into_pyarray(py))
+fn cut<'py>(py: Python<'py>, tree: PyTree, n_regions: usize) -> PyResult<PyLabels<'py>> {
+    let tree = tree.tree()?;
+    Ok(run(py, Some(1), |exec| tree.cut(exec, n_regions))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn select<'py>(py: Python<'py>, tree: PyTree, threshold: Option<f64>) -> PyResult<PyLabels<'py>> {
+    let tree = tree.tree()?;
+    Ok(run(py, Some(1), |exec| tree.select(exec, threshold))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn default_threshold(py: Python, tree: PyTree) -> PyResult<f64> {
+    let tree = tree.tree()?;
+    run(py, Some(1), |exec| tree.default_threshold(exec))
+}
+
+/// `pixel` counts in reading order.
+#[pyfunction]
+fn enclosing(tree: PyTree, pixel: usize) -> PyResult<Vec<usize>> {
+    Ok(tree.tree()?.enclosing(pixel))
+}
+
+/// Which pixels of a box a node holds.
+#[pyfunction]
+fn node_mask<'py>(
+    py: Python<'py>,
+    tree: PyTree,
+    node: usize,
+    window: Vec<PyRange>,
+) -> PyResult<Bound<'py, PyArrayDyn<bool>>> {
+    let (tree, ranges) = (tree.tree()?, ranges(&window));
+    let shape: Vec<_> = ranges[..window.len()].iter().rev().map(ExactSizeIterator::len).collect();
+    let mask = run_pass(py, Some(1), shape.iter().product(), |exec| tree.mask(exec, node, ranges))?;
+    mask.into_pyarray(py).reshape(shape)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(hierarchy, module)?)?;
-    module.add_function(wrap_pyfunction!(join_small, module)?)?;
-    module.add_function(wrap_pyfunction!(select_nodes, module)?)
+    module.add_function(wrap_pyfunction!(cut, module)?)?;
+    module.add_function(wrap_pyfunction!(select, module)?)?;
+    module.add_function(wrap_pyfunction!(default_threshold, module)?)?;
+    module.add_function(wrap_pyfunction!(enclosing, module)?)?;
+    module.add_function(wrap_pyfunction!(node_mask, module)?)
 }

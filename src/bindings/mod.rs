@@ -1,13 +1,17 @@
-//! The Python extension module `bass_rs._core`. Its callers in the package check the arguments.
+//! The Python extension module `bass_rs._core`. The package adapts the arrays for it.
+//!
+//! A type whose name begins with `Py` is the Python form of its namesake.
 
-mod bass;
-mod batch;
 mod exec;
+mod fit;
 mod graph;
 mod hierarchy;
 mod image;
+mod maps;
 mod pool;
+mod problem;
 mod slic;
+mod tiles;
 mod video;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -35,8 +39,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     image::register(module)?;
     graph::register(module)?;
     pool::register(module)?;
-    bass::register(module)?;
-    batch::register(module)?;
+    maps::register(module)?;
+    problem::register(module)?;
+    fit::register(module)?;
+    tiles::register(module)?;
     video::register(module)?;
     slic::register(module)?;
     hierarchy::register(module)

@@ -1,13 +1,11 @@
 //! A label map and values in, a statistic of each region out.
 
-use numpy::{
-    IntoPyArray, PyReadonlyArray3, PyReadonlyArray5, PyReadonlyArrayDyn, PyUntypedArrayMethods,
-};
+use numpy::{IntoPyArray, PyReadonlyArray3, PyReadonlyArray5, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::exec::run;
-use super::graph::{Vector, with_type};
+use super::maps::{PyMask, PyVector, slice, with_type};
 use crate::graph::{self, Labels, Statistic, ValueMap, Values};
 
 /// The result for each layer, region and channel.
@@ -18,10 +16,10 @@ fn pool<'py>(
     labels: &Bound<'py, PyAny>,
     background: Option<u64>,
     values: &Bound<'py, PyAny>,
-    mask: Option<PyReadonlyArrayDyn<'py, bool>>,
+    mask: PyMask,
     how: &str,
     threads: Option<usize>,
-) -> PyResult<Vector<'py, f64>> {
+) -> PyResult<PyVector<'py, f64>> {
     let statistic = match how {
         "mean" => Statistic::Mean,
         "sum" => Statistic::Sum,
@@ -31,7 +29,7 @@ fn pool<'py>(
         "mode" => Statistic::Mode,
         _ => return Err(PyValueError::new_err(format!("how is {how:?}"))),
     };
-    let (py, mask) = (labels.py(), mask.as_ref().map(|mask| mask.as_slice()).transpose()?);
+    let (py, mask) = (labels.py(), slice(&mask)?);
     with_type!(values as PyReadonlyArray5<u8, f32, f64, u16, i16, i32>, {
         let shape = values.shape().try_into().expect("five axes");
         let grid = ValueMap { values: values.as_slice()?, shape, mask };

@@ -1,22 +1,24 @@
 //! SLIC superpixels.
 
-use numpy::{IntoPyArray, PyArrayDyn};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::exec::run;
-use super::image::PyFeatures;
+use super::image::PyImage;
+use super::problem::PyLabels;
 
 #[pyfunction]
 fn slic<'py>(
     py: Python<'py>,
-    features: &PyFeatures,
+    image: PyImage,
     n_segments: usize,
     compactness: f64,
     start_label: i32,
     threads: Option<usize>,
-) -> PyResult<Bound<'py, PyArrayDyn<i32>>> {
+) -> PyResult<PyLabels<'py>> {
+    let source = image.source(None)?;
     let labels = run(py, threads, |exec| {
-        crate::slic::slic(exec, &features.0, n_segments, compactness, start_label)
+        crate::slic::slic(exec, &source.features(exec)?, n_segments, compactness, start_label)
     })?;
     Ok(labels.into_pyarray(py))
 }

@@ -1,14 +1,13 @@
 //! The tracker.
 
-use numpy::{IntoPyArray, PyArrayDyn};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::bass::PySettings;
 use super::exec::run;
 use super::image::PyFeatures;
+use super::problem::PyLabels;
+use crate::api::Request;
 use crate::video::Tracker;
-
-type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
 
 #[pyclass(name = "Tracker", module = "bass_rs._core")]
 struct PyTracker(Tracker);
@@ -16,8 +15,8 @@ struct PyTracker(Tracker);
 #[pymethods]
 impl PyTracker {
     #[new]
-    fn new(settings: &PySettings, start_label: i32) -> Self {
-        Self(Tracker::new(settings.0, start_label))
+    fn new(request: Request) -> PyResult<Self> {
+        Ok(Self(Tracker::new(request.settings()?, request.start_label)))
     }
 
     fn begin<'py>(
@@ -25,7 +24,7 @@ impl PyTracker {
         py: Python<'py>,
         features: &mut PyFeatures,
         threads: Option<usize>,
-    ) -> PyResult<Labels<'py>> {
+    ) -> PyResult<PyLabels<'py>> {
         Ok(run(py, threads, |exec| self.0.begin(exec, &mut features.0))?.into_pyarray(py))
     }
 
@@ -34,7 +33,7 @@ impl PyTracker {
         py: Python<'py>,
         features: &mut PyFeatures,
         threads: Option<usize>,
-    ) -> PyResult<Option<Labels<'py>>> {
+    ) -> PyResult<Option<PyLabels<'py>>> {
         let ids = run(py, threads, |exec| self.0.follow(exec, &mut features.0))?;
         Ok(ids.map(|ids| ids.into_pyarray(py)))
     }

@@ -6,15 +6,15 @@ mod dissimilarity;
 mod islands;
 mod leaves;
 mod level;
+mod merges;
 mod pagerank;
 mod pairing;
 mod selection;
 mod small;
-mod tree;
 
 pub use appearance::Appearances;
-pub use selection::select;
-pub use tree::Tree;
+pub use merges::Merges;
+pub use selection::{default_threshold, select};
 
 use crate::exec::Executor;
 use crate::graph::{Border, for_each};
@@ -37,8 +37,8 @@ pub struct Options<'a> {
     pub edges: Option<&'a [f32]>,
 }
 
-pub struct Hierarchy {
-    pub tree: Tree,
+pub struct Merged {
+    pub merges: Merges,
     pub appearances: Appearances,
     /// The number of regions at each level.
     pub level_sizes: Vec<usize>,
@@ -50,16 +50,16 @@ pub struct Hierarchy {
 
 /// Builds the tree over the regions `0..leaves` of `lattice`. Each region must have a pixel, and
 /// pixels without data must be left out.
-pub fn hierarchy(
+pub fn merge(
     exec: &Executor,
     features: &Features,
     lattice: &Lattice,
     leaves: usize,
     options: Options,
-) -> Result<Hierarchy> {
+) -> Result<Merged> {
     let (mut level, mut appearances) = first_level(exec, features, lattice, leaves, options.edges)?;
     let borders = memory::copy(&level.borders)?;
-    let (mut tree, mut level_sizes) = (Tree::new(leaves)?, vec![leaves]);
+    let (mut merges, mut level_sizes) = (Merges::new(leaves)?, vec![leaves]);
     let mut ranks = memory::filled(leaves, pagerank::UNLINKED)?;
     let (mut islands, mut is_first) = (Level::default(), true);
     while level.len() + islands.len() > 1 {
@@ -84,13 +84,13 @@ pub fn hierarchy(
         };
         merging.merge(exec, &pairs, |children| {
             appearances.join(children);
-            tree.join(children)
+            merges.join(children)
         })?;
         level_sizes.push(level.len() + islands.len());
     }
     let total: f64 = ranks.iter().sum();
     ranks.iter_mut().for_each(|rank| *rank /= total);
-    Ok(Hierarchy { tree, appearances, level_sizes, borders, ranks })
+    Ok(Merged { merges, appearances, level_sizes, borders, ranks })
 }
 
 /// Joins each region of fewer than `min_area` pixels to a neighbour, until only islands are that

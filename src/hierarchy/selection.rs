@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Tree;
 use crate::exec::Executor;
 use crate::graph::{Buckets, ascending, for_each};
 use crate::labels::NONE;
@@ -11,22 +10,38 @@ use crate::{Result, memory};
 
 /// Up to this many leaves are compared pair by pair.
 const FEW: usize = 24;
+/// The default threshold, as a share of the contrast across a typical strong border.
+const THRESHOLD_SHARE: f64 = 0.9;
 
-/// The largest homogeneous nodes, which partition the leaves.
+/// Weighs each border by the fifth power of its contrast, so that the strong ones decide.
+pub fn default_threshold(exec: &Executor, borders: &[[u32; 2]], vectors: &[&[f32]]) -> Result<f64> {
+    let (mut weights, mut weighted) = (0.0, 0.0);
+    for_each(exec, borders.len(), |index| {
+        let [a, b] = borders[index].map(|leaf| vectors[leaf as usize]);
+        let contrast = distance(a, b);
+        let weight = (contrast * contrast) * (contrast * contrast) * contrast;
+        (weights, weighted) = (weights + weight, weighted + weight * contrast);
+    })?;
+    Ok(if weights > 0.0 { THRESHOLD_SHARE * weighted / weights } else { f64::INFINITY })
+}
+
+/// The largest homogeneous nodes, which partition the leaves. Each leaf has one of the `vectors`.
 ///
 /// A node is homogeneous if it lies in one island, and any two of its leaves that are at most two
 /// `borders` apart have `vectors` less than `threshold` apart.
 pub fn select(
     exec: &Executor,
-    tree: &Tree,
+    parents: &[i64],
+    spans: &[[u32; 2]],
     borders: &[[u32; 2]],
     vectors: &[&[f32]],
     threshold: f64,
-) -> Result<Vec<u32>> {
-    let (spans, islands) = (tree.spans()?, islands(exec, tree, borders)?);
-    let mut line = Line::new(exec, &spans[..tree.leaves()], borders, vectors, threshold)?;
+) -> Result<Vec<usize>> {
+    let leaves = vectors.len();
+    let islands = islands(exec, parents, leaves, borders)?;
+    let mut line = Line::new(exec, &spans[..leaves], borders, vectors, threshold)?;
     let (mut selected, mut chain, mut start) = (Vec::new(), Vec::new(), 0);
-    while start < tree.leaves() {
+    while start < leaves {
         // The nodes that start here, each within the next. The homogeneous ones come first.
         chain.clear();
         let mut node = line.leaves[start] as usize;
@@ -35,7 +50,7 @@ pub fn select(
             && spans[node][0] as usize == start
         {
             memory::push(&mut chain, node)?;
-            node = tree.parents[node] as usize;
+            node = parents[node] as usize;
         }
         let end = |link: usize| spans[chain[link]][1] as usize;
         let (mut good, mut bad) = (0, chain.len());
@@ -47,22 +62,27 @@ pub fn select(
                 bad = trial;
             }
         }
-        memory::push(&mut selected, chain[good] as u32)?;
+        memory::push(&mut selected, chain[good])?;
         start = end(good);
     }
     Ok(selected)
 }
 
 /// The island in which each node lies, or `NONE` if it spans several.
-fn islands(exec: &Executor, tree: &Tree, borders: &[[u32; 2]]) -> Result<Vec<u32>> {
+fn islands(
+    exec: &Executor,
+    parents: &[i64],
+    leaves: usize,
+    borders: &[[u32; 2]],
+) -> Result<Vec<u32>> {
     const UNSEEN: u32 = NONE - 1;
-    let mut sets = UnionFind::new(tree.leaves())?;
+    let mut sets = UnionFind::new(leaves)?;
     for_each(exec, borders.len(), |index| _ = sets.join(borders[index][0], borders[index][1]))?;
     let (mut islands, _) = sets.into_numbers();
-    islands.try_reserve_exact(tree.leaves())?;
-    islands.resize(tree.parents.len(), UNSEEN);
+    islands.try_reserve_exact(leaves)?;
+    islands.resize(parents.len(), UNSEEN);
     for_each(exec, islands.len(), |node| {
-        let (own, parent) = (islands[node], &mut islands[tree.parents[node] as usize]);
+        let (own, parent) = (islands[node], &mut islands[parents[node] as usize]);
         *parent = if *parent == UNSEEN || *parent == own { own } else { NONE };
     })?;
     Ok(islands)

@@ -70,7 +70,7 @@ impl Tracker {
 
     /// Segments the first frame of a scene, and gives every superpixel a new id.
     pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<ArrayD<i32>> {
-        let mut plan = Plan::new(exec, features, self.settings)?;
+        let mut plan = self.plan(exec, features)?;
         let (layer, finer) = pyramid(exec, features, plan.depth())?;
         let look = Look::of(exec, &layer.features)?;
         let engine = plan.merge_down(layer)?;
@@ -88,7 +88,7 @@ impl Tracker {
         features: &mut Features,
     ) -> Result<Option<ArrayD<i32>>> {
         let Some(last) = self.last.take() else { return Ok(None) };
-        let mut plan = Plan::new(exec, features, self.settings)?;
+        let mut plan = self.plan(exec, features)?;
         // A small change of the mask must not change the layer that carries the ids, so the last
         // depth is kept unless it is off by more than one.
         if (last.depth > 0 && last.depth.abs_diff(plan.depth()) > 1) || last.regions.is_empty() {
@@ -109,10 +109,16 @@ impl Tracker {
 
     /// Reads the last frame again, with the new scaling of values that the next frames will have.
     pub fn rescale(&mut self, exec: &Executor, features: &mut Features) -> Result<()> {
+        self.plan(exec, features)?;
         let Some(last) = &mut self.last else { return Ok(()) };
-        Plan::new(exec, features, self.settings)?; // It smooths noise, as for every frame.
         last.look = Look::of(exec, &pyramid(exec, features, last.depth)?.0.features)?;
         Ok(())
+    }
+
+    /// Turns a narrow frame and smooths a noisy one, as any fit does.
+    fn plan<'a>(&self, exec: &'a Executor, features: &mut Features) -> Result<Plan<'a>> {
+        features.turn()?;
+        Plan::new(exec, features, self.settings)
     }
 
     /// Restores the count, and then replaces a few regions by clearly better ones. Every ancestor

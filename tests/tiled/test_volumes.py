@@ -10,8 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import bass_rs
-from bass_rs import segment_tiled
-from bass_rs._tiled import claim
+from bass_rs import _core, segment_tiled
 from bass_rs.testing import assert_valid_labels
 
 
@@ -70,7 +69,9 @@ def test_the_pieces_that_hold_a_seed_are_scipys(shape):
     rng = np.random.default_rng(0)
     mask, zones, seeds = (rng.random(shape) < share for share in (0.8, 0.4, 0.02))
     pieces = [ndimage.binary_propagation(seeds & m, mask=m) for m in (mask & zones, mask & ~zones)]
-    assert_array_equal(claim._connected(mask, zones.astype("i4"), seeds), pieces[0] | pieces[1])
+    boxes = [tuple(map(slice, seed, seed + 1)) for seed in np.argwhere(seeds)]
+    _core.keep_pieces(mask, zones.astype("i4"), boxes)
+    assert_array_equal(mask, pieces[0] | pieces[1])
 
 
 def test_one_tile_is_plain_segment(cells, rgb):

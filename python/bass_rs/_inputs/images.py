@@ -3,8 +3,8 @@
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -24,6 +24,8 @@ MAX_BANDS = 4096
 MAX_VALUES = 2**35
 MAX_ANISOTROPY = 1e6
 
+_BYTE = np.dtype(np.uint8)
+
 # Pillow's modes whose stored numbers are not the grey or RGB values of the picture.
 _PIL_CONVERSIONS = {"La": "LA", "PA": "RGBA", "RGBa": "RGBA"} | dict.fromkeys(
     ["P", "CMYK", "YCbCr", "HSV", "LAB", "RGBX"], "RGB"
@@ -40,9 +42,16 @@ class Scaling:
     def suits(self, image: "Image") -> bool:
         return self.units == _units(image.pixels)
 
+    def parameters_for(self, image: "Image") -> Any:
+        if not self.suits(image):
+            raise ValueError(
+                f"image must have {self.units} like the one that set the scaling, "
+                f"got {_units(image.pixels)}"
+            )
+        return self.parameters
 
-@dataclass(frozen=True)
-class Image:
+
+class Image(NamedTuple):
     """An image that has been checked.
 
     `pixels` is (height, width, bands) or (depth, height, width, bands), in the image's own units.
@@ -53,43 +62,36 @@ class Image:
     wherever every band is missing: NaN, infinite or a masked entry of a masked array. A pixel that
     lacks only some bands has NaN or an infinity in them.
 
-    `spacing` has the length of a pixel along each spatial axis. Left empty, it becomes ones.
+    `spacing` has the length of a pixel along each spatial axis. None stands for ones.
     """
 
     pixels: NDArray[Any]
     mask: NDArray[np.bool_] | None
-    spacing: tuple[float, ...] = field(default=(), kw_only=True)
-
-    def __post_init__(self) -> None:
-        if not self.spacing:
-            object.__setattr__(self, "spacing", (1.0,) * (self.pixels.ndim - 1))
+    spacing: tuple[float, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.pixels.shape[:-1]
 
     @property
-    def present(self) -> int:
-        """The number of pixels with data."""
-        return math.prod(self.shape) if self.mask is None else int(np.count_nonzero(self.mask))
-
-    def raster(self) -> tuple[NDArray[np.uint8], str, Any, Any, Any]:
-        return _raster(self.pixels, self.spacing)
+    def span(self) -> NDArray[np.uint8]:
+        """The bytes among which the values lie, so that the core reads any layout in place."""
+        pixels = self.pixels
+        if pixels.flags.c_contiguous:
+            return pixels if pixels.dtype is _BYTE else pixels.ravel().view(_BYTE)
+        axes = list(zip(pixels.shape, pixels.strides, strict=True))
+        lowest = pixels[tuple(slice(-1, None) if step < 0 else slice(1) for _, step in axes)]
+        size = pixels.itemsize + sum((length - 1) * abs(step) for length, step in axes)
+        return as_strided(lowest.view(_BYTE), (size,), (1,), writeable=False)
 
     def scaling(self, threads: int | None = 1) -> Scaling:
         """Estimate how to convert these pixels to features. The result suits similar images too."""
-        parameters = _core.scaling(self.raster(), self.mask, threads)
-        return Scaling(_units(self.pixels), parameters)
+        return Scaling(_units(self.pixels), _core.scaling(self, threads))
 
     def features(self, threads: int | None, scaling: Scaling | None = None) -> _core.Features:
         """Return the channels that the models work on. The default scaling is this image's own."""
-        if scaling is not None and not scaling.suits(self):
-            raise ValueError(
-                f"image must have {scaling.units} like the one that set the scaling, "
-                f"got {_units(self.pixels)}"
-            )
-        parameters = None if scaling is None else scaling.parameters
-        return _core.features(self.raster(), self.mask, parameters, threads)
+        parameters = None if scaling is None else scaling.parameters_for(self)
+        return _core.Features(self, parameters, threads)
 
 
 def read_image(
@@ -100,38 +102,35 @@ def read_image(
     *,
     spacing: Spacing = None,
     axes: int | None = None,  # The number of spatial axes, if the caller knows it.
-    find_nan: bool = True,  # False saves the search, for a caller that skips NaN and infinities.
+    find_nan: bool = True,  # False saves the search, if the core makes it or skips such values.
 ) -> Image:
     """Check an image and its mask. `threads` are used to search a float image for NaN."""
-    channel_axis = named_channel_axis(image, channel_axis)
-    # Check the size of a lazy array before loading it.
-    announced = _declared_shape(image)
-    if announced is not None:
-        axes = axes or spatial_axes(announced, channel_axis, spacing)
-        axis = find_channel_axis(announced, channel_axis, axes)
-        _check_limits(announced, axis)
-        image = declared.load(image, axis)
-    array = _to_array("image", image)
+    hidden = None
+    if type(image) is np.ndarray and image.dtype.kind in "iuf":  # It declares nothing.
+        array = image
+    else:
+        channel_axis = named_channel_axis(image, channel_axis)
+        # Check the size of a lazy array before loading it.
+        if (announced := _declared_shape(image)) is not None:
+            axes = axes or spatial_axes(announced, channel_axis, spacing)
+            axis = _checked_channel_axis(announced, read_channel_axis(channel_axis), axes)
+            image = declared.load(image, axis)
+        array, hidden = _to_array("image", image), masked_entries(image)
     axes = axes or spatial_axes(array.shape, channel_axis, spacing)
-    axis = find_channel_axis(array.shape, channel_axis, axes)
-    lengths = read_spacing(spacing, axes)
-    if array.shape != announced:
-        _check_limits(array.shape, axis)
+    axis = _checked_channel_axis(array.shape, read_channel_axis(channel_axis), axes)
+    lengths = None if spacing is None else read_spacing(spacing, axes)
     pixels = _bands_last(_readable(array), axis)
 
     present = None if mask is None else _read_mask(mask, pixels.shape[:-1])
-    if (hidden := masked_entries(image)) is not None:
+    if hidden is not None:
         pixels, missing = _without_entries(pixels, _bands_last(hidden, axis))
-        present = _both(present, ~missing)
-    if (
-        find_nan
-        and pixels.dtype.kind == "f"
-        and (bad := _core.without_data(_raster(pixels, lengths), threads)) is not None
-    ):
-        present = _both(present, np.logical_not(bad, out=bad))
-    if present is None or present.all():
-        return Image(pixels, None, spacing=lengths)
-    return Image(pixels, _plain_bools(np.ascontiguousarray(present)), spacing=lengths)
+        present = ~missing if present is None else present & ~missing
+    if present is not None:
+        present = None if present.all() else _plain_bools(np.ascontiguousarray(present))
+    checked = Image(pixels, present, lengths)
+    if find_nan and (narrowed := _core.narrowed_mask(checked, threads)) is not None:
+        return checked._replace(mask=narrowed.reshape(checked.shape))
+    return checked
 
 
 def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
@@ -149,14 +148,14 @@ def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
 
 
 def read_channel_axis(value: ChannelAxis) -> ChannelAxis:
-    if isinstance(value, str) and value != "auto":
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return value
+    if isinstance(value, str):
         found = scalars.describe(value)
         raise ValueError(
             f'channel_axis must be "auto", None or an integer, got {found}; '
             "only the axes of an xarray.DataArray have names"
         )
-    if value is None or isinstance(value, str):
-        return value
     return scalars.integer("channel_axis", value, -4, 3)
 
 
@@ -189,7 +188,7 @@ def spatial_axes(shape: tuple[int, ...], channel_axis: ChannelAxis, spacing: Spa
     """Return 3 if an array of this shape is a volume, and else 2."""
     if len(shape) != 3:
         return 3 if len(shape) == 4 else 2
-    return 3 if channel_axis is None else len(read_spacing(spacing))
+    return 3 if channel_axis is None else 2 if spacing is None else len(read_spacing(spacing))
 
 
 def find_channel_axis(
@@ -234,7 +233,12 @@ def check_mask(mask: ArrayLike) -> None:
         raise ValueError(f"mask must have the shape of an image or a volume, got shape {shape}")
 
 
-def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:
+@functools.lru_cache  # A stream of thumbnails would feel these checks.
+def _checked_channel_axis(
+    shape: tuple[int, ...], channel_axis: ChannelAxis, axes: int
+) -> int | None:
+    """As `find_channel_axis`, and check the limits on size."""
+    axis = find_channel_axis(shape, channel_axis, axes)
     sides = [length for index, length in enumerate(shape) if index != axis]
     if 0 in shape:
         raise ValueError(f"image must have at least one pixel and one band, got shape {shape}")
@@ -246,6 +250,7 @@ def _check_limits(shape: tuple[int, ...], axis: int | None) -> None:
     ):
         if count > most:
             raise ValueError(f"image may have at most {most:,} {what}, got shape {shape}")
+    return axis
 
 
 def _declared_shape(value: Any) -> tuple[int, ...] | None:
@@ -306,10 +311,10 @@ def _without_entries(
 
 def _readable(array: NDArray[Any]) -> NDArray[Any]:
     """Return the array itself, or a converted copy if the core cannot read its dtype."""
-    if array.dtype.kind == "b":
-        return _plain_bools(array)
     if array.dtype.kind in "iu" or array.dtype.char in "efd":
         return array
+    if array.dtype.kind == "b":
+        return _plain_bools(array)
     try:
         with np.errstate(all="ignore", over="raise"):
             return array.astype(np.float64)
@@ -326,29 +331,13 @@ def _plain_bools(array: NDArray[np.bool_]) -> NDArray[np.bool_]:
 def _bands_last(array: NDArray[Any], axis: int | None) -> NDArray[Any]:
     if axis is None:
         return array[..., None]
+    if axis == array.ndim - 1:
+        return array
     return array.transpose((*range(axis), *range(axis + 1, array.ndim), axis))
 
 
 def _units(pixels: NDArray[Any]) -> str:
     return f"{pixels.shape[-1]} band(s) of {pixels.dtype.name}"
-
-
-def _raster(
-    pixels: NDArray[Any], spacing: tuple[float, ...]
-) -> tuple[NDArray[np.uint8], str, Any, Any, Any]:
-    """Describe an array by the bytes that it spans, so that the core reads any layout in place."""
-    if pixels.flags.c_contiguous:
-        span = pixels.reshape(-1).view(np.uint8)
-    else:
-        axes = list(zip(pixels.shape, pixels.strides, strict=True))
-        lowest = pixels[tuple(slice(-1, None) if step < 0 else slice(1) for _, step in axes)]
-        size = pixels.itemsize + sum((length - 1) * abs(step) for length, step in axes)
-        span = as_strided(lowest.view(np.uint8), (size,), (1,), writeable=False)
-    return span, pixels.dtype.str, pixels.shape, pixels.strides, spacing
-
-
-def _both(first: NDArray[np.bool_] | None, second: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return second if first is None else np.logical_and(first, second)
 
 
 def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:

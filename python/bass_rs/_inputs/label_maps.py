@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -30,19 +30,38 @@ class LabelMap:
     def shape(self) -> tuple[int, ...]:
         return self.dense.shape
 
-    def within(self, mask: NDArray[np.bool_] | None, threads: int | None) -> "LabelMap":
-        """Leave out the pixels where `mask` is false, and the regions that then have none."""
-        if mask is None:
-            return self
-        kept = np.empty_like(self.dense)
-        for rows in row_blocks(kept.shape):
-            # OR with 0 or -1. A branch would be slow where the gaps are scattered.
-            block = kept[rows]
-            block[...] = mask[rows]
-            block -= 1
-            block |= self.dense[rows]
-        survivors, dense = _number(kept, None, threads)
-        return LabelMap(self.ids[survivors], dense)
+
+class Cells(NamedTuple):
+    """A label map that has been checked, for the core to number.
+
+    `values` is C-contiguous. Negative ones and `background` are left out, and so are the pixels
+    where `mask` is false.
+    """
+
+    values: NDArray[Any]
+    background: int | None = None
+    mask: NDArray[np.bool_] | None = None
+
+    def numbered(self, threads: int | None) -> LabelMap:
+        ids, dense = _core.number_labels(self, threads)
+        return LabelMap(ids.astype(self.values.dtype), dense.reshape(self.values.shape))
+
+
+def read_cells(
+    labels: ArrayLike,
+    *,
+    name: str = "labels",
+    shape: tuple[int, ...] | None = None,
+    background: int | None = None,
+) -> Cells:
+    """Check a label map, which must have `shape` if that is given. It may be a masked array."""
+    background, labels = _background(background), _loaded(name, labels, shape)
+    array = _integer_array(name, labels)
+    check_shape(name, array.shape, shape)
+    dtype = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
+    hidden = masked_entries(labels)
+    mask = None if hidden is None else np.logical_not(hidden, order="C")
+    return Cells(contiguous(array, dtype), background, mask)
 
 
 def read_labels(
@@ -51,30 +70,16 @@ def read_labels(
     name: str = "labels",
     shape: tuple[int, ...] | None = None,
     background: int | None = None,
-    keep_negative: bool = False,
     threads: int | None = None,
 ) -> LabelMap:
-    """Check and number a label map, which must have `shape` if that is given.
-
-    Negative labels, `background` and the masked entries of a masked array are left out. With
-    `keep_negative`, negative labels are regions too, and are numbered after the others.
-    """
-    background, labels = _background(background), _loaded(name, labels, shape)
-    cells = _cells(name, labels, shape)
-    numbered = cells.view(f"u{cells.itemsize}") if keep_negative else cells
-    ids, dense = _number(numbered, background, threads)
-    found, hidden = LabelMap(ids.astype(cells.dtype), dense), masked_entries(labels)
-    return found if hidden is None else found.within(~hidden, threads)
+    """As `read_cells`, and number the regions."""
+    return read_cells(labels, name=name, shape=shape, background=background).numbered(threads)
 
 
-def read_cells(
-    labels: ArrayLike, background: int | None, threads: int | None
-) -> tuple[NDArray[Any], int | None]:
-    """Check a label map and its background for a kernel that numbers the regions itself."""
-    labels = _loaded("labels", labels, None)
-    if masked_entries(labels) is None:
-        return _cells("labels", labels, None), _background(background)
-    return read_labels(labels, background=background, threads=threads).dense, None
+def read_zones(within: ArrayLike, shape: tuple[int, ...] | None) -> Cells:
+    """Negative labels are zones like any other, so they are read as unsigned."""
+    cells = read_cells(within, name="within", shape=shape)
+    return cells._replace(values=cells.values.view(f"u{cells.values.itemsize}"))
 
 
 def row_blocks(shape: tuple[int, ...]) -> Iterator[slice]:
@@ -109,25 +114,12 @@ def _background(background: int | None) -> int | None:
     return background if background >= 0 else None
 
 
-def _number(
-    cells: NDArray[Any], background: int | None, threads: int | None
-) -> tuple[NDArray[np.uint64], Labels]:
-    ids, dense = _core.number_labels(cells.reshape(-1, cells.shape[-1]), background, threads)
-    return ids, dense.reshape(cells.shape)
-
-
 def _loaded(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> Any:
     # Check the size of a lazy array before loading it.
     announced = getattr(labels, "shape", None)
     if isinstance(announced, tuple) and all(isinstance(length, int) for length in announced):
         check_shape(name, tuple(announced), shape)
     return declared.load(labels)
-
-
-def _cells(name: str, labels: ArrayLike, shape: tuple[int, ...] | None) -> NDArray[Any]:
-    array = _integer_array(name, labels)
-    check_shape(name, array.shape, shape)
-    return contiguous(array, np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("="))
 
 
 def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 INT32_MAX = 2**31 - 1
 
-# The built-in types come first because abstract ones are slow to test, which thumbnails feel.
+# Here and below, the built-in types come first. Others are slow to test, which thumbnails feel.
 _REAL = (float, int, numbers.Real)
 _INTEGRAL = (int, numbers.Integral)
 _BOOLEAN = (bool, np.bool_)
@@ -25,6 +25,8 @@ def describe(value: object) -> str:
 
 
 def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    if type(value) is int and least <= value <= most:
+        return value
     try:
         if isinstance(value, _BOOLEAN):
             raise TypeError
@@ -38,6 +40,8 @@ def integer(name: str, value: Any, least: int, most: float = math.inf) -> int:
 
 
 def real(name: str, value: Any, least: float, most: float) -> float:
+    if type(value) is float and least <= value <= most:
+        return value
     if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a real number, got {describe(value)}")
     number: Any = value.item() if isinstance(value, np.generic) else value

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from bass_rs._inputs.images import ChannelAxis, Spacing
-from bass_rs._inputs.steering import read_sizes
+from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
 
 if TYPE_CHECKING:
@@ -92,17 +92,9 @@ def segment_tiled(
 
     array = arguments.sliceable("array", array)
     inputs = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
-    settings = arguments.read_settings(
-        inputs.pixels.shape,
-        read_sizes(None, area, min_area, max_area),
-        spacing=spacing,
-        regularity=regularity,
-        start_label=start_label,
-        priors=priors,
-        tile_size=tile_size,
-        threads=threads,
-    )
-    labels = graph.label_tiles(inputs, settings)
+    request = read_request(None, area, min_area, max_area, False, regularity, priors, start_label)
+    plan = arguments.read_plan(inputs.pixels.shape, request, spacing, tile_size, threads)
+    labels = graph.label_tiles(inputs, plan)
     chunks = arguments.result_chunks(array, inputs.pixels, labels)
     result: dask.array.Array = graph.rechunk(labels, chunks)
     return result

@@ -3,13 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from dask.base import is_dask_collection
 
-from bass_rs._bass import segment_features
 from bass_rs._inputs import declared, scalars
 from bass_rs._inputs.images import (
     MAX_PIXELS,
@@ -23,13 +21,13 @@ from bass_rs._inputs.images import (
     read_spacing,
     spatial_axes,
 )
-from bass_rs._inputs.steering import Sizes, read_zones
-from bass_rs._priors import Priors
+from bass_rs._inputs.label_maps import read_zones
+from bass_rs._inputs.problem import Request
 from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Layout, lay_out
 from bass_rs._tiled.parts import converted, first_band
 from bass_rs._tiled.source import as_pixels
-from bass_rs._tiled.tile import Settings
+from bass_rs._tiled.tile import Plan
 
 _LONGEST_CHUNK = 4096
 # The end of a reach may cut the tip off a thin line, and a later tile would make that tip a
@@ -76,7 +74,7 @@ def read_arrays(
     if mask is not None:
         read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
     if within is not None:
-        read_zones(np.zeros((1, 1), within.dtype), None, 1)
+        read_zones(np.zeros((1, 1), within.dtype), None)
     return inputs
 
 
@@ -95,38 +93,31 @@ def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
     return converted(pixels, first_band, len(shape))
 
 
-def read_settings(
+def read_plan(
     shape: tuple[int, ...],
-    sizes: Sizes,
-    *,
+    request: Request,
     spacing: Spacing,
-    regularity: float,
-    start_label: int,
-    priors: Priors | None = None,
     tile_size: int | Sequence[int] | None = None,
     threads: int | None = 1,
-) -> Settings:
+) -> Plan:
     """`shape` ends with the number of bands."""
-    axes = len(shape) - 1
-    area = scalars.real("area", sizes.area, 1, MAX_PIXELS)
+    axes, least = len(shape) - 1, request.checked().min_area or 1
+    area = scalars.real("area", request.area, 1, MAX_PIXELS)
     lengths = read_spacing(spacing, axes)
-    start_label = scalars.start_label(start_label, 1)
     threads = scalars.threads(threads)
-    one_pixel = read_image(np.zeros((1, 1))).features(1)
-    segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
-
     sides = _read_tile_size(tile_size, axes)
-    layout = lay_out(shape[:-1], shape[-1], lengths, area, sizes.least, sides)
+    layout = lay_out(shape[:-1], shape[-1], lengths, area, least, sides)
     if layout.count > 1:
-        sizes = replace(sizes, least=max(sizes.least, math.ceil(area * _CRUMB)))
+        least = max(least, math.ceil(area * _CRUMB))
     if layout.largest_window > MAX_PIXELS:
         raise ValueError(
             f"area={area:g} and tile_size={tile_size} call for tiles of "
             f"{layout.largest_window:,} pixels, and at most {MAX_PIXELS:,} will do"
         )
-    last = _most_labels(layout, area) * layout.count + max(start_label - 1, 0)
+    last = _most_labels(layout, area) * layout.count + max(request.start_label - 1, 0)
     dtype = np.dtype(np.int32) if last <= scalars.INT32_MAX else np.dtype(np.int64)
-    return Settings(layout, area, sizes, lengths, regularity, priors, start_label, threads, dtype)
+    of_tile = request._replace(min_area=least, start_label=0)
+    return Plan(layout, area, of_tile, lengths, request.start_label, threads, dtype)
 
 
 def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[int] | None:

@@ -4,71 +4,37 @@ The end of the reach takes no notice of the mask, and may cut a small pocket off
 no such crumb, a tile also takes every piece beyond its reach that does not lead out of its window.
 """
 
-import math
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bass_rs import _core
 from bass_rs._inputs.images import Labels
+from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index, Layout
 
 Mask = NDArray[np.bool_]
 
 
-def claim(layout: Layout, index: Index, free: Mask, zones: Labels | None) -> Mask:
+def claim(layout: Layout, index: Index, free: Mask, zones: Labels | None) -> None:
+    """Clear the pixels of `free` that the tile leaves to others."""
     window, core = layout.window(index), layout.core(index)
     if window == core:
-        return free
-    exits = np.zeros(window.shape, bool)
-    for axis, length in enumerate(layout.shape):
-        faces = np.moveaxis(exits, axis, 0)
-        faces[0] |= 0 < window.start[axis] < core.start[axis]
-        faces[-1] |= core.stop[axis] < window.stop[axis] < length
-    claimed = free & ~_connected(free & ~layout.reach(index), zones, exits)
+        return
+    reach = layout.reach(index)
+    beyond = np.greater(free, reach, out=reach)
+    _core.keep_pieces(beyond, zones, list(_exits(window, core, layout.shape)))
+    free ^= beyond
     # Superpixels that miss the core are not kept, so a piece that misses it would waste its share.
-    home = np.zeros(window.shape, bool)
-    home[core.within(window)] = True
-    return _connected(claimed, zones, home)
+    _core.keep_pieces(free, zones, [core.within(window)])
 
 
-def _connected(mask: Mask, zones: Labels | None, seeds: Mask) -> Mask:
-    """The connected pieces of `mask`, each in one zone, that hold a seed.
-
-    It works on runs: stretches of a row that are all in the same zone, or all outside the mask.
-    """
-    keys: NDArray[Any] = mask if zones is None else (zones + 1) * mask
-    begins = np.ones(mask.shape, bool)
-    np.not_equal(keys[..., 1:], keys[..., :-1], out=begins[..., 1:])
-    runs = np.flatnonzero(begins)
-    pairs = [_touching(keys, begins, axis) for axis in range(mask.ndim - 1)]
-    roots = _roots(len(runs), np.searchsorted(runs, np.hstack(pairs), "right") - 1)
-    is_seeded = np.zeros(len(runs), bool)
-    is_seeded[roots[np.logical_or.reduceat((seeds & mask).ravel(), runs)]] = True
-    return is_seeded[roots].repeat(np.diff(runs, append=mask.size)).reshape(mask.shape)
-
-
-def _touching(keys: NDArray[Any], begins: Mask, axis: int) -> NDArray[np.intp]:
-    """A pair of pixels for each two runs of one zone that touch along `axis`.
-
-    Where two runs overlap, the overlap starts at the first pixel of one of them.
-    """
-    before, after = ((*[slice(None)] * axis, part) for part in (slice(-1), slice(1, None)))
-    touches = np.zeros(keys.shape, bool)
-    np.logical_or(begins[before], begins[after], out=touches[before])
-    touches[before] &= keys[before] == keys[after]
-    first = np.flatnonzero(touches)
-    first = first[keys.flat[first] != 0]
-    return np.stack([first, first + math.prod(keys.shape[axis + 1 :])])
-
-
-def _roots(count: int, links: NDArray[np.intp]) -> NDArray[np.intp]:
-    """For each node, the lowest node that the pairs in `links` connect it to."""
-    roots = np.arange(count)
-    while links.size:
-        np.minimum.at(roots, links.max(0), links.min(0))
-        while not np.array_equal(higher := roots[roots], roots):
-            roots = higher
-        links = roots[links]
-        links = links[:, links[0] != links[1]]
-    return roots
+def _exits(window: Box, core: Box, shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    """The faces of the window at which a halo ends and the array goes on."""
+    whole = window.within(window)
+    for axis, length in enumerate(window.shape):
+        if 0 < window.start[axis] < core.start[axis]:
+            yield (*whole[:axis], slice(0, 1), *whole[axis + 1 :])
+        if core.stop[axis] < window.stop[axis] < shape[axis]:
+            yield (*whole[:axis], slice(length - 1, length), *whole[axis + 1 :])

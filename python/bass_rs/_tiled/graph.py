@@ -21,34 +21,34 @@ from bass_rs._tiled.box import Box
 from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Index, Layout
 from bass_rs._tiled.parts import Parts
-from bass_rs._tiled.tile import Settings, segment_tile
+from bass_rs._tiled.tile import Plan, segment_tile
 
 Chunks = tuple[tuple[int, ...], ...]
 
 
-def label_tiles(inputs: Inputs, settings: Settings) -> Any:
+def label_tiles(inputs: Inputs, plan: Plan) -> Any:
     """Return the labels, in one chunk a tile."""
-    layout, surveyed = settings.layout, None
+    layout, surveyed = plan.layout, None
     if layout.count > 1 and survey.is_needed(inputs):
         surveyed = _survey(inputs, layout)
         inputs = inputs.map(
             lambda array: array if isinstance(array, Parts) else reread.after(array, surveyed)
         )
 
-    token = tokenize(*inputs, settings)
+    token = tokenize(*inputs, plan)
     tasks = _Tasks(token)
     for index in layout.indices():
         window = tasks.read_each(inputs, layout.window(index))
         earlier = [TaskRef((f"fringe-{token}", *at)) for at in layout.earlier_neighbours(index)]
         shared = survey.Survey() if surveyed is None else TaskRef(surveyed.key)
         tile = tasks.add(
-            "segment", index, segment_tile, settings, index, window, shared, List(*earlier)
+            "segment", index, segment_tile, plan, index, window, shared, List(*earlier)
         )
         tasks.add("labels", index, operator.getitem, tile, 0)
         if layout.window(index) != layout.core(index):
             tasks.add("fringe", index, operator.getitem, tile, 1)
     chunks = normalize_chunks(layout.sides, layout.shape)
-    return tasks.array("labels", chunks, settings.dtype, *inputs, surveyed)
+    return tasks.array("labels", chunks, plan.dtype, *inputs, surveyed)
 
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bass_rs import _core
+from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import Image, Scaling, read_image
-from bass_rs._inputs.steering import lowest_edge
 from bass_rs._tiled.inputs import Inputs
 
 _VALUES = 2**20
@@ -38,7 +39,8 @@ def is_needed(inputs: Inputs) -> bool:
 
 def look(core: Inputs, share: float, seed: int) -> tuple[Image, float]:
     image = core.image()
-    return _sample(image, share, seed), 0 if core.edges is None else lowest_edge(core.edges, image)
+    edges = None if core.edges is None else read_edges(core.edges, image.shape)
+    return _sample(image, share, seed), 0 if edges is None else _core.lowest_edge(edges, image.mask)
 
 
 def conclude(looks: Sequence[tuple[Image, float]]) -> Survey:

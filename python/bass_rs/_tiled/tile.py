@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from bass_rs._bass import segment_features
+from bass_rs import _core
+from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import Image, Labels
-from bass_rs._inputs.steering import Sizes, read_edge_levels, read_zones
-from bass_rs._priors import Priors
+from bass_rs._inputs.label_maps import Cells, read_zones
+from bass_rs._inputs.problem import Problem, Request
+from bass_rs._tiled.box import Box
 from bass_rs._tiled.claim import Mask, claim
 from bass_rs._tiled.fringe import Fringe, Ids, Patch
 from bass_rs._tiled.inputs import Inputs
@@ -23,81 +25,104 @@ from bass_rs._tiled.survey import Survey
 
 
 @dataclass(frozen=True)
-class Settings:
+class Plan:
+    """What all the tiles share. `request` is that of each tile, whose labels count from 0."""
+
     layout: Layout
     area: float
-    sizes: Sizes
+    request: Request
     spacing: tuple[float, ...]
-    regularity: float
-    priors: Priors | None
     start_label: int
     threads: int | None
     dtype: np.dtype[np.signedinteger[Any]]
 
 
+@dataclass(frozen=True)
+class _Segmented:
+    """The `count` superpixels of a tile, and the box of the array that their `labels` cover."""
+
+    box: Box
+    labels: Labels
+    count: int
+
+    def inside(self, box: Box) -> Labels:
+        shared = self.box & box
+        if shared == box:
+            return self.labels[box.within(self.box)]
+        padded = np.full(box.shape, -1, np.int32)
+        if shared:
+            padded[shared.within(box)] = self.labels[shared.within(self.box)]
+        return padded
+
+
 def segment_tile(
-    settings: Settings,
+    plan: Plan,
     index: Index,
     inputs: Inputs,
     survey: Survey,
     earlier: Sequence[Fringe],
 ) -> tuple[Ids, Fringe]:
     """Return the final labels of the tile's core, and its fringe. `inputs` are its window."""
-    layout = settings.layout
+    layout = plan.layout
     window, core = layout.window(index), layout.core(index)
     owed = sum(fringe.owed_by(core) for fringe in earlier)
     image, zones = inputs.image(), None
     if inputs.within is not None:
-        zones = read_zones(inputs.within, image.shape, settings.threads)
+        zones = read_zones(inputs.within, image.shape).numbered(plan.threads).dense
     if image.mask is not None or zones is not None:
         # Small pieces may already take a quarter of the count from the large ones. Take no more.
         owed = max(owed, 0)
-    claimed = claim(layout, index, _free(image, layout, index, earlier), zones)
-    if present := np.count_nonzero(claimed):
-        share = int(present) / settings.area
+    claimed = _free(image, layout, index, earlier)
+    claim(layout, index, claimed, zones)
+    if present := int(np.count_nonzero(claimed)):
+        share = present / plan.area
         count = max(round(min(max(share + owed, share / 2), share * 4)), 1)
-        part = (slice(None),) * claimed.ndim if layout.count == 1 else _bounds(claimed)
-        own = Inputs(image.pixels, claimed, inputs.edges, zones).map(lambda array: array[part])
-        labels = _in_window(_segment(settings, own, survey, count), part, window.shape)
+        box = window if layout.count == 1 else _bounds(claimed, window)
+        own = Inputs(image.pixels, None if present == box.size else claimed, inputs.edges, zones)
+        labels = _segment(plan, own.map(lambda array: array[box.within(window)]), survey, count)
+        found = _Segmented(box, labels, int(labels.max()) + 1)
         # Later tiles need not make up for a count that small pieces or the limits have forced.
-        owed += int(labels.max()) + 1 - count
+        owed += found.count - count
     else:
-        labels = np.full(window.shape, -1, np.int32)
+        found = _Segmented(window, np.broadcast_to(np.int32(-1), window.shape), 0)
 
-    result = _to_ids(settings, index, labels[core.within(window)])
+    result = _to_ids(plan, index, found.inside(core))
     for fringe in earlier:
         for place, ids in fringe.ids_in(core):
             np.maximum(result[place], ids, out=result[place])
-    if settings.start_label:
-        result += settings.start_label
-    return result, Fringe([], 0) if window == core else _fringe(settings, index, labels, owed)
+    if plan.start_label:
+        result += plan.start_label
+    if window == core:
+        return result, Fringe([], 0)
+    in_core = int(np.count_nonzero(claimed[core.within(window)]))
+    return result, _fringe(plan, index, found, in_core, owed)
 
 
-def _to_ids(settings: Settings, index: Index, labels: Ids) -> Ids:
+def _to_ids(plan: Plan, index: Index, labels: Ids) -> Ids:
     """Of n tiles, tile t has the ids t, t + n, t + 2n and so on, so it needs no other's count."""
-    ids = np.multiply(labels, settings.layout.count, dtype=settings.dtype)
-    ids += settings.layout.number(index)
+    ids = np.multiply(labels, plan.layout.count, dtype=plan.dtype)
+    ids += plan.layout.number(index)
     return np.maximum(ids, -1, out=ids)
 
 
-def _fringe(settings: Settings, index: Index, labels: Ids, owed: float) -> Fringe:
-    window, core = settings.layout.window(index), settings.layout.core(index)
-    inner, count = labels[core.within(window)], int(labels.max()) + 1
+def _fringe(plan: Plan, index: Index, found: _Segmented, in_core: int, owed: float) -> Fringe:
+    """`in_core` is the number of pixels of the core that the tile has labelled."""
+    inner, count = found.inside(plan.layout.core(index)), found.count
     # A superpixel is connected, so if it lies in both core and halo it crosses the core's rim.
     faces = (np.moveaxis(inner, axis, 0)[[0, -1]] for axis in range(inner.ndim))
     rim = np.concatenate([face.ravel() for face in faces])
-    kept = np.full(count + 1, -1, settings.dtype)  # The last entry serves label -1.
-    kept[rim] = _to_ids(settings, index, rim)
+    kept = np.full(count + 1, -1, plan.dtype)  # The last entry serves label -1.
+    kept[rim] = _to_ids(plan, index, rim)
 
     patches, in_halo = [], np.zeros(count + 1, bool)
-    for box in settings.layout.halo_parts(index):
-        part = labels[box.within(window)].astype(np.intp)
+    for box in plan.layout.halo_parts(index):
+        part = found.inside(box).astype(np.intp)
         patches.append(Patch.of(box, part, kept))
         in_halo[part] = True
 
-    area = np.count_nonzero(inner >= 0) + sum(each.lengths[each.ids >= 0].sum() for each in patches)
+    area = in_core + sum(each.lengths[each.ids >= 0].sum() for each in patches)
     dropped = np.count_nonzero((in_halo & (kept < 0))[:count])
-    shortfall = area / settings.area + owed - (count - dropped)
+    shortfall = area / plan.area + owed - (count - dropped)
     return Fringe(patches, float(shortfall) / sum(patch.box.size for patch in patches))
 
 
@@ -114,30 +139,26 @@ def _free(image: Image, layout: Layout, index: Index, earlier: Sequence[Fringe])
     return free
 
 
-def _bounds(mask: Mask) -> tuple[slice, ...]:
+def _bounds(mask: Mask, window: Box) -> Box:
+    """The box of the array around the true pixels of a window's `mask`."""
     axes = set(range(mask.ndim))
-    filled = (np.flatnonzero(mask.any(tuple(axes - {axis}))) for axis in range(mask.ndim))
-    return tuple(slice(each[0], each[-1] + 1) for each in filled)
+    filled = [
+        corner + np.flatnonzero(mask.any(tuple(axes - {axis})))
+        for axis, corner in enumerate(window.start)
+    ]
+    return Box(tuple(int(each[0]) for each in filled), tuple(int(each[-1]) + 1 for each in filled))
 
 
-def _in_window(labels: Labels, part: tuple[slice, ...], shape: tuple[int, ...]) -> Labels:
-    whole = np.full(shape, -1, np.int32)
-    whole[part] = labels
-    return whole
-
-
-def _segment(settings: Settings, own: Inputs, survey: Survey, count: int) -> Labels:
+def _segment(plan: Plan, own: Inputs, survey: Survey, count: int) -> Labels:
     """All of `own` has been checked already, except the edge map."""
-    mask = None if own.mask.all() else np.ascontiguousarray(own.mask)
-    image = Image(survey.suited(own.pixels), mask, spacing=settings.spacing)
-    features = image.features(settings.threads, survey.scaling)
-    levels = read_edge_levels(own.edges, image, settings.priors, survey.lowest_edge)
-    features.steer(levels, None if own.within is None else np.ascontiguousarray(own.within))
-    return segment_features(
-        features,
-        count,
-        regularity=settings.regularity,
-        priors=settings.priors,
-        sizes=settings.sizes,
-        threads=settings.threads,
+    mask = None if own.mask is None else np.ascontiguousarray(own.mask)
+    image = Image(survey.suited(own.pixels), mask, plan.spacing)
+    problem = Problem(
+        image,
+        plan.request,
+        edges=None if own.edges is None else read_edges(own.edges, image.shape),
+        within=None if own.within is None else Cells(np.ascontiguousarray(own.within)),
+        scaling=None if survey.scaling is None else survey.scaling.parameters_for(image),
+        tile=(count, survey.lowest_edge),
     )
+    return _core.segment(problem, plan.threads)

@@ -12,9 +12,10 @@ import typer
 from typer import Argument, BadParameter, Option
 
 import bass_rs
+from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs.images import Labels, read_spacing
+from bass_rs._inputs.problem import read_request
 from bass_rs._inputs.scalars import INT32_MAX
-from bass_rs._inputs.steering import DEFAULT_COUNT, read_sizes
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, Format
@@ -273,7 +274,7 @@ def segment(
         _exclude("--method slic", {"--edges": edges, "--within": within})
     regularity = 1.0 if regularity is None else regularity
     try:
-        sizes = read_sizes(None, area, min_area, max_area)
+        request = read_request(None, area, min_area, max_area).checked()
     except ValueError as error:
         raise BadParameter(f"{error}.".replace("_area", "-area")) from None
 
@@ -285,7 +286,8 @@ def segment(
         _require("--area", "dask", "dask.array", "zarr")
         from bass_rs.cli import _tiles
 
-        _tiles.run(files, sizes, guides, regularity, start_label, table, scheduler, threads)
+        request = request._replace(regularity=regularity, start_label=start_label)
+        _tiles.run(files, request, guides, table, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:

@@ -14,11 +14,11 @@ from dask.callbacks import Callback
 from numpy.typing import NDArray
 
 from bass_rs import _core
-from bass_rs._inputs.steering import Sizes
+from bass_rs._inputs.problem import Request
 from bass_rs._tiled import arguments, graph
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index
-from bass_rs._tiled.tile import Settings
+from bass_rs._tiled.tile import Plan
 from bass_rs.cli import _batch, _signals
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, TABLE, Format
@@ -34,15 +34,13 @@ _CONNECT_SECONDS = 10
 
 def run(
     files: _batch.Files,
-    sizes: Sizes,
+    request: Request,
     guides: Guides,
-    regularity: float,
-    start_label: int,
     table: bool,
     scheduler: str | None,
     threads: int | None,
 ) -> None:
-    nodata = start_label - 1
+    nodata = request.start_label - 1
 
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
@@ -55,19 +53,13 @@ def run(
             if form is Format.tif:
                 picture.locate()  # If it fails, then before the long work.
             inputs = arguments.read_arrays(picture.pixels, -1, **guides.read(picture, lazy=True))
-            settings = arguments.read_settings(
-                inputs.pixels.shape,
-                sizes,
-                spacing=picture.spacing,
-                regularity=regularity,
-                start_label=start_label,
-            )
-            labels = graph.label_tiles(inputs, settings)
+            plan = arguments.read_plan(inputs.pixels.shape, request, picture.spacing)
+            labels = graph.label_tiles(inputs, plan)
             tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
             scratch.mkdir()
             with _signals.held():  # Zarr's own thread would go on writing after the clean-up.
                 if form is Format.zarr:
-                    area = round(settings.area)
+                    area = round(plan.area)
                     stored = _zarr_labels.create(
                         targets[0], labels, tile, picture, nodata, area=area
                     )
@@ -80,8 +72,8 @@ def run(
                 write_labels(targets[0], stored, form, picture, nodata, steps[1])
             if regions:
                 spool = Spool(scratch)
-                describe = partial(_describe, regions, stored, settings, spool)
-                tiles = graph.map_windows(describe, inputs.pixels, settings.layout)
+                describe = partial(_describe, regions, stored, plan, spool)
+                tiles = graph.map_windows(describe, inputs.pixels, plan.layout)
                 columns = _joined(compute(tiles, steps[2]).ravel())
                 regions.write(columns, targets, spool.get, steps[3])
             shutil.rmtree(scratch)
@@ -108,7 +100,7 @@ def _store(stored: _zarr_labels.Labels, labels: NDArray[Any], block_id: Index) -
 def _describe(
     regions: Regions,
     stored: Any,
-    settings: Settings,
+    plan: Plan,
     spool: Spool,
     index: Index,
     box: Box,
@@ -116,8 +108,8 @@ def _describe(
 ) -> Columns:
     """Describe the superpixels that a tile made, each of which lies whole in its window."""
     columns = regions.of_tile(box.start).describe(stored[box.slices], pixels, threads=1)
-    makers = (columns["label"] - settings.start_label) % settings.layout.count
-    number = settings.layout.number(index)
+    makers = (columns["label"] - plan.start_label) % plan.layout.count
+    number = plan.layout.number(index)
     columns = {name: values[makers == number] for name, values in columns.items()}
     if "geometry" in columns:
         columns["geometry"] = spool.put(number, columns["geometry"])

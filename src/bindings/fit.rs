@@ -1,68 +1,27 @@
-//! BASS: fits, their posteriors, and the sampler. Positions go out as (row, column)
-//! or (plane, row, column).
+//! A fit with its posterior, and the sampler. Positions go out as (row, column) or
+//! (plane, row, column).
 
 use ndarray::{Array2, Array3};
-use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayDyn, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray2, PyArray3, PyArrayDyn};
 use pyo3::prelude::*;
 
-use super::exec::{run, run_pass};
-use super::image::PyFeatures;
-use crate::bass::{self, AreaLimits, Fit, Nig, Niw, Priors, Sampler, Settings};
-use crate::image::UNIT;
+use super::exec::run;
+use super::image::floats;
+use super::problem::{PyLabels, PyProblem};
+use crate::api::Solution;
+use crate::bass::{Fit, Nig, Niw, Sampler};
+use crate::image::{Features, UNIT};
 use crate::memory;
 use crate::stats::{DepthSums, PlaceSums, Statistics};
 
-type Labels<'py> = Bound<'py, PyArrayDyn<i32>>;
 /// A row for each superpixel, and one for each of its channels.
 type Tables<'py> = (Bound<'py, PyArray2<f64>>, Bound<'py, PyArray3<f64>>);
 
-#[pyclass(name = "Settings", module = "bass_rs._core", frozen)]
-pub struct PySettings(pub Settings);
-
-#[pymethods]
-impl PySettings {
-    #[new]
-    fn new(
-        n_segments: usize,
-        adaptive: bool,
-        regularity: f64,
-        priors: Option<Priors>,
-        limits: [usize; 2],
-    ) -> PyResult<Self> {
-        let (priors, limits) = (priors.unwrap_or_default(), area_limits(limits));
-        Ok(Self(Settings { n_segments, adaptive, regularity, priors, limits }.checked()?))
-    }
-}
-
-fn area_limits([least, most]: [usize; 2]) -> AreaLimits {
-    AreaLimits { least, most }
-}
-
-/// The name of each field of `Priors`, and the least and the most that it may be.
-#[pyfunction]
-fn prior_ranges() -> Vec<(&'static str, f64, f64)> {
-    Priors::default().fields().map(|(name, _, [least, most])| (name, least, most)).into()
-}
-
-#[pyfunction]
-fn comfortable_count(limits: [usize; 2], pixels: usize, usual: usize) -> usize {
-    area_limits(limits).comfortable_count(pixels, usual)
-}
-
-#[pyfunction]
-fn check_count(
-    py: Python<'_>,
-    limits: [usize; 2],
-    features: &PyFeatures,
-    n_segments: usize,
-    threads: Option<usize>,
-) -> PyResult<()> {
-    run(py, threads, |exec| area_limits(limits).check_count(exec, &features.0, n_segments))
-}
-
 #[pyclass(name = "Fit", module = "bass_rs._core", frozen)]
 struct PyFit {
+    features: Features,
     fit: Fit,
+    start_label: i32,
     /// Seconds by stage, and the seconds spent in parallel steps.
     #[pyo3(get)]
     profile: (Vec<(&'static str, f64)>, f64),
@@ -71,22 +30,14 @@ struct PyFit {
 #[pymethods]
 impl PyFit {
     #[new]
-    fn new(
-        py: Python<'_>,
-        features: &mut PyFeatures,
-        settings: &PySettings,
-        init: Option<PyReadonlyArrayDyn<'_, i32>>,
-        threads: Option<usize>,
-    ) -> PyResult<Self> {
-        let init = init.as_ref().map(|init| init.as_array());
+    fn new(py: Python<'_>, problem: PyProblem, threads: Option<usize>) -> PyResult<Self> {
+        let problem = problem.problem(threads)?;
         run(py, threads, |exec| {
-            let fit = match init {
-                Some(init) => bass::refine(exec, &mut features.0, init, settings.0)?,
-                None => bass::fit(exec, &mut features.0, settings.0)?,
-            };
+            let Solution { features, fit, start_label } = problem.solve(exec)?;
             let profile = exec.profile();
             let stages = profile.stages.iter().map(|(name, time)| (*name, time.as_secs_f64()));
-            Ok(Self { fit, profile: (stages.collect(), profile.parallel.as_secs_f64()) })
+            let profile = (stages.collect(), profile.parallel.as_secs_f64());
+            Ok(Self { features, fit, start_label, profile })
         })
     }
 
@@ -106,26 +57,22 @@ impl PyFit {
         rounds.map(|round| (round.count, round.splits, round.merges, round.moved)).collect()
     }
 
-    fn labels<'py>(
-        &self,
-        py: Python<'py>,
-        start_label: i32,
-        threads: Option<usize>,
-    ) -> PyResult<Labels<'py>> {
-        let labels = &self.fit.labels;
-        let pixels = labels.grid().pixels();
-        Ok(run_pass(py, threads, pixels, |exec| labels.to_array(exec, start_label))?
+    fn labels<'py>(&self, py: Python<'py>, threads: Option<usize>) -> PyResult<PyLabels<'py>> {
+        Ok(run(py, threads, |exec| self.fit.labels.to_array(exec, self.start_label))?
             .into_pyarray(py))
     }
 
-    /// The statistics, the prior and the posterior. `features` must be those of the fit.
-    fn tables<'py>(
+    fn features<'py>(
         &self,
         py: Python<'py>,
-        features: &PyFeatures,
         threads: Option<usize>,
-    ) -> PyResult<[Tables<'py>; 3]> {
-        let statistics = &run(py, threads, |exec| self.fit.statistics(exec, &features.0))?;
+    ) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
+        floats(py, &self.features, threads)
+    }
+
+    /// The statistics, the prior and the posterior.
+    fn tables<'py>(&self, py: Python<'py>, threads: Option<usize>) -> PyResult<[Tables<'py>; 3]> {
+        let statistics = &run(py, threads, |exec| self.fit.statistics(exec, &self.features))?;
         Ok([self.sums(py, statistics)?, self.prior(py)?, self.posterior(py, statistics)?])
     }
 }
@@ -247,8 +194,9 @@ fn tables<'py, const C: usize, P: Iterator<Item = f64>, I: Iterator<Item = [f64;
 
 #[pyclass(name = "Sampler", module = "bass_rs._core")]
 struct PySampler {
-    features: Py<PyFeatures>,
+    features: Features,
     sampler: Sampler,
+    start_label: i32,
 }
 
 #[pymethods]
@@ -256,41 +204,32 @@ impl PySampler {
     #[new]
     fn new(
         py: Python<'_>,
-        features: Py<PyFeatures>,
-        settings: &PySettings,
-        init: Option<PyReadonlyArrayDyn<'_, i32>>,
+        problem: PyProblem,
         seed: u64,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let start = PyFit::new(py, &mut features.borrow_mut(py), settings, init, threads)?;
-        let sampler = {
-            let features = &features.borrow(py).0;
-            run(py, threads, |exec| Sampler::new(exec, features, start.fit, seed))?
-        };
-        Ok(Self { features, sampler })
+        let problem = problem.problem(threads)?;
+        run(py, threads, |exec| {
+            let Solution { features, fit, start_label } = problem.solve(exec)?;
+            Ok(Self { sampler: Sampler::new(exec, &features, fit, seed)?, features, start_label })
+        })
     }
 
     fn draw<'py>(
         &mut self,
         py: Python<'py>,
         sweeps: usize,
-        start_label: i32,
         threads: Option<usize>,
-    ) -> PyResult<Labels<'py>> {
-        let features = &self.features.borrow(py).0;
+    ) -> PyResult<PyLabels<'py>> {
         let labels = run(py, threads, |exec| {
-            self.sampler.advance(exec, features, sweeps)?;
-            self.sampler.lattice().to_array(exec, start_label)
+            self.sampler.advance(exec, &self.features, sweeps)?;
+            self.sampler.lattice().to_array(exec, self.start_label)
         })?;
         Ok(labels.into_pyarray(py))
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(prior_ranges, module)?)?;
-    module.add_function(wrap_pyfunction!(comfortable_count, module)?)?;
-    module.add_function(wrap_pyfunction!(check_count, module)?)?;
-    module.add_class::<PySettings>()?;
     module.add_class::<PyFit>()?;
     module.add_class::<PySampler>()
 }

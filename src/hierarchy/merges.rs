@@ -1,13 +1,13 @@
-//! A binary tree as an array of parents.
+//! The merges made so far, as an array of parents.
 
 use crate::{Result, memory};
 
 /// The leaves come first, then the other nodes in the order of merging. The root is its own parent.
-pub struct Tree {
+pub struct Merges {
     pub parents: Vec<u32>,
 }
 
-impl Tree {
+impl Merges {
     pub(super) fn new(leaves: usize) -> Result<Self> {
         let mut parents = memory::with_capacity(2 * leaves)?;
         parents.extend(0..leaves as u32);
@@ -22,7 +22,7 @@ impl Tree {
         node
     }
 
-    pub fn leaves(&self) -> usize {
+    fn leaves(&self) -> usize {
         self.parents.len().div_ceil(2)
     }
 
@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn the_larger_child_comes_first() {
-        let mut tree = Tree::new(3).unwrap();
+        let mut tree = Merges::new(3).unwrap();
         let pair = tree.join([1, 2]);
         tree.join([0, pair]);
         assert_eq!(tree.parents, [4, 3, 3, 4, 4]);
