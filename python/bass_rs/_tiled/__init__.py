@@ -91,10 +91,10 @@ def segment_tiled(
         raise ModuleNotFoundError(hint, name=missing.name) from missing
 
     array = arguments.sliceable("array", array)
-    inputs = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
+    arrays = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
     request = read_request(None, area, min_area, max_area, False, regularity, priors, start_label)
-    plan = arguments.read_plan(inputs.pixels.shape, request, spacing, tile_size, threads)
-    labels = graph.label_tiles(inputs, plan)
-    chunks = arguments.result_chunks(array, inputs.pixels, labels)
+    plan = arguments.read_plan(arrays.pixels.shape, request, spacing, tile_size, threads)
+    labels = graph.label_tiles(arrays, plan)
+    chunks = arguments.result_chunks(array, arrays.pixels, labels)
     result: dask.array.Array = graph.rechunk(labels, chunks)
     return result

@@ -23,7 +23,7 @@ from bass_rs._inputs.images import (
 )
 from bass_rs._inputs.label_maps import read_zones
 from bass_rs._inputs.problem import Request
-from bass_rs._tiled.inputs import Inputs
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.layout import Layout, lay_out
 from bass_rs._tiled.parts import converted, first_band
 from bass_rs._tiled.source import as_pixels
@@ -52,7 +52,7 @@ def read_arrays(
     mask: Any = None,
     edges: Any = None,
     within: Any = None,
-) -> Inputs:
+) -> Arrays:
     shape = tuple(array.shape)
     try:
         channel_axis = named_channel_axis(array, channel_axis)
@@ -64,7 +64,7 @@ def read_arrays(
     if 0 in shape:
         raise ValueError(f"array must have at least one pixel, got shape {shape}")
     pixels = as_pixels(array, axis, declared.nodata(array))
-    inputs = Inputs(
+    arrays = Arrays(
         pixels,
         _read_map("mask", mask, pixels.shape[:-1]),
         _read_map("edges", edges, pixels.shape[:-1]),
@@ -75,7 +75,7 @@ def read_arrays(
         read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
     if within is not None:
         read_zones(np.zeros((1, 1), within.dtype), None)
-    return inputs
+    return arrays
 
 
 def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:

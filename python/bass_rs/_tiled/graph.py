@@ -17,8 +17,8 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 
 from bass_rs._tiled import reread, survey
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
-from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Index, Layout
 from bass_rs._tiled.parts import Parts
 from bass_rs._tiled.tile import Plan, segment_tile
@@ -26,19 +26,19 @@ from bass_rs._tiled.tile import Plan, segment_tile
 Chunks = tuple[tuple[int, ...], ...]
 
 
-def label_tiles(inputs: Inputs, plan: Plan) -> Any:
+def label_tiles(arrays: Arrays, plan: Plan) -> Any:
     """Return the labels, in one chunk a tile."""
     layout, surveyed = plan.layout, None
-    if layout.count > 1 and survey.is_needed(inputs):
-        surveyed = _survey(inputs, layout)
-        inputs = inputs.map(
+    if layout.count > 1 and survey.is_needed(arrays):
+        surveyed = _survey(arrays, layout)
+        arrays = arrays.map(
             lambda array: array if isinstance(array, Parts) else reread.after(array, surveyed)
         )
 
-    token = tokenize(*inputs, plan)
+    token = tokenize(*arrays, plan)
     tasks = _Tasks(token)
     for index in layout.indices():
-        window = tasks.read_each(inputs, layout.window(index))
+        window = tasks.read_each(arrays, layout.window(index))
         earlier = [TaskRef((f"fringe-{token}", *at)) for at in layout.earlier_neighbours(index)]
         shared = survey.Survey() if surveyed is None else TaskRef(surveyed.key)
         tile = tasks.add(
@@ -48,7 +48,7 @@ def label_tiles(inputs: Inputs, plan: Plan) -> Any:
         if layout.window(index) != layout.core(index):
             tasks.add("fringe", index, operator.getitem, tile, 1)
     chunks = normalize_chunks(layout.sides, layout.shape)
-    return tasks.array("labels", chunks, plan.dtype, *inputs, surveyed)
+    return tasks.array("labels", chunks, plan.dtype, *arrays, surveyed)
 
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
@@ -71,16 +71,16 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     return tasks.array("labels", chunks, labels.dtype, labels)
 
 
-def _survey(inputs: Inputs, layout: Layout) -> Any:
-    inputs = inputs._replace(within=None)
-    tasks = _Tasks(tokenize(*inputs, layout))
-    share = survey.share(inputs.pixels.shape)
+def _survey(arrays: Arrays, layout: Layout) -> Any:
+    arrays = arrays._replace(within=None)
+    tasks = _Tasks(tokenize(*arrays, layout))
+    share = survey.share(arrays.pixels.shape)
     looks = []
     for index in layout.indices():
-        core = tasks.read_each(inputs, layout.core(index))
+        core = tasks.read_each(arrays, layout.core(index))
         looks.append(tasks.add("look", index, survey.look, core, share, layout.number(index)))
     found = tasks.add("survey", (), survey.conclude, List(*looks))
-    return Delayed(found.key, tasks.graph("survey", *inputs), layer=tasks.name("survey"))
+    return Delayed(found.key, tasks.graph("survey", *arrays), layer=tasks.name("survey"))
 
 
 class _Tasks:
@@ -100,8 +100,8 @@ class _Tasks:
         self.tasks[key] = Task(key, *call)
         return TaskRef(key)
 
-    def read_each(self, inputs: Inputs, box: Box) -> Task:
-        return Task(None, Inputs, *inputs.map(partial(self.read, box=box)))
+    def read_each(self, arrays: Arrays, box: Box) -> Task:
+        return Task(None, Arrays, *arrays.map(partial(self.read, box=box)))
 
     def read(self, array: Any, box: Box) -> Task:
         """A box of an array, as a part of the task that needs it, so that it is never held."""
@@ -124,13 +124,13 @@ class _Tasks:
                 pieces.append(piece)
         return Task(None, _join, box, tuple(places), List(*pieces))
 
-    def graph(self, kind: str, *inputs: Any) -> HighLevelGraph:
-        collections = list(filter(is_dask_collection, inputs))
+    def graph(self, kind: str, *arrays: Any) -> HighLevelGraph:
+        collections = list(filter(is_dask_collection, arrays))
         return HighLevelGraph.from_collections(self.name(kind), self.tasks, collections)
 
-    def array(self, kind: str, chunks: Chunks, dtype: np.dtype[Any], *inputs: Any) -> Any:
+    def array(self, kind: str, chunks: Chunks, dtype: np.dtype[Any], *arrays: Any) -> Any:
         meta = np.empty((0,) * len(chunks), dtype)
-        return da.Array(self.graph(kind, *inputs), self.name(kind), chunks, meta=meta)
+        return da.Array(self.graph(kind, *arrays), self.name(kind), chunks, meta=meta)
 
     def _source(self, parts: Parts) -> TaskRef:
         """It is in the graph once, so that it travels to each worker once."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bass_rs import _core
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import Image, Scaling, read_image
-from bass_rs._tiled.inputs import Inputs
+from bass_rs._tiled.arrays import Arrays
 
 _VALUES = 2**20
 _LEAST_BLOCKS = 8
@@ -31,13 +31,13 @@ class Survey:
         return pixels.astype(self.dtype) if differs else pixels
 
 
-def is_needed(inputs: Inputs) -> bool:
+def is_needed(arrays: Arrays) -> bool:
     """8-bit RGB has a fixed scaling."""
-    pixels = inputs.pixels
-    return bool(pixels.dtype != np.uint8 or pixels.shape[-1] != 3 or inputs.edges is not None)
+    pixels = arrays.pixels
+    return bool(pixels.dtype != np.uint8 or pixels.shape[-1] != 3 or arrays.edges is not None)
 
 
-def look(core: Inputs, share: float, seed: int) -> tuple[Image, float]:
+def look(core: Arrays, share: float, seed: int) -> tuple[Image, float]:
     image = core.image()
     edges = None if core.edges is None else read_edges(core.edges, image.shape)
     return _sample(image, share, seed), 0 if edges is None else _core.lowest_edge(edges, image.mask)

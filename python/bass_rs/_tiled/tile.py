@@ -16,10 +16,10 @@ from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import Image, Labels
 from bass_rs._inputs.label_maps import Cells, read_zones
 from bass_rs._inputs.problem import Problem, Request
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.claim import Mask, claim
 from bass_rs._tiled.fringe import Fringe, Ids, Patch
-from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Index, Layout
 from bass_rs._tiled.survey import Survey
 
@@ -58,7 +58,7 @@ class _Segmented:
 def segment_tile(
     plan: Plan,
     index: Index,
-    inputs: Inputs,
+    arrays: Arrays,
     survey: Survey,
     earlier: Sequence[Fringe],
 ) -> tuple[Ids, Fringe]:
@@ -66,9 +66,9 @@ def segment_tile(
     layout = plan.layout
     window, core = layout.window(index), layout.core(index)
     owed = sum(fringe.owed_by(core) for fringe in earlier)
-    image, zones = inputs.image(), None
-    if inputs.within is not None:
-        zones = read_zones(inputs.within, image.shape).numbered(plan.threads).dense
+    image, zones = arrays.image(), None
+    if arrays.within is not None:
+        zones = read_zones(arrays.within, image.shape).numbered(plan.threads).dense
     if image.mask is not None or zones is not None:
         # Small pieces may already take a quarter of the count from the large ones. Take no more.
         owed = max(owed, 0)
@@ -78,7 +78,7 @@ def segment_tile(
         share = present / plan.area
         count = max(round(min(max(share + owed, share / 2), share * 4)), 1)
         box = window if layout.count == 1 else _bounds(claimed, window)
-        own = Inputs(image.pixels, None if present == box.size else claimed, inputs.edges, zones)
+        own = Arrays(image.pixels, None if present == box.size else claimed, arrays.edges, zones)
         labels = _segment(plan, own.map(lambda array: array[box.within(window)]), survey, count)
         found = _Segmented(box, labels, int(labels.max()) + 1)
         # Later tiles need not make up for a count that small pieces or the limits have forced.
@@ -149,7 +149,7 @@ def _bounds(mask: Mask, window: Box) -> Box:
     return Box(tuple(int(each[0]) for each in filled), tuple(int(each[-1]) + 1 for each in filled))
 
 
-def _segment(plan: Plan, own: Inputs, survey: Survey, count: int) -> Labels:
+def _segment(plan: Plan, own: Arrays, survey: Survey, count: int) -> Labels:
     """All of `own` has been checked already, except the edge map."""
     mask = None if own.mask is None else np.ascontiguousarray(own.mask)
     image = Image(survey.suited(own.pixels), mask, plan.spacing)

@@ -44,7 +44,7 @@ def _finite(value: float | None) -> float | None:
 
 _FILES, _STEERING, _VOLUMES, _TILES = "Files", "Steering", "Volumes", "Inputs too large for memory"
 
-Inputs = Annotated[
+InputsArgument = Annotated[
     list[Path],
     Argument(
         metavar="INPUT",
@@ -140,7 +140,7 @@ Volume = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
-Spacing = Annotated[
+SpacingOption = Annotated[
     str | None,
     Option(
         metavar="Z,Y,X",
@@ -149,7 +149,7 @@ Spacing = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
-Mask = Annotated[
+MaskOption = Annotated[
     Path | None,
     Option(
         exists=True,
@@ -198,7 +198,7 @@ def _root(
 
 @app.command()
 def segment(
-    inputs: Inputs,
+    inputs: InputsArgument,
     output: Output,
     n_segments: Count = None,
     adaptive: Annotated[
@@ -219,11 +219,11 @@ def segment(
     threads: Threads = None,
     min_area: MinArea = None,
     max_area: MaxArea = None,
-    mask: Mask = None,
+    mask: MaskOption = None,
     edges: Edges = None,
     within: Within = None,
     volume: Volume = False,
-    spacing: Spacing = None,
+    spacing: SpacingOption = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
@@ -300,7 +300,7 @@ def segment(
 
 @app.command()
 def group(
-    inputs: Inputs,
+    inputs: InputsArgument,
     output: Output,
     regions: Annotated[
         int | None, Option(min=1, metavar="N", help="Exactly this many regions.")
@@ -321,9 +321,9 @@ def group(
     n_segments: Count = None,
     method: Methods = Method.bass,
     threads: Threads = None,
-    mask: Mask = None,
+    mask: MaskOption = None,
     volume: Volume = False,
-    spacing: Spacing = None,
+    spacing: SpacingOption = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,

@@ -91,7 +91,9 @@ def _steps(costs: Sequence[float], report: Report) -> list[Report]:
     return [partial(report_step, sum(costs[:step]), cost) for step, cost in enumerate(costs)]
 
 
-def _store(stored: _zarr_labels.Labels, labels: NDArray[Any], block_id: Index) -> NDArray[np.bool_]:
+def _store(
+    stored: _zarr_labels.StoredLabels, labels: NDArray[Any], block_id: Index
+) -> NDArray[np.bool_]:
     """Return whether the tile has any data."""
     stored.put(block_id, labels)
     return np.full((1,) * labels.ndim, labels.max() > stored.array.fill_value)

@@ -9,7 +9,7 @@ from napari.layers import Layer
 from numpy.typing import NDArray
 
 from bass_rs._inputs import declared
-from bass_rs.napari._grid import Grid, is_lazy, levels
+from bass_rs.napari._grid import LayerGrid, is_lazy, levels
 
 # One slip of the zoom must not load a whole slide.
 MOST_LAZY_PIXELS = 2**27
@@ -63,7 +63,7 @@ class Cut:
         return code + "".join(resampling.code() for resampling in self.resamplings)
 
 
-def cut(layer: Layer, grid: Grid) -> Cut:
+def cut(layer: Layer, grid: LayerGrid) -> Cut:
     """Take the nearest pixels, from the coarsest level that is as fine as the grid."""
     steps, starts = grid.onto(layer)
     extra = len(grid.shape) - layer.ndim

@@ -17,7 +17,7 @@ _LARGEST_PLANE = 8192**2
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class LayerGrid:
     """A box of pixels with as many axes as its image layer. Those not in `axes` have length 1.
 
     `to_world` is a homogeneous matrix in the image's own units, and `placement` holds the
@@ -77,7 +77,7 @@ def is_lazy(layer: Layer) -> bool:
     return not isinstance(layer.data, np.ndarray)
 
 
-def grid_in_view(image: Image, dims: Dims, volume: bool) -> Grid:
+def grid_in_view(image: Image, dims: Dims, volume: bool) -> LayerGrid:
     """The plane or volume that the viewer shows: of a lazy layer, only the visible area."""
     extra = dims.ndim - image.ndim
     order = [axis - extra for axis in dims.order if axis >= extra]
@@ -97,7 +97,7 @@ def grid_in_view(image: Image, dims: Dims, volume: bool) -> Grid:
     return _grid(image, stops - starts, axes, steps, origin)
 
 
-def grid_for_painting(image: Image) -> Grid:
+def grid_for_painting(image: Image) -> LayerGrid:
     """All of the image, for a new labels layer."""
     shapes = image.level_shapes
     fitting = (n for n, shape in enumerate(shapes) if math.prod(shape[-2:]) <= _LARGEST_PLANE)
@@ -108,7 +108,7 @@ def grid_for_painting(image: Image) -> Grid:
 
 def _grid(
     image: Image, shape: NDArray[Any], axes: list[int], steps: Floats, origin: Floats
-) -> Grid:
+) -> LayerGrid:
     to_image = np.diag(np.append(steps, 1.0))
     to_image[:-1, -1] = origin
     placement = {
@@ -120,7 +120,7 @@ def _grid(
         "units": image.units,
         "axis_labels": image.axis_labels,
     }
-    return Grid(tuple(shape.tolist()), tuple(axes), _to_world(image) @ to_image, placement)
+    return LayerGrid(tuple(shape.tolist()), tuple(axes), _to_world(image) @ to_image, placement)
 
 
 def _in_units(units: Sequence[Any], point: ArrayLike, dims: Dims) -> Floats:

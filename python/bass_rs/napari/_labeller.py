@@ -12,7 +12,7 @@ from napari.utils.notifications import notification_manager, show_error
 
 from bass_rs.napari._bucket import Bucket
 from bass_rs.napari._grid import grid_for_painting
-from bass_rs.napari._request import Choices, Request, read_choices
+from bass_rs.napari._request import Choices, LayerRequest, read_choices
 from bass_rs.napari._superpixels import Superpixels
 from bass_rs.napari._worker import Post, Worker
 
@@ -26,7 +26,7 @@ class Labeller:
     def __init__(self, viewer: ViewerModel, post: Post, changed: Callable[[], None]) -> None:
         self._viewer, self._post, self._changed = viewer, post, changed
         self._worker = Worker(post, self._refuse)
-        self._request: Request | None = None
+        self._request: LayerRequest | None = None
         self._hidden_in_3d = False
         self.image: Image | None = None
         self.layer: Labels | None = None

@@ -7,7 +7,7 @@ from napari.components import Dims
 from napari.layers import Labels
 from numpy.typing import NDArray
 
-from bass_rs.napari._grid import Floats, Grid
+from bass_rs.napari._grid import Floats, LayerGrid
 from bass_rs.napari._superpixels import Superpixels
 
 
@@ -23,7 +23,7 @@ def pointed_at(
     return _on_line(source.grid, here if last is None else last, here)
 
 
-def _on_line(grid: Grid, start: Floats, end: Floats) -> NDArray[np.intp]:
+def _on_line(grid: LayerGrid, start: Floats, end: Floats) -> NDArray[np.intp]:
     """The pixels between two positions, since a quick drag skips many."""
     return grid.pixels(np.linspace(start, end, 2 * int(abs(end - start).max()) + 2))
 
@@ -45,7 +45,7 @@ def _on_ray(source: Superpixels, layer: Labels, event: Any, dims: Dims) -> NDArr
     return pixels[seen : seen + 1]
 
 
-def painted_at(grid: Grid, layer: Labels, pixels: NDArray[np.intp]) -> NDArray[Any]:
+def painted_at(grid: LayerGrid, layer: Labels, pixels: NDArray[np.intp]) -> NDArray[Any]:
     steps, starts = grid.onto(layer)
     places = np.floor(pixels[:, -layer.ndim :] * steps + starts + 0.5).astype(np.intp)
     return np.asarray(layer.data[tuple(np.clip(places, 0, np.subtract(layer.data.shape, 1)).T)])

@@ -10,7 +10,7 @@ from napari.components import Dims
 from napari.layers import Image, Layer
 
 from bass_rs.napari._cut import Cut, cut
-from bass_rs.napari._grid import Grid, grid_in_view, is_lazy
+from bass_rs.napari._grid import LayerGrid, grid_in_view, is_lazy
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Input:
+class Argument:
     """An array for `segment`: `combine` makes it of the cuts, and `template` writes the same."""
 
     cuts: Sequence[Cut]
@@ -43,11 +43,11 @@ class Input:
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class LayerRequest:
     """All arguments of `segment`, with the arrays still unread."""
 
-    grid: Grid
-    inputs: dict[str, Input]
+    grid: LayerGrid
+    inputs: dict[str, Argument]
     options: dict[str, Any]
     band_names: list[str]
 
@@ -59,7 +59,7 @@ class Request:
         body = "\n".join([*lines, f"labels = bass_rs.segment(\n{call})\n"])
         return ("import numpy as np\n" if "np." in body else "") + f"import bass_rs\n\n{body}"
 
-    def repeats(self, other: "Request") -> bool:
+    def repeats(self, other: "LayerRequest") -> bool:
         return self._identity() == other._identity()
 
     def _identity(self) -> object:
@@ -67,7 +67,7 @@ class Request:
         return self.code(), arrays, self.grid.to_world.tolist()
 
 
-def read_choices(choices: Choices, dims: Dims) -> Request:
+def read_choices(choices: Choices, dims: Dims) -> LayerRequest:
     image = choices.image
     if image is None:
         raise ValueError("there is no image layer to segment; open an image first")
@@ -76,28 +76,28 @@ def read_choices(choices: Choices, dims: Dims) -> Request:
     inputs = {"image": bands}
     masks = [cut(image, grid).bands(3)] if image.rgb and image.data.shape[-1] == 4 else []
     if masks and choices.mask is None:
-        inputs["mask"] = Input(masks, "{} > 0", lambda alpha: alpha > 0)
+        inputs["mask"] = Argument(masks, "{} > 0", lambda alpha: alpha > 0)
     elif masks:
         masks.append(_grey("mask", choices.mask, grid))
-        inputs["mask"] = Input(masks, "np.logical_and({})", np.logical_and)
+        inputs["mask"] = Argument(masks, "np.logical_and({})", np.logical_and)
     elif choices.mask is not None:
         # A copy, since the user may paint in the layer meanwhile.
-        inputs["mask"] = Input([_grey("mask", choices.mask, grid)], combine=_copy)
+        inputs["mask"] = Argument([_grey("mask", choices.mask, grid)], combine=_copy)
     if choices.edges is not None:
         limits = tuple(map(float, choices.edges.contrast_limits))
-        inputs["edges"] = Input(
+        inputs["edges"] = Argument(
             [_grey("edges", choices.edges, grid)],
             f"np.interp({{}}, {limits}, (0, 1))",
             lambda values: np.interp(values, limits, (0, 1)),
         )
     if choices.within is not None:
-        inputs["within"] = Input([_grey("within", choices.within, grid)], combine=_copy)
+        inputs["within"] = Argument([_grey("within", choices.within, grid)], combine=_copy)
 
     options: dict[str, Any] = {"area": _area(choices.size, grid), "regularity": choices.regularity}
     if len(set(grid.spacing)) > 1:
         options["spacing"] = grid.spacing
     options |= {"channel_axis": channel_axis, "start_label": 1}
-    return Request(grid, inputs, options, band_names)
+    return LayerRequest(grid, inputs, options, band_names)
 
 
 def usual_size(image: Image, dims: Dims, volume: bool) -> float:
@@ -109,27 +109,27 @@ def usual_size(image: Image, dims: Dims, volume: bool) -> float:
     return max(math.pow(extent / 1000, 1 / len(grid.axes)) / min(grid.spacing), 10)
 
 
-def _area(size: float, grid: Grid) -> int:
+def _area(size: float, grid: LayerGrid) -> int:
     widths = size * min(grid.spacing) / np.array(grid.spacing)
     return round(float(np.clip(widths, 1, grid.lengths).prod()))
 
 
-def _bands(layers: list[Image], grid: Grid) -> tuple[Input, int | None, list[str]]:
+def _bands(layers: list[Image], grid: LayerGrid) -> tuple[Argument, int | None, list[str]]:
     """Return the image, its channel axis and a name for each band."""
     first, colours = layers[0], ["red", "green", "blue"]
     if len(layers) == 1 and first.rgb:
-        return Input([cut(first, grid).bands(slice(3))]), -1, colours
+        return Argument([cut(first, grid).bands(slice(3))]), -1, colours
     if len(layers) == 1:
-        return Input([cut(first, grid)]), None, [first.name]
+        return Argument([cut(first, grid)]), None, [first.name]
     cuts, names = [], []
     for layer in layers:
         whole = cut(layer, grid)
         cuts += [whole.bands(band) for band in range(3)] if layer.rgb else [whole]
         names += [f"{layer.name} {colour}" for colour in colours] if layer.rgb else [layer.name]
-    return Input(cuts, "[{}]", lambda *bands: list(bands)), 0, names
+    return Argument(cuts, "[{}]", lambda *bands: list(bands)), 0, names
 
 
-def _grey(role: str, layer: Layer, grid: Grid) -> Cut:
+def _grey(role: str, layer: Layer, grid: LayerGrid) -> Cut:
     if isinstance(layer, Image) and layer.rgb:
         raise ValueError(f"{role} needs one value a pixel, but {layer.name!r} is in colour")
     return cut(layer, grid)

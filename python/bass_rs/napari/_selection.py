@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bass_rs.napari._cut import MOST_LAZY_PIXELS
 from bass_rs.napari._superpixels import Superpixels
 
-Indices = tuple[NDArray[np.intp], ...]
+Positions = tuple[NDArray[np.intp], ...]
 
 # Merges that add less than this share of the area go into one step with the next.
 _LEAST_GROWTH = 0.1
@@ -20,7 +20,7 @@ _LEAST_GROWTH = 0.1
 @dataclass(frozen=True)
 class _Fill:
     superpixels: NDArray[np.intp]
-    indices: Indices
+    indices: Positions
     covered: NDArray[Any]
 
 
@@ -82,7 +82,7 @@ class Selection:
         self._chosen[superpixels] = True
         return fill
 
-    def _write(self, indices: Indices, values: int | NDArray[Any]) -> None:
+    def _write(self, indices: Positions, values: int | NDArray[Any]) -> None:
         if len(indices[0]):
             self._layer.data_setitem(indices, values)
 

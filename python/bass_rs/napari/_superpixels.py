@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bass_rs
-from bass_rs.napari._request import Request
+from bass_rs.napari._request import LayerRequest
 
 if TYPE_CHECKING:
     import pandas
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Superpixels:
     """`labels` has the shape of the request's grid. They start at 1, and 0 is left out."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: LayerRequest) -> None:
         self.request, self.grid = request, request.grid
         arrays = {name: given.read() for name, given in request.inputs.items()}
         self._found = bass_rs.segment(**arrays, **request.options)

@@ -17,7 +17,7 @@ _CHUNK_SIDES = {2: 1024, 3: 128}
 
 
 @dataclass(frozen=True)
-class Labels:
+class StoredLabels:
     """A stored label map, which is sliced along its spatial axes only."""
 
     array: Any
@@ -43,7 +43,7 @@ class Labels:
 
 def create(
     path: Path, like: Any, tile: tuple[int, ...], picture: Picture, nodata: int, **notes: Any
-) -> Labels:
+) -> StoredLabels:
     """Make an empty label map with the shape and dtype of `like`, in chunks that divide `tile`."""
     count = len(like.shape)
     usual = _CHUNK_SIDES[count]
@@ -70,7 +70,7 @@ def create(
     return _create(path / _ome_zarr.LEVEL, like, axes, tile, chunks, nodata, **form)
 
 
-def create_scratch(path: Path, like: Any, tile: tuple[int, ...], nodata: int) -> Labels:
+def create_scratch(path: Path, like: Any, tile: tuple[int, ...], nodata: int) -> StoredLabels:
     """For labels on their way to another format, which takes a volume plane by plane."""
     chunks = [*[1] * (len(tile) - 2), *tile[-2:]]
     return _create(path, like, _axes.Axes(len(tile), tuple(range(len(tile)))), tile, chunks, nodata)
@@ -84,10 +84,12 @@ def _create(
     chunks: list[int],
     nodata: int,
     **options: Any,
-) -> Labels:
+) -> StoredLabels:
     def spread(lengths: Any) -> tuple[int, ...]:
         by_axis = dict(zip(axes.spatial, lengths, strict=True))
         return tuple(by_axis.get(axis, 1) for axis in range(axes.count))
 
     options |= {"shape": spread(like.shape), "chunks": spread(chunks), "dtype": like.dtype}
-    return Labels(zarr.open_array(store(path), mode="w-", fill_value=nodata, **options), axes, tile)
+    return StoredLabels(
+        zarr.open_array(store(path), mode="w-", fill_value=nodata, **options), axes, tile
+    )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from bass_rs._inputs.images import Image, read_image
 
 
-class Inputs(NamedTuple):
+class Arrays(NamedTuple):
     """Whole lazy arrays, or one box of each. Only `pixels` has an axis of bands, which is last."""
 
     pixels: Any
@@ -14,8 +14,8 @@ class Inputs(NamedTuple):
     edges: Any = None
     within: Any = None
 
-    def map(self, function: Callable[[Any], Any]) -> "Inputs":
-        return Inputs(*(None if array is None else function(array) for array in self))
+    def map(self, function: Callable[[Any], Any]) -> "Arrays":
+        return Arrays(*(None if array is None else function(array) for array in self))
 
     def image(self) -> Image:
         return read_image(self.pixels, self.mask, channel_axis=-1)
