@@ -6,7 +6,8 @@ use std::hint::black_box;
 
 use bass_rs::internals::bass::{self, Sampler, Settings};
 use bass_rs::internals::exec::{Executor, Vectors};
-use bass_rs::internals::image::{Features, Grid, srgb_to_lab};
+use bass_rs::internals::image::{Features, Grid};
+use bass_rs::internals::kernels::lab::srgb_to_lab;
 use bass_rs::internals::regions::Pairs;
 use bass_rs::internals::slic::slic;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};

@@ -11,6 +11,12 @@ pub fn split_mix(state: u64) -> u64 {
     mixed ^ mixed >> 31
 }
 
+/// SplitMix64's output for a counter. It keeps a sample from lining up with a periodic pattern.
+#[inline]
+pub fn scramble(counter: u64) -> u64 {
+    split_mix((counter + 1).wrapping_mul(GOLDEN))
+}
+
 /// A key's slot in a table whose length is a power of two.
 #[inline(always)]
 pub fn slot(key: u64, len: usize) -> usize {

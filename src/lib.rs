@@ -29,6 +29,8 @@ mod hashing;
 mod memory;
 mod union_find;
 
+mod buffer;
+
 mod exec;
 
 mod image;
@@ -36,6 +38,9 @@ mod image;
 mod labels;
 
 mod kernels;
+
+mod scaling;
+mod variation;
 
 mod stats;
 
@@ -80,7 +85,7 @@ pub mod internals {
             }
         )*};
     }
-    open!(bass, exec, hierarchy, image, labels, regions, slic, testing, video);
+    open!(bass, exec, hierarchy, image, kernels, labels, regions, scaling, slic, testing, video);
 }
 
 #[cfg(doctest)]

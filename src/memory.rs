@@ -53,17 +53,6 @@ pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
     Ok(())
 }
 
-/// Gives freed memory back to the system before a step on so many pixels. glibc would keep it,
-/// unused, beside the large buffers that it maps afresh, and so raise the peak.
-#[allow(unsafe_code)]
-pub fn release_before(pixels: usize) {
-    if pixels >= 1 << 21 {
-        // SAFETY: the call has no preconditions, and touches only memory that is free.
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
-        let _ = unsafe { libc::malloc_trim(0) };
-    }
-}
-
 /// Faulting in a large buffer 4 KiB at a time costs more than filling it.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]

@@ -1,15 +1,15 @@
-//! From raw bytes of any type and layout to features.
+//! From raw bytes of any type and storage to features.
 
-use bass_rs::internals::image::Number::{
+use bass_rs::internals::scaling::Number::{
     Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64,
 };
-use bass_rs::internals::image::{Layout, Raster, Scaling, without_data};
+use bass_rs::internals::scaling::{Storage, Raster, Scaling, without_data};
 
 use crate::input::Input;
 use crate::promises::presence;
 
 /// Axes in any order, each forwards or backwards, packed, spaced out or broadcast.
-fn layout(input: &mut Input) -> (Layout, usize) {
+fn storage(input: &mut Input) -> (Storage, usize) {
     let number = input.one_of(&[Bool, U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64]);
     let (grid, bands) = (input.grid(), input.one_of(&[1, 2, 3, 3, 4, 5, 9, 40]));
     let shape = [grid.depth, grid.height, grid.width, bands];
@@ -19,16 +19,16 @@ fn layout(input: &mut Input) -> (Layout, usize) {
         strides[axis] = step * len as isize;
         len *= (step.unsigned_abs() * shape[axis]).max(1);
     }
-    (Layout { number, big_endian: input.flag(), grid, bands, strides }, len)
+    (Storage { number, big_endian: input.flag(), grid, bands, strides }, len)
 }
 
 pub fn scale(input: &mut Input) {
-    let (execs, (layout, len)) = ([input.executor(), input.executor()], layout(input));
-    let mut mask = input.mask(layout.grid);
+    let (execs, (storage, len)) = ([input.executor(), input.executor()], storage(input));
+    let mut mask = input.mask(storage.grid);
     let bytes: Vec<_> = (0..len).map(|_| input.byte()).collect();
-    let raster = Raster::new(&bytes, layout).unwrap();
+    let raster = Raster::new(&bytes, storage).unwrap();
     if let Some(missing) = without_data(&execs[0], &raster).unwrap() {
-        let mask = mask.get_or_insert(vec![true; layout.grid.pixels()]);
+        let mask = mask.get_or_insert(vec![true; storage.grid.pixels()]);
         mask.iter_mut().zip(missing).for_each(|(present, missing)| *present &= !missing);
     }
 
@@ -37,7 +37,7 @@ pub fn scale(input: &mut Input) {
         scaling.apply(&exec, &raster, mask.as_deref()).unwrap()
     });
     assert_eq!(features.values, again.values, "vector widths differ");
-    assert_eq!((features.grid, &features.mask), (layout.grid, &mask));
+    assert_eq!((features.grid, &features.mask), (storage.grid, &mask));
     let pixels = features.values.as_flattened().chunks(features.lanes);
     for (pixel, present) in pixels.zip(presence(&features)) {
         let used = if present { features.channels } else { 0 };

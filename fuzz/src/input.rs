@@ -5,7 +5,8 @@ use std::slice::Iter;
 
 use bass_rs::internals::bass::{Priors, Settings};
 use bass_rs::internals::exec::{Executor, Vectors};
-use bass_rs::internals::image::{Features, Grid, MAX_CHANNELS};
+use bass_rs::internals::image::{Features, Grid};
+use bass_rs::internals::scaling::MAX_CHANNELS;
 use bass_rs::internals::testing::place;
 use ndarray::ArrayD;
 

@@ -8,7 +8,8 @@ use ndarray::{ArrayView, ArrayViewD, Axis, Dimension, Ix4};
 
 use super::source::Source;
 use super::views;
-use crate::image::{Grid, Layout, Number, Raster};
+use crate::image::Grid;
+use crate::scaling::{Number, Raster, Storage};
 use crate::{Error, Result, memory};
 
 const MAX_BANDS: usize = 4096;
@@ -67,7 +68,7 @@ real!(i8: I8, i16: I16, i32: I32, i64: I64, f32: F32, f64: F64);
 #[derive(Clone)]
 pub struct Image<'a, D> {
     bytes: Cow<'a, [u8]>,
-    layout: Layout,
+    storage: Storage,
     mask: Option<Vec<bool>>,
     axes: PhantomData<D>,
 }
@@ -116,7 +117,7 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn mask(mut self, mask: ArrayView<'_, bool, D>) -> Result<Self> {
-        let mask = views::flat("mask", mask.into_dyn(), self.layout.grid)?;
+        let mask = views::flat("mask", mask.into_dyn(), self.storage.grid)?;
         self.mask = mask.contains(&false).then(|| memory::copy(&mask)).transpose()?;
         Ok(self)
     }
@@ -134,7 +135,7 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn spacing(mut self, spacing: &[f64]) -> Result<Self> {
-        self.layout.grid = self.layout.grid.with_spacing(spacing)?;
+        self.storage.grid = self.storage.grid.with_spacing(spacing)?;
         Ok(self)
     }
 
@@ -146,31 +147,31 @@ impl<'a, D: Dimension> Image<'a, D> {
     /// # Ok::<(), bass_rs::Error>(())
     /// ```
     pub fn shape(&self) -> Vec<usize> {
-        self.layout.grid.shape()
+        self.storage.grid.shape()
     }
 }
 
 impl<D: Dimension> fmt::Debug for Image<'_, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Layout { bands, number, .. } = self.layout;
+        let Storage { bands, number, .. } = self.storage;
         write!(f, "Image of shape {:?} with {bands} band(s) of {number:?}", self.shape())
     }
 }
 
 impl<'a, D> Image<'a, D> {
     fn new<T: Real>(values: ArrayViewD<'a, T>) -> Result<Self> {
-        let (bytes, layout) = store(values)?;
-        Ok(Self { bytes, layout, mask: None, axes: PhantomData })
+        let (bytes, storage) = store(values)?;
+        Ok(Self { bytes, storage, mask: None, axes: PhantomData })
     }
 
     pub(super) fn source(&self) -> Result<Source<'_>> {
-        let raster = Raster::new(&self.bytes, self.layout)?;
+        let raster = Raster::new(&self.bytes, self.storage)?;
         Ok(Source { raster, mask: self.mask.as_deref(), scaling: None })
     }
 }
 
 /// The bytes of an array whose last axis holds the bands, and where its values lie in them.
-fn store<T: Real>(mut values: ArrayViewD<'_, T>) -> Result<(Cow<'_, [u8]>, Layout)> {
+fn store<T: Real>(mut values: ArrayViewD<'_, T>) -> Result<(Cow<'_, [u8]>, Storage)> {
     let (grid, bands) = measure(values.shape())?;
     if !grid.is_volume {
         values.insert_axis_inplace(Axis(0));
@@ -190,7 +191,7 @@ fn store<T: Real>(mut values: ArrayViewD<'_, T>) -> Result<(Cow<'_, [u8]>, Layou
     };
     let strides = steps.map(|step| step * size_of::<T>() as isize);
     let big_endian = cfg!(target_endian = "big");
-    Ok((bytes, Layout { number: T::NUMBER, big_endian, grid, bands, strides }))
+    Ok((bytes, Storage { number: T::NUMBER, big_endian, grid, bands, strides }))
 }
 
 /// The grid and the number of bands of an array whose last axis holds the bands.

@@ -7,6 +7,7 @@ use super::request::{DEFAULT_COUNT, Request};
 use super::source::Source;
 use crate::Result;
 use crate::bass::{self, Fit};
+use crate::buffer::reusing;
 use crate::exec::Executor;
 use crate::graph::{Numbering, collect, number_labels};
 use crate::image::{Features, edge_levels};
@@ -45,9 +46,13 @@ impl<'a> Problem<'a> {
     }
 
     pub fn segment(self, exec: &Executor) -> Result<ArrayD<i32>> {
-        let Solution { features, fit, start_label } = self.solve(exec)?;
-        drop(features); // The largest buffer goes before the labels come.
-        fit.labels.to_array(exec, start_label)
+        let is_tile = self.tile.is_some();
+        let work = || {
+            let Solution { features, fit, start_label } = self.solve(exec)?;
+            drop(features); // The largest buffer goes before the labels come.
+            fit.labels.to_array(exec, start_label)
+        };
+        if is_tile { reusing(work) } else { work() }
     }
 
     pub fn solve(self, exec: &Executor) -> Result<Solution> {

@@ -2,7 +2,8 @@
 
 use crate::Result;
 use crate::exec::Executor;
-use crate::image::{Features, Grid, Raster, Scaling, without_data};
+use crate::image::{Features, Grid};
+use crate::scaling::{Raster, Scaling, without_data};
 
 /// Its types are known only at run time, so that the work on it is compiled once.
 #[derive(Clone)]

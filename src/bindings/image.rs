@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use super::exec::{run, run_pass};
 use super::maps::{PyMask, PyVector, slice};
 use crate::api::Source;
-use crate::image::{Band, Features, Grid, Layout, Number, Raster, Scaling};
+use crate::image::{Features, Grid};
+use crate::scaling::{Band, Number, Raster, Scaling, Storage};
 
 #[derive(FromPyObject)]
 pub struct PyImage<'py> {
@@ -47,10 +48,10 @@ impl PyImage<'_> {
         if self.mask.as_ref().is_some_and(|mask| mask.shape() != shape) {
             return Err(PyValueError::new_err("mask must have the image's size"));
         }
-        let mut layout = Layout { number, big_endian, grid, bands, strides: [0; 4] };
-        let axes = layout.strides.iter_mut().rev().zip(self.pixels.strides().iter().rev());
+        let mut storage = Storage { number, big_endian, grid, bands, strides: [0; 4] };
+        let axes = storage.strides.iter_mut().rev().zip(self.pixels.strides().iter().rev());
         axes.for_each(|(stride, &given)| *stride = given);
-        let raster = Raster::new(self.span.as_slice()?, layout)?;
+        let raster = Raster::new(self.span.as_slice()?, storage)?;
         Ok(Source { raster, mask: slice(&self.mask)?, scaling: scaling.map(from_parameters) })
     }
 }

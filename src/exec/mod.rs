@@ -85,7 +85,7 @@ impl Executor {
     }
 
     /// For a loop with short iterations: calls `checkpoint` only for some values of `turn`.
-    #[inline(always)]
+    #[inline]
     pub fn checkpoint_at(&self, turn: usize) -> Result<()> {
         if turn.is_multiple_of(1 << 14) { self.checkpoint() } else { Ok(()) }
     }

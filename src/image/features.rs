@@ -1,6 +1,7 @@
 //! An image's channels as the models see them.
 
 use super::Grid;
+use crate::buffer::Buffer;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -22,7 +23,7 @@ pub struct Features {
     /// The exception is a grey volume, which is *narrow*: it has one, which halves a fit's memory.
     pub lanes: usize,
     /// Row by row. Lanes past `channels` are zero; left-out pixels hold any value.
-    pub values: Vec<Quad>,
+    pub values: Buffer<Quad>,
     /// True where there is data. `None` when that is everywhere.
     pub mask: Option<Vec<bool>>,
     /// For each channel, the typical difference of neighbours that smoothing took out, if any.
@@ -38,7 +39,7 @@ pub struct Features {
 impl Features {
     pub fn zeroed(grid: Grid, channels: usize) -> Result<Self> {
         let lanes = if grid.is_volume && channels == 1 { 1 } else { channels.next_multiple_of(4) };
-        let values = memory::zeroed((grid.pixels() * lanes).div_ceil(4))?;
+        let values = Buffer::zeroed((grid.pixels() * lanes).div_ceil(4))?;
         Ok(Self {
             grid,
             lanes,
@@ -53,7 +54,7 @@ impl Features {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn quads(&self) -> usize {
         self.channels.div_ceil(4)
     }
@@ -62,13 +63,13 @@ impl Features {
         self.has_texture.then_some(self.channels - 1)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_narrow(&self) -> bool {
         self.lanes == 1
     }
 
     /// `quads()` entries a pixel. Not for narrow features: see `flat_row` and `quad`.
-    #[inline(always)]
+    #[inline]
     pub fn row(&self, y: usize) -> &[Quad] {
         debug_assert!(!self.is_narrow());
         let len = self.grid.width * self.quads();
@@ -76,7 +77,7 @@ impl Features {
     }
 
     /// `lanes` values a pixel.
-    #[inline(always)]
+    #[inline]
     pub fn flat_row(&self, y: usize) -> &[i16] {
         let len = self.grid.width * self.lanes;
         &self.values.as_flattened()[y * len..][..len]
@@ -88,7 +89,7 @@ impl Features {
     }
 
     /// One quad of the pixel with this number.
-    #[inline(always)]
+    #[inline]
     pub fn quad(&self, pixel: usize, quad: usize) -> Quad {
         match self.is_narrow() {
             true => [self.values.as_flattened()[pixel], 0, 0, 0],
@@ -97,12 +98,12 @@ impl Features {
     }
 
     /// Every quad of the pixel with this number.
-    #[inline(always)]
+    #[inline]
     pub fn pixel(&self, pixel: usize) -> impl ExactSizeIterator<Item = Quad> + Clone {
         (0..self.quads()).map(move |quad| self.quad(pixel, quad))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn mask_row(&self, y: usize) -> Option<&[bool]> {
         Some(&self.mask.as_ref()?[y * self.grid.width..][..self.grid.width])
     }
@@ -133,7 +134,7 @@ impl Features {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn count_present(mask: &[bool]) -> usize {
     // Counting in bytes vectorises well.
     let count = |part: &[bool]| usize::from(part.iter().map(|&is| u8::from(is)).sum::<u8>());

@@ -115,7 +115,7 @@ impl Grid {
         &[[2, 1, 0], [2, 0, 1], [0, 1, 2]][self.turned_with][3 - self.axes()..]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn axes(&self) -> usize {
         2 + usize::from(self.is_volume)
     }
@@ -125,42 +125,42 @@ impl Grid {
         self.array_axes().iter().map(|&axis| self.lengths()[axis]).collect()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn lengths(&self) -> [usize; 3] {
         [self.width, self.height, self.depth]
     }
 
     /// How far apart neighbours along each axis are in reading order.
-    #[inline(always)]
+    #[inline]
     pub fn strides(&self) -> [usize; 3] {
         [1, self.width, self.width * self.height]
     }
 
     /// The rows of all the planes.
-    #[inline(always)]
+    #[inline]
     pub fn rows(&self) -> usize {
         self.depth * self.height
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn pixels(&self) -> usize {
         self.rows() * self.width
     }
 
     /// Whether this is an image of square pixels.
-    #[inline(always)]
+    #[inline]
     pub fn is_square_plane(&self) -> bool {
         !self.is_volume && self.spacing[0] == self.spacing[1]
     }
 
     /// A row's plane, and its number within that plane.
-    #[inline(always)]
+    #[inline]
     pub fn locate(&self, row: usize) -> (usize, usize) {
         if row < self.height { (0, row) } else { (row / self.height, row % self.height) }
     }
 
     /// The row at an offset in planes and in rows, or `None` if that is outside the grid.
-    #[inline(always)]
+    #[inline]
     pub fn beside(&self, row: usize, dz: isize, dy: isize) -> Option<usize> {
         let (z, y) = self.locate(row);
         let (z, y) = (z.wrapping_add_signed(dz), y.wrapping_add_signed(dy));
@@ -168,7 +168,7 @@ impl Grid {
     }
 
     /// The nine rows around one, in reading order and counted from 1. Those outside the grid are 0.
-    #[inline(always)]
+    #[inline]
     pub fn rows_around(&self, row: usize) -> [usize; 9] {
         let (z, y) = self.locate(row);
         std::array::from_fn(|i| {
@@ -178,7 +178,7 @@ impl Grid {
     }
 
     /// As `beside`, but an offset that leaves the grid is clamped to its edge.
-    #[inline(always)]
+    #[inline]
     pub fn towards(&self, row: usize, dz: isize, dy: isize) -> usize {
         let (z, y) = self.locate(row);
         z.saturating_add_signed(dz).min(self.depth - 1) * self.height
@@ -208,7 +208,7 @@ impl Grid {
 
     /// The rows that make up one row of blocks: two from one plane, then two from the next. If the
     /// blocks span fewer rows, some are repeated.
-    #[inline(always)]
+    #[inline]
     pub fn rows_of_block(&self, [_, down, deep]: [usize; 3], row: usize) -> [usize; 4] {
         let height = self.height.div_ceil(down);
         let (z, y) = (row / height * deep, row % height * down);
@@ -217,7 +217,7 @@ impl Grid {
     }
 
     /// The row of blocks that holds a row.
-    #[inline(always)]
+    #[inline]
     pub fn block_of_row(&self, [_, down, deep]: [usize; 3], row: usize) -> usize {
         let (z, y) = self.locate(row);
         (z >> (deep - 1)) * ((self.height + down - 1) >> (down - 1)) + (y >> (down - 1))

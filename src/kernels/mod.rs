@@ -3,14 +3,23 @@
 //! A kernel in vector types has a plain *twin* with the same order of operations, which is its
 //! oracle in the tests. Every kernel gives the same bits with any instruction set.
 
+pub mod bands;
 pub mod candidates;
 pub mod cells;
+pub mod curve;
+pub mod decoding;
 pub mod indices;
+pub mod lab;
 pub mod math;
+pub mod patches;
+pub mod pictures;
 pub mod pixels;
 pub mod prices;
+pub mod products;
+pub mod projection;
 pub mod records;
 pub mod reduction;
+pub mod samples;
 pub mod sheet;
 pub mod sides;
 pub mod simple;

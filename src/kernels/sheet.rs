@@ -6,10 +6,11 @@
 
 use fearless_simd::SimdIntElement;
 
+use crate::Result;
+use crate::buffer::Buffer;
 use crate::exec::{Executor, Vectors, vectorised};
 use crate::image::Grid;
 use crate::labels::{Lattice, NONE};
-use crate::{Result, memory};
 
 /// The most lanes of any vector.
 pub const MOST_LANES: usize = 32;
@@ -51,12 +52,12 @@ pub enum Sheet {
     Wide(Dealt<i32>),
 }
 
-pub struct Dealt<L> {
+pub struct Dealt<L: Lane> {
     pub grid: Grid,
     /// The length of half a row. What it has beyond the image is `NONE`.
     pub half: usize,
     /// One row of frame, and then those of the image.
-    pub cells: Vec<L>,
+    pub cells: Buffer<L>,
 }
 
 impl Sheet {
@@ -101,7 +102,7 @@ impl<L: Lane> Dealt<L> {
     fn new(exec: &Executor, lattice: &Lattice, grid: Grid, block: [usize; 3]) -> Result<Self> {
         let (half, vectors) =
             (grid.width.div_ceil(2).next_multiple_of(MOST_LANES) + 1, exec.vectors());
-        let mut cells = memory::zeroed((grid.rows() + 1) * 2 * half)?;
+        let mut cells = Buffer::zeroed((grid.rows() + 1) * 2 * half)?;
         let (frame, rows) = cells.split_at_mut(2 * half);
         frame.fill(L::of(NONE));
         exec.for_strips(rows, 2 * half, |first, strip| {

@@ -2,6 +2,7 @@
 
 use ndarray::ArrayD;
 
+use crate::buffer::Buffer;
 use crate::exec::Executor;
 use crate::image::Grid;
 use crate::{Result, memory};
@@ -12,7 +13,7 @@ pub const NONE: u32 = u32::MAX;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lattice {
     grid: Grid,
-    cells: Vec<u32>,
+    cells: Buffer<u32>,
 }
 
 impl Lattice {
@@ -23,7 +24,7 @@ impl Lattice {
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Self> {
         let (width, stride) = (grid.width, grid.width + 2);
-        let mut cells = memory::zeroed((grid.rows() + 2) * stride)?;
+        let mut cells = Buffer::zeroed((grid.rows() + 2) * stride)?;
         cells[..stride].fill(NONE);
         cells[(grid.rows() + 1) * stride..].fill(NONE);
         exec.for_strips(&mut cells[stride..][..grid.rows() * stride], stride, |first, strip| {

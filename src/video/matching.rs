@@ -1,7 +1,8 @@
 //! Template matching: where a small window of one frame has moved to in the next.
 
-use super::picture::{LEFT_OUT, Picture, SIDE, Window, within};
+use super::picture::{Picture, within};
 use crate::exec::Executor;
+use crate::kernels::pictures::{LEFT_OUT, SIDE, Window, difference, masked_difference};
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
@@ -11,18 +12,18 @@ pub type Shift = [i32; 2];
 /// The most shifts that one search tries.
 const MOST_TRIES: usize = 32;
 /// The work of one search, as a number of pixels, for sizing parallel tasks.
-const SEARCH_WORK: usize = 100;
-/// A pull's penalty stops growing at this distance in pixels, so that an object can move
+const MATCH_WORK: usize = 100;
+/// A tug's penalty stops growing at this distance in pixels, so that an object can move
 /// differently from its background.
-const SLACK: i32 = 6;
+const MOST_STRAIN: i32 = 6;
 const STEPS: [Shift; 4] = [[-1, 0], [1, 0], [0, -1], [0, 1]];
 /// The mismatch of a window with no data to compare: that of a mediocre match.
-const UNSEEN: f32 = 6.0;
+const BLIND_MISMATCH: f32 = 6.0;
 
 /// A smoothness term: the shift of something nearby, and the penalty for each pixel by which a
 /// match differs from it.
 #[derive(Clone, Copy)]
-pub struct Pull {
+pub struct Tug {
     pub shift: Shift,
     pub strength: f32,
 }
@@ -84,7 +85,7 @@ impl<'a> Template<'a> {
             }
         }
         match self.weigh(&seen, &[LEFT_OUT; SIDE * SIDE]) {
-            0 => UNSEEN,
+            0 => BLIND_MISMATCH,
             weight => self.weigh(&before, &after) as f32 / weight as f32,
         }
     }
@@ -94,9 +95,9 @@ impl<'a> Template<'a> {
         difference(a, b) + self.own.as_ref().map_or(0, own)
     }
 
-    /// Starts at the best of `first` and the shifts of `pulls`, and moves by single pixels while
-    /// that lowers the mismatch plus the pulls' penalties.
-    pub fn search(&self, first: Shift, pulls: &[Pull]) -> Match {
+    /// Starts at the best of `first` and the shifts of `tugs`, and moves by single pixels while
+    /// that lowers the mismatch plus the tugs' penalties.
+    pub fn search(&self, first: Shift, tugs: &[Tug]) -> Match {
         let (mut tried, mut count) = ([first; MOST_TRIES], 0);
         let mut best = (f32::INFINITY, Match { shift: first, mismatch: 0.0 });
         let mut attempt = |shift: Shift| {
@@ -104,8 +105,8 @@ impl<'a> Template<'a> {
                 tried[count] = shift;
                 count += 1;
                 let strain =
-                    |pull: &Pull| pull.strength * apart(pull.shift, shift).min(SLACK) as f32;
-                let strain: f32 = pulls.iter().map(strain).sum();
+                    |tug: &Tug| tug.strength * apart(tug.shift, shift).min(MOST_STRAIN) as f32;
+                let strain: f32 = tugs.iter().map(strain).sum();
                 let mismatch = self.mismatch(shift);
                 if mismatch + strain < best.0 {
                     best = (mismatch + strain, Match { shift, mismatch });
@@ -113,7 +114,7 @@ impl<'a> Template<'a> {
             }
             best.1
         };
-        let mut found = pulls.iter().fold(attempt(first), |_, pull| attempt(pull.shift));
+        let mut found = tugs.iter().fold(attempt(first), |_, tug| attempt(tug.shift));
         loop {
             let [x, y] = found.shift;
             found = STEPS.iter().fold(found, |_, [dx, dy]| attempt([x + dx, y + dy]));
@@ -150,31 +151,10 @@ pub fn search_each<T: Copy + Send>(
     count: usize,
     search: impl Fn(usize) -> T + Sync,
 ) -> Result<Vec<T>> {
-    let parts = exec.ranges(count, SEARCH_WORK);
+    let parts = exec.ranges(count, MATCH_WORK);
     memory::concat(&exec.try_map(parts, |part| memory::collect(part.map(&search)))?)
 }
 
 fn apart(a: Shift, b: Shift) -> i32 {
     (a[0] - b[0]).abs() + (a[1] - b[1]).abs()
-}
-
-/// The sum of absolute differences. If inlined, the compiler would not vectorise it.
-#[inline(never)]
-fn difference(a: &Window, b: &Window) -> u32 {
-    // Row by row, the compiler finds the instruction that sums differences of bytes.
-    let [a, b] = [a, b].map(|window| window.as_flattened().as_chunks::<{ 4 * SIDE }>().0);
-    let row = |(a, b): (&[u8; 4 * SIDE], &[u8; 4 * SIDE])| {
-        a.iter().zip(b).map(|(&a, &b)| (i32::from(a) - i32::from(b)).unsigned_abs()).sum::<u32>()
-    };
-    a.iter().zip(b).map(row).sum()
-}
-
-#[inline(never)]
-fn masked_difference(a: &Window, b: &Window, mask: &Window) -> u32 {
-    let (mut a, mut b) = (*a, *b);
-    for window in [&mut a, &mut b] {
-        let bytes = window.as_flattened_mut().iter_mut().zip(mask.as_flattened());
-        bytes.for_each(|(byte, mask)| *byte &= mask);
-    }
-    difference(&a, &b)
 }

@@ -1,11 +1,11 @@
 //! The motion of each superpixel.
 //!
 //! A superpixel's first guesses are the shifts of the blocks around it, and its own shift in the
-//! last frame. Then it tries its neighbours' shifts, and is pulled towards those of similar colour,
+//! last frame. Then it tries its neighbours' shifts, and is tugged towards those of similar colour,
 //! which probably belong to the same object.
 
-use super::blocks::Blocks;
-use super::matching::{Match, Pull, Shift, Template, search_each};
+use super::blocks::BlockShifts;
+use super::matching::{Match, Shift, Template, Tug, search_each};
 use super::picture::{Picture, within};
 use crate::Result;
 use crate::exec::Executor;
@@ -14,13 +14,13 @@ use crate::labels::Lattice;
 /// How much more a superpixel's own pixels count than the others in its window.
 const OWN_WEIGHT: u32 = 3;
 /// The penalty, in units of mismatch, for each pixel by which a shift differs from the blocks'.
-const BLOCK_PULL: f32 = 0.4;
+const BLOCK_TUG: f32 = 0.4;
 /// The same for the neighbours' shifts, if they all have the superpixel's colour.
-const NEIGHBOUR_PULL: f32 = 2.0;
+const NEIGHBOUR_TUG: f32 = 2.0;
 /// The share of `Motion::lag` that carries over to the next frame. If all did, noise would add up
 /// to a false shift.
 const LAG_KEPT: f32 = 0.5;
-/// A contrast of so many CIELAB units halves a neighbour's pull.
+/// A contrast of so many CIELAB units halves a neighbour's tug.
 const HALVING_CONTRAST: f32 = 8.0;
 /// The offsets at which a superpixel looks for its neighbours, in units of a superpixel's side.
 const COMPASS: [[f32; 2]; 8] = [
@@ -36,7 +36,7 @@ const COMPASS: [[f32; 2]; 8] = [
 
 /// A superpixel of the earlier frame.
 #[derive(Clone, Copy)]
-pub struct Region {
+pub struct Mover {
     pub centre: [i32; 2],
     pub colour: [f32; 3],
     /// Its motion from the frame before that one.
@@ -69,11 +69,11 @@ impl Motion {
 pub fn motions(
     exec: &Executor,
     lattice: &Lattice,
-    regions: &[Region],
+    regions: &[Mover],
     side: f32,
     [earlier, later]: [&[Picture]; 2],
 ) -> Result<Vec<Motion>> {
-    let blocks = Blocks::between(exec, &earlier[1..], &later[1..])?;
+    let blocks = BlockShifts::between(exec, &earlier[1..], &later[1..])?;
     let template = |region: usize, expected| {
         Template::new(&earlier[0], &later[0], regions[region].centre, expected).favouring(
             lattice,
@@ -82,25 +82,25 @@ pub fn motions(
         )
     };
     let guesses = search_each(exec, regions.len(), |region| {
-        let pulls = blocks.pulls(regions[region].centre, BLOCK_PULL);
-        template(region, pulls[0].shift).search(regions[region].motion.shift, &pulls).shift
+        let tugs = blocks.tugs(regions[region].centre, BLOCK_TUG);
+        template(region, tugs[0].shift).search(regions[region].motion.shift, &tugs).shift
     })?;
     search_each(exec, regions.len(), |region| {
-        let (Region { centre: [x, y], colour, motion }, guess) = (regions[region], guesses[region]);
-        let pulls = COMPASS.map(|[dx, dy]| {
+        let (Mover { centre: [x, y], colour, motion }, guess) = (regions[region], guesses[region]);
+        let tugs = COMPASS.map(|[dx, dy]| {
             let row = lattice.row(within(y + (dy * side) as i32, lattice.height()));
             let other = row[within(x + (dx * side) as i32, row.len())] as usize;
             match regions.get(other).filter(|_| other != region) {
-                Some(neighbour) => Pull {
+                Some(neighbour) => Tug {
                     shift: guesses[other],
-                    strength: NEIGHBOUR_PULL / COMPASS.len() as f32
+                    strength: NEIGHBOUR_TUG / COMPASS.len() as f32
                         * likeness(colour, neighbour.colour),
                 },
-                None => Pull { shift: guess, strength: 0.0 },
+                None => Tug { shift: guess, strength: 0.0 },
             }
         });
         let template = template(region, guess);
-        let found = template.search(guess, &pulls);
+        let found = template.search(guess, &tugs);
         motion.followed_by(found, template.remainder(found))
     })
 }

@@ -3,23 +3,19 @@
 use super::exposure::Exposure;
 use crate::exec::Executor;
 use crate::image::Features;
+use crate::kernels::pictures::{
+    DETAIL_REACH, LEFT_OUT, Pixel, SIDE, Window, add_detail, distance, halve,
+};
 use crate::{Result, memory};
 
 /// A picture is halved while both its sides have so many pixels.
 const HALVED_SIDE: usize = 32;
-/// A pixel's detail compares it with the four pixels at this distance.
-const DETAIL_REACH: usize = 2;
-/// The byte that stands for the frame's mean colour, and for zero detail.
-const MIDDLE: i32 = 128;
-
-/// The side of a window, in pixels.
-pub const SIDE: usize = 8;
-
-/// Three channels, then the first one's detail. Only a left-out pixel has a zero byte.
-pub type Pixel = [u8; 4];
-pub const LEFT_OUT: Pixel = [0; 4];
-
-pub type Window = [Pixel; SIDE * SIDE];
+/// `keeps_exposure` samples every `PROBE_STEP`-th row and column, and caps each pixel's difference at
+/// `MOST_DIFFERENCE`. The earlier exposure is kept if its total difference is less than `CLEARLY`
+/// times that of the frame's own.
+const PROBE_STEP: usize = 4;
+const MOST_DIFFERENCE: u32 = 30;
+const CLEARLY: f64 = 0.8;
 
 pub struct Picture {
     pub height: usize,
@@ -67,11 +63,7 @@ impl Picture {
     fn halved(&self, exec: &Executor) -> Result<Self> {
         let size = [self.height.div_ceil(2), self.width.div_ceil(2)];
         Self::from_rows(exec, size, self.has_gaps, |y, row| {
-            let [upper, lower] = [2 * y, (2 * y + 1).min(self.height - 1)].map(|y| self.row(y));
-            for (x, pixel) in row.iter_mut().enumerate() {
-                let (left, right) = (2 * x, (2 * x + 1).min(self.width - 1));
-                *pixel = mean(mean(upper[left], lower[left]), mean(upper[right], lower[right]));
-            }
+            halve([2 * y, (2 * y + 1).min(self.height - 1)].map(|y| self.row(y)), row);
         })
     }
 
@@ -79,34 +71,43 @@ impl Picture {
     fn with_detail(&self, exec: &Executor) -> Result<Self> {
         Self::from_rows(exec, [self.height, self.width], self.has_gaps, |y, row| {
             let rows = [y.saturating_sub(DETAIL_REACH), y, (y + DETAIL_REACH).min(self.height - 1)];
-            let [above, own, below] = rows.map(|y| self.row(y));
-            let detailed = |pixel: Pixel, around: [Pixel; 4]| {
-                let first = |pixel| (u32::from_le_bytes(pixel) & 0xFF) as i32;
-                let step = |other| if first(other) == 0 { 0 } else { first(pixel) - first(other) };
-                let detail = byte(around.into_iter().map(step).sum::<i32>() >> 1);
-                let bytes = u32::from_le_bytes(pixel) & 0xFF_FFFF | u32::from(detail) << 24;
-                if first(pixel) == 0 { 0 } else { bytes }.to_le_bytes()
-            };
-            row.copy_from_slice(own);
-            if let Some(len) = self.width.checked_sub(2 * DETAIL_REACH) {
-                let [above, middle, below] =
-                    [above, own, below].map(|row| &row[DETAIL_REACH..][..len]);
-                let (left, right) = (&own[..len], &own[2 * DETAIL_REACH..][..len]);
-                let out = &mut row[DETAIL_REACH..][..len];
-                for x in 0..len {
-                    out[x] = detailed(middle[x], [above[x], below[x], left[x], right[x]]);
-                }
-            }
+            add_detail(rows.map(|y| self.row(y)), row);
         })
     }
 
-    #[inline(always)]
+    /// Whether the first of the `exposures`, this picture's, suits the `later` frame clearly better
+    /// than the second, that frame's own. It does when a bright or dark object has entered an
+    /// otherwise unchanged scene.
+    pub fn keeps_exposure(
+        &self,
+        exec: &Executor,
+        later: &Features,
+        exposures: [&Exposure; 2],
+    ) -> Result<bool> {
+        let mut sums = [0; 2];
+        for y in (0..later.grid.height).step_by(PROBE_STEP) {
+            exec.checkpoint()?;
+            for x in (0..later.grid.width).step_by(PROBE_STEP) {
+                let (before, after) = (self.row(y)[x], later.row(y)[x * later.quads()]);
+                if before != LEFT_OUT && later.mask_row(y).is_none_or(|mask| mask[x]) {
+                    for (sum, exposure) in sums.iter_mut().zip(exposures) {
+                        let [a, b, c, _] = exposure.pixel(after);
+                        *sum +=
+                            u64::from(distance(before, [a, b, c, before[3]]).min(MOST_DIFFERENCE));
+                    }
+                }
+            }
+        }
+        Ok((sums[0] as f64) < CLEARLY * sums[1] as f64)
+    }
+
+    #[inline]
     pub fn row(&self, y: usize) -> &[Pixel] {
         &self.pixels[y * self.width..][..self.width]
     }
 
     /// The window whose first pixel is (x, y). Beyond the frame, its edge is repeated.
-    #[inline(always)]
+    #[inline]
     pub fn window(&self, [x, y]: [i32; 2]) -> Window {
         let mut window = [LEFT_OUT; SIDE * SIDE];
         let is_inside = x >= 0 && x as usize + SIDE <= self.width;
@@ -122,25 +123,7 @@ impl Picture {
 }
 
 /// The index below `len` that is nearest to `at`.
-#[inline(always)]
+#[inline]
 pub fn within(at: i32, len: usize) -> usize {
     (at.max(0) as usize).min(len - 1)
-}
-
-#[inline(always)]
-pub fn distance(a: Pixel, b: Pixel) -> u32 {
-    a.into_iter().zip(b).map(|(a, b)| u32::from(a.abs_diff(b))).sum()
-}
-
-#[inline(always)]
-pub fn byte(offset: i32) -> u8 {
-    (MIDDLE + offset).clamp(1, 255) as u8
-}
-
-/// The mean of two pixels. If one is left out, it is the other.
-#[inline(always)]
-fn mean(a: Pixel, b: Pixel) -> Pixel {
-    let [a, b] = [a, b].map(u32::from_le_bytes);
-    let halfway = (a | b) - ((a ^ b) >> 1 & 0x7F7F_7F7F);
-    if a == 0 || b == 0 { a | b } else { halfway }.to_le_bytes()
 }

@@ -8,7 +8,7 @@
 use ndarray::ArrayD;
 
 use super::exposure::Exposure;
-use super::motion::{Motion, Region, motions};
+use super::motion::{Motion, Mover, motions};
 use super::picture::Picture;
 use super::warp::Warp;
 use crate::bass::Settings;
@@ -45,13 +45,13 @@ pub struct Tracker {
 struct Frame {
     depth: usize,
     lattice: Lattice,
-    regions: Vec<Region>,
+    regions: Vec<Mover>,
     ids: Vec<u32>,
-    look: Look,
+    exposed: Exposed,
 }
 
 /// A frame's exposure, and its pyramid of pictures at that exposure.
-struct Look {
+struct Exposed {
     exposure: Exposure,
     pictures: Vec<Picture>,
 }
@@ -72,11 +72,11 @@ impl Tracker {
     pub fn begin(&mut self, exec: &Executor, features: &mut Features) -> Result<ArrayD<i32>> {
         let mut plan = self.plan(exec, features)?;
         let (layer, finer) = pyramid(exec, features, plan.depth())?;
-        let look = Look::of(exec, &layer.features)?;
+        let exposed = Exposed::of(exec, &layer.features)?;
         let engine = plan.merge_down(layer)?;
         let largest = engine.moments().areas.iter().copied().max().unwrap_or(0);
         self.ceiling = GROWTH * (f64::from(largest) / engine.model.area).max(1.0);
-        let fit = self.refine(exec, plan, engine, finer, look, &[])?;
+        let fit = self.refine(exec, plan, engine, finer, exposed, &[])?;
         self.finish(exec, features, fit)
     }
 
@@ -95,15 +95,15 @@ impl Tracker {
             return Ok(None);
         }
         let (layer, finer) = pyramid(exec, features, last.depth)?;
-        let look = exec.stage("motion", || Look::of(exec, &layer.features))?;
-        let moved = exec.stage("motion", || last.move_onto(exec, &layer, &look))?;
+        let exposed = exec.stage("motion", || Exposed::of(exec, &layer.features))?;
+        let moved = exec.stage("motion", || last.move_onto(exec, &layer, &exposed))?;
         let Some((warp, legacies)) = moved else { return Ok(None) };
         let lineage = Lineage::founded(legacies.len())?;
         let partition = layer.adopt(exec, &lineage, |y, row| warp.fill_row(y, row))?;
         drop((warp, last));
         let mut engine = plan.engine(layer, partition)?;
         self.settle(&mut plan, &mut engine, legacies.len() as u32)?;
-        let fit = self.refine(exec, plan, engine, finer, look, &legacies)?;
+        let fit = self.refine(exec, plan, engine, finer, exposed, &legacies)?;
         self.finish(exec, features, fit).map(Some)
     }
 
@@ -111,7 +111,7 @@ impl Tracker {
     pub fn rescale(&mut self, exec: &Executor, features: &mut Features) -> Result<()> {
         self.plan(exec, features)?;
         let Some(last) = &mut self.last else { return Ok(()) };
-        last.look = Look::of(exec, &pyramid(exec, features, last.depth)?.0.features)?;
+        last.exposed = Exposed::of(exec, &pyramid(exec, features, last.depth)?.0.features)?;
         Ok(())
     }
 
@@ -152,7 +152,7 @@ impl Tracker {
         plan: Plan<'a>,
         mut engine: Engine<'a>,
         finer: Vec<Layer<'a>>,
-        look: Look,
+        exposed: Exposed,
         legacies: &[Legacy],
     ) -> Result<Fit> {
         let depth = finer.len();
@@ -176,7 +176,7 @@ impl Tracker {
                 *id = *entry;
             }
         }
-        self.last = Some(Frame { depth, lattice, regions, ids, look });
+        self.last = Some(Frame { depth, lattice, regions, ids, exposed });
         Ok(fit)
     }
 
@@ -187,8 +187,9 @@ impl Tracker {
             let ids = memory::collect(fit.lineage.0.iter().copied())?;
             let moments = Moments::count(exec, features, &lattice, ids.len())?;
             let regions = describe(&moments, |_| Motion::default())?;
-            let look = Look::of(exec, features)?;
-            self.last = Some(Frame { depth: 0, lattice: lattice.copy(exec)?, regions, ids, look });
+            let exposed = Exposed::of(exec, features)?;
+            self.last =
+                Some(Frame { depth: 0, lattice: lattice.copy(exec)?, regions, ids, exposed });
         }
         lattice.relabel(exec, &fit.lineage.0)?;
         lattice.to_array(exec, self.start_label)
@@ -205,15 +206,15 @@ impl Tracker {
     }
 }
 
-fn describe(moments: &Moments, motion: impl Fn(usize) -> Motion) -> Result<Vec<Region>> {
-    memory::collect((0..moments.regions()).map(|region| Region {
+fn describe(moments: &Moments, motion: impl Fn(usize) -> Motion) -> Result<Vec<Mover>> {
+    memory::collect((0..moments.regions()).map(|region| Mover {
         centre: [0, 1].map(|axis| moments.place(region).0[axis] as i32 + 1),
         colour: [0, 1, 2].map(|channel| moments.channel(region, channel)[0] / UNIT),
         motion: motion(region),
     }))
 }
 
-impl Look {
+impl Exposed {
     fn of(exec: &Executor, features: &Features) -> Result<Self> {
         let exposure = Exposure::of(exec, features)?;
         Ok(Self { exposure, pictures: Picture::pyramid(exec, features, &exposure)? })
@@ -226,16 +227,17 @@ impl Frame {
         &self,
         exec: &Executor,
         layer: &Layer,
-        look: &Look,
+        exposed: &Exposed,
     ) -> Result<Option<(Warp, Vec<Legacy>)>> {
-        let Self { lattice, regions, look: Look { exposure, pictures: earlier }, .. } = self;
-        let later = if exposure.still_holds(exec, &earlier[0], &layer.features, &look.exposure)? {
-            &Picture::pyramid(exec, &layer.features, exposure)?
-        } else if exposure.is_far_from(&look.exposure) {
-            return Ok(None); // Any motion would fit a blank frame.
-        } else {
-            &look.pictures
-        };
+        let Self { lattice, regions, exposed: Exposed { exposure, pictures: earlier }, .. } = self;
+        let later =
+            if earlier[0].keeps_exposure(exec, &layer.features, [exposure, &exposed.exposure])? {
+                &Picture::pyramid(exec, &layer.features, exposure)?
+            } else if exposure.is_far_from(&exposed.exposure) {
+                return Ok(None); // Any motion would fit a blank frame.
+            } else {
+                &exposed.pictures
+            };
         let side = (layer.present as f32 / regions.len() as f32).sqrt();
         let motions = motions(exec, lattice, regions, side, [earlier, later])?;
         let warp = Warp::new(exec, lattice, &motions, side, [&earlier[0], &later[0]])?;

@@ -4,9 +4,10 @@
 //! small cells, as all pixels do in a first frame.
 
 use super::motion::Motion;
-use super::picture::{LEFT_OUT, Picture, distance};
+use super::picture::Picture;
 use crate::bass::layers::MISSING;
 use crate::exec::Executor;
+use crate::kernels::pictures::{LEFT_OUT, distance};
 use crate::labels::Lattice;
 use crate::{Result, memory};
 

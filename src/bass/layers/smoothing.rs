@@ -5,8 +5,9 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Patches, Roughness, UNIT};
+use crate::image::{Features, UNIT};
 use crate::kernels::smoothing::{Pull, WEIGHT_BITS};
+use crate::variation::{Patches, Roughness};
 use crate::{Result, memory};
 
 tuned! {

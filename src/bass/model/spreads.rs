@@ -2,7 +2,8 @@
 
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
-use crate::image::{Features, Patches, Variation};
+use crate::image::Features;
+use crate::variation::{Patches, Variation};
 
 tuned! {
     /// The distance at which pixels are compared, as a share of a superpixel's side.

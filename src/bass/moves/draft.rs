@@ -7,6 +7,7 @@ use super::costs::Costs;
 use super::engine::{Engine, Round};
 use super::sweep::{Sweep, Trial, potts_shares};
 use super::tones::Tones;
+use crate::Result;
 use crate::bass::Model;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::model::Potts;
@@ -15,7 +16,6 @@ use crate::exec::Executor;
 use crate::kernels::reduction::range_of_texture;
 use crate::kernels::sheet::Sheet;
 use crate::stats::Moments;
-use crate::{Result, memory};
 
 tuned! {
     /// The variance within a block of pixels, as a share of the square of its range.
@@ -85,7 +85,6 @@ impl<'a> Draft<'a> {
         let costs =
             &exec.stage("estimates", || Costs::estimate(exec, features, &model, &estimates))?;
         drop(estimates);
-        memory::release_before(features.grid.pixels());
         let mut sheet = exec.stage("pyramid", || {
             Sheet::enlarged(exec, &lattice, lineage.0.len(), (features.grid, layer.block))
         })?;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{Quad, UNIT};
-use crate::exec::Vectors;
+use super::bands::BATCH;
+use crate::exec::{Vectors, vectorised};
+use crate::image::{Quad, UNIT};
 
 /// Linear sRGB to XYZ, each row divided by the white point's.
 const TO_XYZ: [[f32; 3]; 3] = [
@@ -12,7 +13,6 @@ const TO_XYZ: [[f32; 3]; 3] = [
     [0.212_673, 0.715_152, 0.072_175],
     [0.017_757, 0.109_467, 0.872_776],
 ];
-const BATCH: usize = 256;
 
 static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|code| match code as f64 / 255.0 {
@@ -27,40 +27,34 @@ pub fn srgb_to_lab<const N: usize>(vectors: Vectors, rgb: &[[u8; N]], lab: &mut 
 }
 
 /// The same from separate planes of red, green and blue.
-pub(super) fn planes_to_lab(vectors: Vectors, planes: [&[u8]; 3], lab: &mut [Quad]) {
+pub fn planes_to_lab(vectors: Vectors, planes: [&[u8]; 3], lab: &mut [Quad]) {
     to_lab(vectors, lab, |batch| {
         let [r, g, b] = planes.map(|plane| &plane[batch.clone()]);
         r.iter().zip(g).zip(b).map(|((&r, &g), &b)| [r, g, b])
     });
 }
 
-#[inline(never)]
-fn to_lab<I: Iterator<Item = [u8; 3]>>(
-    vectors: Vectors,
-    lab: &mut [Quad],
-    codes: impl Fn(Range<usize>) -> I,
-) {
-    let linear = &*LINEAR;
-    vectors.run(
-        #[inline(always)]
-        || {
-            let (linear, mut planes) = (linear, [[0.0; BATCH]; 3]);
-            let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
-            for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
-                for (i, pixel) in (0..BATCH).zip(codes(batch * BATCH..batch * BATCH + lab.len())) {
-                    planes[0][i] = linear[usize::from(pixel[0])];
-                    planes[1][i] = linear[usize::from(pixel[1])];
-                    planes[2][i] = linear[usize::from(pixel[2])];
-                    // Keeps the compiler from reading the table with gathers, which are slower.
-                    std::hint::black_box(());
-                }
-                for i in 0..BATCH.min(lab.len().next_multiple_of(16)) {
-                    [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
-                }
-                join_halves(&front, &back, lab);
+vectorised! {
+    /// `codes` gives the red, green and blue of a range of pixels.
+    fn to_lab<S: Simd, I: Iterator<Item = [u8; 3]>, F: Fn(Range<usize>) -> I>(
+        _: S, lab: &mut [Quad], codes: F,
+    ) {
+        let (linear, mut planes) = (&*LINEAR, [[0.0; BATCH]; 3]);
+        let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
+        for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
+            for (i, pixel) in (0..BATCH).zip(codes(batch * BATCH..batch * BATCH + lab.len())) {
+                planes[0][i] = linear[usize::from(pixel[0])];
+                planes[1][i] = linear[usize::from(pixel[1])];
+                planes[2][i] = linear[usize::from(pixel[2])];
+                // Keeps the compiler from reading the table with gathers, which are slower.
+                std::hint::black_box(());
             }
-        },
-    );
+            for i in 0..BATCH.min(lab.len().next_multiple_of(16)) {
+                [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
+            }
+            join_halves(&front, &back, lab);
+        }
+    }
 }
 
 #[inline(always)]
@@ -74,7 +68,7 @@ fn convert(r: f32, g: f32, b: f32) -> [u32; 2] {
 }
 
 /// CIELAB's cube root, with its linear toe.
-#[inline(always)]
+#[inline]
 fn compress(t: f32) -> f32 {
     // A guess at t^(-1/3) from the exponent's bits, then two Newton steps that need no division.
     let third_of_bits = (t.to_bits() >> 16) * 0x5555;
@@ -87,7 +81,7 @@ fn compress(t: f32) -> f32 {
 
 /// Joins halves of quads. It is a separate pass, because a loop that computed whole quads would get
 /// vectors of half the width.
-#[inline(always)]
+#[inline]
 pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
     for ((quad, &front), &back) in quads.iter_mut().zip(front).zip(back) {
         *quad = bytemuck::cast([front, back]);
@@ -95,7 +89,7 @@ pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
 }
 
 /// Packs two channels in fixed point, which makes half a quad.
-#[inline(always)]
+#[inline]
 pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
     let (low, high) =
         if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
@@ -103,7 +97,7 @@ pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
 }
 
 /// The bits of the nearest `i16` in fixed point. Adding 1.5 * 2^23 leaves them in the mantissa.
-#[inline(always)]
+#[inline]
 fn fixed(value: f32) -> u32 {
     (value * UNIT + 12_582_912.0).to_bits() & 0xFFFF
 }

@@ -1,7 +1,8 @@
 //! The search of a float image for NaN and infinities.
 
-use super::raster::{BATCH, Number, Raster};
+use super::{Number, Raster};
 use crate::exec::Executor;
+use crate::kernels::bands::{BATCH, still_missing};
 use crate::{Result, memory};
 
 /// True at each pixel where no band is finite; `None` if there is no such pixel.
@@ -19,10 +20,7 @@ pub fn without_data(exec: &Executor, raster: &Raster) -> Result<Option<Vec<bool>
             let flags = &mut [true; BATCH][..batch.len()];
             let any = (0..raster.bands()).all(|band| {
                 let values = raster.read(vectors, batch.clone(), band, 0.0, &mut buffer);
-                vectors.run(
-                    #[inline(always)]
-                    || still_missing(values, flags),
-                )
+                still_missing(vectors, values, flags)
             });
             if any {
                 missing[batch.start - first..batch.end - first].copy_from_slice(flags);
@@ -32,14 +30,4 @@ pub fn without_data(exec: &Executor, raster: &Raster) -> Result<Option<Vec<bool>
         found
     })?;
     Ok(found.contains(&true).then_some(missing))
-}
-
-#[inline(always)]
-fn still_missing(values: &[f64], missing: &mut [bool]) -> bool {
-    let mut found = false;
-    for (missing, value) in missing.iter_mut().zip(values) {
-        *missing &= !value.is_finite();
-        found |= *missing;
-    }
-    found
 }

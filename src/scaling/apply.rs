@@ -1,28 +1,18 @@
-//! The map from an image's own units to features, and its application to every pixel.
+//! Applying a scaling to every pixel.
 
 use std::ops::Range;
 
-use super::band::Band;
-use super::features::count_present;
-use super::lab::{planes_to_lab, srgb_to_lab};
 use super::principal::MAX_CHANNELS;
 use super::projection::Projection;
-use super::raster::{BATCH, Number, Raster};
-use super::{Features, Quad};
+use super::{Number, Raster, Scaling};
 use crate::exec::{Executor, Vectors};
+use crate::image::{Features, Quad, count_present};
+use crate::kernels::bands::{BATCH, clear_left_out, round_to_codes};
+use crate::kernels::lab::{planes_to_lab, srgb_to_lab};
 use crate::{Error, Result, memory};
 
 /// How many bytes of a mask one task handles.
 const MASK_PART: usize = 1 << 20;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Scaling {
-    /// The first three bands, times `factor`, are 8-bit sRGB.
-    Srgb { factor: f64 },
-    /// Each channel is a sum of the standardised `bands`, weighted by its row of `weights`.
-    /// `loadings` has a row for each band, by which a missing one is predicted.
-    Linear { bands: Vec<Band>, weights: Vec<Vec<f32>>, loadings: Vec<Vec<f32>> },
-}
 
 impl Scaling {
     /// Left-out pixels get zeros, so their original values cannot affect the result.
@@ -44,7 +34,7 @@ impl Scaling {
             Self::Linear { bands, weights, loadings } => {
                 let projection = &Projection::new(raster, mask, bands, weights, loadings);
                 by_batches(exec, raster, mask, weights.len(), || {
-                    let mut scratch = projection.scratch();
+                    let mut scratch = projection.scratch(raster);
                     move |batch, out: &mut [Quad]| {
                         projection.fill(vectors, raster, batch, &mut scratch, out)
                     }
@@ -95,10 +85,7 @@ fn by_batches<F: FnMut(Range<usize>, &mut [Quad])>(
             }
             fill(batch, out);
             if missing > 0 {
-                vectors.run(
-                    #[inline(always)]
-                    || clear_left_out(mask, out),
-                );
+                clear_left_out(vectors, mask, out);
             }
             if lanes == 1 {
                 flat.iter_mut().zip(&wide).for_each(|(value, quad)| *value = quad[0]);
@@ -132,16 +119,12 @@ fn to_lab(
     let (mut planes, mut is_complete) = ([[0; BATCH]; 3], true);
     for (band, codes) in planes.iter_mut().enumerate() {
         let codes = &mut codes[..batch.len()];
-        vectors.run(
-            #[inline(always)]
-            || match bytes {
-                true => raster.read_bytes(batch.start, band, codes),
-                false => {
-                    let values = raster.read(vectors, batch.clone(), band, 0.0, buffer);
-                    is_complete &= round(values, factor, codes);
-                }
-            },
-        );
+        if bytes {
+            raster.read_bytes(vectors, batch.start, band, codes);
+        } else {
+            let values = raster.read(vectors, batch.clone(), band, 0.0, buffer);
+            is_complete &= round_to_codes(vectors, values, factor, codes);
+        }
     }
     // A missing band takes the mean of the pixel's other bands. That is rare, since an image with
     // many gaps is not recognised as sRGB.
@@ -152,29 +135,4 @@ fn to_lab(
         (0..3).filter(|&band| !has[band]).for_each(|band| planes[band][i] = mean as u8);
     }
     planes_to_lab(vectors, planes.each_ref().map(|codes| &codes[..]), out);
-}
-
-/// Returns whether all the values are finite.
-#[inline(always)]
-fn round(values: &[f64], factor: f64, codes: &mut [u8]) -> bool {
-    let mut all_finite = true;
-    for (code, value) in codes.iter_mut().zip(values) {
-        // Adding 2^23 leaves the nearest integer in the mantissa.
-        *code = (((value * factor) as f32).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8;
-        all_finite &= value.is_finite();
-    }
-    all_finite
-}
-
-#[inline(always)]
-fn clear_left_out(mask: &[bool], out: &mut [Quad]) {
-    let quads = out.len() / mask.len();
-    if quads == 1 {
-        for (quad, &present) in out.iter_mut().zip(mask) {
-            *quad = bytemuck::cast(bytemuck::cast::<_, u64>(*quad) * u64::from(present));
-        }
-    } else {
-        let left_out = out.chunks_exact_mut(quads).zip(mask).filter(|(_, present)| !**present);
-        left_out.for_each(|(pixel, _)| pixel.fill([0; 4]));
-    }
 }

@@ -3,11 +3,13 @@
 //! A rare bright object that the sample missed thus keeps its inner contrast, while even a huge
 //! fill value fits in fixed point.
 
+use crate::exec::vectorised;
+
 /// The curve stops rising after this many doublings of the distance from the range.
 const OCTAVES: f32 = 14.0;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Curve {
+pub struct Curve {
     pub centre: f64,
     pub root_gain: f64,
     /// The ends of the straight part, standardised.
@@ -19,7 +21,7 @@ pub(super) struct Curve {
 
 impl Curve {
     /// `value` counts from the band's origin. A value that is not finite gives NaN.
-    #[inline(always)]
+    #[inline]
     pub fn at(&self, value: f64) -> f32 {
         let straight =
             ((value - self.centre) * self.root_gain * self.root_gain + value * 0.0) as f32;
@@ -34,6 +36,14 @@ impl Curve {
     }
 }
 
+vectorised! {
+    pub fn standardise<S: Simd>(_: S, curve: Curve, values: &[f64], standard: &mut [f32]) {
+        for (standard, &value) in standard.iter_mut().zip(values) {
+            *standard = curve.at(value);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -44,6 +54,16 @@ mod tests {
     fn it_is_straight_and_then_gains_a_step_with_each_doubling() {
         let found = [-6.0, -2.0, 2.0, 10.0, 14.0, 16.0, 20.0, 28.0, 1e308].map(|v| CURVE.at(v));
         assert_eq!(found, [-1.75, -1.0, 0.0, 2.0, 3.0, 3.5, 4.0, 4.5, 10.0]);
+    }
+
+    #[test]
+    fn many_values_are_standardised_as_one_is() {
+        let values: Vec<_> = (-50..50).map(|step| f64::from(step * step * step) / 7.0).collect();
+        for (_, vectors) in crate::exec::Vectors::available() {
+            let mut standard = [0.0; 100];
+            standardise(vectors, CURVE, &values, &mut standard);
+            assert!(values.iter().map(|&value| CURVE.at(value)).eq(standard));
+        }
     }
 
     #[test]

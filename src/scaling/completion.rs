@@ -3,10 +3,11 @@
 //! The standardised bands are taken to be a sum of a few fixed patterns, each times a standard
 //! normal factor, plus a little noise. The prediction is the conditional mean under that model.
 
-use super::linear::{Matrix, add_scaled, dot};
+use super::linear::Matrix;
+use crate::kernels::products::{add_scaled, dot};
 
 /// The variance of that noise. It stops a prediction from relying on faint differences.
-const NOISE: f32 = 0.01;
+const NOISE_VARIANCE: f32 = 0.01;
 
 pub(super) struct Completion<'a> {
     /// Each band's share of each factor.
@@ -61,7 +62,7 @@ impl<'a> Completion<'a> {
             for (j, above) in self.lower.iter().enumerate() {
                 row[j] = (row[j] - dot(&row[..j], &above[..j])) / above[j];
             }
-            row[i] = ((row[i] - dot(&row[..i], &row[..i])).max(0.0) + NOISE).sqrt();
+            row[i] = ((row[i] - dot(&row[..i], &row[..i])).max(0.0) + NOISE_VARIANCE).sqrt();
             self.lower.push(row);
         }
     }

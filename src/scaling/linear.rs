@@ -1,29 +1,11 @@
 //! The linear algebra that scaling needs. It gives the same bits on every processor.
 
 use crate::exec::Executor;
+use crate::kernels::products::{add_scaled, combine, dot, dots};
 use crate::{Result, memory};
 
 /// A list of rows.
 pub(super) type Matrix = Vec<Vec<f32>>;
-
-#[inline(always)]
-pub(super) fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
-    let mut lanes = [0.0; 32];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..32 {
-            lanes[lane] += a[lane] * b[lane];
-        }
-    }
-    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
-}
-
-#[inline(always)]
-pub(super) fn add_scaled(sums: &mut [f32], factor: f32, values: &[f32]) {
-    for (sum, value) in sums.iter_mut().zip(values) {
-        *sum += factor * value;
-    }
-}
 
 /// Computes a row for each of `items`, from about `products` multiplications.
 pub(super) fn map_rows<T: Sync, R: Send>(
@@ -42,12 +24,7 @@ pub(super) fn product(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix>
     let (vectors, len) = (exec.vectors(), b.first().map_or(0, Vec::len));
     map_rows(exec, a, b.len() * len, |factors| {
         let mut sums = memory::zeroed(len)?;
-        for (&factor, row) in factors.iter().zip(b) {
-            vectors.run(
-                #[inline(always)]
-                || add_scaled(&mut sums, factor, row),
-            );
-        }
+        combine(vectors, factors, b, &mut sums);
         Ok(sums)
     })
 }
@@ -56,12 +33,9 @@ pub(super) fn product(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix>
 pub(super) fn product_transposed(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix> {
     let (vectors, len) = (exec.vectors(), a.first().map_or(0, Vec::len));
     map_rows(exec, a, b.len() * len, |row| {
-        memory::collect(b.iter().map(|other| {
-            vectors.run(
-                #[inline(always)]
-                || dot(row, &other[..len]),
-            )
-        }))
+        let mut products = memory::zeroed(b.len())?;
+        dots(vectors, row, b, &mut products);
+        Ok(products)
     })
 }
 
@@ -115,7 +89,7 @@ pub(super) fn eigenvectors(matrix: &Matrix) -> Matrix {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::pairs::scramble;
+    use crate::hashing::scramble;
 
     #[test]
     fn eigenvectors_are_orthonormal_and_diagonalise() {

@@ -4,13 +4,12 @@
 //! with data are chosen, and the choice does not depend on the threads.
 
 use super::band::Band;
-use super::features::count_present;
-use super::raster::{BATCH, Raster};
-use crate::exec::Executor;
-use crate::hashing::{GOLDEN, split_mix};
+use super::raster::{PixelPair, Raster};
+use crate::exec::{Executor, Vectors};
+use crate::hashing::scramble;
+use crate::image::{Grid, evenly_chosen};
+use crate::kernels::bands::{BATCH, any_beyond, mark_unlike};
 use crate::{Result, memory};
-
-pub(super) type Pair = [usize; 2];
 
 const PAIRS: usize = 1024;
 /// The most marks that are kept for a band. If it has fewer, they are repeated in the sample.
@@ -28,15 +27,15 @@ pub(super) struct Mark {
     /// No neighbour is beyond the limits, so this may be a hot pixel.
     pub alone: bool,
     lot: u64,
-    pub pair: Pair,
+    pub pair: PixelPair,
 }
 
 impl PairFinder<'_> {
     /// Pairs from all over the image. If most have one value, as many again are taken from the
     /// other pixels, so that a small scene inside a wide fill is sampled too.
-    pub fn pairs(&self, exec: &Executor) -> Result<Vec<Pair>> {
+    pub fn pairs(&self, exec: &Executor) -> Result<Vec<PixelPair>> {
         let mut pairs = self.spread_evenly();
-        if let Some(common) = self.majority(&pairs) {
+        if let Some(common) = self.majority(exec.vectors(), &pairs)? {
             let others = self.unlike(exec, common)?;
             let more = PairFinder { mask: Some(&others), ..*self }.spread_evenly();
             pairs.extend(more.into_iter().filter(|[a, b]| a != b));
@@ -45,18 +44,24 @@ impl PairFinder<'_> {
     }
 
     /// If most pairs start with the same colour, a pixel of that colour (Boyer and Moore's vote).
-    fn majority(&self, pairs: &[Pair]) -> Option<usize> {
+    fn majority(&self, vectors: Vectors, pairs: &[PixelPair]) -> Result<Option<usize>> {
+        let pixels = memory::collect(pairs.iter().map(|pair| pair[0]))?;
+        let firsts = self.raster.values_at(vectors, &pixels, 0, 0.0)?;
         let is_same = |a: usize, b: usize| {
-            let bits = |pixel, band| self.raster.value(pixel, band, 0.0).to_bits();
-            (0..self.raster.bands()).all(|band| bits(a, band) == bits(b, band))
+            let bits = |pair: usize, band| self.raster.value(pixels[pair], band, 0.0).to_bits();
+            firsts[a].to_bits() == firsts[b].to_bits()
+                && (1..self.raster.bands()).all(|band| bits(a, band) == bits(b, band))
         };
-        let (mut leader, mut lead) = (pairs.first()?[0], 0);
-        for &[pixel, _] in pairs {
-            leader = if lead == 0 { pixel } else { leader };
-            lead += if is_same(pixel, leader) { 1 } else { -1 };
+        let (mut leader, mut lead) = (0, 0);
+        for pair in 0..pairs.len() {
+            // A new leader needs no comparing with itself.
+            (leader, lead) = match lead {
+                0 => (pair, 1),
+                _ => (leader, lead + if is_same(pair, leader) { 1 } else { -1 }),
+            };
         }
-        let votes = pairs.iter().filter(|pair| is_same(pair[0], leader)).count();
-        (2 * votes > pairs.len()).then_some(leader)
+        let votes = || (0..pairs.len()).filter(|&pair| is_same(pair, leader)).count();
+        Ok((lead > 0 && 2 * votes() > pairs.len()).then(|| pixels[leader]))
     }
 
     /// Marks the pixels with data that differ from `pixel` in any band.
@@ -72,14 +77,7 @@ impl PairFinder<'_> {
                 for band in 0..raster.bands() {
                     let level = raster.value(pixel, band, 0.0);
                     let values = raster.read(vectors, batch.clone(), band, 0.0, &mut buffer);
-                    vectors.run(
-                        #[inline(always)]
-                        || {
-                            for ((is, &value), &has) in unlike.iter_mut().zip(values).zip(mask) {
-                                *is |= has & (value.to_bits() != level.to_bits());
-                            }
-                        },
-                    );
+                    mark_unlike(vectors, values, level, mask, unlike);
                 }
             }
         })?;
@@ -87,9 +85,22 @@ impl PairFinder<'_> {
     }
 
     /// One pair from each of many equal stretches of the pixels with data.
-    fn spread_evenly(&self) -> Vec<Pair> {
-        let pair = |pixel| [pixel, self.neighbours(pixel).next().unwrap_or(pixel)];
-        spread_over(self.mask, self.raster.pixels(), PAIRS).map(pair).collect()
+    fn spread_evenly(&self) -> Vec<PixelPair> {
+        let Grid { width, .. } = self.raster.grid();
+        let (pixels, mut row_end) = (self.raster.pixels(), 0);
+        let pair = |pixel: usize| {
+            if row_end <= pixel {
+                row_end += width * (1 + (pixel - row_end) / width);
+            }
+            // Most pixels have the neighbour that comes first.
+            let first = pixel + if looks_down(pixel) { width } else { 1 };
+            let is_inner = pixel + 1 < row_end && row_end < pixels;
+            match is_inner && self.mask.is_none_or(|mask| mask[first]) {
+                true => [pixel, first],
+                false => [pixel, self.neighbours(pixel).next().unwrap_or(pixel)],
+            }
+        };
+        evenly_chosen(self.mask, pixels, PAIRS).map(pair).collect()
     }
 
     /// Searches the whole image for what a sample may miss: values beyond each band's limits.
@@ -112,11 +123,7 @@ impl PairFinder<'_> {
                         &mut buffer,
                     );
                     let mask = self.mask.map_or(&[true; BATCH][..], |mask| &mask[batch.clone()]);
-                    let any = vectors.run(
-                        #[inline(always)]
-                        || any_beyond(band, values, mask),
-                    );
-                    if any {
+                    if any_beyond(vectors, values, band.limits(), mask) {
                         let is_mark = |&i: &usize| mask[i] && band.is_beyond(values[i]);
                         for i in (0..values.len()).filter(is_mark) {
                             keep_least(marks, self.mark(band, batch.start + i));
@@ -151,45 +158,13 @@ impl PairFinder<'_> {
             pixel.checked_sub(width),
             (x > 0).then(|| pixel - 1),
         ];
-        sides.swap(0, scramble(pixel as u64) as usize % 2);
+        sides.swap(0, looks_down(pixel).into());
         sides.into_iter().flatten().filter(|&side| self.mask.is_none_or(|mask| mask[side]))
     }
 }
 
-/// One pixel from each of up to `count` equal stretches of those with data.
-pub(super) fn spread_over(
-    mask: Option<&[bool]>,
-    pixels: usize,
-    count: usize,
-) -> impl Iterator<Item = usize> {
-    let present = mask.map_or(pixels, count_present) as u64;
-    let count = present.min(count as u64);
-    let ranks = (0..count).map(move |i| ((i * present + scramble(i) % present) / count) as usize);
-    let (mut pixel, mut passed) = (0, 0);
-    let locate = move |rank: usize| {
-        let Some(mask) = mask else { return rank };
-        while let Some(block) = mask[pixel..].first_chunk::<32>()
-            && let reached = passed + count_present(block)
-            && reached <= rank
-        {
-            (pixel, passed) = (pixel + block.len(), reached);
-        }
-        while passed < rank || !mask[pixel] {
-            passed += usize::from(mask[pixel]);
-            pixel += 1;
-        }
-        pixel
-    };
-    ranks.map(locate)
-}
-
-#[inline(always)]
-fn any_beyond(band: &Band, values: &[f64], mask: &[bool]) -> bool {
-    let mut any = false;
-    for (&value, &present) in values.iter().zip(mask) {
-        any |= present & band.is_beyond(value);
-    }
-    any
+fn looks_down(pixel: usize) -> bool {
+    scramble(pixel as u64) % 2 == 1
 }
 
 fn keep_least(marks: &mut Vec<Mark>, mark: Mark) {
@@ -197,9 +172,4 @@ fn keep_least(marks: &mut Vec<Mark>, mark: Mark) {
         marks.insert(marks.partition_point(|kept| *kept < mark), mark);
         marks.truncate(MARKS);
     }
-}
-
-/// SplitMix64's output for a counter. It keeps a sample from lining up with a periodic pattern.
-pub(super) fn scramble(counter: u64) -> u64 {
-    split_mix((counter + 1).wrapping_mul(GOLDEN))
 }

@@ -4,13 +4,14 @@
 //! pixel noise adds nothing. They are fitted on half of the sample and judged on the other half,
 //! because with many bands some directions fit any noise.
 
-use super::band::quantile;
 use super::linear::{
-    Matrix, dot, eigenvectors, identity, map_rows, orthonormalise, product, product_transposed,
+    Matrix, eigenvectors, identity, map_rows, orthonormalise, product, product_transposed,
 };
-use super::pairs::scramble;
 use crate::Result;
-use crate::exec::Executor;
+use crate::exec::{Executor, Vectors};
+use crate::hashing::scramble;
+use crate::kernels::products::dot;
+use crate::kernels::samples::quantile;
 
 /// The most channels that are kept, which bounds the work for each band.
 pub const MAX_CHANNELS: usize = 32;
@@ -51,7 +52,7 @@ pub(super) struct Analysis {
 /// A row of `table` holds one band's sample, each pixel followed by its neighbour. The columns
 /// from `fitted` on are held out.
 pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Result<Analysis> {
-    let len = table[0].len();
+    let (vectors, len) = (exec.vectors(), table[0].len());
     let rounding = map_rows(exec, &table, 8 * len, |band| Ok(rounding_variance(band)))?;
     let mut loadings: Matrix = table.iter_mut().map(|band| vec![centre(band)]).collect();
 
@@ -60,8 +61,9 @@ pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
     let turn = eigenvectors(&product_transposed(exec, &neighbours(&reduced, fitted), &reduced)?);
     let (directions, values) = (product(exec, &turn, &basis)?, product(exec, &turn, &reduced)?);
     let rows: Vec<_> = directions.iter().zip(&values).collect();
-    let mut components =
-        map_rows(exec, &rows, 32 * len, |(row, values)| Ok(Component::new(row, values, fitted)))?;
+    let mut components = map_rows(exec, &rows, 32 * len, |(row, values)| {
+        Ok(Component::new(vectors, row, values, fitted))
+    })?;
     components.sort_by(|a, b| b.spread.total_cmp(&a.spread));
     for Component { direction, deviation, .. } in &components {
         loadings.iter_mut().zip(direction).for_each(|(row, share)| row.push(share * deviation));
@@ -86,10 +88,10 @@ pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
 }
 
 impl Component {
-    fn new(direction: &[f32], values: &[f32], fitted: usize) -> Self {
+    fn new(vectors: Vectors, direction: &[f32], values: &[f32], fitted: usize) -> Self {
         let deviation = (dot(values, values) / values.len() as f32).sqrt();
-        let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
-        let steps = values.as_chunks().0.iter().map(|[a, b]| f64::from((a - b).abs()));
+        let peak = f32::from_bits(values.iter().map(magnitude).fold(0, i32::max) as u32);
+        let step = |[a, b]: [f32; 2]| f64::from((a - b).abs());
         let held_out = &values[fitted..];
         let shared: f32 = held_out.as_chunks().0.iter().map(|[a, b]| 2.0 * a * b).sum();
         // An eigenvector's sign is arbitrary. Choose it so that brighter pixels get higher values.
@@ -98,7 +100,7 @@ impl Component {
             direction: direction.iter().map(|weight| sign * weight).collect(),
             deviation,
             spread: deviation.max(peak / 8.0),
-            noise: 1.05 * quantile(steps, 0.5) as f32,
+            noise: 1.05 * quantile(vectors, values.as_chunks().0, step, 0.5) as f32,
             correlation: shared / dot(held_out, held_out),
         }
     }
@@ -128,7 +130,23 @@ fn leading_subspace(exec: &Executor, table: &Matrix, fitted: usize) -> Result<Ma
 
 /// The first `len` columns, with each pixel in its neighbour's place.
 fn neighbours(table: &Matrix, len: usize) -> Matrix {
-    table.iter().map(|row| (0..len).map(|i| row[i ^ 1]).collect()).collect()
+    table
+        .iter()
+        .map(|row| {
+            row[..len]
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[a, b]| [b, a])
+                .collect::<Vec<_>>()
+                .into_flattened()
+        })
+        .collect()
+}
+
+/// The bits of the absolute value, which have its order. Unlike floats, their extremes vectorise.
+fn magnitude(value: &f32) -> i32 {
+    value.abs().to_bits() as i32
 }
 
 /// Subtracts the mean, and returns it.
@@ -142,6 +160,7 @@ fn centre(values: &mut [f32]) -> f32 {
 /// the step. The step is capped, because a large one is real contrast.
 fn rounding_variance(band: &[f32]) -> f32 {
     let steps = band.as_chunks().0.iter().map(|[a, b]| if a == b { 1.0 } else { (a - b).abs() });
-    let step = steps.fold(0.25, f32::min);
+    let step =
+        f32::from_bits(steps.map(|step| magnitude(&step)).fold(magnitude(&0.25), i32::min) as u32);
     step * step / 12.0
 }

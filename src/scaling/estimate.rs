@@ -1,14 +1,16 @@
 //! Choosing an image's scaling from a bounded sample.
 
-use super::band::{Band, Survey, quantile};
 use super::completion::Completion;
-use super::features::count_present;
 use super::linear::{Matrix, map_rows};
-use super::pairs::{MARKS, Mark, Pair, PairFinder};
+use super::pairs::{MARKS, Mark, PairFinder};
 use super::principal::{Analysis, FREE_CHANNELS, MAX_CHANNELS, analyse};
-use super::raster::{Number, Raster};
-use super::scaling::Scaling;
-use crate::exec::Executor;
+use super::raster::PixelPair;
+use super::survey::Survey;
+use super::{Band, Number, Raster, Scaling};
+use crate::exec::{Executor, Vectors};
+use crate::image::count_present;
+use crate::kernels::curve::standardise;
+use crate::kernels::samples::{count, quantile};
 use crate::{Result, memory};
 
 /// The factors that restore 8-bit values from 0..255, from 0..1 and from 16 bits.
@@ -26,6 +28,13 @@ struct Varying {
     marks: Vec<Mark>,
 }
 
+impl Varying {
+    fn has_extremes(&self, vectors: Vectors) -> bool {
+        let (band, values) = (self.band, self.values.as_flattened());
+        count(vectors, values, |value| (value < band.low) | (value > band.high)) > 0
+    }
+}
+
 impl Scaling {
     /// Only the pixels where `mask` is true are used.
     pub fn estimate(exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Self> {
@@ -34,14 +43,17 @@ impl Scaling {
             return Ok(Self::Srgb { factor: 1.0 });
         }
         let finder = PairFinder { raster, mask };
+        let vectors = exec.vectors();
         let pairs = finder.pairs(exec)?;
         if pairs.is_empty() {
             return Ok(Self::Linear { bands: vec![], weights: vec![vec![]], loadings: vec![] });
         }
         let survey = |indices: std::ops::Range<usize>| {
             let indices: Vec<_> = indices.collect();
-            map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| Survey::new(raster, &pairs, i))
-                .map(|surveys| surveys.into_iter().flatten().collect::<Vec<_>>())
+            map_rows(exec, &indices, PAIR_COST * pairs.len(), |&i| {
+                Survey::new(vectors, raster, &pairs, i)
+            })
+            .map(|surveys| surveys.into_iter().flatten().collect::<Vec<_>>())
         };
         let many = bands > FREE_CHANNELS;
 
@@ -60,9 +72,10 @@ impl Scaling {
             return Ok(blank(survey(0..bands)?));
         }
 
-        let sample = Sample::new(pairs.len(), &found);
-        let table =
-            map_rows(exec, &found, PAIR_COST * pairs.len(), |band| sample.row(raster, band))?;
+        let sample = Sample::new(vectors, pairs.len(), &found);
+        let table = map_rows(exec, &found, PAIR_COST * pairs.len(), |band| {
+            sample.row(vectors, raster, band)
+        })?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
         let Analysis { mut weights, loadings } = analyse_with_gaps(exec, table, sample.fitted())?;
         if weights.is_empty() {
@@ -75,7 +88,7 @@ impl Scaling {
 /// Missing values start at their band's median, and are then predicted from the other bands.
 fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<Analysis> {
     let is_incomplete = |&column: &usize| table.iter().any(|row| row[column].is_nan());
-    if !table.iter().flatten().any(|value| value.is_nan()) {
+    if table.iter().all(|row| count(exec.vectors(), row, f32::is_nan) == 0) {
         return analyse(exec, table, fitted);
     }
     let incomplete: Vec<_> = (0..table[0].len()).filter(is_incomplete).collect();
@@ -120,9 +133,9 @@ fn varying(
                 continue;
             }
             let pairs: Vec<_> = marks.iter().map(|mark| mark.pair).collect();
-            let marked = band.read(finder.raster, &pairs)?;
-            let contrasts = marked.iter().map(|pair| (pair[0] - band.centre).abs());
-            band = band.with_contrast(quantile(contrasts, 0.49));
+            let marked = band.read(exec.vectors(), finder.raster, &pairs)?;
+            let contrast = |[value, _]: [f64; 2]| (value - band.centre).abs();
+            band = band.with_contrast(quantile(exec.vectors(), &marked, contrast, 0.49));
         }
         kept.push(Varying { band, values, marks });
     }
@@ -131,15 +144,15 @@ fn varying(
 
 /// Whether the first three bands are an 8-bit picture that was converted to another type. Times
 /// `factor`, nearly all values must be integers from 0 to 255, and each band must use many of them.
-fn holds_codes(raster: &Raster, pairs: &[Pair], factor: f64) -> bool {
+fn holds_codes(raster: &Raster, pairs: &[PixelPair], factor: f64) -> bool {
     // Allows for the rounding of half-precision floats.
-    const SLACK: f64 = 0.07;
+    const ROUNDING: f64 = 0.07;
     (0..3).all(|band| {
         let (mut used, mut strays) = ([false; 256], 0);
         for pair in pairs {
             let value = raster.value(pair[0], band, 0.0) * factor;
             let code = (value + 0.5) as u8;
-            if (value - f64::from(code)).abs() <= SLACK {
+            if (value - f64::from(code)).abs() <= ROUNDING {
                 used[usize::from(code)] = true;
             } else if strays < pairs.len() / 100 {
                 strays += 1;
@@ -171,15 +184,15 @@ fn blank(surveys: Vec<Survey>) -> Scaling {
 /// The pairs from which the components are found: two halves, each followed by all the marks.
 struct Sample {
     halves: [Vec<usize>; 2],
-    marks: Vec<Pair>,
+    marks: Vec<PixelPair>,
 }
 
 impl Sample {
-    fn new(pairs: usize, found: &[Varying]) -> Self {
+    fn new(vectors: Vectors, pairs: usize, found: &[Varying]) -> Self {
         // Hot pixels and fill values would distort the correlations between bands. Drop their
         // pairs, unless that leaves too few.
         let mut usable = vec![true; pairs];
-        for Varying { band, values, .. } in found {
+        for Varying { band, values, .. } in found.iter().filter(|it| it.has_extremes(vectors)) {
             for (usable, &[a, b]) in usable.iter_mut().zip(values) {
                 *usable &= band.is_beyond(a) == band.is_beyond(b) && !(a == b && band.is_fill(a));
             }
@@ -190,7 +203,11 @@ impl Sample {
         let marked = found.iter().filter(|band| !band.marks.is_empty()).take(2 * MAX_CHANNELS);
         let marks = marked.flat_map(|band| band.marks.iter().cycle().take(MARKS));
         Self {
-            halves: [0, 1].map(|first| (first..pairs).step_by(2).filter(|&i| usable[i]).collect()),
+            halves: [0, 1].map(|first| {
+                let mut half: Vec<_> = (first..pairs).step_by(2).collect();
+                half.retain(|&pair| usable[pair]);
+                half
+            }),
             marks: marks.map(|mark| mark.pair).collect(),
         }
     }
@@ -201,20 +218,22 @@ impl Sample {
     }
 
     /// One band's standardised values. Any remaining hot pixel takes its neighbour's value.
-    fn row(&self, raster: &Raster, Varying { band, values, .. }: &Varying) -> Result<Vec<f32>> {
-        let marks = band.read(raster, &self.marks)?;
-        let mut row = memory::with_capacity(2 * values.len() + 4 * marks.len())?;
-        let curve = band.curve();
+    fn row(&self, vectors: Vectors, raster: &Raster, varying: &Varying) -> Result<Vec<f32>> {
+        let Varying { band, values, .. } = varying;
+        let marks = band.read(vectors, raster, &self.marks)?;
+        let mut pairs = memory::with_capacity(values.len() + 2 * marks.len())?;
         for half in &self.halves {
-            for &[a, b] in half.iter().map(|&pair| &values[pair]).chain(&marks) {
-                let (a, b) = match (band.is_beyond(a), band.is_beyond(b)) {
-                    (true, false) => (b, b),
-                    (false, true) => (a, a),
-                    _ => (a, b),
-                };
-                row.extend([curve.at(a), curve.at(b)]);
+            pairs.extend(half.iter().map(|&pair| values[pair]));
+            pairs.extend(&marks);
+        }
+        let has_one_beyond = |[a, b]: [f64; 2]| band.is_beyond(a) != band.is_beyond(b);
+        if count(vectors, &pairs, has_one_beyond) > 0 {
+            for pair in pairs.iter_mut().filter(|pair| has_one_beyond(**pair)) {
+                *pair = [pair[usize::from(band.is_beyond(pair[0]))]; 2];
             }
         }
+        let mut row = memory::zeroed(2 * pairs.len())?;
+        standardise(vectors, band.curve(), pairs.as_flattened(), &mut row);
         Ok(row)
     }
 }

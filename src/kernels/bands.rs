@@ -1,0 +1,114 @@
+//! Passes over one band of a batch of pixels, whose values have been decoded.
+
+use crate::exec::vectorised;
+use crate::image::Quad;
+
+/// The most pixels that are decoded at once.
+pub const BATCH: usize = 256;
+
+/// Whether `value` is outside the limits. False if it is missing.
+#[inline]
+pub fn is_beyond(value: f64, [low, high]: [f64; 2]) -> bool {
+    ((value < low) | (value > high)) & value.is_finite()
+}
+
+vectorised! {
+    pub fn any_beyond<S: Simd>(_: S, values: &[f64], limits: [f64; 2], mask: &[bool]) -> bool {
+        let mut any = false;
+        for (&value, &present) in values.iter().zip(mask) {
+            any |= present & is_beyond(value, limits);
+        }
+        any
+    }
+}
+
+vectorised! {
+    /// Sets `unlike` at the pixels with data whose value has other bits than `level`.
+    pub fn mark_unlike<S: Simd>(
+        _: S, values: &[f64], level: f64, mask: &[bool], unlike: &mut [bool],
+    ) {
+        for ((is, &value), &present) in unlike.iter_mut().zip(values).zip(mask) {
+            *is |= present & (value.to_bits() != level.to_bits());
+        }
+    }
+}
+
+vectorised! {
+    /// Clears `missing` where the value is finite, and returns whether any is left.
+    pub fn still_missing<S: Simd>(_: S, values: &[f64], missing: &mut [bool]) -> bool {
+        let mut found = false;
+        for (missing, value) in missing.iter_mut().zip(values) {
+            *missing &= !value.is_finite();
+            found |= *missing;
+        }
+        found
+    }
+}
+
+vectorised! {
+    /// Rounds the values, times `factor`, to bytes. Returns whether all are finite.
+    pub fn round_to_codes<S: Simd>(_: S, values: &[f64], factor: f64, codes: &mut [u8]) -> bool {
+        let mut all_finite = true;
+        for (code, value) in codes.iter_mut().zip(values) {
+            // Adding 2^23 leaves the nearest integer in the mantissa.
+            *code = (((value * factor) as f32).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8;
+            all_finite &= value.is_finite();
+        }
+        all_finite
+    }
+}
+
+vectorised! {
+    pub fn clear_left_out<S: Simd>(_: S, mask: &[bool], out: &mut [Quad]) {
+        let quads = out.len() / mask.len();
+        if quads == 1 {
+            for (quad, &present) in out.iter_mut().zip(mask) {
+                *quad = bytemuck::cast(bytemuck::cast::<_, u64>(*quad) * u64::from(present));
+            }
+        } else {
+            let left_out = out.chunks_exact_mut(quads).zip(mask).filter(|(_, present)| !**present);
+            left_out.for_each(|(pixel, _)| pixel.fill([0; 4]));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::array::from_fn;
+
+    use super::*;
+    use crate::exec::Vectors;
+
+    const LEN: usize = 99;
+
+    #[test]
+    fn each_pass_does_what_its_plain_twin_does() {
+        let cycle = [3.2, -7.0, f64::NAN, 0.25, 900.0, f64::INFINITY, 0.75];
+        let values: [f64; LEN] = from_fn(|i| cycle[i % cycle.len()]);
+        let mask: [bool; LEN] = from_fn(|i| i % 5 > 0);
+        for (_, vectors) in Vectors::available() {
+            assert!(any_beyond(vectors, &values, [-7.0, 899.0], &mask));
+            assert!(!any_beyond(vectors, &values, [-7.0, 900.0], &mask));
+            assert!(!any_beyond(vectors, &values, [-7.0, 4.0], &values.map(|it| it != 900.0)));
+
+            let (mut unlike, mut missing, mut codes) = ([false; LEN], mask, [0; LEN]);
+            mark_unlike(vectors, &values, 0.25, &mask, &mut unlike);
+            assert_eq!(unlike, from_fn(|i| mask[i] && values[i] != 0.25));
+            assert!(still_missing(vectors, &values, &mut missing));
+            assert_eq!(missing, from_fn(|i| mask[i] && !values[i].is_finite()));
+
+            assert!(!round_to_codes(vectors, &values, 2.0, &mut codes));
+            let numbers = values.map(|it| it.max(-1.0).min(1e3));
+            assert!(round_to_codes(vectors, &numbers, 2.0, &mut codes));
+            assert_eq!(codes, numbers.map(|it| (2.0 * it).round_ties_even() as u8));
+
+            for quads in [1, 2] {
+                let mut out = vec![[-3; 4]; quads * LEN];
+                clear_left_out(vectors, &mask, &mut out);
+                assert!(
+                    (0..out.len()).all(|i| out[i] == [if mask[i / quads] { -3 } else { 0 }; 4])
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! From an array of any type, layout and units to `Features`.
+
+mod apply;
+mod band;
+mod completion;
+mod estimate;
+mod linear;
+mod missing;
+mod pairs;
+mod principal;
+mod projection;
+mod raster;
+mod survey;
+
+pub use crate::kernels::decoding::Number;
+pub use band::Band;
+pub use missing::without_data;
+#[cfg(feature = "internals")]
+pub use principal::MAX_CHANNELS;
+pub use raster::{Raster, Storage};
+
+/// The map from an image's own units to features.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Scaling {
+    /// The first three bands, times `factor`, are 8-bit sRGB.
+    Srgb { factor: f64 },
+    /// Each channel is a sum of the standardised `bands`, weighted by its row of `weights`.
+    /// `loadings` has a row for each band, by which a missing one is predicted.
+    Linear { bands: Vec<Band>, weights: Vec<Vec<f32>>, loadings: Vec<Vec<f32>> },
+}
