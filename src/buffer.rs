@@ -1,70 +1,99 @@
-//! Large buffers that tile after tile reuses.
+//! The buffers that have a value for each pixel, and where their memory comes from.
 //!
-//! An allocator may hand each one back to the system as it is freed, as glibc does on Dask's
-//! workers. Faulting the pages in again would take a quarter of a tile's time.
+//! The heap suits most images, but not two kinds of work. It may hand a tile's buffers back to the
+//! system as they are freed, as it does on Dask's workers, and the next tile must fault them in
+//! again. And it may keep those of a large image's coarse layers, which raises the peak.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::ops::{Deref, DerefMut, RangeInclusive};
+use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
+use memmap2::MmapMut;
 
-use crate::{Result, memory};
+use crate::{Error, Result, memory};
 
-/// The sizes that are kept, in bytes. Smaller buffers stay in the heap, and larger ones get huge
-/// pages, which are cheap.
-const KEPT: RangeInclusive<usize> = 1 << 17..=1 << 24;
-/// The most bytes that a thread keeps.
+/// The most bytes that a thread keeps for its next tile.
 const MOST_SPARE: usize = 1 << 26;
 
+#[derive(Clone, Copy, Debug)]
+pub enum Supply {
+    Heap,
+    /// Pages that the thread keeps, for tile after tile.
+    Reused,
+    /// Pages that go back to the system with the buffer.
+    Fresh,
+}
+
 thread_local! {
-    static IS_REUSING: Cell<bool> = const { Cell::new(false) };
-    /// Vectors and their capacities in bytes, the one that has waited longest first.
-    static SPARES: RefCell<Vec<(Box<dyn Any>, usize)>> = const { RefCell::new(Vec::new()) };
+    static SUPPLY: Cell<Supply> = const { Cell::new(Supply::Heap) };
+    /// The one that has waited longest comes first.
+    static SPARES: RefCell<Vec<MmapMut>> = const { RefCell::new(Vec::new()) };
 }
 
-/// The buffers that this thread frees during `work` are kept, for it and for later such work.
-pub fn reusing<R>(work: impl FnOnce() -> R) -> R {
-    let was_reusing = IS_REUSING.replace(true);
-    let result = work();
-    IS_REUSING.set(was_reusing);
-    result
+impl Supply {
+    pub fn for_image(pixels: usize) -> Self {
+        if pixels < 1 << 21 { Self::Heap } else { Self::Fresh }
+    }
+
+    /// Supplies the large buffers that this thread makes during `work`.
+    pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
+        let before = SUPPLY.replace(self);
+        let result = work();
+        SUPPLY.set(before);
+        result
+    }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Buffer<T: Pod>(Vec<T>);
+#[derive(Debug)]
+pub struct Buffer<T> {
+    values: Vec<T>,
+    /// In place of `values`: pages, and how many of their bytes are in use.
+    pages: Option<(MmapMut, usize)>,
+    is_reused: bool,
+}
 
 impl<T: Pod> Buffer<T> {
     pub fn zeroed(len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        if !(KEPT.contains(&bytes) && IS_REUSING.get()) {
-            return memory::zeroed(len).map(Self);
-        }
-        // Tiles differ a little in size. Room that none of them touches costs no memory.
-        let room = bytes.next_power_of_two();
-        let spare = SPARES.with_borrow_mut(|spares| {
-            let suits = |(values, size): &(Box<dyn Any>, usize)| {
-                values.is::<Vec<T>>() && (room..=2 * room).contains(size)
-            };
-            spares.remove(spares.iter().rposition(suits)?).0.downcast::<Vec<T>>().ok()
-        });
-        let mut values = match spare {
-            Some(values) => *values,
-            None => memory::with_capacity(room / size_of::<T>())?,
+        let (pages, is_reused) = match (SUPPLY.get(), bytes >> 10) {
+            (Supply::Reused, 128..=16_384) => (reused(bytes)?, true),
+            (Supply::Reused | Supply::Fresh, 4096..) => (fresh(bytes)?, false),
+            _ => return memory::zeroed(len).map(Self::on_heap),
         };
-        values.clear();
-        values.resize(len, T::zeroed());
-        Ok(Self(values))
+        Ok(Self { values: Vec::new(), pages: Some((pages, bytes)), is_reused })
+    }
+
+    fn on_heap(values: Vec<T>) -> Self {
+        Self { values, pages: None, is_reused: false }
     }
 }
 
-impl<T: Pod> Drop for Buffer<T> {
+fn fresh(bytes: usize) -> Result<MmapMut> {
+    let pages = MmapMut::map_anon(bytes).map_err(|_| Error::OutOfMemory)?;
+    #[cfg(target_os = "linux")]
+    let _ = pages.advise(memmap2::Advice::HugePage);
+    Ok(pages)
+}
+
+fn reused(bytes: usize) -> Result<MmapMut> {
+    // Tiles differ a little in size. Room that none of them touches costs no memory.
+    let room = bytes.next_power_of_two();
+    let spare = SPARES.with_borrow_mut(|spares| {
+        let suitable =
+            (0..spares.len()).filter(|&at| (bytes..=2 * room).contains(&spares[at].len()));
+        suitable.min_by_key(|&at| spares[at].len()).map(|at| spares.remove(at))
+    });
+    let Some(mut pages) = spare else { return fresh(room) };
+    pages[..bytes].fill(0);
+    Ok(pages)
+}
+
+impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        let bytes = self.0.capacity() * size_of::<T>();
-        if KEPT.contains(&bytes) && IS_REUSING.get() {
+        if let Some((pages, _)) = self.pages.take().filter(|_| self.is_reused) {
             SPARES.with_borrow_mut(|spares| {
-                spares.push((Box::new(std::mem::take(&mut self.0)), bytes));
-                while spares.iter().map(|(_, size)| size).sum::<usize>() > MOST_SPARE {
+                spares.push(pages);
+                while spares.iter().map(|pages| pages.len()).sum::<usize>() > MOST_SPARE {
                     spares.remove(0);
                 }
             });
@@ -77,14 +106,32 @@ impl<T: Pod> Deref for Buffer<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        &self.0
+        match &self.pages {
+            Some((pages, bytes)) => bytemuck::cast_slice(&pages[..*bytes]),
+            None => &self.values,
+        }
     }
 }
 
 impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.0
+        match &mut self.pages {
+            Some((pages, bytes)) => bytemuck::cast_slice_mut(&mut pages[..*bytes]),
+            None => &mut self.values,
+        }
+    }
+}
+
+impl<T: Pod> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        Self::on_heap(self.to_vec())
+    }
+}
+
+impl<T: Pod + PartialEq> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
     }
 }
 
@@ -102,28 +149,34 @@ mod tests {
     use super::*;
 
     fn spare_bytes() -> usize {
-        SPARES.with_borrow(|spares| spares.iter().map(|(_, size)| size).sum())
+        SPARES.with_borrow(|spares| spares.iter().map(|pages| pages.len()).sum())
     }
 
     #[test]
-    fn a_reused_buffer_is_zeroed_again() {
-        let place = reusing(|| {
-            let mut first = Buffer::<u32>::zeroed(100_000).unwrap();
-            first.fill(7);
-            first.as_ptr()
-        });
+    fn reused_pages_are_zeroed_again() {
+        let mut first = Supply::Reused.during(|| Buffer::<u32>::zeroed(100_000).unwrap());
+        first.fill(7);
+        let place = first.as_ptr().addr();
+        drop(first);
         assert!(spare_bytes() > 0);
-        let second = reusing(|| Buffer::<u32>::zeroed(110_000).unwrap());
-        assert_eq!((second.as_ptr(), spare_bytes()), (place, 0));
-        assert_eq!(*second, vec![0; 110_000]);
+        let second = Supply::Reused.during(|| Buffer::<i16>::zeroed(210_000).unwrap());
+        assert_eq!((second.as_ptr().addr(), spare_bytes()), (place, 0));
+        assert_eq!(*second, vec![0; 210_000]);
     }
 
     #[test]
-    fn nothing_is_kept_unasked_or_beyond_the_limit() {
+    fn only_reused_pages_are_kept_and_not_without_limit() {
         let many = || drop([(); 20].map(|()| Buffer::<u8>::zeroed(1 << 22).unwrap()));
-        many();
-        assert_eq!(spare_bytes(), 0);
-        reusing(many);
-        assert_eq!(spare_bytes(), MOST_SPARE);
+        for (supply, kept) in [(Supply::Heap, 0), (Supply::Fresh, 0), (Supply::Reused, MOST_SPARE)]
+        {
+            supply.during(many);
+            assert_eq!(spare_bytes(), kept);
+        }
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        let buffer = Supply::Fresh.during(|| Buffer::<u64>::zeroed(1 << 58));
+        assert!(matches!(buffer, Err(Error::OutOfMemory)));
     }
 }

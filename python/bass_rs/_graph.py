@@ -237,11 +237,14 @@ def read_image_of(
     channel_axis: ChannelAxis,
     threads: int | None,
     spacing: Spacing = None,
+    find_nan: bool = True,
 ) -> Image:
     """Check the image that goes with labels of this shape. With three axes, it is a volume."""
     axes = 3 if len(shape) == 3 else None
     try:
-        picture = read_image(image, mask, channel_axis, threads, spacing=spacing, axes=axes)
+        picture = read_image(
+            image, mask, channel_axis, threads, spacing=spacing, axes=axes, find_nan=find_nan
+        )
     except ValueError as error:
         if axes is None:
             raise

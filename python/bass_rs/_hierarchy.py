@@ -231,9 +231,14 @@ def hierarchy(
     least = None if min_area is None else math.ceil(min(min_area, scalars.INT32_MAX))
     if labels is not None:
         leaves = read_cells(labels, background=background)
-        picture = read_image_of(image, leaves.values.shape, mask, channel_axis, threads, spacing)
+        picture = read_image_of(
+            image, leaves.values.shape, mask, channel_axis, threads, spacing, find_nan=False
+        )
     elif background is None:
-        leaves, picture = None, read_image(image, mask, channel_axis, threads, spacing=spacing)
+        leaves, picture = (
+            None,
+            read_image(image, mask, channel_axis, spacing=spacing, find_nan=False),
+        )
     else:
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = scalars.start_label(start_label, math.prod(picture.shape))

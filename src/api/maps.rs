@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::exec::Executor;
 use crate::graph::{Numbering, for_each};
 use crate::image::Grid;
+use crate::kernels::bands::extreme_bits;
 use crate::labels::Lattice;
 use crate::{Error, Result, memory};
 
@@ -62,18 +63,16 @@ pub fn lowest_edge<T: Copy + Sync>(
     map: Option<&[T]>,
     counts: impl Fn(T) -> bool + Sync,
 ) -> Result<f32> {
-    // As bits, the usable values keep their order, and all others lie above them. Adding zero turns
-    // -0 into 0.
-    let bits = |strength: &f32| [(strength + 0.0).to_bits(); 2];
-    let neutral = [1f32.to_bits(), 0];
-    let widen = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.min(c), b.max(d)];
+    let vectors = exec.vectors();
     let ends = exec.map(exec.ranges(strengths.len(), 1), |pixels| {
-        let values = strengths[pixels.clone()].iter().map(bits);
-        let Some(map) = map else { return values.fold(neutral, widen) };
-        let counted = |(value, &entry)| if counts(entry) { value } else { neutral };
-        values.zip(&map[pixels]).map(counted).fold(neutral, widen)
+        let strengths = &strengths[pixels.clone()];
+        match map {
+            Some(map) => extreme_bits(vectors, strengths, &map[pixels], &counts),
+            None => extreme_bits(vectors, strengths, strengths, |_| true),
+        }
     })?;
-    let [lowest, worst] = ends.into_iter().fold(neutral, widen).map(f32::from_bits);
+    let lowest = f32::from_bits(ends.iter().map(|ends| ends[0]).fold(1f32.to_bits(), u32::min));
+    let worst = f32::from_bits(ends.iter().map(|ends| ends[1]).fold(0, u32::max));
     let fault = match worst {
         0.0..=1.0 => return Ok(lowest),
         _ if worst.is_finite() => format!(", got {worst:?}; scale it first"),

@@ -7,7 +7,7 @@ use super::request::{DEFAULT_COUNT, Request};
 use super::source::Source;
 use crate::Result;
 use crate::bass::{self, Fit};
-use crate::buffer::reusing;
+use crate::buffer::Supply;
 use crate::exec::Executor;
 use crate::graph::{Numbering, collect, number_labels};
 use crate::image::{Features, edge_levels};
@@ -46,16 +46,18 @@ impl<'a> Problem<'a> {
     }
 
     pub fn segment(self, exec: &Executor) -> Result<ArrayD<i32>> {
-        let is_tile = self.tile.is_some();
-        let work = || {
-            let Solution { features, fit, start_label } = self.solve(exec)?;
-            drop(features); // The largest buffer goes before the labels come.
-            fit.labels.to_array(exec, start_label)
-        };
-        if is_tile { reusing(work) } else { work() }
+        let Solution { features, fit, start_label } = self.solve(exec)?;
+        drop(features); // The largest buffer goes before the labels come.
+        fit.labels.to_array(exec, start_label)
     }
 
     pub fn solve(self, exec: &Executor) -> Result<Solution> {
+        let pixels = self.source.grid().pixels();
+        let supply = if self.tile.is_some() { Supply::Reused } else { Supply::for_image(pixels) };
+        supply.during(|| self.prepare_and_fit(exec))
+    }
+
+    fn prepare_and_fit(self, exec: &Executor) -> Result<Solution> {
         let Self { source, request, edges, within, mut init, tile } = self;
         let mut settings = request.settings()?;
         let mut features = exec.stage("scaling", || source.features(exec))?;

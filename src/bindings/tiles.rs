@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use super::exec::run;
 use super::maps::{PyRange, grid_of, ranges, slice};
 use crate::api;
-use crate::buffer::reusing;
+use crate::buffer::Supply;
 
 /// Clears the pieces of `mask` that meet none of the boxes in `seeds`.
 #[pyfunction]
@@ -19,7 +19,9 @@ fn keep_pieces(
     let (grid, zones) = (grid_of(&mask)?, slice(&zones)?);
     let seeds: Vec<_> = seeds.iter().map(|seed| ranges(seed)).collect();
     let mask = mask.as_slice_mut()?;
-    run(py, Some(1), |exec| reusing(|| api::keep_pieces(exec, grid, mask, zones, &seeds)))
+    run(py, Some(1), |exec| {
+        Supply::Reused.during(|| api::keep_pieces(exec, grid, mask, zones, &seeds))
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -72,6 +72,22 @@ vectorised! {
     }
 }
 
+vectorised! {
+    /// The least and the greatest bits of the `values` whose entry of `map` counts. Positive floats
+    /// keep their order as bits. NaN and the negative ones lie above them.
+    pub fn extreme_bits<S: Simd, T: Copy, F: Fn(T) -> bool>(
+        _: S, values: &[f32], map: &[T], counts: F,
+    ) -> [u32; 2] {
+        let (mut least, mut greatest) = (u32::MAX, 0);
+        for (value, &entry) in values.iter().zip(map) {
+            // Adding zero turns -0 into 0.
+            let (bits, kept) = ((value + 0.0).to_bits(), u32::from(counts(entry)).wrapping_neg());
+            (least, greatest) = (least.min(bits | !kept), greatest.max(bits & kept));
+        }
+        [least, greatest]
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::array::from_fn;
@@ -98,9 +114,13 @@ mod tests {
             assert_eq!(missing, from_fn(|i| mask[i] && !values[i].is_finite()));
 
             assert!(!round_to_codes(vectors, &values, 2.0, &mut codes));
-            let numbers = values.map(|it| it.max(-1.0).min(1e3));
+            let numbers = values.map(|it| if it.is_finite() { it } else { 1.0 });
             assert!(round_to_codes(vectors, &numbers, 2.0, &mut codes));
             assert_eq!(codes, numbers.map(|it| (2.0 * it).round_ties_even() as u8));
+
+            let singles = values.map(|it| it as f32);
+            let ends = extreme_bits(vectors, &singles, &values, |it| (0.5..1e3).contains(&it));
+            assert_eq!(ends.map(f32::from_bits), [0.75, 900.0]);
 
             for quads in [1, 2] {
                 let mut out = vec![[-3; 4]; quads * LEN];

@@ -110,11 +110,8 @@ impl Strided<'_> {
     /// The first value's bytes, the least significant first.
     #[inline]
     fn bits<const N: usize>(&self) -> [u8; N] {
-        let mut bytes: [u8; N] = *self.bytes[self.at..].first_chunk().expect("a whole value");
-        if self.big_endian {
-            bytes.reverse();
-        }
-        bytes
+        let bytes = *self.bytes[self.at..].first_chunk().expect("a whole value");
+        if self.big_endian { swapped(bytes) } else { bytes }
     }
 
     #[inline(always)]
@@ -128,11 +125,20 @@ impl Strided<'_> {
             stride if stride == 4 * N as isize => every::<N, 4, T>(values, out, &convert),
             _ => 0,
         };
-        let mut rest = self.skip(done);
-        for value in &mut out[done..] {
-            (*value, rest) = (convert(rest.bits()), rest.skip(1));
+        let (rest, out) = (self.skip(done), (0..).zip(&mut out[done..]));
+        let bytes = |i| Self { big_endian: false, ..rest.skip(i) }.bits::<N>();
+        match self.big_endian {
+            true => out.for_each(|(i, value)| *value = convert(swapped(bytes(i)))),
+            false => out.for_each(|(i, value)| *value = convert(bytes(i))),
         }
     }
+}
+
+#[inline]
+fn swapped<const N: usize>(bytes: [u8; N]) -> [u8; N] {
+    let mut word = [0; 8];
+    word[..N].copy_from_slice(&bytes);
+    *u64::from_le_bytes(word).to_be_bytes().last_chunk().expect("at most eight bytes")
 }
 
 /// Converts every `STEP`th value, and returns how many that were.

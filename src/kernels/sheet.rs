@@ -52,7 +52,7 @@ pub enum Sheet {
     Wide(Dealt<i32>),
 }
 
-pub struct Dealt<L: Lane> {
+pub struct Dealt<L> {
     pub grid: Grid,
     /// The length of half a row. What it has beyond the image is `NONE`.
     pub half: usize,
