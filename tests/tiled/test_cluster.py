@@ -65,24 +65,29 @@ def test_a_mask_may_lie_on_the_cluster(client, scene):
 
 
 def test_a_volume_is_stored_as_its_tiles_are_finished(tmp_path):
-    """With several workers, the number of waiting tiles depends on which of them is faster."""
+    """How many wait depends a little on the workers' speeds. The planned order does not."""
 
     class Holding(SchedulerPlugin):
         def transition(self, key, start, finish, *others, **options):
             if "segment" in key[0] or key[0].startswith("labels"):
                 (held.add if finish == "memory" else held.discard)(key)
                 counts.append(len(held))
+                if finish == "memory":
+                    # The task of a tile that has no halo makes it and stores it.
+                    change = ("segment" in key[0]) - key[0].startswith("labels")
+                    planned[client.cluster.scheduler.tasks[key].priority] = change
 
-    held, counts = set(), []
+    held, counts, planned = set(), [], {}
     zarr.save_array(str(tmp_path / "a.zarr"), np.random.default_rng(0).random((48, 48, 48)))
     volume = da.from_zarr(str(tmp_path / "a.zarr"))
     labels = segment_tiled(volume, 8, channel_axis=None, tile_size=12)
     layout = {"shape": labels.shape, "chunks": labels.chunksize, "dtype": labels.dtype}
     stored = zarr.open_array(str(tmp_path / "b.zarr"), mode="w", **layout)
-    with cluster_of(1) as client:
+    with cluster_of(2) as client:
         client.cluster.scheduler.add_plugin(Holding(), name="holding")
         labels.store(stored, lock=False, scheduler=client)
     assert 0 < max(counts) < labels.npartitions / 2
+    assert 0 < np.cumsum([planned[turn] for turn in sorted(planned)]).max() < labels.npartitions / 4
     assert_array_equal(stored, labels.compute(scheduler="threads"))
 
 

@@ -44,9 +44,15 @@ def label_tiles(arrays: Arrays, plan: Plan) -> Any:
         tile = tasks.add(
             "segment", index, segment_tile, plan, index, window, shared, List(*earlier)
         )
-        tasks.add("labels", index, operator.getitem, tile, 0)
-        if layout.window(index) != layout.core(index):
+        if layout.window(index) == layout.core(index):
+            tasks.add("labels", index, operator.getitem, tile, 0)
+        else:
             tasks.add("fringe", index, operator.getitem, tile, 1)
+            # Dask puts a plain branch off a needed task last, so it would begin new tiles before it
+            # stored this one. A task at which two branches meet comes as soon as it can.
+            tasks.add(
+                "labels", index, operator.getitem, tile, tasks.add("turn", index, _zero, tile)
+            )
     chunks = normalize_chunks(layout.sides, layout.shape)
     return tasks.array("labels", chunks, plan.dtype, *arrays, surveyed)
 
@@ -151,6 +157,10 @@ def _chunk_box(bounds: Sequence[Sequence[int]], index: Index) -> Box:
 
 def _overlapping(bounds: Sequence[int], start: int, stop: int) -> range:
     return range(bisect_right(bounds, start) - 1, bisect_left(bounds, stop))
+
+
+def _zero(_: object) -> int:
+    return 0
 
 
 def _as_chunk(value: object, axes: int) -> Any:
