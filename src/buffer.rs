@@ -57,7 +57,7 @@ impl<T: Pod> Buffer<T> {
         let bytes = len.saturating_mul(size_of::<T>());
         let (pages, is_reused) = match (SUPPLY.get(), bytes >> 10) {
             (Supply::Reused, 128..=16_384) => (reused(bytes)?, true),
-            (Supply::Reused | Supply::Fresh, 4096..) => (fresh(bytes)?, false),
+            (Supply::Reused | Supply::Fresh, 1024..) => (fresh(bytes)?, false),
             _ => return memory::zeroed(len).map(Self::on_heap),
         };
         Ok(Self { values: Vec::new(), pages: Some((pages, bytes)), is_reused })

@@ -12,6 +12,10 @@ from bass_rs._tiled.box import Box
 Ids = NDArray[np.signedinteger[Any]]
 
 
+def run_starts(values: Ids) -> NDArray[np.intp]:
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+
+
 @dataclass(frozen=True)
 class Patch:
     """The ids in a box, stored as runs. Dask holds many patches at once, and most ids are -1."""
@@ -21,10 +25,10 @@ class Patch:
     lengths: NDArray[np.int32]
 
     @classmethod
-    def of(cls, box: Box, labels: Ids, id_of_label: Ids) -> "Patch":
-        ids = id_of_label.take(labels).ravel()
-        starts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1]))
-        return cls(box, ids[starts], np.diff(starts, append=ids.size).astype(np.int32))
+    def of(cls, box: Box, ids: Ids, starts: NDArray[np.intp]) -> "Patch":
+        """From runs that begin at `starts`, in reading order. Those of one id are joined."""
+        firsts = run_starts(ids)
+        return cls(box, ids[firsts], np.diff(starts[firsts], append=box.size).astype(np.int32))
 
     def expand(self) -> Ids:
         return self.ids.repeat(self.lengths).reshape(self.box.shape)

@@ -21,6 +21,7 @@ from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index, Layout
 from bass_rs._tiled.parts import Parts
+from bass_rs._tiled.scratch import scratch
 from bass_rs._tiled.tile import Plan, segment_tile
 
 Chunks = tuple[tuple[int, ...], ...]
@@ -107,9 +108,13 @@ class _Tasks:
         return TaskRef(key)
 
     def read_each(self, arrays: Arrays, box: Box) -> Task:
-        return Task(None, Arrays, *arrays.map(partial(self.read, box=box)))
+        """They may be scratch arrays, so the task that needs them must not keep them."""
+        named = arrays._asdict().items()
+        return Task(
+            None, Arrays, *(None if it is None else self.read(it, box, name) for name, it in named)
+        )
 
-    def read(self, array: Any, box: Box) -> Task:
+    def read(self, array: Any, box: Box, purpose: str | None = None) -> Task:
         """A box of an array, as a part of the task that needs it, so that it is never held."""
         if isinstance(array, Parts):
             # The box is a task without inputs, as the loading of a chunk is. A cluster starts such
@@ -128,7 +133,7 @@ class _Tasks:
                     piece = self.add("cut", (len(self.tasks),), _cut, piece, shared.within(chunk))
                 places.append(shared)
                 pieces.append(piece)
-        return Task(None, _join, box, tuple(places), List(*pieces))
+        return Task(None, _join, box, tuple(places), List(*pieces), purpose)
 
     def graph(self, kind: str, *arrays: Any) -> HighLevelGraph:
         collections = list(filter(is_dask_collection, arrays))
@@ -174,11 +179,12 @@ def _cut(chunk: Any, part: tuple[slice, ...]) -> Any:
     return np.array(chunk[part], subok=True)
 
 
-def _join(box: Box, places: Sequence[Box], pieces: Sequence[Any]) -> Any:
+def _join(box: Box, places: Sequence[Box], pieces: Sequence[Any], purpose: str | None) -> Any:
     first = pieces[0]
     if len(pieces) == 1:
         return np.asanyarray(first)
-    empty = np.ma.empty if any(map(np.ma.is_masked, pieces)) else np.empty
+    empty: Any = np.empty if purpose is None else partial(scratch, purpose)
+    empty = np.ma.empty if any(map(np.ma.is_masked, pieces)) else empty
     joined = empty(box.shape + first.shape[len(box.shape) :], first.dtype)
     for place, piece in zip(places, pieces, strict=True):
         joined[place.within(box)] = piece

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bass_rs._tiled.box import Box
+from bass_rs._tiled.scratch import scratch_mask
 
 Index = tuple[int, ...]
 
@@ -82,13 +83,13 @@ class Layout:
         return [other for other in self._around(index) if _phase(other) < _phase(index)]
 
     def reach(self, index: Index) -> NDArray[np.bool_]:
-        """Mark the reach in the window.
+        """Mark the reach in the window, in a scratch array.
 
         Long superpixels, as in a clear sky, end where the reach does. Its depth therefore varies at
         random, or their ends would line up in a seam.
         """
         window, core = self.window(index), self.core(index)
-        reach = np.ones(window.shape, bool)
+        reach = scratch_mask("reach", window.shape, True)
         random = np.random.default_rng(self.number(index))
         steps = [max(int(deep - shallow), 1) for shallow, deep in self.depths]
         for axis, inside in enumerate(core.within(window)):

@@ -19,8 +19,9 @@ from bass_rs._inputs.problem import Problem, Request
 from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.claim import Mask, claim
-from bass_rs._tiled.fringe import Fringe, Ids, Patch
+from bass_rs._tiled.fringe import Fringe, Ids, Patch, run_starts
 from bass_rs._tiled.layout import Index, Layout
+from bass_rs._tiled.scratch import scratch_mask
 from bass_rs._tiled.survey import Survey
 
 
@@ -62,7 +63,7 @@ def segment_tile(
     survey: Survey,
     earlier: Sequence[Fringe],
 ) -> tuple[Ids, Fringe]:
-    """Return the final labels of the tile's core, and its fringe. `inputs` are its window."""
+    """Return the final labels of the tile's core, and its fringe. `arrays` are its window."""
     layout = plan.layout
     window, core = layout.window(index), layout.core(index)
     owed = sum(fringe.owed_by(core) for fringe in earlier)
@@ -116,9 +117,10 @@ def _fringe(plan: Plan, index: Index, found: _Segmented, in_core: int, owed: flo
 
     patches, in_halo = [], np.zeros(count + 1, bool)
     for box in plan.layout.halo_parts(index):
-        part = found.inside(box).astype(np.intp)
-        patches.append(Patch.of(box, part, kept))
-        in_halo[part] = True
+        labels = found.inside(box).ravel()
+        starts = run_starts(labels)
+        patches.append(Patch.of(box, kept[labels[starts]], starts))
+        in_halo[labels[starts]] = True
 
     area = in_core + sum(each.lengths[each.ids >= 0].sum() for each in patches)
     dropped = np.count_nonzero((in_halo & (kept < 0))[:count])
@@ -129,7 +131,7 @@ def _fringe(plan: Plan, index: Index, found: _Segmented, in_core: int, owed: flo
 def _free(image: Image, layout: Layout, index: Index, earlier: Sequence[Fringe]) -> Mask:
     """The pixels of the window that have data and no label yet."""
     window = layout.window(index)
-    free = np.ones(window.shape, bool) if image.mask is None else image.mask.copy()
+    free = scratch_mask("free", window.shape, True if image.mask is None else image.mask)
     for neighbour in layout.earlier_neighbours(index):
         if done := layout.core(neighbour) & window:
             free[done.within(window)] = False
@@ -151,7 +153,7 @@ def _bounds(mask: Mask, window: Box) -> Box:
 
 def _segment(plan: Plan, own: Arrays, survey: Survey, count: int) -> Labels:
     """All of `own` has been checked already, except the edge map."""
-    mask = None if own.mask is None else np.ascontiguousarray(own.mask)
+    mask = None if own.mask is None else scratch_mask("own", own.mask.shape, own.mask)
     image = Image(survey.suited(own.pixels), mask, plan.spacing)
     problem = Problem(
         image,
