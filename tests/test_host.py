@@ -246,7 +246,7 @@ def peak_bytes_a_pixel(kind):
     return (status("VmHWM") - before) * 1024 / noise.size
 
 
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads /proc, and trims the heap")
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads /proc; the bounds are glibc's")
 @pytest.mark.parametrize(
     ("kind", "most"), [("photograph", 13), ("noisy", 13), ("volume", 12), ("noise as init", 40)]
 )

@@ -119,6 +119,13 @@ def test_each_scene_has_its_own_scaling(opening):
     assert after.min() > before.max()
 
 
+def test_narrow_frames_are_turned_as_for_segment():
+    frames = [data.astronaut()[top : top + 400, 200:212] for top in (0, 3)]
+    first, second = bass_rs.track(frames, 40)
+    np.testing.assert_array_equal(first, bass_rs.segment(frames[0], 40))
+    assert (first[3:] == second[:-3]).mean() > 0.85
+
+
 @pytest.mark.parametrize("bands", [0, slice(None)], ids=["grey", "colour"])
 def test_the_scaling_keeps_up_with_a_slow_fade_in(bands):
     scene = data.astronaut()[:256, 100:356, bands] * 200.0

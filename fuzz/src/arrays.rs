@@ -3,7 +3,7 @@
 use bass_rs::internals::scaling::Number::{
     Bool, F16, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64,
 };
-use bass_rs::internals::scaling::{Storage, Raster, Scaling, without_data};
+use bass_rs::internals::scaling::{Raster, Scaling, Storage, without_data};
 
 use crate::input::Input;
 use crate::promises::presence;
