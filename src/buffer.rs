@@ -32,7 +32,7 @@ thread_local! {
 
 impl Supply {
     pub fn for_image(pixels: usize) -> Self {
-        if pixels < 1 << 21 { Self::Heap } else { Self::Fresh }
+        if pixels < 1 << 22 { Self::Heap } else { Self::Fresh }
     }
 
     /// Supplies the large buffers that this thread makes during `work`.

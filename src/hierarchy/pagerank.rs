@@ -19,6 +19,8 @@ const RELAXATION: f64 = 1.25;
 ///
 /// Solves x = 1 - d + d W'x by over-relaxed Gauss-Seidel sweeps, which take a fraction of the
 /// power method's steps. They drop to plain sweeps, which always converge, if they gain too little.
+// Inlined into its large caller, its loop would spill registers.
+#[inline(never)]
 pub fn pagerank(exec: &Executor, links: &Links) -> Result<Vec<f64>> {
     let count = links.keys();
     let mut scales = memory::with_capacity(count)?;
