@@ -173,7 +173,7 @@ def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]
     if len(lengths) not in ((2, 3) if axes is None else (axes,)):
         raise ValueError(
             f"spacing must have {axes or '2 or 3'} entries, one for each spatial axis of the "
-            f"image, got {found}"
+            f"image, which are all but channel_axis, got {found}"
         )
     steps = tuple(float(length) for length in lengths)
     if not all(0 < step < math.inf for step in steps) or max(steps) / min(steps) > MAX_ANISOTROPY:
