@@ -126,12 +126,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @posix
 def test_a_signal_waits_until_zarr_has_written(out):
     setup = """
-from bass_rs.cli.formats._zarr_labels import Labels
-def put(*arguments, put=Labels.put):
+from bass_rs.cli.formats._zarr_labels import StoredLabels
+def put(*arguments, put=StoredLabels.put):
     signal.raise_signal(signal.SIGTERM)
     put(*arguments)
     print("written")
-Labels.put = put
+StoredLabels.put = put
 """
     done = command_after(setup, "segment a.png -o out --format zarr")
     assert (done.returncode, done.stdout, names(out)) == (143, "written\n", set())
