@@ -1,6 +1,6 @@
 //! The one way into BASS, for Rust and for Python.
 
-use ndarray::{ArrayD, ArrayViewD};
+use ndarray::ArrayD;
 
 use super::maps::{leave_out, lowest_edge};
 use super::request::{DEFAULT_COUNT, Request};
@@ -87,7 +87,7 @@ impl<'a> Problem<'a> {
         let fit = match init {
             Some(init) => {
                 let labels = cut_along(exec, init.dense, features.zones.as_deref())?;
-                let labels = ArrayViewD::from_shape(features.grid.shape(), &labels);
+                let labels = ArrayD::from_shape_vec(features.grid.shape(), labels);
                 bass::refine(exec, &mut features, labels.expect("one a pixel"), settings)?
             }
             None => bass::fit(exec, &mut features, settings)?,

@@ -14,7 +14,7 @@ mod rounds;
 
 use std::borrow::Cow;
 
-use ndarray::{ArrayD, ArrayViewD, Axis, Ix3, s};
+use ndarray::{ArrayD, Axis, CowArray, Ix3, IxDyn, s};
 
 pub use plan::Plan;
 
@@ -127,14 +127,14 @@ fn from_scratch<'a>(mut plan: Plan<'a>, features: &'a mut Features) -> Result<Fi
 
 /// Improves any label map of the image's size. Pixels with negative labels take a neighbour's. If
 /// there are zones, no label may be negative or occur in two zones.
-pub fn refine(
+pub fn refine<'a>(
     exec: &Executor,
     features: &mut Features,
-    init: ArrayViewD<i32>,
+    init: impl Into<CowArray<'a, i32, IxDyn>>,
     settings: Settings,
 ) -> Result<Fit> {
     features.turn()?;
-    let grid = features.grid;
+    let (grid, init) = (features.grid, init.into());
     let init = if grid.is_volume { init } else { init.insert_axis(Axis(0)) };
     let mut init = init.into_dimensionality::<Ix3>().expect("the image's shape");
     init.swap_axes(2, 2 - grid.turned_with);
@@ -142,9 +142,11 @@ pub fn refine(
     let plan = Plan::new(exec, features, settings)?;
     // A reduced image would lose the thin regions and the exact borders that were given.
     let layer = pyramid(exec, features, 0)?.0;
-    let partition = layer.adopt_without_specks(exec, plan.target, |y, row| {
+    // The closure owns `init`, which is thus freed before the search for its pieces.
+    let seen = &*layer.features;
+    let partition = layer.adopt_without_specks(exec, plan.target, move |y, row| {
         // A left-out pixel that took its label from a neighbour might link two zones.
-        let mask = layer.features.mask_row(y).filter(|_| layer.features.zones.is_none());
+        let mask = seen.mask_row(y).filter(|_| seen.zones.is_none());
         let (plane, within) = grid.locate(y);
         for (x, (label, &given)) in
             row.iter_mut().zip(init.slice(s![plane, within, ..])).enumerate()
