@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bass_rs import _arguments, _core
-from bass_rs._borders import read_edges
-from bass_rs._input import ChannelAxis, Image, Spacing, read_image, read_spacing
-from bass_rs._label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
+from bass_rs import _core
+from bass_rs._inputs import scalars
+from bass_rs._inputs.edges import read_edges
+from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_image, read_spacing
+from bass_rs._inputs.label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
 
 if TYPE_CHECKING:
     import networkx
@@ -129,7 +130,7 @@ class RegionGraph:
 
     def _weights(self, mode: str, sigma: float | None) -> Floats:
         if not isinstance(mode, str) or mode not in ("distance", "similarity"):
-            found = _arguments.describe(mode)
+            found = scalars.describe(mode)
             raise ValueError(f'mode must be "distance" or "similarity", got {found}')
         if sigma is not None and mode == "distance":
             raise ValueError('sigma applies only to mode="similarity"')
@@ -141,7 +142,7 @@ class RegionGraph:
             unit = float(np.hypot.reduce(known / math.sqrt(len(known)), initial=0)) or 1.0
         else:
             least, most = sys.float_info.min, sys.float_info.max
-            unit = math.sqrt(_arguments.real("sigma", sigma, least, most))
+            unit = math.sqrt(scalars.real("sigma", sigma, least, most))
         with np.errstate(over="ignore"):
             return np.exp(-np.square(distances / unit))
 
@@ -208,12 +209,12 @@ def region_graph(
     >>> graph.edges.tolist(), graph.border_lengths.tolist()
     ([[0, 1], [0, 2], [1, 2]], [2, 1, 1])
     """
-    threads = _arguments.threads(threads)
+    threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     steps = read_spacing(spacing, len(regions.shape))
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    edge_map = None if edges is None else read_edges(edges, regions.shape, regions.dense >= 0)
+    edge_map = None if edges is None else read_edges(edges, regions.shape)
     pairs, lengths, strengths = _core.borders(regions.dense, steps, edge_map, threads)
     areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
     return RegionGraph(
@@ -231,21 +232,24 @@ def region_graph(
 
 def read_image_of(
     image: ArrayLike,
-    regions: LabelMap,
+    shape: tuple[int, ...],
     mask: ArrayLike | None,
     channel_axis: ChannelAxis,
     threads: int | None,
     spacing: Spacing = None,
+    find_nan: bool = True,
 ) -> Image:
-    """Check the image that goes with a label map. If the labels have three axes, it is a volume."""
-    axes = 3 if len(regions.shape) == 3 else None
+    """Check the image that goes with labels of this shape. With three axes, it is a volume."""
+    axes = 3 if len(shape) == 3 else None
     try:
-        picture = read_image(image, mask, channel_axis, threads, spacing=spacing, axes=axes)
+        picture = read_image(
+            image, mask, channel_axis, threads, spacing=spacing, axes=axes, find_nan=find_nan
+        )
     except ValueError as error:
         if axes is None:
             raise
-        raise ValueError(f"labels of shape {regions.shape} call for a volume: {error}") from None
-    check_shape("labels", regions.shape, picture.shape)
+        raise ValueError(f"labels of shape {shape} call for a volume: {error}") from None
+    check_shape("labels", shape, picture.shape)
     return picture
 
 
@@ -257,7 +261,7 @@ def read_optional_image(
     threads: int | None,
 ) -> Image | None:
     if image is not None:
-        return read_image_of(image, regions, mask, channel_axis, threads)
+        return read_image_of(image, regions.shape, mask, channel_axis, threads)
     if mask is not None:
         raise ValueError(
             "mask says where image has data, but image is None; "
@@ -269,13 +273,13 @@ def read_optional_image(
 def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     """Check the indices of one pixel."""
     names = _AXIS_NAMES[-len(shape) :]
-    message = f"position must be ({', '.join(names)}), got {_arguments.describe(position)}"
+    message = f"position must be ({', '.join(names)}), got {scalars.describe(position)}"
     if not isinstance(position, tuple | list | np.ndarray) or not np.iterable(position):
         raise TypeError(message)
     if len(position) != len(shape):
         raise ValueError(message)
     axes = zip(names, position, shape, strict=True)
-    return tuple(_arguments.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
+    return tuple(scalars.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
 
 
 @cache

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from bass_rs._input import ChannelAxis, Spacing
+from bass_rs._inputs.images import ChannelAxis, Spacing
+from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
-from bass_rs._steering import read_sizes
 
 if TYPE_CHECKING:
     import dask.array
@@ -91,18 +91,10 @@ def segment_tiled(
         raise ModuleNotFoundError(hint, name=missing.name) from missing
 
     array = arguments.sliceable("array", array)
-    inputs = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
-    settings = arguments.read_settings(
-        inputs.pixels.shape,
-        read_sizes(None, area, min_area, max_area),
-        spacing=spacing,
-        regularity=regularity,
-        start_label=start_label,
-        priors=priors,
-        tile_size=tile_size,
-        threads=threads,
-    )
-    labels = graph.label_tiles(inputs, settings)
-    chunks = arguments.result_chunks(array, inputs.pixels, labels)
+    arrays = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
+    request = read_request(None, area, min_area, max_area, False, regularity, priors, start_label)
+    plan = arguments.read_plan(arrays.pixels.shape, request, spacing, tile_size, threads)
+    labels = graph.label_tiles(arrays, plan)
+    chunks = arguments.result_chunks(array, arrays.pixels, labels)
     result: dask.array.Array = graph.rechunk(labels, chunks)
     return result

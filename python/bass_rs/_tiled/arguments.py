@@ -3,15 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from dask.base import is_dask_collection
 
-from bass_rs import _arguments, _declared
-from bass_rs._bass import segment_features
-from bass_rs._input import (
+from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.images import (
     MAX_PIXELS,
     MAX_SIDE,
     ChannelAxis,
@@ -23,13 +21,13 @@ from bass_rs._input import (
     read_spacing,
     spatial_axes,
 )
-from bass_rs._priors import Priors
-from bass_rs._steering import Sizes, read_zones
-from bass_rs._tiled.inputs import Inputs
+from bass_rs._inputs.label_maps import read_zones
+from bass_rs._inputs.problem import Request
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.layout import Layout, lay_out
 from bass_rs._tiled.parts import converted, first_band
 from bass_rs._tiled.source import as_pixels
-from bass_rs._tiled.tile import Settings
+from bass_rs._tiled.tile import Plan
 
 _LONGEST_CHUNK = 4096
 # The end of a reach may cut the tip off a thin line, and a later tile would make that tip a
@@ -40,7 +38,7 @@ _CRUMB = 1 / 64
 def sliceable(name: str, value: Any) -> Any:
     if not isinstance(getattr(value, "dtype", None), np.dtype) or isinstance(value, np.generic):
         raise TypeError(
-            f"{name} must be a Dask, Zarr or NumPy array, got {_arguments.describe(value)}"
+            f"{name} must be a Dask, Zarr or NumPy array, got {scalars.describe(value)}"
         )
     if any(math.isnan(length) for length in value.shape):
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes()")
@@ -54,7 +52,7 @@ def read_arrays(
     mask: Any = None,
     edges: Any = None,
     within: Any = None,
-) -> Inputs:
+) -> Arrays:
     shape = tuple(array.shape)
     try:
         channel_axis = named_channel_axis(array, channel_axis)
@@ -65,8 +63,8 @@ def read_arrays(
         raise type(error)(re.sub("^image", "array", str(error))) from None
     if 0 in shape:
         raise ValueError(f"array must have at least one pixel, got shape {shape}")
-    pixels = as_pixels(array, axis, _declared.nodata(array))
-    inputs = Inputs(
+    pixels = as_pixels(array, axis, declared.nodata(array))
+    arrays = Arrays(
         pixels,
         _read_map("mask", mask, pixels.shape[:-1]),
         _read_map("edges", edges, pixels.shape[:-1]),
@@ -76,8 +74,8 @@ def read_arrays(
     if mask is not None:
         read_image(np.zeros((1, 1)), np.zeros((1, 1), mask.dtype))
     if within is not None:
-        read_zones(np.zeros((1, 1), within.dtype), None, 1)
-    return inputs
+        read_zones(np.zeros((1, 1), within.dtype), None)
+    return arrays
 
 
 def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
@@ -91,42 +89,35 @@ def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
         )
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, got dtype {values.dtype}")
-    pixels = as_pixels(values, band_axes[found], _declared.nodata(values))
+    pixels = as_pixels(values, band_axes[found], declared.nodata(values))
     return converted(pixels, first_band, len(shape))
 
 
-def read_settings(
+def read_plan(
     shape: tuple[int, ...],
-    sizes: Sizes,
-    *,
+    request: Request,
     spacing: Spacing,
-    regularity: float,
-    start_label: int,
-    priors: Priors | None = None,
     tile_size: int | Sequence[int] | None = None,
     threads: int | None = 1,
-) -> Settings:
+) -> Plan:
     """`shape` ends with the number of bands."""
-    axes = len(shape) - 1
-    area = _arguments.real("area", sizes.area, 1, MAX_PIXELS)
+    axes, least = len(shape) - 1, request.checked().min_area or 1
+    area = scalars.real("area", request.area, 1, MAX_PIXELS)
     lengths = read_spacing(spacing, axes)
-    start_label = _arguments.start_label(start_label, 1)
-    threads = _arguments.threads(threads)
-    one_pixel = read_image(np.zeros((1, 1))).features(1)
-    segment_features(one_pixel, 1, regularity=regularity, priors=priors, threads=1)
-
+    threads = scalars.threads(threads)
     sides = _read_tile_size(tile_size, axes)
-    layout = lay_out(shape[:-1], shape[-1], lengths, area, sizes.least, sides)
+    layout = lay_out(shape[:-1], shape[-1], lengths, area, least, sides)
     if layout.count > 1:
-        sizes = replace(sizes, least=max(sizes.least, math.ceil(area * _CRUMB)))
+        least = max(least, math.ceil(area * _CRUMB))
     if layout.largest_window > MAX_PIXELS:
         raise ValueError(
             f"area={area:g} and tile_size={tile_size} call for tiles of "
             f"{layout.largest_window:,} pixels, and at most {MAX_PIXELS:,} will do"
         )
-    last = _most_labels(layout, area) * layout.count + max(start_label - 1, 0)
-    dtype = np.dtype(np.int32) if last <= _arguments.INT32_MAX else np.dtype(np.int64)
-    return Settings(layout, area, sizes, lengths, regularity, priors, start_label, threads, dtype)
+    last = _most_labels(layout, area) * layout.count + max(request.start_label - 1, 0)
+    dtype = np.dtype(np.int32) if last <= scalars.INT32_MAX else np.dtype(np.int64)
+    of_tile = request._replace(min_area=least, start_label=0)
+    return Plan(layout, area, of_tile, lengths, request.start_label, threads, dtype)
 
 
 def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[int] | None:
@@ -134,9 +125,9 @@ def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[in
         return None
     sides = tile_size if isinstance(tile_size, tuple | list) else [tile_size] * axes
     if len(sides) != axes:
-        found = _arguments.describe(tile_size)
+        found = scalars.describe(tile_size)
         raise ValueError(f"tile_size must be one number or {axes}, got {found}")
-    return [_arguments.integer("tile_size", side, 1, MAX_SIDE) for side in sides]
+    return [scalars.integer("tile_size", side, 1, MAX_SIDE) for side in sides]
 
 
 def _most_labels(layout: Layout, area: float) -> int:

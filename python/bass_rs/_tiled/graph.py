@@ -17,38 +17,45 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 
 from bass_rs._tiled import reread, survey
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
-from bass_rs._tiled.inputs import Inputs
 from bass_rs._tiled.layout import Index, Layout
 from bass_rs._tiled.parts import Parts
-from bass_rs._tiled.tile import Settings, segment_tile
+from bass_rs._tiled.scratch import scratch
+from bass_rs._tiled.tile import Plan, segment_tile
 
 Chunks = tuple[tuple[int, ...], ...]
 
 
-def label_tiles(inputs: Inputs, settings: Settings) -> Any:
+def label_tiles(arrays: Arrays, plan: Plan) -> Any:
     """Return the labels, in one chunk a tile."""
-    layout, surveyed = settings.layout, None
-    if layout.count > 1 and survey.is_needed(inputs):
-        surveyed = _survey(inputs, layout)
-        inputs = inputs.map(
+    layout, surveyed = plan.layout, None
+    if layout.count > 1 and survey.is_needed(arrays):
+        surveyed = _survey(arrays, layout)
+        arrays = arrays.map(
             lambda array: array if isinstance(array, Parts) else reread.after(array, surveyed)
         )
 
-    token = tokenize(*inputs, settings)
+    token = tokenize(*arrays, plan)
     tasks = _Tasks(token)
     for index in layout.indices():
-        window = tasks.read_each(inputs, layout.window(index))
+        window = tasks.read_each(arrays, layout.window(index))
         earlier = [TaskRef((f"fringe-{token}", *at)) for at in layout.earlier_neighbours(index)]
         shared = survey.Survey() if surveyed is None else TaskRef(surveyed.key)
         tile = tasks.add(
-            "segment", index, segment_tile, settings, index, window, shared, List(*earlier)
+            "segment", index, segment_tile, plan, index, window, shared, List(*earlier)
         )
-        tasks.add("labels", index, operator.getitem, tile, 0)
-        if layout.window(index) != layout.core(index):
+        if layout.window(index) == layout.core(index):
+            tasks.add("labels", index, operator.getitem, tile, 0)
+        else:
             tasks.add("fringe", index, operator.getitem, tile, 1)
+            # Dask puts a plain branch off a needed task last, so it would begin new tiles before it
+            # stored this one. A task at which two branches meet comes as soon as it can.
+            tasks.add(
+                "labels", index, operator.getitem, tile, tasks.add("turn", index, _zero, tile)
+            )
     chunks = normalize_chunks(layout.sides, layout.shape)
-    return tasks.array("labels", chunks, settings.dtype, *inputs, surveyed)
+    return tasks.array("labels", chunks, plan.dtype, *arrays, surveyed)
 
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
@@ -71,16 +78,16 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     return tasks.array("labels", chunks, labels.dtype, labels)
 
 
-def _survey(inputs: Inputs, layout: Layout) -> Any:
-    inputs = inputs._replace(within=None)
-    tasks = _Tasks(tokenize(*inputs, layout))
-    share = survey.share(inputs.pixels.shape)
+def _survey(arrays: Arrays, layout: Layout) -> Any:
+    arrays = arrays._replace(within=None)
+    tasks = _Tasks(tokenize(*arrays, layout))
+    share = survey.share(arrays.pixels.shape)
     looks = []
     for index in layout.indices():
-        core = tasks.read_each(inputs, layout.core(index))
+        core = tasks.read_each(arrays, layout.core(index))
         looks.append(tasks.add("look", index, survey.look, core, share, layout.number(index)))
     found = tasks.add("survey", (), survey.conclude, List(*looks))
-    return Delayed(found.key, tasks.graph("survey", *inputs), layer=tasks.name("survey"))
+    return Delayed(found.key, tasks.graph("survey", *arrays), layer=tasks.name("survey"))
 
 
 class _Tasks:
@@ -100,10 +107,14 @@ class _Tasks:
         self.tasks[key] = Task(key, *call)
         return TaskRef(key)
 
-    def read_each(self, inputs: Inputs, box: Box) -> Task:
-        return Task(None, Inputs, *inputs.map(partial(self.read, box=box)))
+    def read_each(self, arrays: Arrays, box: Box) -> Task:
+        """They may be scratch arrays, so the task that needs them must not keep them."""
+        named = arrays._asdict().items()
+        return Task(
+            None, Arrays, *(None if it is None else self.read(it, box, name) for name, it in named)
+        )
 
-    def read(self, array: Any, box: Box) -> Task:
+    def read(self, array: Any, box: Box, purpose: str | None = None) -> Task:
         """A box of an array, as a part of the task that needs it, so that it is never held."""
         if isinstance(array, Parts):
             # The box is a task without inputs, as the loading of a chunk is. A cluster starts such
@@ -122,15 +133,15 @@ class _Tasks:
                     piece = self.add("cut", (len(self.tasks),), _cut, piece, shared.within(chunk))
                 places.append(shared)
                 pieces.append(piece)
-        return Task(None, _join, box, tuple(places), List(*pieces))
+        return Task(None, _join, box, tuple(places), List(*pieces), purpose)
 
-    def graph(self, kind: str, *inputs: Any) -> HighLevelGraph:
-        collections = list(filter(is_dask_collection, inputs))
+    def graph(self, kind: str, *arrays: Any) -> HighLevelGraph:
+        collections = list(filter(is_dask_collection, arrays))
         return HighLevelGraph.from_collections(self.name(kind), self.tasks, collections)
 
-    def array(self, kind: str, chunks: Chunks, dtype: np.dtype[Any], *inputs: Any) -> Any:
+    def array(self, kind: str, chunks: Chunks, dtype: np.dtype[Any], *arrays: Any) -> Any:
         meta = np.empty((0,) * len(chunks), dtype)
-        return da.Array(self.graph(kind, *inputs), self.name(kind), chunks, meta=meta)
+        return da.Array(self.graph(kind, *arrays), self.name(kind), chunks, meta=meta)
 
     def _source(self, parts: Parts) -> TaskRef:
         """It is in the graph once, so that it travels to each worker once."""
@@ -153,6 +164,10 @@ def _overlapping(bounds: Sequence[int], start: int, stop: int) -> range:
     return range(bisect_right(bounds, start) - 1, bisect_left(bounds, stop))
 
 
+def _zero(_: object) -> int:
+    return 0
+
+
 def _as_chunk(value: object, axes: int) -> Any:
     chunk = np.empty((1,) * axes, object)
     chunk[(0,) * axes] = value
@@ -164,11 +179,12 @@ def _cut(chunk: Any, part: tuple[slice, ...]) -> Any:
     return np.array(chunk[part], subok=True)
 
 
-def _join(box: Box, places: Sequence[Box], pieces: Sequence[Any]) -> Any:
+def _join(box: Box, places: Sequence[Box], pieces: Sequence[Any], purpose: str | None) -> Any:
     first = pieces[0]
     if len(pieces) == 1:
         return np.asanyarray(first)
-    empty = np.ma.empty if any(map(np.ma.is_masked, pieces)) else np.empty
+    empty: Any = np.empty if purpose is None else partial(scratch, purpose)
+    empty = np.ma.empty if any(map(np.ma.is_masked, pieces)) else empty
     joined = empty(box.shape + first.shape[len(box.shape) :], first.dtype)
     for place, piece in zip(places, pieces, strict=True):
         joined[place.within(box)] = piece

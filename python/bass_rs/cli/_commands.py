@@ -12,9 +12,10 @@ import typer
 from typer import Argument, BadParameter, Option
 
 import bass_rs
-from bass_rs._arguments import INT32_MAX
-from bass_rs._input import Labels, read_spacing
-from bass_rs._steering import DEFAULT_COUNT, read_sizes
+from bass_rs._core import DEFAULT_COUNT
+from bass_rs._inputs.images import Labels, read_spacing
+from bass_rs._inputs.problem import read_request
+from bass_rs._inputs.scalars import INT32_MAX
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, Format
@@ -43,7 +44,7 @@ def _finite(value: float | None) -> float | None:
 
 _FILES, _STEERING, _VOLUMES, _TILES = "Files", "Steering", "Volumes", "Inputs too large for memory"
 
-Inputs = Annotated[
+InputsArgument = Annotated[
     list[Path],
     Argument(
         metavar="INPUT",
@@ -139,7 +140,7 @@ Volume = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
-Spacing = Annotated[
+SpacingOption = Annotated[
     str | None,
     Option(
         metavar="Z,Y,X",
@@ -148,7 +149,7 @@ Spacing = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
-Mask = Annotated[
+MaskOption = Annotated[
     Path | None,
     Option(
         exists=True,
@@ -197,7 +198,7 @@ def _root(
 
 @app.command()
 def segment(
-    inputs: Inputs,
+    inputs: InputsArgument,
     output: Output,
     n_segments: Count = None,
     adaptive: Annotated[
@@ -218,11 +219,11 @@ def segment(
     threads: Threads = None,
     min_area: MinArea = None,
     max_area: MaxArea = None,
-    mask: Mask = None,
+    mask: MaskOption = None,
     edges: Edges = None,
     within: Within = None,
     volume: Volume = False,
-    spacing: Spacing = None,
+    spacing: SpacingOption = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,
@@ -273,7 +274,7 @@ def segment(
         _exclude("--method slic", {"--edges": edges, "--within": within})
     regularity = 1.0 if regularity is None else regularity
     try:
-        sizes = read_sizes(None, area, min_area, max_area)
+        request = read_request(None, area, min_area, max_area).checked()
     except ValueError as error:
         raise BadParameter(f"{error}.".replace("_area", "-area")) from None
 
@@ -285,7 +286,8 @@ def segment(
         _require("--area", "dask", "dask.array", "zarr")
         from bass_rs.cli import _tiles
 
-        _tiles.run(files, sizes, guides, regularity, start_label, table, scheduler, threads)
+        request = request._replace(regularity=regularity, start_label=start_label)
+        _tiles.run(files, request, guides, table, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
@@ -298,7 +300,7 @@ def segment(
 
 @app.command()
 def group(
-    inputs: Inputs,
+    inputs: InputsArgument,
     output: Output,
     regions: Annotated[
         int | None, Option(min=1, metavar="N", help="Exactly this many regions.")
@@ -319,9 +321,9 @@ def group(
     n_segments: Count = None,
     method: Methods = Method.bass,
     threads: Threads = None,
-    mask: Mask = None,
+    mask: MaskOption = None,
     volume: Volume = False,
-    spacing: Spacing = None,
+    spacing: SpacingOption = None,
     form: Formats = None,
     start_label: StartLabel = 0,
     pictures: Pictures = True,

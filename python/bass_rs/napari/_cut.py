@@ -8,8 +8,8 @@ import numpy as np
 from napari.layers import Layer
 from numpy.typing import NDArray
 
-from bass_rs import _declared
-from bass_rs.napari._grid import Grid, is_lazy, levels
+from bass_rs._inputs import declared
+from bass_rs.napari._grid import LayerGrid, is_lazy, levels
 
 # One slip of the zoom must not load a whole slide.
 MOST_LAZY_PIXELS = 2**27
@@ -49,7 +49,7 @@ class Cut:
 
     def read(self) -> NDArray[Any]:
         part = self.data[self.key]
-        part = part if self.resamplings else _declared.load(part, self.band_axis)
+        part = part if self.resamplings else declared.load(part, self.band_axis)
         values: NDArray[Any] = np.asanyarray(part)
         for resampling in self.resamplings:
             values = resampling.apply(values)
@@ -63,7 +63,7 @@ class Cut:
         return code + "".join(resampling.code() for resampling in self.resamplings)
 
 
-def cut(layer: Layer, grid: Grid) -> Cut:
+def cut(layer: Layer, grid: LayerGrid) -> Cut:
     """Take the nearest pixels, from the coarsest level that is as fine as the grid."""
     steps, starts = grid.onto(layer)
     extra = len(grid.shape) - layer.ndim

@@ -1,0 +1,135 @@
+//! 8-bit sRGB to CIELAB (D65), within 0.02 of the exact values.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::bands::BATCH;
+use crate::exec::{Vectors, vectorised};
+use crate::image::{Quad, UNIT};
+
+/// Linear sRGB to XYZ, each row divided by the white point's.
+const TO_XYZ: [[f32; 3]; 3] = [
+    [0.433_950, 0.376_210, 0.189_840],
+    [0.212_673, 0.715_152, 0.072_175],
+    [0.017_757, 0.109_467, 0.872_776],
+];
+
+static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|code| match code as f64 / 255.0 {
+        dark @ ..=0.04045 => (dark / 12.92) as f32,
+        light => libm::pow((light + 0.055) / 1.055, 2.4) as f32,
+    })
+});
+
+/// Writes (L, a, b, 0) for each pixel of `rgb`, whose first three bytes are red, green and blue.
+pub fn srgb_to_lab<const N: usize>(vectors: Vectors, rgb: &[[u8; N]], lab: &mut [Quad]) {
+    to_lab(vectors, lab, |batch| rgb[batch].iter().map(|pixel| [pixel[0], pixel[1], pixel[2]]));
+}
+
+/// The same from separate planes of red, green and blue.
+pub fn planes_to_lab(vectors: Vectors, planes: [&[u8]; 3], lab: &mut [Quad]) {
+    to_lab(vectors, lab, |batch| {
+        let [r, g, b] = planes.map(|plane| &plane[batch.clone()]);
+        r.iter().zip(g).zip(b).map(|((&r, &g), &b)| [r, g, b])
+    });
+}
+
+vectorised! {
+    /// `codes` gives the red, green and blue of a range of pixels.
+    fn to_lab<S: Simd, I: Iterator<Item = [u8; 3]>, F: Fn(Range<usize>) -> I>(
+        _: S, lab: &mut [Quad], codes: F,
+    ) {
+        let (linear, mut planes) = (&*LINEAR, [[0.0; BATCH]; 3]);
+        let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
+        for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
+            for (i, pixel) in (0..BATCH).zip(codes(batch * BATCH..batch * BATCH + lab.len())) {
+                planes[0][i] = linear[usize::from(pixel[0])];
+                planes[1][i] = linear[usize::from(pixel[1])];
+                planes[2][i] = linear[usize::from(pixel[2])];
+                // Keeps the compiler from reading the table with gathers, which are slower.
+                std::hint::black_box(());
+            }
+            for i in 0..BATCH.min(lab.len().next_multiple_of(16)) {
+                [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
+            }
+            join_halves(&front, &back, lab);
+        }
+    }
+}
+
+#[inline(always)]
+fn convert(r: f32, g: f32, b: f32) -> [u32; 2] {
+    let [to_x, to_y, to_z] = TO_XYZ;
+    let x = compress(to_x[0] * r + to_x[1] * g + to_x[2] * b);
+    let y = compress(to_y[0] * r + to_y[1] * g + to_y[2] * b);
+    let z = compress(to_z[0] * r + to_z[1] * g + to_z[2] * b);
+    let (l, a, b) = (116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z));
+    [two_lanes(l, a), two_lanes(b, 0.0)]
+}
+
+/// CIELAB's cube root, with its linear toe.
+#[inline]
+fn compress(t: f32) -> f32 {
+    // A guess at t^(-1/3) from the exponent's bits, then two Newton steps that need no division.
+    let third_of_bits = (t.to_bits() >> 16) * 0x5555;
+    let mut root = f32::from_bits(0x54A2_1D2A - third_of_bits);
+    let third = t * (1.0 / 3.0);
+    root *= 1.334_9 - third * root * (root * root);
+    root *= 1.333_335 - third * root * (root * root);
+    if t > 0.008_856 { t * root * root } else { 7.787 * t + 16.0 / 116.0 }
+}
+
+/// Joins halves of quads. It is a separate pass, because a loop that computed whole quads would get
+/// vectors of half the width.
+#[inline]
+pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
+    for ((quad, &front), &back) in quads.iter_mut().zip(front).zip(back) {
+        *quad = bytemuck::cast([front, back]);
+    }
+}
+
+/// Packs two channels in fixed point, which makes half a quad.
+#[inline]
+pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
+    let (low, high) =
+        if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
+    fixed(low) | fixed(high) << 16
+}
+
+/// The bits of the nearest `i16` in fixed point. Adding 1.5 * 2^23 leaves them in the mantissa.
+#[inline]
+fn fixed(value: f32) -> u32 {
+    (value * UNIT + 12_582_912.0).to_bits() & 0xFFFF
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exact(pixel: [u8; 3]) -> [f64; 3] {
+        let [x, y, z] = TO_XYZ.map(|row| {
+            let terms = row.iter().zip(pixel).map(|(w, code)| w * LINEAR[usize::from(code)]);
+            let t = f64::from(terms.sum::<f32>());
+            if t > 0.008_856 { t.cbrt() } else { 7.787 * t + 16.0 / 116.0 }
+        });
+        [116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z)]
+    }
+
+    #[test]
+    fn every_width_gives_the_same_close_values() {
+        let codes = (0..1u32 << 24).step_by(101).map(u32::to_le_bytes);
+        let rgb: Vec<_> = codes.map(|[r, g, b, _]| [r, g, b]).collect();
+        let results = Vectors::available().into_iter().map(|(_, vectors)| {
+            let mut lab = vec![[0; 4]; rgb.len()];
+            srgb_to_lab(vectors, &rgb, &mut lab);
+            lab
+        });
+        let results: Vec<_> = results.collect();
+        assert!(results.iter().all(|lab| *lab == results[0]));
+        for (&pixel, quad) in rgb.iter().zip(&results[0]) {
+            for (expected, &found) in exact(pixel).iter().zip(quad) {
+                assert!((f64::from(found) / f64::from(UNIT) - expected).abs() < 0.02, "{pixel:?}");
+            }
+        }
+    }
+}
