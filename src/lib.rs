@@ -46,8 +46,6 @@ mod stats;
 
 mod regions;
 
-mod graph;
-
 mod space;
 
 mod bass;

@@ -7,8 +7,8 @@ use super::source::Source;
 use super::tree::Tree;
 use crate::Result;
 use crate::exec::Executor;
-use crate::graph::{Numbering, map_each, number_labels};
 use crate::hierarchy::{Merged, Options, join_small, merge};
+use crate::regions::{Numbering, map_each, number_labels};
 
 /// What is to be grouped, and how. Its maps have a value for each pixel, in reading order.
 pub struct Grouping<'a> {

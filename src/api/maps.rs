@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::exec::Executor;
-use crate::graph::{Numbering, for_each};
 use crate::image::Grid;
 use crate::kernels::bands::extreme_bits;
 use crate::labels::Lattice;
+use crate::regions::{Numbering, for_each};
 use crate::{Error, Result, memory};
 
 /// Leaves out the pixels where `mask` is false, and the regions that then have none.

@@ -9,8 +9,8 @@ use crate::Result;
 use crate::bass::{self, Fit};
 use crate::buffer::Supply;
 use crate::exec::Executor;
-use crate::graph::{Numbering, collect, number_labels};
 use crate::image::{Features, edge_levels};
+use crate::regions::{Numbering, collect, number_labels};
 
 /// Its maps have a value for each pixel of the source, in reading order.
 pub struct Problem<'a> {

@@ -6,10 +6,10 @@ use std::ops::Range;
 use ndarray::ArrayD;
 
 use crate::exec::Executor;
-use crate::graph::for_each;
 use crate::hierarchy::{default_threshold, select};
 use crate::image::Grid;
 use crate::labels::{NONE, label_array};
+use crate::regions::for_each;
 use crate::{Error, Result, memory};
 
 /// A binary tree over the regions of a label map. The leaves come first, then the other nodes in

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use ndarray::{Array, ArrayD, ArrayViewD, Dimension};
 
 use crate::exec::Executor;
-use crate::graph::{Numbering, number_labels};
 use crate::image::Grid;
+use crate::regions::{Numbering, number_labels};
 use crate::{Error, Result, memory};
 
 /// The values of the map called `name`, in reading order.

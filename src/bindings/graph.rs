@@ -10,9 +10,9 @@ use super::maps::{PyEdges, PyMask, PyVector, grid_of, slice, with_type};
 use crate::Result;
 use crate::api::maps;
 use crate::exec::Executor;
-use crate::graph::{self, Border, Pixels, Shape, ValueSums, map_each};
 use crate::image::Grid;
 use crate::labels::Lattice;
+use crate::regions::{self, Border, Pixels, Shape, ValueSums, map_each};
 
 pub type PyTable<'py, T> = Bound<'py, PyArray2<T>>;
 
@@ -55,11 +55,12 @@ fn borders<'py>(
         let found = match edges {
             Some(edges) => {
                 maps::lowest_edge(exec, edges, Some(cells.cells), |region| region >= 0)?;
-                graph::borders_on_map(exec, &cells.lattice(exec)?, spacing, edges)?
+                regions::borders_on_map(exec, &cells.lattice(exec)?, spacing, edges)?
             }
-            None => graph::borders(exec, &cells.lattice(exec)?, spacing, |_, _| 0)?,
+            None => regions::borders(exec, &cells.lattice(exec)?, spacing, |_, _| 0)?,
         };
-        let mean = |border: &Border| border.weight / (border.length * graph::FULL_STRENGTH as f64);
+        let mean =
+            |border: &Border| border.weight / (border.length * regions::FULL_STRENGTH as f64);
         Ok((
             map_each(exec, &found, |border| border.regions.map(i64::from))?.into_flattened(),
             map_each(exec, &found, |border| border.length)?,
@@ -79,7 +80,7 @@ fn overlaps<'py>(
 ) -> PyResult<(PyTable<'py, i64>, PyVector<'py, i64>)> {
     let (py, a, b) = (first.py(), Dense::new(&first)?, Dense::new(&second)?);
     let (regions, counts) = run(py, threads, |exec| {
-        let pairs = graph::overlaps(exec, cast_slice(a.cells), cast_slice(b.cells))?;
+        let pairs = regions::overlaps(exec, cast_slice(a.cells), cast_slice(b.cells))?;
         let regions = map_each(exec, &pairs, |pair| pair.regions.map(i64::from))?;
         Ok((regions, map_each(exec, &pairs, |pair| pair.count as i64)?))
     })?;
@@ -125,7 +126,7 @@ fn region_shapes<'py>(
     threads: Option<usize>,
 ) -> PyResult<Shapes<'py>> {
     let (py, cells) = (dense.py(), Dense::new(&dense)?);
-    let totals = run(py, threads, |exec| graph::shapes(exec, &cells.lattice(exec)?, regions))?;
+    let totals = run(py, threads, |exec| regions::shapes(exec, &cells.lattice(exec)?, regions))?;
     shape_tables(py, &totals.shapes, &cells.grid, threads)
 }
 
@@ -144,7 +145,7 @@ fn region_moments<'py>(
         let channels = pixels.shape()[cells.grid.axes()];
         let pixels = Pixels { values: pixels.as_slice()?, channels, mask };
         run(py, threads, |exec| {
-            graph::measure(exec, &cells.lattice(exec)?, regions, pixels, f64::from)
+            regions::measure(exec, &cells.lattice(exec)?, regions, pixels, f64::from)
         })?
     });
     let columns = run(py, threads, |exec| {

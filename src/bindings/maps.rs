@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 
 use super::exec::run_pass;
 use crate::api::maps;
-use crate::graph::{self, Numbering};
 use crate::image::Grid;
+use crate::regions::{self, Numbering};
 use crate::{Error, Result};
 
 pub type PyVector<'py, T> = Bound<'py, PyArray1<T>>;
@@ -68,7 +68,7 @@ impl PyCells<'_> {
         with_type!(labels as PyReadonlyArrayDyn<i32, i64, u8, u16, u32, u64, i8, i16>, {
             let cells = labels.as_slice()?;
             run_pass(py, threads, cells.len(), |exec| {
-                let mut regions = graph::number_labels(exec, cells, background)?;
+                let mut regions = regions::number_labels(exec, cells, background)?;
                 maps::leave_out(exec, &mut regions, mask).map(|()| regions)
             })
         })

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use super::exec::run;
 use super::maps::{PyMask, PyVector, slice, with_type};
-use crate::graph::{self, Labels, Statistic, ValueMap, Values};
+use crate::regions::{self, Labels, Statistic, ValueMap, Values};
 
 /// The result for each layer, region and channel.
 ///
@@ -48,7 +48,7 @@ fn pool_grid(
     with_type!(labels as PyReadonlyArray3<i32, i64, u8, u16, u32, u64, i8, i16>, {
         let shape = labels.shape().try_into().expect("three axes");
         let labels = Labels { cells: labels.as_slice()?, shape, background };
-        run(py, threads, |exec| graph::pool(exec, labels, grid, statistic))
+        run(py, threads, |exec| regions::pool(exec, labels, grid, statistic))
     })
 }
 

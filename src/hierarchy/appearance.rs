@@ -3,8 +3,8 @@
 use std::array::from_fn;
 
 use crate::exec::Executor;
-use crate::graph::{Shape, Summary, Totals, for_each};
 use crate::image::{Features, Grid, UNIT};
+use crate::regions::{Shape, Summary, Totals, for_each};
 use crate::stats::ColourSums;
 use crate::{Result, memory};
 

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::appearance::{Appearances, Look, Place};
 use crate::exec::Executor;
-use crate::graph::for_each;
+use crate::regions::for_each;
 use crate::{Result, memory};
 
 const MEAN_WEIGHT: f32 = 0.25;

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::derivatives::Derivatives;
 use crate::exec::Executor;
-use crate::graph::{
-    Border, FULL_STRENGTH, Totals, borders, borders_on_map, strip_height, sum_by_region,
-};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, RunFinder};
+use crate::regions::{
+    Border, FULL_STRENGTH, Totals, borders, borders_on_map, strip_height, sum_by_region,
+};
 use crate::stats::ColourSums;
 use crate::{Result, memory};
 

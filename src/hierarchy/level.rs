@@ -5,8 +5,8 @@ use bytemuck::Zeroable;
 use super::appearance::Appearances;
 use super::dissimilarity::Metric;
 use crate::exec::Executor;
-use crate::graph::{Border, Buckets, Keyed, for_each};
 use crate::labels::NONE;
+use crate::regions::{Border, Buckets, Keyed, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

@@ -17,9 +17,9 @@ pub use merges::Merges;
 pub use selection::{default_threshold, select};
 
 use crate::exec::Executor;
-use crate::graph::{Border, for_each};
 use crate::image::Features;
 use crate::labels::Lattice;
+use crate::regions::{Border, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 use dissimilarity::Metric;

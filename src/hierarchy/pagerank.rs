@@ -2,7 +2,7 @@
 
 use super::level::Links;
 use crate::exec::Executor;
-use crate::graph::for_each;
+use crate::regions::for_each;
 use crate::{Result, memory};
 
 const DAMPING: f64 = 0.85;

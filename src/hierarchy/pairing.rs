@@ -3,7 +3,7 @@
 use super::dissimilarity::Metric;
 use super::level::{Link, Links};
 use crate::exec::Executor;
-use crate::graph::{Buckets, ascending, for_each};
+use crate::regions::{Buckets, ascending, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::exec::Executor;
-use crate::graph::{Buckets, ascending, for_each};
 use crate::labels::NONE;
+use crate::regions::{Buckets, ascending, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

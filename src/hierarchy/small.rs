@@ -2,7 +2,7 @@
 
 use super::level::Links;
 use crate::exec::Executor;
-use crate::graph::{ascending, for_each};
+use crate::regions::{ascending, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

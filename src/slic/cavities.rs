@@ -6,10 +6,9 @@
 use super::merging::Regions;
 use super::splitting::enough_pieces;
 use crate::exec::Executor;
-use crate::graph::{Buckets, ascending};
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
-use crate::regions::Pairs;
+use crate::regions::{Buckets, Pairs, ascending};
 use crate::space::{Unions, holes, make_valid};
 use crate::{Result, memory};
 

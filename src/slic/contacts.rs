@@ -1,6 +1,6 @@
 //! Which regions touch.
 //!
-//! `graph::borders` also measures and sorts the borders, and would make SLIC a quarter slower.
+//! `regions::borders` also measures and sorts the borders, and would make SLIC a quarter slower.
 
 use std::hint::select_unpredictable;
 

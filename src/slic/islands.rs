@@ -2,8 +2,8 @@
 
 use super::contacts::Contacts;
 use crate::exec::Executor;
-use crate::graph::{Buckets, collect, for_each, largest};
 use crate::labels::{Piece, least_labels};
+use crate::regions::{Buckets, collect, for_each, largest};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

@@ -7,9 +7,9 @@ use super::contacts::Contacts;
 use super::islands::Islands;
 use super::sums::Sums;
 use crate::exec::Executor;
-use crate::graph::{collect, largest};
 use crate::image::{Features, UNIT};
 use crate::labels::{Pieces, Run};
+use crate::regions::{collect, largest};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 

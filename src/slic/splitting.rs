@@ -3,8 +3,8 @@
 use super::contacts::Contacts;
 use super::islands::Islands;
 use crate::exec::Executor;
-use crate::graph::largest;
 use crate::labels::{Lattice, Pieces};
+use crate::regions::largest;
 use crate::{Result, memory};
 
 /// The pieces of `clusters`, their contacts and, if they are `masked`, their islands.

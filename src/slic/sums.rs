@@ -1,13 +1,13 @@
 //! Exact sums over the pixels of each label, gathered from runs by any number of threads.
 //!
-//! `graph::sum_by_region` also finds boxes and squares, and would make SLIC a sixth slower.
+//! `regions::sum_by_region` also finds boxes and squares, and would make SLIC a sixth slower.
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use crate::exec::{Executor, Vectors};
-use crate::graph::collect;
 use crate::image::Features;
 use crate::labels::{NONE, Run};
+use crate::regions::collect;
 use crate::{Result, memory};
 
 type Lanes = [i64; 4];

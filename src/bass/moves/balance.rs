@@ -11,9 +11,8 @@ use super::costs::Costs;
 use super::engine::Engine;
 use super::sweep::{Offer, Sweep};
 use crate::bass::model::AreaLimits;
-use crate::graph::sort_key;
 use crate::labels::{Lattice, Run};
-use crate::regions::Bounds;
+use crate::regions::{Bounds, sort_key};
 use crate::stats::Move;
 use crate::{Result, memory};
 

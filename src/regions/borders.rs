@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::pairs::{Pair, PairCounter, pair_key};
+use super::counter::{Pair, PairCounter, pair_key};
 use super::sorted::unite;
 use super::{Keyed, map_each};
 use crate::Result;

@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 
 use crate::Result;
 use crate::exec::Executor;
-use crate::graph::{Keyed, for_each, sort};
+use crate::regions::{Keyed, for_each, sort};
 
 const SIGN: u64 = 1 << 63;
 /// The search for the median takes at most this many bits of the keys in a round.

@@ -7,9 +7,9 @@ use bytemuck::Zeroable;
 use super::Labels;
 use super::changes::Changes;
 use crate::exec::Executor;
-use crate::graph::pairs::PairCounter;
-use crate::graph::sorted::unite;
-use crate::graph::{Buckets, Numbering, Pair, collect, for_each, number_labels};
+use crate::regions::counter::PairCounter;
+use crate::regions::sorted::unite;
+use crate::regions::{Buckets, Numbering, Pair, collect, for_each, number_labels};
 use crate::{Result, memory};
 
 /// Consecutive cells of the grid. A region has `pixels` of its pixels in each.
