@@ -42,9 +42,9 @@ mod kernels;
 mod scaling;
 mod variation;
 
-mod stats;
-
 mod regions;
+
+mod stats;
 
 mod space;
 

@@ -175,7 +175,13 @@ pub fn assert_valid_within(lattice: &Lattice, regions: usize, zones: Option<&[u3
 }
 
 pub fn recount(features: &Features, lattice: &Lattice, regions: usize) -> Statistics {
-    let (grid, mut statistics) = (features.grid, Statistics::zeroed(regions, features).unwrap());
+    let (grid, quads) = (features.grid, features.quads());
+    let mut statistics = Statistics {
+        places: vec![PlaceSums::default(); regions],
+        depths: grid.is_volume.then(|| vec![DepthSums::default(); regions]),
+        colours: vec![ColourSums::default(); regions * quads],
+        quads,
+    };
     let labels = (0..grid.rows()).flat_map(|y| lattice.row(y)).enumerate();
     for (at, &label) in labels.filter(|(_, label)| **label != NONE) {
         let (region, [x, y, z]) = (label as usize, place(grid, at));

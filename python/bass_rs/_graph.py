@@ -215,8 +215,9 @@ def region_graph(
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
     means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
     edge_map = None if edges is None else read_edges(edges, regions.shape)
-    pairs, lengths, strengths = _core.borders(regions.dense, steps, edge_map, threads)
-    areas, centroids, boxes = _core.region_shapes(regions.dense, len(regions.ids), threads)
+    count = len(regions.ids)
+    pairs, lengths, strengths = _core.borders(regions.dense, count, steps, edge_map, threads)
+    areas, centroids, boxes = _core.region_shapes(regions.dense, count, threads)
     return RegionGraph(
         ids=regions.ids,
         edges=pairs,

@@ -156,8 +156,8 @@ def _perimeters(regions: LabelMap, spacing: tuple[float, ...], threads: int | No
     inside = framed[(slice(1, -1),) * framed.ndim]
     for rows in row_blocks(regions.shape):
         np.add(regions.dense[rows], 1, out=inside[rows])
-    edges, lengths, _ = _core.borders(framed, spacing, None, threads)
     count = len(regions.ids) + 1
+    edges, lengths, _ = _core.borders(framed, count, spacing, None, threads)
     return np.add(*(np.bincount(ends, lengths, count) for ends in edges.T), dtype=np.float64)[1:]
 
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::exec::Executor;
 use crate::image::Grid;
-use crate::labels::{Lattice, NONE, Pieces};
+use crate::labels::{Lattice, NONE};
+use crate::regions::Pieces;
 use crate::{Result, memory};
 
 /// Clears the pieces of `mask` that meet none of the `seeds`, which are ranges of (x, y, z). A

@@ -3,7 +3,8 @@
 use super::AreaLimits;
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::labels::{Lattice, NONE, Pieces};
+use crate::labels::{Lattice, NONE};
+use crate::regions::Pieces;
 use crate::{Error, Result};
 
 impl AreaLimits {

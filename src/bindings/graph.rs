@@ -39,11 +39,12 @@ pub fn table<T: Element>(py: Python<'_>, values: Vec<T>, columns: usize) -> PyTa
 
 type Borders<'py> = (PyTable<'py, i64>, PyVector<'py, f64>, Option<PyVector<'py, f64>>);
 
-/// The regions that touch, the sizes of their borders, and the mean of `edges` along those.
+/// Which of `count` regions touch, the sizes of their borders, and the mean of `edges` along those.
 /// `spacing` is in the order of the array's axes.
 #[pyfunction]
 fn borders<'py>(
     dense: PyReadonlyArrayDyn<'py, i32>,
+    count: usize,
     spacing: Vec<f64>,
     edges: PyEdges,
     threads: Option<usize>,
@@ -55,9 +56,9 @@ fn borders<'py>(
         let found = match edges {
             Some(edges) => {
                 maps::lowest_edge(exec, edges, Some(cells.cells), |region| region >= 0)?;
-                regions::borders_on_map(exec, &cells.lattice(exec)?, spacing, edges)?
+                regions::borders_on_map(exec, &cells.lattice(exec)?, count, spacing, edges)?
             }
-            None => regions::borders(exec, &cells.lattice(exec)?, spacing, |_, _| 0)?,
+            None => regions::borders(exec, &cells.lattice(exec)?, count, spacing, |_, _| 0)?,
         };
         let mean =
             |border: &Border| border.weight / (border.length * regions::FULL_STRENGTH as f64);
@@ -81,8 +82,8 @@ fn overlaps<'py>(
     let (py, a, b) = (first.py(), Dense::new(&first)?, Dense::new(&second)?);
     let (regions, counts) = run(py, threads, |exec| {
         let pairs = regions::overlaps(exec, cast_slice(a.cells), cast_slice(b.cells))?;
-        let regions = map_each(exec, &pairs, |pair| pair.regions.map(i64::from))?;
-        Ok((regions, map_each(exec, &pairs, |pair| pair.count as i64)?))
+        let regions = map_each(exec, &pairs, |pair| pair.ends.map(i64::from))?;
+        Ok((regions, map_each(exec, &pairs, |pair| pair.sums[0] as i64)?))
     })?;
     Ok((table(py, regions.into_flattened(), 2), counts.into_pyarray(py)))
 }

@@ -5,8 +5,7 @@ use super::dissimilarity::Metric;
 use super::level::Level;
 use super::pairing::merges_due;
 use crate::exec::Executor;
-use crate::labels::least_labels;
-use crate::regions::{ascending, for_each};
+use crate::regions::{ascending, for_each, least_labels};
 use crate::{Result, memory};
 
 /// An island is compared with this many of those that follow it in lightness.

@@ -1,12 +1,12 @@
 //! All that the hierarchy needs from the pixels: the leaves' sums, and their borders' strength.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::derivatives::Derivatives;
 use crate::exec::Executor;
 use crate::image::{Features, Quad};
-use crate::labels::{Lattice, RunFinder};
+use crate::kernels::colours::add_with_derivatives;
+use crate::kernels::sobel::Derivatives;
+use crate::labels::Lattice;
 use crate::regions::{
     Border, FULL_STRENGTH, Totals, borders, borders_on_map, strip_height, sum_by_region,
 };
@@ -38,82 +38,35 @@ impl Leaves {
         let gradient_sum = AtomicU64::new(0);
         let strips = gradient.chunks_mut(step * width).enumerate();
         let stride = quads + 1 + usize::from(grid.is_volume);
-        let totals = sum_by_region(exec, count, stride, strips, |(index, strip), ledger| {
-            let mut finder = RunFinder::new(vectors, width)?;
-            let mut derivatives = Derivatives::new(features, lattice)?;
-            let mut widened = memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
-            vectors.run(
-                #[inline(always)]
-                || {
-                    for (y, magnitudes) in (index * step..).zip(strip.chunks_exact_mut(width)) {
-                        derivatives.compute(y, magnitudes);
-                        let row = grid.locate(y);
-                        let pixels = if features.is_narrow() {
-                            widened
-                                .iter_mut()
-                                .zip(features.flat_row(y))
-                                .for_each(|(quad, &grey)| quad[0] = grey);
-                            &widened[..]
-                        } else {
-                            features.row(y)
-                        };
-                        for run in finder.runs(lattice, y) {
-                            let columns = run.start as usize..run.end as usize;
-                            add_run(ledger.enter(row, run)?, pixels, quads, &derivatives, columns);
-                        }
-                    }
-                    gradient_sum.fetch_add(strip.iter().map(|&g| u64::from(g)).sum(), Relaxed);
-                    Ok(())
-                },
-            )
-        })?;
+        let totals: Totals<_> =
+            sum_by_region(exec, (lattice, count), stride, strips, |(index, strip), ledger| {
+                let mut derivatives = Derivatives::new(features, lattice)?;
+                let mut widened =
+                    memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
+                for (y, magnitudes) in (index * step..).zip(strip.chunks_exact_mut(width)) {
+                    derivatives.compute(vectors, y, magnitudes);
+                    let greys = widened.iter_mut().zip(features.flat_row(y));
+                    greys.for_each(|(quad, &grey)| *quad = [grey, 0, 0, 0]);
+                    let pixels = if features.is_narrow() { &widened[..] } else { features.row(y) };
+                    let Derivatives { in_plane, in_depth, .. } = &derivatives;
+                    let (runs, sums) = ledger.enter(y)?;
+                    add_with_derivatives(vectors, pixels, quads, in_plane, in_depth, runs, sums);
+                }
+                gradient_sum.fetch_add(strip.iter().map(|&g| u64::from(g)).sum(), Relaxed);
+                Ok(())
+            })?;
 
         let (borders, full_strength) = if let Some(edges) = edges {
-            (borders_on_map(exec, lattice, grid.spacing, edges)?, FULL_STRENGTH)
+            (borders_on_map(exec, lattice, count, grid.spacing, edges)?, FULL_STRENGTH)
         } else {
             let area: u64 = totals.shapes.iter().map(|shape| shape.area).sum();
             let cap = (SATURATION * gradient_sum.into_inner() / area.max(1)).max(1);
             let strength = |pixel: usize| u64::from(gradient[pixel]).min(cap);
-            (borders(exec, lattice, grid.spacing, |a, b| strength(a) + strength(b))?, 2 * cap)
+            (
+                borders(exec, lattice, count, grid.spacing, |a, b| strength(a) + strength(b))?,
+                2 * cap,
+            )
         };
         Ok(Self { totals, borders, full_strength })
-    }
-}
-
-/// Adds some `columns` of a row of pixels, each of so many `quads`, and of its derivatives.
-#[inline(always)]
-fn add_run(
-    sums: &mut [ColourSums],
-    row: &[Quad],
-    quads: usize,
-    derivatives: &Derivatives,
-    columns: Range<usize>,
-) {
-    let ([first, others @ ..], [in_plane, in_depth @ ..]) = sums.split_at_mut(quads) else {
-        return;
-    };
-    let pixels = &row[columns.start * quads..columns.end * quads];
-    // The copies stay in registers.
-    let (mut colour, mut slope) = (*first, *in_plane);
-    for (x, derivative) in derivatives.in_plane[columns.clone()].iter().enumerate() {
-        let Some(quad) = pixels.get(x * quads) else { break };
-        add_pixel(&mut colour, quad);
-        add_pixel(&mut slope, derivative);
-    }
-    (*first, *in_plane) = (colour, slope);
-    for (quad, sums) in (1..).zip(others) {
-        pixels.chunks_exact(quads).for_each(|pixel| add_pixel(sums, &pixel[quad]));
-    }
-    if let [sums] = in_depth {
-        derivatives.in_depth[columns].iter().for_each(|quad| add_pixel(sums, quad));
-    }
-}
-
-/// Faster than adding `ColourSums::of_pixel`, since a quad behind a reference widens in one load.
-#[inline(always)]
-fn add_pixel(sums: &mut ColourSums, quad: &Quad) {
-    for (lane, &value) in quad.iter().enumerate() {
-        sums.values[lane] += i64::from(value);
-        sums.squares[lane] += i64::from(value) * i64::from(value);
     }
 }

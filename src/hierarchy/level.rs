@@ -6,7 +6,7 @@ use super::appearance::Appearances;
 use super::dissimilarity::Metric;
 use crate::exec::Executor;
 use crate::labels::NONE;
-use crate::regions::{Border, Buckets, Keyed, for_each};
+use crate::regions::{Border, Buckets, for_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -134,7 +134,10 @@ impl Level {
         borders.clear();
         for_each(exec, sorted.len(), |index| match (borders.last_mut(), sorted[index]) {
             (_, Border { regions: [a, b], .. }) if a == b => {}
-            (Some(last), border) if last.regions == border.regions => last.absorb(&border),
+            (Some(last), border) if last.regions == border.regions => {
+                last.length += border.length;
+                last.weight += border.weight;
+            }
             (_, border) => borders.push(border),
         })
     }

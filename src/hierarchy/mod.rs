@@ -1,7 +1,6 @@
 //! Merging regions into a tree, where PageRank decides which merge first (Bonev and Yuille, 2014).
 
 mod appearance;
-mod derivatives;
 mod dissimilarity;
 mod islands;
 mod leaves;

@@ -1,5 +1,6 @@
 //! Passes over one band of a batch of pixels, whose values have been decoded.
 
+use super::math::round_to_i16;
 use crate::exec::vectorised;
 use crate::image::Quad;
 
@@ -51,7 +52,7 @@ vectorised! {
         let mut all_finite = true;
         for (code, value) in codes.iter_mut().zip(values) {
             // Adding 2^23 leaves the nearest integer in the mantissa.
-            *code = (((value * factor) as f32).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8;
+            *code = round_to_i16(((value * factor) as f32).clamp(0.0, 255.0)) as u8;
             all_finite &= value.is_finite();
         }
         all_finite

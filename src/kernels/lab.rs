@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::bands::BATCH;
+use super::math::rounded_bits;
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Quad, UNIT};
 
@@ -96,10 +97,10 @@ pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
     fixed(low) | fixed(high) << 16
 }
 
-/// The bits of the nearest `i16` in fixed point. Adding 1.5 * 2^23 leaves them in the mantissa.
+/// The bits of the nearest `i16` in fixed point.
 #[inline]
 fn fixed(value: f32) -> u32 {
-    (value * UNIT + 12_582_912.0).to_bits() & 0xFFFF
+    rounded_bits(value * UNIT)
 }
 
 #[cfg(test)]

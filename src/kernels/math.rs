@@ -35,11 +35,19 @@ pub fn rough_exp2(power: f32) -> f32 {
     f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
 }
 
+/// Adding this, 1.5 * 2^23, leaves the nearest integer in the low bits of a number's mantissa.
+pub const ROUNDING: f32 = 12_582_912.0;
+
 /// The nearest `i16` to a number within its range. Unlike `round` and `as`, this vectorises.
 #[inline]
 pub fn round_to_i16(x: f32) -> i16 {
-    // Adding 1.5 * 2^23 leaves the integer in the mantissa.
-    (x + 12_582_912.0).to_bits() as i16
+    rounded_bits(x) as i16
+}
+
+/// The bits of `round_to_i16`, in a lane as wide as the number's.
+#[inline]
+pub fn rounded_bits(x: f32) -> u32 {
+    (x + ROUNDING).to_bits() & 0xFFFF
 }
 
 /// The determinant of a covariance (xx, xy, yy). It is kept positive, because for a long diagonal

@@ -4,14 +4,19 @@
 //! oracle in the tests. Every kernel gives the same bits with any instruction set.
 
 pub mod bands;
+pub mod bounds;
 pub mod candidates;
+pub mod colours;
 pub mod curve;
 pub mod decoding;
+pub mod folds;
 pub mod forest;
+pub mod ids;
 pub mod indices;
 pub mod lab;
 pub mod links;
 pub mod math;
+pub mod nearest;
 pub mod patches;
 pub mod pictures;
 pub mod pixels;
@@ -20,8 +25,12 @@ pub mod products;
 pub mod projection;
 pub mod records;
 pub mod reduction;
+pub mod runs;
 pub mod samples;
 pub mod sheet;
 pub mod sides;
 pub mod simple;
 pub mod smoothing;
+pub mod sobel;
+pub mod votes;
+pub mod welford;

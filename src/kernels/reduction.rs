@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
+use super::math::{ROUNDING, round_to_i16};
 use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad, UNIT};
 use crate::{Result, memory};
@@ -130,7 +131,7 @@ fn halve_with<S: Simd>(
         let range =
             S::f32s::float_from((ranges >> shift_of(0) as u32 & 0xFFFF).bitcast::<S::i32s>());
         let texture: S::u64s =
-            ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).bitcast();
+            ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + ROUNDING).bitcast();
         (mean | ((texture & texture_bits) << shift).bitcast::<S::i16s>())
             .store_slice(out.as_flattened_mut());
     }
@@ -215,7 +216,7 @@ fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_t
 #[inline(always)]
 fn texture(range: i32) -> i16 {
     // Adding 2^23 leaves the nearest integer in the mantissa. Unlike `as`, this vectorises.
-    ((range as f32 * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + 8_388_608.0).to_bits() as i16
+    round_to_i16((range as f32 * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN)
 }
 
 /// The range of a block whose texture has this square.

@@ -1,11 +1,12 @@
-//! Label maps: their storage, runs, connected pieces and shares of the count.
+//! Label maps: their storage, and their runs.
 
 mod lattice;
-mod pieces;
 mod runs;
-mod shares;
 
 pub use lattice::{Lattice, NONE, label_array};
-pub use pieces::{Piece, Pieces};
-pub use runs::{BATCH, Run, RunFinder, differences, for_each_contact};
-pub use shares::least_labels;
+pub use runs::{Run, for_each_contact};
+
+/// An integer type in which users may store labels.
+pub trait Label: Copy + Ord + Send + Sync + TryInto<u64> {}
+
+impl<T: Copy + Ord + Send + Sync + TryInto<u64>> Label for T {}

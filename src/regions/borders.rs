@@ -1,16 +1,13 @@
-//! Which regions touch, and which overlap those of another map.
+//! The borders between regions, with their exact sizes and strengths.
 
 use bytemuck::Zeroable;
 
-use super::counter::{Pair, PairCounter, pair_key};
-use super::sorted::unite;
-use super::{Keyed, map_each};
-use crate::Result;
+use super::sorted::{Summed, condense, unite};
+use super::{Pairs, Sides, map_each};
 use crate::exec::Executor;
-use crate::labels::{BATCH, Lattice, NONE, differences};
+use crate::labels::Lattice;
+use crate::{Result, memory};
 
-/// The work for one pixel in the worst case, where each is a region, relative to a plain pass.
-const WORK: usize = 4;
 /// An edge strength of 1, in fixed point. The sum over all the faces of a volume fits in 64 bits.
 pub const FULL_STRENGTH: u64 = 1 << 31;
 
@@ -25,43 +22,34 @@ pub struct Border {
     pub weight: f64,
 }
 
-impl Keyed for Border {
-    #[inline(always)]
-    fn key(&self) -> u64 {
-        pair_key(self.regions)
-    }
-
-    #[inline(always)]
-    fn absorb(&mut self, other: &Self) {
-        self.length += other.length;
-        self.weight += other.weight;
-    }
-}
-
-/// The borders between all regions that touch, sorted.
+/// The borders between those of the labels below `regions` that touch, sorted.
 ///
 /// `spacing` is a pixel's length along x, y and z, where z is 1 for an image. `strength` gets the
 /// indices of the two pixels at a face.
 pub fn borders(
     exec: &Executor,
     lattice: &Lattice,
+    regions: usize,
     spacing: [f64; 3],
     strength: impl Fn(usize, usize) -> u64 + Sync,
 ) -> Result<Vec<Border>> {
     let [x, y, z] = spacing;
-    let (sizes, mut lists) = ([y * z, x * z, x * y], Vec::new());
     // Faces of each size are counted as integers, so the sums do not depend on the threads.
-    for (axis, &size) in sizes[..lattice.grid().axes()].iter().enumerate() {
-        if !sizes[..axis].contains(&size) {
-            let pairs = count_faces(exec, lattice, sizes.map(|other| other == size), &strength)?;
-            lists.push(map_each(exec, &pairs, |pair| Border {
-                regions: pair.regions,
-                length: size * pair.count as f64,
-                weight: size * pair.weight as f64,
-            })?);
-        }
+    let sizes = [y * z, x * z, x * y];
+    let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
+    let border = |regions, sums: &[u64]| {
+        let total = |entry: usize| {
+            sums.chunks(2).zip(sizes).map(|(sums, size)| size * sums[entry] as f64).sum()
+        };
+        Border { regions, length: total(0), weight: total(1) }
+    };
+    if kinds[..lattice.grid().axes()].iter().all(|&kind| kind == 0) {
+        let pairs = count_faces::<2>(exec, (lattice, regions), kinds, strength)?;
+        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+    } else {
+        let pairs = count_faces::<6>(exec, (lattice, regions), kinds, strength)?;
+        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
     }
-    if lists.len() == 1 { Ok(lists.remove(0)) } else { unite(exec, &lists) }
 }
 
 /// As `borders`, where a face's strength is `FULL_STRENGTH` times the mean of `edges` at its two
@@ -69,74 +57,33 @@ pub fn borders(
 pub fn borders_on_map(
     exec: &Executor,
     lattice: &Lattice,
+    regions: usize,
     spacing: [f64; 3],
     edges: &[f32],
 ) -> Result<Vec<Border>> {
     let half = |pixel: usize| u64::from((edges[pixel] * (FULL_STRENGTH / 2) as f32) as u32);
-    borders(exec, lattice, spacing, |a, b| half(a) + half(b))
+    borders(exec, lattice, regions, spacing, |a, b| half(a) + half(b))
 }
 
-/// Counts the faces between regions across those of the axes x, y and z that are `chosen`.
-fn count_faces(
+/// The sorted pairs, each with `N` sums: the count and the strength of its faces of each size.
+/// `kinds` says which of those sizes the faces across each axis have.
+fn count_faces<const N: usize>(
     exec: &Executor,
-    lattice: &Lattice,
-    chosen: [bool; 3],
+    (lattice, regions): (&Lattice, usize),
+    kinds: [usize; 3],
     strength: impl Fn(usize, usize) -> u64 + Sync,
-) -> Result<Vec<Pair>> {
-    let (vectors, grid, width) = (exec.vectors(), lattice.grid(), lattice.width());
-    let strips = exec.try_map(exec.ranges(grid.rows(), WORK * width), |rows| {
-        let mut counter = PairCounter::new()?;
-        vectors.run(
-            #[inline(always)]
-            || {
-                for y in rows {
-                    // For each axis, the row that holds the next pixels and their shift along it.
-                    let next = [(Some(y), 1), (grid.beside(y, 0, 1), 0), (grid.beside(y, 1, 0), 0)];
-                    for (axis, &(other, shift)) in next.iter().enumerate() {
-                        let Some(other) = other.filter(|_| chosen[axis]) else { continue };
-                        let others = &lattice.framed_row(other + 1)[1 + shift..][..width];
-                        let strength = |x| strength(y * width + x, other * width + shift + x);
-                        count_in_row(lattice.row(y), others, strength, &mut counter)?;
-                    }
-                }
-                counter.finish()
-            },
-        )
+) -> Result<Vec<Summed<N>>> {
+    let grid = lattice.grid();
+    let measure = |sides: &Sides, sums: &mut [[u64; N]]| {
+        let (first, step) = (sides.row * grid.width, grid.strides()[sides.axis]);
+        for (sums, x) in sums.iter_mut().zip(sides.columns()) {
+            let face = [1, strength(first + x, first + x + step)];
+            *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
+        }
+    };
+    let strips = Pairs::scan_strips(exec, lattice, regions, None, Some(&measure), |pairs| {
+        let ends = pairs.ends().iter().zip(pairs.sums());
+        memory::collect(ends.map(|(&ends, &sums)| Summed { ends, sums })).map(condense)
     })?;
     unite(exec, &strips)
-}
-
-#[inline(always)]
-fn count_in_row(
-    row: &[u32],
-    others: &[u32],
-    strength: impl Fn(usize) -> u64,
-    counter: &mut PairCounter,
-) -> Result<()> {
-    for (batch, (own, other)) in row.chunks(BATCH).zip(others.chunks(BATCH)).enumerate() {
-        let mut faces = differences(own, other);
-        while faces != 0 {
-            let lane = faces.trailing_zeros() as usize;
-            faces &= faces - 1;
-            let regions = [own[lane].min(other[lane]), own[lane].max(other[lane])];
-            if regions[1] != NONE {
-                counter.add(Pair { regions, count: 1, weight: strength(batch * BATCH + lane) })?;
-            }
-        }
-    }
-    Ok(())
-}
-
-/// How many pixels each region of `first` shares with each region of `second`, sorted.
-pub fn overlaps(exec: &Executor, first: &[u32], second: &[u32]) -> Result<Vec<Pair>> {
-    let parts = exec.try_map(exec.ranges(first.len(), WORK), |range| {
-        let mut counter = PairCounter::new()?;
-        for (&a, &b) in first[range.clone()].iter().zip(&second[range]) {
-            if a != NONE && b != NONE {
-                counter.add(Pair { regions: [a, b], count: 1, weight: 0 })?;
-            }
-        }
-        counter.finish()
-    })?;
-    unite(exec, &parts)
 }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::sorted::{condense, unite};
 use crate::exec::Executor;
+use crate::kernels::ids::{highest, narrow};
+use crate::labels::Label;
 use crate::{Result, memory};
 
 /// Labels below this, or below the number of pixels, index a table. Others are sorted.
@@ -19,17 +21,13 @@ pub struct Numbering {
 }
 
 /// Leaves out negative labels and `background`. Memory does not depend on the labels' values.
-pub fn number_labels<T>(exec: &Executor, labels: &[T], background: Option<u64>) -> Result<Numbering>
-where
-    T: Copy + Ord + Sync + Send + TryInto<u64>,
-{
+pub fn number_labels<T: Label>(
+    exec: &Executor,
+    labels: &[T],
+    background: Option<u64>,
+) -> Result<Numbering> {
     let vectors = exec.vectors();
-    let peaks = exec.map(exec.ranges(labels.len(), 1), |range| {
-        vectors.run(
-            #[inline(always)]
-            || labels[range.clone()].iter().fold(labels[range.start], |a, &b| a.max(b)),
-        )
-    })?;
+    let peaks = exec.map(exec.ranges(labels.len(), 1), |range| highest(vectors, &labels[range]))?;
     let largest = peaks.into_iter().max().and_then(|peak| peak.try_into().ok()).unwrap_or(0);
     if largest < labels.len().max(SMALL_TABLE) as u64 {
         by_table(exec, labels, background, largest as usize + 1)
@@ -38,7 +36,7 @@ where
     }
 }
 
-fn by_table<T: Copy + Sync + TryInto<u64>>(
+fn by_table<T: Label>(
     exec: &Executor,
     labels: &[T],
     background: Option<u64>,
@@ -70,24 +68,17 @@ fn by_table<T: Copy + Sync + TryInto<u64>>(
     let mut dense = memory::zeroed(labels.len())?;
     let (vectors, is_numbered) = (exec.vectors(), ids.len() == len);
     exec.for_strips(&mut dense, 1, |first, band| {
-        let (numbers, pixels) = (&numbers[..=len], band.iter_mut().zip(&labels[first..]));
         if is_numbered {
-            vectors.run(
-                #[inline(always)]
-                || {
-                    pixels.for_each(|(out, &label)| {
-                        *out = label.try_into().map_or(-1, |id| id as i32)
-                    })
-                },
-            );
+            narrow(vectors, &labels[first..], band);
         } else {
+            let (numbers, pixels) = (&numbers[..=len], band.iter_mut().zip(&labels[first..]));
             pixels.for_each(|(out, &label)| *out = numbers[entry(label)]);
         }
     })?;
     Ok(Numbering { ids, dense })
 }
 
-fn by_sorting<T: Copy + Eq + Sync + TryInto<u64>>(
+fn by_sorting<T: Label>(
     exec: &Executor,
     labels: &[T],
     background: Option<u64>,

@@ -3,18 +3,40 @@
 //! One scan builds it. After merges it is contracted, without reading the pixels again. The pairs
 //! stand in the order in which a scan first meets them.
 
+use std::array::from_fn;
 use std::ops::Range;
 
-use super::repeats::{Index, Recent};
+use bytemuck::Pod;
+
+use super::repeats::{PairIndex, Recent};
+use crate::Result;
+use crate::buffer::Buffer;
 use crate::exec::{Executor, Vectors};
 use crate::kernels::indices::{Indices, SPAN};
 use crate::kernels::sides;
 use crate::labels::Lattice;
-use crate::{Result, memory};
 
-/// Whatever the caller measures along a border. A sum stops growing at `MOST_SUM`.
+/// Whatever a caller measures along a border. All zeros stand for no border.
+pub trait BorderSums: Pod + Send + Sync {
+    fn plus(self, other: Self) -> Self;
+}
+
+/// The quickest kind. Each sum stops growing at `i32::MAX`.
 pub type Sums = [u32; 4];
-const MOST_SUM: u32 = i32::MAX as u32;
+
+impl BorderSums for Sums {
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        from_fn(|i| (self[i] + other[i]).min(i32::MAX as u32))
+    }
+}
+
+impl<const N: usize> BorderSums for [u64; N] {
+    #[inline]
+    fn plus(self, other: Self) -> Self {
+        from_fn(|i| self[i] + other[i])
+    }
+}
 
 /// Sides between pixels of one row and their next neighbours along an axis.
 pub struct Sides<'a> {
@@ -30,51 +52,25 @@ impl Sides<'_> {
     }
 }
 
-pub struct Pairs {
+pub struct Pairs<S = Sums> {
     /// The first `len` are the pairs, each with its lower label first. The rest is room.
-    ends: Vec<[u32; 2]>,
+    ends: Buffer<[u32; 2]>,
     len: usize,
-    repeats: Repeats,
+    repeats: Repeats<S>,
 }
 
 /// How a pair is recognised when it is met again.
-enum Repeats {
-    /// With sums to add up, always.
-    Summed { sums: Vec<Sums>, index: Index },
+enum Repeats<S> {
+    /// With sums to add up, always. The index is kept only while pairs are added.
+    Summed { sums: Buffer<S>, index: Option<PairIndex> },
     /// Without, nearly always, which is several times as fast. The few repeats left do no harm.
     Dropped(Recent),
 }
 
 /// Fills in the sums of some sides.
-pub type Measure<'a> = &'a (dyn Fn(&Sides, &mut [Sums]) + Sync);
+pub type Measure<'a, S = Sums> = &'a (dyn Fn(&Sides, &mut [S]) + Sync);
 
 impl Pairs {
-    /// Finds the pairs among the labels below `regions`. Regions of different `zones` make no pair.
-    pub fn scan(
-        exec: &Executor,
-        lattice: &Lattice,
-        regions: usize,
-        zones: Option<&[u32]>,
-        measure: Option<Measure>,
-    ) -> Result<Self> {
-        let (grid, vectors) = (lattice.grid(), exec.vectors());
-        let scan = |rows| Self::of_rows(vectors, (lattice, regions), rows, zones, measure);
-        let mut strips = exec.try_map(exec.ranges(grid.rows(), grid.width), scan)?;
-        if strips.len() == 1 {
-            return Ok(strips.remove(0));
-        }
-        let mut all = Self::with_room(
-            strips.iter().map(|strip| strip.len).sum(),
-            regions,
-            measure.is_some(),
-        )?;
-        for strip in strips {
-            exec.checkpoint()?;
-            all.add_all(&strip);
-        }
-        Ok(all)
-    }
-
     /// The pairs alone, without any sums. A few are listed more than once, and which depends on the
     /// number of threads.
     pub fn touching(
@@ -85,13 +81,55 @@ impl Pairs {
     ) -> Result<Self> {
         Self::scan(exec, lattice, regions, zones, None)
     }
+}
 
+impl<S: BorderSums> Pairs<S> {
+    /// Finds the pairs among the labels below `regions`. Regions of different `zones` make no pair.
+    pub fn scan(
+        exec: &Executor,
+        lattice: &Lattice,
+        regions: usize,
+        zones: Option<&[u32]>,
+        measure: Option<Measure<S>>,
+    ) -> Result<Self> {
+        let mut strips = Self::scan_strips(exec, lattice, regions, zones, measure, Ok)?;
+        if strips.len() == 1 {
+            return Ok(strips.remove(0));
+        }
+        let len = strips.iter().map(|strip| strip.len).sum();
+        let mut all = Self::with_room(len, regions, measure.is_some())?;
+        for strip in strips {
+            exec.checkpoint()?;
+            all.add_all(&strip);
+        }
+        all.drop_index();
+        Ok(all)
+    }
+
+    /// As `scan`, but the pairs of each strip of rows go to `finish`, on the thread that found them.
+    /// The strips depend on the number of threads.
+    pub fn scan_strips<R: Send>(
+        exec: &Executor,
+        lattice: &Lattice,
+        regions: usize,
+        zones: Option<&[u32]>,
+        measure: Option<Measure<S>>,
+        finish: impl Fn(Self) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let (grid, vectors) = (lattice.grid(), exec.vectors());
+        exec.try_map(exec.ranges(grid.rows(), grid.width), |rows| {
+            finish(Self::of_rows(vectors, (lattice, regions), rows, zones, measure)?)
+        })
+    }
+
+    #[inline]
     pub fn ends(&self) -> &[[u32; 2]] {
         &self.ends[..self.len]
     }
 
     /// Empty if nothing was measured.
-    pub fn sums(&self) -> &[Sums] {
+    #[inline]
+    pub fn sums(&self) -> &[S] {
         match &self.repeats {
             Repeats::Summed { sums, .. } => &sums[..self.len],
             Repeats::Dropped(_) => &[],
@@ -103,11 +141,10 @@ impl Pairs {
     pub fn contract(&mut self, exec: &Executor, names: &[u32]) -> Result<()> {
         let len = std::mem::take(&mut self.len);
         match &mut self.repeats {
-            Repeats::Summed { index, .. } => *index = Index::new(len, names.len())?,
+            Repeats::Summed { index, .. } => *index = Some(PairIndex::new(len, names.len())?),
             Repeats::Dropped(recent) => *recent = Recent::new(len)?,
         }
-        let (mut ends, mut sources, mut sums) =
-            ([[0; 2]; SPAN], [0; SPAN], [Sums::default(); SPAN]);
+        let (mut ends, mut sources, mut sums) = ([[0; 2]; SPAN], [0; SPAN], [S::zeroed(); SPAN]);
         for start in (0..len).step_by(SPAN) {
             exec.checkpoint_at(start)?;
             let mut kept = 0;
@@ -117,35 +154,39 @@ impl Pairs {
                 kept += usize::from(a != b);
             }
             if let Repeats::Summed { sums: old, .. } = &self.repeats {
-                sums.iter_mut()
-                    .zip(&sources[..kept])
-                    .for_each(|(sums, &source)| *sums = old[source]);
+                let (old, sources) = (&old[..], &sources[..kept]);
+                sums.iter_mut().zip(sources).for_each(|(sums, &source)| *sums = old[source]);
             }
             self.add(&ends[..kept], &sums);
         }
+        self.drop_index();
         Ok(())
+    }
+
+    fn drop_index(&mut self) {
+        if let Repeats::Summed { index, .. } = &mut self.repeats {
+            *index = None;
+        }
     }
 
     /// The pairs are expected to be spread over so many `labels`.
     fn with_room(pairs: usize, labels: usize, has_sums: bool) -> Result<Self> {
         let repeats = match has_sums {
             true => Repeats::Summed {
-                sums: memory::zeroed(pairs + SPAN)?,
-                index: Index::new(pairs, labels)?,
+                sums: Buffer::zeroed(pairs + SPAN)?,
+                index: Some(PairIndex::new(pairs, labels)?),
             },
             false => Repeats::Dropped(Recent::new(pairs)?),
         };
-        Ok(Self { ends: memory::zeroed(pairs + SPAN)?, len: 0, repeats })
+        Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats })
     }
 
     /// Makes sure that a span of further pairs fits.
     fn make_room(&mut self, labels: usize) -> Result<()> {
         if self.len + SPAN > self.ends.len() {
-            let larger = Self::with_room(
-                2 * self.ends.len(),
-                labels,
-                matches!(self.repeats, Repeats::Summed { .. }),
-            )?;
+            let has_sums = matches!(self.repeats, Repeats::Summed { .. });
+            self.drop_index();
+            let larger = Self::with_room(2 * self.ends.len(), labels, has_sums)?;
             let known = std::mem::replace(self, larger);
             self.add_all(&known);
         }
@@ -159,17 +200,18 @@ impl Pairs {
     }
 
     /// Adds up to a span of pairs, with their sums if the list has any.
-    fn add(&mut self, ends: &[[u32; 2]], sums: &[Sums]) {
+    fn add(&mut self, ends: &[[u32; 2]], sums: &[S]) {
         let (list, before) = (&mut self.ends[..], self.len);
         match &mut self.repeats {
             Repeats::Dropped(recent) => self.len = recent.enter(list, before, ends),
             Repeats::Summed { sums: totals, index } => {
-                let mut indices = [0; SPAN];
+                let (totals, mut indices) = (&mut totals[..], [0; SPAN]);
+                let index = index.as_mut().expect("an index while pairs are added");
                 self.len = index.enter(list, before, ends, &mut indices);
-                totals[before..self.len].fill(Sums::default());
+                totals[before..self.len].fill(S::zeroed());
                 for (&index, sums) in indices[..ends.len()].iter().zip(sums) {
                     let totals = &mut totals[index as usize];
-                    *totals = std::array::from_fn(|i| (totals[i] + sums[i]).min(MOST_SUM));
+                    *totals = totals.plus(*sums);
                 }
             }
         }
@@ -180,13 +222,13 @@ impl Pairs {
         (lattice, regions): (&Lattice, usize),
         rows: Range<usize>,
         zones: Option<&[u32]>,
-        measure: Option<Measure>,
+        measure: Option<Measure<S>>,
     ) -> Result<Self> {
         let (grid, mut found) = (lattice.grid(), Indices::default());
         let labels = (regions * rows.len()).div_ceil(grid.rows());
         let mut pairs =
             Self::with_room(labels * 7 * (grid.axes() - 1) / 2, labels, measure.is_some())?;
-        let (mut ends, mut sums) = ([[0; 2]; SPAN], [Sums::default(); SPAN]);
+        let (mut ends, mut sums) = ([[0; 2]; SPAN], [S::zeroed(); SPAN]);
         for y in rows {
             let next_rows = [Some(y), grid.beside(y, 0, 1), grid.beside(y, 1, 0)];
             for (axis, next) in next_rows.into_iter().enumerate() {
@@ -212,9 +254,7 @@ impl Pairs {
                 }
             }
         }
-        if let Repeats::Summed { index, .. } = &mut pairs.repeats {
-            *index = Index::default();
-        }
+        pairs.drop_index();
         Ok(pairs)
     }
 }

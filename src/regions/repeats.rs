@@ -1,11 +1,11 @@
 //! Two ways to append pairs to a list without those that it has already. Neither branches on whether
 //! a pair is new, which could not be predicted.
 
+use crate::buffer::Buffer;
 use crate::hashing::slot;
 use crate::kernels::indices::SPAN;
 use crate::{Result, memory};
 
-const EMPTY: u32 = u32::MAX;
 /// An index has at least so many slots for each pair that it expects.
 const SLOTS_A_PAIR: usize = 6;
 /// The first slot to try for a pair is one of so many that its lower label has.
@@ -15,19 +15,19 @@ const MOST_RECENT: usize = 1 << 13;
 
 /// A hash table of every pair's place in the list. A pair's first slot lies near those of the other
 /// pairs of its lower label, so the table is read roughly in order.
-#[derive(Default)]
-pub struct Index {
-    slots: Vec<u32>,
+pub struct PairIndex {
+    /// The complement of each place, so that zero is an empty slot.
+    slots: Buffer<u32>,
     /// The slots for each label, in units of 2^-16.
     spread: u64,
 }
 
-impl Index {
+impl PairIndex {
     /// For up to a span more than so many `pairs`, which are spread over so many `labels`.
     pub fn new(pairs: usize, labels: usize) -> Result<Self> {
         let slots = (SLOTS_A_PAIR * pairs).next_power_of_two().max(4 * SPAN);
         Ok(Self {
-            slots: memory::filled(slots, EMPTY)?,
+            slots: Buffer::zeroed(slots)?,
             spread: ((slots as u64) << 16) / labels.max(1) as u64,
         })
     }
@@ -49,12 +49,12 @@ impl Index {
             list[len] = [a, b];
             let mut slot =
                 (u64::from(a).wrapping_mul(spread) >> 16) as usize + b as usize % NEAR_SLOTS;
-            let mut place = len.min(slots[slot & mask] as usize);
+            let mut place = len.min(!slots[slot & mask] as usize);
             while list[place] != [a, b] {
                 slot = slot.wrapping_add(2 * b as usize + 1);
-                place = len.min(slots[slot & mask] as usize);
+                place = len.min(!slots[slot & mask] as usize);
             }
-            (slots[slot & mask], *found) = (place as u32, place as u32);
+            (slots[slot & mask], *found) = (!(place as u32), place as u32);
             len += usize::from(place == len);
         }
         len

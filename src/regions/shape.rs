@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::Summary;
+use super::{Geometry, Summary};
 use crate::labels::Run;
 
 /// In pixels. Arrays are in the order (plane, row, column), and an image is plane 0.
@@ -15,10 +15,9 @@ pub struct Shape {
     end: [u32; 3],
 }
 
-impl Shape {
-    /// A run in row `y` of plane `z`.
+impl Geometry for Shape {
     #[inline(always)]
-    pub(super) fn of_run((z, y): (usize, usize), run: Run) -> Self {
+    fn of_run((z, y): (usize, usize), run: Run) -> Self {
         let (z, y, area) = (z as u32, y as u32, u64::from(run.end - run.start));
         let columns = u64::from(run.start + run.end - 1) * area / 2;
         Self {
@@ -28,7 +27,9 @@ impl Shape {
             end: [z + 1, y + 1, run.end],
         }
     }
+}
 
+impl Shape {
     pub fn centroid(&self) -> [f64; 3] {
         self.coordinate_sums.map(|sum| sum as f64 / self.area as f64)
     }

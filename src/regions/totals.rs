@@ -4,8 +4,9 @@ use bytemuck::Zeroable;
 
 use super::Shape;
 use crate::exec::Executor;
+use crate::kernels::colours::ColourSums;
+use crate::kernels::runs::RunFinder;
 use crate::labels::{Lattice, Run};
-use crate::stats::ColourSums;
 use crate::{Result, memory};
 
 /// How many strips each worker takes before their sums are added up. This bounds the memory.
@@ -16,37 +17,54 @@ pub trait Summary: Copy + Zeroable + Send + Sync {
     fn merge(&mut self, other: &Self);
 }
 
+/// A summary of where pixels lie.
+pub trait Geometry: Summary {
+    /// Of a run in a plane and a row.
+    fn of_run(place: (usize, usize), run: Run) -> Self;
+}
+
 impl Summary for () {
     fn merge(&mut self, (): &Self) {}
 }
 
+impl Geometry for () {
+    fn of_run(_: (usize, usize), _: Run) {}
+}
+
+impl Summary for [i64; 4] {
+    #[inline]
+    fn merge(&mut self, other: &Self) {
+        self.iter_mut().zip(other).for_each(|(sum, more)| *sum += more);
+    }
+}
+
 impl Summary for ColourSums {
-    #[inline(always)]
+    #[inline]
     fn merge(&mut self, other: &Self) {
         *self += *other;
     }
 }
 
 /// For each region, its shape and `stride` summaries.
-pub struct Totals<T> {
+pub struct Totals<T, G = Shape> {
     pub stride: usize,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<G>,
     pub summaries: Vec<T>,
 }
 
-impl<T: Summary> Totals<T> {
+impl<T: Summary, G: Summary> Totals<T, G> {
     pub fn zeroed(regions: usize, stride: usize) -> Result<Self> {
         let summaries = memory::zeroed(regions * stride)?;
         Ok(Self { stride, shapes: memory::zeroed(regions)?, summaries })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn of(&self, region: usize) -> &[T] {
         &self.summaries[region * self.stride..][..self.stride]
     }
 
     /// Adds the region `from` of `other` to `region`.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, region: usize, other: &Self, from: usize) {
         self.shapes[region].merge(&other.shapes[from]);
         let summaries = self.summaries[region * self.stride..].iter_mut();
@@ -54,36 +72,58 @@ impl<T: Summary> Totals<T> {
     }
 }
 
-/// The totals of the regions that occur in one strip.
-pub struct Ledger<'a, T> {
-    /// For every label, its index in `labels` plus one, or zero if it has not occurred.
-    places: &'a mut [u32],
-    labels: Vec<u32>,
-    totals: Totals<T>,
+/// What a worker keeps from strip to strip.
+#[repr(align(128))]
+struct Desk {
+    finder: RunFinder,
+    runs: Vec<Run>,
+    /// For every label, its index in the ledger plus one, or zero if it has not occurred.
+    entries: Vec<u32>,
+    /// How many regions the last strip had.
+    usual: usize,
 }
 
-impl<T: Summary> Ledger<'_, T> {
-    /// Adds a run in the given plane and row to its region's shape. Returns the region's summaries,
-    /// for the caller to add the run's values to.
-    #[inline(always)]
-    pub fn enter(&mut self, row: (usize, usize), run: Run) -> Result<&mut [T]> {
-        if self.places[run.label as usize] == 0 {
-            self.open(run.label)?;
-        }
-        let (place, stride) = (self.places[run.label as usize] as usize - 1, self.totals.stride);
-        self.totals.shapes[place].merge(&Shape::of_run(row, run));
-        Ok(&mut self.totals.summaries[place * stride..][..stride])
+/// The totals of the regions that occur in one strip.
+pub struct Ledger<'a, T, G = Shape> {
+    lattice: &'a Lattice,
+    desk: &'a mut Desk,
+    labels: Vec<u32>,
+    totals: Totals<T, G>,
+}
+
+impl<T: Summary, G: Geometry> Ledger<'_, T, G> {
+    /// Adds the runs of row `y` to their regions' shapes, and returns them for the caller to add
+    /// their values to the summaries. There a run's `label` times the stride is its region's index.
+    pub fn enter(&mut self, y: usize) -> Result<(&[Run], &mut [T])> {
+        self.enter_at(y, [self.lattice.grid().locate(y)])
     }
 
-    #[cold]
-    fn open(&mut self, label: u32) -> Result<()> {
+    /// As `enter`, for a row that stands for those at some `places`, each a plane and a row.
+    pub fn enter_at<const N: usize>(
+        &mut self,
+        y: usize,
+        places: [(usize, usize); N],
+    ) -> Result<(&[Run], &mut [T])> {
+        let Desk { finder, runs, entries, .. } = &mut *self.desk;
         let Totals { stride, shapes, summaries } = &mut self.totals;
-        memory::push(&mut self.labels, label)?;
-        memory::push(shapes, Shape::zeroed())?;
-        summaries.try_reserve(*stride)?;
-        summaries.resize(summaries.len() + *stride, T::zeroed());
-        self.places[label as usize] = self.labels.len() as u32;
-        Ok(())
+        let (room, entries, mut len) = (&mut runs[..], &mut entries[..], 0);
+        for run in finder.runs(self.lattice, y) {
+            let entry = &mut entries[run.label as usize];
+            if *entry == 0 {
+                memory::push(&mut self.labels, run.label)?;
+                memory::push(shapes, G::zeroed())?;
+                *entry = self.labels.len() as u32;
+            }
+            let label = *entry - 1;
+            for place in places {
+                shapes[label as usize].merge(&G::of_run(place, run));
+            }
+            room[len] = Run { label, ..run };
+            len += 1;
+        }
+        summaries.try_reserve(self.labels.len() * *stride - summaries.len())?;
+        summaries.resize(self.labels.len() * *stride, T::zeroed());
+        Ok((&room[..len], summaries))
     }
 }
 
@@ -94,31 +134,41 @@ pub fn strip_height(lattice: &Lattice, channels: usize) -> usize {
     pixels.div_ceil(lattice.width()).max(1)
 }
 
-/// Lets `scan` enter each strip's runs in a ledger, and adds up the ledgers in the strips' order.
-pub fn sum_by_region<T: Summary, S: Send>(
+/// Lets `scan` enter each strip's rows in a ledger, and adds up the ledgers in the strips' order.
+/// The labels of `lattice` are below `regions`.
+pub fn sum_by_region<T: Summary, G: Geometry, S: Send>(
     exec: &Executor,
-    regions: usize,
+    (lattice, regions): (&Lattice, usize),
     stride: usize,
     strips: impl Iterator<Item = S>,
-    scan: impl Fn(S, &mut Ledger<T>) -> Result<()> + Sync,
-) -> Result<Totals<T>> {
+    scan: impl Fn(S, &mut Ledger<T, G>) -> Result<()> + Sync,
+) -> Result<Totals<T, G>> {
     let mut totals = Totals::zeroed(regions, stride)?;
-    let tables = (0..exec.workers()).map(|_| memory::zeroed(regions));
-    let mut tables = tables.collect::<Result<Vec<_>>>()?;
+    let desks = (0..exec.workers()).map(|_| {
+        let finder = RunFinder::new(exec.vectors(), lattice.width())?;
+        let runs = memory::zeroed(lattice.width())?;
+        Ok(Desk { finder, runs, entries: memory::zeroed(regions)?, usual: 0 })
+    });
+    let mut desks = desks.collect::<Result<Vec<_>>>()?;
     let mut strips = strips.peekable();
     while strips.peek().is_some() {
         let wave = strips.by_ref().take(STRIPS_PER_WAVE * exec.workers());
-        let ledgers = exec.try_map_with(&mut tables, wave, |places, strip| {
-            let totals = Totals::zeroed(0, stride)?;
-            let mut ledger = Ledger { places, labels: Vec::new(), totals };
+        let ledgers = exec.try_map_with(&mut desks, wave, |desk, strip| {
+            let room = regions.min(desk.usual + desk.usual / 4 + 1024);
+            let (labels, shapes) = (memory::with_capacity(room)?, memory::with_capacity(room)?);
+            let totals =
+                Totals { stride, shapes, summaries: memory::with_capacity(room * stride)? };
+            let mut ledger = Ledger { lattice, desk, labels, totals };
             let outcome = scan(strip, &mut ledger);
-            ledger.labels.iter().for_each(|&label| ledger.places[label as usize] = 0);
-            outcome.map(|()| (ledger.labels, ledger.totals))
+            let Ledger { desk, labels, totals, .. } = ledger;
+            labels.iter().for_each(|&label| desk.entries[label as usize] = 0);
+            desk.usual = labels.len();
+            outcome.map(|()| (labels, totals))
         })?;
         for (labels, partial) in ledgers {
             exec.checkpoint()?;
-            for (place, &label) in labels.iter().enumerate() {
-                totals.add(label as usize, &partial, place);
+            for (entry, &label) in labels.iter().enumerate() {
+                totals.add(label as usize, &partial, entry);
             }
         }
     }

@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use super::{Summary, Totals, strip_height, sum_by_region};
 use crate::Result;
 use crate::exec::Executor;
-use crate::labels::{Lattice, RunFinder};
+use crate::labels::Lattice;
 
 /// Sums that give a mean and a standard deviation. They are of the differences from the first
 /// value, so that a large common offset costs no precision.
@@ -105,15 +105,13 @@ fn scan_runs<T: Summary>(
     channels: usize,
     add: impl Fn(Range<usize>, &mut [T]) + Sync,
 ) -> Result<Totals<T>> {
-    let (vectors, grid, width) = (exec.vectors(), lattice.grid(), lattice.width());
-    let step = strip_height(lattice, channels);
-    sum_by_region(exec, regions, channels, (0..grid.rows()).step_by(step), |first, ledger| {
-        let mut finder = RunFinder::new(vectors, width)?;
-        for y in first..grid.rows().min(first + step) {
-            let row = grid.locate(y);
-            for run in finder.runs(lattice, y) {
+    let (rows, width, step) = (lattice.rows(), lattice.width(), strip_height(lattice, channels));
+    sum_by_region(exec, (lattice, regions), channels, (0..rows).step_by(step), |first, ledger| {
+        for y in first..rows.min(first + step) {
+            let (runs, summaries) = ledger.enter(y)?;
+            for run in runs {
                 let pixels = y * width + run.start as usize..y * width + run.end as usize;
-                add(pixels, ledger.enter(row, run)?);
+                add(pixels, &mut summaries[run.label as usize * channels..][..channels]);
             }
         }
         Ok(())

@@ -3,8 +3,8 @@
 //! Clusters are full of cavities that hold only specks, and the merging fills those. So it is
 //! cheaper to let it run freely, and to look for the rare cavity that holds a whole supervoxel.
 
-use super::merging::Regions;
-use super::splitting::enough_pieces;
+use super::merging::Swatches;
+use super::splitting::{Fragments, enough_pieces};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
@@ -39,24 +39,24 @@ fn merge_safely(
     n_segments: usize,
     excess: usize,
 ) -> Result<usize> {
-    let (pieces, _, islands) = enough_pieces(exec, lattice, features.mask.is_some(), n_segments)?;
-    let regions = Regions::of_pieces(exec, features, &pieces)?;
+    let Fragments { areas, quotas, .. } =
+        enough_pieces(exec, lattice, features.mask.is_some(), n_segments)?;
+    let regions = Swatches::measure(exec, features, lattice, areas)?;
     let count = regions.len();
     let pairs = Pairs::touching(exec, lattice, count, None)?;
     let neighbours = Buckets::new(exec, count, pairs.ends().len(), |index| {
         let [a, b] = pairs.ends()[index];
         [(a, b), (b, a)]
     })?;
-    let by_area = ascending(exec, count, |region| pieces.list[region].area as f32)?;
+    let by_area = ascending(exec, count, |region| regions.areas[region] as f32)?;
     let mut unions = Unions::new(exec, lattice, count)?;
     loop {
-        let mut spare = islands.as_ref().map_or(Ok(vec![excess]), |it| it.spare_regions())?;
+        let mut quotas = quotas.try_clone()?;
         let (mut names, mut merges) = (memory::filled(count, NONE)?, Vec::new());
         for (turn, &region) in by_area.iter().enumerate() {
             exec.checkpoint_at(turn)?;
             let index = region as usize;
-            let spare = &mut spare[islands.as_ref().map_or(0, |islands| islands.of(index))];
-            if merges.len() == excess || *spare == 0 || names[index] != NONE {
+            if merges.len() == excess || !quotas.has_spare(region) || names[index] != NONE {
                 continue;
             }
             let hosts = neighbours
@@ -66,7 +66,8 @@ fn merge_safely(
             let cost = |&host: &usize| (regions.cost(index, host).to_bits(), host);
             if let Some(host) = hosts.map(|&host| host as usize).min_by_key(cost) {
                 let union = if names[host] == NONE { host as u32 } else { names[host] };
-                (names[host], names[index], *spare) = (union, union, *spare - 1);
+                (names[host], names[index]) = (union, union);
+                quotas.book(region, -1);
                 memory::push(&mut merges, [union, region])?;
             }
         }

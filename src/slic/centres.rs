@@ -1,11 +1,13 @@
 //! The clusters' centres, and the step that moves them.
 
 use super::scan::Scan;
-use super::sums::Sums;
 use crate::Result;
 use crate::exec::Executor;
-use crate::image::{Features, Grid, Quad};
-use crate::labels::{Lattice, RunFinder};
+use crate::image::{Features, Quad};
+use crate::kernels::colours::add_values;
+use crate::kernels::nearest::{UNCLAIMED, place_of};
+use crate::labels::{Lattice, Run};
+use crate::regions::{Geometry, Totals, sum_by_region};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Centres {
@@ -13,6 +15,15 @@ pub struct Centres {
     pub places: Vec<[f32; 3]>,
     /// As many quads a centre as the features have a pixel.
     pub colours: Vec<Quad>,
+}
+
+/// The sums of 1, 2x, y and z, in pixels.
+impl Geometry for [i64; 4] {
+    #[inline]
+    fn of_run((z, y): (usize, usize), run: Run) -> Self {
+        let (start, end) = (i64::from(run.start), i64::from(run.end));
+        [1, start + end - 1, y as i64, z as i64].map(|each| each * (end - start))
+    }
 }
 
 impl Centres {
@@ -25,28 +36,27 @@ impl Centres {
         scan: Scan,
     ) -> Result<()> {
         let (count, quads, vectors) = (self.places.len(), features.quads(), exec.vectors());
-        let sums = Sums::<true>::new(exec, features, count)?;
-        exec.try_map(exec.ranges(labels.rows(), labels.width() * quads), |strip| {
-            let mut finder = RunFinder::new(vectors, labels.width())?;
-            let mut adder = sums.adder(vectors)?;
-            for index in strip {
-                let claimed = finder.runs(labels, index).filter(|run| (run.label as usize) < count);
-                let (z, y) = scan.position(index);
-                adder.add_row(z * features.grid.height + y, claimed);
-            }
-            adder.finish();
-            Ok(())
-        })?;
+        let strips = exec.ranges(labels.rows(), labels.width() * quads);
+        let sums: Totals<_, [i64; 4]> =
+            sum_by_region(exec, (labels, count + UNCLAIMED), quads, strips, |strip, ledger| {
+                for index in strip {
+                    let (z, y) = scan.position(index);
+                    let (runs, sums) = ledger.enter_at(index, [(z, y)])?;
+                    let row = features.flat_row(z * features.grid.height + y);
+                    add_values(vectors, row, features.lanes, runs, sums);
+                }
+                Ok(())
+            })?;
 
         let len = exec.task_len(count, 4 * quads);
         let chunks = self.places.chunks_mut(len).zip(self.colours.chunks_mut(len * quads));
         exec.map(chunks.enumerate(), |(chunk, (places, colours))| {
             let centres = places.iter_mut().zip(colours.chunks_exact_mut(quads));
             for (label, (place, colour)) in (chunk * len..).zip(centres) {
-                let [area, twice_x, y, z] = sums.geometry(label).map(|sum| sum as f64);
+                let [area, twice_x, y, z] = sums.shapes[label].map(|sum| sum as f64);
                 if area > 0.0 {
                     *place = place_of(&features.grid, [twice_x / (2.0 * area), y / area, z / area]);
-                    for (quad, sum) in colour.iter_mut().zip(sums.colour(label)) {
+                    for (quad, sum) in colour.iter_mut().zip(sums.of(label)) {
                         *quad = sum.map(|sum| nearest(sum as f64 / area));
                     }
                 }
@@ -54,23 +64,6 @@ impl Centres {
         })?;
         Ok(())
     }
-}
-
-/// Where a column, row and plane lie in space, in units of a pixel's shortest side.
-#[inline(always)]
-pub fn place_of(grid: &Grid, [x, y, z]: [f64; 3]) -> [f32; 3] {
-    [(x * grid.spacing[0]) as f32, (y * grid.spacing[1]) as f32, (z * grid.spacing[2]) as f32]
-}
-
-/// d_lab squared, exactly, over the lanes of `a`.
-#[inline(always)]
-pub fn squared_distance(a: &[i16], b: &[i16]) -> i64 {
-    let mut squares = 0;
-    for lane in 0..a.len() {
-        let gap = i64::from(a[lane]) - i64::from(b[lane]);
-        squares += gap * gap;
-    }
-    squares
 }
 
 /// `f64::round` is a library call on plain x86-64.

@@ -1,8 +1,9 @@
 //! Seeded inputs for the tests, over the whole range of the fixed point.
 
-use super::centres::{Centres, place_of};
+use super::centres::Centres;
 use super::scan::Scan;
 use crate::image::{Features, Grid, Quad};
+use crate::kernels::nearest::place_of;
 use crate::testing::Dice;
 
 /// An image or a volume of noise, half of the time under a mask that keeps the first pixel.

@@ -3,39 +3,35 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::contacts::Contacts;
-use super::islands::Islands;
-use super::sums::Sums;
+use super::splitting::Fragments;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
-use crate::labels::{Pieces, Run};
-use crate::regions::{collect, largest};
+use crate::kernels::colours::add_values;
+use crate::labels::Lattice;
+use crate::regions::{Pairs, Quotas, Totals, collect, largest, sum_by_region};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
 /// The superpixel of each piece, numbered in reading order, and their count.
 ///
-/// There are `target` of them, unless the `islands` are due more. A round moves only as many
+/// There are `target` of them, unless the mask's islands are due more. A round moves only as many
 /// regions as are too many, so it at least halves the excess and never overshoots.
 pub fn merge(
     exec: &Executor,
     features: &Features,
-    pieces: &Pieces,
-    mut contacts: Contacts,
-    mut islands: Option<Islands>,
+    lattice: &Lattice,
+    Fragments { areas, mut contacts, mut quotas }: Fragments,
     target: usize,
 ) -> Result<(Vec<u32>, usize)> {
-    let target = target.max(islands.as_ref().map_or(0, Islands::least_count));
-    let mut regions = Regions::of_pieces(exec, features, pieces)?;
-    let mut rounds = Vec::new();
+    let target = target.max(quotas.total_least());
+    let mut regions = Swatches::measure(exec, features, lattice, areas)?;
+    let (within_task, mut rounds) = (exec.within_task(), Vec::new());
     while regions.len() > target {
-        let movers = regions.movers(exec, islands.as_ref(), target)?;
+        let movers = regions.movers(exec, &quotas, target)?;
         let (numbers, count) = regions.join_neighbours(exec, &contacts, &movers)?.into_numbers();
         regions = regions.merged(exec, &numbers, count)?;
-        contacts.renumber(exec, &numbers)?;
-        if let Some(islands) = &mut islands {
-            islands.renumber(exec, &numbers, count)?;
-        }
+        exec.try_map(&mut contacts, |pairs| pairs.contract(&within_task(), &numbers))?;
+        quotas.renumber(exec, &numbers)?;
         rounds.push(numbers);
     }
     let mut superpixels = collect(exec, 0..regions.len() as u32)?;
@@ -48,30 +44,35 @@ pub fn merge(
     Ok((superpixels, regions.len()))
 }
 
-pub struct Regions {
+/// Each region's area and mean colour.
+pub struct Swatches {
     quads: usize,
-    areas: Vec<u32>,
+    pub areas: Vec<u32>,
     /// Mean colours, `quads` entries a region.
     colours: Vec<[f32; 4]>,
 }
 
-impl Regions {
-    pub fn of_pieces(exec: &Executor, features: &Features, pieces: &Pieces) -> Result<Self> {
-        let (count, quads, vectors) = (pieces.list.len(), features.quads(), exec.vectors());
-        let sums = Sums::<false>::new(exec, features, count)?;
-        exec.try_map(exec.ranges(features.grid.rows(), features.grid.width * quads), |rows| {
-            let mut adder = sums.adder(vectors)?;
-            for y in rows {
-                adder.add_row(y, pieces.row(y).map(|(run, label)| Run { label, ..run }));
-            }
-            adder.finish();
-            Ok(())
-        })?;
-        let areas = collect(exec, pieces.list.iter().map(|piece| piece.area))?;
+impl Swatches {
+    pub fn measure(
+        exec: &Executor,
+        features: &Features,
+        lattice: &Lattice,
+        areas: Vec<u32>,
+    ) -> Result<Self> {
+        let (count, quads, vectors) = (areas.len(), features.quads(), exec.vectors());
+        let strips = exec.ranges(lattice.rows(), lattice.width() * quads);
+        let sums: Totals<_, ()> =
+            sum_by_region(exec, (lattice, count), quads, strips, |rows, ledger| {
+                for y in rows {
+                    let (runs, sums) = ledger.enter(y)?;
+                    add_values(vectors, features.flat_row(y), features.lanes, runs, sums);
+                }
+                Ok(())
+            })?;
         let mut colours = memory::zeroed(count * quads)?;
         exec.for_strips(&mut colours, quads, |first, strip: &mut [[f32; 4]]| {
             for (piece, colour) in (first..).zip(strip.chunks_exact_mut(quads)) {
-                for (mean, sum) in colour.iter_mut().zip(sums.colour(piece)) {
+                for (mean, sum) in colour.iter_mut().zip(sums.of(piece)) {
                     *mean = sum.map(|sum| sum as f32 / areas[piece] as f32);
                 }
             }
@@ -89,18 +90,11 @@ impl Regions {
     }
 
     /// Marks all but `staying` regions. Each island keeps its share, and then the largest stay.
-    fn movers(
-        &self,
-        exec: &Executor,
-        islands: Option<&Islands>,
-        mut staying: usize,
-    ) -> Result<Vec<bool>> {
+    fn movers(&self, exec: &Executor, quotas: &Quotas, mut staying: usize) -> Result<Vec<bool>> {
         let mut movers = memory::filled(self.len(), true)?;
-        if let Some(islands) = islands {
-            let kept = islands.largest(exec, |region| self.areas[region], |least, _| least)?;
-            staying -= kept.len();
-            kept.into_iter().for_each(|region| movers[region] = false);
-        }
+        let kept = quotas.largest(exec, &self.areas, |least, _| least)?;
+        staying -= kept.len();
+        kept.into_iter().for_each(|region| movers[region] = false);
         let areas = self.areas.iter().copied().enumerate().filter(|&(region, _)| movers[region]);
         largest(exec, areas, staying)?.into_iter().for_each(|region| movers[region] = false);
         Ok(movers)
@@ -110,15 +104,15 @@ impl Regions {
     fn join_neighbours(
         &self,
         exec: &Executor,
-        contacts: &Contacts,
+        contacts: &[Pairs],
         movers: &[bool],
     ) -> Result<UnionFind> {
         // Each choice packs a cost and a neighbour, so the least one is the cheapest neighbour.
         // Regions that stay start at zero, and so never choose.
         let unchosen = movers.iter().map(|&moves| AtomicU64::new(if moves { u64::MAX } else { 0 }));
         let choices = collect(exec, unchosen)?;
-        exec.map(&contacts.0, |list| {
-            for &[a, b] in list {
+        exec.map(contacts, |pairs| {
+            for &[a, b] in pairs.ends() {
                 let cost = u64::from(self.cost(a as usize, b as usize).to_bits()) << 32;
                 for (region, neighbour) in [(a, b), (b, a)] {
                     let (choice, offer) = (&choices[region as usize], cost | u64::from(neighbour));

@@ -3,17 +3,14 @@
 mod assignment;
 mod cavities;
 mod centres;
-mod contacts;
 #[cfg(test)]
 mod fixtures;
-mod islands;
 mod merging;
 mod scan;
 mod seeds;
 mod specks;
 mod splitting;
 mod step;
-mod sums;
 mod windows;
 
 use ndarray::ArrayD;
@@ -21,9 +18,10 @@ use ndarray::ArrayD;
 use crate::error::check_count;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
-use crate::labels::{Lattice, Pieces};
+use crate::kernels::nearest::Metric;
+use crate::labels::Lattice;
 use crate::{Error, Result, memory};
-use assignment::{Metric, assign};
+use assignment::assign;
 use scan::Scan;
 use step::Step;
 
@@ -49,7 +47,7 @@ const LEAST_AREA_WITH_SPECKS: f64 = 36.0;
 /// from `start_label`. Left-out pixels get `start_label - 1`. In a volume, none has a cavity.
 ///
 /// There are fewer if there are fewer pixels, and more if the mask's islands are due more by
-/// [`least_labels`](crate::labels::least_labels).
+/// [`least_labels`](crate::regions::least_labels).
 pub fn slic(
     exec: &Executor,
     features: &Features,
@@ -67,33 +65,18 @@ pub fn slic(
         return one_label_a_pixel(exec, features, start_label).map(to_array);
     }
     let step = Step::new(&grid, present as f64 / n_segments as f64);
-    let mut clusters = cluster(exec, features, step, n_segments, compactness)?;
-    let (pieces, contacts, islands) = exec.stage("pieces", || {
-        splitting::enough_pieces(exec, &mut clusters, features.mask.is_some(), n_segments)
+    let mut lattice = cluster(exec, features, step, n_segments, compactness)?;
+    let pieces = exec.stage("pieces", || {
+        splitting::enough_pieces(exec, &mut lattice, features.mask.is_some(), n_segments)
     })?;
-    // An image's labels are painted straight into the result.
-    let lattice = grid.is_volume.then_some(clusters);
-    let (regions, count) = exec.stage("merge", || {
-        merging::merge(exec, features, &pieces, contacts, islands, n_segments)
-    })?;
-    let Some(mut lattice) = lattice else {
-        let mut labels = memory::zeroed(grid.pixels())?;
-        exec.stage("paint", || {
-            exec.for_strips(&mut labels, grid.width, |first, strip| {
-                for (y, row) in (first..).zip(strip.chunks_exact_mut(grid.width)) {
-                    paint_row(&pieces, y, &regions, start_label, row);
-                }
-            })
-        })?;
-        return Ok(to_array(labels));
-    };
+    let (regions, count) =
+        exec.stage("merge", || merging::merge(exec, features, &lattice, pieces, n_segments))?;
     exec.stage("paint", move || {
-        lattice.edit_rows(exec, |y, row| {
-            row.fill(0);
-            paint_row(&pieces, y, &regions, 0, bytemuck::cast_slice_mut(row));
-        })?;
-        drop(pieces);
-        cavities::open(exec, features, &mut lattice, n_segments, count)?;
+        lattice.relabel(exec, &regions)?;
+        drop(regions);
+        if grid.is_volume {
+            cavities::open(exec, features, &mut lattice, n_segments, count)?;
+        }
         lattice.to_array(exec, start_label)
     })
 }
@@ -123,31 +106,6 @@ fn cluster(
     }
     let tolerance = compactness as f32 * UNIT;
     exec.stage("specks", || specks::remove(exec, features, &centres, &clusters, step, tolerance))
-}
-
-/// Turns a `row` of zeros into the labels of row `y`.
-///
-/// It writes the differences at the runs' ends and then sums them up, because a loop that fills
-/// short runs is slowed by mispredicted branches.
-fn paint_row(
-    pieces: &Pieces,
-    y: usize,
-    region_of_piece: &[u32],
-    start_label: i32,
-    row: &mut [i32],
-) {
-    for (run, piece) in pieces.row(y) {
-        let rise = region_of_piece[piece as usize] as i32 + 1;
-        row[run.start as usize] += rise;
-        if let Some(after) = row.get_mut(run.end as usize) {
-            *after = -rise;
-        }
-    }
-    let mut label = start_label.wrapping_sub(1);
-    for cell in row {
-        label = label.wrapping_add(*cell);
-        *cell = label;
-    }
 }
 
 fn one_label_a_pixel(exec: &Executor, features: &Features, start_label: i32) -> Result<Vec<i32>> {

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use super::centres::{Centres, place_of, squared_distance};
+use super::centres::Centres;
 use super::step::Step;
 use crate::exec::Executor;
 use crate::image::{Features, count_present};
+use crate::kernels::nearest::place_of;
+use crate::kernels::votes::squared_distance;
 use crate::{Result, memory};
 
 /// On a finer grid two seeds could move to the same pixel.
@@ -47,16 +49,12 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: Step) -> 
     }
     let seeds_before = |strip: usize| share(count, weight_before[strip], weight_before[strips]);
 
-    let vectors = exec.vectors();
     let groups = exec.try_map(exec.ranges(strips, grid.pixels() / strips), |group| {
         let mut seeds = memory::with_capacity(seeds_before(group.end) - seeds_before(group.start))?;
         let mut columns = memory::zeroed(grid.width)?;
         for index in group {
             let count = seeds_before(index + 1) - seeds_before(index);
-            vectors.run(
-                #[inline(always)]
-                || spread(features, strip_at(index), count, &mut columns, &mut seeds),
-            );
+            spread(features, strip_at(index), count, &mut columns, &mut seeds);
         }
         if is_roomy[0] && is_roomy[1] {
             seeds.iter_mut().for_each(|seed| {

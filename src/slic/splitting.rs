@@ -1,57 +1,67 @@
-//! Splitting pieces, to make up for clusters that lost all their pixels.
+//! The pieces of the clusters. Some are split, to make up for clusters that lost all their pixels.
 
-use super::contacts::Contacts;
-use super::islands::Islands;
 use crate::exec::Executor;
-use crate::labels::{Lattice, Pieces};
-use crate::regions::largest;
+use crate::labels::Lattice;
+use crate::regions::{Pairs, Pieces, Quotas, RunFinder, collect, largest};
 use crate::{Result, memory};
 
-/// The pieces of `clusters`, their contacts and, if they are `masked`, their islands.
+/// Connected regions, numbered in reading order.
+pub struct Fragments {
+    pub areas: Vec<u32>,
+    /// Those that touch, in lists that are one task each.
+    pub contacts: Vec<Pairs>,
+    pub quotas: Quotas,
+}
+
+/// Labels each piece of the `clusters` by its number. If they are `masked`, they get quotas.
 ///
-/// The largest are halved until each island has its least share of `target`, and there are at
-/// least `target` in all. There must be that many pixels.
+/// The largest are halved until each island of the mask has its least share of `target`, and there
+/// are at least `target` in all. There must be that many pixels.
 pub fn enough_pieces(
     exec: &Executor,
     clusters: &mut Lattice,
     masked: bool,
     target: usize,
-) -> Result<(Pieces, Contacts, Option<Islands>)> {
+) -> Result<Fragments> {
     loop {
         let pieces = Pieces::find(exec, clusters)?;
-        let contacts = Contacts::between(exec, &pieces, clusters.grid())?;
-        let islands = masked.then(|| Islands::find(exec, &pieces.list, &contacts, target));
-        let islands = islands.transpose()?;
-
-        let (count, area) = (pieces.list.len(), |piece: usize| pieces.list[piece].area);
-        let mut cuts = match &islands {
-            Some(islands) => islands.largest(exec, area, usize::saturating_sub)?,
-            None => Vec::new(),
+        pieces.paint(exec, clusters, |piece| piece)?;
+        let areas = collect(exec, pieces.list.iter().map(|piece| piece.area))?;
+        drop(pieces);
+        let contacts = Pairs::scan_strips(exec, clusters, areas.len(), None, None, Ok)?;
+        let touching = contacts.iter().map(Pairs::ends);
+        let quotas = match masked {
+            true => Quotas::new(exec, touching, &areas, target, |area| [1, area])?,
+            false => Quotas::default(),
         };
-        if cuts.is_empty() && count < target {
-            cuts = largest(exec, (0..count).map(|piece| (piece, area(piece))), target - count)?;
+
+        let mut cuts = quotas.largest(exec, &areas, usize::saturating_sub)?;
+        if cuts.is_empty() && areas.len() < target {
+            cuts = largest(exec, areas.iter().copied().enumerate(), target - areas.len())?;
         }
         if cuts.is_empty() {
-            return Ok((pieces, contacts, islands));
+            return Ok(Fragments { areas, contacts, quotas });
         }
-        halve(exec, &pieces, &cuts, clusters)?;
+        halve(exec, &areas, &cuts, clusters)?;
     }
 }
 
 /// Gives a new label to the first half, in reading order, of each of the pieces `cuts`.
-fn halve(exec: &Executor, pieces: &Pieces, cuts: &[usize], lattice: &mut Lattice) -> Result<()> {
-    let count = pieces.list.len();
-    let mut owed: Vec<u32> = memory::zeroed(count)?;
-    for &piece in cuts {
-        owed[piece] = pieces.list[piece].area / 2;
-    }
-    pieces.paint(exec, lattice, |piece| piece)?;
-    let runs = (0..lattice.rows()).flat_map(|y| pieces.row(y).map(move |run| (y, run)));
-    for (index, (y, (run, piece))) in runs.enumerate() {
-        exec.checkpoint_at(index)?;
-        let taken = owed[piece as usize].min(run.end - run.start);
-        owed[piece as usize] -= taken;
-        lattice.row_mut(y)[run.start as usize..][..taken as usize].fill(count as u32 + piece);
+fn halve(exec: &Executor, areas: &[u32], cuts: &[usize], lattice: &mut Lattice) -> Result<()> {
+    let mut owed: Vec<u32> = memory::zeroed(areas.len())?;
+    cuts.iter().for_each(|&piece| owed[piece] = areas[piece] / 2);
+    let (mut finder, mut runs) = (RunFinder::new(exec.vectors(), lattice.width())?, Vec::new());
+    for rows in exec.ranges(lattice.rows(), lattice.width()) {
+        exec.checkpoint()?;
+        for y in rows {
+            finder.append(lattice, y, &mut runs)?;
+            let row = lattice.row_mut(y);
+            for run in runs.drain(..) {
+                let taken = owed[run.label as usize].min(run.end - run.start);
+                owed[run.label as usize] -= taken;
+                row[run.columns()][..taken as usize].fill(areas.len() as u32 + run.label);
+            }
+        }
     }
     Ok(())
 }

@@ -3,10 +3,8 @@
 use super::scan::Scan;
 use crate::exec::Executor;
 use crate::image::Grid;
+use crate::kernels::nearest::{BLOCK, Contenders};
 use crate::{Result, memory};
-
-/// The pixels of a row that are labelled together.
-pub const BLOCK: usize = 16;
 
 /// A grid of cells, a whole number of blocks wide, each with the centres that may claim a pixel.
 pub struct Windows {
@@ -89,17 +87,12 @@ impl Windows {
         Ok(Self { shifts, cells, starts, centres })
     }
 
-    #[inline(always)]
-    pub fn cell_width(&self) -> usize {
-        1 << self.shifts[0]
-    }
-
     /// The centres of each cell along a row of a plane of the scan, in rising order.
     #[inline(always)]
-    pub fn along(&self, (plane, row): (usize, usize)) -> impl Iterator<Item = &[u32]> {
+    pub fn along(&self, (plane, row): (usize, usize)) -> Contenders<'_> {
         let row = (plane >> self.shifts[2]) * self.cells[1] + (row >> self.shifts[1]);
         let starts = &self.starts[row * self.cells[0]..][..=self.cells[0]];
-        starts.windows(2).map(|ends| &self.centres[ends[0]..ends[1]])
+        Contenders { width: 1 << self.shifts[0], starts, centres: &self.centres }
     }
 }
 

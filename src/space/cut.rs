@@ -87,7 +87,7 @@ fn largest(
 mod tests {
     use super::*;
     use crate::exec::Vectors;
-    use crate::labels::RunFinder;
+    use crate::regions::RunFinder;
     use crate::testing::{Dice, assert_valid};
 
     #[test]

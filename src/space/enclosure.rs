@@ -4,8 +4,9 @@
 //! shows those few, and a search among the pixels decides: it looks for a way from the neighbour to
 //! the edge of the outer box. Nearly always a straight line is one.
 
-use crate::exec::{Executor, vectorised};
+use crate::exec::Executor;
 use crate::image::Grid;
+use crate::kernels::bounds::find_nested;
 use crate::kernels::indices::{Indices, SPAN};
 use crate::labels::{Lattice, NONE};
 use crate::regions::{Bounds, Pairs};
@@ -103,30 +104,6 @@ impl Regions<'_> {
         })
     }
 }
-
-vectorised!(
-    /// Lists the pairs of which one box surrounds the other.
-    fn find_nested<S: Simd>(
-        simd: S,
-        pairs: &[[u32; 2]],
-        parents: &[u32],
-        bounds: &[Bounds],
-        axes: usize,
-        found: &mut Indices,
-    ) {
-        let (mut masks, bounds) = ([0; SPAN / 64], &bounds[..parents.len()]);
-        for (mask, pairs) in masks.iter_mut().zip(pairs.chunks(64)) {
-            let mut bits = 0;
-            for &[a, b] in pairs.iter().rev() {
-                let boxes =
-                    [&bounds[parents[a as usize] as usize], &bounds[parents[b as usize] as usize]];
-                bits = bits << 1 | u64::from(Bounds::are_nested(simd, boxes, axes));
-            }
-            *mask = bits;
-        }
-        found.fill(64, &mut masks, pairs.len());
-    }
-);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {

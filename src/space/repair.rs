@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::holes;
 use crate::exec::Executor;
-use crate::labels::{Lattice, NONE, Piece, Pieces};
-use crate::regions::Bounds;
+use crate::labels::{Lattice, NONE};
+use crate::regions::{Bounds, Piece, Pieces};
 use crate::{Result, memory};
 
 /// Gives each pixel labelled `missing` the label of the nearest other pixel that it can reach.

@@ -58,14 +58,7 @@ impl Unions {
         most: usize,
     ) -> Result<&[[u32; 2]]> {
         let mut tried = memory::with_capacity(merges.len())?;
-        exec.vectors().run(
-            #[inline(always)]
-            || {
-                for &merge in merges {
-                    tried.push((merge, self.attach(merge)));
-                }
-            },
-        );
+        tried.extend(merges.iter().map(|&merge| (merge, self.attach(merge))));
         let mut is_settled = false;
         while !is_settled {
             let Self { parents, bounds, trials, .. } = &*self;

@@ -5,11 +5,12 @@ mod centring;
 mod moments;
 mod sums;
 mod table;
-mod tally;
 #[cfg(test)]
 mod tests;
 
+pub use crate::kernels::colours::ColourSums;
+pub use crate::kernels::welford::{Centred, Move};
 pub use centring::PlaceMoments;
-pub use moments::{Centred, Moments, Move};
-pub use sums::{ColourSums, DepthSums, PlaceSums};
+pub use moments::Moments;
+pub use sums::{DepthSums, PlaceSums};
 pub use table::Statistics;

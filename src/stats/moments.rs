@@ -4,32 +4,15 @@
 //! another order, so every caller must make its changes in an order that threads do not affect.
 
 use bytemuck::Zeroable;
-use fearless_simd::{f32x8, prelude::*};
 
 use super::Statistics;
-use crate::exec::{Executor, Vectors, vectorised};
+use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT};
-use crate::kernels::pixels::{Layout, PixelRow, cross, specialise};
+use crate::kernels::pixels::{Layout, cross};
 use crate::kernels::records::Record;
-use crate::labels::{Lattice, NONE};
+use crate::kernels::welford::{Centred, Move, add_pixels, move_pixels};
+use crate::labels::Lattice;
 use crate::{Result, memory};
-
-/// The means of one record of a region's pixels, and the sums of their squared deviations.
-#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
-#[repr(C, align(64))]
-pub struct Centred {
-    pub mean: Record,
-    pub scatter: Record,
-}
-
-/// A pixel that changes its region.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Move {
-    pub x: u32,
-    pub row: u32,
-    pub from: u32,
-    pub to: u32,
-}
 
 #[derive(Clone, Debug)]
 pub struct Moments {
@@ -257,67 +240,5 @@ fn set_place(
     if axes == 3 {
         own[1].mean[..3].copy_from_slice(&[z, x + z, y + z]);
         own[1].scatter[..3].copy_from_slice(&[zz, xx + zz + 2.0 * xz, yy + zz + 2.0 * yz]);
-    }
-}
-
-vectorised!(
-    fn add_pixels<S: Simd>(
-        simd: S,
-        areas: &mut [u32],
-        centred: &mut [Centred],
-        features: &Features,
-        lattice: &Lattice,
-    ) {
-        specialise!(Layout::of(features), layout => {
-            for y in 0..lattice.rows() {
-                let pixels = PixelRow::new(features, layout, y);
-                for (x, &label) in lattice.row(y).iter().enumerate() {
-                    if label != NONE {
-                        change(simd, (areas, centred), label, (&pixels, x), 1);
-                    }
-                }
-            }
-        })
-    }
-);
-
-vectorised!(
-    fn move_pixels<S: Simd>(
-        simd: S,
-        areas: &mut [u32],
-        centred: &mut [Centred],
-        features: &Features,
-        moves: &[Move],
-    ) {
-        specialise!(Layout::of(features), layout => {
-            for moves in moves.chunk_by(|a, b| a.row == b.row) {
-                let pixels = PixelRow::new(features, layout, moves[0].row as usize);
-                for &Move { x, from, to, .. } in moves {
-                    change(simd, (areas, centred), from, (&pixels, x as usize), -1);
-                    change(simd, (areas, centred), to, (&pixels, x as usize), 1);
-                }
-            }
-        })
-    }
-);
-
-/// Adds a pixel to a region, or with a `sign` of -1 takes it out, by Welford's update.
-#[inline(always)]
-fn change<S: Simd>(
-    simd: S,
-    (areas, centred): (&mut [u32], &mut [Centred]),
-    region: u32,
-    (pixels, x): (&PixelRow, usize),
-    sign: i32,
-) {
-    let (area, records) = (&mut areas[region as usize], pixels.layout.records);
-    *area = area.wrapping_add_signed(sign);
-    let share = sign as f32 / *area as i32 as f32;
-    for (index, own) in centred[region as usize * records..][..records].iter_mut().enumerate() {
-        let (values, before) = (pixels.vector(simd, x, index), f32x8::load_array(simd, own.mean));
-        let after = before + (values - before) * share;
-        let more = (values - before) * (values - after) * sign as f32;
-        (own.mean, own.scatter) =
-            (after.to_array(), (more + f32x8::load_array(simd, own.scatter)).to_array());
     }
 }

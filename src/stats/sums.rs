@@ -1,10 +1,11 @@
 //! The sums of equation (2), for one region.
 
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 
-use crate::image::Quad;
+use crate::labels::Run;
+use crate::regions::{Geometry, Summary};
 
 /// Sums over the columns and rows of a region's pixels. In a long strip, the sums of squares need
 /// more than 64 bits.
@@ -27,14 +28,6 @@ pub struct DepthSums {
     pub zz: i128,
 }
 
-/// Sums over four channels of a region's pixels, in fixed point.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub struct ColourSums {
-    pub values: [i64; 4],
-    pub squares: [i64; 4],
-}
-
 impl PlaceSums {
     #[cfg(any(test, feature = "internals"))]
     pub fn of_pixel(x: usize, y: usize) -> Self {
@@ -44,7 +37,7 @@ impl PlaceSums {
 
     /// The columns `start..end` of row `y`.
     #[inline(always)]
-    pub fn of_run(start: u32, end: u32, y: usize) -> Self {
+    pub fn of_columns(start: u32, end: u32, y: usize) -> Self {
         let (first, n, y) = (u64::from(start), u64::from(end - start), y as u64);
         let steps = n * (n - 1) / 2;
         let x = n * first + steps;
@@ -99,41 +92,33 @@ impl AddAssign for DepthSums {
     }
 }
 
-impl ColourSums {
-    #[inline(always)]
-    pub fn of_pixel(quad: Quad) -> Self {
-        let [a, b, c, d] = [quad[0].into(), quad[1].into(), quad[2].into(), quad[3].into()];
-        Self { values: [a, b, c, d], squares: [a * a, b * b, c * c, d * d] }
-    }
-
-    /// Some columns of some rows, for one quad of each pixel's `lanes`.
-    #[inline(always)]
-    pub fn of_stretch(rows: &[&[i16]], columns: Range<usize>, quad: usize, lanes: usize) -> Self {
-        let mut sums = Self::default();
-        for row in rows {
-            if lanes == 1 {
-                row[columns.clone()].iter().for_each(|&it| sums += Self::of_pixel([it, 0, 0, 0]));
-            } else {
-                let (row, quads) = (row.as_chunks().0, lanes / 4);
-                columns.clone().for_each(|x| sums += Self::of_pixel(row[x * quads + quad]));
-            }
-        }
-        sums
-    }
-
-    #[inline(always)]
-    pub fn negated(self) -> Self {
-        Self { values: self.values.map(|sum| -sum), squares: self.squares.map(|sum| -sum) }
+impl Summary for PlaceSums {
+    #[inline]
+    fn merge(&mut self, other: &Self) {
+        *self += *other;
     }
 }
 
-impl AddAssign for ColourSums {
-    #[inline(always)]
-    fn add_assign(&mut self, other: Self) {
-        for lane in 0..4 {
-            self.values[lane] += other.values[lane];
-            self.squares[lane] += other.squares[lane];
-        }
+impl Geometry for PlaceSums {
+    #[inline]
+    fn of_run((_, y): (usize, usize), run: Run) -> Self {
+        Self::of_columns(run.start, run.end, y)
+    }
+}
+
+impl Summary for (PlaceSums, DepthSums) {
+    #[inline]
+    fn merge(&mut self, other: &Self) {
+        self.0 += other.0;
+        self.1 += other.1;
+    }
+}
+
+impl Geometry for (PlaceSums, DepthSums) {
+    #[inline]
+    fn of_run((z, y): (usize, usize), run: Run) -> Self {
+        let place = PlaceSums::of_columns(run.start, run.end, y);
+        (place, DepthSums::in_plane(z, &place))
     }
 }
 
@@ -146,7 +131,7 @@ mod tests {
         for (start, end, y) in [(0, 1, 0), (3, 11, 7), (5, 1 << 24, 126), (0, 127, (1 << 24) - 1)] {
             let mut expected = PlaceSums::default();
             (start..end).for_each(|x| expected += PlaceSums::of_pixel(x as usize, y));
-            assert_eq!(PlaceSums::of_run(start, end, y), expected);
+            assert_eq!(PlaceSums::of_columns(start, end, y), expected);
         }
     }
 }

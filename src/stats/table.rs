@@ -1,11 +1,12 @@
 //! The sufficient statistics of every region.
 
-use super::tally::Tally;
 use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums};
+use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
+use crate::kernels::colours::add_colours;
 use crate::labels::{Lattice, NONE, Run};
-use crate::{Result, memory};
+use crate::regions::{Geometry, Totals, collect, sum_by_region};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
@@ -18,12 +19,6 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn zeroed(regions: usize, features: &Features) -> Result<Self> {
-        let (places, quads) = (memory::zeroed(regions)?, features.quads());
-        let depths = features.grid.is_volume.then(|| memory::zeroed(regions)).transpose()?;
-        Ok(Self { places, depths, colours: memory::zeroed(regions * quads)?, quads })
-    }
-
     /// Counts from the pixels, whose labels are below `regions`.
     pub fn count(
         exec: &Executor,
@@ -31,16 +26,16 @@ impl Statistics {
         lattice: &Lattice,
         regions: usize,
     ) -> Result<Self> {
-        let vectors = exec.vectors();
-        let tallies = (0..exec.workers()).map(|_| Tally::new(regions, features));
-        let tallies = &mut tallies.collect::<Result<Vec<_>>>()?;
-        let strips = exec.ranges(features.grid.rows(), features.grid.width * features.quads());
-        exec.try_map_with(tallies, strips, |tally, rows| {
-            tally.add_rows(vectors, features, lattice, rows)
-        })?;
-        let mut statistics = Self::zeroed(regions, features)?;
-        statistics.absorb(exec, tallies)?;
-        Ok(statistics)
+        let quads = features.quads();
+        if !features.grid.is_volume {
+            let Totals { shapes, summaries, .. } = totals(exec, features, lattice, regions)?;
+            return Ok(Self { places: shapes, depths: None, colours: summaries, quads });
+        }
+        let Totals { shapes, summaries, .. } =
+            totals::<(PlaceSums, DepthSums)>(exec, features, lattice, regions)?;
+        let places = collect(exec, shapes.iter().map(|shape| shape.0))?;
+        let depths = Some(collect(exec, shapes.iter().map(|shape| shape.1))?);
+        Ok(Self { places, depths, colours: summaries, quads })
     }
 
     pub fn regions(&self) -> usize {
@@ -66,7 +61,7 @@ impl Statistics {
     #[inline]
     pub fn move_run(&mut self, features: &Features, y: usize, run: Run, to: u32) {
         let ((z, within), quads) = (features.grid.locate(y), self.quads);
-        let place = PlaceSums::of_run(run.start, run.end, within);
+        let place = PlaceSums::of_columns(run.start, run.end, within);
         for (region, place) in [(run.label, place.negated()), (to, place)] {
             if region != NONE {
                 self.places[region as usize] += place;
@@ -86,24 +81,31 @@ impl Statistics {
             }
         }
     }
+}
 
-    /// Adds what the workers have tallied.
-    fn absorb(&mut self, exec: &Executor, tallies: &[Tally]) -> Result<()> {
-        let (quads, vectors) = (self.quads, exec.vectors());
-        let len = exec.task_len(self.regions(), 16 * quads);
-        let chunks = self.places.chunks_mut(len).zip(self.colours.chunks_mut(len * quads));
-        let mut depths = self.depths.as_deref_mut().unwrap_or_default().chunks_mut(len);
-        let chunks = chunks.map(|chunk| (chunk, depths.next().unwrap_or_default()));
-        exec.map(chunks.enumerate(), |(index, ((places, colours), depths))| {
-            vectors.run(
-                #[inline(always)]
-                || {
-                    for tally in tallies {
-                        tally.add_to(index * len, places, depths, colours);
-                    }
-                },
-            );
-        })?;
+fn totals<G: Geometry>(
+    exec: &Executor,
+    features: &Features,
+    lattice: &Lattice,
+    regions: usize,
+) -> Result<Totals<ColourSums, G>> {
+    let (vectors, grid, quads) = (exec.vectors(), &features.grid, features.quads());
+    let strips = exec.ranges(grid.rows(), grid.width * quads);
+    sum_by_region(exec, (lattice, regions), quads, strips, |mut rows, ledger| {
+        while let Some(row) = rows.next() {
+            // Enlarged labels come in equal pairs of rows, whose runs need to be found only once.
+            let (z, y) = grid.locate(row);
+            let has_next = !rows.is_empty() && y + 1 < grid.height;
+            let is_pair = has_next && lattice.row(row) == lattice.row(row + 1);
+            let (runs, sums) = match is_pair {
+                true => ledger.enter_at(row, [(z, y), (z, y + 1)])?,
+                false => ledger.enter(row)?,
+            };
+            let more = usize::from(is_pair);
+            let pixels = [features.flat_row(row), features.flat_row(row + more)];
+            add_colours(vectors, &pixels[..=more], features.lanes, runs, sums);
+            rows.start += more;
+        }
         Ok(())
-    }
+    })
 }

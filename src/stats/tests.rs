@@ -3,7 +3,8 @@
 use super::*;
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Grid, UNIT};
-use crate::labels::{Lattice, NONE, RunFinder};
+use crate::labels::{Lattice, NONE};
+use crate::regions::RunFinder;
 use crate::testing::{Dice, assert_moments, recount};
 
 const REGIONS: usize = 5;
@@ -117,6 +118,6 @@ fn moments_are_those_of_the_pixels() {
     assert_eq!(colour.moments(3.0)[1], (4.0, 62.0));
 
     let n = f64::from(1 << 24);
-    let [xx, ..] = PlaceSums::of_run(0, 1 << 24, 0).moments().scatter;
+    let [xx, ..] = PlaceSums::of_columns(0, 1 << 24, 0).moments().scatter;
     assert!((xx / (n * (n * n - 1.0) / 12.0) - 1.0).abs() < 1e-9);
 }

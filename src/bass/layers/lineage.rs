@@ -1,6 +1,7 @@
 //! Which earlier region each present one continues, so that ids can last through a video.
 
-use crate::labels::{NONE, Piece};
+use crate::labels::NONE;
+use crate::regions::Piece;
 use crate::{Result, memory};
 
 /// Each region's *ancestor*, the earlier region that it continues, or `NONE` if it is new. The

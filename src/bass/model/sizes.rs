@@ -3,8 +3,12 @@
 //! Its cost is convex, so for a given count it is least when the sizes are equal. A merge pays the
 //! increase in cost. In a sweep, a pixel pays the cost's derivative for the superpixel it joins.
 
+use crate::Result;
 use crate::bass::tuned::tuned;
+use crate::exec::Executor;
+use crate::image::Features;
 use crate::kernels::math::{at_least, at_most, ln};
+use crate::regions::{Pairs, Quotas};
 
 tuned! {
     /// The cost of dust is halved at this share of the mean area.
@@ -32,6 +36,21 @@ pub struct AreaLimits {
 }
 
 impl AreaLimits {
+    /// How the pieces of `features` share `count` regions, within these limits.
+    pub fn quotas(
+        self,
+        exec: &Executor,
+        features: &Features,
+        pairs: &Pairs,
+        areas: &[u32],
+        count: usize,
+    ) -> Result<Quotas> {
+        if !features.has_pieces() {
+            return Ok(Quotas::default());
+        }
+        Quotas::new(exec, [pairs.ends()], areas, count, |area| self.counts(area))
+    }
+
     pub const NONE: Self = Self { least: 1, most: crate::image::MAX_PIXELS };
 
     pub fn are_set(self) -> bool {

@@ -1,9 +1,9 @@
 //! Chooses the merges of one pass: a greedy matching of the pairs, the cheapest first.
 
-use super::quotas::Quotas;
 use crate::exec::Executor;
 use crate::kernels::math::at_most;
 use crate::labels::NONE;
+use crate::regions::Quotas;
 use crate::space::Unions;
 use crate::{Result, memory};
 

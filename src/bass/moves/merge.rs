@@ -2,7 +2,6 @@
 
 use super::engine::Engine;
 use super::matching::{Pass, REFUSED};
-use super::quotas::Quotas;
 use crate::bass::layers::Lineage;
 use crate::bass::model::Hastings;
 use crate::regions::Pairs;
@@ -54,7 +53,7 @@ impl Engine<'_> {
         let mut unions = Unions::new(exec, lattice, before)?;
         let mut hastings = Hastings::new(exec, model, &layer.features, moments, area)?;
         let mut quotas =
-            Quotas::new(&layer.features, &pairs, &moments.areas, goal.count, model.limits)?;
+            model.limits.quotas(exec, &layer.features, &pairs, &moments.areas, goal.count)?;
         let is_loose = |&region: &u32| {
             quotas.has_spare(region)
                 && goal.undersized.is_none_or(|it| (moments.areas[region as usize] as usize) < it)

@@ -8,7 +8,6 @@ mod engine;
 mod estimates;
 mod matching;
 mod merge;
-mod quotas;
 mod ridges;
 mod sampling;
 mod split;

@@ -1,12 +1,11 @@
 //! Splits: the regions whose channels vary most each get a proposal, and the best are made.
 
 use super::engine::Engine;
-use super::quotas::Quotas;
 use super::ridges::Ridge;
 use crate::bass::model::Hastings;
 use crate::image::Grid;
-use crate::labels::{NONE, RunFinder};
-use crate::regions::Buckets;
+use crate::labels::NONE;
+use crate::regions::{Buckets, RunFinder};
 use crate::space::{Line, RowRun, cut};
 use crate::stats::{Moments, Move};
 use crate::{Result, memory};
@@ -40,8 +39,13 @@ impl Engine<'_> {
             return self.split(lacking).map(|()| lacking > 0);
         }
         let pairs = self.take_borders()?;
-        let mut quotas =
-            Quotas::new(self.features(), &pairs, &self.moments.areas, count, self.model.limits)?;
+        let mut quotas = self.model.limits.quotas(
+            self.exec,
+            self.features(),
+            &pairs,
+            &self.moments.areas,
+            count,
+        )?;
         self.borders = Some(pairs);
         self.exec.stage("splits", || {
             if lacking == 0 && !(0..self.count() as u32).any(|region| quotas.is_short(region)) {

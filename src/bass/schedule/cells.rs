@@ -91,7 +91,8 @@ mod tests {
     use super::*;
     use crate::exec::Executor;
     use crate::image::Grid;
-    use crate::labels::{Lattice, NONE, Pieces};
+    use crate::labels::{Lattice, NONE};
+    use crate::regions::Pieces;
     use crate::testing::{Dice, neighbours};
 
     fn find(features: &Features, density: f64) -> (Vec<u32>, usize) {

@@ -6,9 +6,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::changes::Changes;
-use super::{Labels, Real, Statistic, Values};
+use super::{Labels, Statistic, Values};
 use crate::exec::{Executor, Vectors};
+use crate::kernels::folds::{Fold, Least, Sum};
+use crate::kernels::runs::Changes;
+use crate::labels::Label;
 use crate::{Result, memory};
 
 /// Labels index a table. It may have `SMALL_TABLE` rows, or one for every `PIXELS_A_ROW` pixels.
@@ -20,47 +22,8 @@ const VALUES_A_STRIP: usize = 1 << 17;
 /// How many values each strip scans between two checkpoints.
 const VALUES_A_STEP: usize = 1 << 22;
 
-/// How results combine. A maximum is kept as the minimum of the negated values.
-trait Fold {
-    const EMPTY: f64;
-    fn of(a: f64, b: f64) -> f64;
-}
-
-struct Sum;
-struct Least;
-
-impl Fold for Sum {
-    const EMPTY: f64 = 0.0;
-
-    #[inline(always)]
-    fn of(a: f64, b: f64) -> f64 {
-        a + b
-    }
-}
-
-impl Fold for Least {
-    const EMPTY: f64 = f64::INFINITY;
-
-    #[inline(always)]
-    fn of(a: f64, b: f64) -> f64 {
-        if b < a { b } else { a }
-    }
-}
-
-pub fn fold_row<T: Real>(vectors: Vectors, statistic: Statistic, row: &[T], running: &mut [f64]) {
-    let pairs = running.iter_mut().zip(row);
-    vectors.run(
-        #[inline(always)]
-        || match statistic {
-            Statistic::Min => pairs.for_each(|(a, &b)| *a = Least::of(*a, b.into())),
-            Statistic::Max => pairs.for_each(|(a, &b)| *a = Least::of(*a, -b.into())),
-            _ => pairs.for_each(|(a, &b)| *a = Sum::of(*a, b.into())),
-        },
-    );
-}
-
 /// As [`super::pool`], or `None` if the fast path does not apply.
-pub fn pool<L: Copy + PartialEq + Sync + TryInto<u64>>(
+pub fn pool<L: Label>(
     exec: &Executor,
     labels: Labels<L>,
     grid: &dyn Values,
@@ -101,7 +64,7 @@ pub fn pool<L: Copy + PartialEq + Sync + TryInto<u64>>(
 
 /// Returns a table whose rows hold each channel's result and then the area. Row 0 is for all the
 /// negative labels, and row `n + 1` for label `n`. Returns `None` if a label is too large for it.
-fn scan<L: Copy + PartialEq + Sync + TryInto<u64>, F: Fold>(
+fn scan<L: Label, F: Fold>(
     exec: &Executor,
     labels: Labels<L>,
     channels: usize,
@@ -146,7 +109,7 @@ struct Strip<'a, L> {
     totals: Vec<f64>,
 }
 
-impl<'a, L: Copy + PartialEq + TryInto<u64>> Strip<'a, L> {
+impl<'a, L: Label> Strip<'a, L> {
     fn new<F: Fold>(
         vectors: Vectors,
         labels: Labels<'a, L>,
@@ -206,7 +169,7 @@ struct Step<'a, L> {
     tops: &'a mut [f64],
 }
 
-impl<L: Copy + TryInto<u64>> Step<'_, L> {
+impl<L: Label> Step<'_, L> {
     /// Adds the results of the columns in `ends` to their regions. If `totals` is too short for a
     /// label, it returns the row that is needed, and leaves the remaining columns in `ends`.
     #[inline(always)]

@@ -5,11 +5,12 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::Labels;
-use super::changes::Changes;
 use crate::exec::Executor;
-use crate::regions::counter::PairCounter;
+use crate::kernels::runs::Changes;
+use crate::labels::Label;
+use crate::regions::overlaps::{Overlap, OverlapCounter};
 use crate::regions::sorted::unite;
-use crate::regions::{Buckets, Numbering, Pair, collect, for_each, number_labels};
+use crate::regions::{Buckets, Numbering, collect, for_each, number_labels};
 use crate::{Result, memory};
 
 /// Consecutive cells of the grid. A region has `pixels` of its pixels in each.
@@ -27,10 +28,7 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn find<L>(exec: &Executor, labels: Labels<L>, grid: [usize; 3]) -> Result<Self>
-    where
-        L: Copy + Ord + Sync + Send + TryInto<u64>,
-    {
+    pub fn find<L: Label>(exec: &Executor, labels: Labels<L>, grid: [usize; 3]) -> Result<Self> {
         let (height, width) = (labels.shape[0] * labels.shape[1], labels.shape[2]);
         let mut changes = Changes::new(exec.vectors(), width)?;
         let (mut starts, mut run_labels) = (vec![0], Vec::new());
@@ -122,20 +120,19 @@ impl Runs {
         let rows = collect(exec, (0..depth * height).map(|row| first_cell(row) as u32))?;
         let work = 4 * rows.len() * width / count;
         let lists = exec.try_map(exec.ranges(count, work), |runs| {
-            let mut counter = PairCounter::new()?;
+            let mut counter = OverlapCounter::new()?;
             for run in runs.filter(|&run| self.regions.dense[run] >= 0) {
                 let [start, end] = [run, run + 1].map(|run| self.starts[run] as usize);
                 let (key, first) = (self.regions.dense[run] as u32 + 1, rows[start / width]);
                 for part in columns[start % width..][..end - start].chunk_by(usize::eq) {
-                    let regions = [key, first + part[0] as u32];
-                    counter.add(Pair { regions, count: part.len() as u64, weight: 0 })?;
+                    counter.add([key, first + part[0] as u32], part.len() as u64)?;
                 }
             }
             counter.finish()
         })?;
         let overlaps = unite(exec, &lists)?;
         Buckets::new(exec, 1 + self.regions.ids.len(), overlaps.len(), |index| {
-            let Pair { regions: [key, first], count, .. } = overlaps[index];
+            let Overlap { ends: [key, first], sums: [count] } = overlaps[index];
             [(key, Stretch { first, len: 1, pixels: count as u32 })]
         })
     }

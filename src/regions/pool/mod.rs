@@ -1,6 +1,5 @@
 //! One statistic of some values for each region of a label map.
 
-mod changes;
 mod columns;
 mod members;
 mod order;
@@ -9,6 +8,8 @@ mod region;
 pub use order::Real;
 
 use crate::exec::{Executor, Vectors};
+use crate::kernels::folds::{Least, Sum, fold_row};
+use crate::labels::Label;
 use crate::{Result, memory};
 use members::Members;
 use order::Value;
@@ -72,7 +73,12 @@ impl<T: Real> Values for ValueMap<'_, T> {
     }
 
     fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]) {
-        columns::fold_row(vectors, statistic, &self.values[row * running.len()..], running);
+        let row = &self.values[row * running.len()..];
+        match statistic {
+            Statistic::Min => fold_row(vectors, Least, row, T::into, running),
+            Statistic::Max => fold_row(vectors, Least, row, |value| -value.into(), running),
+            _ => fold_row(vectors, Sum, row, T::into, running),
+        }
     }
 
     fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64> {
@@ -84,15 +90,12 @@ impl<T: Real> Values for ValueMap<'_, T> {
 
 /// For each layer, region and channel, the statistic over the region's pixels, each of which has
 /// the value of the cell under its centre. Without any value, a sum is 0 and all else is NaN.
-pub fn pool<L>(
+pub fn pool<L: Label>(
     exec: &Executor,
     labels: Labels<L>,
     grid: &dyn Values,
     statistic: Statistic,
-) -> Result<Vec<f64>>
-where
-    L: Copy + Ord + Sync + Send + TryInto<u64>,
-{
+) -> Result<Vec<f64>> {
     if let Some(pooled) = columns::pool(exec, labels, grid, statistic)? {
         return Ok(pooled);
     }

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use fearless_simd::{i32x8, prelude::*};
 
+use super::indices::{Indices, SPAN};
+use super::runs::RunFinder;
 use crate::exec::{Executor, vectorised};
 use crate::image::Grid;
-use crate::labels::{Lattice, Run, RunFinder};
+use crate::labels::{Lattice, Run};
 use crate::{Result, memory};
 
 /// The lowest (x, y, z), the number of the first pixel, and the highest (x, y, z) negated. So the
@@ -62,7 +64,7 @@ impl Bounds {
 
     /// Whether either box surrounds the other.
     #[inline(always)]
-    pub fn are_nested<S: Simd>(simd: S, [a, b]: [&Self; 2], axes: usize) -> bool {
+    fn are_nested<S: Simd>(simd: S, [a, b]: [&Self; 2], axes: usize) -> bool {
         let (a, b) = (i32x8::load_array_ref(simd, &a.0), i32x8::load_array_ref(simd, &b.0));
         let sides = 0x11 * ((1 << axes) - 1);
         (a.simd_lt(b).to_bitmask() & sides == sides) | (b.simd_lt(a).to_bitmask() & sides == sides)
@@ -94,3 +96,62 @@ vectorised!(
         }
     }
 );
+
+vectorised!(
+    /// Lists the pairs of which one box surrounds the other.
+    pub fn find_nested<S: Simd>(
+        simd: S,
+        pairs: &[[u32; 2]],
+        parents: &[u32],
+        bounds: &[Bounds],
+        axes: usize,
+        found: &mut Indices,
+    ) {
+        let (mut masks, bounds) = ([0; SPAN / 64], &bounds[..parents.len()]);
+        for (mask, pairs) in masks.iter_mut().zip(pairs.chunks(64)) {
+            let mut bits = 0;
+            for &[a, b] in pairs.iter().rev() {
+                let boxes =
+                    [&bounds[parents[a as usize] as usize], &bounds[parents[b as usize] as usize]];
+                bits = bits << 1 | u64::from(Bounds::are_nested(simd, boxes, axes));
+            }
+            *mask = bits;
+        }
+        found.fill(64, &mut masks, pairs.len());
+    }
+);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Vectors;
+    use crate::testing::Dice;
+
+    #[test]
+    fn every_width_finds_the_boxes_and_the_nesting_that_plain_loops_do() {
+        let (mut dice, mut found) = (Dice::new(1), Indices::default());
+        for (case, (_, vectors)) in Vectors::available().into_iter().cycle().take(60).enumerate() {
+            let grid = dice.grid(20, case % 4 == 1);
+            let (lattice, regions) = dice.partition_of(grid, case % 3 == 0);
+            let mut boxes = vec![Bounds::EMPTY; regions];
+            for y in 0..grid.rows() {
+                for (start, &label) in (0..).zip(lattice.row(y)) {
+                    let pixel = Bounds::of_run(&grid, Run { start, end: start + 1, label }, y);
+                    boxes.get_mut(label as usize).into_iter().for_each(|it| it.widen(pixel));
+                }
+            }
+            let exec = Executor::new(Some(1)).with_vectors(vectors);
+            assert_eq!(Bounds::of_regions(&exec, &lattice, regions).unwrap(), boxes);
+
+            let parents = Vec::from_iter(0..regions as u32);
+            let pairs = parents.iter().flat_map(|&a| parents.iter().map(move |&b| [a, b]));
+            let (pairs, axes) = (Vec::from_iter(pairs.take(SPAN)), grid.axes());
+            find_nested(vectors, &pairs, &parents, &boxes, axes, &mut found);
+            let nested = (0..pairs.len()).filter(|&at| {
+                let [a, b] = pairs[at].map(|region| &boxes[region as usize]);
+                a.surrounds(b, axes) || b.surrounds(a, axes)
+            });
+            assert!(nested.eq(found.places().iter().map(|&at| usize::from(at))));
+        }
+    }
+}

@@ -3,8 +3,9 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{Lattice, NONE, Run, RunFinder, for_each_contact};
 use crate::exec::{Executor, Vectors};
+use crate::kernels::runs::{self, RunFinder};
+use crate::labels::{Lattice, NONE, Run, for_each_contact};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -163,13 +164,10 @@ impl Pieces {
         lattice: &mut Lattice,
         label_of: impl Fn(u32) -> u32 + Sync,
     ) -> Result<()> {
+        let vectors = exec.vectors();
         lattice.edit_rows(exec, |y, row| {
-            for (run, piece) in self.row(y) {
-                let label = label_of(piece);
-                if label != run.label {
-                    row[run.start as usize..run.end as usize].fill(label);
-                }
-            }
+            let runs = self.row(y).map(|(run, piece)| Run { label: label_of(piece), ..run });
+            runs::paint(vectors, runs, row);
         })
     }
 }

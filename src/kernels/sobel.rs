@@ -1,18 +1,20 @@
 //! Sobel derivatives of the channels, row by row.
 
+use super::math::rounded_bits;
+use crate::exec::{Vectors, vectorised};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, NONE};
 use crate::{Result, memory};
 
 /// Columns taken at once, as a few vectors.
-const BATCH: usize = 32;
+const COLUMNS: usize = 32;
 
 /// Three consecutive rows of one plane. Each row is a line of values for every channel, and then a
 /// line that is 1 where a pixel is labelled and 0 elsewhere.
 type Lines = [Vec<f32>; 3];
 
 /// One batch of one line in each of three rows, with one more column on either side.
-type Window<'a> = [&'a [f32; BATCH + 2]; 3];
+type Stencil<'a> = [&'a [f32; COLUMNS + 2]; 3];
 
 pub struct Derivatives<'a> {
     features: &'a Features,
@@ -33,7 +35,7 @@ pub struct Derivatives<'a> {
 impl<'a> Derivatives<'a> {
     pub fn new(features: &'a Features, lattice: &'a Lattice) -> Result<Self> {
         let grid = &features.grid;
-        let padded = grid.width.next_multiple_of(BATCH);
+        let padded = grid.width.next_multiple_of(COLUMNS);
         let line_len = padded + 2;
         let row = || memory::zeroed((features.channels + 1) * line_len);
         let (planes, divisor) = if grid.is_volume { (3, 32.0) } else { (1, 8.0) };
@@ -51,8 +53,12 @@ impl<'a> Derivatives<'a> {
 
     /// Moves to row `y`, and writes the gradient's magnitude over all channels, which is zero where
     /// a pixel is left out. A neighbour that is left out or beyond the edge counts as equal.
+    pub fn compute(&mut self, vectors: Vectors, y: usize, magnitudes: &mut [u16]) {
+        advance(vectors, self, y, magnitudes);
+    }
+
     #[inline(always)]
-    pub fn compute(&mut self, y: usize, magnitudes: &mut [u16]) {
+    fn advance(&mut self, y: usize, magnitudes: &mut [u16]) {
         let grid = &self.features.grid;
         let previous = self.current.replace(y);
         let is_next = previous.is_some() && previous == grid.beside(y, 0, -1);
@@ -68,30 +74,31 @@ impl<'a> Derivatives<'a> {
     fn filter<const PLANES: usize>(&mut self, magnitudes: &mut [u16]) {
         let planes: &[Lines; PLANES] = self.planes.first_chunk().expect("a plane, or three");
         let scales = self.scales;
-        for (batch, magnitudes) in magnitudes.chunks_mut(BATCH).enumerate() {
-            let start = |line: usize| line * self.line_len + batch * BATCH;
-            let present = windows(planes, start(self.features.channels));
-            let (mut squares, mut in_plane, mut in_depth) = ([0.0; BATCH], [0; BATCH], [0; BATCH]);
-            let lightness = windows(planes, start(0));
-            for x in 0..BATCH {
+        for (batch, magnitudes) in magnitudes.chunks_mut(COLUMNS).enumerate() {
+            let start = |line: usize| line * self.line_len + batch * COLUMNS;
+            let present = stencils(planes, start(self.features.channels));
+            let (mut squares, mut in_plane, mut in_depth) =
+                ([0.0; COLUMNS], [0; COLUMNS], [0; COLUMNS]);
+            let lightness = stencils(planes, start(0));
+            for x in 0..COLUMNS {
                 let ([dx, dy, dz], [dxx, dyy, dzz], square) =
                     sobel(&lightness, &present, x, scales);
                 squares[x] = square;
                 in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
                 in_depth[x] = u64::from(pack(dz, dzz)).to_le();
             }
-            self.in_plane.as_chunks_mut::<BATCH>().0[batch] = bytemuck::cast(in_plane);
+            self.in_plane.as_chunks_mut::<COLUMNS>().0[batch] = bytemuck::cast(in_plane);
             if PLANES > 1 {
-                self.in_depth.as_chunks_mut::<BATCH>().0[batch] = bytemuck::cast(in_depth);
+                self.in_depth.as_chunks_mut::<COLUMNS>().0[batch] = bytemuck::cast(in_depth);
             }
             for channel in 1..self.features.channels {
-                let values = windows(planes, start(channel));
+                let values = stencils(planes, start(channel));
                 for (x, square) in squares.iter_mut().enumerate() {
                     *square += sobel(&values, &present, x, scales).2;
                 }
             }
-            let mut rounded = [0; BATCH];
-            for x in 0..BATCH {
+            let mut rounded = [0; COLUMNS];
+            for x in 0..COLUMNS {
                 rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
             }
             magnitudes.copy_from_slice(&rounded[..magnitudes.len()]);
@@ -127,22 +134,28 @@ impl<'a> Derivatives<'a> {
     }
 }
 
+vectorised!(
+    fn advance<S: Simd>(_: S, derivatives: &mut Derivatives, y: usize, magnitudes: &mut [u16]) {
+        derivatives.advance(y, magnitudes);
+    }
+);
+
 #[inline(always)]
-fn windows<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Window<'_>; PLANES] {
-    let mut windows = [[&[0.0; BATCH + 2]; 3]; PLANES];
-    for (window, rows) in windows.iter_mut().zip(planes) {
-        for (part, row) in window.iter_mut().zip(rows) {
+fn stencils<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Stencil<'_>; PLANES] {
+    let mut stencils = [[&[0.0; COLUMNS + 2]; 3]; PLANES];
+    for (stencil, rows) in stencils.iter_mut().zip(planes) {
+        for (part, row) in stencil.iter_mut().zip(rows) {
             *part = row[start..].first_chunk().expect("lines are padded");
         }
     }
-    windows
+    stencils
 }
 
 /// The first and the second derivatives along x, y and z, and the gradient's squared length.
 #[inline(always)]
 fn sobel<const PLANES: usize>(
-    values: &[Window; PLANES],
-    present: &[Window; PLANES],
+    values: &[Stencil; PLANES],
+    present: &[Stencil; PLANES],
     x: usize,
     [sx, sy, sz]: [f32; 3],
 ) -> ([f32; 3], [f32; 3], f32) {
@@ -164,8 +177,8 @@ fn sobel<const PLANES: usize>(
 /// that smooths along both axes.
 #[inline(always)]
 fn plane_sums<const HOLDS_CENTRE: bool>(
-    values: Window,
-    present: Window,
+    values: Stencil,
+    present: Stencil,
     x: usize,
     centre: f32,
 ) -> [f32; 5] {
@@ -186,8 +199,8 @@ fn pack(low: f32, high: f32) -> u32 {
     bits(low) | bits(high) << 16
 }
 
-/// The bits of the nearest `i16`. Adding 1.5 * 2^23 leaves them in the mantissa.
+/// The bits of the nearest `i16`.
 #[inline(always)]
 fn bits(value: f32) -> u32 {
-    (value.clamp(-32_767.0, 32_767.0) + 12_582_912.0).to_bits() & 0xFFFF
+    rounded_bits(value.clamp(-32_767.0, 32_767.0))
 }
