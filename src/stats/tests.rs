@@ -98,7 +98,7 @@ fn enlarged_moments_are_those_of_the_enlarged_labels() {
                 .copy_from_slice(&row[at % grid.width / block[0] * coarse.lanes..][..coarse.lanes]);
         }
         let mut moments = Moments::count(&exec, &coarse, &lattice, count).unwrap();
-        moments.enlarge(block, None, |_| 0.0);
+        moments.enlarge(block, None, |_| 0.0, |_| [0.0; 3]);
         assert_moments(&moments, &fine, &lattice.enlarged(&exec, grid).unwrap());
     }
 }
