@@ -28,8 +28,8 @@ tuned! {
     /// See `Model::small_cost`.
     SMALL_COST = 8.6;
     /// See `Model::dust_cost`. A drawing adds the second, since any speck has much evidence there.
-    DUST_COST = 0.4;
-    DRAWN_DUST_COST = 0.5;
+    DUST_COST = 0.25;
+    DRAWN_DUST_COST = 0.65;
     /// See `Model::blur`.
     BLUR = 0.44, 0.1;
     /// The blur that a smooth ramp adds, whatever the area. Along its lines of equal tone nothing

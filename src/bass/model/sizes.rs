@@ -10,7 +10,7 @@ tuned! {
     /// The cost of dust is halved at this share of the mean area.
     DUST_SHARE = 0.014;
     /// What a single pixel costs besides, in nats over the last mean area. It counts in thumbnails.
-    SPECK_COST = 70.0;
+    SPECK_COST = 100.0;
     /// The share of the walls that counts in a merge. Sweeps can mend a size, but not a wrong merge.
     MERGE_WALL = 0.7;
 }

@@ -25,7 +25,7 @@ tuned! {
     SHARED_VARIANCE = 0.036;
     /// The same for the texture, as a share of the first channel's spread over the image: texture is
     /// the square root of a difference. Without it the steps of a smooth ramp would count as texture.
-    SHARED_TEXTURE = 0.35, 0.1;
+    SHARED_TEXTURE = 0.35;
     /// This share of the noise that smoothing removed is added to the spread, so that borders
     /// ignore the noise that remains.
     NOISE_GAIN = 0.3;
@@ -94,10 +94,7 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
             0 if colours == 1 => (GREY_GAIN.get(), shared),
             0 => (LIGHTNESS_GAIN.get() / crowding, shared),
             _ if channel < colours => (COLOUR_GAIN.get() * crowding, shared),
-            _ => (
-                TEXTURE_GAIN.on(&features.grid),
-                SHARED_TEXTURE.on(&features.grid) * variations[0].overall,
-            ),
+            _ => (TEXTURE_GAIN.on(&features.grid), SHARED_TEXTURE.get() * variations[0].overall),
         };
         let noise = NOISE_GAIN.get() * features.noise.get(channel).unwrap_or(&0.0);
         let nearby = variation.nearby * (1.0 - variation.flat_share);

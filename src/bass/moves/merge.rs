@@ -4,7 +4,7 @@ use super::engine::Engine;
 use super::matching::{Pass, REFUSED};
 use super::quotas::Quotas;
 use crate::bass::layers::Lineage;
-use crate::bass::model::Hastings;
+use crate::bass::model::{AreaLimits, Hastings};
 use crate::regions::Pairs;
 use crate::space::Unions;
 use crate::stats::Moments;
@@ -53,8 +53,10 @@ impl Engine<'_> {
         let Self { exec, layer, model, lattice, moments, lineage, .. } = self;
         let mut unions = Unions::new(exec, lattice, before)?;
         let mut hastings = Hastings::new(exec, model, &layer.features, moments, area)?;
-        let mut quotas =
-            Quotas::new(&layer.features, &pairs, &moments.areas, goal.count, model.limits)?;
+        // An undersized region may join a full one, which is then cut again elsewhere.
+        let most = goal.undersized.map_or(model.limits.most, |_| AreaLimits::NONE.most);
+        let limits = AreaLimits { most, ..model.limits };
+        let mut quotas = Quotas::new(&layer.features, &pairs, &moments.areas, goal.count, limits)?;
         let is_loose = |&region: &u32| {
             quotas.has_spare(region)
                 && goal.undersized.is_none_or(|it| (moments.areas[region as usize] as usize) < it)

@@ -7,6 +7,7 @@ use crate::bass::model::Hastings;
 use crate::graph::Buckets;
 use crate::image::Grid;
 use crate::labels::{NONE, RunFinder};
+use crate::regions::Bounds;
 use crate::space::{Line, RowRun, cut};
 use crate::stats::{Moments, Move};
 use crate::{Result, memory};
@@ -105,6 +106,7 @@ impl Engine<'_> {
         }
         let (exec, runs, grid, moments) =
             (self.exec, self.runs_of(regions)?, self.features().grid, &self.moments);
+        let least = self.model.limits.least as u64;
         let work = 16 * runs.items.len() / regions.len() + 1;
         let parts = exec.try_map(exec.ranges(regions.len(), work), |indices| {
             let mut part = memory::with_capacity(indices.len())?;
@@ -112,7 +114,7 @@ impl Engine<'_> {
                 let ridge = ridges.get(region).and_then(|ridge| ridge.line);
                 part.push((
                     region as u32,
-                    halve(grid, runs.of(index), moments.place(region).1, ridge)?,
+                    halve(grid, runs.of(index), moments.place(region).1, ridge, least)?,
                 ));
             }
             Ok(part)
@@ -216,11 +218,13 @@ impl Engine<'_> {
 
 /// The runs of one half of a region of at least two pixels. The cut follows `ridge` if there is one.
 /// Otherwise it goes through the centroid, across the axis on which the region is physically longest.
+/// If that leaves a half below the `least` area, as it may in a ragged region, other lines are tried.
 fn halve(
     grid: Grid,
     region: &[RowRun],
     scatter: [f32; 6],
     ridge: Option<Line>,
+    least: u64,
 ) -> Result<Vec<RowRun>> {
     let extent =
         |axis: usize| f64::from(scatter[[0, 2, 5][axis]]) * grid.spacing[axis] * grid.spacing[axis];
@@ -235,9 +239,25 @@ fn halve(
         (area, sums) =
             (area + (end - start), [0, 1, 2].map(|axis| sums[axis] + (end - start) * twice[axis]));
     }
-    let lines = axes.map(|axis| Line { axis, at: (sums[axis] / (2 * area)) as u32 + 1 });
-    let mut halves = ridge.into_iter().chain(lines).map(|line| cut(grid, region, line));
-    halves.find(|half| !half.as_ref().is_ok_and(Vec::is_empty)).expect("the region has two pixels")
+    let middles = axes.map(|axis| Line { axis, at: (sums[axis] / (2 * area)) as u32 + 1 });
+    let mut bounds = Bounds::EMPTY;
+    region.iter().for_each(|&(row, run)| bounds.widen(Bounds::of_run(&grid, run, row as usize)));
+    let others = axes.into_iter().flat_map(|axis| {
+        let places = bounds.lowest()[axis] as u32 + 1..=bounds.highest()[axis] as u32;
+        places.map(move |at| Line { axis, at })
+    });
+    let (wanted, mut best) = (if area >= 2 * least { least } else { 1 }, (0, Vec::new()));
+    for line in ridge.into_iter().chain(middles).chain(others) {
+        let half = cut(grid, region, line)?;
+        let own: u64 = half.iter().map(|(_, run)| u64::from(run.end - run.start)).sum();
+        if own.min(area - own) > best.0 {
+            best = (own.min(area - own), half);
+        }
+        if best.0 >= wanted {
+            break;
+        }
+    }
+    Ok(best.1)
 }
 
 fn best_first(a: &(f32, u32), b: &(f32, u32)) -> std::cmp::Ordering {

@@ -25,7 +25,7 @@ use crate::stats::Move;
 tuned! {
     /// Of several sweeps in a row, all but the last have this share of the Potts reward. It holds a
     /// straight border in place, and so would keep those of the coarser layer.
-    EARLY_POTTS = 0.1, 1.3;
+    EARLY_POTTS = 0.1, 1.0;
 }
 
 /// The share of the Potts reward in each of so many sweeps in a row.

@@ -118,7 +118,7 @@ impl<'a> Tones<'a> {
             return Ok(true);
         }
         let sample =
-            self.most_scattered((SAMPLE_SIZE * (self.scatters.len() as f64).sqrt()) as usize + 1)?;
+            self.most_scattered((SAMPLE_SIZE * (self.scatters.len() as f64).sqrt()) as usize + 2)?;
         let clear = self.scatter(self.find(exec, &sample)?.iter().map(|it| it.0));
         Ok(clear > CLEAR_SHARE * self.scatter(sample.into_iter()))
     }

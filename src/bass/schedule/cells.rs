@@ -15,11 +15,11 @@ use crate::{Result, memory};
 
 tuned! {
     /// There is a cell for each superpixel, and one for about this share of the other pixels.
-    CELL_SHARE = 0.1;
+    CELL_SHARE = 0.11;
     /// A link costs its length to this power. In an image, that would turn all the cells one way.
     LENGTH_POWER = 0.0, 2.0;
     /// See `Tariff`.
-    JITTER = 0.1;
+    JITTER = 0.2;
     /// The step in colour that an edge map of 1 stands for, in expected spreads.
     CELL_EDGE = 50.0;
 }

@@ -12,7 +12,7 @@ use crate::bass::tuned::tuned;
 tuned! {
     /// The *surplus* is the number of regions for each superpixel. After the first round it is that
     /// of the cells to this power.
-    MIDWAY_POWER = 0.35, 0.45;
+    MIDWAY_POWER = 0.35, 0.55;
     /// The most merges of a pass in the first round and in the last, as a share of the regions.
     FIRST_PASS = 0.38;
     LAST_PASS = 0.18;
