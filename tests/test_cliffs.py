@@ -234,18 +234,18 @@ def test_eight_supervoxels_keep_eight_flat_blocks_apart():
     assert error(segment(noisy(blocks, 0.007), 8, channel_axis=None), blocks) < 0.01
 
 
-COARSE_GRID = pytest.mark.xfail(reason="borders in plain areas stay on the reduced image's grid")
-
-
-@pytest.mark.parametrize(
-    ("area", "axis"),
-    [(120, 0), *(pytest.param(*case, marks=COARSE_GRID) for case in [(120, 1), (60, 0), (60, 1)])],
-)
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("area", [30, 60, 120])
 def test_borders_do_not_favour_even_rows_or_columns(area, axis):
-    maps = [segment(image, area=area) for image in (data.astronaut(), data.chelsea())]
-    lines = [(np.diff(labels, axis=axis) != 0).mean(axis=1 - axis) for labels in maps]
-    ratios = [float(line[1::2].mean() / line[::2].mean()) for line in lines]
-    assert max(*ratios, 1 / min(ratios)) < 1.3, ratios
+    """A photograph may favour them itself, so each is also cropped by one line."""
+
+    def odd_and_even(image):
+        line = (np.diff(segment(image, area=area), axis=axis) != 0).mean(axis=1 - axis)
+        return np.array([line[1::2].mean(), line[::2].mean()])
+
+    for image in (data.astronaut(), data.chelsea()):
+        odd, even = odd_and_even(image) + odd_and_even(image[1:, 1:])
+        assert max(odd / even, even / odd) < 1.3
 
 
 @pytest.mark.parametrize(("least", "most"), [(100, 200), (210, 420)])
