@@ -120,27 +120,13 @@ def assert_no_cliff(counts, errors, references):
     assert not cliffs, ", ".join(cliffs)
 
 
-# A known limit: at a few counts, one thin outline is lost.
-SPORADIC = pytest.mark.xfail(reason="the error of sharp strokes jumps at a few counts")
-
-
-@pytest.mark.parametrize(
-    "make", [photograph, page, pytest.param(drawing, marks=SPORADIC), noisy_volume]
-)
+@pytest.mark.parametrize("make", SCANS)
 def test_more_superpixels_are_never_much_worse(make):
     counts, errors, _ = scan(make)
     assert_no_cliff(counts, errors, np.minimum.accumulate(errors))
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        photograph,
-        pytest.param(page, marks=SPORADIC),
-        pytest.param(drawing, marks=SPORADIC),
-        noisy_volume,
-    ],
-)
+@pytest.mark.parametrize("make", SCANS)
 def test_a_flip_is_never_much_worse(make):
     counts, *both = scan(make)
     assert_no_cliff(counts, np.max(both, axis=0), np.min(both, axis=0))
