@@ -1,4 +1,4 @@
-//! The buffers that have a value for each pixel, and where their memory comes from.
+//! The largest buffers, such as those with a value for each pixel, and where their memory comes from.
 //!
 //! The heap suits most images, but not two kinds of work. It may hand a tile's buffers back to the
 //! system as they are freed, as it does on Dask's workers, and the next tile must fault them in
@@ -61,6 +61,14 @@ impl<T: Pod> Buffer<T> {
             _ => return memory::zeroed(len).map(Self::on_heap),
         };
         Ok(Self { values: Vec::new(), pages: Some((pages, bytes)), is_reused })
+    }
+
+    pub fn into_vec(mut self) -> Result<Vec<T>> {
+        if self.pages.is_some() {
+            memory::copy(&self)
+        } else {
+            Ok(std::mem::take(&mut self.values))
+        }
     }
 
     fn on_heap(values: Vec<T>) -> Self {

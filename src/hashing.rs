@@ -4,7 +4,7 @@
 pub const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// The output of the generator SplitMix64 in this `state`.
-#[inline(always)]
+#[inline]
 pub fn split_mix(state: u64) -> u64 {
     let mixed = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
@@ -18,7 +18,7 @@ pub fn scramble(counter: u64) -> u64 {
 }
 
 /// A key's slot in a table whose length is a power of two.
-#[inline(always)]
+#[inline]
 pub fn slot(key: u64, len: usize) -> usize {
     (key.wrapping_mul(GOLDEN) >> (u64::BITS - len.trailing_zeros())) as usize & (len - 1)
 }

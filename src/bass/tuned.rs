@@ -10,7 +10,7 @@ pub struct Tuned {
 
 impl Tuned {
     /// With the feature `tuning`, the environment variable `BASS_<name>` overrides the value.
-    #[inline(always)]
+    #[inline]
     pub fn get(&self) -> f64 {
         #[cfg(feature = "tuning")]
         if let Ok(text) = std::env::var(self.name) {

@@ -46,8 +46,8 @@ impl Vectors {
         self.0.unwrap_or_else(Level::baseline)
     }
 
-    /// Runs plain loops compiled for this instruction set. Mark the closure, and all that it
-    /// calls, `#[inline(always)]`.
+    /// Runs plain loops compiled for this instruction set. The closure, and all that it calls, must
+    /// be inlined. Prefer `vectorised!`.
     #[inline(always)]
     pub fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
         match self.0 {
@@ -84,7 +84,7 @@ macro_rules! vectorised {
 pub(crate) use vectorised;
 
 /// Asks for `values` to be brought into the cache.
-#[inline(always)]
+#[inline]
 pub fn prefetch<T>(vectors: Vectors, values: &[T]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = vectors.any_level().as_sse2() {

@@ -47,14 +47,14 @@ impl Place {
     }
 
     /// The centroid's row and column, and the box's height and width.
-    #[inline(always)]
+    #[inline]
     pub fn in_plane(&self) -> [f32; 4] {
         let [_, y, x] = self.centroid;
         [y, x, self.end[1] - self.start[1], self.end[2] - self.start[2]]
     }
 
     /// The centroid's plane and the box's depth, in the lanes that have the same weights.
-    #[inline(always)]
+    #[inline]
     pub fn in_depth(&self) -> [f32; 4] {
         [self.centroid[0], 0.0, self.end[0] - self.start[0], 0.0]
     }
@@ -127,12 +127,12 @@ impl Appearances {
     }
 
     /// A look for each four channels, and then for each four derivatives.
-    #[inline(always)]
+    #[inline]
     pub(super) fn of(&self, node: u32) -> &[Look] {
         &self.looks[node as usize * self.totals.stride..][..self.totals.stride]
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn place(&self, node: u32) -> &Place {
         &self.places[node as usize]
     }

@@ -31,13 +31,13 @@ pub struct Metric<'a> {
 
 /// Sums that give the variance of four components over the regions.
 #[derive(Clone, Copy, Default)]
-struct Spread {
+struct VarianceSums {
     sums: [f64; 4],
     squares: [f64; 4],
 }
 
-impl Spread {
-    #[inline(always)]
+impl VarianceSums {
+    #[inline]
     fn add(&mut self, values: [f32; 4]) {
         for (lane, value) in values.map(f64::from).into_iter().enumerate() {
             self.sums[lane] += value;
@@ -57,8 +57,8 @@ impl Spread {
 impl<'a> Metric<'a> {
     pub fn new(exec: &Executor, appearances: &'a Appearances, nodes: &'a [u32]) -> Result<Self> {
         let (quads, grid) = (appearances.looks(), appearances.grid());
-        let mut looks = memory::filled(quads, [Spread::default(); 2])?;
-        let ([mut in_plane, mut in_depth], mut area) = ([Spread::default(); 2], 0.0);
+        let mut looks = memory::filled(quads, [VarianceSums::default(); 2])?;
+        let ([mut in_plane, mut in_depth], mut area) = ([VarianceSums::default(); 2], 0.0);
         for_each(exec, nodes.len(), |region| {
             for (spreads, look) in looks.iter_mut().zip(appearances.of(nodes[region])) {
                 spreads[0].add(look.means);
@@ -94,14 +94,14 @@ impl<'a> Metric<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn area(&self, region: u32) -> f32 {
         self.appearances.place(self.nodes[region as usize]).area
     }
 
     /// The factor c, which favours two regions that are small for their level, and a border that is
     /// long for the smaller of them.
-    #[inline(always)]
+    #[inline]
     pub fn geometry(&self, regions: [u32; 2], length: f32) -> f32 {
         let [a, b] = regions.map(|region| self.area(region));
         // One side of a square, or one face of a cube, that is as large as the smaller region.
@@ -149,7 +149,7 @@ impl<'a> Metric<'a> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn add_move(sums: &mut [f32; 4], factors: [f32; 4], from: [f32; 4], to: [f32; 4]) {
     for lane in 0..4 {
         let step = to[lane] - from[lane];

@@ -9,11 +9,11 @@ use crate::regions::{ascending, for_each, least_labels};
 use crate::{Result, memory};
 
 /// An island is compared with this many of those that follow it in lightness.
-const REACH: usize = 4;
+const COMPARED: usize = 4;
 /// Lets size decide among islands that look the same.
 const LEAST_CHANGE: f32 = 0.05;
 /// The work for an island's comparisons, relative to a plain pass over one pixel.
-const WORK: usize = 8 * REACH;
+const ISLAND_WORK: usize = 8 * COMPARED;
 
 /// How many of the `due` merges the regions of `level` may make. They must keep their share, by
 /// area, of all the regions, of which `islands` are the rest.
@@ -38,10 +38,11 @@ pub fn choose(exec: &Executor, islands: &Level, all: &Appearances) -> Result<Vec
     };
     // Each island chooses one further on, so the choices close no cycle.
     let mut choices = memory::filled(order.len() - 1, (f32::INFINITY, [0; 2]))?;
-    let step = exec.task_len(choices.len(), WORK);
+    let step = exec.task_len(choices.len(), ISLAND_WORK);
     exec.map(choices.chunks_mut(step).enumerate(), |(task, choices)| {
         for (place, choice) in (task * step..).zip(choices) {
-            let pairs = order[place + 1..].iter().take(REACH).map(|&other| [order[place], other]);
+            let pairs =
+                order[place + 1..].iter().take(COMPARED).map(|&other| [order[place], other]);
             let cheapest = pairs.map(|pair| (cost(pair), pair)).min_by(|a, b| a.0.total_cmp(&b.0));
             *choice = cheapest.expect("an island further on");
         }

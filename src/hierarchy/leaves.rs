@@ -43,8 +43,9 @@ impl Leaves {
                 let mut derivatives = Derivatives::new(features, lattice)?;
                 let mut widened =
                     memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
+                let mut sum = 0;
                 for (y, magnitudes) in (index * step..).zip(strip.chunks_exact_mut(width)) {
-                    derivatives.compute(vectors, y, magnitudes);
+                    sum += derivatives.compute(vectors, y, magnitudes);
                     let greys = widened.iter_mut().zip(features.flat_row(y));
                     greys.for_each(|(quad, &grey)| *quad = [grey, 0, 0, 0]);
                     let pixels = if features.is_narrow() { &widened[..] } else { features.row(y) };
@@ -52,7 +53,7 @@ impl Leaves {
                     let (runs, sums) = ledger.enter(y)?;
                     add_with_derivatives(vectors, pixels, quads, in_plane, in_depth, runs, sums);
                 }
-                gradient_sum.fetch_add(strip.iter().map(|&g| u64::from(g)).sum(), Relaxed);
+                gradient_sum.fetch_add(sum, Relaxed);
                 Ok(())
             })?;
 

@@ -39,7 +39,7 @@ pub fn select(
 ) -> Result<Vec<usize>> {
     let leaves = vectors.len();
     let islands = islands(exec, parents, leaves, borders)?;
-    let mut line = Line::new(exec, &spans[..leaves], borders, vectors, threshold)?;
+    let mut line = LeafOrder::new(exec, &spans[..leaves], borders, vectors, threshold)?;
     let (mut selected, mut chain, mut start) = (Vec::new(), Vec::new(), 0);
     while start < leaves {
         // The nodes that start here, each within the next. The homogeneous ones come first.
@@ -92,7 +92,7 @@ fn islands(
 ///
 /// A neighbourhood is a leaf and those that touch it. Two leaves are at most two borders apart
 /// exactly if some neighbourhood holds both.
-struct Line<'a> {
+struct LeafOrder<'a> {
     leaves: Vec<u32>,
     vectors: &'a [&'a [f32]],
     threshold: f64,
@@ -103,7 +103,7 @@ struct Line<'a> {
     trial: usize,
 }
 
-impl<'a> Line<'a> {
+impl<'a> LeafOrder<'a> {
     fn new(
         exec: &Executor,
         spans: &[[u32; 2]],

@@ -5,7 +5,7 @@ use crate::exec::vectorised;
 use crate::image::Quad;
 
 /// The most pixels that are decoded at once.
-pub const BATCH: usize = 256;
+pub const DECODED: usize = 256;
 
 /// Whether `value` is outside the limits. False if it is missing.
 #[inline]

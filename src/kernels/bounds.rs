@@ -30,7 +30,7 @@ impl Bounds {
         Ok(all)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn of_run(grid: &Grid, run: Run, row: usize) -> Self {
         let (z, y) = grid.locate(row);
         let (z, y, [start, end]) = (z as i32, y as i32, [run.start, run.end].map(|x| x as i32));
@@ -39,7 +39,7 @@ impl Bounds {
         Self(std::array::from_fn(|i| of_row[i] + of_run[i]))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn widen(&mut self, other: Self) {
         self.0 = std::array::from_fn(|i| self.0[i].min(other.0[i]));
     }

@@ -40,7 +40,7 @@ pub enum Turn {
 #[derive(Clone, Copy)]
 pub struct Subset<'a, L> {
     /// The nine dealt rows around them.
-    pub window: [&'a [L]; 9],
+    pub rows_around: [&'a [L]; 9],
     /// The column of the first, and their number.
     pub first: usize,
     pub len: usize,
@@ -87,7 +87,7 @@ impl<'a, L: Lane> Candidates<'a, L> {
         Self { labels, tallies, gains, increments, found: Indices::default() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn labels(&self, place: u8) -> [u32; 2] {
         [
             self.labels[0][usize::from(place)].unsigned(),
@@ -95,13 +95,13 @@ impl<'a, L: Lane> Candidates<'a, L> {
         ]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn agreement(&self, place: u8) -> i32 {
         self.gains[usize::from(place)].unsigned() as i32 - 256
     }
 
     /// The neighbours with a place's own label, and those with the one that it tries.
-    #[inline(always)]
+    #[inline]
     pub fn cubes(&self, place: u8) -> [Cube; 2] {
         let bits = |label: usize, plane: usize| {
             self.tallies[label][plane][usize::from(place)].unsigned() & 511
@@ -121,11 +121,12 @@ impl<'a, L: Lane> Candidates<'a, L> {
     }
 
     /// The twin of `find_in`.
-    fn find_plain(&mut self, &Subset { window, first, len }: &Subset<L>, turn: Turn) {
+    fn find_plain(&mut self, &Subset { rows_around, first, len }: &Subset<L>, turn: Turn) {
         let mut masks = [0; SPAN / 8];
         for place in 0..len {
             let label = |at: usize| {
-                window[at / 3][index(window[4].len() / 2, first + 2 * place + at % 3)].label()
+                rows_around[at / 3][index(rows_around[4].len() / 2, first + 2 * place + at % 3)]
+                    .label()
             };
             let (own, mut sides) = (
                 label(13),
@@ -165,10 +166,10 @@ impl<'a, L: Lane> Candidates<'a, L> {
 
     #[inline(always)]
     fn find_in<S: Simd, const IS_VOLUME: bool>(&mut self, simd: S, subset: &Subset<L>, turn: Turn) {
-        let (lanes, half) = (L::Native::<S>::LEN, subset.window[4].len() / 2);
+        let (lanes, half) = (L::Native::<S>::LEN, subset.rows_around[4].len() / 2);
         let (zero, mut masks) = (L::Native::<S>::splat(simd, L::of(0)), [0; SPAN / 4]);
         // With rows of one length, the compiler checks the bounds of only three loads.
-        let (mut rows, skipped) = (subset.window, if IS_VOLUME { 0 } else { 3 });
+        let (mut rows, skipped) = (subset.rows_around, if IS_VOLUME { 0 } else { 3 });
         rows[skipped..9 - skipped].iter_mut().for_each(|row| *row = &row[..2 * half]);
         let starts = [
             index(half, subset.first),
@@ -299,7 +300,7 @@ mod tests {
             };
             let rows: [Vec<L>; 9] =
                 std::array::from_fn(|row| (0..2 * (SPAN + 33)).map(|_| label(row)).collect());
-            let subset = Subset { window: rows.each_ref().map(|row| &row[..]), first, len };
+            let subset = Subset { rows_around: rows.each_ref().map(|row| &row[..]), first, len };
             let turn = match case % 8 {
                 0..4 => Turn::Next { is_downwards: case % 4 < 2 },
                 _ => Turn::Side(dice.below(SIDES[usize::from(is_volume)].len())),

@@ -12,7 +12,7 @@ use crate::exec::vectorised;
 use crate::image::Quad;
 use crate::labels::Run;
 
-/// How many pixels' running sums `add_values` keeps at once.
+/// How many pixels' running sums are kept at once.
 const RUNNING: usize = 256;
 
 /// Sums over four channels of a region's pixels, in fixed point.
@@ -24,7 +24,7 @@ pub struct ColourSums {
 }
 
 impl ColourSums {
-    #[inline(always)]
+    #[inline]
     pub fn of_pixel(quad: Quad) -> Self {
         let [a, b, c, d] = [quad[0].into(), quad[1].into(), quad[2].into(), quad[3].into()];
         Self { values: [a, b, c, d], squares: [a * a, b * b, c * c, d * d] }
@@ -45,14 +45,14 @@ impl ColourSums {
         sums
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn negated(self) -> Self {
         Self { values: self.values.map(|sum| -sum), squares: self.squares.map(|sum| -sum) }
     }
 }
 
 impl AddAssign for ColourSums {
-    #[inline(always)]
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         for lane in 0..4 {
             self.values[lane] += other.values[lane];
@@ -70,35 +70,66 @@ vectorised!(
         runs: &[Run],
         sums: &mut [ColourSums],
     ) {
-        let quads = lanes.div_ceil(4);
-        for run in runs {
-            let (own, columns) = (&mut sums[run.label as usize * quads..][..quads], run.columns());
-            let pixels = |row: usize| &rows[row].as_chunks().0[columns.clone()];
-            match (lanes, rows.len()) {
-                (4, 1) => own[0] += sum_short(simd, pixels(0)),
-                (4, 2) => own[0] += sum_vector(simd, pixels(0), pixels(1)),
-                _ => {
+        match (lanes, rows) {
+            (1, _) => {
+                let (upper, lower, is_pair) = (rows[0], rows[rows.len() - 1], rows.len() == 2);
+                let accumulate = |start: usize, running: &mut [[i64; 2]]| {
+                    let mut total = [0; 2];
+                    for ((out, &a), &b) in
+                        running.iter_mut().zip(&upper[start..]).zip(&lower[start..])
+                    {
+                        let (a, b) = (i64::from(a), if is_pair { i64::from(b) } else { 0 });
+                        total = [total[0] + (a + b), total[1] + (a * a + b * b)];
+                        *out = total;
+                    }
+                };
+                by_running_sums(runs, accumulate, |label, before, after| {
+                    sums[label].values[0] += after[0] - before[0];
+                    sums[label].squares[0] += after[1] - before[1];
+                });
+            }
+            (4, [row]) => {
+                let accumulate = std::convert::identity(
+                    #[inline(always)]
+                    |start: usize, running: &mut [[[i64; 4]; 2]]| {
+                        let [mut values, mut squares] = [i64x4::splat(simd, 0); 2];
+                        for (out, quad) in running.iter_mut().zip(&row.as_chunks::<4>().0[start..])
+                        {
+                            let (pixel, _) = u64x2::splat(simd, bytemuck::cast(*quad))
+                                .bitcast::<i16x8<S>>()
+                                .widen();
+                            let ((low, high), (low_square, high_square)) =
+                                (pixel.widen(), (pixel * pixel).widen());
+                            values += low.combine(high);
+                            squares += low_square.combine(high_square);
+                            *out = [values.to_array(), squares.to_array()];
+                        }
+                    },
+                );
+                by_running_sums(runs, accumulate, |label, before, after| {
+                    let [values, squares] =
+                        [0, 1].map(|it| from_fn(|i| after[it][i] - before[it][i]));
+                    sums[label] += ColourSums { values, squares };
+                });
+            }
+            (4, [upper, lower]) => {
+                let (upper, lower) = (upper.as_chunks().0, lower.as_chunks().0);
+                for run in runs {
+                    sums[run.label as usize] +=
+                        sum_vector(simd, &upper[run.columns()], &lower[run.columns()]);
+                }
+            }
+            _ => {
+                for run in runs {
+                    let own = &mut sums[run.label as usize * (lanes / 4)..][..lanes / 4];
                     for (quad, sums) in own.iter_mut().enumerate() {
-                        *sums += ColourSums::of_stretch(rows, columns.clone(), quad, lanes);
+                        *sums += ColourSums::of_stretch(rows, run.columns(), quad, lanes);
                     }
                 }
             }
         }
     }
 );
-
-/// The vector twin of `ColourSums::of_stretch`, for one row of one quad. Such runs are mostly short.
-#[inline(always)]
-fn sum_short<S: Simd>(simd: S, row: &[Quad]) -> ColourSums {
-    let [mut values, mut squares] = [i64x4::splat(simd, 0); 2];
-    for quad in row {
-        let (pixel, _) = u64x2::splat(simd, bytemuck::cast(*quad)).bitcast::<i16x8<S>>().widen();
-        let ((low, high), (low_square, high_square)) = (pixel.widen(), (pixel * pixel).widen());
-        values += low.combine(high);
-        squares += low_square.combine(high_square);
-    }
-    ColourSums { values: values.to_array(), squares: squares.to_array() }
-}
 
 /// The vector twin of `ColourSums::of_stretch`, for two rows of one quad.
 #[inline(always)]
@@ -173,7 +204,7 @@ vectorised!(
 );
 
 /// Faster than adding `ColourSums::of_pixel`, since a quad behind a reference widens in one load.
-#[inline(always)]
+#[inline]
 fn add_pixel(sums: &mut ColourSums, quad: &Quad) {
     for (lane, &value) in quad.iter().enumerate() {
         sums.values[lane] += i64::from(value);
@@ -182,8 +213,7 @@ fn add_pixel(sums: &mut ColourSums, quad: &Quad) {
 }
 
 vectorised!(
-    /// Adds a row without the squares, with an entry for each quad. It keeps sums from the start of
-    /// a stretch, so that a run of any length costs one subtraction.
+    /// Adds a row without the squares, with an entry for each quad.
     pub fn add_values<S: Simd>(
         _: S,
         row: &[i16],
@@ -205,26 +235,42 @@ vectorised!(
 
 #[inline(always)]
 fn add_quad(row: &[i16], (lanes, quad): (usize, usize), runs: &[Run], sums: &mut [[i64; 4]]) {
-    let (mut running, mut known) = ([[0i32; 4]; RUNNING + 1], 0..0);
+    let accumulate = std::convert::identity(
+        #[inline(always)]
+        |start: usize, running: &mut [[i32; 4]]| {
+            let mut total = [0; 4];
+            for (out, pixel) in running.iter_mut().zip(row[start * lanes..].chunks_exact(lanes)) {
+                let pixel =
+                    if lanes == 1 { [pixel[0], 0, 0, 0] } else { pixel.as_chunks().0[quad] };
+                total = from_fn(|i| total[i] + i32::from(pixel[i]));
+                *out = total;
+            }
+        },
+    );
+    by_running_sums(runs, accumulate, |label, before, after| {
+        let sum = &mut sums[label * lanes.div_ceil(4) + quad];
+        *sum = from_fn(|i| sum[i] + i64::from(after[i] - before[i]));
+    });
+}
+
+/// Makes a run of any length cost one subtraction. `accumulate` writes the sums of the first 1, 2,
+/// ... pixels from a column on. `add` gets a label, and those sums before and after its pixels.
+#[inline(always)]
+fn by_running_sums<T: Copy + Zeroable>(
+    runs: &[Run],
+    accumulate: impl Fn(usize, &mut [T]),
+    mut add: impl FnMut(usize, T, T),
+) {
+    let (mut running, mut known) = ([T::zeroed(); RUNNING + 1], 0..0);
     for run in runs {
-        let sum = &mut sums[run.label as usize * lanes.div_ceil(4) + quad];
         let Range { mut start, end } = run.columns();
         while start < end {
             if start >= known.end {
                 known = start..start + RUNNING;
-                let mut total = [0; 4];
-                for (out, pixel) in
-                    running[1..].iter_mut().zip(row[start * lanes..].chunks_exact(lanes))
-                {
-                    let pixel =
-                        if lanes == 1 { [pixel[0], 0, 0, 0] } else { pixel.as_chunks().0[quad] };
-                    total = from_fn(|i| total[i] + i32::from(pixel[i]));
-                    *out = total;
-                }
+                accumulate(start, &mut running[1..]);
             }
             let stop = end.min(known.end);
-            let (before, after) = (running[start - known.start], running[stop - known.start]);
-            *sum = from_fn(|i| sum[i] + i64::from(after[i] - before[i]));
+            add(run.label as usize, running[start - known.start], running[stop - known.start]);
             start = stop;
         }
     }

@@ -3,7 +3,7 @@
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::bands::BATCH;
+use super::bands::DECODED;
 use crate::exec::vectorised;
 
 /// How one value is stored.
@@ -62,10 +62,10 @@ vectorised! {
             Number::F64 => values.gather(out, |b| f64::from_le_bytes(b) - origin),
             Number::F16 => {
                 // Only whole slices are converted with the processor's own instruction.
-                let (mut halves, mut singles) = ([f16::ZERO; BATCH], [0.0; BATCH]);
-                for (batch, out) in out.chunks_mut(BATCH).enumerate() {
+                let (mut halves, mut singles) = ([f16::ZERO; DECODED], [0.0; DECODED]);
+                for (batch, out) in out.chunks_mut(DECODED).enumerate() {
                     let (halves, singles) = (&mut halves[..out.len()], &mut singles[..out.len()]);
-                    values.skip(batch * BATCH).gather(halves, f16::from_le_bytes);
+                    values.skip(batch * DECODED).gather(halves, f16::from_le_bytes);
                     halves.convert_to_f32_slice(singles);
                     out.iter_mut().zip(singles).for_each(|(out, it)| *out = f64::from(*it) - origin);
                 }
@@ -181,7 +181,7 @@ mod tests {
                 let stride = step * number.size() as isize;
                 let values = Strided { bytes: &bytes, at: 12_001, stride, number, big_endian };
                 for (_, vectors) in Vectors::available() {
-                    let mut out = [0.0; BATCH + 41];
+                    let mut out = [0.0; DECODED + 41];
                     decode(vectors, &values, 2.5, &mut out);
                     let expected = (0..out.len()).map(|i| bits(values.skip(i).first(2.5)));
                     assert!(expected.eq(out.map(bits)), "{number:?} at step {step}");

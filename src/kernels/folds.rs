@@ -14,7 +14,7 @@ pub struct Least;
 impl Fold for Sum {
     const EMPTY: f64 = 0.0;
 
-    #[inline(always)]
+    #[inline]
     fn of(a: f64, b: f64) -> f64 {
         a + b
     }
@@ -23,7 +23,7 @@ impl Fold for Sum {
 impl Fold for Least {
     const EMPTY: f64 = f64::INFINITY;
 
-    #[inline(always)]
+    #[inline]
     fn of(a: f64, b: f64) -> f64 {
         if b < a { b } else { a }
     }

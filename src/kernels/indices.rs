@@ -61,7 +61,7 @@ impl Indices {
         self.len = kept;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn places(&self) -> &[u8] {
         &self.places[..self.len.min(SPAN)]
     }

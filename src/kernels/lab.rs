@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::bands::BATCH;
+use super::bands::DECODED;
 use super::math::rounded_bits;
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Quad, UNIT};
@@ -40,17 +40,17 @@ vectorised! {
     fn to_lab<S: Simd, I: Iterator<Item = [u8; 3]>, F: Fn(Range<usize>) -> I>(
         _: S, lab: &mut [Quad], codes: F,
     ) {
-        let (linear, mut planes) = (&*LINEAR, [[0.0; BATCH]; 3]);
-        let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
-        for (batch, lab) in lab.chunks_mut(BATCH).enumerate() {
-            for (i, pixel) in (0..BATCH).zip(codes(batch * BATCH..batch * BATCH + lab.len())) {
+        let (linear, mut planes) = (&*LINEAR, [[0.0; DECODED]; 3]);
+        let (mut front, mut back) = ([0; DECODED], [0; DECODED]);
+        for (batch, lab) in lab.chunks_mut(DECODED).enumerate() {
+            for (i, pixel) in (0..DECODED).zip(codes(batch * DECODED..batch * DECODED + lab.len())) {
                 planes[0][i] = linear[usize::from(pixel[0])];
                 planes[1][i] = linear[usize::from(pixel[1])];
                 planes[2][i] = linear[usize::from(pixel[2])];
                 // Keeps the compiler from reading the table with gathers, which are slower.
                 std::hint::black_box(());
             }
-            for i in 0..BATCH.min(lab.len().next_multiple_of(16)) {
+            for i in 0..DECODED.min(lab.len().next_multiple_of(16)) {
                 [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
             }
             join_halves(&front, &back, lab);

@@ -60,7 +60,7 @@ impl<T: bytemuck::Pod> Field<T> {
 }
 
 /// The cells of an image, pixel by pixel.
-pub struct Links<'a> {
+pub struct PixelLinks<'a> {
     features: &'a Features,
     tariff: &'a Tariff,
     cells: Field<u32>,
@@ -71,7 +71,7 @@ pub struct Links<'a> {
     costs: Vec<Field<f32>>,
 }
 
-impl<'a> Links<'a> {
+impl<'a> PixelLinks<'a> {
     /// Each pixel is a cell of its own.
     pub fn new(features: &'a Features, tariff: &'a Tariff) -> Result<Self> {
         let grid = &features.grid;
@@ -302,7 +302,7 @@ mod tests {
             features.edges = Some(edges.clone());
             let scales = vec![0.01; features.channels];
             let tariff = Tariff { scales, lengths: [1.0, 2.0, 3.0], jitter: 0.5, edge: 0.01 };
-            let mut links = Links::new(&features, &tariff).unwrap();
+            let mut links = PixelLinks::new(&features, &tariff).unwrap();
             links.cells.own().fill_with(|| dice.below(5) as u32);
             links.inverse_areas.own().fill_with(|| 1.0 / (1 + dice.below(9)) as f32);
             let (cells, inverses) =

@@ -1,7 +1,7 @@
 //! Logarithms and small matrices, written to vectorise and give the same bits on any processor.
 
 /// The natural logarithm of a positive normal number, to about `f32`'s precision.
-#[inline(always)]
+#[inline]
 pub fn ln(x: f32) -> f32 {
     // x = 2^exponent * m, with m within a factor of sqrt(2) of 1; then ln m = 2 atanh(s).
     let exponent = (x.to_bits() as i32).wrapping_sub(0x3F35_04F3) >> 23;
@@ -16,19 +16,19 @@ pub const HALF_LN_TWO_PI: f32 = 0.918_938_5;
 
 /// The remainder of Stirling's formula: ln Γ(z) - ((z - 1/2) ln z - z + ln(2π) / 2). Accurate to
 /// 0.004 for z ≥ 1/2.
-#[inline(always)]
+#[inline]
 pub fn stirling_rest(z: f32) -> f32 {
     z / (12.0 * z * z + 0.33)
 }
 
 /// The logarithm to base 2 of a positive number, within 0.09, read straight from its bits.
-#[inline(always)]
+#[inline]
 pub fn rough_log2(x: f32) -> f32 {
     x.to_bits() as i32 as f32 / (1 << 23) as f32 - 127.0
 }
 
 /// The inverse of `rough_log2`. The power is clamped to between -60 and 60.
-#[inline(always)]
+#[inline]
 pub fn rough_exp2(power: f32) -> f32 {
     // Adding 2^8 leaves the biased power in the mantissa, in fixed point.
     let biased = at_most(at_least(power, -60.0), 60.0) + (127.0 + 256.0);
@@ -52,13 +52,13 @@ pub fn rounded_bits(x: f32) -> u32 {
 
 /// The determinant of a covariance (xx, xy, yy). It is kept positive, because for a long diagonal
 /// line rounding could make it zero.
-#[inline(always)]
+#[inline]
 pub fn determinant([xx, xy, yy]: [f32; 3]) -> f32 {
     at_least(xx * yy - xy * xy, xx * yy * 1e-6)
 }
 
 /// The linear regression of z on x and y: the two slopes, and the residual variance.
-#[inline(always)]
+#[inline]
 pub fn regress(plane @ [xx, xy, yy]: [f32; 3], [xz, yz, zz]: [f32; 3]) -> ([f32; 2], f32) {
     let inverse = 1.0 / determinant(plane);
     let (a, b) = ((yy * xz - xy * yz) * inverse, (xx * yz - xy * xz) * inverse);
@@ -66,12 +66,12 @@ pub fn regress(plane @ [xx, xy, yy]: [f32; 3], [xz, yz, zz]: [f32; 3]) -> ([f32;
 }
 
 /// Like `max`, but without its handling of NaN, so that it compiles to one instruction.
-#[inline(always)]
+#[inline]
 pub fn at_least(value: f32, floor: f32) -> f32 {
     if value > floor { value } else { floor }
 }
 
-#[inline(always)]
+#[inline]
 pub fn at_most(value: f32, ceiling: f32) -> f32 {
     if value < ceiling { value } else { ceiling }
 }

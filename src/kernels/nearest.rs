@@ -16,14 +16,14 @@ pub const UNCLAIMED: usize = 8;
 
 /// D = d_lab + (m / S) d_xy, in the features' fixed point.
 #[derive(Clone, Copy, Debug)]
-pub struct Metric {
+pub struct Distance {
     /// S.
     pub reach: f32,
     /// m / S.
     weight: f32,
 }
 
-impl Metric {
+impl Distance {
     pub fn new(step: f64, compactness: f64) -> Self {
         // Some weight must remain to part centres of one colour, and distances must stay finite.
         let compactness = compactness.clamp(1e-2, 1e12);
@@ -32,7 +32,7 @@ impl Metric {
 }
 
 /// Where a column, row and plane lie in space, in units of a pixel's shortest side.
-#[inline(always)]
+#[inline]
 pub fn place_of(grid: &Grid, [x, y, z]: [f64; 3]) -> [f32; 3] {
     [(x * grid.spacing[0]) as f32, (y * grid.spacing[1]) as f32, (z * grid.spacing[2]) as f32]
 }
@@ -57,7 +57,7 @@ pub struct Search<'a> {
     /// Those of the centres, like `colours`.
     pub places: &'a [[f32; 3]],
     pub colours: &'a [Quad],
-    pub metric: Metric,
+    pub metric: Distance,
     /// The plane and the row to label.
     pub position: (usize, usize),
     pub cells: Contenders<'a>,
@@ -87,7 +87,7 @@ impl Search<'_> {
 
     /// The label of pixels that no window holds, as along a thin mask: one of `UNCLAIMED` past the
     /// centres', in a chequer that cuts them into small pieces for the merging to gather.
-    #[inline(always)]
+    #[inline]
     fn unclaimed(&self, [x, y, z]: [usize; 3]) -> u32 {
         let shift = self.cells.width.trailing_zeros();
         let parity = |along: usize| along >> shift & 1;
@@ -107,7 +107,7 @@ impl Search<'_> {
     }
 
     fn nearest(&self, at @ [x, y, z]: [usize; 3], candidates: &[u32]) -> u32 {
-        let (grid, Metric { reach, weight }) = (&self.features.grid, self.metric);
+        let (grid, Distance { reach, weight }) = (&self.features.grid, self.metric);
         let (pixel, quads) = ((z * grid.height + y) * grid.width + x, self.features.quads());
         let place = place_of(grid, at.map(|along| along as f64));
         let (mut least, mut nearest) = (f32::INFINITY, self.unclaimed(at));
@@ -203,7 +203,7 @@ impl Search<'_> {
         candidates: &[u32],
         in_colour: impl Fn(usize) -> f32x16<S>,
     ) -> u32x16<S> {
-        let (places, Metric { reach, weight }) = (self.places, self.metric);
+        let (places, Distance { reach, weight }) = (self.places, self.metric);
         let (row, plane) = (f32x16::splat(simd, row), f32x16::splat(simd, plane));
         let mut least = f32x16::splat(simd, f32::INFINITY);
         let mut nearest = u32x16::splat(simd, unclaimed);

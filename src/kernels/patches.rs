@@ -111,7 +111,7 @@ impl Squares<'_> {
     }
 
     /// The share of a square's sides whose ends differ in any channel.
-    #[inline(always)]
+    #[inline]
     fn unequal_share(&self, square: &Square) -> f32 {
         let mut differences = [0; 4];
         for quad in 0..self.features.quads() {

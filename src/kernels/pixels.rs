@@ -61,12 +61,12 @@ impl<'a> PixelRow<'a> {
     }
 
     /// For use within `specialise!`.
-    #[inline(always)]
+    #[inline]
     pub fn with_layout(self, layout: Layout) -> Self {
         Self { layout, ..self }
     }
 
-    #[inline(always)]
+    #[inline]
     fn quad(&self, x: usize, index: usize) -> Quad {
         match self.layout.lanes {
             lanes if 4 * index >= lanes => [0; 4],
@@ -93,7 +93,7 @@ impl<'a> PixelRow<'a> {
 }
 
 /// The covariance of two axes, given their variances and that of their sum.
-#[inline(always)]
+#[inline]
 pub fn cross(a: f32, b: f32, of_sum: f32) -> f32 {
     0.5 * (of_sum - a - b)
 }

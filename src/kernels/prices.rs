@@ -122,7 +122,7 @@ vectorised!(
     }
 );
 
-#[inline(always)]
+#[inline]
 fn cost<S: Simd>(values: f32x8<S>, terms: &Terms) -> f32x8<S> {
     let offsets = values - f32x8::load_array(values.simd, terms.mean);
     offsets * offsets * f32x8::load_array(values.simd, terms.weight)

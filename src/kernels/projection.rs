@@ -1,6 +1,6 @@
 //! Weighted sums of a batch's standardised bands, and their packing into quads.
 
-use super::bands::BATCH;
+use super::bands::DECODED;
 use super::curve::Curve;
 use super::lab::{join_halves, two_lanes};
 use super::products::add_scaled;
@@ -13,12 +13,12 @@ const LIMIT: f32 = 511.0;
 pub const GROUP: usize = 8;
 
 /// One channel's sum for each pixel of a batch.
-pub type Sums = [f32; BATCH];
+pub type Projected = [f32; DECODED];
 
 vectorised! {
     /// Adds the `standard` values of a `band` to each channel, by that channel's row of `weights`.
     pub fn add_band<S: Simd>(
-        _: S, standard: &[f32], band: usize, weights: &[Vec<f32>], sums: &mut [Sums],
+        _: S, standard: &[f32], band: usize, weights: &[Vec<f32>], sums: &mut [Projected],
     ) {
         for (sums, weights) in sums.iter_mut().zip(weights) {
             add_scaled(sums, weights[band], standard);
@@ -71,7 +71,7 @@ impl Interleaved {
         values: &[f64],
         standard: &mut [f32],
         first: usize,
-        sums: &mut [Sums],
+        sums: &mut [Projected],
     ) {
         standardise_pixels(vectors, self, values, standard);
         for (sums, weights) in sums.as_chunks_mut::<4>().0.iter_mut().zip(&self.weights) {
@@ -127,17 +127,17 @@ vectorised! {
 
 vectorised! {
     /// `sums` has whole quads of channels.
-    pub fn pack<S: Simd>(_: S, sums: &[Sums], out: &mut [Quad]) {
+    pub fn pack<S: Simd>(_: S, sums: &[Projected], out: &mut [Quad]) {
         let groups = sums.as_chunks::<4>().0;
-        let (mut front, mut back) = ([0; BATCH], [0; BATCH]);
+        let (mut front, mut back) = ([0; DECODED], [0; DECODED]);
         for (quad, [a, b, c, d]) in groups.iter().enumerate() {
-            for i in 0..BATCH {
+            for i in 0..DECODED {
                 (front[i], back[i]) = (clamped_lanes(a[i], b[i]), clamped_lanes(c[i], d[i]));
             }
             if groups.len() == 1 {
                 join_halves(&front, &back, out);
             } else {
-                let mut packed = [[0; 4]; BATCH];
+                let mut packed = [[0; 4]; DECODED];
                 join_halves(&front, &back, &mut packed);
                 let places = out.chunks_exact_mut(groups.len());
                 places.zip(&packed).for_each(|(pixel, packed)| pixel[quad] = *packed);
@@ -173,7 +173,7 @@ mod tests {
         };
         let order = Interleaved::new(bands, kept.iter().map(|&band| (band, 3.0, curve)), &weights);
         for (_, vectors) in Vectors::available() {
-            let (mut by_band, mut by_pixel) = ([[0.0; BATCH]; 8], [[0.0; BATCH]; 8]);
+            let (mut by_band, mut by_pixel) = ([[0.0; DECODED]; 8], [[0.0; DECODED]; 8]);
             for (i, band) in kept.into_iter().enumerate() {
                 let column: Vec<_> = (0..GROUP).map(|pixel| standard(pixel, band)).collect();
                 add_band(vectors, &column, i, &weights, &mut by_band);

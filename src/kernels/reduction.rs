@@ -213,7 +213,7 @@ fn reduce_grey([a, b, c, d]: [&[i16]; 4], across: usize, out: &mut [i16], with_t
     }
 }
 
-#[inline(always)]
+#[inline]
 fn texture(range: i32) -> i16 {
     // Adding 2^23 leaves the nearest integer in the mantissa. Unlike `as`, this vectorises.
     round_to_i16((range as f32 * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN)

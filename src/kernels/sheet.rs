@@ -119,7 +119,7 @@ impl<L: Lane> Dealt<L> {
 }
 
 /// The index in a dealt row, of this `half` length, of the entry `framed` of the framed row.
-#[inline(always)]
+#[inline]
 pub fn index(half: usize, framed: usize) -> usize {
     framed % 2 * half + framed / 2
 }

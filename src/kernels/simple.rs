@@ -11,9 +11,9 @@
 use crate::labels::Lattice;
 
 /// The nine framed rows around a voxel, in reading order. Its own row has index 4.
-pub type Window<'a> = [&'a [u32]; 9];
+pub type RowsAround<'a> = [&'a [u32]; 9];
 
-pub fn window(lattice: &Lattice, y: usize) -> Window<'_> {
+pub fn rows_around(lattice: &Lattice, y: usize) -> RowsAround<'_> {
     lattice.grid().rows_around(y).map(|framed| lattice.framed_row(framed))
 }
 
@@ -39,15 +39,15 @@ const KINDS: [u32; 8] = {
 pub struct Cube(pub u32);
 
 impl Cube {
-    pub fn of(window: &Window, x: usize, label: u32) -> Self {
+    pub fn of(rows_around: &RowsAround, x: usize, label: u32) -> Self {
         let three = |row: &[u32]| {
             let [a, b, c] = *row[x..].first_chunk().expect("a framed row");
             u32::from(a == label) | u32::from(b == label) << 1 | u32::from(c == label) << 2
         };
-        Self(window.iter().rev().fold(0, |bits, row| bits << 3 | three(row)))
+        Self(rows_around.iter().rev().fold(0, |bits, row| bits << 3 | three(row)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn agreement(self, weights: &[u8; 8]) -> i32 {
         let kinds = KINDS.iter().zip(weights);
         kinds
@@ -60,7 +60,7 @@ impl Cube {
         (self.0 & (KINDS[1] | KINDS[2] | KINDS[4])).trailing_zeros() as usize
     }
 
-    #[inline(always)]
+    #[inline]
     fn parts(self) -> u32 {
         let part = |plane: usize| PARTS[plane][self.0 as usize >> (9 * plane) & 511];
         part(0) | part(1) | part(2)

@@ -1,5 +1,7 @@
 //! One step of a filter that averages noise away, but not across an edge.
 
+use crate::exec::{Vectors, vectorised};
+
 /// Weights are in fixed point with so many bits.
 pub const WEIGHT_BITS: u32 = 12;
 
@@ -15,13 +17,15 @@ pub struct Pull {
 impl Pull {
     /// Moves each pixel of `out` by a share of the difference from its `own` value to that of its
     /// neighbour. Each has `lanes` numbers.
-    #[inline(always)]
-    pub fn apply(self, out: &mut [i16], own: &[i16], neighbours: &[i16], lanes: usize) {
-        match lanes {
-            1 => self.pull(out, own, neighbours, 1),
-            4 => self.pull(out, own, neighbours, 4),
-            _ => self.pull(out, own, neighbours, lanes),
-        }
+    pub fn apply(
+        self,
+        vectors: Vectors,
+        out: &mut [i16],
+        own: &[i16],
+        neighbours: &[i16],
+        lanes: usize,
+    ) {
+        pull_row(vectors, self, out, own, neighbours, lanes);
     }
 
     #[inline(always)]
@@ -39,3 +43,20 @@ impl Pull {
         }
     }
 }
+
+vectorised!(
+    fn pull_row<S: Simd>(
+        _: S,
+        pull: Pull,
+        out: &mut [i16],
+        own: &[i16],
+        neighbours: &[i16],
+        lanes: usize,
+    ) {
+        match lanes {
+            1 => pull.pull(out, own, neighbours, 1),
+            4 => pull.pull(out, own, neighbours, 4),
+            _ => pull.pull(out, own, neighbours, lanes),
+        }
+    }
+);

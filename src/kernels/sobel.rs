@@ -53,8 +53,9 @@ impl<'a> Derivatives<'a> {
 
     /// Moves to row `y`, and writes the gradient's magnitude over all channels, which is zero where
     /// a pixel is left out. A neighbour that is left out or beyond the edge counts as equal.
-    pub fn compute(&mut self, vectors: Vectors, y: usize, magnitudes: &mut [u16]) {
-        advance(vectors, self, y, magnitudes);
+    /// Returns the sum of the magnitudes.
+    pub fn compute(&mut self, vectors: Vectors, y: usize, magnitudes: &mut [u16]) -> u64 {
+        advance(vectors, self, y, magnitudes)
     }
 
     #[inline(always)]
@@ -135,8 +136,15 @@ impl<'a> Derivatives<'a> {
 }
 
 vectorised!(
-    fn advance<S: Simd>(_: S, derivatives: &mut Derivatives, y: usize, magnitudes: &mut [u16]) {
+    fn advance<S: Simd>(
+        _: S,
+        derivatives: &mut Derivatives,
+        y: usize,
+        magnitudes: &mut [u16],
+    ) -> u64 {
         derivatives.advance(y, magnitudes);
+        let sum = |part: &[u16]| part.iter().map(|&it| u32::from(it)).sum::<u32>();
+        magnitudes.chunks(1 << 16).map(|part| u64::from(sum(part))).sum()
     }
 );
 
@@ -194,13 +202,13 @@ fn plane_sums<const HOLDS_CENTRE: bool>(
     [right - left, bottom - top, dxx, dyy, left + right + 2.0 * column]
 }
 
-#[inline(always)]
+#[inline]
 fn pack(low: f32, high: f32) -> u32 {
     bits(low) | bits(high) << 16
 }
 
 /// The bits of the nearest `i16`.
-#[inline(always)]
+#[inline]
 fn bits(value: f32) -> u32 {
     rounded_bits(value.clamp(-32_767.0, 32_767.0))
 }

@@ -90,13 +90,13 @@ pub fn undo_misfits(
     }
 }
 
-#[inline(always)]
+#[inline]
 fn distance(a: &[i16], b: &[i16]) -> f32 {
     (squared_distance(a, b) as f32).sqrt()
 }
 
 /// d_lab squared, exactly, over the lanes of `a`.
-#[inline(always)]
+#[inline]
 pub fn squared_distance(a: &[i16], b: &[i16]) -> i64 {
     let mut squares = 0;
     for lane in 0..a.len() {

@@ -54,23 +54,23 @@ impl Lattice {
         Self::from_rows(exec, self.grid, |y, row| row.copy_from_slice(self.row(y)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
 
     /// The rows of all the planes.
-    #[inline(always)]
+    #[inline]
     pub fn rows(&self) -> usize {
         self.grid.rows()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn height(&self) -> usize {
         self.grid.height
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn width(&self) -> usize {
         self.grid.width
     }
@@ -80,20 +80,20 @@ impl Lattice {
         &self.framed_row(y + 1)[1..=self.grid.width]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn row_mut(&mut self, y: usize) -> &mut [u32] {
         &mut self.cells[(y + 1) * (self.grid.width + 2) + 1..][..self.grid.width]
     }
 
     /// A row with its two frame cells. Rows 0 and `rows() + 1` are all frame.
-    #[inline(always)]
+    #[inline]
     pub fn framed_row(&self, framed_y: usize) -> &[u32] {
         &self.cells[framed_y * (self.grid.width + 2)..][..self.grid.width + 2]
     }
 
     /// The framed row at an offset in planes and rows from row `y`. Outside the map it is all
     /// frame.
-    #[inline(always)]
+    #[inline]
     pub fn framed_beside(&self, y: usize, dz: isize, dy: isize) -> &[u32] {
         self.framed_row(self.grid.beside(y, dz, dy).map_or(0, |row| row + 1))
     }
@@ -139,6 +139,23 @@ impl Lattice {
                 .for_each(|(out, label)| *out = label.wrapping_add(start as u32));
         })
     }
+
+    /// As `to_array`, but in the lattice's own memory.
+    pub fn into_array(self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
+        let (grid, width, mut cells) = (self.grid, self.grid.width, self.cells.into_vec()?);
+        for rows in exec.ranges(grid.rows(), width) {
+            exec.checkpoint()?;
+            for y in rows {
+                let first = (y + 1) * (width + 2) + 1;
+                cells.copy_within(first..first + width, y * width);
+                let row = &mut cells[y * width..][..width];
+                row.iter_mut().for_each(|label| *label = label.wrapping_add(start as u32));
+            }
+        }
+        cells.truncate(grid.pixels());
+        cells.shrink_to_fit();
+        shaped(&grid, bytemuck::cast_vec(cells))
+    }
 }
 
 /// An array of the shape that was given for `grid`. `fill(y, row)` writes the bits of its labels.
@@ -151,5 +168,9 @@ pub fn label_array(
     exec.for_strips(bytemuck::cast_slice_mut(&mut labels), grid.width, |first, strip| {
         (first..).zip(strip.chunks_exact_mut(grid.width)).for_each(|(y, row)| fill(y, row));
     })?;
+    shaped(grid, labels)
+}
+
+fn shaped(grid: &Grid, labels: Vec<i32>) -> Result<ArrayD<i32>> {
     Ok(ArrayD::from_shape_vec(grid.shape(), grid.unturned(labels, 1)?).expect("one label a pixel"))
 }

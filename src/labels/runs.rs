@@ -18,7 +18,7 @@ impl Run {
 }
 
 /// Calls `visit(i, j)` for each run `above[i]` that shares a column with a run `below[j]`.
-#[inline(always)]
+#[inline]
 pub fn for_each_contact(above: &[Run], below: &[Run], mut visit: impl FnMut(usize, usize)) {
     let (mut i, mut j) = (0, 0);
     while let (Some(upper), Some(lower)) = (above.get(i), below.get(j)) {

@@ -14,7 +14,7 @@ pub struct Buckets<T> {
 
 impl<T: Zeroable> Buckets<T> {
     /// A counting sort of the keys and items `entries(0..count)`, which keeps their order.
-    #[inline(always)]
+    #[inline]
     pub fn new<const N: usize>(
         exec: &Executor,
         keys: usize,
@@ -41,7 +41,7 @@ impl<T: Zeroable> Buckets<T> {
         self.starts.len() - 1
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn of(&self, key: usize) -> &[T] {
         &self.items[self.starts[key]..self.starts[key + 1]]
     }

@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use super::repeats::{PairIndex, Recent};
 use crate::Result;
 use crate::buffer::Buffer;
-use crate::exec::{Executor, Vectors};
+use crate::exec::Executor;
 use crate::kernels::indices::{Indices, SPAN};
 use crate::kernels::sides;
 use crate::labels::Lattice;
@@ -92,6 +92,10 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Self> {
+        if exec.workers() == 1 && measure.is_some() {
+            // One index for all the rows spares a second pass over the pairs.
+            return Self::of_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure);
+        }
         let mut strips = Self::scan_strips(exec, lattice, regions, zones, measure, Ok)?;
         if strips.len() == 1 {
             return Ok(strips.remove(0));
@@ -116,9 +120,9 @@ impl<S: BorderSums> Pairs<S> {
         measure: Option<Measure<S>>,
         finish: impl Fn(Self) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let (grid, vectors) = (lattice.grid(), exec.vectors());
+        let (grid, within_task) = (lattice.grid(), exec.within_task());
         exec.try_map(exec.ranges(grid.rows(), grid.width), |rows| {
-            finish(Self::of_rows(vectors, (lattice, regions), rows, zones, measure)?)
+            finish(Self::of_rows(&within_task(), (lattice, regions), rows, zones, measure)?)
         })
     }
 
@@ -218,7 +222,7 @@ impl<S: BorderSums> Pairs<S> {
     }
 
     fn of_rows(
-        vectors: Vectors,
+        exec: &Executor,
         (lattice, regions): (&Lattice, usize),
         rows: Range<usize>,
         zones: Option<&[u32]>,
@@ -226,10 +230,17 @@ impl<S: BorderSums> Pairs<S> {
     ) -> Result<Self> {
         let (grid, mut found) = (lattice.grid(), Indices::default());
         let labels = (regions * rows.len()).div_ceil(grid.rows());
-        let mut pairs =
-            Self::with_room(labels * 7 * (grid.axes() - 1) / 2, labels, measure.is_some())?;
+        let mut pairs = Self::with_room(
+            labels * if grid.is_volume { 16 } else { 7 } / 2,
+            labels,
+            measure.is_some(),
+        )?;
         let (mut ends, mut sums) = ([[0; 2]; SPAN], [S::zeroed(); SPAN]);
+        let rows_a_checkpoint = exec.task_len(grid.rows(), grid.width);
         for y in rows {
+            if y % rows_a_checkpoint == 0 {
+                exec.checkpoint()?;
+            }
             let next_rows = [Some(y), grid.beside(y, 0, 1), grid.beside(y, 1, 0)];
             for (axis, next) in next_rows.into_iter().enumerate() {
                 let Some(next) = next else { continue };
@@ -237,7 +248,7 @@ impl<S: BorderSums> Pairs<S> {
                 for (span, others) in others.chunks(SPAN).enumerate() {
                     let (start, own) =
                         (span * SPAN, &lattice.row(y)[span * SPAN..][..others.len()]);
-                    sides::find(vectors, own, others, &mut found);
+                    sides::find(exec.vectors(), own, others, &mut found);
                     if let Some(zones) = zones.map(|zones| &zones[y * grid.width + start..]) {
                         found.retain(|place| zones[place] == zones[place + grid.strides()[axis]]);
                     }

@@ -16,7 +16,7 @@ pub struct Shape {
 }
 
 impl Geometry for Shape {
-    #[inline(always)]
+    #[inline]
     fn of_run((z, y): (usize, usize), run: Run) -> Self {
         let (z, y, area) = (z as u32, y as u32, u64::from(run.end - run.start));
         let columns = u64::from(run.start + run.end - 1) * area / 2;
@@ -41,7 +41,7 @@ impl Shape {
 }
 
 impl Summary for Shape {
-    #[inline(always)]
+    #[inline]
     fn merge(&mut self, other: &Self) {
         self.area += other.area;
         for axis in 0..3 {

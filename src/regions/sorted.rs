@@ -94,7 +94,7 @@ pub fn unite<T: Keyed>(exec: &Executor, lists: &[Vec<T>]) -> Result<Vec<T>> {
 }
 
 /// An integer that sorts as `value` does.
-#[inline(always)]
+#[inline]
 pub fn sort_key(value: f32) -> u32 {
     let bits = value.to_bits();
     bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)

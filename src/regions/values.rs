@@ -20,7 +20,7 @@ pub struct ValueSums {
 }
 
 impl ValueSums {
-    #[inline(always)]
+    #[inline]
     fn extend(&mut self, values: impl Iterator<Item = f64>) {
         let mut sums = *self;
         for value in values.filter(|value| value.is_finite()) {

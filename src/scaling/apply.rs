@@ -7,7 +7,7 @@ use super::projection::Projection;
 use super::{Number, Raster, Scaling};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, Quad, count_present};
-use crate::kernels::bands::{BATCH, clear_left_out, round_to_codes};
+use crate::kernels::bands::{DECODED, clear_left_out, round_to_codes};
 use crate::kernels::lab::{planes_to_lab, srgb_to_lab};
 use crate::{Error, Result, memory};
 
@@ -26,7 +26,7 @@ impl Scaling {
         let vectors = exec.vectors();
         match self {
             Self::Srgb { factor } => by_batches(exec, raster, mask, 3, || {
-                let mut buffer = [0.0; BATCH];
+                let mut buffer = [0.0; DECODED];
                 move |batch, out: &mut [Quad]| {
                     to_lab(vectors, raster, batch, *factor, &mut buffer, out)
                 }
@@ -73,7 +73,7 @@ fn by_batches<F: FnMut(Range<usize>, &mut [Quad])>(
     let tasks = features.flat_mut().chunks_mut(len * lanes).enumerate();
     let gaps = exec.map(tasks, |(task, values)| {
         let (first, mut fill, mut gaps) = (task * len, new_filler(), false);
-        let mut wide = [[0; 4]; BATCH];
+        let mut wide = [[0; 4]; DECODED];
         for batch in raster.batches(first..first + values.len() / lanes) {
             let flat = &mut values[(batch.start - first) * lanes..][..batch.len() * lanes];
             let out = if lanes == 1 { &mut wide[..batch.len()] } else { flat.as_chunks_mut().0 };
@@ -107,7 +107,7 @@ fn to_lab(
     raster: &Raster,
     batch: Range<usize>,
     factor: f64,
-    buffer: &mut [f64; BATCH],
+    buffer: &mut [f64; DECODED],
     out: &mut [Quad],
 ) {
     let bytes = raster.number() == Number::U8 && factor == 1.0;
@@ -116,7 +116,7 @@ fn to_lab(
         (Some(rgba), 4) => return srgb_to_lab::<4>(vectors, rgba.as_chunks().0, out),
         _ => {}
     }
-    let (mut planes, mut is_complete) = ([[0; BATCH]; 3], true);
+    let (mut planes, mut is_complete) = ([[0; DECODED]; 3], true);
     for (band, codes) in planes.iter_mut().enumerate() {
         let codes = &mut codes[..batch.len()];
         if bytes {

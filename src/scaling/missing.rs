@@ -2,7 +2,7 @@
 
 use super::{Number, Raster};
 use crate::exec::Executor;
-use crate::kernels::bands::{BATCH, still_missing};
+use crate::kernels::bands::{DECODED, still_missing};
 use crate::{Result, memory};
 
 /// True at each pixel where no band is finite; `None` if there is no such pixel.
@@ -15,9 +15,9 @@ pub fn without_data(exec: &Executor, raster: &Raster) -> Result<Option<Vec<bool>
     let (vectors, len) =
         (exec.vectors(), exec.task_len(raster.pixels(), raster.bands().div_ceil(4)));
     let found = exec.map(missing.chunks_mut(len).enumerate(), |(task, missing)| {
-        let (first, mut buffer, mut found) = (task * len, [0.0; BATCH], false);
+        let (first, mut buffer, mut found) = (task * len, [0.0; DECODED], false);
         for batch in raster.batches(first..first + missing.len()) {
-            let flags = &mut [true; BATCH][..batch.len()];
+            let flags = &mut [true; DECODED][..batch.len()];
             let any = (0..raster.bands()).all(|band| {
                 let values = raster.read(vectors, batch.clone(), band, 0.0, &mut buffer);
                 still_missing(vectors, values, flags)

@@ -8,7 +8,7 @@ use super::raster::{PixelPair, Raster};
 use crate::exec::{Executor, Vectors};
 use crate::hashing::scramble;
 use crate::image::{Grid, evenly_chosen};
-use crate::kernels::bands::{BATCH, any_beyond, mark_unlike};
+use crate::kernels::bands::{DECODED, any_beyond, mark_unlike};
 use crate::{Result, memory};
 
 const PAIRS: usize = 1024;
@@ -70,10 +70,10 @@ impl PairFinder<'_> {
         let (mut unlike, vectors) = (memory::zeroed(raster.pixels())?, exec.vectors());
         let len = exec.task_len(raster.pixels(), raster.bands());
         exec.map(unlike.chunks_mut(len).enumerate(), |(task, unlike): (_, &mut [bool])| {
-            let (first, mut buffer) = (task * len, [0.0; BATCH]);
+            let (first, mut buffer) = (task * len, [0.0; DECODED]);
             for batch in raster.batches(first..first + unlike.len()) {
                 let unlike = &mut unlike[batch.start - first..batch.end - first];
-                let mask = mask.map_or(&[true; BATCH][..], |mask| &mask[batch.clone()]);
+                let mask = mask.map_or(&[true; DECODED][..], |mask| &mask[batch.clone()]);
                 for band in 0..raster.bands() {
                     let level = raster.value(pixel, band, 0.0);
                     let values = raster.read(vectors, batch.clone(), band, 0.0, &mut buffer);
@@ -112,7 +112,7 @@ impl PairFinder<'_> {
         let mut found = vec![marks.clone(); exec.workers()];
         let (vectors, tasks) = (exec.vectors(), exec.ranges(self.raster.pixels(), bands.len()));
         exec.try_map_with(&mut found, tasks, |found, pixels| {
-            let mut buffer = [0.0; BATCH];
+            let mut buffer = [0.0; DECODED];
             for batch in self.raster.batches(pixels) {
                 for (band, marks) in bands.iter().zip(&mut *found) {
                     let values = self.raster.read(
@@ -122,7 +122,7 @@ impl PairFinder<'_> {
                         band.origin,
                         &mut buffer,
                     );
-                    let mask = self.mask.map_or(&[true; BATCH][..], |mask| &mask[batch.clone()]);
+                    let mask = self.mask.map_or(&[true; DECODED][..], |mask| &mask[batch.clone()]);
                     if any_beyond(vectors, values, band.limits(), mask) {
                         let is_mark = |&i: &usize| mask[i] && band.is_beyond(values[i]);
                         for i in (0..values.len()).filter(is_mark) {

@@ -9,10 +9,10 @@ use super::completion::Completion;
 use super::{Band, Number, Raster};
 use crate::exec::Vectors;
 use crate::image::Quad;
-use crate::kernels::bands::BATCH;
+use crate::kernels::bands::DECODED;
 use crate::kernels::curve::{Curve, standardise};
 use crate::kernels::products::dot;
-use crate::kernels::projection::{GROUP, Interleaved, Sums, add_band, any_nan, pack};
+use crate::kernels::projection::{GROUP, Interleaved, Projected, add_band, any_nan, pack};
 
 pub(super) struct Projection<'a> {
     mask: Option<&'a [bool]>,
@@ -28,7 +28,7 @@ pub(super) struct Scratch<'a> {
     values: Vec<f64>,
     standard: Vec<f32>,
     /// Whole quads of channels.
-    sums: Vec<Sums>,
+    sums: Vec<Projected>,
     completion: Completion<'a>,
 }
 
@@ -53,8 +53,8 @@ impl<'a> Projection<'a> {
 
     pub fn scratch(&self, raster: &Raster) -> Scratch<'a> {
         let len = if self.by_pixel.is_some() { GROUP * raster.bands() } else { 0 };
-        let len = len.max(BATCH).max(self.bands.len());
-        let sums = vec![[0.0; BATCH]; self.weights.len().next_multiple_of(4)];
+        let len = len.max(DECODED).max(self.bands.len());
+        let sums = vec![[0.0; DECODED]; self.weights.len().next_multiple_of(4)];
         let completion = Completion::new(self.loadings);
         Scratch { values: vec![0.0; len], standard: vec![0.0; len], sums, completion }
     }

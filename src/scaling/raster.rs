@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::exec::Vectors;
 use crate::image::{Grid, MAX_PIXELS};
-use crate::kernels::bands::BATCH;
+use crate::kernels::bands::DECODED;
 use crate::kernels::decoding::{Number, Strided, copy_bytes, decode};
 use crate::{Error, Result, memory};
 
@@ -80,7 +80,7 @@ impl<'a> Raster<'a> {
         let (mut next, run) = (pixels.start, self.run);
         std::iter::from_fn(move || {
             let start = next;
-            next = pixels.end.min(start + BATCH.min(run - start % run));
+            next = pixels.end.min(start + DECODED.min(run - start % run));
             (start < next).then_some(start..next)
         })
     }

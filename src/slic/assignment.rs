@@ -6,7 +6,7 @@ use super::windows::Windows;
 use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
-use crate::kernels::nearest::{Metric, Search};
+use crate::kernels::nearest::{Distance, Search};
 use crate::labels::Lattice;
 
 /// Labels the pixels of the `scan` by their centres, the first on a tie.
@@ -14,7 +14,7 @@ pub fn assign(
     exec: &Executor,
     features: &Features,
     centres: &Centres,
-    metric: Metric,
+    metric: Distance,
     scan: Scan,
 ) -> Result<Lattice> {
     let windows = Windows::new(exec, &features.grid, scan, &centres.places, metric.reach)?;
@@ -72,7 +72,7 @@ mod tests {
             let scan = fixtures::scan(&mut dice, &features.grid);
             let results = Vectors::available().into_iter().map(|(_, vectors)| {
                 let exec = Executor::new(Some(1)).with_vectors(vectors);
-                assign(&exec, &features, &centres, Metric::new(step, m), scan).unwrap()
+                assign(&exec, &features, &centres, Distance::new(step, m), scan).unwrap()
             });
             let results: Vec<_> = results.collect();
             assert!(results.iter().all(|labels| *labels == results[0]));

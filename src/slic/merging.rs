@@ -84,7 +84,7 @@ impl Swatches {
         self.areas.len()
     }
 
-    #[inline(always)]
+    #[inline]
     fn colour(&self, region: usize) -> &[[f32; 4]] {
         &self.colours[region * self.quads..][..self.quads]
     }

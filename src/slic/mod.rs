@@ -18,7 +18,7 @@ use ndarray::ArrayD;
 use crate::error::check_count;
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
-use crate::kernels::nearest::Metric;
+use crate::kernels::nearest::Distance;
 use crate::labels::Lattice;
 use crate::{Error, Result, memory};
 use assignment::assign;
@@ -77,7 +77,7 @@ pub fn slic(
         if grid.is_volume {
             cavities::open(exec, features, &mut lattice, n_segments, count)?;
         }
-        lattice.to_array(exec, start_label)
+        lattice.into_array(exec, start_label)
     })
 }
 
@@ -90,7 +90,7 @@ fn cluster(
     compactness: f64,
 ) -> Result<Lattice> {
     let grid = &features.grid;
-    let metric = Metric::new(step.length, compactness);
+    let metric = Distance::new(step.length, compactness);
     let mut centres = exec.stage("seed", || seeds::place(exec, features, count, step))?;
 
     for (per_step, phases) in SCHEDULE {

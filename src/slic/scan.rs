@@ -26,14 +26,14 @@ impl Scan {
     }
 
     /// Which of the scanned planes holds the `index`-th scanned row, and which of its rows it is.
-    #[inline(always)]
+    #[inline]
     pub fn locate(&self, index: usize) -> (usize, usize) {
         let rows = self.rows.count();
         if index < rows { (0, index) } else { (index / rows, index % rows) }
     }
 
     /// The plane of the `index`-th scanned row in the whole image, and its row within that plane.
-    #[inline(always)]
+    #[inline]
     pub fn position(&self, index: usize) -> (usize, usize) {
         let (plane, row) = self.locate(index);
         (if self.planes.len == 1 { 0 } else { self.planes.at(plane) }, self.rows.at(row))
@@ -54,7 +54,7 @@ impl Stops {
         Self { len: len as u64, count: count.min(len) as u64, phase: sixteenths }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn count(self) -> usize {
         self.count as usize
     }
@@ -64,13 +64,13 @@ impl Stops {
         self.len as f32 / self.count as f32
     }
 
-    #[inline(always)]
+    #[inline]
     fn at(self, index: usize) -> usize {
         ((16 * index as u64 + self.phase) * self.len / (16 * self.count)) as usize
     }
 
     /// How many lie before `position`.
-    #[inline(always)]
+    #[inline]
     pub fn before(self, position: usize) -> usize {
         let sixteenths = (16 * self.count * (position as u64).min(self.len)).div_ceil(self.len);
         sixteenths.saturating_sub(self.phase).div_ceil(16) as usize

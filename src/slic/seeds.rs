@@ -14,7 +14,7 @@ use crate::{Result, memory};
 const LEAST_STEP_TO_MOVE: f64 = 4.0;
 
 /// Some rows of some planes, which hold one line of seeds.
-struct Strip {
+struct SeedLine {
     rows: Range<usize>,
     planes: Range<usize>,
 }
@@ -26,7 +26,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: Step) -> 
     let grid = &features.grid;
     let (down, deep) = (step.seeds_along(grid, 1), step.seeds_along(grid, 2));
     let part = |len, index, parts| share(len, index, parts)..share(len, index + 1, parts);
-    let strip_at = |index: usize| Strip {
+    let strip_at = |index: usize| SeedLine {
         rows: part(grid.height, index % down, down),
         planes: part(grid.depth, index / down, deep),
     };
@@ -35,7 +35,7 @@ pub fn place(exec: &Executor, features: &Features, count: usize, step: Step) -> 
     let mut weight_before = memory::filled(strips + 1, 0)?;
     for index in 0..strips {
         exec.checkpoint_at(index)?;
-        let Strip { rows, planes } = strip_at(index);
+        let SeedLine { rows, planes } = strip_at(index);
         let start = |z: usize| (z * grid.height + rows.start) * grid.width;
         let weight = match &features.mask {
             Some(mask) => {
@@ -90,7 +90,7 @@ fn middle(total: usize, index: usize, parts: usize) -> usize {
 
 /// Spaces `count` seeds evenly over the `total` pixels of some consecutive bins, and calls
 /// `visit(bin, its pixels, its seeds)` for each bin that gets any.
-#[inline(always)]
+#[inline]
 fn deal(
     bins: impl Iterator<Item = (usize, usize)>,
     total: usize,
@@ -117,10 +117,10 @@ fn deal(
 
 /// Appends the `count` seeds of a strip. They are dealt to its columns, then to a column's planes,
 /// and then to the rows there.
-#[inline(always)]
+#[inline]
 fn spread(
     features: &Features,
-    Strip { rows, planes }: Strip,
+    SeedLine { rows, planes }: SeedLine,
     count: usize,
     columns: &mut [u32],
     seeds: &mut Vec<[usize; 3]>,

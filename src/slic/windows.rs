@@ -88,7 +88,7 @@ impl Windows {
     }
 
     /// The centres of each cell along a row of a plane of the scan, in rising order.
-    #[inline(always)]
+    #[inline]
     pub fn along(&self, (plane, row): (usize, usize)) -> Contenders<'_> {
         let row = (plane >> self.shifts[2]) * self.cells[1] + (row >> self.shifts[1]);
         let starts = &self.starts[row * self.cells[0]..][..=self.cells[0]];
@@ -97,7 +97,7 @@ impl Windows {
 }
 
 /// Visits the entries of a `table` of so many `cells` that lie in a `span`.
-#[inline(always)]
+#[inline]
 fn for_each_cell(
     table: &mut [usize],
     cells: [usize; 3],

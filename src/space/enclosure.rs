@@ -13,7 +13,7 @@ use crate::regions::{Bounds, Pairs};
 use crate::{Result, memory};
 
 /// The regions of a label map, some of which have been united.
-pub struct Regions<'a> {
+pub struct UnitedMap<'a> {
     pub lattice: &'a Lattice,
     /// For each label, one that it was united with, or itself. The ends of `pairs` lead to the names
     /// of their unions in one step, and other labels in several.
@@ -32,11 +32,11 @@ pub fn holes(
     let pairs = &Pairs::touching(exec, lattice, count, zones)?;
     let bounds = &Bounds::of_regions(exec, lattice, count)?;
     let parents = &memory::collect(0..count as u32)?;
-    let found = Regions { lattice, parents, bounds, pairs }.enclosures(exec, |_| true)?;
+    let found = UnitedMap { lattice, parents, bounds, pairs }.enclosures(exec, |_| true)?;
     memory::collect(found.into_iter().map(|[host, guest]| (host, bounds[guest as usize])))
 }
 
-impl Regions<'_> {
+impl UnitedMap<'_> {
     /// Each (host, guest), in order, such that a host that `is_wanted` encloses its neighbour.
     pub fn enclosures(
         &self,
@@ -106,7 +106,7 @@ impl Regions<'_> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Mark {
+enum Visit {
     Unseen,
     Waiting,
     Open,
@@ -119,7 +119,7 @@ struct Flood {
     lowest: [usize; 3],
     sides: [usize; 3],
     axes: usize,
-    marks: Vec<Mark>,
+    marks: Vec<Visit>,
     seen: Vec<usize>,
     stack: Vec<[usize; 3]>,
 }
@@ -128,7 +128,7 @@ impl Flood {
     fn begin(&mut self, bounds: &Bounds, axes: usize) -> Result<()> {
         (self.lowest, self.axes) = (bounds.lowest(), axes);
         self.sides = [0, 1, 2].map(|axis| bounds.highest()[axis] + 1 - self.lowest[axis]);
-        self.marks = memory::filled(self.sides.iter().product(), Mark::Unseen)?;
+        self.marks = memory::filled(self.sides.iter().product(), Visit::Unseen)?;
         Ok(())
     }
 
@@ -136,35 +136,36 @@ impl Flood {
     fn escapes(
         &mut self,
         exec: &Executor,
-        map: &Regions,
+        map: &UnitedMap,
         host: u32,
         start: [usize; 3],
     ) -> Result<bool> {
         let Self { lowest, sides, axes, marks, seen, stack } = self;
         let index = |[x, y, z]: [usize; 3]| (z * sides[1] + y) * sides[0] + x;
         let steps = if *axes == 3 { 0..27 } else { 9..18 };
-        let mut outcome = Mark::Shut;
+        let mut outcome = Visit::Shut;
         stack.clear();
         memory::push(stack, [0, 1, 2].map(|axis| start[axis] - lowest[axis]))?;
         while let Some(at) = stack.pop() {
             match marks[index(at)] {
-                Mark::Waiting => continue,
-                Mark::Unseen if map.holds(host, [0, 1, 2].map(|i| at[i] + lowest[i])) => continue,
-                Mark::Unseen if (0..*axes).all(|i| 0 < at[i] && at[i] + 1 < sides[i]) => {}
+                Visit::Waiting => continue,
+                Visit::Unseen if map.holds(host, [0, 1, 2].map(|i| at[i] + lowest[i])) => continue,
+                Visit::Unseen if (0..*axes).all(|i| 0 < at[i] && at[i] + 1 < sides[i]) => {}
                 known => {
-                    outcome = if known == Mark::Shut { known } else { Mark::Open };
+                    outcome = if known == Visit::Shut { known } else { Visit::Open };
                     break;
                 }
             }
-            marks[index(at)] = Mark::Waiting;
+            marks[index(at)] = Visit::Waiting;
             memory::push(seen, index(at))?;
             exec.checkpoint_at(seen.len())?;
             stack.try_reserve(27)?;
             let beside =
                 |i: usize| [at[0] + i % 3, at[1] + i / 3 % 3, at[2] + i / 9].map(|it| it - 1);
-            stack.extend(steps.clone().map(beside).filter(|&it| marks[index(it)] != Mark::Waiting));
+            stack
+                .extend(steps.clone().map(beside).filter(|&it| marks[index(it)] != Visit::Waiting));
         }
         seen.drain(..).for_each(|index| marks[index] = outcome);
-        Ok(outcome == Mark::Open)
+        Ok(outcome == Visit::Open)
     }
 }

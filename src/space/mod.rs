@@ -15,7 +15,7 @@ mod rows;
 mod sweep;
 mod unions;
 
-pub use crate::kernels::simple::{Cube, kind_of, window};
+pub use crate::kernels::simple::{Cube, kind_of, rows_around};
 pub use cut::{Line, cut};
 pub use enclosure::holes;
 pub use repair::{fill_from_neighbours, label_pieces, make_valid};

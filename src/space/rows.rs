@@ -22,7 +22,7 @@ impl RunRows {
         Ok(Self { grid, runs: memory::with_capacity(runs)?, rows })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, y: u32, run: Run) -> Result<()> {
         if self.rows.last().is_none_or(|&[last, _]| last != y) {
             memory::push(&mut self.rows, [y, self.runs.len() as u32])?;

@@ -16,18 +16,18 @@ pub struct Rows<'a, T> {
 }
 
 impl<'a, T> Iterator for Rows<'a, T> {
-    /// A row's number, the rows around it, and the row itself, whose entry in the window is empty.
+    /// A row's number, the rows around it, and the row itself, whose entry among those is empty.
     type Item = (usize, [&'a [T]; 9], &'a mut [T]);
 
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (y, row) = self.own.split_off_first_mut()?;
-        let mut window: [&[T]; 9] = [&[]; 9];
-        window
+        let mut rows_around: [&[T]; 9] = [&[]; 9];
+        rows_around
             .iter_mut()
             .zip(self.grid.rows_around(*y))
             .for_each(|(row, framed)| *row = self.fixed[framed]);
-        Some((*y, window, row))
+        Some((*y, rows_around, row))
     }
 }
 
@@ -68,7 +68,7 @@ pub fn sweep<T: Send + Sync, R: Send>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::kernels::simple::Window;
+    use crate::kernels::simple::RowsAround;
     use crate::labels::{Lattice, NONE};
 
     #[test]
@@ -82,11 +82,11 @@ mod tests {
                 // A row holds twice its number, and one more once it has been updated.
                 let mut lattice =
                     Lattice::from_rows(&exec, grid, |y, row| row.fill(2 * y as u32)).unwrap();
-                let update = |(y, window, row): (usize, Window, &mut [u32])| {
+                let update = |(y, rows_around, row): (usize, RowsAround, &mut [u32])| {
                     for i in (0..9).filter(|&i| i != 4) {
                         let other = grid.beside(y, i / 3 - 1, i % 3 - 1);
                         let label = other.map(|it| 2 * it as u32 + u32::from(phase(it) < phase(y)));
-                        assert_eq!(window[i as usize][1], label.unwrap_or(NONE));
+                        assert_eq!(rows_around[i as usize][1], label.unwrap_or(NONE));
                     }
                     row[1] += 1;
                     y

@@ -3,7 +3,7 @@
 //! Whether a union encloses a neighbour does not depend on how the other regions merge. So many
 //! merges are tried together, and the few that fail are taken back.
 
-use super::enclosure::Regions;
+use super::enclosure::UnitedMap;
 use crate::exec::Executor;
 use crate::labels::Lattice;
 use crate::regions::{Bounds, Pairs};
@@ -40,7 +40,7 @@ impl Unions {
     }
 
     /// Whether a pair, with its lower label first, is known to enclose something.
-    #[inline(always)]
+    #[inline]
     pub fn refuses(&self, pair: [u32; 2]) -> bool {
         self.was_refused[pair[0] as usize]
             && self.refusals.binary_search_by_key(&pair, |&[a, b, _]| [a, b]).is_ok()
@@ -62,7 +62,7 @@ impl Unions {
         let mut is_settled = false;
         while !is_settled {
             let Self { parents, bounds, trials, .. } = &*self;
-            let mut found = Regions { lattice, parents, bounds, pairs }
+            let mut found = UnitedMap { lattice, parents, bounds, pairs }
                 .enclosures(exec, |host| trials[host as usize][0] > 0)?;
             found.dedup_by_key(|&mut [host, _]| host);
             // A host gives back the later half of its guests, and the rest are tested again.
@@ -107,12 +107,12 @@ impl Unions {
         exec: &Executor,
         (lattice, pairs): (&Lattice, &Pairs),
     ) -> Result<bool> {
-        let regions = Regions { lattice, parents: &self.parents, bounds: &self.bounds, pairs };
+        let regions = UnitedMap { lattice, parents: &self.parents, bounds: &self.bounds, pairs };
         Ok(!regions.enclosures(exec, |_| true)?.is_empty())
     }
 
     /// Returns the host's box before.
-    #[inline(always)]
+    #[inline]
     fn attach(&mut self, [host, guest]: [u32; 2]) -> Bounds {
         let (before, more) = (self.bounds[host as usize], self.bounds[guest as usize]);
         self.bounds[host as usize].widen(more);

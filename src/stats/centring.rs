@@ -3,6 +3,9 @@
 use super::{ColourSums, DepthSums, PlaceSums};
 use crate::image::UNIT;
 
+/// The row and the column of each entry of a scatter.
+pub const ENTRIES: [[usize; 2]; 6] = [[0, 0], [0, 1], [1, 1], [0, 2], [1, 2], [2, 2]];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PlaceMoments {
     pub n: f64,
@@ -13,7 +16,7 @@ pub struct PlaceMoments {
 }
 
 /// `as f64` is a library call for 128 bits.
-#[inline(always)]
+#[inline]
 fn to_float(sum: i128) -> f64 {
     match i64::try_from(sum) {
         Ok(small) => small as f64,
@@ -22,7 +25,7 @@ fn to_float(sum: i128) -> f64 {
 }
 
 impl PlaceSums {
-    #[inline(always)]
+    #[inline]
     pub fn moments(&self) -> PlaceMoments {
         let (n, x, y) = (self.n as f64, self.x as f64, self.y as f64);
         let mean = [x * (1.0 / n), y * (1.0 / n), 0.0];
@@ -35,7 +38,7 @@ impl PlaceSums {
 
 impl DepthSums {
     /// The mean of z, and the centred sums of (xz, yz, zz).
-    #[inline(always)]
+    #[inline]
     pub fn moments(&self, place: &PlaceSums) -> [f64; 4] {
         let z = self.z as f64 / place.n as f64;
         let (xz, yz) = (self.xz as f64 - z * place.x as f64, self.yz as f64 - z * place.y as f64);
@@ -45,7 +48,7 @@ impl DepthSums {
 
 impl ColourSums {
     /// Each channel's mean and centred sum of squares, over `n` pixels.
-    #[inline(always)]
+    #[inline]
     pub fn moments(&self, n: f64) -> [(f64, f64); 4] {
         let step = 1.0 / f64::from(UNIT);
         std::array::from_fn(|lane| {

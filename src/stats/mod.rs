@@ -10,7 +10,7 @@ mod tests;
 
 pub use crate::kernels::colours::ColourSums;
 pub use crate::kernels::welford::{Centred, Move};
-pub use centring::PlaceMoments;
+pub use centring::{ENTRIES, PlaceMoments};
 pub use moments::Moments;
 pub use sums::{DepthSums, PlaceSums};
 pub use table::Statistics;

@@ -5,7 +5,7 @@
 
 use bytemuck::Zeroable;
 
-use super::Statistics;
+use super::{ENTRIES, Statistics};
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT};
 use crate::kernels::pixels::{Layout, cross};
@@ -92,18 +92,18 @@ impl Moments {
     }
 
     /// All the records, region after region.
-    #[inline(always)]
+    #[inline]
     pub fn all(&self) -> &[Centred] {
         &self.centred
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn of(&self, region: usize) -> &[Centred] {
         &self.centred[region * self.records..][..self.records]
     }
 
     /// A channel's mean and scatter, in fixed point.
-    #[inline(always)]
+    #[inline]
     pub fn channel(&self, region: usize, channel: usize) -> [f32; 2] {
         let own = &self.of(region)[channel / 4];
         [own.mean[4 + channel % 4], own.scatter[4 + channel % 4].max(0.0)]
@@ -192,7 +192,6 @@ impl Moments {
         hidden: impl Fn(f32) -> f32,
         drift: impl Fn(usize) -> [f32; 3],
     ) {
-        const ENTRIES: [[usize; 2]; 6] = [[0, 0], [0, 1], [1, 1], [0, 2], [1, 2], [2, 2]];
         let (pixels, sides) = (block.iter().product::<usize>() as u32, block.map(|it| it as f32));
         let stretch = ENTRIES.map(|[i, j]| pixels as f32 * sides[i] * sides[j]);
         let within = ENTRIES.map(|[i, j]| f32::from(i == j) * (sides[i] * sides[i] - 1.0) / 12.0);
@@ -218,7 +217,7 @@ impl Moments {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn place(own: &[Centred], axes: usize) -> ([f32; 3], [f32; 6]) {
     let ([x, y, ..], [xx, yy, of_xy, ..]) = (own[0].mean, own[0].scatter);
     if axes == 2 {
@@ -228,7 +227,7 @@ fn place(own: &[Centred], axes: usize) -> ([f32; 3], [f32; 6]) {
     ([x, y, z], [xx, cross(xx, yy, of_xy), yy, cross(xx, zz, of_xz), cross(yy, zz, of_yz), zz])
 }
 
-#[inline(always)]
+#[inline]
 fn set_place(
     own: &mut [Centred],
     axes: usize,

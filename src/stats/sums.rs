@@ -36,7 +36,7 @@ impl PlaceSums {
     }
 
     /// The columns `start..end` of row `y`.
-    #[inline(always)]
+    #[inline]
     pub fn of_columns(start: u32, end: u32, y: usize) -> Self {
         let (first, n, y) = (u64::from(start), u64::from(end - start), y as u64);
         let steps = n * (n - 1) / 2;
@@ -55,14 +55,14 @@ impl PlaceSums {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn negated(self) -> Self {
         Self { n: -self.n, x: -self.x, y: -self.y, xy: -self.xy, xx: -self.xx, yy: -self.yy }
     }
 }
 
 impl AddAssign for PlaceSums {
-    #[inline(always)]
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.n += other.n;
         self.x += other.x;
@@ -75,7 +75,7 @@ impl AddAssign for PlaceSums {
 
 impl DepthSums {
     /// For pixels that all lie in plane `z`.
-    #[inline(always)]
+    #[inline]
     pub fn in_plane(z: usize, place: &PlaceSums) -> Self {
         let z = z as i64;
         Self { z: z * place.n, xz: z * place.x, yz: z * place.y, zz: (z * z * place.n).into() }
@@ -83,7 +83,7 @@ impl DepthSums {
 }
 
 impl AddAssign for DepthSums {
-    #[inline(always)]
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         self.z += other.z;
         self.xz += other.xz;

@@ -42,7 +42,7 @@ impl Statistics {
         self.places.len()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn colours_of(&self, region: usize) -> &[ColourSums] {
         &self.colours[region * self.quads..][..self.quads]
     }

@@ -61,7 +61,7 @@ impl Warp {
         let mut claims = memory::filled(height * width, Claim::UNCLAIMED)?;
         let tallies =
             exec.map(claims.chunks_mut(rows * width).enumerate(), |(index, claims)| {
-                let mut strip = Strip { top: index * rows, width, claims };
+                let mut strip = CellRows { top: index * rows, width, claims };
                 strip.receive(lattice, motions, pictures);
                 let tally = strip.unexplained(pictures);
                 strip.open_cells(cell, height, motions.len() as u32);
@@ -80,13 +80,13 @@ impl Warp {
 }
 
 /// Some whole rows of cells in the later frame.
-struct Strip<'a> {
+struct CellRows<'a> {
     top: usize,
     width: usize,
     claims: &'a mut [Claim],
 }
 
-impl Strip<'_> {
+impl CellRows<'_> {
     fn receive(&mut self, lattice: &Lattice, motions: &[Motion], [earlier, later]: [&Picture; 2]) {
         let rows = self.top..self.top + self.claims.len() / self.width;
         let reach =

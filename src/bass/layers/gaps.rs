@@ -16,7 +16,7 @@ pub struct Gaps {
 }
 
 /// Some whole rows of blocks.
-struct Strip<'a> {
+struct BlockRows<'a> {
     grid: Grid,
     block: [usize; 3],
     lanes: usize,
@@ -44,7 +44,8 @@ impl Gaps {
         let strips = strips.zip(blocks.chunks_mut(len * coarse * reduced.width)).enumerate();
         let bridged = exec.try_map(strips, |(index, ((values, mask), blocks))| {
             let top = index * len * fine;
-            let mut strip = Strip { grid, block, lanes, top, values, mask, bridged: Vec::new() };
+            let mut strip =
+                BlockRows { grid, block, lanes, top, values, mask, bridged: Vec::new() };
             let mut columns = memory::zeroed(grid.width + 1)?;
             let mut patterns = memory::zeroed(reduced.width.next_multiple_of(8))?;
             for (row, blocks) in (index * len * coarse..).zip(blocks.chunks_mut(reduced.width)) {
@@ -60,7 +61,7 @@ impl Gaps {
     }
 }
 
-impl Strip<'_> {
+impl BlockRows<'_> {
     /// Bridges one row of blocks. A block's pattern has a bit for each of its eight corners that
     /// has data, in reading order. It is 0 if there is nothing to bridge.
     #[inline(always)]

@@ -116,6 +116,25 @@ impl<'a> Layer<'a> {
         }
     }
 
+    /// Leaves out the pixels that were bridged, and gives each connected piece of what remains its
+    /// own label. The regions stay valid, since a new hole holds none of their neighbours. Returns
+    /// whether there were gaps.
+    pub fn reopen_gaps(
+        &mut self,
+        exec: &Executor,
+        lattice: &mut Lattice,
+        lineage: &mut Lineage,
+    ) -> Result<bool> {
+        let Some(gaps) = self.gaps.take() else { return Ok(false) };
+        exec.stage("gaps", || {
+            for &[x, y] in gaps.bridged.iter().flatten() {
+                lattice.row_mut(y as usize)[x as usize] = NONE;
+            }
+            *lineage = lineage.of_pieces(&label_pieces(exec, lattice)?)?;
+            exec.checkpoint().map(|()| true)
+        })
+    }
+
     /// Makes a valid partition from whatever labels `fill(y, row)` writes, which may be `MISSING`.
     pub fn adopt(
         &self,

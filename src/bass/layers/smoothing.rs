@@ -27,8 +27,8 @@ const PATCH_AREA: f64 = 1000.0;
 /// The cap on the threshold for an edge, in fixed point. Left-out pixels are set to `i16::MIN`, so
 /// they always differ by more, and are never averaged in.
 const MOST_EDGE: i32 = 100 * UNIT as i32;
-/// The image is filtered in up to `PARTS` parts, each of at least about `LEAST_PART` values.
-const PARTS: usize = 40;
+/// The image is filtered in up to `MOST_PARTS` parts, each of at least about `LEAST_PART` values.
+const MOST_PARTS: usize = 40;
 const LEAST_PART: usize = 1 << 18;
 
 pub fn smooth_noise(exec: &Executor, features: &mut Features) -> Result<()> {
@@ -80,7 +80,8 @@ impl Filter {
     fn apply(&self, exec: &Executor, features: &mut Features) -> Result<()> {
         let (grid, len) = (features.grid, features.lanes * features.grid.width);
         let reach = self.shift[1] as usize + self.shift[2] as usize * grid.height;
-        let rows = grid.rows().div_ceil(PARTS).max(LEAST_PART / len).max(reach).min(grid.rows());
+        let rows =
+            grid.rows().div_ceil(MOST_PARTS).max(LEAST_PART / len).max(reach).min(grid.rows());
         let (mut part, mut last): (Vec<i16>, Vec<i16>) =
             (memory::zeroed(rows * len)?, memory::zeroed(rows * len)?);
         for top in (0..grid.rows() + rows).step_by(rows) {
@@ -115,10 +116,7 @@ impl Filter {
                 out.copy_from_slice(own);
                 for (start, neighbours) in [(skipped, before), (0, &after[skipped..])] {
                     let (out, own) = (&mut out[start..], &own[start..]);
-                    vectors.run(
-                        #[inline(always)]
-                        || self.pull.apply(out, own, neighbours, lanes),
-                    );
+                    self.pull.apply(vectors, out, own, neighbours, lanes);
                 }
             }
         })

@@ -29,7 +29,7 @@ const MOST_VARIANCE: f32 = 1e9;
 
 /// A region's area; its evidence in two parts, that of its channels' variances and the rest less the
 /// cost of its size; and its mean texture.
-type Summary = [f32; 4];
+type Standing = [f32; 4];
 
 pub struct Hastings<'a> {
     model: &'a Model,
@@ -41,7 +41,7 @@ pub struct Hastings<'a> {
     channels: Vec<[f32; 2]>,
     /// The constant in every split's ratio: the normalisers of the extra region's priors.
     offset: f32,
-    summaries: Vec<Summary>,
+    summaries: Vec<Standing>,
 }
 
 /// A batch of regions or of unions.
@@ -122,8 +122,8 @@ impl<'a> Hastings<'a> {
         exec: &Executor,
         moments: &Moments,
         regions: &[u32],
-    ) -> Result<Vec<Summary>> {
-        let mut summaries: Vec<Summary> = memory::zeroed(regions.len())?;
+    ) -> Result<Vec<Standing>> {
+        let mut summaries: Vec<Standing> = memory::zeroed(regions.len())?;
         let len = exec.task_len(regions.len(), 4 * moments.records);
         exec.map(regions.chunks(len).zip(summaries.chunks_mut(len)), |(regions, summaries)| {
             let (mut scatters, mut n) = (Zeroable::zeroed(), [1.0; BATCH]);
@@ -336,7 +336,7 @@ fn offset(model: &Model) -> f32 {
 
 /// The term that z adds to equation (11). `degrees` is ν - 2, and `residual` is the variance of z
 /// after regression on x and y.
-#[inline(always)]
+#[inline]
 fn third_axis(degrees: f32, residual: f32) -> f32 {
     let half = degrees / 2.0;
     stirling_rest(half) - 1.5 * ln(half) - (half + 1.0) * ln(residual)

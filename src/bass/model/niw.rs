@@ -6,13 +6,10 @@ use libm::{lgamma, log, sqrt};
 use rand::Rng;
 use rand_distr::{ChiSquared, StandardNormal};
 
-use crate::stats::PlaceMoments;
+use crate::stats::{ENTRIES, PlaceMoments};
 
 /// The entries (xx, xy, yy, xz, yz, zz) of a symmetric matrix. In a plane the last three are 0.
 pub type Symmetric = [f64; 6];
-
-/// The row and the column of each entry.
-const ENTRIES: [(usize, usize); 6] = [(0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Niw {
@@ -39,7 +36,7 @@ impl Niw {
         let kappa = self.kappa + data.n;
         let shift = [0, 1, 2].map(|axis| data.mean[axis] - self.m[axis]);
         let (products, weight) =
-            (ENTRIES.map(|(i, j)| shift[i] * shift[j]), self.kappa * data.n / kappa);
+            (ENTRIES.map(|[i, j]| shift[i] * shift[j]), self.kappa * data.n / kappa);
         Self {
             axes: self.axes,
             m: [0, 1, 2].map(|axis| self.m[axis] + shift[axis] * data.n / kappa),

@@ -112,7 +112,7 @@ impl SizePrior {
 
     /// In nats. Differences of n ln n are the log of equation (13)'s proposal factor, to first
     /// order.
-    #[inline(always)]
+    #[inline]
     pub fn cost(self, n: f32) -> f32 {
         (self.evenness * n - self.small) * ln(n)
             + self.dust / (n + self.dust_size)
@@ -120,14 +120,14 @@ impl SizePrior {
     }
 
     /// The derivative of the cost, up to a constant, with the walls in full and their slope capped.
-    #[inline(always)]
+    #[inline]
     pub fn slope(self, n: f32) -> f32 {
         let shifted = n + self.dust_size;
         self.evenness * ln(n) - self.small / n - self.dust / (shifted * shifted)
             + at_most(at_least(2.0 * self.wall * self.excess(n), -STEEPEST_WALL), STEEPEST_WALL)
     }
 
-    #[inline(always)]
+    #[inline]
     fn excess(self, n: f32) -> f32 {
         n - at_most(at_least(n, self.free[0]), self.free[1])
     }

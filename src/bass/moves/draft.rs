@@ -110,11 +110,12 @@ impl<'a> Draft<'a> {
 }
 
 impl<'a> Swept<'a> {
+    /// The layer's gaps are reopened first, since that would need another count.
     pub fn counted(self) -> Result<Engine<'a>> {
-        let Self { exec, layer, model, sheet, lineage, round } = self;
-        let partition =
-            Partition { lattice: exec.stage("pyramid", || sheet.to_lattice(exec))?, lineage };
+        let Self { exec, mut layer, model, sheet, mut lineage, round } = self;
+        let mut lattice = exec.stage("pyramid", || sheet.to_lattice(exec))?;
         drop(sheet);
-        Ok(Engine { round, ..Engine::new(exec, layer, model, partition)? })
+        layer.reopen_gaps(exec, &mut lattice, &mut lineage)?;
+        Ok(Engine { round, ..Engine::new(exec, layer, model, Partition { lattice, lineage })? })
     }
 }

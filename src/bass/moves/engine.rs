@@ -9,9 +9,9 @@ use crate::bass::model::{Potts, find_borders};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::sheet::Sheet;
-use crate::labels::{Lattice, NONE};
+use crate::labels::Lattice;
 use crate::regions::Pairs;
-use crate::space::{label_pieces, make_valid};
+use crate::space::make_valid;
 use crate::stats::Moments;
 
 /// What a round did, and the count that it ended with.
@@ -155,18 +155,12 @@ impl<'a> Engine<'a> {
         Ok(())
     }
 
-    /// Leaves out the pixels that were bridged on this layer, and gives each connected piece of what
-    /// remains its own label. The regions stay valid, since a new hole holds none of their neighbours.
+    /// See `Layer::reopen_gaps`.
     pub fn reopen_gaps(&mut self) -> Result<()> {
-        let Some(gaps) = self.layer.gaps.take() else { return Ok(()) };
-        self.exec.stage("gaps", || {
-            for &[x, y] in gaps.bridged.iter().flatten() {
-                self.lattice.row_mut(y as usize)[x as usize] = NONE;
-            }
-            self.lineage = self.lineage.of_pieces(&label_pieces(self.exec, &mut self.lattice)?)?;
-            self.exec.checkpoint()
-        })?;
-        self.recount()
+        if self.layer.reopen_gaps(self.exec, &mut self.lattice, &mut self.lineage)? {
+            self.recount()?;
+        }
+        Ok(())
     }
 
     /// Makes valid regions of whatever labels the lattice holds. Each label stands for the region

@@ -1,6 +1,6 @@
 //! Chooses the merges of one pass: a greedy matching of the pairs, the cheapest first.
 
-use crate::exec::Executor;
+use crate::exec::{Executor, vectorised};
 use crate::kernels::math::at_most;
 use crate::labels::NONE;
 use crate::regions::Quotas;
@@ -53,25 +53,7 @@ impl Pass<'_> {
     /// The pairs that are not refused, by a counting sort of their prices.
     fn sorted(&self) -> Result<Vec<[u32; 2]>> {
         let mut buckets: Vec<u16> = memory::zeroed(self.prices.len())?;
-        self.exec.vectors().run(
-            #[inline(always)]
-            || {
-                let mut lanes = [REFUSED; 16];
-                for prices in self.prices.chunks(lanes.len()) {
-                    lanes
-                        .iter_mut()
-                        .zip(prices)
-                        .for_each(|(least, &price)| *least = at_most(price, *least));
-                }
-                let cheapest = lanes.into_iter().fold(f32::MAX, f32::min);
-                for (bucket, price) in buckets.iter_mut().zip(&self.prices) {
-                    let surcharge =
-                        (price - cheapest + LEAST_SURCHARGE).to_bits() - LEAST_SURCHARGE.to_bits();
-                    let last = BUCKETS as u32 - 1 - u32::from(*price < REFUSED);
-                    *bucket = (surcharge >> (23 - BUCKET_BITS)).min(last) as u16;
-                }
-            },
-        );
+        find_buckets(self.exec.vectors(), &self.prices, &mut buckets);
         let mut starts = [0u32; BUCKETS];
         buckets.iter().for_each(|&bucket| starts[usize::from(bucket) % BUCKETS] += 1);
         starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
@@ -117,3 +99,23 @@ impl Pass<'_> {
         Ok(())
     }
 }
+
+vectorised!(
+    /// The bucket of each price, by how far it exceeds the cheapest.
+    fn find_buckets<S: Simd>(_: S, prices: &[f32], buckets: &mut [u16]) {
+        let mut lanes = [REFUSED; 16];
+        for prices in prices.chunks(lanes.len()) {
+            lanes
+                .iter_mut()
+                .zip(prices)
+                .for_each(|(least, &price)| *least = at_most(price, *least));
+        }
+        let cheapest = lanes.into_iter().fold(f32::MAX, f32::min);
+        for (bucket, price) in buckets.iter_mut().zip(prices) {
+            let surcharge =
+                (price - cheapest + LEAST_SURCHARGE).to_bits() - LEAST_SURCHARGE.to_bits();
+            let last = BUCKETS as u32 - 1 - u32::from(*price < REFUSED);
+            *bucket = (surcharge >> (23 - BUCKET_BITS)).min(last) as u16;
+        }
+    }
+);

@@ -8,6 +8,7 @@ mod engine;
 mod estimates;
 mod matching;
 mod merge;
+mod noise;
 mod ridges;
 mod sampling;
 mod split;

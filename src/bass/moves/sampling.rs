@@ -6,59 +6,22 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use rand::{Rng, RngCore};
+use rand::Rng;
 use rand_distr::Gamma;
 
 use super::Engine;
 use super::costs::{Components, Costs, Parameters};
+use super::noise::Noise;
 use super::sweep::{Sweep, Trial};
 use crate::Result;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::model::Potts;
 use crate::bass::{Fit, Model, Nig};
 use crate::exec::{Executor, Vectors};
-use crate::hashing::{GOLDEN, split_mix};
 use crate::image::{Features, UNIT};
-use crate::kernels::math::ln;
 use crate::kernels::sheet::Sheet;
 use crate::labels::{Lattice, Run};
 use crate::stats::{Move, Statistics};
-
-/// A SplitMix64 generator that can branch into independent streams.
-#[derive(Clone, Copy, Debug)]
-pub struct Noise(u64);
-
-impl Noise {
-    /// An independent stream for each `key`.
-    #[inline(always)]
-    fn branch(self, key: u64) -> Self {
-        Self(Self(self.0 ^ Self(key).next_u64()).next_u64())
-    }
-
-    /// A standard Gumbel variate, always the same for one pixel and label.
-    #[inline(always)]
-    pub fn gumbel(self, x: usize, y: usize, label: u32) -> f32 {
-        let bits = self.branch((y as u64) << 32 | x as u64).branch(label.into()).0;
-        let uniform = ((bits >> 41) as f32 + 0.5) / (1 << 23) as f32;
-        -ln(-ln(uniform))
-    }
-}
-
-impl RngCore for Noise {
-    #[inline(always)]
-    fn next_u64(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(GOLDEN);
-        split_mix(self.0)
-    }
-
-    fn next_u32(&mut self) -> u32 {
-        (self.next_u64() >> 32) as u32
-    }
-
-    fn fill_bytes(&mut self, bytes: &mut [u8]) {
-        rand::rand_core::impls::fill_bytes_via_next(self, bytes);
-    }
-}
 
 impl Model {
     /// An unnormalised weight. Dividing by the sum over all regions would give a Dirichlet draw,

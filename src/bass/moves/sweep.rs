@@ -6,7 +6,7 @@
 use bytemuck::Zeroable;
 
 use super::costs::Costs;
-use super::sampling::Noise;
+use super::noise::Noise;
 use crate::Result;
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
@@ -90,10 +90,10 @@ impl Sweep<'_> {
 
     /// The move of one labelled pixel to another label, if topology allows it.
     pub fn offer(&self, lattice: &Lattice, x: usize, y: usize, to: u32) -> Option<Offer> {
-        let (window, potts) = (space::window(lattice, y), self.potts);
-        let labels = [window[4][x + 1], to];
-        let joined = Some(Cube::of(&window, x, to)).filter(|cube| cube.is_simple())?;
-        let left = Some(Cube::of(&window, x, labels[0])).filter(|cube| cube.is_simple())?;
+        let (rows_around, potts) = (space::rows_around(lattice, y), self.potts);
+        let labels = [rows_around[4][x + 1], to];
+        let joined = Some(Cube::of(&rows_around, x, to)).filter(|cube| cube.is_simple())?;
+        let left = Some(Cube::of(&rows_around, x, labels[0])).filter(|cube| cube.is_simple())?;
         let agreement = (joined.agreement(&potts.weights) - left.agreement(&potts.weights)) as f32;
         let bonded =
             potts.bonds_around(y).map(|bonds| potts.bonded_agreement(&bonds, x, [left, joined]));
@@ -129,11 +129,11 @@ impl Sweep<'_> {
             for (y, around, row) in rows {
                 for &(first, turn) in &steps {
                     let mut subset = Subset {
-                        window: around,
+                        rows_around: around,
                         first,
                         len: SPAN.min((grid.width - first).div_ceil(2)),
                     };
-                    subset.window[4] = row;
+                    subset.rows_around[4] = row;
                     if first % 2 == 0 && lanes <= 4 {
                         prefetch(
                             vectors,

@@ -25,7 +25,7 @@ tuned! {
 const FLAT_STEPS: u16 = 64;
 const GENTLE_STEPS: u16 = 12;
 /// The two tones must differ by so many expected spreads.
-const LEAST_CONTRAST: f32 = 3.0;
+const LEAST_TONE_GAP: f32 = 3.0;
 /// So many regions for the root of their count, those with the highest scatter, are looked at first.
 /// The rest follow only if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
 /// A drawing is always looked at in full.
@@ -130,7 +130,7 @@ impl<'a> Tones<'a> {
     fn most_scattered(&self, most: usize) -> Result<Vec<u32>> {
         let mut scored =
             memory::collect(self.scatters.iter().copied().zip(0..self.scatters.len() as u32))?;
-        scored.retain(|&(scatter, _)| scatter > LEAST_CONTRAST);
+        scored.retain(|&(scatter, _)| scatter > LEAST_TONE_GAP);
         highest(scored, most)
     }
 
@@ -149,7 +149,7 @@ impl<'a> Tones<'a> {
                         (0..precisions.len()).max_by(|a, b| variance(a).total_cmp(&variance(b)));
                     let channel = widest.expect("an image has a channel");
                     self.read(region, channel, &mut values)?;
-                    let contrast = LEAST_CONTRAST / precisions[channel].sqrt();
+                    let contrast = LEAST_TONE_GAP / precisions[channel].sqrt();
                     let middle = middle_of_two_tones(&values, contrast, most_left);
                     clear.extend(middle.map(|middle| (region, Threshold { channel, middle })));
                 }

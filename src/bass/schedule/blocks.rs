@@ -10,6 +10,7 @@ use crate::bass::Model;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::moves::{Engine, Round};
 use crate::bass::tuned::tuned;
+use crate::buffer::Buffer;
 use crate::exec::Executor;
 use crate::image::Grid;
 use crate::labels::Lattice;
@@ -76,7 +77,14 @@ pub fn start<'a>(
     first_round: impl Fn(&mut Engine) -> Result<()> + Sync,
 ) -> Result<Engine<'a>> {
     let (blocks, within_task) = (Blocks::new(layer.features.grid), exec.within_task());
-    let run = |block: usize| {
+    // One buffer holds every block's labels, since the heap would keep many small ones for good.
+    let mut all = Buffer::<u32>::zeroed(blocks.grid.pixels())?;
+    let mut rest = &mut all[..];
+    let tasks = (0..blocks.len()).map(|block| {
+        let pixels = blocks.ranges(block).iter().map(Range::len).product();
+        (block, rest.split_off_mut(..pixels).expect("the blocks fill the grid"))
+    });
+    let run = |block: usize, kept: &mut [u32]| -> Result<_> {
         memory::require_room(ROOM * blocks.grid.pixels() / blocks.len())?;
         let (exec, part) = (&within_task(), layer.cropped(&blocks.ranges(block))?);
         let grid = part.features.grid;
@@ -88,18 +96,27 @@ pub fn start<'a>(
         let cells = Partition { lattice, lineage: Lineage::founded(count)? };
         let mut engine = Engine::of_cells(exec, part, model.clone(), cells)?;
         first_round(&mut engine)?;
-        Ok((engine.round, engine.into_parts()))
+        for (y, row) in kept.chunks_exact_mut(grid.width).enumerate() {
+            row.copy_from_slice(engine.lattice().row(y));
+        }
+        Ok((engine.round, engine.into_parts().1))
     };
-    let (rounds, parts): (Vec<_>, Vec<_>) =
-        exec.stage("blocks", || exec.try_map(0..blocks.len(), run))?.into_iter().unzip();
+    let parts = exec.stage("blocks", || {
+        exec.try_map(tasks, |(block, labels)| {
+            let (round, moments) = run(block, labels)?;
+            Ok((round, &*labels, moments))
+        })
+    })?;
 
     let mut firsts = memory::zeroed(parts.len() + 1)?;
     (0..parts.len())
-        .for_each(|block| firsts[block + 1] = firsts[block] + parts[block].1.regions() as u32);
+        .for_each(|block| firsts[block + 1] = firsts[block] + parts[block].2.regions() as u32);
+    let widths = memory::collect((0..blocks.counts[0]).map(|block| blocks.ranges(block)[0].len()))?;
     let lattice = Lattice::from_rows(exec, blocks.grid, |y, mut row| {
-        let (blocks, within) = blocks.of_row(y);
-        for block in blocks {
-            let labels = parts[block].0.lattice.row(within);
+        let (across, within) = blocks.of_row(y);
+        for block in across {
+            let width = widths[block % widths.len()];
+            let labels = &parts[block].1[within * width..][..width];
             let out = row.split_off_mut(..labels.len()).expect("the blocks fill the row");
             // The label of a left-out pixel is the highest number, and stays so.
             out.iter_mut()
@@ -108,11 +125,11 @@ pub fn start<'a>(
         }
     })?;
     let corner = |block: usize| blocks.ranges(block).map(|range| range.start);
-    let moments = parts.iter().enumerate().map(|(block, (_, moments))| (moments, corner(block)));
+    let moments = parts.iter().enumerate().map(|(block, (.., moments))| (moments, corner(block)));
     let moments = Moments::joined(&layer.features, moments)?;
     let partition = Partition { lattice, lineage: Lineage::founded(moments.regions())? };
     let mut engine = Engine::with_moments(exec, layer, model, partition, moments)?;
-    let total = |part: fn(&Round) -> usize| rounds.iter().map(part).sum();
+    let total = |part: fn(&Round) -> usize| parts.iter().map(|(round, ..)| part(round)).sum();
     engine.round =
         Round { merges: total(|it| it.merges), moved: total(|it| it.moved), ..Round::default() };
     engine.sweeps = 1;

@@ -10,7 +10,7 @@ use crate::bass::{Model, Nig};
 use crate::exec::Vectors;
 use crate::image::{Features, UNIT};
 use crate::kernels::forest::join;
-use crate::kernels::links::{Links, NO_OFFER, Tariff};
+use crate::kernels::links::{NO_OFFER, PixelLinks, Tariff};
 use crate::{Result, memory};
 
 tuned! {
@@ -54,7 +54,7 @@ impl Cells {
     /// Each pixel's cell, or `NONE` where it is left out, and the number of cells. A cell is
     /// connected, but may, rarely, enclose another.
     pub fn find(&self, vectors: Vectors, features: &Features) -> Result<(Vec<u32>, usize)> {
-        let (mut links, present) = (Links::new(features, &self.tariff)?, features.present());
+        let (mut links, present) = (PixelLinks::new(features, &self.tariff)?, features.present());
         let mut offers = memory::zeroed(features.grid.pixels())?;
         links.offer(vectors, &features.values, features.lanes, &mut offers);
         let limit = dearest_offer(&offers, self.density);

@@ -1,6 +1,6 @@
 //! From the coarsest layer to the finished superpixels at full resolution.
 
-use super::{Fit, Labels, Plan};
+use super::{FinalLabels, Fit, Plan};
 use crate::Result;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::moves::{Engine, Goal, Round};
@@ -31,6 +31,7 @@ impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
         let sweeps = FINE_SWEEPS.on(&self.grid) as usize;
+        let has_gaps = finer.first().unwrap_or(&engine.layer).gaps.is_some();
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
@@ -54,24 +55,24 @@ impl<'a> Plan<'a> {
                 if is_last && is_plain && swept.lineage.0.len() == self.target {
                     return Ok(self.into_fit(
                         swept.round,
-                        Labels::Swept(swept.sheet),
+                        FinalLabels::Swept(swept.sheet),
                         swept.lineage,
                     ));
                 }
                 engine = swept.counted()?;
             }
         }
-        if engine.layer.gaps.is_some() {
+        if has_gaps {
             engine.reopen_gaps()?;
             merge_slivers(&mut engine, SLIVER_SHARE, Goal::exactly(1))?;
         }
         self.meet_count(&mut engine)?;
         self.meet_limits(&mut engine)?;
         let (round, (Partition { lattice, lineage }, _)) = (engine.round, engine.into_parts());
-        Ok(self.into_fit(round, Labels::Framed(lattice), lineage))
+        Ok(self.into_fit(round, FinalLabels::Framed(lattice), lineage))
     }
 
-    fn into_fit(mut self, last: Round, labels: Labels, lineage: Lineage) -> Fit {
+    fn into_fit(mut self, last: Round, labels: FinalLabels, lineage: Lineage) -> Fit {
         self.history.push(Round { count: lineage.0.len(), ..last });
         Fit {
             labels,

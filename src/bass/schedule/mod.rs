@@ -54,7 +54,7 @@ impl Settings {
 }
 
 pub struct Fit {
-    pub labels: Labels,
+    pub labels: FinalLabels,
     pub model: Model,
     pub history: Vec<Round>,
     pub(crate) lineage: Lineage,
@@ -63,12 +63,12 @@ pub struct Fit {
 }
 
 /// A fit's labels, in the form in which its last move left them.
-pub enum Labels {
+pub enum FinalLabels {
     Framed(Lattice),
     Swept(Sheet),
 }
 
-impl Labels {
+impl FinalLabels {
     pub fn grid(&self) -> &Grid {
         match self {
             Self::Framed(lattice) => lattice.grid(),

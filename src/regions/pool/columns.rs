@@ -13,8 +13,8 @@ use crate::kernels::runs::Changes;
 use crate::labels::Label;
 use crate::{Result, memory};
 
-/// Labels index a table. It may have `SMALL_TABLE` rows, or one for every `PIXELS_A_ROW` pixels.
-const SMALL_TABLE: usize = 1 << 14;
+/// Labels index a table. It may have `FEW_TOTALS` rows, or one for every `PIXELS_A_ROW` pixels.
+const FEW_TOTALS: usize = 1 << 14;
 const PIXELS_A_ROW: usize = 64;
 /// Threads take strips of rows. These do not depend on the threads, so neither do the sums.
 const MOST_STRIPS: usize = 4;
@@ -74,7 +74,7 @@ fn scan<L: Label, F: Fold>(
     let count = (height * width * channels / VALUES_A_STRIP).clamp(1, MOST_STRIPS.min(height));
     let strips = (0..count).map(|index| {
         let rows = index * height / count..(index + 1) * height / count;
-        Strip::new::<F>(exec.vectors(), labels, rows, channels)
+        ColumnScan::new::<F>(exec.vectors(), labels, rows, channels)
     });
     let mut strips = strips.collect::<Result<Vec<_>>>()?;
     let step = VALUES_A_STEP.div_ceil(width * channels);
@@ -97,7 +97,7 @@ fn scan<L: Label, F: Fold>(
 }
 
 /// Some rows of the image, and the state of the scan down them.
-struct Strip<'a, L> {
+struct ColumnScan<'a, L> {
     labels: Labels<'a, L>,
     /// The rows that are still to be scanned.
     rows: Range<usize>,
@@ -109,7 +109,7 @@ struct Strip<'a, L> {
     totals: Vec<f64>,
 }
 
-impl<'a, L: Label> Strip<'a, L> {
+impl<'a, L: Label> ColumnScan<'a, L> {
     fn new<F: Fold>(
         vectors: Vectors,
         labels: Labels<'a, L>,
@@ -126,7 +126,7 @@ impl<'a, L: Label> Strip<'a, L> {
     /// Takes up to `count` more rows. Returns whether all their labels fit the table.
     fn advance<F: Fold>(&mut self, count: usize, fold: &dyn Fn(usize, &mut [f64])) -> Result<bool> {
         let (Labels { cells, shape: [.., width], .. }, channels) = (self.labels, self.channels);
-        let most_rows = SMALL_TABLE.max(cells.len() / PIXELS_A_ROW);
+        let most_rows = FEW_TOTALS.max(cells.len() / PIXELS_A_ROW);
         let cells = &cells[..self.rows.end * width];
         for y in self.rows.by_ref().take(count) {
             fold(y, &mut self.running);
@@ -134,7 +134,7 @@ impl<'a, L: Label> Strip<'a, L> {
             let mut ends = self.changes.between(row, &rest[..width.min(rest.len())]);
             loop {
                 let (running, tops) = (&mut self.running[..], &mut self.tops[..]);
-                let step = Step { row, bottom: (y + 1) as f64, running, tops };
+                let step = Columns { row, bottom: (y + 1) as f64, running, tops };
                 let wanted = match channels {
                     1 => step.hand_over::<F>(1, &mut ends, &mut self.totals),
                     3 => step.hand_over::<F>(3, &mut ends, &mut self.totals),
@@ -162,14 +162,14 @@ fn grow<F: Fold>(totals: &mut Vec<f64>, place: usize, channels: usize) -> Result
 }
 
 /// The state of the columns after a row, whose lower edge is at `bottom`.
-struct Step<'a, L> {
+struct Columns<'a, L> {
     row: &'a [L],
     bottom: f64,
     running: &'a mut [f64],
     tops: &'a mut [f64],
 }
 
-impl<L: Label> Step<'_, L> {
+impl<L: Label> Columns<'_, L> {
     /// Adds the results of the columns in `ends` to their regions. If `totals` is too short for a
     /// label, it returns the row that is needed, and leaves the remaining columns in `ends`.
     #[inline(always)]

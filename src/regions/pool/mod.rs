@@ -5,7 +5,7 @@ mod members;
 mod order;
 mod region;
 
-pub use order::Real;
+pub use order::Poolable;
 
 use crate::exec::{Executor, Vectors};
 use crate::kernels::folds::{Least, Sum, fold_row};
@@ -13,12 +13,12 @@ use crate::labels::Label;
 use crate::{Result, memory};
 use members::Members;
 use order::Value;
-use region::{Band, Region};
+use region::{BandValues, Region};
 
 /// The calling thread takes regions with more values than this, since only it can be interrupted.
 const MOST_FOR_A_TASK: usize = 1 << 19;
 /// The work for one value, relative to a plain pass over one pixel.
-const WORK: usize = 2;
+const VALUE_WORK: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Statistic {
@@ -63,7 +63,7 @@ pub trait Values: Sync {
     fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64>;
 }
 
-impl<T: Real> Values for ValueMap<'_, T> {
+impl<T: Poolable> Values for ValueMap<'_, T> {
     fn shape(&self) -> [usize; 5] {
         self.shape
     }
@@ -84,7 +84,7 @@ impl<T: Real> Values for ValueMap<'_, T> {
     fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64> {
         let ([_, depth, height, width, channels], [layer, channel]) = (self.shape, band);
         let values = &self.values[layer * depth * height * width * channels + channel..];
-        region.measure(Band { values, stride: channels, mask: self.mask }, statistic)
+        region.measure(BandValues { values, stride: channels, mask: self.mask }, statistic)
     }
 }
 
@@ -118,7 +118,7 @@ fn by_region(
             exec.checkpoint()
         })
     };
-    let groups = members.groups(exec, exec.task_len(members.all_cells(), WORK * channels))?;
+    let groups = members.groups(exec, exec.task_len(members.all_cells(), VALUE_WORK * channels))?;
     let mut pooled = memory::zeroed(layers * regions * channels)?;
     for (layer, table) in pooled.chunks_mut((regions * channels).max(1)).enumerate() {
         let mut rest = &mut *table;

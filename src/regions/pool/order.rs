@@ -13,7 +13,7 @@ const SIGN: u64 = 1 << 63;
 const MOST_BITS: u32 = 8;
 
 /// A type of the values that can be pooled.
-pub trait Real: Copy + Sync + Into<f64> {
+pub trait Poolable: Copy + Sync + Into<f64> {
     fn is_finite(self) -> bool;
 
     /// An integer that sorts as the value does.
@@ -24,13 +24,13 @@ pub trait Real: Copy + Sync + Into<f64> {
 
 macro_rules! integers {
     ($($integer:ty),*) => {$(
-        impl Real for $integer {
-            #[inline(always)]
+        impl Poolable for $integer {
+            #[inline]
             fn is_finite(self) -> bool {
                 true
             }
 
-            #[inline(always)]
+            #[inline]
             fn key(self) -> u64 {
                 i64::from(self) as u64 ^ SIGN
             }
@@ -45,13 +45,13 @@ integers!(u8, u16, i16, i32);
 
 macro_rules! floats {
     ($($float:ty),*) => {$(
-        impl Real for $float {
-            #[inline(always)]
+        impl Poolable for $float {
+            #[inline]
             fn is_finite(self) -> bool {
                 self.abs() < Self::INFINITY
             }
 
-            #[inline(always)]
+            #[inline]
             fn key(self) -> u64 {
                 // Adding zero makes the two zeros one.
                 let bits = f64::from(self + 0.0).to_bits();

@@ -2,18 +2,18 @@
 
 use super::members::{Stretch, count_cells};
 use super::order::{self, Value};
-use super::{Real, Statistic};
+use super::{Poolable, Statistic};
 use crate::exec::Executor;
 use crate::{Result, memory};
 
 /// Values between two checkpoints.
-const PATIENCE: u32 = 1 << 14;
+const VALUES_A_CHECKPOINT: u32 = 1 << 14;
 /// In this unit no sum of an image's finite values overflows.
 const LARGE_UNIT: f64 = (1u64 << 32) as f64;
 
 /// A band's value for each cell, `stride` apart.
 #[derive(Clone, Copy)]
-pub struct Band<'a, T> {
+pub struct BandValues<'a, T> {
     pub values: &'a [T],
     pub stride: usize,
     pub mask: Option<&'a [bool]>,
@@ -27,7 +27,11 @@ pub struct Region<'a> {
 }
 
 impl Region<'_> {
-    pub(super) fn measure<T: Real>(mut self, band: Band<T>, statistic: Statistic) -> Result<f64> {
+    pub(super) fn measure<T: Poolable>(
+        mut self,
+        band: BandValues<T>,
+        statistic: Statistic,
+    ) -> Result<f64> {
         match statistic {
             Statistic::Sum | Statistic::Mean => self.sum(band, statistic == Statistic::Mean),
             Statistic::Min => self.extreme(band, 1.0),
@@ -42,7 +46,7 @@ impl Region<'_> {
         }
     }
 
-    fn sum<T: Real>(&self, band: Band<T>, average: bool) -> Result<f64> {
+    fn sum<T: Poolable>(&self, band: BandValues<T>, average: bool) -> Result<f64> {
         let mut result = f64::NAN;
         for unit in [1.0, LARGE_UNIT] {
             let scale = 1.0 / unit;
@@ -59,12 +63,12 @@ impl Region<'_> {
     }
 
     /// The smallest value, or with a `sign` of -1 the largest.
-    fn extreme<T: Real>(&self, band: Band<T>, sign: f64) -> Result<f64> {
+    fn extreme<T: Poolable>(&self, band: BandValues<T>, sign: f64) -> Result<f64> {
         let lower = |least: f64, value: T, _| least.min(sign * value.into());
         Ok(sign * band.fold(self.exec, self.stretches, f64::NAN, lower)?)
     }
 
-    fn gather<T: Real>(&mut self, band: Band<T>) -> Result<&mut [Value]> {
+    fn gather<T: Poolable>(&mut self, band: BandValues<T>) -> Result<&mut [Value]> {
         let cells = count_cells(self.stretches);
         if self.room.len() < cells {
             *self.room = memory::zeroed(cells)?;
@@ -78,7 +82,7 @@ impl Region<'_> {
     }
 }
 
-impl<T: Real> Band<'_, T> {
+impl<T: Poolable> BandValues<'_, T> {
     /// Folds each value in `stretches`, with the number of pixels that have it, into `state`.
     #[inline(always)]
     fn fold<S>(
@@ -97,7 +101,7 @@ impl<T: Real> Band<'_, T> {
                 }
             }
             unchecked += len;
-            if unchecked > PATIENCE {
+            if unchecked > VALUES_A_CHECKPOINT {
                 unchecked = 0;
                 exec.checkpoint()?;
             }

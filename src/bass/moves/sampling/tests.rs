@@ -3,9 +3,10 @@ use std::collections::HashMap;
 use super::*;
 use crate::bass::{Nig, Niw, Priors};
 use crate::image::Grid;
+use crate::stats::ENTRIES;
 use crate::testing::{is_valid_region, neighbours, place};
 
-const GRAIN: f64 = 2.0;
+const ADDED_VARIANCE: f64 = 2.0;
 const POTTS: f64 = 0.4;
 const VALUES: [f64; 9] = [1.0, 2.0, 6.0, 0.0, 3.0, 5.0, 4.0, 2.0, 7.0];
 /// Each label's weight, centre (x, y), covariance (xx, xy, yy), and its channel's mean and
@@ -38,7 +39,7 @@ fn density(grid: Grid, state: &[u32], potts: &Potts) -> f64 {
         let ([x, y, z], [a, b, c, noise]) = (position(at), DEPTHS[label as usize]);
         let (dx, dy, det) = (x - centre_x, y - centre_y, xx * yy - xy * xy);
         let distance = (yy * dx * dx - 2.0 * xy * dx * dy + xx * dy * dy) / det
-            + ((VALUES[at] - mean).powi(2) + GRAIN) / variance;
+            + ((VALUES[at] - mean).powi(2) + ADDED_VARIANCE) / variance;
         log_density += weight.ln() - (distance + det.ln() + variance.ln()) / 2.0;
         if grid.is_volume {
             log_density -= ((z - a - b * x - c * y).powi(2) / noise + noise.ln()) / 2.0;
@@ -148,7 +149,8 @@ fn visit_frequencies_match_the_exact_distribution() {
         let exact = exact_distribution(&exec, grid, start, potts);
 
         let costs =
-            &Costs::new(&exec, &features, 3, &[GRAIN as f32 * UNIT * UNIT], &Given).unwrap();
+            &Costs::new(&exec, &features, 3, &[ADDED_VARIANCE as f32 * UNIT * UNIT], &Given)
+                .unwrap();
         let sweep = Sweep { features: &features, costs, potts, potts_share: 1.0 };
 
         // The chain on the cube mixes more slowly, so it needs longer for the same precision.
@@ -198,14 +200,13 @@ fn nig_draws_have_its_moments() {
 
 #[test]
 fn niw_draws_have_its_moments() {
-    const ENTRIES: [(usize, usize); 6] = [(0, 0), (0, 1), (1, 1), (0, 2), (1, 2), (2, 2)];
     for (axes, m, lambda) in [
         (2, [2.0, -1.0, 0.0], [30.0, 12.0, 20.0, 0.0, 0.0, 0.0]),
         (3, [2.0, -1.0, 5.0], [30.0, 12.0, 20.0, -9.0, 4.0, 25.0]),
     ] {
         let (niw, free) = (Niw { axes, m, kappa: 4.0, lambda, nu: 17.0 }, 17.0 - axes as f64);
         let mean = lambda.map(|entry| entry / (free - 1.0));
-        for (entry, (i, j)) in ENTRIES.into_iter().enumerate().filter(|(_, (_, j))| *j < axes) {
+        for (entry, [i, j]) in ENTRIES.into_iter().enumerate().filter(|(_, [_, j])| *j < axes) {
             let diagonal = mean[[0, 2, 5][i]] * mean[[0, 2, 5][j]];
             let variance = ((free + 1.0) * mean[entry].powi(2) + (free - 1.0) * diagonal)
                 / (free * (free - 3.0));
