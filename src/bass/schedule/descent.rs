@@ -91,8 +91,8 @@ impl<'a> Plan<'a> {
             // A part that still had two tones would fit no neighbour, and merge back.
             engine.split_by_tone()?;
             self.is_sharpened = true;
-            merge_slivers(engine, 1.0, Goal { pass_share, ..Goal::exactly(1) })?;
             engine.sweep(2)?;
+            merge_slivers(engine, 1.0, Goal { pass_share, ..Goal::exactly(1) })?;
             engine.merge(Goal { pass_share, ..Goal::exactly(self.target) })?;
             self.meet_count(engine)?;
             if before - engine.scatter()? < freed * TONE_GAIN.get() {
@@ -134,10 +134,12 @@ impl<'a> Plan<'a> {
 }
 
 /// Merges away regions below this `share` of the mean area, as far as `goal` allows. A merge is made
-/// only if the model favours it even when a region has no price.
+/// only if the model favours it even when a region has no price. The prior on size pays each region
+/// for its -ln n, so that is taken back.
 fn merge_slivers(engine: &mut Engine, share: f64, goal: Goal) -> Result<()> {
-    let (least, log_alpha) =
-        ((share * engine.model.area).ceil() as usize, Some(engine.model.vagueness()));
+    let model = &engine.model;
+    let least = (share * model.area).ceil() as usize;
+    let log_alpha = Some(model.vagueness() - model.small_cost * libm::log(least as f64));
     if engine.moments().areas.iter().all(|&area| area as usize >= least) {
         return Ok(());
     }

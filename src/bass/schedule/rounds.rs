@@ -30,7 +30,7 @@ impl<'a> Plan<'a> {
     /// Makes small cells, and merges them down to the target count.
     pub fn merge_down(&mut self, layer: Layer<'a>) -> Result<Engine<'a>> {
         let model = self.model(&layer);
-        let cells = Cells::new(self, &model, &layer.features);
+        let cells = Cells::new(&model, &layer.features);
         let log_alpha = self.settings.adaptive.then_some(model.log_alpha);
         let mut engine = blocks::start(self.exec, layer, model, &cells, |block| {
             let share = (block.layer.present as f64 / block.model.area).max(1.0);
