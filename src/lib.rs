@@ -42,11 +42,9 @@ mod kernels;
 mod scaling;
 mod variation;
 
-mod stats;
-
 mod regions;
 
-mod graph;
+mod stats;
 
 mod space;
 

@@ -2,7 +2,6 @@
 
 use super::engine::Engine;
 use super::matching::{Pass, REFUSED};
-use super::quotas::Quotas;
 use crate::bass::layers::Lineage;
 use crate::bass::model::{AreaLimits, Hastings};
 use crate::regions::Pairs;
@@ -56,7 +55,8 @@ impl Engine<'_> {
         // An undersized region may join a full one, which is then cut again elsewhere.
         let most = goal.undersized.map_or(model.limits.most, |_| AreaLimits::NONE.most);
         let limits = AreaLimits { most, ..model.limits };
-        let mut quotas = Quotas::new(&layer.features, &pairs, &moments.areas, goal.count, limits)?;
+        let mut quotas =
+            limits.quotas(exec, &layer.features, &pairs, &moments.areas, goal.count)?;
         let is_loose = |&region: &u32| {
             quotas.has_spare(region)
                 && goal.undersized.is_none_or(|it| (moments.areas[region as usize] as usize) < it)

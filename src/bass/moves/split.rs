@@ -1,13 +1,11 @@
 //! Splits: the regions whose channels vary most each get a proposal, and the best are made.
 
 use super::engine::Engine;
-use super::quotas::Quotas;
 use super::ridges::Ridge;
 use crate::bass::model::Hastings;
-use crate::graph::Buckets;
 use crate::image::Grid;
-use crate::labels::{NONE, RunFinder};
-use crate::regions::Bounds;
+use crate::labels::NONE;
+use crate::regions::{Bounds, Buckets, RunFinder};
 use crate::space::{Line, RowRun, cut};
 use crate::stats::{Moments, Move};
 use crate::{Result, memory};
@@ -41,8 +39,9 @@ impl Engine<'_> {
             return self.split(lacking).map(|()| lacking > 0);
         }
         let pairs = self.take_borders()?;
+        let Self { exec, model, moments, .. } = &*self;
         let mut quotas =
-            Quotas::new(self.features(), &pairs, &self.moments.areas, count, self.model.limits)?;
+            model.limits.quotas(exec, self.features(), &pairs, &moments.areas, count)?;
         self.borders = Some(pairs);
         self.exec.stage("splits", || {
             if lacking == 0 && !(0..self.count() as u32).any(|region| quotas.is_short(region)) {

@@ -1,0 +1,89 @@
+//! The borders between regions, with their exact sizes and strengths.
+
+use bytemuck::Zeroable;
+
+use super::sorted::{Summed, condense, unite};
+use super::{Pairs, Sides, map_each};
+use crate::exec::Executor;
+use crate::labels::Lattice;
+use crate::{Result, memory};
+
+/// An edge strength of 1, in fixed point. The sum over all the faces of a volume fits in 64 bits.
+pub const FULL_STRENGTH: u64 = 1 << 31;
+
+/// The pixel faces that two regions share. In an image, a face is a pixel's side.
+#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
+pub struct Border {
+    /// The smaller number first.
+    pub regions: [u32; 2],
+    /// The total size of the faces: a length in an image, and an area in a volume.
+    pub length: f64,
+    /// The sum of each face's strength times its size.
+    pub weight: f64,
+}
+
+/// The borders between those of the labels below `regions` that touch, sorted.
+///
+/// `spacing` is a pixel's length along x, y and z, where z is 1 for an image. `strength` gets the
+/// indices of the two pixels at a face.
+pub fn borders(
+    exec: &Executor,
+    lattice: &Lattice,
+    regions: usize,
+    spacing: [f64; 3],
+    strength: impl Fn(usize, usize) -> u64 + Sync,
+) -> Result<Vec<Border>> {
+    let [x, y, z] = spacing;
+    // Faces of each size are counted as integers, so the sums do not depend on the threads.
+    let sizes = [y * z, x * z, x * y];
+    let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
+    let border = |regions, sums: &[u64]| {
+        let total = |entry: usize| {
+            sums.chunks(2).zip(sizes).map(|(sums, size)| size * sums[entry] as f64).sum()
+        };
+        Border { regions, length: total(0), weight: total(1) }
+    };
+    if kinds[..lattice.grid().axes()].iter().all(|&kind| kind == 0) {
+        let pairs = count_faces::<2>(exec, (lattice, regions), kinds, strength)?;
+        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+    } else {
+        let pairs = count_faces::<6>(exec, (lattice, regions), kinds, strength)?;
+        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+    }
+}
+
+/// As `borders`, where a face's strength is `FULL_STRENGTH` times the mean of `edges` at its two
+/// pixels. The values of `edges` lie in 0..=1.
+pub fn borders_on_map(
+    exec: &Executor,
+    lattice: &Lattice,
+    regions: usize,
+    spacing: [f64; 3],
+    edges: &[f32],
+) -> Result<Vec<Border>> {
+    let half = |pixel: usize| u64::from((edges[pixel] * (FULL_STRENGTH / 2) as f32) as u32);
+    borders(exec, lattice, regions, spacing, |a, b| half(a) + half(b))
+}
+
+/// The sorted pairs, each with `N` sums: the count and the strength of its faces of each size.
+/// `kinds` says which of those sizes the faces across each axis have.
+fn count_faces<const N: usize>(
+    exec: &Executor,
+    (lattice, regions): (&Lattice, usize),
+    kinds: [usize; 3],
+    strength: impl Fn(usize, usize) -> u64 + Sync,
+) -> Result<Vec<Summed<N>>> {
+    let grid = lattice.grid();
+    let measure = |sides: &Sides, sums: &mut [[u64; N]]| {
+        let (first, step) = (sides.row * grid.width, grid.strides()[sides.axis]);
+        for (sums, x) in sums.iter_mut().zip(sides.columns()) {
+            let face = [1, strength(first + x, first + x + step)];
+            *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
+        }
+    };
+    let strips = Pairs::scan_strips(exec, lattice, regions, None, Some(&measure), |pairs| {
+        let ends = pairs.ends().iter().zip(pairs.sums());
+        memory::collect(ends.map(|(&ends, &sums)| Summed { ends, sums })).map(condense)
+    })?;
+    unite(exec, &strips)
+}
