@@ -22,13 +22,13 @@ def usual(bsds500):
 
 
 def test_the_defaults(usual):
-    assert usual["ue"] <= 0.053
+    assert usual["ue"] <= 0.0525
     assert usual["br"] >= 0.87
     assert usual["cd"] <= 0.25
 
 
 @pytest.mark.parametrize(
-    ("count", "most"), [(200, 0.079), (1000, 0.046), (2000, 0.039), (5000, 0.032)]
+    ("count", "most"), [(200, 0.0705), (1000, 0.0437), (2000, 0.0378), (5000, 0.031)]
 )
 def test_other_counts(bsds500, count, most):
     assert scores(bsds500, lambda image: bass_rs.segment(image, count))["ue"] <= most

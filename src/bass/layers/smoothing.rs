@@ -24,6 +24,9 @@ tuned! {
 }
 /// The patches that measure the noise have the proportions of a region of this area.
 const PATCH_AREA: f64 = 1000.0;
+/// Along a coarse axis the weights fall with this power of the spacing. With 2, which gives the same
+/// spread in space, regions in noise would stretch along the fine axes.
+const COARSE_POWER: f64 = 1.5;
 /// The cap on the threshold for an edge, in fixed point. Left-out pixels are set to `i16::MIN`, so
 /// they always differ by more, and are never averaged in.
 const MOST_EDGE: i32 = 100 * UNIT as i32;
@@ -56,8 +59,7 @@ pub fn smooth_noise(exec: &Executor, features: &mut Features) -> Result<()> {
     ];
     for (reach, fullest, amount, edge) in levels.into_iter().filter(|level| level.2 > 0.0) {
         for axis in 0..grid.axes() {
-            // The same spread in space is fewer pixels along a coarse axis.
-            let share = amount.min(1.0) / (grid.spacing[axis] * grid.spacing[axis]);
+            let share = amount.min(1.0) / libm::pow(grid.spacing[axis], COARSE_POWER);
             let weight = (fullest * share * f64::from(1 << WEIGHT_BITS)) as i32;
             let shift = std::array::from_fn(|other| if other == axis { reach } else { 0 });
             let pull = Pull { weight, edge: MOST_EDGE.min((edge * f64::from(UNIT)) as i32) };

@@ -21,8 +21,6 @@ tuned! {
     /// See `Leeway`. A reduced image has none.
     PLACE_LEEWAY = 6.0;
     COLOUR_LEEWAY = 2.3, 0.92;
-    /// A drawing adds this to the leeway of position, so that a stroke keeps its rim however it bends.
-    DRAWN_LEEWAY = 14.0;
     /// On a reduced image, the first channel's expected variance is multiplied by this.
     REDUCED_LIGHTNESS = 0.75;
     /// See `Model::small_cost`.
@@ -32,7 +30,7 @@ tuned! {
     DRAWN_DUST_COST = 0.65;
     /// See `Model::blur`.
     BLUR = 0.44, 0.1;
-    /// The blur that a smooth ramp adds, whatever the area. Along its lines of equal tone nothing
+    /// The blur that a ramp or a drawing adds, whatever the area. Along its lines of equal tone nothing
     /// varies at all, so regions would stretch along them without end.
     RAMP_BLUR = 1.0, 0.0;
     /// In a blank image only the priors decide, so this much is added to `evenness`.
@@ -206,7 +204,7 @@ impl Model {
         };
         let price = usual_price(&features.grid, area, spreads[0].plainness);
         let (channels, grains) = spreads.into_iter().enumerate().map(channel).unzip();
-        let smoothness = pow(2.0 * (1.0 - features.graininess), 4.0).min(1.0) * (1.0 - drawn);
+        let smoothness = pow(2.0 * (1.0 - features.graininess), 4.0).min(1.0);
         let least_blur = RAMP_BLUR.on(&grid) * smoothness;
         let mut model = Self {
             priors,
@@ -221,10 +219,7 @@ impl Model {
             tempering: TEMPERING.get(),
             dust_cost: DUST_COST.get() + DRAWN_DUST_COST.get() * drawn,
             small_cost: SMALL_COST.get(),
-            leeway: Leeway {
-                place: PLACE_LEEWAY.get() + DRAWN_LEEWAY.get() * drawn,
-                colour: COLOUR_LEEWAY.on(&grid),
-            },
+            leeway: Leeway { place: PLACE_LEEWAY.get(), colour: COLOUR_LEEWAY.on(&grid) },
             limits: AreaLimits::NONE,
             log_alpha: 0.0,
         };

@@ -15,6 +15,8 @@ use crate::{Result, memory};
 tuned! {
     /// There is a cell for each superpixel, and one for about this share of the other pixels.
     CELL_SHARE = 0.11;
+    /// A link costs its length to this power. In an image, that would turn all the cells one way.
+    LENGTH_POWER = 0.0, 1.0;
     /// See `Tariff`.
     JITTER = 0.2;
     /// The step in colour that an edge map of 1 stands for, in expected spreads.
@@ -35,9 +37,10 @@ pub struct Cells {
 impl Cells {
     pub fn new(model: &Model, features: &Features) -> Self {
         let scale = |prior: &Nig| 1.0 / (prior.expected_variance().sqrt() as f32 * UNIT);
+        let power = LENGTH_POWER.on(&features.grid);
         let tariff = Tariff {
             scales: model.channels.iter().map(scale).collect(),
-            lengths: features.grid.spacing.map(|step| step as f32),
+            lengths: features.grid.spacing.map(|step| libm::pow(step, power) as f32),
             jitter: JITTER.get() as f32,
             edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,
         };

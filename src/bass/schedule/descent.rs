@@ -12,6 +12,8 @@ tuned! {
     /// The share of the regions that a pass merges after those splits. Parts differ so much in worth
     /// that a larger pass runs out of cheap merges, and erases a whole stroke.
     TONE_PASS = 0.06;
+    /// See `merge_slivers`.
+    SLIVER_PRICE = 0.5;
     /// The sweeps on each layer but the coarsest.
     FINE_SWEEPS = 2.0, 3.0;
 }
@@ -135,11 +137,12 @@ impl<'a> Plan<'a> {
 
 /// Merges away regions below this `share` of the mean area, as far as `goal` allows. A merge is made
 /// only if the model favours it even when a region has no price. The prior on size pays each region
-/// for its -ln n, so that is taken back.
+/// for its -ln n, so `SLIVER_PRICE` takes some of that back.
 fn merge_slivers(engine: &mut Engine, share: f64, goal: Goal) -> Result<()> {
     let model = &engine.model;
     let least = (share * model.area).ceil() as usize;
-    let log_alpha = Some(model.vagueness() - model.small_cost * libm::log(least as f64));
+    let bonus = model.small_cost * libm::log(least as f64) * SLIVER_PRICE.get();
+    let log_alpha = Some(model.vagueness() - bonus);
     if engine.moments().areas.iter().all(|&area| area as usize >= least) {
         return Ok(());
     }
