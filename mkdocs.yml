@@ -27,6 +27,8 @@ nav:
       - methods/sampling.md
       - methods/slic.md
       - methods/hierarchy.md
+      - methods/outlines.md
+      - methods/pagerank.md
   - reference.md
   - benchmarks.md
   - guarantees.md

@@ -48,7 +48,9 @@ def quality(samples: list[Photograph]) -> None:
         for connected in (False, True):
             scores = []
             for image, truths in samples:
-                tree = bass_rs.hierarchy(image, method(image), connected=connected)
+                tree = bass_rs.hierarchy(
+                    image, method(image), method="pagerank", connected=connected
+                )
                 scores.append((*best_overlaps(tree, truths), *coarse(tree.cut(12), truths)))
             abo, covering, error, crumbs = np.mean(scores, axis=0)
             print(

@@ -69,6 +69,7 @@ pub use api::{
 };
 pub use bass::Priors;
 pub use error::{Error, Result};
+pub use hierarchy::Method;
 /// The version of `ndarray` whose arrays this crate takes.
 pub use ndarray;
 

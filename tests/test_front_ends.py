@@ -30,6 +30,8 @@ SEGMENT = {
 }
 SLIC = {"n_segments": 30, "compactness": 3.5, "mask": "mask", "spacing": "spacing", "threads": 3}
 HIERARCHY = {
+    "method": "method",
+    "features": "features",
     "min_area": 40,
     "connected": True,
     "edges": "edges",
@@ -121,8 +123,14 @@ def test_slic(options, scene, in_rust):
 
 @cases(HIERARCHY)
 def test_hierarchy(options, scene, in_rust):
-    options = filled(options, scene) | {"labels": scene["labels"]}
+    leaves = np.unique(scene["labels"][scene["labels"] >= 0])
+    features = np.random.default_rng(0).random((len(leaves), 3), np.float32)
+    method = "outlines" if "features" in options else "pagerank"
+    options = filled(options, scene | {"method": method, "features": features})
+    options |= {"labels": scene["labels"]}
     tree = bass_rs.hierarchy(scene["image"], **options)
+    if options.get("method") != "pagerank":
+        assert_array_equal(in_rust("hierarchy", scale=0.4, **options), tree.cut(scale=0.4))
     assert_array_equal(in_rust("hierarchy", n_regions=9, **options), tree.cut(9))
     assert_array_equal(in_rust("hierarchy", **options), tree.select())
     assert_array_equal(in_rust("hierarchy", threshold=20, **options), tree.select(20))

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 from itertools import pairwise
 
 import higra
@@ -17,6 +18,8 @@ from bass_rs._hierarchy import hierarchy
 from bass_rs._inputs.images import read_image
 from tests.helpers.hierarchy_reference import Reference, fixed_point
 
+METHODS = ("outlines", "pagerank")
+
 
 def squares(height, width, side):
     return np.add.outer(np.arange(height) // side * width, np.arange(width) // side)
@@ -30,7 +33,7 @@ def specks(side):
 
 
 @st.composite
-def scenes(draw):
+def scenes(draw, methods=METHODS):
     """An image or a volume, a label map with at least one region, and the tree of the two."""
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     height, width = draw(st.integers(1, 12)), draw(st.integers(1, 40))
@@ -51,7 +54,13 @@ def scenes(draw):
     shape = (*labels.shape, draw(st.sampled_from([1, 3, 3, 6])))
     image = rng.integers(draw(st.sampled_from([1, 2, 256])), size=shape, dtype=np.uint8)
     image[..., : width // 2, :] //= 2
-    return image, labels, hierarchy(image, labels, connected=draw(st.booleans()), channel_axis=-1)
+    options = {"method": draw(st.sampled_from(methods)), "connected": draw(st.booleans())}
+    return image, labels, hierarchy(image, labels, channel_axis=-1, **options)
+
+
+@pytest.fixture(scope="module", params=METHODS)
+def grouped(request):
+    return partial(hierarchy, method=request.param)
 
 
 def leaves_of_nodes(tree):
@@ -139,13 +148,13 @@ def test_derivatives_of_a_volume_of_many_strips_are_those_of_scipy():
 
 
 @pytest.mark.parametrize("spacing", [None, (5, 1, 1), (1e-6, 1e-6, 3e-6)])
-def test_a_ball_is_told_from_its_ground(spacing):
+def test_a_ball_is_told_from_its_ground(grouped, spacing):
     ball = np.linalg.norm(np.indices((8, 8, 8)) - 3.5, axis=0) < 3
     ball, blocks = (
         np.kron(a, np.ones((4, 4, 4), int)) for a in (ball, np.arange(512).reshape(8, 8, 8))
     )
     volume = 100 * ball + np.random.default_rng(0).normal(0, 5, ball.shape)
-    tree = hierarchy(volume, blocks, spacing=spacing)
+    tree = grouped(volume, blocks, spacing=spacing)
     assert np.array_equal(tree.cut(2), ball)
     assert ball.sum() in [region.area for region in tree.enclosing((16, 16, 16))]
 
@@ -157,7 +166,7 @@ def test_the_first_level_follows_the_rules(photograph, scene, connected):
     if scene == "chequers":
         light = np.add.outer(np.arange(70) // 7, np.arange(70) // 7) % 2
         image, edges = image // 8 + 200 * light.astype(np.uint8)[..., None], np.ones((70, 70))
-    tree = hierarchy(image, labels, connected=connected, edges=edges)
+    tree = hierarchy(image, labels, method="pagerank", connected=connected, edges=edges)
     reference = Reference(image, tree.level(0), edges)
     merged = leaves_of_nodes(tree)[tree.n_leaves : 2 * tree.n_leaves - tree.level_sizes[1]]
     expected = reference.first_pairs(connected)
@@ -168,9 +177,9 @@ def test_the_first_level_follows_the_rules(photograph, scene, connected):
 
 
 @given(scenes())
-def test_connected_nodes_are_connected_until_the_islands_join(scene):
+def test_connected_nodes_are_connected_until_the_islands_join(grouped, scene):
     image, labels, _ = scene
-    tree = hierarchy(image, labels, connected=True, channel_axis=-1)
+    tree = grouped(image, labels, connected=True, channel_axis=-1)
     graph = Reference(image, tree.level(0)).graph
     members = leaves_of_nodes(tree)
     whole = len(members) - nx.number_connected_components(graph) + 1
@@ -202,49 +211,49 @@ def test_selected_regions_are_homogeneous_and_cannot_grow(scene, share):
 
 
 @given(st.integers(0, 200), st.integers(1, 55), st.integers(1, 47), st.integers(1, 48), st.data())
-def test_a_clean_two_tone_image_is_never_one_region(dark, contrast, width, height, data):
+def test_a_clean_two_tone_image_is_never_one_region(grouped, dark, contrast, width, height, data):
     image = np.full((48, 48, data.draw(st.sampled_from([1, 3]))), dark, np.uint8)
     image[:height, :width] += contrast
     labels = data.draw(st.sampled_from([None, squares(48, 48, 5)]))
-    assert hierarchy(image, labels).select().max() >= 1
+    assert grouped(image, labels).select().max() >= 1
 
 
 @pytest.mark.parametrize("contrast", [2, 150])
-def test_a_shape_is_told_from_its_ground_at_any_contrast(contrast):
+def test_a_shape_is_told_from_its_ground_at_any_contrast(grouped, contrast):
     shape = np.kron(np.hypot(*np.ogrid[-7:9, -10:10]) < 5, np.ones((10, 10), np.uint8))
-    tree = hierarchy(np.dstack([60 + contrast * shape] * 3), squares(160, 200, 10))
+    tree = grouped(np.dstack([60 + contrast * shape] * 3), squares(160, 200, 10))
     assert np.array_equal(tree.select(), shape)
     assert np.array_equal(tree.cut(2), shape)
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(1, 40))
-def test_a_flat_image_ends_and_is_selected_whole(height, width, side):
-    tree = hierarchy(np.full((height, width), 0.5), squares(height, width, side))
+def test_a_flat_image_ends_and_is_selected_whole(grouped, height, width, side):
+    tree = grouped(np.full((height, width), 0.5), squares(height, width, side))
     assert tree.level_sizes[-1] == 1
     assert not tree.select().any()
 
 
 @pytest.mark.parametrize("connected", [False, True])
 @pytest.mark.parametrize("background", [None, 0])
-def test_thousands_of_neighbours_or_islands_need_few_levels(connected, background):
+def test_thousands_of_neighbours_or_islands_need_few_levels(grouped, connected, background):
     labels = specks(100)
     image = np.random.default_rng(0).integers(256, size=(*labels.shape, 3), dtype=np.uint8)
-    tree = hierarchy(image, labels, connected=connected, background=background)
+    tree = grouped(image, labels, connected=connected, background=background)
     assert tree.n_levels < 150
     assert len(tree.parents) == 2 * tree.n_leaves - 1
 
 
 @pytest.mark.parametrize("share", [0.999, 1.001])
-def test_selection_finds_the_one_far_pair_among_many_neighbours(share):
+def test_selection_finds_the_one_far_pair_among_many_neighbours(grouped, share):
     labels = specks(20)
     image = np.random.default_rng(1).integers(256, size=(*labels.shape, 3), dtype=np.uint8)
-    tree = hierarchy(image, labels)
+    tree = grouped(image, labels)
     widest = cdist(*[tree.appearance[: tree.n_leaves]] * 2).max()
     assert tree.select(share * widest).any() == (share < 1)
 
 
-def test_islands_join_by_appearance():
-    tree = hierarchy([[10, 0, 200, 0, 12, 0, 205]], [[1, 0, 2, 0, 3, 0, 4]], background=0)
+def test_islands_join_by_appearance(grouped):
+    tree = grouped([[10, 0, 200, 0, 12, 0, 205]], [[1, 0, 2, 0, 3, 0, 4]], background=0)
     assert tree.cut(2).tolist() == [[0, -1, 1, -1, 0, -1, 1]]
 
 
@@ -257,9 +266,9 @@ def tissue():
 
 
 @pytest.mark.parametrize("leaves", [bass_rs.segment, bass_rs.slic])
-def test_specks_in_a_mask_do_not_starve_its_main_piece(tissue, leaves):
+def test_specks_in_a_mask_do_not_starve_its_main_piece(grouped, tissue, leaves):
     image, mask, main = tissue
-    tree = hierarchy(image, leaves(image, mask=mask), mask=mask)
+    tree = grouped(image, leaves(image, mask=mask), mask=mask)
     for count in (3, 12, 50, 200, 400):
         cut = tree.cut(count)
         assert cut.max() + 1 == count
@@ -267,17 +276,17 @@ def test_specks_in_a_mask_do_not_starve_its_main_piece(tissue, leaves):
         assert not set(cut[main]) & set(cut[mask & ~main])
 
 
-def test_islands_stay_apart_while_each_can_have_its_share(photograph):
+def test_islands_stay_apart_while_each_can_have_its_share(grouped, photograph):
     pieces = ndimage.label(np.outer(*[np.arange(256) % 90 > 3] * 2))[0]
-    tree = hierarchy(photograph, mask=pieces > 0)
+    tree = grouped(photograph, mask=pieces > 0)
     assert refines(tree.cut(9), pieces)
     assert refines(tree.cut(20), pieces)
 
 
 @given(scenes(), st.integers(0, 60))
-def test_min_area_joins_small_regions_to_neighbours_and_no_others(scene, least):
+def test_min_area_joins_small_regions_to_neighbours_and_no_others(grouped, scene, least):
     image, labels, plain = scene
-    tree = hierarchy(image, labels, min_area=least - 0.5 if least else 0, channel_axis=-1)
+    tree = grouped(image, labels, min_area=least - 0.5 if least else 0, channel_axis=-1)
     before, leaves = plain.level(0), tree.level(0)
     graph = Reference(image, before).graph
     assert refines(before, leaves)
@@ -292,9 +301,9 @@ def test_min_area_joins_small_regions_to_neighbours_and_no_others(scene, least):
         assert tree.areas[leaf] >= least or whole
 
 
-def test_a_small_region_joins_the_neighbour_most_like_it():
+def test_a_small_region_joins_the_neighbour_most_like_it(grouped):
     image, labels = [[10] * 4 + [190] + [200] * 4], [[0] * 4 + [1] + [2] * 4]
-    assert hierarchy(image, labels, min_area=2).level(0).tolist() == [[0] * 4 + [1] * 5]
+    assert grouped(image, labels, min_area=2).level(0).tolist() == [[0] * 4 + [1] * 5]
 
 
 @given(scenes(), st.sampled_from([1, -9, 2**31 - 700]))
@@ -316,16 +325,16 @@ def test_enclosing_lists_the_nodes_that_hold_a_pixel(scene, data):
     assert tree.enclosing(np.array(position)) == holding
 
 
-def test_a_coarse_cut_has_no_crumbs():
+def test_a_coarse_cut_by_pagerank_has_no_crumbs():
     images = (samples.astronaut(), samples.coffee(), samples.chelsea(), samples.rocket())
-    cuts = [hierarchy(image).cut(12) for image in images]
+    cuts = [hierarchy(image, method="pagerank").cut(12) for image in images]
     assert sum((np.bincount(cut.ravel()) < 0.005 * cut.size).sum() for cut in cuts) <= 1
 
 
-def test_a_coarse_cut_on_bsds500_is_about_as_accurate_as_segment(bsds500):
+def test_a_coarse_cut_by_pagerank_on_bsds500_is_about_as_accurate_as_segment(bsds500):
     errors, crumbs = [], []
     for image, truths in bsds500:
-        both = hierarchy(image).cut(12), bass_rs.segment(image, 12)
+        both = hierarchy(image, method="pagerank").cut(12), bass_rs.segment(image, 12)
         errors.append([bass_rs.metrics.evaluate(labels, truths)["ue"] for labels in both])
         crumbs.append((np.bincount(both[0].ravel()) < 0.005 * both[0].size).sum())
     cut, direct = np.mean(errors, axis=0)
@@ -333,24 +342,24 @@ def test_a_coarse_cut_on_bsds500_is_about_as_accurate_as_segment(bsds500):
     assert np.mean(crumbs) <= 1
 
 
-def test_given_edges_decide_where_the_image_does_not():
+def test_given_edges_decide_where_the_image_does_not(grouped):
     edges = np.zeros((40, 40))
     edges[:, 9:11] = 1
-    tree = hierarchy(np.zeros((40, 40)), squares(40, 40, 5), edges=edges)
+    tree = grouped(np.zeros((40, 40)), squares(40, 40, 5), edges=edges)
     assert np.array_equal(tree.cut(2), np.tile(np.arange(40) >= 10, (40, 1)))
 
 
-def test_missing_data_is_left_out_whatever_it_holds(photograph):
+def test_missing_data_is_left_out_whatever_it_holds(grouped, photograph):
     mask, labels = np.hypot(*np.ogrid[-128:128, -128:128]) < 100, squares(256, 256, 16)
-    tree = hierarchy(photograph, labels, mask=mask)
+    tree = grouped(photograph, labels, mask=mask)
     assert np.array_equal(tree.level(0) >= 0, mask)
     assert np.array_equal(tree.ids, np.unique(labels[mask]))
     blanked = np.where(mask[..., None], photograph, np.nan).transpose(2, 0, 1)
-    assert np.array_equal(hierarchy(blanked, labels, channel_axis=0).parents, tree.parents)
+    assert np.array_equal(grouped(blanked, labels, channel_axis=0).parents, tree.parents)
 
 
-def test_an_empty_mask_gives_an_empty_tree():
-    tree = hierarchy(np.zeros((2, 2)), mask=np.zeros((2, 2), bool))
+def test_an_empty_mask_gives_an_empty_tree(grouped):
+    tree = grouped(np.zeros((2, 2)), mask=np.zeros((2, 2), bool))
     assert (tree.n_leaves, tree.n_levels, tree.candidates()) == (0, 1, [])
     assert tree.level(0).tolist() == tree.select().tolist() == [[-1, -1], [-1, -1]]
 
@@ -368,12 +377,12 @@ def test_a_noisy_image_has_the_same_tree_when_its_leaves_are_given(photograph):
     assert np.array_equal(hierarchy(noisy).appearance, given.appearance)
 
 
-def test_threads_and_vector_width_change_no_bit(photograph):
+def test_threads_and_vector_width_change_no_bit(grouped, photograph):
     results = set()
     try:
         for threads, level in enumerate(_core.vector_levels(), start=1):
             _core.force_vector_level(level)
-            tree = hierarchy(photograph, squares(256, 256, 3), threads=threads)
+            tree = grouped(photograph, squares(256, 256, 3), threads=threads)
             results.add(pickle.dumps(tree))
     finally:
         _core.force_vector_level(None)

@@ -55,6 +55,14 @@ def test_a_hierarchy_is_cut_as_before(stored):
     np.testing.assert_array_equal(stored["tree"].cut(5), stored["cut5"])
 
 
+def test_a_stored_hierarchy_has_a_linkage_but_no_heights(stored):
+    tree = stored["tree"]
+    np.testing.assert_array_equal(tree.to_linkage()[:, 2], np.arange(1, tree.n_leaves))
+    for call in lambda: tree.heights, tree.contours, lambda: tree.cut(scale=0.5):
+        with pytest.raises(ValueError, match="method"):
+            call()
+
+
 @pytest.mark.parametrize(("version", "first"), [("0.1.0", 0), ("0.2.0", 1)])
 def test_a_hierarchy_keeps_its_first_label(version, first):
     tree = unpickled(version)["tree"]

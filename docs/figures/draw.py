@@ -194,9 +194,8 @@ def regions() -> None:
         return boundaries(mean_color(image, labels), labels, color=(255, 255, 255))
 
     save("regions-draw", [boundaries(image, labels), mean_color(image, labels)])
-    sizes = np.array(tree.level_sizes)
-    levels = [outlined(tree.level(np.abs(sizes - size).argmin())) for size in (150, 40, 10)]
-    save("hierarchy-levels", [image, levels[0]], levels[1:])
+    contours = np.dstack([np.uint8(255 * (1 - tree.contours()))] * 3)
+    save("hierarchy-scales", [image, contours], [outlined(tree.cut(scale=s)) for s in (0.3, 0.6)])
     save("hierarchy-thresholds", [outlined(tree.select(threshold)) for threshold in (30, 50)])
 
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bass_rs::internals::image::Grid;
 use bass_rs::internals::testing::assert_valid_within;
-use bass_rs::{Error, HierarchyOptions, Image, Result, SegmentOptions, SlicOptions};
+use bass_rs::{Error, HierarchyOptions, Image, Method, Result, SegmentOptions, SlicOptions};
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
 
 use crate::input::Input;
@@ -135,6 +135,8 @@ pub fn slic(input: &mut Input) {
 pub fn hierarchy(input: &mut Input) {
     let scene = Scene::new(input);
     let options = HierarchyOptions {
+        method: input.one_of(&[Method::Outlines, Method::PageRank]),
+        features: None,
         min_area: input.flag().then(|| input.one_of(&[0, 2, 9, 40, usize::MAX])),
         connected: input.flag(),
         edges: input.flag().then(|| scene.edges.view()),

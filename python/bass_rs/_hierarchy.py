@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
+from bass_rs._bass import segment
 from bass_rs._graph import Floats, Integers, read_image_of, read_position
 from bass_rs._inputs import scalars
 from bass_rs._inputs.edges import read_edges
-from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
+from bass_rs._inputs.images import (
+    ChannelAxis,
+    Labels,
+    Spacing,
+    masked_entries,
+    read_image,
+    to_array,
+)
 from bass_rs._inputs.label_maps import read_cells
+from bass_rs._pool import pool
+
+Method = Literal["outlines", "pagerank"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +69,7 @@ class Hierarchy:
     _borders: NDArray[np.uint32]
     _spans: NDArray[np.uint32]
     start_label: int = 0
+    _heights: NDArray[np.float32] | None = None
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -82,13 +94,37 @@ class Hierarchy:
         """What `select` takes by default: 0.9 times the contrast of a typical strong border."""
         return _core.default_threshold(self)
 
+    @property
+    def heights(self) -> NDArray[np.float32]:
+        """For each node, the probability that the border which it erases is an object's outline.
+
+        A parent's is never below its child's. It is 0 for a leaf, and 1 where islands of a mask
+        join. A tree of ``method="pagerank"`` has none.
+        """
+        if self._heights is None:
+            raise ValueError('a tree of method="pagerank" has no heights; use method="outlines"')
+        return self._heights
+
     def level(self, i: int) -> Labels:
         """Return level `i` as a label map: 0 is the leaves, and -1, the last, is one region."""
         i = scalars.integer("the level i", i, -self.n_levels, self.n_levels - 1)
         return _core.cut(self, self.level_sizes[i])
 
-    def cut(self, n_regions: int) -> Labels:
-        """Return a label map of exactly `n_regions` regions, from 1 to `n_leaves`."""
+    def cut(self, n_regions: int | None = None, *, scale: float | None = None) -> Labels:
+        """Return a label map of larger regions. Give one of the two arguments.
+
+        Parameters
+        ----------
+        n_regions : int
+            Exactly this many regions, from 1 to `n_leaves`.
+        scale : float
+            From 0 to 1. Regions merge while their border's probability of being an outline is below
+            it, so a larger scale gives fewer regions. Start from 0.5.
+        """
+        if (n_regions is None) == (scale is None):
+            raise TypeError("cut takes either n_regions or scale")
+        if scale is not None:
+            return _core.cut_at(self, scalars.real("scale", scale, 0, 1))
         n_regions = scalars.integer("n_regions", n_regions, min(1, self.n_leaves))
         if n_regions > self.n_leaves:
             raise ValueError(
@@ -111,6 +147,26 @@ class Hierarchy:
         if threshold is not None:
             threshold = scalars.real("threshold", threshold, 0, math.inf)
         return _core.select(self, threshold)
+
+    def contours(self) -> NDArray[np.float32]:
+        """Return an image of the height at which each border disappears, and 0 elsewhere.
+
+        The pixels on both sides of a border have it. So ``contours() >= scale`` marks the
+        `borders` of ``cut(scale=scale)``.
+        """
+        return _core.contours(self)
+
+    def to_linkage(self) -> Floats:
+        """Return the tree as SciPy's linkage matrix, for dendrograms and SHAP.
+
+        Each of the K - 1 rows is a merge: its two nodes, its height and its number of leaves. In a
+        tree of ``method="pagerank"``, the height counts the merges.
+        """
+        children = np.argsort(self.parents[:-1], kind="stable").reshape(-1, 2)
+        merges = slice(self.n_leaves, None)
+        counted = np.arange(1, len(children) + 1)
+        heights = counted if self._heights is None else self._heights[merges]
+        return np.column_stack([children, heights, np.diff(self._spans[merges])]).astype(float)
 
     def candidates(self) -> list[Candidate]:
         """Return every node as a candidate region, in the order of `parents`."""
@@ -171,6 +227,8 @@ def hierarchy(
     image: ArrayLike,
     labels: ArrayLike | None = None,
     *,
+    method: Method = "outlines",
+    features: ArrayLike | None = None,
     min_area: float | None = None,
     connected: bool = False,
     edges: ArrayLike | None = None,
@@ -181,7 +239,7 @@ def hierarchy(
     start_label: int = 0,
     threads: int | None = None,
 ) -> Hierarchy:
-    """Merge regions by their appearance, level by level, until one is left.
+    """Merge regions into ever larger ones, two at a time, until one is left.
 
     Parameters
     ----------
@@ -189,15 +247,21 @@ def hierarchy(
         Any image or volume, as for `segment`.
     labels : (H, W) or (D, H, W) integer array, optional
         The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
+    method : "outlines" or "pagerank"
+        "outlines" always merges the two regions whose border is least likely to be the outline of
+        an object. "pagerank" merges a share of all the regions at every level.
+    features : array, optional
+        Further features, such as a network's: a row for each label, ascending, or a grid of them
+        as `pool` takes it. Regions whose features differ merge later. Only for "outlines".
     min_area : float, optional
         A hard limit in pixels. Smaller regions of `labels` first join the neighbour most like
         them, so the tree has fewer leaves. Only a whole island of a mask can still be smaller.
     connected : bool
-        If True, only regions that touch are merged, and the islands of a mask are merged last. By
-        default a region may also join a neighbour's neighbour, as the sky does across a pole. The
-        specks of a mask may then join each other too, so that they do not use up a cut's regions.
+        If True, the islands of a mask are merged last. By default its specks may join each other
+        sooner, so that they do not use up a cut's regions. With "pagerank", a region may then also
+        join a neighbour's neighbour, as the sky does across a pole.
     edges : array of the labels' shape, optional
-        Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
+        Your own edge strength at each pixel, from 0 to 1, such as a probability of membrane.
     spacing : sequence of float, optional
         The length of a pixel along each spatial axis. Gradients, borders and shapes are then
         compared in true proportions.
@@ -226,6 +290,11 @@ def hierarchy(
     (4, (0, 0, 1, 4))
     """
     threads, connected = scalars.threads(threads), scalars.flag("connected", connected)
+    if not isinstance(method, str) or method not in ("outlines", "pagerank"):
+        raise ValueError(f'method must be "outlines" or "pagerank", got {scalars.describe(method)}')
+    if features is not None and labels is None and background is None:
+        shared: dict[str, Any] = {"spacing": spacing, "mask": mask, "channel_axis": channel_axis}
+        labels = segment(image, threads=threads, **shared)
     if min_area is not None:
         min_area = scalars.real("min_area", min_area, 0, math.inf)
     least = None if min_area is None else math.ceil(min(min_area, scalars.INT32_MAX))
@@ -243,6 +312,26 @@ def hierarchy(
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = scalars.start_label(start_label, math.prod(picture.shape))
     strengths = None if edges is None else read_edges(edges, picture.shape)
-    fields = _core.hierarchy(picture, leaves, least, connected, strengths, threads)
+    rows = None
+    if features is not None and labels is not None:
+        rows = _read_features(features, labels, background, threads)
+    by_rank = method == "pagerank"
+    fields = _core.hierarchy(picture, leaves, rows, least, by_rank, connected, strengths, threads)
     ids = fields.pop("ids").astype(np.int32 if leaves is None else leaves.values.dtype)
     return Hierarchy(ids=ids, start_label=start_label, **fields)
+
+
+def _read_features(
+    features: ArrayLike, labels: ArrayLike, background: int | None, threads: int | None
+) -> NDArray[np.float32]:
+    """Return a row for each label. What has more axes than a table is a grid, and is pooled."""
+    table = to_array("features", features)
+    if table.ndim > 2:
+        table = pool(labels, features, background=background, threads=threads)
+    elif (masked := masked_entries(features)) is not None:
+        table = np.where(masked, np.nan, table)
+    if table.ndim == 0 or (table.ndim == 2 and table.shape[1] == 0):
+        raise ValueError(f"features must have a row for each leaf, got shape {table.shape}")
+    with np.errstate(over="ignore"):
+        rows = table.astype(np.float32)
+    return np.ascontiguousarray(rows[:, None] if rows.ndim == 1 else rows)

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use ndarray::{Array, ArrayView, Dimension};
+use ndarray::{Array, ArrayView, ArrayView2, Dimension};
 
 use super::{Grouped, Grouping, Image, Tree, executor, views};
-use crate::hierarchy::Options;
+use crate::hierarchy::{Embeddings, Method, Options};
 use crate::{Result, memory};
 
 /// The options of [`hierarchy()`].
@@ -23,13 +23,17 @@ use crate::{Result, memory};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct HierarchyOptions<'a, D: Dimension> {
+    /// What decides which regions merge first.
+    pub method: Method,
+    /// Further features, such as a network's: a row for each label, ascending. Only for outlines.
+    pub features: Option<ArrayView2<'a, f32>>,
     /// A hard limit in pixels. Smaller regions first join the neighbour most like them, so the tree
     /// has fewer leaves. Only a whole island of a mask can still be smaller.
     pub min_area: Option<usize>,
-    /// Merges only regions that touch, and a mask's islands last. By default a region may also join
-    /// one that lies just beyond a neighbour, such as the sky on both sides of a pole.
+    /// Merges a mask's islands last. With PageRank it also keeps a region from joining one that lies
+    /// just beyond a neighbour, such as the sky on both sides of a pole.
     pub connected: bool,
-    /// Your own edge strength at each pixel, from 0 to 1, in place of the Sobel magnitude.
+    /// Your own edge strength at each pixel, from 0 to 1.
     pub edges: Option<ArrayView<'a, f32, D>>,
     /// `None` takes every core that the process may use. The tree does not depend on it.
     pub threads: Option<usize>,
@@ -122,6 +126,34 @@ impl<D: Dimension> Hierarchy<D> {
         self.tree.cut(&executor(self.threads)?, n_regions).map(views::typed)
     }
 
+    /// For each node, the probability that the border which it erases is an outline. A parent's is
+    /// never below its child's. A tree of [`Method::PageRank`] has none.
+    pub fn heights(&self) -> Result<&[f32]> {
+        self.tree.heights()
+    }
+
+    /// A label map of the largest nodes whose height is below `scale`, numbered as by [`Self::cut`].
+    ///
+    /// ```
+    /// # use ndarray::array;
+    /// let (values, labels) = (array![[10u8, 12, 200]], array![[0, 1, 2]]);
+    /// let image = bass_rs::Image::grey(values.view())?;
+    /// let tree = bass_rs::hierarchy(&image, labels.view(), &Default::default())?;
+    /// assert_eq!(tree.cut_at(0.0)?, labels);
+    /// assert_eq!(tree.cut_at(1.0)?, array![[0, 0, 0]]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn cut_at(&self, scale: f64) -> Result<Array<i32, D>> {
+        self.tree.cut_at(&executor(self.threads)?, scale).map(views::typed)
+    }
+
+    /// For each pixel, the height at which it stops sharing a side with another region.
+    pub fn contours(&self) -> Result<Array<f32, D>> {
+        let heights = self.tree.contours(&executor(self.threads)?)?;
+        let map = Array::from_shape_vec(self.tree.grid.shape(), heights).expect("one a pixel");
+        Ok(map.into_dimensionality().expect("the image's axes"))
+    }
+
     /// A label map of the largest nodes that are roughly homogeneous, numbered as by [`Self::cut`].
     ///
     /// `threshold` is in CIELAB units, and a larger one gives fewer regions. `None` takes 0.9 times
@@ -148,7 +180,7 @@ impl<D> fmt::Debug for Hierarchy<D> {
     }
 }
 
-/// Merges the regions of any label map by their appearance, level by level, until one is left.
+/// Merges the regions of any label map, two at a time, until one is left.
 ///
 /// Negative labels and pixels without data are left out.
 ///
@@ -168,14 +200,20 @@ pub fn hierarchy<D: Dimension>(
     labels: ArrayView<i32, D>,
     options: &HierarchyOptions<D>,
 ) -> Result<Hierarchy<D>> {
-    let HierarchyOptions { min_area, connected, edges, threads } = options.clone();
+    let HierarchyOptions { method, features, min_area, connected, edges, threads } =
+        options.clone();
     let (exec, source) = (&executor(threads)?, image.source()?);
     let leaves = Some(views::regions(exec, "labels", labels.into_dyn(), source.grid())?);
     let edges = edges.map(|map| views::flat("edges", map.into_dyn(), source.grid())).transpose()?;
-    let options = Options { connected, edges: edges.as_deref() };
+    let embeddings = features.map(|rows| {
+        memory::collect(rows.iter().copied())
+            .map(|all| Embeddings { rows: all, columns: rows.ncols() })
+    });
+    let embeddings = embeddings.transpose()?;
+    let options = Options { method, connected, edges: edges.as_deref() };
     let Grouped { tree, ids, merged } =
-        Grouping { source, leaves, min_area, options }.solve(exec)?;
+        Grouping { source, leaves, embeddings, min_area, options }.solve(exec)?;
     let ids = memory::collect(ids.into_iter().map(|id| id as i32))?;
-    let (parents, level_sizes) = (merged.merges.parents, merged.level_sizes);
+    let (parents, level_sizes) = (merged.tree.merges.parents, merged.tree.level_sizes);
     Ok(Hierarchy { tree, ids, parents, level_sizes, threads, axes: PhantomData })
 }

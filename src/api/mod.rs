@@ -3,6 +3,7 @@
 //! Both front ends build a `Problem` or a `Grouping` over a `Source`, and hold a `Tree`. Rust's is
 //! here too: `Image`, `segment`, `slic` and `hierarchy`. Python's is in `bindings`.
 
+mod contours;
 mod grouping;
 pub mod maps;
 mod pieces;

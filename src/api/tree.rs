@@ -31,12 +31,14 @@ pub struct Tree<'a> {
     /// A row of `columns` for each node.
     pub appearance: Cow<'a, [f32]>,
     pub columns: usize,
+    /// For each node, the probability of an outline at which it is made. PageRank gives none.
+    pub heights: Option<Cow<'a, [f32]>>,
     /// The first label of its maps.
     pub start_label: i32,
 }
 
 impl Tree<'_> {
-    fn leaf_count(&self) -> usize {
+    pub(super) fn leaf_count(&self) -> usize {
         self.parents.len().div_ceil(2)
     }
 
@@ -51,6 +53,25 @@ impl Tree<'_> {
         let made = 2 * leaves - n_regions;
         let is_top = |&node: &usize| !(node + 1..made).contains(&(self.parents[node] as usize));
         self.partition(exec, (0..made).filter(is_top))
+    }
+
+    pub fn heights(&self) -> Result<&[f32]> {
+        let problem = "a tree of method=\"pagerank\" has no heights; use method=\"outlines\"";
+        self.heights.as_deref().ok_or_else(|| Error::Invalid(problem.into()))
+    }
+
+    /// A label map of the largest nodes whose height is below `scale`, or else of their leaves.
+    pub fn cut_at(&self, exec: &Executor, scale: f64) -> Result<ArrayD<i32>> {
+        if !(0.0..=1.0).contains(&scale) {
+            return Err(Error::Invalid(format!("scale must be from 0 to 1, got {scale}")));
+        }
+        let (heights, leaves) = (self.heights()?, self.leaf_count());
+        let is_made = |node: usize| node < leaves || f64::from(heights[node]) < scale;
+        let is_top = |&node: &usize| {
+            let parent = self.parents[node] as usize;
+            is_made(node) && (parent == node || !is_made(parent))
+        };
+        self.partition(exec, (0..heights.len()).filter(is_top))
     }
 
     /// A label map of the largest nodes that are roughly homogeneous.

@@ -13,29 +13,41 @@ use super::image::PyImage;
 use super::maps::{PyCells, PyEdges, PyRange, grid_of, ranges, slice};
 use super::problem::PyLabels;
 use crate::api::{Grouped, Grouping, Tree};
-use crate::hierarchy::Options;
+use crate::hierarchy::{Embeddings, Method, Options};
+use crate::memory;
 
 /// The fields of a `Hierarchy`, by their names.
 #[pyfunction]
+#[allow(clippy::too_many_arguments)]
 fn hierarchy<'py>(
     py: Python<'py>,
     image: PyImage,
     leaves: Option<PyCells>,
+    features: Option<PyReadonlyArray2<'py, f32>>,
     min_area: Option<usize>,
+    by_rank: bool,
     connected: bool,
     edges: PyEdges,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let leaves = leaves.map(|cells| cells.numbered(threads)).transpose()?;
-    let options = Options { connected, edges: slice(&edges)? };
-    let grouping = Grouping { source: image.source(None)?, leaves, min_area, options };
+    let method = if by_rank { Method::PageRank } else { Method::Outlines };
+    let embeddings = features.map(|table| {
+        PyResult::Ok(Embeddings {
+            rows: memory::copy(table.as_slice()?)?,
+            columns: table.shape()[1],
+        })
+    });
+    let embeddings = embeddings.transpose()?;
+    let options = Options { method, connected, edges: slice(&edges)? };
+    let grouping = Grouping { source: image.source(None)?, leaves, embeddings, min_area, options };
     let Grouped { tree, ids, merged } = run(py, threads, |exec| grouping.solve(exec))?;
     let (areas, centroids, boxes) =
-        shape_tables(py, merged.appearances.shapes(), &tree.grid, threads)?;
+        shape_tables(py, merged.tree.appearances.shapes(), &tree.grid, threads)?;
     let fields = PyDict::new(py);
     fields.set_item("ids", ids.into_pyarray(py))?;
     fields.set_item("parents", tree.parents.into_owned().into_pyarray(py))?;
-    fields.set_item("level_sizes", PyTuple::new(py, merged.level_sizes)?)?;
+    fields.set_item("level_sizes", PyTuple::new(py, merged.tree.level_sizes)?)?;
     fields.set_item("areas", areas)?;
     fields.set_item("centroids", centroids)?;
     fields.set_item("boxes", boxes)?;
@@ -45,6 +57,7 @@ fn hierarchy<'py>(
     fields.set_item("_leaves", leaves.reshape(tree.grid.shape())?)?;
     fields.set_item("_borders", table(py, tree.borders.into_owned().into_flattened(), 2))?;
     fields.set_item("_spans", table(py, tree.spans.into_owned().into_flattened(), 2))?;
+    fields.set_item("_heights", tree.heights.map(|it| it.into_owned().into_pyarray(py)))?;
     Ok(fields)
 }
 
@@ -55,6 +68,7 @@ struct PyTree<'py> {
     _spans: PyReadonlyArray2<'py, u32>,
     _borders: PyReadonlyArray2<'py, u32>,
     appearance: PyReadonlyArray2<'py, f32>,
+    _heights: Option<PyReadonlyArray1<'py, f32>>,
     start_label: i32,
 }
 
@@ -68,6 +82,7 @@ impl PyTree<'_> {
             borders: self._borders.as_slice()?.as_chunks().0.into(),
             appearance: self.appearance.as_slice()?.into(),
             columns: self.appearance.shape()[1],
+            heights: self._heights.as_ref().map(|it| it.as_slice()).transpose()?.map(Into::into),
             start_label: self.start_label,
         })
     }
@@ -77,6 +92,18 @@ impl PyTree<'_> {
 fn cut<'py>(py: Python<'py>, tree: PyTree, n_regions: usize) -> PyResult<PyLabels<'py>> {
     let tree = tree.tree()?;
     Ok(run(py, Some(1), |exec| tree.cut(exec, n_regions))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn cut_at<'py>(py: Python<'py>, tree: PyTree, scale: f64) -> PyResult<PyLabels<'py>> {
+    let tree = tree.tree()?;
+    Ok(run(py, Some(1), |exec| tree.cut_at(exec, scale))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn contours<'py>(py: Python<'py>, tree: PyTree) -> PyResult<Bound<'py, PyArrayDyn<f32>>> {
+    let tree = tree.tree()?;
+    run(py, Some(1), |exec| tree.contours(exec))?.into_pyarray(py).reshape(tree.grid.shape())
 }
 
 #[pyfunction]
@@ -114,6 +141,8 @@ fn node_mask<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(hierarchy, module)?)?;
     module.add_function(wrap_pyfunction!(cut, module)?)?;
+    module.add_function(wrap_pyfunction!(cut_at, module)?)?;
+    module.add_function(wrap_pyfunction!(contours, module)?)?;
     module.add_function(wrap_pyfunction!(select, module)?)?;
     module.add_function(wrap_pyfunction!(default_threshold, module)?)?;
     module.add_function(wrap_pyfunction!(enclosing, module)?)?;

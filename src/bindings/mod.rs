@@ -12,6 +12,8 @@ mod pool;
 mod problem;
 mod slic;
 mod tiles;
+#[cfg(feature = "tuning")]
+mod tuning;
 mod video;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -43,6 +45,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     problem::register(module)?;
     fit::register(module)?;
     tiles::register(module)?;
+    #[cfg(feature = "tuning")]
+    tuning::register(module)?;
     video::register(module)?;
     slic::register(module)?;
     hierarchy::register(module)

@@ -15,16 +15,10 @@ const LEAST_CHANGE: f32 = 0.05;
 /// The work for an island's comparisons, relative to a plain pass over one pixel.
 const ISLAND_WORK: usize = 8 * COMPARED;
 
-/// How many of the `due` merges the regions of `level` may make. They must keep their share, by
-/// area, of all the regions, of which `islands` are the rest.
-pub fn merges_allowed(level: &Level, islands: &Level, all: &Appearances, due: usize) -> usize {
-    if islands.len() < 2 {
-        return due;
-    }
-    let (area, count) = (level.area(all), level.len() + islands.len());
-    let total = area + islands.area(all);
-    let is_fair =
-        |&merges: &usize| level.len() - merges >= least_labels(area, total, count - merges);
+/// How many of the `due` merges so many open regions may make. They must keep their share, by
+/// area, of all the regions, of which islands are the rest.
+pub fn merges_allowed([open, count]: [usize; 2], [area, total]: [usize; 2], due: usize) -> usize {
+    let is_fair = |&merges: &usize| open - merges >= least_labels(area, total, count - merges);
     (1..=due).take_while(is_fair).count()
 }
 

@@ -22,6 +22,8 @@ pub struct Leaves {
     pub borders: Vec<Border>,
     /// The weight of a border divided by its length, where the edge term is 1.
     pub full_strength: u64,
+    /// The length of the gradient at each pixel, in fixed point.
+    pub gradient: Vec<u16>,
 }
 
 impl Leaves {
@@ -68,6 +70,6 @@ impl Leaves {
                 2 * cap,
             )
         };
-        Ok(Self { totals, borders, full_strength })
+        Ok(Self { totals, borders, full_strength, gradient })
     }
 }

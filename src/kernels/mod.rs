@@ -30,6 +30,7 @@ pub mod samples;
 pub mod sheet;
 pub mod sides;
 pub mod simple;
+pub mod slopes;
 pub mod smoothing;
 pub mod sobel;
 pub mod votes;

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::str::FromStr;
 
-use bass_rs::ndarray::{ArrayD, IxDyn};
-use bass_rs::{HierarchyOptions, Image, Priors, Real, SegmentOptions, SlicOptions};
+use bass_rs::ndarray::{Array2, ArrayD, IxDyn};
+use bass_rs::{HierarchyOptions, Image, Method, Priors, Real, SegmentOptions, SlicOptions};
 
 struct Arguments(HashMap<String, String>);
 
@@ -71,11 +71,20 @@ fn call<T: Real + bytemuck::Pod>(
         }
         _ => {
             let connected = given.get("connected").unwrap_or_default();
-            let options = HierarchyOptions { min_area, connected, edges, threads };
+            let by_rank = given.0.get("method").is_some_and(|name| name.contains("pagerank"));
+            let method = if by_rank { Method::PageRank } else { Method::Outlines };
+            let features = given.0.get("features").map(|path| {
+                let values: Vec<f32> = bytemuck::pod_collect_to_vec(&std::fs::read(path).unwrap());
+                Array2::from_shape_vec((values.len() / 3, 3), values).expect("three a leaf")
+            });
+            let features = features.as_ref().map(|rows| rows.view());
+            let options =
+                HierarchyOptions { method, features, min_area, connected, edges, threads };
             let tree = bass_rs::hierarchy(&image, labels.unwrap().view(), &options)?;
-            match given.get("n_regions") {
-                Some(count) => tree.cut(count),
-                None => tree.select(given.get("threshold")),
+            match (given.get("n_regions"), given.get("scale")) {
+                (Some(count), _) => tree.cut(count),
+                (_, Some(scale)) => tree.cut_at(scale),
+                _ => tree.select(given.get("threshold")),
             }
         }
     }

@@ -115,7 +115,7 @@ def read_image(
             axes = axes or spatial_axes(announced, channel_axis, spacing)
             axis = _checked_channel_axis(announced, read_channel_axis(channel_axis), axes)
             image = declared.load(image, axis)
-        array, hidden = _to_array("image", image), masked_entries(image)
+        array, hidden = to_array("image", image), masked_entries(image)
     axes = axes or spatial_axes(array.shape, channel_axis, spacing)
     axis = _checked_channel_axis(array.shape, read_channel_axis(channel_axis), axes)
     lengths = None if spacing is None else read_spacing(spacing, axes)
@@ -228,7 +228,7 @@ def name_sides(shape: tuple[int, ...]) -> str:
 
 def check_mask(mask: ArrayLike) -> None:
     """Check what can be checked of a mask before the image is known."""
-    shape = _to_array("mask", mask).shape
+    shape = to_array("mask", mask).shape
     if len(shape) not in (2, 3) and not (len(shape) == 4 and 1 in (shape[0], shape[3])):
         raise ValueError(f"mask must have the shape of an image or a volume, got shape {shape}")
 
@@ -265,7 +265,7 @@ def _declared_shape(value: Any) -> tuple[int, ...] | None:
     return None
 
 
-def _to_array(name: str, value: Any) -> NDArray[Any]:
+def to_array(name: str, value: Any) -> NDArray[Any]:
     array = value
     if is_a(value, "PIL.Image", "Image") and value.mode in _PIL_CONVERSIONS:
         transparent = value.mode == "P" and "transparency" in value.info
@@ -349,7 +349,7 @@ def _read_mask(mask: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
 
     check(_declared_shape(mask))
     mask = declared.load(mask)
-    values = _to_array("mask", mask)
+    values = to_array("mask", mask)
     check(values.shape)
     values = values.reshape(shape)
     if (hidden := masked_entries(mask)) is not None:

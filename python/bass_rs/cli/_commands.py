@@ -31,6 +31,11 @@ app = typer.Typer(
 )
 
 
+class Grouping(str, Enum):
+    outlines = "outlines"
+    pagerank = "pagerank"
+
+
 class Method(str, Enum):
     bass = "bass"
     slic = "slic"
@@ -305,6 +310,16 @@ def group(
     regions: Annotated[
         int | None, Option(min=1, metavar="N", help="Exactly this many regions.")
     ] = None,
+    scale: Annotated[
+        float | None,
+        Option(
+            min=0,
+            max=1,
+            metavar="S",
+            callback=_finite,
+            help="Whole objects: merge while a border's probability of being an outline is below S.",
+        ),
+    ] = None,
     threshold: Annotated[
         float | None,
         Option(
@@ -315,6 +330,9 @@ def group(
             help="The largest regions that vary less than this, in CIELAB units.",
         ),
     ] = None,
+    grouping: Annotated[
+        Grouping, Option(help="What decides which regions merge first.")
+    ] = Grouping.outlines,
     connected: Annotated[
         bool, Option("--connected", help="Keep every region in one piece.")
     ] = False,
@@ -341,6 +359,9 @@ def group(
 
     Example: `bass-rs group photo.jpg -o results --regions 12`
     """
+    if scale is not None:
+        others = {"--regions": regions, "--threshold": threshold is not None}
+        _exclude("--scale", others | {"--grouping pagerank": grouping is Grouping.pagerank})
     if regions is not None:
         _exclude("--regions", {"--threshold": threshold is not None})
         if regions > (leaves := n_segments or DEFAULT_COUNT):
@@ -356,11 +377,14 @@ def group(
             picture.pixels,
             leaves,
             spacing=picture.spacing,
+            method=grouping.value,
             connected=connected,
             channel_axis=-1,
             threads=threads,
         )
-        return tree.select(threshold) if regions is None else tree.cut(regions)
+        if regions is None and scale is None:
+            return tree.select(threshold)
+        return tree.cut(regions, scale=scale)
 
     existing = _existing(overwrite, skip_existing)
     reading = Reading(guides.limit, channel_axis, volume or len(lengths or ()) == 3)

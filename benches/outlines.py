@@ -1,0 +1,160 @@
+"""Fits the network by which `hierarchy` judges borders.
+
+    maturin develop --release --features tuning
+    python benches/outlines.py BSDS500 --split train --every 1 --fields FIELDS MORE_FIELDS \\
+        --stress retina x-ray
+
+It learns from the pairs that its own merging meets, so it merges and fits in turns. A pair's target
+is how often two pixels, one from each region, lie in different objects. A pair is drawn in
+proportion to its smaller area. The result is written to the source and to the method's page.
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from objects import Scene, options, overlaps, pieces, read_scenes
+from scipy import ndimage, optimize, special
+
+import bass_rs
+from bass_rs import _core
+from bass_rs._inputs.images import read_image
+from bass_rs._inputs.label_maps import read_cells
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCE, PAGE = ROOT / "src/hierarchy/outlines/weights.rs", ROOT / "docs/methods/outlines.md"
+ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
+ROUNDS, REMEMBERED = 10, 5
+# The pairs that a round takes from each set, and the factors on that.
+PAIRS = 550
+PHOTOGRAPHS, VOLUMES, DRAWN, STRESSED = 60, 0.8, 4, 7
+DECAY = 1e-4
+# The scaling of a crop differs from that of its scene, so the network must not rely on the contrast.
+# Its log is varied by this much, and each cue by its power of the contrast.
+GAIN_SPREAD = 0.3
+POWERS = np.r_[[0] * 4, [0.5] * 4, 0, [0.5] * 6, 2, 2, 0, 2, 2, [0] * 4]
+
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+def drawn(rng: np.random.Generator) -> Scene:
+    """Plain fields of any contrast, clean or noisy, which the labelled sets lack."""
+    shape = (40, 48, 48) if rng.random() < 0.2 else (192, 256)
+    seeds = np.zeros(shape, int)
+    count, bands = rng.integers(2, 40), rng.choice([1, 3, 3, 4, 6])
+    seeds.flat[rng.choice(seeds.size, count)] = rng.integers(1, rng.integers(3, count + 2), count)
+    nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)[1]
+    classes, contrast = seeds[tuple(nearest)], np.exp(rng.uniform(np.log(3), np.log(200)))
+    tones = 20 + contrast * rng.permuted(np.indices((count + 1, bands))[0], axis=0) / count
+    noise = contrast * np.exp(rng.uniform(-6, -2.5)) * (rng.random(count + 1) < rng.uniform(0, 2))
+    image = rng.normal(tones[classes], noise[classes, None]).round().clip(0, 255).astype(np.uint8)
+    # Classes that are rounded to one colour are one object.
+    colours = np.unique(tones.round(), axis=0, return_inverse=True)[1].ravel()
+    return Scene(image, [pieces(colours[classes])], 300)
+
+
+def varied(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Flipped at random, and with up to twice or half as many superpixels."""
+    axes = tuple(np.flatnonzero(rng.random(scene.objects[0].ndim) < 0.5))
+    objects = [np.flip(each, axes) for each in rng.permutation(scene.objects)[:2]]
+    count = round(scene.n_segments * 2 ** rng.triangular(-1, 0, 1))
+    return Scene(np.flip(scene.image, axes), objects, count, scene.spacing)
+
+
+def meet(scene: Scene, network: np.ndarray, pairs: int, rng: np.random.Generator) -> Sample:
+    """The cues and the targets of some of the pairs that the merging meets."""
+    leaves = bass_rs.segment(scene.image, scene.n_segments, **scene.layout)
+    image, count = read_image(scene.image, **scene.layout), leaves.max() + 1
+    no_features, weights = np.zeros((count, 0), np.float32), [*network.ravel(), 0, 0]
+    children, _, nodes, cues = _core.try_outlines(
+        image, read_cells(leaves), None, no_features, weights
+    )
+
+    def by_node(by_leaf: np.ndarray) -> np.ndarray:
+        table = np.concatenate([by_leaf, by_leaf[1:]])
+        for node, (first, second) in enumerate(children.tolist(), count):
+            table[node] = table[first] + table[second]
+        return table
+
+    stakes = by_node(np.bincount(leaves.ravel()))[nodes[:, 0]]
+    chosen = rng.choice(len(nodes), pairs, p=stakes / stakes.sum())
+    alike, all_pairs = np.zeros((2, pairs))
+    for objects in scene.objects:
+        first, second = by_node(overlaps(leaves, objects).toarray())[nodes[chosen].T]
+        alike += (first * second).sum(1)
+        all_pairs += first.sum(1) * second.sum(1)
+    known = all_pairs > 0
+    gains = rng.normal(0, GAIN_SPREAD, (pairs, 1))
+    return (cues[chosen] + gains * POWERS)[known], 1 - alike[known] / all_pairs[known]
+
+
+def fit(network: np.ndarray, cues: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Lower the cross-entropy, from these weights. The search is on whitened cues."""
+    whiten = np.eye(len(network) - 1)
+    variances, axes = np.linalg.eigh(np.cov(cues.T))
+    whiten[:-1, :-1] = axes / np.sqrt(variances + 0.05)
+    whiten[-1, :-1] = -cues.mean(0) @ whiten[:-1, :-1]
+    inputs = (np.c_[cues, np.ones(len(cues))] @ whiten).astype(np.float32)
+    is_linear, targets = np.arange(network.shape[1]) == 0, targets.astype(np.float32)
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        rows = flat.reshape(network.shape).astype(np.float32)
+        units = inputs @ rows[:-1]
+        is_active = (units > 0) | is_linear
+        units *= is_active
+        odds = units @ rows[-1]
+        misses = (special.expit(odds) - targets) / len(targets)
+        slopes = np.vstack([inputs.T @ (is_active * misses[:, None]) * rows[-1], misses @ units])
+        entropy = np.mean(np.logaddexp(0, odds) - targets * odds, dtype=float)
+        return entropy + DECAY * flat @ flat / 2, slopes.ravel() + DECAY * flat
+
+    start = np.vstack([np.linalg.solve(whiten, network[:-1]), network[-1]]).ravel()
+    found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 120})
+    print(f"cross-entropy {found.fun:.4f} on {len(cues)} pairs", flush=True)
+    rows = found.x.reshape(network.shape)
+    return np.vstack([whiten @ rows[:-1], rows[-1]])
+
+
+def read_network() -> np.ndarray:
+    rows = (row.group().strip(" [],") for row in ROW.finditer(SOURCE.read_text()))
+    return np.array([row.split(",") for row in rows], float)
+
+
+def write_network(network: np.ndarray) -> None:
+    texts = [[f"{weight + 0:.2f}" for weight in row] for row in network.round(2)]
+    rows = iter(texts)
+    SOURCE.write_text(ROW.sub(lambda m: f"{m[1]}[{', '.join(next(rows))}],", SOURCE.read_text()))
+    rows, numbers = iter(texts), rf"( -?\d+\.\d\d \|){{{network.shape[1]}}}$"
+    page = re.sub(numbers, lambda _: f" {' | '.join(next(rows))} |", PAGE.read_text(), flags=re.M)
+    PAGE.write_text(page)
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("--stress", nargs="*", default=[], help="sets that count several times")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    sets, rng = read_scenes(arguments), np.random.default_rng(arguments.seed)
+    factors = {
+        folder: (VOLUMES if scenes[0].objects[0].ndim == 3 else 1)
+        * (STRESSED if folder.name in arguments.stress else 1)
+        for folder, scenes in sets.items()
+    } | {arguments.bsds500: PHOTOGRAPHS}
+
+    network, rounds = read_network(), []
+    for _ in range(ROUNDS):
+        samples = [meet(drawn(rng), network, DRAWN * PAIRS // 50, rng) for _ in range(50)]
+        for folder, scenes in sets.items():
+            pairs = round(factors[folder] * PAIRS / len(scenes))
+            samples += [meet(varied(scene, rng), network, pairs, rng) for scene in scenes]
+        if not rounds:  # The present network only chose the first pairs.
+            network = rng.normal(0, 0.3, network.shape)
+            network[-2] = -np.vstack([cues for cues, _ in samples]).mean(0) @ network[:-2]
+        rounds = [*rounds[1 - REMEMBERED :], samples]
+        cues, targets = zip(*(sample for samples in rounds for sample in samples), strict=True)
+        network = fit(network, np.concatenate(cues), np.concatenate(targets))
+    write_network(network)
+
+
+if __name__ == "__main__":
+    main()
