@@ -36,7 +36,7 @@ pub fn rough_exp2(power: f32) -> f32 {
 }
 
 /// Adding this, 1.5 * 2^23, leaves the nearest integer in the low bits of a number's mantissa.
-pub const ROUNDING: f32 = 12_582_912.0;
+pub const ROUNDING_BIAS: f32 = 12_582_912.0;
 
 /// The nearest `i16` to a number within its range. Unlike `round` and `as`, this vectorises.
 #[inline]
@@ -47,7 +47,7 @@ pub fn round_to_i16(x: f32) -> i16 {
 /// The bits of `round_to_i16`, in a lane as wide as the number's.
 #[inline]
 pub fn rounded_bits(x: f32) -> u32 {
-    (x + ROUNDING).to_bits() & 0xFFFF
+    (x + ROUNDING_BIAS).to_bits() & 0xFFFF
 }
 
 /// The determinant of a covariance (xx, xy, yy). It is kept positive, because for a long diagonal

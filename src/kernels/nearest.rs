@@ -12,7 +12,7 @@ use crate::labels::NONE;
 /// The pixels of a row that are labelled together.
 pub const BLOCK: usize = 16;
 /// How many labels there are for pixels that no centre claims.
-pub const UNCLAIMED: usize = 8;
+pub const SPARE_LABELS: usize = 8;
 
 /// D = d_lab + (m / S) d_xy, in the features' fixed point.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +85,7 @@ impl Search<'_> {
         }
     }
 
-    /// The label of pixels that no window holds, as along a thin mask: one of `UNCLAIMED` past the
+    /// The label of pixels that no window holds, as along a thin mask: one of `SPARE_LABELS` past the
     /// centres', in a chequer that cuts them into small pieces for the merging to gather.
     #[inline]
     fn unclaimed(&self, [x, y, z]: [usize; 3]) -> u32 {

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::math::{ROUNDING, round_to_i16};
+use super::math::{ROUNDING_BIAS, round_to_i16};
 use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad, UNIT};
 use crate::{Result, memory};
@@ -131,7 +131,7 @@ fn halve_with<S: Simd>(
         let range =
             S::f32s::float_from((ranges >> shift_of(0) as u32 & 0xFFFF).bitcast::<S::i32s>());
         let texture: S::u64s =
-            ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + ROUNDING).bitcast();
+            ((range * UNIT + LEAST_RANGE).sqrt() * TEXTURE_GAIN + ROUNDING_BIAS).bitcast();
         (mean | ((texture & texture_bits) << shift).bitcast::<S::i16s>())
             .store_slice(out.as_flattened_mut());
     }

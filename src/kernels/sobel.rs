@@ -7,14 +7,14 @@ use crate::labels::{Lattice, NONE};
 use crate::{Result, memory};
 
 /// Columns taken at once, as a few vectors.
-const COLUMNS: usize = 32;
+const FILTERED: usize = 32;
 
 /// Three consecutive rows of one plane. Each row is a line of values for every channel, and then a
 /// line that is 1 where a pixel is labelled and 0 elsewhere.
 type Lines = [Vec<f32>; 3];
 
 /// One batch of one line in each of three rows, with one more column on either side.
-type Stencil<'a> = [&'a [f32; COLUMNS + 2]; 3];
+type Stencil<'a> = [&'a [f32; FILTERED + 2]; 3];
 
 pub struct Derivatives<'a> {
     features: &'a Features,
@@ -35,7 +35,7 @@ pub struct Derivatives<'a> {
 impl<'a> Derivatives<'a> {
     pub fn new(features: &'a Features, lattice: &'a Lattice) -> Result<Self> {
         let grid = &features.grid;
-        let padded = grid.width.next_multiple_of(COLUMNS);
+        let padded = grid.width.next_multiple_of(FILTERED);
         let line_len = padded + 2;
         let row = || memory::zeroed((features.channels + 1) * line_len);
         let (planes, divisor) = if grid.is_volume { (3, 32.0) } else { (1, 8.0) };
@@ -75,22 +75,22 @@ impl<'a> Derivatives<'a> {
     fn filter<const PLANES: usize>(&mut self, magnitudes: &mut [u16]) {
         let planes: &[Lines; PLANES] = self.planes.first_chunk().expect("a plane, or three");
         let scales = self.scales;
-        for (batch, magnitudes) in magnitudes.chunks_mut(COLUMNS).enumerate() {
-            let start = |line: usize| line * self.line_len + batch * COLUMNS;
+        for (batch, magnitudes) in magnitudes.chunks_mut(FILTERED).enumerate() {
+            let start = |line: usize| line * self.line_len + batch * FILTERED;
             let present = stencils(planes, start(self.features.channels));
             let (mut squares, mut in_plane, mut in_depth) =
-                ([0.0; COLUMNS], [0; COLUMNS], [0; COLUMNS]);
+                ([0.0; FILTERED], [0; FILTERED], [0; FILTERED]);
             let lightness = stencils(planes, start(0));
-            for x in 0..COLUMNS {
+            for x in 0..FILTERED {
                 let ([dx, dy, dz], [dxx, dyy, dzz], square) =
                     sobel(&lightness, &present, x, scales);
                 squares[x] = square;
                 in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
                 in_depth[x] = u64::from(pack(dz, dzz)).to_le();
             }
-            self.in_plane.as_chunks_mut::<COLUMNS>().0[batch] = bytemuck::cast(in_plane);
+            self.in_plane.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_plane);
             if PLANES > 1 {
-                self.in_depth.as_chunks_mut::<COLUMNS>().0[batch] = bytemuck::cast(in_depth);
+                self.in_depth.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_depth);
             }
             for channel in 1..self.features.channels {
                 let values = stencils(planes, start(channel));
@@ -98,8 +98,8 @@ impl<'a> Derivatives<'a> {
                     *square += sobel(&values, &present, x, scales).2;
                 }
             }
-            let mut rounded = [0; COLUMNS];
-            for x in 0..COLUMNS {
+            let mut rounded = [0; FILTERED];
+            for x in 0..FILTERED {
                 rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
             }
             magnitudes.copy_from_slice(&rounded[..magnitudes.len()]);
@@ -150,7 +150,7 @@ vectorised!(
 
 #[inline(always)]
 fn stencils<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Stencil<'_>; PLANES] {
-    let mut stencils = [[&[0.0; COLUMNS + 2]; 3]; PLANES];
+    let mut stencils = [[&[0.0; FILTERED + 2]; 3]; PLANES];
     for (stencil, rows) in stencils.iter_mut().zip(planes) {
         for (part, row) in stencil.iter_mut().zip(rows) {
             *part = row[start..].first_chunk().expect("lines are padded");

@@ -92,7 +92,7 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Self> {
-        if exec.workers() == 1 && measure.is_some() {
+        if exec.is_serial() && measure.is_some() {
             // One index for all the rows spares a second pass over the pairs.
             return Self::of_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure);
         }
@@ -121,7 +121,9 @@ impl<S: BorderSums> Pairs<S> {
         finish: impl Fn(Self) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let (grid, within_task) = (lattice.grid(), exec.within_task());
-        exec.try_map(exec.ranges(grid.rows(), grid.width), |rows| {
+        // Tiny regions get smaller strips, or the index would outgrow the cache.
+        let work = measure.map_or(1, |_| 1 + regions / grid.pixels().div_ceil(32).max(1));
+        exec.try_map(exec.ranges(grid.rows(), work * grid.width), |rows| {
             finish(Self::of_rows(&within_task(), (lattice, regions), rows, zones, measure)?)
         })
     }

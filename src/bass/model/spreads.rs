@@ -38,7 +38,7 @@ const MOST_PLAINNESS: f64 = 20.0;
 /// In a drawing, the expected variance falls to this share of the measured one.
 const DRAWING_SHARE: f64 = 0.003;
 /// The spread of a blank image, in CIELAB units. It is a few steps of the fixed-point format.
-const BLANK_SPREAD: f64 = 0.04;
+const SPREAD_FLOOR: f64 = 0.04;
 
 /// If a channel is flat in a share f of the image, `Spread::present` is scaled by 1 - f^p, where p
 /// is this power.
@@ -59,7 +59,7 @@ pub struct Spread {
 impl Spread {
     /// 1 if the channel is blank, and near 0 if it shows anything.
     pub fn blankness(self) -> f64 {
-        BLANK_SPREAD * BLANK_SPREAD / self.expected
+        SPREAD_FLOOR * SPREAD_FLOOR / self.expected
     }
 
     /// The *grain*: extra variance that every pixel is assumed to have, as a share of `expected`.
@@ -100,11 +100,11 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
         let nearby = variation.nearby * (1.0 - variation.flat_share);
         Spread {
             least_grain,
-            plainness: ((variation.overall + BLANK_SPREAD) / (nearby + BLANK_SPREAD))
+            plainness: ((variation.overall + SPREAD_FLOOR) / (nearby + SPREAD_FLOOR))
                 .clamp(1.0, MOST_PLAINNESS),
             expected: noise * noise
                 + gain * gain * (typical(variation) + shared)
-                + BLANK_SPREAD * BLANK_SPREAD,
+                + SPREAD_FLOOR * SPREAD_FLOOR,
             present: gain
                 * gain
                 * typical(variation)
