@@ -30,8 +30,9 @@ class Patch:
         firsts = run_starts(ids)
         return cls(box, ids[firsts], np.diff(starts[firsts], append=box.size).astype(np.int32))
 
-    def expand(self) -> Ids:
-        return self.ids.repeat(self.lengths).reshape(self.box.shape)
+    def expand(self, values: NDArray[Any], part: Box) -> NDArray[Any]:
+        """An array that covers `part` of the box, from a value for each run."""
+        return values.repeat(self.lengths).reshape(self.box.shape)[part.within(self.box)]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,13 @@ class Fringe:
         """Yield places in an array that covers `box`, and the ids there."""
         for patch in self.patches:
             if shared := patch.box & box:
-                yield shared.within(box), patch.expand()[shared.within(patch.box)]
+                yield shared.within(box), patch.expand(patch.ids, shared)
+
+    def clear(self, free: NDArray[np.bool_], box: Box) -> None:
+        """Clear the pixels that have an id, in a mask that covers `box`."""
+        for patch in self.patches:
+            if shared := patch.box & box:
+                free[shared.within(box)] &= patch.expand(patch.ids < 0, shared)
 
     def owed_by(self, core: Box) -> float:
         return self.owed * sum(part.size for patch in self.patches if (part := patch.box & core))

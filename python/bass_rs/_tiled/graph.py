@@ -98,6 +98,7 @@ class _Tasks:
         self.tasks: dict[Any, Task | DataNode] = {}
         self.bounds: dict[str, list[list[int]]] = {}
         self.sources: dict[int, TaskRef] = {}
+        self.bundles: dict[Any, tuple[TaskRef, list[Box]]] = {}
 
     def name(self, kind: str) -> str:
         return f"{kind}-{self.token}"
@@ -126,13 +127,10 @@ class _Tasks:
         bounds, places, pieces = self.bounds[array.name], [], []
         for index in product(*map(_overlapping, bounds, box.start, box.stop)):
             chunk = _chunk_box(bounds, index)
-            piece = TaskRef((array.name, *index, 0)[: 1 + array.ndim])
+            whole = TaskRef((array.name, *index, 0)[: 1 + array.ndim])
             if shared := chunk & box:
-                # A task of its own cuts the chunk on the worker that has it.
-                if shared != chunk:
-                    piece = self.add("cut", (len(self.tasks),), _cut, piece, shared.within(chunk))
                 places.append(shared)
-                pieces.append(piece)
+                pieces.append(whole if shared == chunk else self._part(whole, chunk, shared, box))
         return Task(None, _join, box, tuple(places), List(*pieces), purpose)
 
     def graph(self, kind: str, *arrays: Any) -> HighLevelGraph:
@@ -142,6 +140,20 @@ class _Tasks:
     def array(self, kind: str, chunks: Chunks, dtype: np.dtype[Any], *arrays: Any) -> Any:
         meta = np.empty((0,) * len(chunks), dtype)
         return da.Array(self.graph(kind, *arrays), self.name(kind), chunks, meta=meta)
+
+    def _part(self, whole: TaskRef, chunk: Box, part: Box, reader: Box) -> Task:
+        """Another task cuts the chunk, on the worker that has it.
+
+        A task costs more than a thin part does, so one cuts a whole *bundle* of them. Each reader
+        gets all of the bundle, which therefore stays small beside the reader's box.
+        """
+        bundle, parts = self.bundles.get(whole.key, (None, []))
+        if bundle is None or sum(each.size for each in [*parts, part]) > reader.size / 3:
+            parts = []
+            bundle = self.add("cut", (len(self.tasks),), _cut, whole, chunk, parts)
+            self.bundles[whole.key] = bundle, parts
+        parts.append(part)
+        return Task(None, operator.getitem, bundle, len(parts) - 1)
 
     def _source(self, parts: Parts) -> TaskRef:
         """It is in the graph once, so that it travels to each worker once."""
@@ -174,9 +186,9 @@ def _as_chunk(value: object, axes: int) -> Any:
     return chunk
 
 
-def _cut(chunk: Any, part: tuple[slice, ...]) -> Any:
-    """A copy, since a view would keep the whole chunk in memory."""
-    return np.array(chunk[part], subok=True)
+def _cut(values: Any, chunk: Box, parts: Sequence[Box]) -> list[Any]:
+    """Copies, since a view would keep the whole chunk in memory."""
+    return [np.array(values[part.within(chunk)], subok=True) for part in parts]
 
 
 def _join(box: Box, places: Sequence[Box], pieces: Sequence[Any], purpose: str | None) -> Any:

@@ -21,7 +21,7 @@ from bass_rs._tiled.box import Box
 from bass_rs._tiled.claim import Mask, claim
 from bass_rs._tiled.fringe import Fringe, Ids, Patch, run_starts
 from bass_rs._tiled.layout import Index, Layout
-from bass_rs._tiled.scratch import scratch_mask
+from bass_rs._tiled.scratch import scratch, scratch_mask
 from bass_rs._tiled.survey import Survey
 
 
@@ -47,10 +47,12 @@ class _Segmented:
     count: int
 
     def inside(self, box: Box) -> Labels:
+        """The result may be a scratch array."""
         shared = self.box & box
         if shared == box:
             return self.labels[box.within(self.box)]
-        padded = np.full(box.shape, -1, np.int32)
+        padded = scratch("padded", box.shape, np.int32)
+        padded.fill(-1)
         if shared:
             padded[shared.within(box)] = self.labels[shared.within(self.box)]
         return padded
@@ -136,8 +138,7 @@ def _free(image: Image, layout: Layout, index: Index, earlier: Sequence[Fringe])
         if done := layout.core(neighbour) & window:
             free[done.within(window)] = False
     for fringe in earlier:
-        for place, ids in fringe.ids_in(window):
-            free[place] &= ids < 0
+        fringe.clear(free, window)
     return free
 
 
