@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::exec::Executor;
 use crate::image::Grid;
-use crate::labels::{Lattice, NONE};
+use crate::labels::NONE;
 use crate::regions::Pieces;
 use crate::{Result, memory};
 
@@ -17,15 +17,15 @@ pub fn keep_pieces(
     zones: Option<&[i32]>,
     seeds: &[[Range<usize>; 3]],
 ) -> Result<()> {
-    let lattice = Lattice::from_rows(exec, grid, |y, row| {
+    let pieces = Pieces::of_rows(exec, &grid, &|y, row| {
         let first = y * grid.width;
         let zones = zones.map_or(&[][..], |zones| &zones[first..]);
+        row.fill(0);
         row.iter_mut().zip(zones).for_each(|(label, zone)| *label = (zone + 1) as u32);
         for (label, &is_inside) in row.iter_mut().zip(&mask[first..]) {
             *label = if is_inside { *label } else { NONE };
         }
     })?;
-    let pieces = Pieces::find(exec, &lattice)?;
     let mut is_seeded = memory::filled(pieces.list.len(), false)?;
     for [xs, ys, zs] in seeds {
         for y in zs.clone().flat_map(|z| ys.clone().map(move |y| z * grid.height + y)) {

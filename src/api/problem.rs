@@ -28,6 +28,8 @@ pub struct Problem<'a> {
 pub struct Tile {
     /// Its share of the superpixels. Unlike `n_segments`, it gives way to the limits on area.
     pub count: usize,
+    /// See `Settings::slack`.
+    pub slack: usize,
     /// The lowest value of the whole edge map, if that is known.
     pub lowest_edge: Option<f32>,
 }
@@ -80,6 +82,7 @@ impl<'a> Problem<'a> {
             Some(tile) => tile.count,
             None => request.count(exec, &features, usual)?,
         };
+        settings.slack = tile.map_or(0, |tile| tile.slack);
         let may_exceed = settings.adaptive || features.has_pieces() || settings.limits.are_set();
         let most = if may_exceed { usize::MAX } else { settings.n_segments };
         request.check_start_label(most.min(features.grid.pixels()))?;

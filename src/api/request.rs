@@ -48,7 +48,7 @@ impl Request {
                 )));
             }
         }
-        Settings { n_segments, adaptive, regularity, priors, limits }.checked()
+        Settings { n_segments, slack: 0, adaptive, regularity, priors, limits }.checked()
     }
 
     fn limits(&self) -> Result<AreaLimits> {

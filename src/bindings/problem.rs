@@ -30,7 +30,7 @@ pub struct PyProblem<'py> {
     within: Option<PyCells<'py>>,
     init: Option<PyCells<'py>>,
     scaling: Option<PyScaling>,
-    tile: Option<(usize, Option<f32>)>,
+    tile: Option<(usize, usize, Option<f32>)>,
 }
 
 impl PyProblem<'_> {
@@ -42,7 +42,7 @@ impl PyProblem<'_> {
             edges: slice(&self.edges)?,
             within: number(&self.within).transpose()?,
             init: number(&self.init).transpose()?,
-            tile: self.tile.map(|(count, lowest_edge)| Tile { count, lowest_edge }),
+            tile: self.tile.map(|(count, slack, lowest_edge)| Tile { count, slack, lowest_edge }),
         })
     }
 }

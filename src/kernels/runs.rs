@@ -76,7 +76,12 @@ impl RunFinder {
         lattice: &'a Lattice,
         y: usize,
     ) -> impl Iterator<Item = Run> + 'a {
-        let framed = lattice.framed_row(y + 1);
+        self.runs_in(lattice.framed_row(y + 1))
+    }
+
+    /// As `runs`, for a row with its frame.
+    #[inline]
+    pub fn runs_in<'a>(&'a mut self, framed: &'a [u32]) -> impl Iterator<Item = Run> + 'a {
         let (left, row) = (&framed[..framed.len() - 1], &framed[1..]);
         let runs = self.0.between(left, row).windows(2).map(|ends| Run {
             start: ends[0],
@@ -86,10 +91,10 @@ impl RunFinder {
         runs.filter(|run| run.label != NONE)
     }
 
-    /// Appends the labelled runs of row `y`.
-    pub fn append(&mut self, lattice: &Lattice, y: usize, runs: &mut Vec<Run>) -> Result<()> {
-        runs.try_reserve(lattice.width())?;
-        runs.extend(self.runs(lattice, y));
+    /// Appends the labelled runs of a framed row.
+    pub fn append(&mut self, framed: &[u32], runs: &mut Vec<Run>) -> Result<()> {
+        runs.try_reserve(framed.len() - 2)?;
+        runs.extend(self.runs_in(framed));
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::exec::{Executor, Vectors};
+use crate::image::Grid;
 use crate::kernels::runs::{self, RunFinder};
 use crate::labels::{Lattice, NONE, Run, for_each_contact};
 use crate::union_find::UnionFind;
@@ -21,6 +22,9 @@ pub struct Pieces {
     strips: Vec<Strip>,
 }
 
+/// Writes the labels of the row with this number.
+type Fill<'a> = &'a (dyn Fn(usize, &mut [u32]) + Sync);
+
 /// A group of rows. Its runs are connected into parts independently of all other rows.
 struct Strip {
     rows: Range<usize>,
@@ -33,15 +37,17 @@ struct Strip {
 }
 
 impl Strip {
-    fn new(vectors: Vectors, lattice: &Lattice, rows: Range<usize>) -> Result<Self> {
-        let mut finder = RunFinder::new(vectors, lattice.width())?;
+    fn new(vectors: Vectors, grid: &Grid, rows: Range<usize>, fill: Fill) -> Result<Self> {
+        let mut finder = RunFinder::new(vectors, grid.width)?;
+        let mut framed = memory::filled(grid.width + 2, NONE)?;
         let (mut runs, mut row_starts) = (Vec::new(), memory::with_capacity(rows.len() + 1)?);
         row_starts.push(0);
         for y in rows.clone() {
-            finder.append(lattice, y, &mut runs)?;
+            fill(y, &mut framed[1..=grid.width]);
+            finder.append(&framed, &mut runs)?;
             row_starts.push(runs.len());
         }
-        let has_row_above = |index| lattice.grid().beside(rows.start + index, 0, -1).is_some();
+        let has_row_above = |index| grid.beside(rows.start + index, 0, -1).is_some();
         let (part_of_run, parts) = connect(&runs, &row_starts, has_row_above)?;
         Ok(Self { rows, runs, row_starts, part_of_run, parts, first_part: 0 })
     }
@@ -105,16 +111,20 @@ fn connect(
 
 impl Pieces {
     pub fn find(exec: &Executor, lattice: &Lattice) -> Result<Self> {
+        Self::of_rows(exec, lattice.grid(), &|y, row| row.copy_from_slice(lattice.row(y)))
+    }
+
+    /// The pieces of labels that need not be stored.
+    pub fn of_rows(exec: &Executor, grid: &Grid, fill: Fill) -> Result<Self> {
         let vectors = exec.vectors();
-        let ranges = exec.ranges(lattice.rows(), lattice.width());
-        let mut strips = exec.try_map(ranges, |rows| Strip::new(vectors, lattice, rows))?;
+        let ranges = exec.ranges(grid.rows(), grid.width);
+        let mut strips = exec.try_map(ranges, |rows| Strip::new(vectors, grid, rows, fill))?;
         let mut parts = 0;
         for strip in &mut strips {
             strip.first_part = parts;
             parts += strip.parts;
         }
         let mut sets = UnionFind::new(parts)?;
-        let grid = lattice.grid();
         let seams =
             strips.iter().map(|strip| (grid.beside(strip.rows.start, 0, -1), strip.rows.start));
         let planes = (grid.height..grid.rows()).map(|y| (grid.beside(y, -1, 0), y));
@@ -175,7 +185,6 @@ impl Pieces {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::image::Grid;
     use crate::testing::{Dice, neighbours};
 
     /// The piece of each pixel, by flooding from each unvisited one in reading order.

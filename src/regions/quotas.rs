@@ -80,6 +80,10 @@ impl Quotas {
         self.of(region).is_some_and(|quota| quota.regions < quota.least)
     }
 
+    pub fn is_any_short(&self) -> bool {
+        self.quotas.iter().any(|quota| quota.regions < quota.least)
+    }
+
     pub fn has_room(&self, region: u32) -> bool {
         self.of(region).is_none_or(|quota| quota.regions < quota.most)
     }

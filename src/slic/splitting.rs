@@ -54,7 +54,7 @@ fn halve(exec: &Executor, areas: &[u32], cuts: &[usize], lattice: &mut Lattice) 
     for rows in exec.ranges(lattice.rows(), lattice.width()) {
         exec.checkpoint()?;
         for y in rows {
-            finder.append(lattice, y, &mut runs)?;
+            finder.append(lattice.framed_row(y + 1), &mut runs)?;
             let row = lattice.row_mut(y);
             for run in runs.drain(..) {
                 let taken = owed[run.label as usize].min(run.end - run.start);

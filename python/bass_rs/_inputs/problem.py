@@ -37,7 +37,7 @@ class Request(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """`scaling` is `Scaling.parameters`. `tile` is a tile's count and the whole's lowest edge."""
+    """`scaling` is `Scaling.parameters`. `tile` is its count, slack and lowest edge."""
 
     image: Image
     request: Request
@@ -45,7 +45,7 @@ class Problem(NamedTuple):
     within: Cells | None = None
     init: Cells | None = None
     scaling: Any = None
-    tile: tuple[int, float | None] | None = None
+    tile: tuple[int, int, float | None] | None = None
 
 
 def read_request(

@@ -1,5 +1,6 @@
 //! The image pyramid, and the transfer of labels between its layers.
 
+mod crumbs;
 mod gaps;
 mod lineage;
 mod smoothing;
@@ -7,6 +8,7 @@ mod smoothing;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crumbs::label_without_crumbs;
 use gaps::Gaps;
 pub use lineage::Lineage;
 pub use smoothing::smooth_noise;
@@ -117,21 +119,25 @@ impl<'a> Layer<'a> {
     }
 
     /// Leaves out the pixels that were bridged, and gives each connected piece of what remains its
-    /// own label. The regions stay valid, since a new hole holds none of their neighbours. Returns
-    /// whether there were gaps.
+    /// own label, unless it is a crumb. The regions stay valid, since a new hole holds none of their
+    /// neighbours. Returns their areas if there were gaps.
     pub fn reopen_gaps(
         &mut self,
         exec: &Executor,
         lattice: &mut Lattice,
         lineage: &mut Lineage,
-    ) -> Result<bool> {
-        let Some(gaps) = self.gaps.take() else { return Ok(false) };
+        min_area: usize,
+    ) -> Result<Option<Vec<u32>>> {
+        let Some(gaps) = self.gaps.take() else { return Ok(None) };
         exec.stage("gaps", || {
-            for &[x, y] in gaps.bridged.iter().flatten() {
+            for [x, y] in gaps.bridged.into_iter().flatten() {
                 lattice.row_mut(y as usize)[x as usize] = NONE;
             }
-            *lineage = lineage.of_pieces(&label_pieces(exec, lattice)?)?;
-            exec.checkpoint().map(|()| true)
+            let pieces =
+                label_without_crumbs(exec, &self.features, lattice, lineage.0.len(), min_area)?;
+            *lineage = lineage.of_pieces(&pieces)?;
+            exec.checkpoint()?;
+            memory::collect(pieces.iter().map(|piece| piece.area)).map(Some)
         })
     }
 

@@ -16,6 +16,7 @@ use crate::exec::Executor;
 use crate::hashing::split_mix;
 use crate::kernels::reduction::range_of_texture;
 use crate::kernels::sheet::Sheet;
+use crate::regions::Pairs;
 use crate::stats::Moments;
 
 tuned! {
@@ -48,10 +49,20 @@ pub struct Swept<'a> {
     pub round: Round,
 }
 
+/// A draft after its sweeps, with its gaps open again.
+pub struct Reopened<'a> {
+    exec: &'a Executor,
+    layer: Layer<'a>,
+    model: Model,
+    pub partition: Partition,
+    /// Known only if there were gaps.
+    areas: Option<Vec<u32>>,
+    pub round: Round,
+}
+
 impl<'a> Engine<'a> {
-    /// `fine` is the next finer layer, and `model` its model.
-    pub fn enlarge(mut self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
-        self.reopen_gaps()?;
+    /// `fine` is the next finer layer, and `model` its model. This layer's gaps must be open.
+    pub fn enlarge(self, fine: Layer<'a>, model: Model) -> Draft<'a> {
         let (exec, round, texture) = (self.exec, self.round, self.features().texture());
         let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.get() as f32);
         let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
@@ -60,7 +71,7 @@ impl<'a> Engine<'a> {
         let steps = [-step as f32, step as f32];
         let drift = |region| [0, 1, 2].map(|i| steps[(split_mix(region as u64) >> i & 1) as usize]);
         exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden, drift));
-        Ok(Draft { exec, layer: fine, model, coarse, estimates, round })
+        Draft { exec, layer: fine, model, coarse, estimates, round }
     }
 }
 
@@ -110,12 +121,32 @@ impl<'a> Draft<'a> {
 }
 
 impl<'a> Swept<'a> {
-    /// The layer's gaps are reopened first, since that would need another count.
-    pub fn counted(self) -> Result<Engine<'a>> {
+    pub fn reopened(self) -> Result<Reopened<'a>> {
         let Self { exec, mut layer, model, sheet, mut lineage, round } = self;
         let mut lattice = exec.stage("pyramid", || sheet.to_lattice(exec))?;
         drop(sheet);
-        layer.reopen_gaps(exec, &mut lattice, &mut lineage)?;
-        Ok(Engine { round, ..Engine::new(exec, layer, model, Partition { lattice, lineage })? })
+        let areas = layer.reopen_gaps(exec, &mut lattice, &mut lineage, model.limits.least)?;
+        Ok(Reopened { exec, layer, model, partition: Partition { lattice, lineage }, areas, round })
+    }
+}
+
+impl<'a> Reopened<'a> {
+    /// Whether it is known to have `count` regions, give or take `slack`, all within the limits,
+    /// and each piece its quota.
+    pub fn meets(&self, count: usize, slack: usize) -> Result<bool> {
+        let Self { exec, layer, model: Model { limits, .. }, partition, .. } = self;
+        let Some(areas) = &self.areas else { return Ok(false) };
+        let is_allowed = |&area: &u32| (limits.least..=limits.most).contains(&(area as usize));
+        if areas.len().abs_diff(count) > slack || !areas.iter().all(is_allowed) {
+            return Ok(false);
+        }
+        let pairs =
+            exec.stage("borders", || Pairs::touching(exec, &partition.lattice, areas.len(), None))?;
+        Ok(!limits.quotas(exec, &layer.features, &pairs, areas, count)?.is_any_short())
+    }
+
+    pub fn counted(self) -> Result<Engine<'a>> {
+        let Self { exec, layer, model, partition, round, .. } = self;
+        Ok(Engine { round, ..Engine::new(exec, layer, model, partition)? })
     }
 }

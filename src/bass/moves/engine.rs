@@ -157,7 +157,8 @@ impl<'a> Engine<'a> {
 
     /// See `Layer::reopen_gaps`.
     pub fn reopen_gaps(&mut self) -> Result<()> {
-        if self.layer.reopen_gaps(self.exec, &mut self.lattice, &mut self.lineage)? {
+        let Self { exec, layer, model, lattice, lineage, .. } = self;
+        if layer.reopen_gaps(exec, lattice, lineage, model.limits.least)?.is_some() {
             self.recount()?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use super::ridges::Ridge;
 use crate::bass::model::Hastings;
 use crate::image::Grid;
 use crate::labels::NONE;
-use crate::regions::{Bounds, Buckets, RunFinder};
+use crate::regions::{Bounds, Buckets, Pairs, Quotas, RunFinder};
 use crate::space::{Line, RowRun, cut};
 use crate::stats::{Moments, Move};
 use crate::{Result, memory};
@@ -38,13 +38,9 @@ impl Engine<'_> {
         if !self.features().has_pieces() {
             return self.split(lacking).map(|()| lacking > 0);
         }
-        let pairs = self.take_borders()?;
-        let Self { exec, model, moments, .. } = &*self;
-        let mut quotas =
-            model.limits.quotas(exec, self.features(), &pairs, &moments.areas, count)?;
-        self.borders = Some(pairs);
+        let mut quotas = self.quotas(count)?;
         self.exec.stage("splits", || {
-            if lacking == 0 && !(0..self.count() as u32).any(|region| quotas.is_short(region)) {
+            if lacking == 0 && !quotas.is_any_short() {
                 return Ok(false);
             }
             let ridges = Ridge::of_regions(self)?;
@@ -65,6 +61,18 @@ impl Engine<'_> {
             self.apply(self.cut(&regions, &ridges)?.iter())?;
             Ok(!regions.is_empty())
         })
+    }
+
+    /// They need only know which regions touch, so no border is measured for them.
+    fn quotas(&self, count: usize) -> Result<Quotas> {
+        let (Self { exec, lattice, model, moments, .. }, features) = (self, self.features());
+        let among =
+            |pairs: &Pairs| model.limits.quotas(exec, features, pairs, &moments.areas, count);
+        let scan = || Pairs::touching(exec, lattice, self.count(), features.zones.as_deref());
+        match &self.borders {
+            Some(pairs) => among(pairs),
+            None => among(&exec.stage("borders", scan)?),
+        }
     }
 
     /// Cuts regions in two until none exceeds the upper limit on area.

@@ -32,7 +32,7 @@ const MOST_FREE_ROUNDS: usize = 3;
 impl<'a> Plan<'a> {
     /// Carries the superpixels through the `finer` layers, the last of them first, and finishes them.
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
-        let sweeps = FINE_SWEEPS.on(&self.grid) as usize;
+        let (sweeps, slack) = (FINE_SWEEPS.on(&self.grid) as usize, self.settings.slack);
         let has_gaps = finer.first().unwrap_or(&engine.layer).gaps.is_some();
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
@@ -41,7 +41,12 @@ impl<'a> Plan<'a> {
             let (model, is_last, has_zones) =
                 (self.model(&fine), finer.is_empty(), fine.features.zones.is_some());
             let is_plain = !fine.features.has_pieces() && !self.settings.limits.are_set();
-            let draft = engine.enlarge(fine, model)?;
+            engine.reopen_gaps()?;
+            if has_gaps && !has_zones {
+                // That may have cut regions, and merges cost less here than on a finer layer.
+                engine.merge(Goal { slack: slack / 2, ..Goal::exactly(self.target) })?;
+            }
+            let draft = engine.enlarge(fine, model);
             // Regions that are cut on this layer must be cut before the sweeps bend them.
             if has_zones || (is_last && draft.has_two_tones()?) {
                 engine = draft.counted()?;
@@ -61,7 +66,16 @@ impl<'a> Plan<'a> {
                         swept.lineage,
                     ));
                 }
-                engine = swept.counted()?;
+                let reopened = swept.reopened()?;
+                if is_last && reopened.meets(self.target, slack)? {
+                    let Partition { lattice, lineage } = reopened.partition;
+                    return Ok(self.into_fit(
+                        reopened.round,
+                        FinalLabels::Framed(lattice),
+                        lineage,
+                    ));
+                }
+                engine = reopened.counted()?;
             }
         }
         if has_gaps {

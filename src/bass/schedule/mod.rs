@@ -32,6 +32,8 @@ use crate::stats::Statistics;
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub n_segments: usize,
+    /// How far a mask may move the count. Putting it right takes a third of a fit's time.
+    pub slack: usize,
     /// Whether the Hastings ratios decide the count.
     pub adaptive: bool,
     /// Above 1, shape and smoothness count for more and colour for less.
@@ -45,6 +47,7 @@ impl Settings {
     pub fn new(n_segments: usize) -> Self {
         Self {
             n_segments,
+            slack: 0,
             adaptive: false,
             regularity: 1.0,
             priors: Priors::default(),
