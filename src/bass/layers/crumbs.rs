@@ -16,21 +16,40 @@ use crate::{Result, memory};
 const CRUMB_SHARE: f64 = 0.06;
 const CRUMB_AREA: f64 = 32.0;
 
+/// Which pieces are crumbs.
+#[derive(Clone, Copy)]
+pub struct Crumbs {
+    below: u32,
+    min_area: usize,
+}
+
+impl Crumbs {
+    /// For regions of this mean `area`. There are none if the lower limit on area is higher than any
+    /// crumb's share, since balancing then follows anyway and knows which regions have room.
+    pub fn new(area: f64, min_area: usize) -> Self {
+        let share = (CRUMB_SHARE * area).ceil();
+        let below = if min_area as f64 > share { 0 } else { share.min(CRUMB_AREA) as u32 };
+        Self { below, min_area }
+    }
+
+    pub fn are_absorbed(self) -> bool {
+        self.below > 0
+    }
+}
+
 /// As `label_pieces` for labels below `regions`, but crumbs join their neighbours where they can.
 pub fn label_without_crumbs(
     exec: &Executor,
     features: &Features,
     lattice: &mut Lattice,
     regions: usize,
-    min_area: usize,
+    Crumbs { below, min_area }: Crumbs,
 ) -> Result<Vec<Piece>> {
     let pieces = Pieces::find(exec, lattice)?;
-    let present: f64 = pieces.list.iter().map(|piece| f64::from(piece.area)).sum();
-    let least = (CRUMB_SHARE * present / regions as f64).min(CRUMB_AREA).ceil() as u32;
     let heirs = Lineage::founded(regions)?.of_pieces(&pieces.list)?;
     let is_crumb = |piece: usize| {
         let area = pieces.list[piece].area;
-        area < least && (heirs.0[piece] == NONE || (area as usize) < min_area)
+        area < below && (heirs.0[piece] == NONE || (area as usize) < min_area)
     };
 
     // The crumbs come last, so that the others keep their numbers when they are gone.
@@ -114,7 +133,8 @@ mod tests {
         features.values[121..].fill([100, 0, 0, 0]);
         let fill = |_, row: &mut [u32]| row.copy_from_slice(&labels);
         let mut lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
-        let pieces = label_without_crumbs(&exec, &features, &mut lattice, 3, 1).unwrap();
+        let pieces =
+            label_without_crumbs(&exec, &features, &mut lattice, 3, Crumbs::new(66.0, 1)).unwrap();
         let expected = [(0, 60), (1, 60), (2, 77), (2, 1)];
         assert_eq!(pieces, expected.map(|(label, area)| Piece { label, area }));
         assert_eq!([121, 199].map(|x| lattice.row(0)[x]), [2, 3]);

@@ -8,6 +8,7 @@ mod smoothing;
 use std::borrow::Cow;
 use std::ops::Range;
 
+pub use crumbs::Crumbs;
 use crumbs::label_without_crumbs;
 use gaps::Gaps;
 pub use lineage::Lineage;
@@ -126,7 +127,7 @@ impl<'a> Layer<'a> {
         exec: &Executor,
         lattice: &mut Lattice,
         lineage: &mut Lineage,
-        min_area: usize,
+        crumbs: Crumbs,
     ) -> Result<Option<Vec<u32>>> {
         let Some(gaps) = self.gaps.take() else { return Ok(None) };
         exec.stage("gaps", || {
@@ -134,7 +135,7 @@ impl<'a> Layer<'a> {
                 lattice.row_mut(y as usize)[x as usize] = NONE;
             }
             let pieces =
-                label_without_crumbs(exec, &self.features, lattice, lineage.0.len(), min_area)?;
+                label_without_crumbs(exec, &self.features, lattice, lineage.0.len(), crumbs)?;
             *lineage = lineage.of_pieces(&pieces)?;
             exec.checkpoint()?;
             memory::collect(pieces.iter().map(|piece| piece.area)).map(Some)

@@ -9,7 +9,7 @@ use super::sweep::{Sweep, Trial, potts_shares};
 use super::tones::Tones;
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
@@ -125,7 +125,12 @@ impl<'a> Swept<'a> {
         let Self { exec, mut layer, model, sheet, mut lineage, round } = self;
         let mut lattice = exec.stage("pyramid", || sheet.to_lattice(exec))?;
         drop(sheet);
-        let areas = layer.reopen_gaps(exec, &mut lattice, &mut lineage, model.limits.least)?;
+        let areas = layer.reopen_gaps(
+            exec,
+            &mut lattice,
+            &mut lineage,
+            Crumbs::new(model.area, model.limits.least),
+        )?;
         Ok(Reopened { exec, layer, model, partition: Partition { lattice, lineage }, areas, round })
     }
 }

@@ -4,7 +4,7 @@ use super::costs::Costs;
 use super::sweep::{Moved, Sweep, Trial, potts_shares};
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
 use crate::bass::model::{Potts, find_borders};
 use crate::exec::Executor;
 use crate::image::Features;
@@ -158,7 +158,10 @@ impl<'a> Engine<'a> {
     /// See `Layer::reopen_gaps`.
     pub fn reopen_gaps(&mut self) -> Result<()> {
         let Self { exec, layer, model, lattice, lineage, .. } = self;
-        if layer.reopen_gaps(exec, lattice, lineage, model.limits.least)?.is_some() {
+        if layer
+            .reopen_gaps(exec, lattice, lineage, Crumbs::new(model.area, model.limits.least))?
+            .is_some()
+        {
             self.recount()?;
         }
         Ok(())

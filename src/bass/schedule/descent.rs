@@ -2,7 +2,7 @@
 
 use super::{FinalLabels, Fit, Plan};
 use crate::Result;
-use crate::bass::layers::{Layer, Lineage, Partition};
+use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
 use crate::bass::moves::{Engine, Goal, Round};
 use crate::bass::tuned::tuned;
 
@@ -34,6 +34,7 @@ impl<'a> Plan<'a> {
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
         let (sweeps, slack) = (FINE_SWEEPS.on(&self.grid) as usize, self.settings.slack);
         let has_gaps = finer.first().unwrap_or(&engine.layer).gaps.is_some();
+        let crumbs = Crumbs::new(self.model.area, self.settings.limits.least);
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
@@ -42,7 +43,7 @@ impl<'a> Plan<'a> {
                 (self.model(&fine), finer.is_empty(), fine.features.zones.is_some());
             let is_plain = !fine.features.has_pieces() && !self.settings.limits.are_set();
             engine.reopen_gaps()?;
-            if has_gaps && !has_zones {
+            if has_gaps && !has_zones && crumbs.are_absorbed() {
                 // That may have cut regions, and merges cost less here than on a finer layer.
                 engine.merge(Goal { slack: slack / 2, ..Goal::exactly(self.target) })?;
             }
