@@ -21,7 +21,7 @@ from bass_rs._tiled.box import Box
 from bass_rs._tiled.claim import Mask, claim
 from bass_rs._tiled.fringe import Fringe, Ids, Patch, run_starts
 from bass_rs._tiled.layout import Index, Layout
-from bass_rs._tiled.scratch import scratch, scratch_mask
+from bass_rs._tiled.scratch import scratch_mask
 from bass_rs._tiled.survey import Survey
 
 # A tile may miss its count by this share, which is much faster. Later tiles make up for it.
@@ -50,12 +50,10 @@ class _Segmented:
     count: int
 
     def inside(self, box: Box) -> Labels:
-        """The result may be a scratch array."""
         shared = self.box & box
         if shared == box:
             return self.labels[box.within(self.box)]
-        padded = scratch("padded", box.shape, np.int32)
-        padded.fill(-1)
+        padded = np.full(box.shape, -1, np.int32)
         if shared:
             padded[shared.within(box)] = self.labels[shared.within(self.box)]
         return padded
