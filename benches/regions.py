@@ -1,4 +1,4 @@
-"""Quality and speed of `hierarchy`, `region_graph` and `pool`.
+"""Quality and speed of `hierarchy`, `region_graph`, `measure` and `pool`.
 
 python benches/regions.py BSDS500 [PART...]
 """
@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import dask
+import dask.array as da
 import numpy as np
 from bsds import Photograph, mosaic, parser, photographs
 from scipy import ndimage
 from skimage.graph import rag_mean_color
+from skimage.measure import regionprops_table
 from timing import milliseconds
 
 import bass_rs
@@ -97,6 +100,78 @@ def pooling(samples: list[Photograph]) -> None:
             print(f"{labels.shape} {name}:", ", ".join(ratios), flush=True)
 
 
+def features(samples: list[Photograph]) -> None:
+    """`pool` on one thread, against what one would write in NumPy."""
+    random = np.random.default_rng(0)
+    labels = bass_rs.segment(samples[0].image[:224, :224], 196)
+    grid = random.random((384, 16, 16), np.float32)
+    cells = np.arange(256).reshape(16, 16).repeat(14, 0).repeat(14, 1)
+
+    def product() -> np.ndarray:
+        counts = np.bincount((labels * 256 + cells).ravel(), minlength=196 * 256).reshape(196, 256)
+        return counts.astype(np.float32) @ grid.reshape(384, -1).T / counts.sum(1, keepdims=True)
+
+    ours, theirs = cpu_milliseconds([partial(bass_rs.pool, labels, grid, threads=1), product], 50)
+    print(f"384 x 16 x 16 features: pool {ours:.2f} ms, matrix product {theirs:.2f} ms")
+
+    def votes(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        counts = np.bincount((labels * 21 + classes).ravel(), minlength=500 * 21)
+        return counts.reshape(500, 21).argmax(axis=1)
+
+    labels, classes = bass_rs.segment(samples[0].image), samples[0].image[..., 0] // 13
+    for values in (classes, classes.astype(np.int64)):
+        mode = partial(bass_rs.pool, labels, values, "mode", threads=1)
+        ours, theirs = cpu_milliseconds([mode, partial(votes, labels, values)], 50)
+        print(f"mode of {values.dtype} classes: pool {ours:.2f} ms, bincount {theirs:.2f} ms")
+
+
+def measures(samples: list[Photograph]) -> None:
+    """`measure` on one thread, against `regionprops_table` for the columns that it has."""
+    names = [
+        "label",
+        "area",
+        "centroid",
+        "bbox",
+        "extent",
+        "axis_major_length",
+        "axis_minor_length",
+    ]
+    names += [f"intensity_{name}" for name in ("mean", "std", "min", "max")]
+    photograph, large = samples[0].image, mosaic(samples, 4)
+    volume = large[:1024, :1024, 0].reshape(64, 128, 128)
+    for image, count in (
+        (photograph, 50),
+        (photograph, 500),
+        (large, 500),
+        (large, 8000),
+        (volume, 1000),
+    ):
+        axis = None if image is volume else -1
+        labels = bass_rs.segment(image, count, channel_axis=axis, start_label=1)
+        flat = ["perimeter", "eccentricity", "orientation"] * (labels.ndim == 2)
+        ours = partial(bass_rs.measure, labels, image, threads=1)
+        others = [partial(ours, groups=group) for group in ("texture", "neighbours")]
+        painting = partial(bass_rs.paint, labels, np.ones((count, 3)), threads=1)
+        fast, texture, neighbours, paint = cpu_milliseconds([ours, *others, painting], 5)
+        (slow,) = cpu_milliseconds([partial(regionprops_table, labels, image, names + flat)], 2)
+        print(
+            f"{image.shape}, {count} regions: {fast:.1f} ms, {slow / fast:.0f} times as fast; "
+            f"texture {texture:.1f} ms, neighbours {neighbours:.1f} ms, paint {paint:.1f} ms"
+        )
+
+
+def blocks(samples: list[Photograph]) -> None:
+    """In memory, and in Dask's chunks of 1024 x 1024, on one thread."""
+    image = np.tile(mosaic(samples, 4), (3, 2, 1))
+    labels = bass_rs.segment(image, area=300)
+    lazy = da.from_array(labels, 1024)
+    for function in (bass_rs.region_graph, bass_rs.pool, bass_rs.measure):
+        with dask.config.set(scheduler="synchronous"):
+            calls = [partial(function, it, image, threads=1) for it in (labels, lazy)]
+            whole, parts = cpu_milliseconds(calls, 2)
+        print(f"{image.shape} {function.__name__}: {whole:.0f} ms, by blocks {parts:.0f} ms")
+
+
 def growth(samples: list[Photograph]) -> None:
     """Leaves side by side, as specks inside one large region, and as the islands of a mask."""
     tiled = np.tile(samples[0][0], (6, 6, 1))
@@ -117,7 +192,10 @@ def growth(samples: list[Photograph]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, speed, pooling, growth)}
+    parts = {
+        part.__name__: part
+        for part in (quality, speed, pooling, features, measures, blocks, growth)
+    }
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     arguments = options.parse_args()

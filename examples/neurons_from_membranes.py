@@ -34,7 +34,9 @@ def neurons(labels: np.ndarray) -> np.ndarray:
         graph = bass_rs.region_graph(labels, edges=membranes)
         first, second = graph.edges[graph.border_strengths < threshold].T
         links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(graph.ids),) * 2)
-        labels = sparse.csgraph.connected_components(links, directed=False)[1][labels]
+        labels = bass_rs.paint(
+            labels, sparse.csgraph.connected_components(links, directed=False)[1]
+        )
     return labels
 
 

@@ -20,7 +20,7 @@ shares = transform.downscale_local_mean(truth, STRIDE)
 scores = np.stack([1 - shares, shares]) + np.random.default_rng(0).normal(0, 0.1, (2, 20, 25))
 
 labels = bass_rs.segment(image, 250)
-snapped = bass_rs.pool(labels, scores, channel_axis=0).argmax(axis=1)[labels]
+snapped = bass_rs.paint(labels, bass_rs.pool(labels, scores, channel_axis=0).argmax(axis=1))
 enlarged = transform.resize(scores, (2, *truth.shape)).argmax(axis=0)
 
 for name, mask in [("enlarged", enlarged), ("snapped", snapped)]:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from skimage import graph as skimage_graph
-from skimage import measure, segmentation
+from skimage import data, measure, segmentation
 
-from bass_rs import _core
+from bass_rs import _core, segment
 from bass_rs._graph import region_graph
 
 shapes = st.tuples(st.integers(1, 7), st.integers(1, 70)) | st.tuples(
@@ -136,6 +136,40 @@ def test_a_normalised_cut_finds_two_tones_in_any_units():
     network = region_graph(labels, image).to_networkx("similarity")
     cut = skimage_graph.cut_normalized(labels, network, 0.01, rng=0)
     assert np.array_equal(cut != cut[0, 0], tones)
+
+
+@pytest.mark.parametrize("name", ["cat", "rocket"])
+def test_a_normalised_cut_of_a_photograph_neither_collapses_nor_shatters(name):
+    image = getattr(data, name)()
+    labels = segment(image, 200)
+    network = region_graph(labels, image).to_networkx("similarity")
+    assert 5 < len(np.unique(skimage_graph.cut_normalized(labels, network, rng=0))) < 100
+
+
+def test_a_hierarchical_merge_reads_the_attributes_of_scikit_image_s_own_graph(photograph):
+    def weigh(graph, _, merged, other):
+        gap = graph.nodes[merged]["mean color"] - graph.nodes[other]["mean color"]
+        return {"weight": np.linalg.norm(gap)}
+
+    def merge(graph, source, target):
+        node = graph.nodes[target]
+        for name in ("total color", "pixel count"):
+            node[name] += graph.nodes[source][name]
+        node["mean color"] = node["total color"] / node["pixel count"]
+
+    labels = segmentation.slic(photograph, 60)
+    network = region_graph(labels, photograph).to_networkx()
+    assert all(edge["count"] == edge["border_length"] for edge in network.edges.values())
+    ours, theirs = (
+        skimage_graph.merge_hierarchical(labels, graph, 40, False, True, merge, weigh).ravel()
+        for graph in (
+            skimage_graph.RAG(data=network),
+            skimage_graph.rag_mean_color(photograph, labels, 1),
+        )
+    )
+    assert (
+        1 < len({*ours}) == len({*theirs}) == len({*zip(ours, theirs, strict=True)}) < labels.max()
+    )
 
 
 def test_means_are_compared_in_the_bands_that_both_have():

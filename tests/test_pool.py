@@ -80,6 +80,28 @@ def test_large_and_small_regions_agree_with_scipy_at_any_thread_count(how, shape
             assert np.array_equal(pool(labels, values, how, threads=threads), found)
 
 
+@given(SEEDS, st.lists(st.floats(0, 1), min_size=1, max_size=3), st.sampled_from([1, 3]))
+def test_quantiles_are_numpy_s(seed, shares, stride):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(-1, 4, (18, 30))
+    values = rng.normal(0, 3, (18 // stride, 30 // stride, 2)).round(rng.choice([0, 9]))
+    values[rng.random(values.shape) < 0.1] = np.nan
+    samples = [enlarged(values, labels.shape)[labels == label] for label in range(4)]
+    expected = np.stack([np.nanquantile(sample, shares, axis=0) for sample in samples], axis=1)
+    np.testing.assert_allclose(pool(labels, values, "quantile", q=shares), expected, atol=1e-12)
+    found = pool(labels, values[..., 0], "quantile", q=shares[0])
+    np.testing.assert_allclose(found, expected[0, :, 0], atol=1e-12)
+
+
+@pytest.mark.parametrize("how", ["mean", "sum"])
+def test_many_bands_skip_their_gaps_too(how):
+    rng = np.random.default_rng(0)
+    labels, features = rng.integers(400, size=(32, 48)), rng.random((8, 12, 40))
+    features[rng.random(features.shape) < 0.003] = np.nan
+    expected = by_hand(labels, enlarged(features, labels.shape), how)
+    np.testing.assert_allclose(pool(labels, features, how), expected)
+
+
 def test_rows_are_those_of_the_graph(photograph):
     labels = np.ma.masked_equal(photograph[..., 0] // 16 * 3, 6)
     graph = region_graph(labels, photograph, background=9)
@@ -130,6 +152,28 @@ def test_bands_that_could_be_at_either_end_of_a_volume_must_be_named():
     assert pool(labels, features, channel_axis=0).shape == (1, 8)
 
 
+@pytest.mark.parametrize("axis", range(4))
+def test_the_axis_that_fits_exactly_holds_the_bands(axis):
+    labels = np.zeros((8, 16, 16), int)
+    values = np.moveaxis(np.broadcast_to([1, 2, 3], (*labels.shape, 3)), 3, axis)
+    assert pool(labels, values).tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize("shape", [(8, 8, 16, 16), (8, 3, 4, 4)])
+def test_depth_is_not_taken_for_bands(shape):
+    labels = np.zeros((8, 16, 16), int)
+    with pytest.raises(ValueError, match="give channel_axis"):
+        pool(labels, np.ones(shape))
+    assert pool(labels, np.ones(shape), channel_axis=1).shape == (1, shape[1])
+
+
+def test_a_grid_out_of_proportion_must_be_declared():
+    labels, tokens = np.zeros((448, 448), int), np.ones((196, 384))
+    with pytest.raises(ValueError, match=r"out of proportion .* channel_axis=None"):
+        pool(labels, tokens)
+    assert pool(labels, tokens, channel_axis=None).tolist() == [1]
+
+
 def test_a_few_bands_are_told_from_the_grid_by_its_proportions():
     labels = np.zeros((64, 96), int)
     shapes = [(21, 8, 12), (8, 12, 21), (16, 2, 3), (7, 7, 3), (8, 12, 1), (8, 12)]
@@ -141,6 +185,9 @@ def test_a_few_bands_are_told_from_the_grid_by_its_proportions():
     ("values", "options", "message"),
     [
         (np.ones((8, 8)), {"how": "std"}, "how must be one of .* got 'std'"),
+        (np.ones((8, 8)), {"how": "quantile"}, "needs q"),
+        (np.ones((8, 8)), {"how": "quantile", "q": 90}, "q must be from 0 to 1"),
+        (np.ones((8, 8)), {"q": 0.9}, "q applies only"),
         (np.ones((9, 8)), {}, r"values must have .* \(8, 8\), or smaller ones, got \(9, 8\)"),
         (np.ones((8, 8, 8)), {}, "channel_axis must say"),
         (np.ones((1, 8, 8, 8)), {}, "values"),

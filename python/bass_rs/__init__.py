@@ -1,7 +1,8 @@
 """Accurate, connected, hole-free superpixels at the speed of SLIC.
 
 Start with `segment`, which takes an image or a volume and returns a label for each pixel.
-`region_graph` and `pool` measure the regions, `draw` shows them, and `hierarchy` merges them.
+`measure`, `pool` and `region_graph` describe the regions, `paint` puts results back on the pixels,
+`draw` shows them, and `hierarchy` merges them.
 """
 
 from bass_rs import draw, geo, metrics
@@ -12,6 +13,8 @@ from bass_rs._core import __version__
 from bass_rs._fit import Fit, Posterior, Round, Statistics
 from bass_rs._graph import RegionGraph, region_graph
 from bass_rs._hierarchy import Candidate, Hierarchy, hierarchy
+from bass_rs._measure import measure
+from bass_rs._paint import paint
 from bass_rs._pool import pool
 from bass_rs._priors import Priors
 from bass_rs._sampling import boundary_probability, sample
@@ -35,7 +38,9 @@ __all__ = [
     "fit",
     "geo",
     "hierarchy",
+    "measure",
     "metrics",
+    "paint",
     "pool",
     "region_graph",
     "sample",

@@ -13,6 +13,7 @@ _Labels: TypeAlias = NDArray[np.int32]
 _Mask: TypeAlias = NDArray[np.bool_] | None
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
+_Sums: TypeAlias = NDArray[np.uint64]
 _Edges: TypeAlias = NDArray[np.float32]
 _Box: TypeAlias = tuple[slice, ...]
 _Matrix: TypeAlias = list[list[float]]
@@ -34,28 +35,58 @@ def scaling(image: Image, threads: int | None) -> _Scaling: ...
 def narrowed_mask(image: Image, threads: int | None) -> _Mask: ...
 def number_labels(cells: Cells, threads: int | None) -> tuple[NDArray[np.uint64], _Labels]: ...
 def lowest_edge(edges: _Edges, mask: _Mask) -> float: ...
-def borders(
-    dense: _Labels,
-    count: int,
-    spacing: tuple[float, ...],
-    edges: _Edges | None,
-    threads: int | None,
-) -> tuple[_Integers, _Floats, _Floats | None]: ...
 def overlaps(
     first: _Labels, second: _Labels, threads: int | None
 ) -> tuple[_Integers, _Integers]: ...
-def region_shapes(
-    dense: _Labels, regions: int, threads: int | None
+
+@final
+class Window:
+    def __new__(
+        cls,
+        dense: _Labels,
+        regions: int,
+        block: tuple[_Box, tuple[int, ...]] | None,
+        threads: int | None,
+    ) -> Self: ...
+    def shapes(self) -> _Sums: ...
+    def products(self) -> _Sums: ...
+    def steps(self) -> _Integers: ...
+    def values(self, pixels: NDArray[Any], mask: _Mask) -> _Sums: ...
+    def textures(
+        self,
+        pixels: NDArray[Any],
+        mask: _Mask,
+        levels: int,
+        limits: _Matrix,
+        spacing: tuple[float, ...],
+    ) -> _Floats: ...
+    def borders(
+        self, spacing: tuple[float, ...], edges: _Edges | None
+    ) -> tuple[_Integers, _Floats]: ...
+
+def join_shapes(rows: _Sums, starts: NDArray[np.intp]) -> _Sums: ...
+def join_products(rows: _Sums, starts: NDArray[np.intp]) -> _Sums: ...
+def join_values(rows: _Sums, starts: NDArray[np.intp]) -> _Sums: ...
+def places(
+    shapes: _Sums, axes: int, threads: int | None
 ) -> tuple[_Integers, _Floats, _Integers]: ...
-def region_moments(
-    dense: _Labels, regions: int, pixels: NDArray[Any], mask: _Mask, threads: int | None
-) -> tuple[_Floats, _Floats, _Floats]: ...
+def forms(
+    shapes: _Sums,
+    products: _Sums,
+    steps: _Integers,
+    spacing: tuple[float, ...],
+    threads: int | None,
+) -> _Floats: ...
+def statistics(values: _Sums, threads: int | None) -> _Floats: ...
+def textures(sums: _Floats, levels: int, threads: int | None) -> _Floats: ...
+def neighbour_differences(pairs: _Integers, lengths: _Floats, means: _Floats) -> _Floats: ...
 def pool(
     labels: NDArray[Any],
     background: int | None,
     values: NDArray[Any],
     mask: _Mask,
-    how: str,
+    how: tuple[str, float],
+    crop: list[tuple[int, ...]] | None,
     threads: int | None,
 ) -> _Floats: ...
 def check_request(request: Request) -> None: ...

@@ -6,17 +6,18 @@ import math
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
+from bass_rs._blocks import Block, Tables
 from bass_rs._inputs import scalars
-from bass_rs._inputs.edges import read_edges
-from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_image, read_spacing
-from bass_rs._inputs.label_maps import LabelMap, check_shape, contiguous, read_labels, row_blocks
+from bass_rs._inputs.images import ChannelAxis, Spacing, read_spacing
+from bass_rs._measure import Statistics
+from bass_rs._scenes import read_scene
 
 if TYPE_CHECKING:
     import networkx
@@ -28,8 +29,10 @@ Integers = NDArray[np.int64]
 
 # An image has the last two of each.
 _AXIS_NAMES = ("plane", "row", "column")
-_BOX_STARTS = ("front", "top", "left")
-_BOX_ENDS = ("back", "bottom", "right")
+BOX_STARTS = ("front", "top", "left")
+BOX_ENDS = ("back", "bottom", "right")
+# The default sigma, relative to the mean of d². With more, a normalised cut may find one region.
+_SIGMA_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,7 +93,7 @@ class RegionGraph:
         axes = slice(-self.centroids.shape[1], None)
         columns: dict[str, NDArray[Any]] = {"area": self.areas}
         columns |= zip(_AXIS_NAMES[axes], self.centroids.T, strict=True)
-        columns |= zip(_BOX_STARTS[axes] + _BOX_ENDS[axes], self.boxes.T, strict=True)
+        columns |= zip(BOX_STARTS[axes] + BOX_ENDS[axes], self.boxes.T, strict=True)
         for name, table in (("mean", self.means), ("std", self.stds)):
             if table is not None:
                 columns |= {f"{name}_{band}": values for band, values in enumerate(table.T)}
@@ -104,6 +107,9 @@ class RegionGraph:
         Nodes have ``labels``, ``area``, ``centroid``, ``box`` and, given an image, ``mean`` and
         ``std``. Edges have ``weight``, ``border_length`` and, given a map, ``border_strength``.
 
+        scikit-image's examples for ``merge_hierarchical`` read some of them by other names, which
+        are there too: ``pixel count``, ``mean color`` and ``total color``, and an edge's ``count``.
+
         Parameters
         ----------
         mode : "distance" or "similarity"
@@ -112,14 +118,18 @@ class RegionGraph:
             there is an image, else 1. With "similarity" it is ``exp(-d**2 / sigma)``, as
             ``cut_normalized`` takes it.
         sigma : float, optional
-            By default, the mean of ``d**2``.
+            By default, a tenth of the mean of ``d**2``.
         """
         import networkx
 
         nodes = {"area": self.areas, "centroid": self.centroids, "box": self.boxes}
+        nodes["pixel count"] = self.areas
         if self.means is not None and self.stds is not None:
-            nodes |= {"mean": self.means, "std": self.stds}
+            nodes |= {"mean": self.means, "std": self.stds, "mean color": self.means}
+            with np.errstate(over="ignore"):
+                nodes["total color"] = self.means * self.areas[:, None]
         edges = {"weight": self._weights(mode, sigma), "border_length": self.border_lengths}
+        edges["count"] = self.border_lengths
         if self.border_strengths is not None:
             edges["border_strength"] = self.border_strengths
         graph: networkx.Graph[int] = networkx.Graph()
@@ -139,7 +149,8 @@ class RegionGraph:
             return distances
         if sigma is None:
             known = distances[np.isfinite(distances)]
-            unit = float(np.hypot.reduce(known / math.sqrt(len(known)), initial=0)) or 1.0
+            shares = known / math.sqrt(len(known) / _SIGMA_SHARE)
+            unit = float(np.hypot.reduce(shares, initial=0)) or 1.0
         else:
             least, most = sys.float_info.min, sys.float_info.max
             unit = math.sqrt(scalars.real("sigma", sigma, least, most))
@@ -179,7 +190,7 @@ def region_graph(
     Parameters
     ----------
     labels : (H, W) or (D, H, W) integer array
-        Any label map. Negative labels are left out.
+        Any label map. Negative labels are left out. A Dask array is read block by block.
     image : array, optional
         Needed for `means` and `stds`. They skip missing values (NaN, infinite or masked), and are
         NaN where a region has no value in a band.
@@ -210,65 +221,38 @@ def region_graph(
     ([[0, 1], [0, 2], [1, 2]], [2, 1, 1])
     """
     threads = scalars.threads(threads)
-    regions = read_labels(labels, background=background, threads=threads)
-    steps = read_spacing(spacing, len(regions.shape))
-    picture = read_optional_image(image, regions, mask, channel_axis, threads)
-    means, stds = (None, None) if picture is None else moments(regions, picture, threads)[1:]
-    edge_map = None if edges is None else read_edges(edges, regions.shape)
-    count = len(regions.ids)
-    pairs, lengths, strengths = _core.borders(regions.dense, count, steps, edge_map, threads)
-    areas, centroids, boxes = _core.region_shapes(regions.dense, count, threads)
+    scene = read_scene(
+        labels,
+        image,
+        edges=edges,
+        background=background,
+        mask=mask,
+        channel_axis=channel_axis,
+        threads=threads,
+    )
+    steps = read_spacing(spacing, len(scene.shape))
+    ids, sums, pairs, by_pair = scene.add_up(partial(_scan, steps), halo=1)
+    areas, centroids, boxes = _core.places(sums["shapes"].rows, len(steps), threads)
+    means = stds = None
+    if scene.bands:
+        _, means, stds, *_ = Statistics.of(sums["values"], scene.bands, threads)
+    lengths, integrals = by_pair["borders"].rows.T
     return RegionGraph(
-        ids=regions.ids,
+        ids=ids,
         edges=pairs,
-        border_lengths=lengths.astype(np.int64) if spacing is None else lengths,
+        border_lengths=lengths.astype(np.int64 if spacing is None else np.float64),
         areas=areas if spacing is None else areas.astype(np.float64) * math.prod(steps),
         centroids=centroids if spacing is None else centroids * steps,
         boxes=boxes,
         means=means,
         stds=stds,
-        border_strengths=strengths,
+        border_strengths=None if edges is None else integrals / lengths,
     )
 
 
-def read_image_of(
-    image: ArrayLike,
-    shape: tuple[int, ...],
-    mask: ArrayLike | None,
-    channel_axis: ChannelAxis,
-    threads: int | None,
-    spacing: Spacing = None,
-    find_nan: bool = True,
-) -> Image:
-    """Check the image that goes with labels of this shape. With three axes, it is a volume."""
-    axes = 3 if len(shape) == 3 else None
-    try:
-        picture = read_image(
-            image, mask, channel_axis, threads, spacing=spacing, axes=axes, find_nan=find_nan
-        )
-    except ValueError as error:
-        if axes is None:
-            raise
-        raise ValueError(f"labels of shape {shape} call for a volume: {error}") from None
-    check_shape("labels", shape, picture.shape)
-    return picture
-
-
-def read_optional_image(
-    image: ArrayLike | None,
-    regions: LabelMap,
-    mask: ArrayLike | None,
-    channel_axis: ChannelAxis,
-    threads: int | None,
-) -> Image | None:
-    if image is not None:
-        return read_image_of(image, regions.shape, mask, channel_axis, threads)
-    if mask is not None:
-        raise ValueError(
-            "mask says where image has data, but image is None; "
-            "to leave pixels out of labels, make them negative"
-        )
-    return None
+def _scan(spacing: tuple[float, ...], block: Block) -> Tables:
+    values = {"values": block.values()} if block.bands else {}
+    return block.with_borders(Tables.of(block, shapes=block.shapes(), **values), spacing)
 
 
 def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -281,37 +265,3 @@ def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
         raise ValueError(message)
     axes = zip(names, position, shape, strict=True)
     return tuple(scalars.integer(f"position's {name}", at, 0, n - 1) for name, at, n in axes)
-
-
-@cache
-def readable_type(given: np.dtype[Any]) -> type[np.number[Any]]:
-    """The narrowest dtype that the core's statistics accept and that `given` can be cast to."""
-    readable = (np.uint8, np.uint16, np.int16, np.int32, np.float32, np.float64)
-    return next(dtype for dtype in readable if np.can_cast(given, dtype))
-
-
-def moments(regions: LabelMap, image: Image, threads: int | None) -> tuple[Floats, Floats, Floats]:
-    """Return, for each region and band, the number of values, their mean and their deviation."""
-    dtype = readable_type(image.pixels.dtype)
-    pixels = contiguous(image.pixels, dtype)
-
-    def measure(values: NDArray[Any]) -> tuple[Floats, Floats, Floats]:
-        return _core.region_moments(regions.dense, len(regions.ids), values, image.mask, threads)
-
-    counts, means, stds = measure(pixels)
-    if dtype is np.float64:
-        # Where the squares overflowed or underflowed, measure again with the values rescaled.
-        tiny = (means != 0) & (np.maximum(abs(means), stds) < 2.0**-400)
-        for lost, unit in ((np.isinf(stds), 2.0**600), (tiny, 2.0**-600)):
-            if lost.any():
-                with np.errstate(all="ignore"):
-                    _, other_means, other_stds = measure(_divided(pixels, unit))
-                    means[lost], stds[lost] = other_means[lost] * unit, other_stds[lost] * unit
-    return counts, means, stds
-
-
-def _divided(pixels: Floats, unit: float) -> Floats:
-    quotients = np.empty_like(pixels)
-    for rows in row_blocks(pixels.shape):
-        np.divide(pixels[rows], unit, out=quotients[rows])
-    return quotients

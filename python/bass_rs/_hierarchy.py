@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._graph import Floats, Integers, read_image_of, read_position
+from bass_rs._graph import Floats, Integers, read_position
 from bass_rs._inputs import scalars
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
-from bass_rs._inputs.label_maps import read_cells
+from bass_rs._inputs.label_maps import read_cells, read_image_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

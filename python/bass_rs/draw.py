@@ -17,10 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs._borders import mark_borders
 from bass_rs._display import Display
-from bass_rs._graph import moments, read_image_of, read_position
+from bass_rs._graph import read_position
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_spacing
-from bass_rs._inputs.label_maps import LabelMap, paint, read_labels, row_blocks
+from bass_rs._inputs.label_maps import LabelMap, read_image_of, read_labels, row_blocks
+from bass_rs._measure import Statistics
+from bass_rs._paint import look_up
 
 __all__ = ["boundaries", "mean_color", "slices"]
 
@@ -104,7 +106,7 @@ def mean_color(
     threads = scalars.threads(threads)
     regions = read_labels(labels, background=background, threads=threads)
     display = Display.of(read_image_of(image, regions.shape, mask, channel_axis, threads))
-    return paint(regions.dense, _mean_colors(display, regions, threads), 0)
+    return look_up(regions.dense, _mean_colors(display, regions, threads))
 
 
 def slices(
@@ -172,7 +174,7 @@ def slices(
     def drawn(*index: Any) -> NDArray[np.uint8]:
         if colors is None:
             return _outlined(display.part(index), regions.dense[index], ink)
-        return paint(regions.dense[index], colors, 0)
+        return look_up(regions.dense[index], colors)
 
     height, width, margin = len(rows), len(columns), _GAP + len(planes)
     picture = np.full((height + margin, width + margin, 3), 255, np.uint8)
@@ -205,8 +207,9 @@ def _outlined(display: Display, dense: Labels, ink: list[int]) -> NDArray[np.uin
 
 
 def _mean_colors(display: Display, regions: LabelMap, threads: int | None) -> NDArray[np.uint8]:
-    _, means, _ = moments(regions, display.image, threads)
-    return display.to_rgb(means)
+    """A row for each region, and then black for the left-out pixels."""
+    means = Statistics.in_memory(regions, display.image, threads).mean
+    return np.concatenate([display.to_rgb(means), np.zeros((1, 3), np.uint8)])
 
 
 def _read_color(color: Any) -> list[int]:

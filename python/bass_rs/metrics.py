@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
+from bass_rs._blocks import Block
 from bass_rs._borders import mark_borders
-from bass_rs._graph import Floats, moments, read_optional_image
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing
-from bass_rs._inputs.label_maps import LabelMap, read_labels, row_blocks
+from bass_rs._inputs.label_maps import LabelMap, read_labels, read_optional_image, row_blocks
+from bass_rs._measure import Floats, Statistics
 
 __all__ = ["evaluate"]
 
@@ -69,7 +70,7 @@ def evaluate(
     lengths = read_spacing(spacing, len(regions.shape))
     steps = tuple(length / min(lengths) for length in lengths)
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
-    areas = _core.region_shapes(regions.dense, len(regions.ids), threads)[0]
+    areas = Block.whole(regions, threads=threads).places()[0]
     contours = mark_borders(regions.dense)
     tolerance = _TOLERANCE * math.hypot(*np.multiply(regions.shape, steps))
     nearby = _dilate(contours, [round(tolerance / step) for step in steps])
@@ -157,12 +158,13 @@ def _perimeters(regions: LabelMap, spacing: tuple[float, ...], threads: int | No
     for rows in row_blocks(regions.shape):
         np.add(regions.dense[rows], 1, out=inside[rows])
     count = len(regions.ids) + 1
-    edges, lengths, _ = _core.borders(framed, count, spacing, None, threads)
+    edges, sums = _core.Window(framed, count, None, threads).borders(spacing, None)
+    lengths = sums[:, 0]
     return np.add(*(np.bincount(ends, lengths, count) for ends in edges.T), dtype=np.float64)[1:]
 
 
 def _explained_variation(regions: LabelMap, image: Image, threads: int | None) -> float:
-    counts, means, stds = moments(regions, image, threads)
+    counts, means, stds, *_ = Statistics.in_memory(regions, image, threads)
     if not counts.any():
         return math.nan
     bands = counts.any(0)

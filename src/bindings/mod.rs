@@ -11,8 +11,10 @@ mod maps;
 mod pool;
 mod problem;
 mod slic;
+mod sums;
 mod tiles;
 mod video;
+mod window;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -38,6 +40,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     exec::register(module)?;
     image::register(module)?;
     graph::register(module)?;
+    window::register(module)?;
+    sums::register(module)?;
     pool::register(module)?;
     maps::register(module)?;
     problem::register(module)?;

@@ -25,6 +25,7 @@ pub mod products;
 pub mod projection;
 pub mod records;
 pub mod reduction;
+pub mod rims;
 pub mod runs;
 pub mod samples;
 pub mod sheet;

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::sorted::{Summed, condense, unite};
-use super::{Pairs, Sides, map_each};
+use super::{Pairs, Sides, Window, map_each};
 use crate::exec::Executor;
 use crate::labels::Lattice;
 use crate::{Result, memory};
@@ -33,27 +33,38 @@ pub fn borders(
     spacing: [f64; 3],
     strength: impl Fn(usize, usize) -> u64 + Sync,
 ) -> Result<Vec<Border>> {
-    let [x, y, z] = spacing;
-    // Faces of each size are counted as integers, so the sums do not depend on the threads.
-    let sizes = [y * z, x * z, x * y];
-    let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
-    let border = |regions, sums: &[u64]| {
-        let total = |entry: usize| {
-            sums.chunks(2).zip(sizes).map(|(sums, size)| size * sums[entry] as f64).sum()
+    Window::whole(lattice, regions).borders(exec, spacing, strength)
+}
+
+impl Window<'_> {
+    /// As [`borders`], with the faces whose first pixel is in the core. It needs a halo of one pixel.
+    pub fn borders(
+        &self,
+        exec: &Executor,
+        spacing: [f64; 3],
+        strength: impl Fn(usize, usize) -> u64 + Sync,
+    ) -> Result<Vec<Border>> {
+        let [x, y, z] = spacing;
+        // Faces of each size are counted as integers, so the sums do not depend on the threads.
+        let sizes = [y * z, x * z, x * y];
+        let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
+        let border = |regions, sums: &[u64]| {
+            let total = |entry: usize| {
+                sums.chunks(2).zip(sizes).map(|(sums, size)| size * sums[entry] as f64).sum()
+            };
+            Border { regions, length: total(0), weight: total(1) }
         };
-        Border { regions, length: total(0), weight: total(1) }
-    };
-    if kinds[..lattice.grid().axes()].iter().all(|&kind| kind == 0) {
-        let pairs = count_faces::<2>(exec, (lattice, regions), kinds, strength)?;
-        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
-    } else {
-        let pairs = count_faces::<6>(exec, (lattice, regions), kinds, strength)?;
-        map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+        if kinds[..self.lattice.grid().axes()].iter().all(|&kind| kind == 0) {
+            let pairs = count_faces::<2>(exec, self, kinds, strength)?;
+            map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+        } else {
+            let pairs = count_faces::<6>(exec, self, kinds, strength)?;
+            map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+        }
     }
 }
 
-/// As `borders`, where a face's strength is `FULL_STRENGTH` times the mean of `edges` at its two
-/// pixels. The values of `edges` lie in 0..=1.
+/// As `borders`, with `strength_on_map`.
 pub fn borders_on_map(
     exec: &Executor,
     lattice: &Lattice,
@@ -61,29 +72,38 @@ pub fn borders_on_map(
     spacing: [f64; 3],
     edges: &[f32],
 ) -> Result<Vec<Border>> {
+    borders(exec, lattice, regions, spacing, strength_on_map(edges))
+}
+
+/// `FULL_STRENGTH` times the mean of `edges` at a face's two pixels. The values lie in 0..=1.
+pub fn strength_on_map(edges: &[f32]) -> impl Fn(usize, usize) -> u64 + Sync {
     let half = |pixel: usize| u64::from((edges[pixel] * (FULL_STRENGTH / 2) as f32) as u32);
-    borders(exec, lattice, regions, spacing, |a, b| half(a) + half(b))
+    move |a, b| half(a) + half(b)
 }
 
 /// The sorted pairs, each with `N` sums: the count and the strength of its faces of each size.
 /// `kinds` says which of those sizes the faces across each axis have.
 fn count_faces<const N: usize>(
     exec: &Executor,
-    (lattice, regions): (&Lattice, usize),
+    window: &Window,
     kinds: [usize; 3],
     strength: impl Fn(usize, usize) -> u64 + Sync,
 ) -> Result<Vec<Summed<N>>> {
-    let grid = lattice.grid();
+    let (lattice, regions, grid) = (window.lattice, window.regions, window.lattice.grid());
     let measure = |sides: &Sides, sums: &mut [[u64; N]]| {
         let (first, step) = (sides.row * grid.width, grid.strides()[sides.axis]);
+        let core = window.columns(sides.row);
         for (sums, x) in sums.iter_mut().zip(sides.columns()) {
-            let face = [1, strength(first + x, first + x + step)];
+            let face = [1, strength(first + x, first + x + step)]
+                .map(|it| it * u64::from(core.contains(&x)));
             *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
         }
     };
     let strips = Pairs::scan_strips(exec, lattice, regions, None, Some(&measure), |pairs| {
         let ends = pairs.ends().iter().zip(pairs.sums());
-        memory::collect(ends.map(|(&ends, &sums)| Summed { ends, sums })).map(condense)
+        let mut pairs = memory::collect(ends.map(|(&ends, &sums)| Summed { ends, sums }))?;
+        pairs.retain(|pair| pair.sums != [0; N]);
+        Ok(condense(pairs))
     })?;
     unite(exec, &strips)
 }

@@ -1,15 +1,16 @@
 //! A region's size and place.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use super::{Geometry, Summary};
 use crate::labels::Run;
 
 /// In pixels. Arrays are in the order (plane, row, column), and an image is plane 0.
-#[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Shape {
     pub area: u64,
-    coordinate_sums: [u64; 3],
+    pub(super) coordinate_sums: [u64; 3],
     /// The bitwise complement of the box's start, so that all zeros are an empty box.
     flipped_start: [u32; 3],
     end: [u32; 3],
@@ -32,6 +33,12 @@ impl Geometry for Shape {
 impl Shape {
     pub fn centroid(&self) -> [f64; 3] {
         self.coordinate_sums.map(|sum| sum as f64 / self.area as f64)
+    }
+
+    /// The share of the bounding box that the region fills.
+    pub fn extent(&self) -> f64 {
+        let [start, end] = self.bounds();
+        self.area as f64 / (0..3).map(|axis| f64::from(end[axis] - start[axis])).product::<f64>()
     }
 
     /// The start of the bounding box, and its exclusive end.

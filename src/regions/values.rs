@@ -1,52 +1,112 @@
-//! Each region's mean and standard deviation, in the image's own units.
+//! The moments and extremes of each region's values, in the image's own units.
 
-use std::ops::Range;
+use bytemuck::{Pod, Zeroable};
 
-use bytemuck::Zeroable;
-
-use super::{Summary, Totals, strip_height, sum_by_region};
+use super::{Summary, Window};
 use crate::Result;
 use crate::exec::Executor;
-use crate::labels::Lattice;
 
-/// Sums that give a mean and a standard deviation. They are of the differences from the first
-/// value, so that a large common offset costs no precision.
-#[derive(Clone, Copy, Debug, Zeroable)]
+/// The fourth powers of distances of these sizes add up without overflow or underflow.
+const SAFE_SPREADS: std::ops::Range<f64> = 1e-60..1e60;
+/// Integers below this are exact as floats.
+const EXACT: f64 = (1u64 << 53) as f64;
+
+/// The sums are of the distances from the first value, so that a large common offset costs no
+/// precision. Those distances are multiplied by `scale()`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
 pub struct ValueSums {
-    pub count: f64,
+    /// The first to the fourth.
+    powers: [f64; 4],
+    count: f64,
     origin: f64,
-    sum: f64,
-    squares: f64,
+    low: f64,
+    high: f64,
 }
 
 impl ValueSums {
     #[inline]
-    fn extend(&mut self, values: impl Iterator<Item = f64>) {
-        let mut sums = *self;
-        for value in values.filter(|value| value.is_finite()) {
-            if sums.count == 0.0 {
-                sums.origin = value;
-            }
-            let distance = value - sums.origin;
-            sums.count += 1.0;
-            sums.sum += distance;
-            sums.squares += distance * distance;
+    fn extend(&mut self, values: impl Iterator<Item = f64> + Clone) {
+        let values = values.filter(|value| value.is_finite());
+        if self.count == 0.0 {
+            let Some(first) = values.clone().next() else { return };
+            (self.origin, self.low, self.high) = (first, first, first);
         }
-        *self = sums;
+        let plain = self.with(values.clone(), 1.0);
+        *self = match self.is_plain() && plain.is_plain() {
+            true => plain,
+            false => self.with_scaled(values, [plain.low, plain.high]),
+        };
     }
 
-    /// NaN without values.
-    pub fn mean(&self) -> f64 {
-        self.origin + self.sum / self.count
+    #[inline]
+    fn with(mut self, values: impl Iterator<Item = f64>, scale: f64) -> Self {
+        for value in values {
+            let distance = value * scale - self.origin * scale;
+            let square = distance * distance;
+            let powers = [distance, square, square * distance, square * square];
+            self.powers = std::array::from_fn(|i| self.powers[i] + powers[i]);
+            self.count += 1.0;
+            self.low = if value < self.low { value } else { self.low };
+            self.high = if value > self.high { value } else { self.high };
+        }
+        self
     }
 
-    /// NaN without values; infinite when the squares overflow.
-    pub fn deviation(&self) -> f64 {
-        if !self.squares.is_finite() {
-            return f64::INFINITY;
+    #[cold]
+    fn with_scaled(self, values: impl Iterator<Item = f64>, extremes: [f64; 2]) -> Self {
+        let widened = self.widened(extremes);
+        widened.with(values, widened.scale())
+    }
+
+    #[inline]
+    fn is_plain(&self) -> bool {
+        let spread = self.high - self.low;
+        (spread == 0.0) | SAFE_SPREADS.contains(&spread)
+    }
+
+    /// A power of two that brings the distances to a safe size.
+    fn scale(&self) -> f64 {
+        match self.is_plain() {
+            true => 1.0,
+            false => libm::scalbn(1.0, -libm::ilogb(self.high - self.low).clamp(-1000, 1000)),
         }
-        let shift = self.sum / self.count;
-        (self.squares / self.count - shift * shift).clamp(0.0, f64::INFINITY).sqrt()
+    }
+
+    /// The same sums, at the scale of wider extremes.
+    fn widened(self, [low, high]: [f64; 2]) -> Self {
+        let mut wider = Self { low, high, ..self };
+        let ratio = wider.scale() / self.scale();
+        for first in 0..4 {
+            wider.powers[first..].iter_mut().for_each(|sum| *sum *= ratio);
+        }
+        wider
+    }
+
+    /// The count, mean, standard deviation, minimum, maximum, skewness and excess kurtosis.
+    ///
+    /// Without values all but the count are NaN. If the values are equal, the last two are 0.
+    pub fn statistics(&self) -> [f64; 7] {
+        let Self { powers, count, origin, low, high } = *self;
+        if count == 0.0 {
+            return std::array::from_fn(|i| if i == 0 { 0.0 } else { f64::NAN });
+        }
+        let (scale, [shift, squares, cubes, fourths]) = (self.scale(), powers.map(|it| it / count));
+        // For integers, these forms give the same bits whichever value came first.
+        let variance = (count * powers[1] - powers[0] * powers[0]).max(0.0) / (count * count);
+        let mean = match scale == 1.0 && (origin * count).abs() < EXACT && origin.fract() == 0.0 {
+            true => (origin * count + powers[0]) / count,
+            false => (origin * scale + shift) / scale,
+        };
+        let deviation = variance.sqrt();
+        let third = cubes - shift * (3.0 * squares - 2.0 * shift * shift);
+        let fourth =
+            fourths - shift * (4.0 * cubes - shift * (6.0 * squares - 3.0 * shift * shift));
+        let [skewness, kurtosis] = match variance > 0.0 {
+            true => [third / (variance * deviation), fourth / (variance * variance) - 3.0],
+            false => [0.0; 2],
+        };
+        [count, mean, deviation / scale, low, high, skewness, kurtosis]
     }
 }
 
@@ -55,15 +115,24 @@ impl Summary for ValueSums {
         if self.count == 0.0 {
             *self = *other;
         } else if other.count > 0.0 {
-            let shift = other.origin - self.origin;
-            self.count += other.count;
-            self.sum += other.sum + other.count * shift;
-            self.squares += other.squares + shift * (2.0 * other.sum + other.count * shift);
+            let extremes = [self.low.min(other.low), self.high.max(other.high)];
+            *self = self.widened(extremes);
+            let [a, b, c, d] = other.widened(extremes).powers;
+            let (shift, n) =
+                (other.origin * self.scale() - self.origin * self.scale(), other.count);
+            // The binomial theorem moves the other's sums to this origin.
+            self.powers[0] += a + shift * n;
+            self.powers[1] += b + shift * (2.0 * a + shift * n);
+            self.powers[2] += c + shift * (3.0 * b + shift * (3.0 * a + shift * n));
+            self.powers[3] +=
+                d + shift * (4.0 * c + shift * (6.0 * b + shift * (4.0 * a + shift * n)));
+            self.count += n;
         }
     }
 }
 
 /// An image of the lattice's size, with `channels` values a pixel.
+#[derive(Clone, Copy)]
 pub struct Pixels<'a, T> {
     pub values: &'a [T],
     pub channels: usize,
@@ -71,49 +140,21 @@ pub struct Pixels<'a, T> {
     pub mask: Option<&'a [bool]>,
 }
 
-/// The shapes of the regions `0..regions`.
-pub fn shapes(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Totals<()>> {
-    scan_runs(exec, lattice, regions, 0, |_, _| {})
-}
-
-/// The shapes, and the sums of each channel over its finite values where the mask is true.
-pub fn measure<T: Copy + Sync>(
+/// For each region and channel, the sums of its finite values where the mask is true.
+pub fn value_sums<T: Copy + Sync + Into<f64>>(
     exec: &Executor,
-    lattice: &Lattice,
-    regions: usize,
+    window: &Window,
     Pixels { values, channels, mask }: Pixels<T>,
-    to_float: impl Fn(T) -> f64 + Sync,
-) -> Result<Totals<ValueSums>> {
-    scan_runs(exec, lattice, regions, channels, |mut run, sums: &mut [ValueSums]| {
+) -> Result<Vec<ValueSums>> {
+    window.sum_runs(exec, channels, 1, |run, sums: &mut [ValueSums]| {
+        let mut run = run.pixels;
         while !run.is_empty() {
             let gap = mask.and_then(|mask| run.clone().find(|&pixel| !mask[pixel]));
-            let gap = gap.unwrap_or(run.end);
-            let stretch = values[run.start * channels..gap * channels].chunks(channels);
+            let stretch = run.start..gap.unwrap_or(run.end);
             for (channel, sums) in sums.iter_mut().enumerate() {
-                sums.extend(stretch.clone().map(|pixel| to_float(pixel[channel])));
+                sums.extend(stretch.clone().map(|pixel| values[pixel * channels + channel].into()));
             }
-            run.start = gap + 1;
+            run.start = stretch.end + 1;
         }
-    })
-}
-
-/// Calls `add` with each run's pixel indices and its region's summaries.
-fn scan_runs<T: Summary>(
-    exec: &Executor,
-    lattice: &Lattice,
-    regions: usize,
-    channels: usize,
-    add: impl Fn(Range<usize>, &mut [T]) + Sync,
-) -> Result<Totals<T>> {
-    let (rows, width, step) = (lattice.rows(), lattice.width(), strip_height(lattice, channels));
-    sum_by_region(exec, (lattice, regions), channels, (0..rows).step_by(step), |first, ledger| {
-        for y in first..rows.min(first + step) {
-            let (runs, summaries) = ledger.enter(y)?;
-            for run in runs {
-                let pixels = y * width + run.start as usize..y * width + run.end as usize;
-                add(pixels, &mut summaries[run.label as usize * channels..][..channels]);
-            }
-        }
-        Ok(())
     })
 }

@@ -110,6 +110,37 @@ def test_polygons_and_table_describe_the_labels(folder, photograph, line):
     pandas.testing.assert_frame_equal(table, frame.drop(columns="geometry"), check_dtype=False)
 
 
+@pytest.mark.parametrize("line", ["segment -n 40", "segment --area 900", "group --regions 9"])
+def test_measure_adds_the_columns_of_the_whole_map_in_physical_units(folder, photograph, line):
+    rgb = np.tile(photograph, (1, 5, 1))[:70, :1200]
+    transform = rasterio.Affine(10, 0, 700_000, 0, -20, 4_000_000)
+    write_scene("a.tif", rgb, crs=CRS, transform=transform)
+    with rasterio.open("a.tif", "r+") as file:
+        file.scales, file.offsets = [-0.5] * file.count, [7] * file.count
+        physical = file.read(masked=True) * -0.5 + 7
+    groups = ["intensity", "shape", "texture", "neighbours"]
+    run(f"{line} a.tif -o out --format tif --measure {','.join(groups)}")
+    run(f"{line} a.tif -o out2 --format gpkg --measure shape")
+    labels, table = tifffile.imread("out/a.labels.tif"), pandas.read_csv("out/a.regions.csv")
+    expected = bass_rs.measure(labels, physical, groups=groups, spacing=(20, 10), channel_axis=0)
+    same = {name: name for name in ("label", "area", "perimeter", "orientation", "neighbours")}
+    same |= {"left": "bbox-1", "difference_green": "neighbour_difference-1"}
+    same |= {f"{it}_green": f"intensity_{it}-1" for it in ("mean", "min", "max", "skewness")}
+    for ours, theirs in (same | {"slope_green": "texture_slope-1"}).items():
+        assert_allclose(table[ours], expected[theirs], atol=1e-9, err_msg=ours)
+
+    scene = rioxarray.open_rasterio("a.tif")
+    frame = bass_rs.geo.polygons(labels, image=scene, groups=groups).drop(columns="geometry")
+    pandas.testing.assert_frame_equal(table, frame, check_dtype=False)
+    assert_allclose(geopandas.read_file("out2/a.labels.gpkg").extent, table.extent)
+    assert "a.regions.csv" not in names(folder / "out2")
+
+
+def test_an_unknown_group_of_measures_is_refused(rgb):
+    save("a.png", rgb)
+    assert "intensity, shape" in run("segment a.png -o out --measure shape,size", 2).output
+
+
 @pytest.mark.parametrize("side", [10, 0.01])
 def test_geojson_is_in_longitude_and_latitude_without_slivers(rgb, side):
     transform = rasterio.Affine(side, 0, 700_000, 0, -side, 4_000_000)

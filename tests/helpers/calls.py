@@ -72,6 +72,19 @@ def _pool(s):
     return [bass_rs.pool(s.labels, values, how, threads=s.threads) for values, how in cases]
 
 
+def _measure(s):
+    groups = ["intensity", "shape", "texture", "neighbours"]
+    return [
+        *bass_rs.measure(
+            s.labels, s.image[..., 0], groups=groups, levels=4, threads=s.threads
+        ).values()
+    ]
+
+
+def _paint(s):
+    return [bass_rs.paint(s.labels, np.arange(s.labels.max() + 1.0), threads=s.threads)]
+
+
 def _evaluate(s):
     scores = bass_rs.metrics.evaluate(s.labels, s.labels[::-1], s.image, threads=s.threads)
     return [np.array([*scores.values()])]
@@ -98,6 +111,8 @@ CALLS = {
     "hierarchy": _hierarchy,
     "region_graph": _region_graph,
     "pool": _pool,
+    "measure": _measure,
+    "paint": _paint,
     "borders": lambda s: [bass_rs.borders(s.labels, threads=s.threads)],
     "boundaries": lambda s: [bass_rs.draw.boundaries(s.image, s.labels, threads=s.threads)],
     "mean_color": lambda s: [bass_rs.draw.mean_color(s.image, s.labels, threads=s.threads)],

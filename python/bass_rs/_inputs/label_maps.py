@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,17 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from bass_rs import _core
 from bass_rs._inputs import declared, scalars
-from bass_rs._inputs.images import MAX_PIXELS, MAX_SIDE, Labels, masked_entries, name_sides
+from bass_rs._inputs.images import (
+    MAX_PIXELS,
+    MAX_SIDE,
+    ChannelAxis,
+    Image,
+    Labels,
+    Spacing,
+    masked_entries,
+    name_sides,
+    read_image,
+)
 
 _BLOCK_VALUES = 2**21
 
@@ -98,13 +109,57 @@ def contiguous(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     return copy
 
 
-def paint(dense: Labels, table: NDArray[Any], left_out: int) -> NDArray[Any]:
-    """Give each pixel its region's row of `table`."""
-    table = np.concatenate([table, np.full((1, *table.shape[1:]), left_out, table.dtype)])
-    painted = np.empty(dense.shape + table.shape[1:], table.dtype)
-    for rows in row_blocks(dense.shape):
-        table.take(dense[rows], axis=0, out=painted[rows], mode="wrap")
-    return painted
+def read_image_of(
+    image: ArrayLike,
+    shape: tuple[int, ...],
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    threads: int | None,
+    spacing: Spacing = None,
+    find_nan: bool = True,
+) -> Image:
+    """Check the image that goes with labels of this shape. With three axes, it is a volume."""
+    axes = 3 if len(shape) == 3 else None
+    try:
+        picture = read_image(
+            image, mask, channel_axis, threads, spacing=spacing, axes=axes, find_nan=find_nan
+        )
+    except ValueError as error:
+        if axes is None:
+            raise
+        raise ValueError(f"labels of shape {shape} call for a volume: {error}") from None
+    check_shape("labels", shape, picture.shape)
+    return picture
+
+
+def read_optional_image(
+    image: ArrayLike | None,
+    regions: LabelMap,
+    mask: ArrayLike | None,
+    channel_axis: ChannelAxis,
+    threads: int | None,
+    find_nan: bool = True,
+) -> Image | None:
+    if image is not None:
+        return read_image_of(image, regions.shape, mask, channel_axis, threads, None, find_nan)
+    refuse_mask(mask)
+    return None
+
+
+def refuse_mask(mask: ArrayLike | None) -> None:
+    """For a call without an image."""
+    if mask is not None:
+        raise ValueError(
+            "mask says where image has data, but image is None; "
+            "to leave pixels out of labels, make them negative"
+        )
+
+
+@cache
+def readable_type(given: np.dtype[Any]) -> type[np.number[Any]]:
+    """The narrowest dtype that the core's statistics accept and that `given` can be cast to."""
+    readable = (np.uint8, np.uint16, np.int16, np.int32, np.float32, np.float64)
+    return next(dtype for dtype in readable if np.can_cast(given, dtype))
 
 
 def _background(background: int | None) -> int | None:
@@ -135,14 +190,17 @@ def _integer_array(name: str, labels: ArrayLike) -> NDArray[Any]:
     return array
 
 
-def check_shape(name: str, found: tuple[int, ...], expected: tuple[int, ...] | None) -> None:
+def check_shape(
+    name: str, found: tuple[int, ...], expected: tuple[int, ...] | None, lazy: bool = False
+) -> None:
+    """A `lazy` map is never whole in memory, so only its sides are limited."""
     if expected is not None and found != expected:
         raise ValueError(
             f"{name} must have the {name_sides(expected)} {expected}, got shape {found}"
         )
     if len(found) not in (2, 3) or 0 in found:
         raise ValueError(f"{name} must have 2 or 3 axes and at least one pixel, got shape {found}")
-    if math.prod(found) > MAX_PIXELS or max(found) > MAX_SIDE:
+    if (math.prod(found) > MAX_PIXELS and not lazy) or max(found) > MAX_SIDE:
         raise ValueError(
             f"{name} may have at most {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a side, "
             f"got shape {found}"

@@ -66,9 +66,9 @@ def read_arrays(
     pixels = as_pixels(array, axis, declared.nodata(array))
     arrays = Arrays(
         pixels,
-        _read_map("mask", mask, pixels.shape[:-1]),
-        _read_map("edges", edges, pixels.shape[:-1]),
-        _read_map("within", within, pixels.shape[:-1]),
+        read_map("mask", mask, pixels.shape[:-1]),
+        read_map("edges", edges, pixels.shape[:-1]),
+        read_map("within", within, pixels.shape[:-1]),
     )
     # One pixel is enough to check the dtype.
     if mask is not None:
@@ -78,7 +78,7 @@ def read_arrays(
     return arrays
 
 
-def _read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
+def read_map(name: str, values: Any, shape: tuple[int, ...]) -> Any:
     if values is None:
         return None
     values = sliceable(name, values)

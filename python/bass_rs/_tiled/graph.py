@@ -37,7 +37,7 @@ def label_tiles(arrays: Arrays, plan: Plan) -> Any:
         )
 
     token = tokenize(*arrays, plan)
-    tasks = _Tasks(token)
+    tasks = Tasks(token)
     for index in layout.indices():
         window = tasks.read_each(arrays, layout.window(index))
         earlier = [TaskRef((f"fringe-{token}", *at)) for at in layout.earlier_neighbours(index)]
@@ -60,7 +60,7 @@ def label_tiles(arrays: Arrays, plan: Plan) -> Any:
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
     """Return an array of one object a tile, made from its window and one more pixel around it."""
-    tasks = _Tasks(uuid.uuid4().hex)
+    tasks = Tasks(uuid.uuid4().hex)
     for index in layout.indices():
         box = layout.window(index).grown([1] * len(index), layout.shape)
         value = Task(None, function, index, box, tasks.read(pixels, box))
@@ -72,7 +72,7 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     """In one step. Dask's own `rechunk` takes more steps for larger arrays."""
     if chunks == labels.chunks:
         return labels
-    tasks, bounds = _Tasks(tokenize(labels, chunks)), _bounds(chunks)
+    tasks, bounds = Tasks(tokenize(labels, chunks)), _bounds(chunks)
     for index in np.ndindex(*map(len, chunks)):
         tasks.add("labels", index, np.asarray, tasks.read(labels, _chunk_box(bounds, index)))
     return tasks.array("labels", chunks, labels.dtype, labels)
@@ -80,7 +80,7 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
 
 def _survey(arrays: Arrays, layout: Layout) -> Any:
     arrays = arrays._replace(within=None)
-    tasks = _Tasks(tokenize(*arrays, layout))
+    tasks = Tasks(tokenize(*arrays, layout))
     share = survey.share(arrays.pixels.shape)
     looks = []
     for index in layout.indices():
@@ -90,7 +90,7 @@ def _survey(arrays: Arrays, layout: Layout) -> Any:
     return Delayed(found.key, tasks.graph("survey", *arrays), layer=tasks.name("survey"))
 
 
-class _Tasks:
+class Tasks:
     """One layer of a graph."""
 
     def __init__(self, token: str) -> None:
@@ -107,9 +107,9 @@ class _Tasks:
         self.tasks[key] = Task(key, *call)
         return TaskRef(key)
 
-    def read_each(self, arrays: Arrays, box: Box) -> Task:
-        """They may be scratch arrays, so the task that needs them must not keep them."""
-        named = arrays._asdict().items()
+    def read_each(self, arrays: Arrays, box: Box, reuse: bool = True) -> Task:
+        """With `reuse` they may be scratch arrays, which the task must not keep."""
+        named = [(name if reuse else None, it) for name, it in arrays._asdict().items()]
         return Task(
             None, Arrays, *(None if it is None else self.read(it, box, name) for name, it in named)
         )

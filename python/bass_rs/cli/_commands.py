@@ -16,6 +16,7 @@ from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs.images import Labels, read_spacing
 from bass_rs._inputs.problem import read_request
 from bass_rs._inputs.scalars import INT32_MAX
+from bass_rs._measure import GROUPS, Group, read_groups
 from bass_rs.cli import _batch, _whole
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, Format
@@ -83,6 +84,14 @@ Formats = Annotated[
 Table = Annotated[
     bool,
     Option("--table", help="Write STEM.regions.csv, a row a region.", rich_help_panel=_FILES),
+]
+Measure = Annotated[
+    str | None,
+    Option(
+        metavar="GROUPS",
+        help=f"More columns for the table or the polygons: some of {', '.join(GROUPS)}.",
+        rich_help_panel=_FILES,
+    ),
 ]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace files of the results' names.", rich_help_panel=_FILES)
@@ -228,6 +237,7 @@ def segment(
     start_label: StartLabel = 0,
     pictures: Pictures = True,
     table: Table = False,
+    measure: Measure = None,
     overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
     recursive: Recursive = False,
@@ -267,6 +277,7 @@ def segment(
         inputs, output, recursive, stack, reading, lengths, form, existing, guides.paths
     )
     _require_for(form)
+    table, groups = _columns(table, measure, form)
     slic = method is Method.slic
     if slic:
         _exclude("--method slic", {"--adaptive": adaptive, "--regularity": regularity is not None})
@@ -287,7 +298,7 @@ def segment(
         from bass_rs.cli import _tiles
 
         request = request._replace(regularity=regularity, start_label=start_label)
-        _tiles.run(files, request, guides, table, scheduler, threads)
+        _tiles.run(files, request, guides, table, groups, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
@@ -295,7 +306,7 @@ def segment(
         label = _superpixels(
             method, n_segments, threads, guides, adaptive=adaptive, regularity=regularity, **options
         )
-        _whole.run(files, label, start_label, pictures, table, threads)
+        _whole.run(files, label, start_label, pictures, table, groups, threads)
 
 
 @app.command()
@@ -328,6 +339,7 @@ def group(
     start_label: StartLabel = 0,
     pictures: Pictures = True,
     table: Table = False,
+    measure: Measure = None,
     overwrite: Overwrite = False,
     skip_existing: SkipExisting = False,
     recursive: Recursive = False,
@@ -368,7 +380,8 @@ def group(
         inputs, output, recursive, stack, reading, lengths, form, existing, guides.paths
     )
     _require_for(form)
-    _whole.run(files, label, start_label, pictures, table, threads)
+    table, groups = _columns(table, measure, form)
+    _whole.run(files, label, start_label, pictures, table, groups, threads)
 
 
 def _superpixels(
@@ -397,6 +410,20 @@ def _lengths(spacing: str | None, volume: bool) -> tuple[float, ...] | None:
         wanted = "three" if volume else "two or three"
         problem = f"give {wanted} positive lengths with commas between them, as in 2,0.5,0.5."
         raise BadParameter(problem, param_hint="--spacing") from None
+
+
+def _columns(
+    table: bool, measure: str | None, form: Format | None
+) -> tuple[bool, tuple[Group, ...]]:
+    """Whether to write a table, and its further groups. Without polygons, they call for one."""
+    if measure is None:
+        return table, ()
+    try:
+        groups = read_groups([word.strip() for word in measure.split(",")], has_image=True)
+    except ValueError:
+        problem = f"give some of {', '.join(GROUPS)}, with commas between them."
+        raise BadParameter(problem, param_hint="--measure") from None
+    return table or form not in POLYGONS, groups
 
 
 def _existing(overwrite: bool, skip: bool) -> Existing:

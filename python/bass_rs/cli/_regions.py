@@ -7,9 +7,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bass_rs import _core
+from bass_rs._blocks import Block
 from bass_rs._inputs.images import read_image
-from bass_rs._inputs.label_maps import LabelMap, read_labels
+from bass_rs._inputs.label_maps import read_labels
+from bass_rs._measure import Group
+from bass_rs._scenes import Scene
 from bass_rs.cli import _polygons
 from bass_rs.cli._grid import Grid, Kind
 from bass_rs.cli._outputs import POLYGONS, TABLE, Format
@@ -56,26 +58,33 @@ class Regions:
     def of_tile(self, corner: tuple[int, ...]) -> "Regions":
         return replace(self, corner=corner)
 
-    def describe(self, labels: NDArray[Any], pixels: Any, threads: int | None) -> Columns:
+    def block(self, labels: NDArray[Any], pixels: Any, threads: int | None) -> Block:
         regions = read_labels(labels, background=self.nodata, threads=threads)
-        if labels.ndim == 3:
-            return self._describe_volume(regions, pixels, threads)
+        return Block.whole(regions, read_image(pixels, None, -1, find_nan=False), threads=threads)
+
+    def describe(self, block: Block) -> Columns:
+        """The columns that every table has, and the outlines."""
+        if len(block.shape) == 3:
+            return self._describe_volume(block)
         place = replace(self.place, corner=(self.corner[0], self.corner[1]))
-        columns = _table.measure(regions, place, self.bands, pixels, threads=threads)
+        columns = _table.describe(block, place, self.bands)
         if self.form:
             from bass_rs.geo._outlines import trace
 
-            columns["geometry"] = trace(regions, place)
+            columns["geometry"] = trace(block.regions, place)
         return columns
 
-    def _describe_volume(self, regions: LabelMap, pixels: Any, threads: int | None) -> Columns:
-        voxels, centroids, _ = _core.region_shapes(regions.dense, len(regions.ids), threads)
+    def _describe_volume(self, block: Block) -> Columns:
+        voxels, centroids, _ = block.places()
         z, y, x = self.grid.positions(centroids + self.corner, self.spacing).T
         volume = voxels * self.grid.voxel_volume(self.spacing)
-        columns: Columns = {"label": regions.ids, "voxels": voxels, "volume": volume}
-        image = read_image(pixels, None, -1, threads)
-        statistics = _table.statistics(regions, image, self.bands, threads)
-        return columns | {"x": x, "y": y, "z": z} | statistics
+        columns: Columns = {"label": block.regions.ids, "voxels": voxels, "volume": volume}
+        return columns | {"x": x, "y": y, "z": z} | _table.statistics(block, self.bands)
+
+    def measure(self, scene: Scene, groups: Sequence[Group]) -> Columns:
+        """The further columns of --measure, in the units of `area` or `volume`."""
+        lengths = self.spacing if len(scene.shape) == 3 else self.place.sides(scene.shape)
+        return _table.measures(scene, groups, lengths, self.bands)
 
     def write(
         self,

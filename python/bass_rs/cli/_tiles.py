@@ -14,10 +14,14 @@ from dask.callbacks import Callback
 from numpy.typing import NDArray
 
 from bass_rs import _core
+from bass_rs._blocks import Blocks
 from bass_rs._inputs.problem import Request
+from bass_rs._measure import Group
 from bass_rs._tiled import arguments, graph
+from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
 from bass_rs._tiled.layout import Index
+from bass_rs._tiled.parts import Parts
 from bass_rs._tiled.tile import Plan
 from bass_rs.cli import _batch, _signals
 from bass_rs.cli._guides import Guides
@@ -37,6 +41,7 @@ def run(
     request: Request,
     guides: Guides,
     table: bool,
+    groups: Sequence[Group],
     scheduler: str | None,
     threads: int | None,
 ) -> None:
@@ -47,8 +52,9 @@ def run(
 
         def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> bool:
             converts = form not in (Format.zarr, *POLYGONS)
-            # Roughly the time that each step takes: segmenting, converting, describing, writing.
-            steps = _steps([4, converts, *((8, 3) if form in POLYGONS else (table, 0))], report)
+            # Roughly the time of each step: segmenting, converting, describing, measuring, writing.
+            costs = [4, converts, *((8, 3) if form in POLYGONS else (table, 0))]
+            steps = _steps([*costs[:3], len(groups), costs[3]], report)
             regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
             if form is Format.tif:
                 picture.locate()  # If it fails, then before the long work.
@@ -75,7 +81,19 @@ def run(
                 describe = partial(_describe, regions, stored, plan, spool)
                 tiles = graph.map_windows(describe, inputs.pixels, plan.layout)
                 columns = _joined(compute(tiles, steps[2]).ravel())
-                regions.write(columns, targets, spool.get, steps[3])
+                # A tile's window cuts the neighbours of its regions, so this is a pass of its own.
+                passes = iter(_steps([1, 3] if "texture" in groups else [1], steps[3]))
+                parts = Parts(labels.shape, labels.dtype, tile, partial(_read, stored))
+                blocks = Blocks(
+                    parts,
+                    labels.chunks,
+                    nodata,
+                    1,
+                    Arrays(inputs.pixels),
+                    lambda tables: compute(tables, next(passes)),
+                )
+                columns |= regions.measure(blocks, groups)
+                regions.write(columns, targets, spool.get, steps[4])
             shutil.rmtree(scratch)
             return has_data
 
@@ -99,6 +117,10 @@ def _store(
     return np.full((1,) * labels.ndim, labels.max() > stored.array.fill_value)
 
 
+def _read(stored: _zarr_labels.StoredLabels, *box: slice) -> NDArray[Any]:
+    return stored[box]
+
+
 def _describe(
     regions: Regions,
     stored: Any,
@@ -109,7 +131,7 @@ def _describe(
     pixels: Any,
 ) -> Columns:
     """Describe the superpixels that a tile made, each of which lies whole in its window."""
-    columns = regions.of_tile(box.start).describe(stored[box.slices], pixels, threads=1)
+    columns = regions.of_tile(box.start).describe(regions.block(stored[box.slices], pixels, 1))
     makers = (columns["label"] - plan.start_label) % plan.layout.count
     number = plan.layout.number(index)
     columns = {name: values[makers == number] for name, values in columns.items()}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bass_rs import draw
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import Labels
+from bass_rs._measure import Group
 from bass_rs.cli import _batch
 from bass_rs.cli._outputs import BOUNDARIES, MEAN, POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
@@ -25,6 +26,7 @@ def run(
     start_label: int,
     pictures: bool,
     table: bool,
+    groups: Sequence[Group],
     threads: int | None,
 ) -> None:
     drawings: dict[str, Drawing] = (
@@ -42,7 +44,9 @@ def run(
         if form not in POLYGONS:
             write_labels(targets[0], numbered, form, picture, nodata)
         if regions:
-            regions.write(regions.describe(numbered, picture.pixels, threads), targets)
+            block = regions.block(numbered, picture.pixels, threads)
+            regions.write(regions.describe(block) | regions.measure(block, groups), targets)
+            del block  # Drawing needs the memory.
         for index, drawing in enumerate(drawings.values(), 1):
             report((1 + index) / steps)
             write_png(targets[index], _draw(drawing, picture, labels, threads))

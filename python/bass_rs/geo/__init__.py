@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bass_rs._blocks import Block
 from bass_rs._inputs import declared, scalars
 from bass_rs._inputs.images import ChannelAxis
-from bass_rs._inputs.label_maps import read_labels
+from bass_rs._inputs.label_maps import read_labels, read_optional_image
+from bass_rs._measure import Group, read_groups
 from bass_rs.geo import _table
 from bass_rs.geo._place import Place
 
@@ -66,6 +68,7 @@ def polygons(
     like: Any = None,
     image: ArrayLike | None = None,
     *,
+    groups: Group | Sequence[Group] = (),
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
@@ -87,6 +90,9 @@ def polygons(
         Gives the columns ``mean_BAND`` and ``std_BAND``. The bands of a DataArray keep their
         names, and others are ``band1``, ``band2`` and so on. A DataArray's scale and offset are
         applied.
+    groups : some of "intensity", "shape", "texture" and "neighbours"
+        Adds the columns of these groups of `measure`, such as ``perimeter`` and ``max_BAND``.
+        Lengths are in the units of the CRS, or in metres for longitude and latitude.
     background, mask, channel_axis, threads
         As for `region_graph`.
 
@@ -108,7 +114,7 @@ def polygons(
     with _needing_the_extra("polygons"):
         from bass_rs.geo import _grid, _outlines
 
-    threads = scalars.threads(threads)
+    threads, chosen = scalars.threads(threads), read_groups(groups, has_image=image is not None)
     regions = read_labels(labels, background=background, threads=threads)
     if len(regions.shape) != 2:
         raise ValueError(f"labels must have 2 axes to become polygons, got shape {regions.shape}")
@@ -122,7 +128,10 @@ def polygons(
     else:
         place = _place_of_dataset(like, shape)
     bands = _grid.bands(image, shape)
-    columns = _table.measure(regions, place, bands, image, mask, channel_axis, threads)
+    picture = read_optional_image(image, regions, mask, channel_axis, threads, find_nan=False)
+    block = Block.whole(regions, picture, threads=threads)
+    columns = _table.describe(block, place, bands)
+    columns |= _table.measures(block, chosen, place.sides(shape), bands)
     return _outlines.to_frame(columns | {"geometry": _outlines.trace(regions, place)}, place)
 
 

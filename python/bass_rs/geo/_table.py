@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from bass_rs import _core
-from bass_rs._graph import moments, read_optional_image
-from bass_rs._inputs.images import ChannelAxis, Image
+from bass_rs._blocks import Block
+from bass_rs._graph import BOX_ENDS, BOX_STARTS
 from bass_rs._inputs.label_maps import LabelMap, row_blocks
+from bass_rs._measure import Group, measure_scene
+from bass_rs._scenes import Scene
 from bass_rs.geo._place import Place
 
 Columns = dict[str, NDArray[Any]]
+
+_ALWAYS = ("intensity_mean", "intensity_std")
 
 
 @dataclass(frozen=True)
@@ -26,32 +29,51 @@ class Band:
     offset: float = 0.0
 
 
-def measure(
-    regions: LabelMap,
-    place: Place,
-    bands: Sequence[Band],
-    image: ArrayLike | None,
-    mask: ArrayLike | None = None,
-    channel_axis: ChannelAxis = -1,
-    threads: int | None = None,
-) -> Columns:
-    picture = read_optional_image(image, regions, mask, channel_axis, threads)
-    pixels, centroids, _ = _core.region_shapes(regions.dense, len(regions.ids), threads)
+def describe(block: Block, place: Place, bands: Sequence[Band]) -> Columns:
+    """The columns that an image's table always has."""
+    pixels, centroids, _ = block.places()
     x, y = place.to_map(*(centroids + 0.5).T)
-    area = _areas(regions, pixels, place)
-    columns: Columns = {"label": regions.ids, "pixels": pixels, "area": area, "x": x, "y": y}
-    return columns if picture is None else columns | statistics(regions, picture, bands, threads)
+    area = _areas(block.regions, pixels, place)
+    columns: Columns = {"label": block.regions.ids, "pixels": pixels, "area": area, "x": x, "y": y}
+    return columns | statistics(block, bands) if block.bands else columns
 
 
-def statistics(
-    regions: LabelMap, image: Image, bands: Sequence[Band], threads: int | None
+def statistics(block: Block, bands: Sequence[Band]) -> Columns:
+    """Each band's physical mean and standard deviation."""
+    found = measure_scene(block, ["intensity"], (1.0,) * len(block.shape))
+    return _by_band({name: found[name] for name in _ALWAYS}, bands)
+
+
+def measures(
+    scene: Scene, groups: Sequence[Group], spacing: tuple[float, ...], bands: Sequence[Band]
 ) -> Columns:
-    """Each band's physical mean and standard deviation. `bands` count only if all are there."""
-    _, means, stds = moments(regions, image, threads)
-    bands = bands if len(bands) == means.shape[1] else [Band()] * means.shape[1]
+    """The columns of `groups` that a table does not have anyway."""
+    if not groups:
+        return {}
+    columns, axes = Columns(), slice(-len(spacing), None)
+    found = measure_scene(scene, groups, spacing)
+    for name in ("label", "area", "centroid", *_ALWAYS):
+        found.pop(name, None)
+    if "bbox" in found:
+        columns |= zip(BOX_STARTS[axes] + BOX_ENDS[axes], found.pop("bbox").T, strict=True)
+    columns |= {name: found.pop(name) for name in [*found] if found[name].ndim == 1}
+    return columns | _by_band(found, bands) if found else columns
+
+
+def _by_band(tables: Columns, bands: Sequence[Band]) -> Columns:
+    """Physical values for each measure and band. `bands` count only if all are there."""
+    count = next(iter(tables.values())).shape[1]
+    bands = bands if len(bands) == count else [Band()] * count
     scales, offsets = np.array([(band.scale, band.offset) for band in bands]).T
+    stored = {name.partition("_")[2]: values for name, values in tables.items()}
+    factors = dict.fromkeys(["mean", "min", "max", "difference"], scales)
+    factors |= {"std": abs(scales), "slope": abs(scales), "skewness": np.sign(scales)}
+    if "min" in stored:  # A negative scale turns the least into the greatest.
+        ends = np.array([stored["min"], stored["max"]])
+        stored["min"], stored["max"] = np.where(scales < 0, ends[::-1], ends)
     names, columns = _distinct([band.name for band in bands]), Columns()
-    for kind, values in (("mean", means * scales + offsets), ("std", stds * abs(scales))):
+    for kind, values in stored.items():
+        values = values * factors.get(kind, 1) + (offsets if kind in ("mean", "min", "max") else 0)
         # The prefix also keeps a spreadsheet from taking a name for a formula.
         columns.update(zip((f"{kind}_{name}" for name in names), values.T, strict=True))
     return columns

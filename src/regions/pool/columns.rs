@@ -32,7 +32,7 @@ pub fn pool<L: Label>(
     let [layers, depth, height, width, channels] = grid.shape();
     let scan = match statistic {
         _ if grid.is_masked() || [depth, height, width] != labels.shape => return Ok(None),
-        Statistic::Median | Statistic::Mode => return Ok(None),
+        Statistic::Quantile(_) | Statistic::Mode => return Ok(None),
         Statistic::Mean | Statistic::Sum => scan::<L, Sum>,
         Statistic::Min | Statistic::Max => scan::<L, Least>,
     };

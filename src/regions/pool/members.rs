@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::Labels;
+use super::{Crop, Labels};
 use crate::exec::Executor;
 use crate::kernels::runs::Changes;
 use crate::labels::Label;
@@ -44,7 +44,8 @@ impl Members {
             }
         }
         let regions = number_labels(exec, &run_labels, labels.background)?;
-        Self::of_runs(exec, &Runs { starts, regions, shape: labels.shape }, grid)
+        let crop = labels.crop.unwrap_or(Crop { start: [0; 3], map: labels.shape, grid });
+        Self::of_runs(exec, &Runs { starts, regions, shape: labels.shape, crop }, grid)
     }
 
     fn of_runs(exec: &Executor, runs: &Runs, grid: [usize; 3]) -> Result<Self> {
@@ -69,6 +70,10 @@ impl Members {
 
     pub fn cells(&self, region: usize) -> usize {
         self.cells[region]
+    }
+
+    pub fn area(&self, region: usize) -> f64 {
+        self.of(region).iter().map(|stretch| stretch.len * stretch.pixels).sum::<u32>().into()
     }
 
     pub fn all_cells(&self) -> usize {
@@ -100,6 +105,7 @@ struct Runs {
     starts: Vec<u32>,
     regions: Numbering,
     shape: [usize; 3],
+    crop: Crop,
 }
 
 impl Runs {
@@ -111,8 +117,10 @@ impl Runs {
     }
 
     fn on_coarse_cells(&self, exec: &Executor, grid: [usize; 3]) -> Result<Buckets<Stretch>> {
-        let cell =
-            |axis: usize, pixel: usize| (2 * pixel + 1) * grid[axis] / (2 * self.shape[axis]);
+        let Crop { start, map, grid: whole } = self.crop;
+        let under =
+            |axis: usize, pixel| (2 * (start[axis] + pixel) + 1) * whole[axis] / (2 * map[axis]);
+        let cell = |axis: usize, pixel: usize| under(axis, pixel) - under(axis, 0);
         let (count, width) = (self.regions.dense.len(), self.shape[2]);
         let columns = memory::collect((0..width).map(|x| cell(2, x)))?;
         let (depth, height) = (self.shape[0], self.shape[1]);

@@ -11,7 +11,7 @@ use crate::exec::{Executor, Vectors};
 use crate::kernels::folds::{Least, Sum, fold_row};
 use crate::labels::Label;
 use crate::{Result, memory};
-use members::Members;
+use members::{Members, Stretch};
 use order::Value;
 use region::{BandValues, Region};
 
@@ -19,6 +19,8 @@ use region::{BandValues, Region};
 const MOST_FOR_A_TASK: usize = 1 << 19;
 /// The work for one value, relative to a plain pass over one pixel.
 const VALUE_WORK: usize = 2;
+/// From this many channels on, a cell's values are added as vectors.
+const MANY_CHANNELS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Statistic {
@@ -26,7 +28,8 @@ pub enum Statistic {
     Sum,
     Min,
     Max,
-    Median,
+    /// From 0 to 1. Between two values it is interpolated.
+    Quantile(f64),
     /// The commonest value, and the smallest of those that tie.
     Mode,
 }
@@ -38,6 +41,17 @@ pub struct Labels<'a, L> {
     /// Planes, rows and columns.
     pub shape: [usize; 3],
     pub background: Option<u64>,
+    pub crop: Option<Crop>,
+}
+
+/// For a block of a larger map. Its values are the cells of the whole grid that lie under it.
+#[derive(Clone, Copy)]
+pub struct Crop {
+    /// The block's first plane, row and column.
+    pub start: [usize; 3],
+    /// The shapes of the whole map, and of the whole grid.
+    pub map: [usize; 3],
+    pub grid: [usize; 3],
 }
 
 /// Values on a grid that covers the same space as the labels, and is no finer.
@@ -59,6 +73,9 @@ pub trait Values: Sync {
     /// Adds a row to the running result of each column. Rows are numbered through all the layers.
     fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]);
 
+    /// Adds up all the channels of some cells at once, each cell once for each of its pixels.
+    fn add_cells(&self, vectors: Vectors, layer: usize, cells: &[Stretch], sums: &mut [f64]);
+
     /// The statistic of a region in one band, given as its layer and channel.
     fn measure(&self, region: Region, band: [usize; 2], statistic: Statistic) -> Result<f64>;
 }
@@ -78,6 +95,17 @@ impl<T: Poolable> Values for ValueMap<'_, T> {
             Statistic::Min => fold_row(vectors, Least, row, T::into, running),
             Statistic::Max => fold_row(vectors, Least, row, |value| -value.into(), running),
             _ => fold_row(vectors, Sum, row, T::into, running),
+        }
+    }
+
+    fn add_cells(&self, vectors: Vectors, layer: usize, cells: &[Stretch], sums: &mut [f64]) {
+        let [_, depth, height, width, channels] = self.shape;
+        let values = &self.values[layer * depth * height * width * channels..];
+        for &Stretch { first, len, pixels } in cells {
+            for cell in (first..first + len).map(|cell| cell as usize) {
+                let weighted = move |value: T| value.into() * f64::from(pixels);
+                fold_row(vectors, Sum, &values[cell * channels..], weighted, sums);
+            }
         }
     }
 
@@ -111,7 +139,26 @@ fn by_region(
 ) -> Result<Vec<f64>> {
     let ([layers, .., channels], regions) = (grid.shape(), members.regions());
     let is_large = |region: &usize| members.cells(*region) * channels > MOST_FOR_A_TASK;
+    let is_sum = matches!(statistic, Statistic::Sum | Statistic::Mean);
+    let (in_vectors, within_task) =
+        (is_sum && channels >= MANY_CHANNELS && !grid.is_masked(), exec.within_task());
     let fill = |exec: &Executor, layer, region, row: &mut [f64], room: &mut Vec<Value>| {
+        if in_vectors {
+            for cells in
+                members.of(region).chunks(MOST_FOR_A_TASK.div_ceil(channels * grid.shape()[3]))
+            {
+                exec.checkpoint()?;
+                grid.add_cells(exec.vectors(), layer, cells, row);
+            }
+            // Otherwise it met a missing value, or overflowed.
+            if row.iter().fold(true, |all, sum| all & sum.is_finite()) {
+                if statistic == Statistic::Mean {
+                    let area = members.area(region);
+                    row.iter_mut().for_each(|sum| *sum /= area);
+                }
+                return Ok(());
+            }
+        }
         (0..).zip(row).try_for_each(|(channel, result)| {
             let region = Region { exec, stretches: members.of(region), room };
             *result = grid.measure(region, [layer, channel], statistic)?;
@@ -126,7 +173,7 @@ fn by_region(
             (group.clone(), rest.split_off_mut(..group.len() * channels).expect("a row a region"))
         });
         exec.try_map(tasks, |(group, rows)| {
-            let (exec, mut room) = (Executor::new(Some(1)), Vec::new());
+            let (exec, mut room) = (within_task(), Vec::new());
             let mut small = group.zip(rows.chunks_mut(channels)).filter(|(at, _)| !is_large(at));
             small.try_for_each(|(region, row)| fill(&exec, layer, region, row, &mut room))
         })?;

@@ -1,4 +1,4 @@
-//! The median and the mode of values that each stand for some pixels.
+//! The quantiles and the mode of values that each stand for some pixels.
 
 use std::hint::select_unpredictable;
 
@@ -9,7 +9,7 @@ use crate::exec::Executor;
 use crate::regions::{Keyed, for_each, sort};
 
 const SIGN: u64 = 1 << 63;
-/// The search for the median takes at most this many bits of the keys in a round.
+/// The search for a quantile takes at most this many bits of the keys in a round.
 const MOST_BITS: u32 = 8;
 
 /// A type of the values that can be pooled.
@@ -88,24 +88,35 @@ pub fn commonest(exec: &Executor, values: &[Value]) -> Result<Option<u64>> {
     Ok(distinct.iter().rev().max_by_key(|value| value.pixels).map(Keyed::key))
 }
 
-/// The keys of the two middle pixels, which are one if their number is odd.
+/// The value below which a `share` of the pixels lie, as `numpy.quantile` has it. NaN without any.
+pub fn quantile<T: Poolable>(exec: &Executor, values: &mut [Value], share: f64) -> Result<f64> {
+    let mut pixels = 0;
+    for_each(exec, values.len(), |index| pixels += values[index].pixels)?;
+    if pixels == 0 {
+        return Ok(f64::NAN);
+    }
+    let place = share * f64::from(pixels - 1);
+    let (rank, fraction) = (place as u32, place - f64::from(place as u32));
+    let [a, b] = select(exec, values, [rank, rank + u32::from(fraction > 0.0)])?.map(T::from_key);
+    Ok(match b - a {
+        _ if fraction == 0.5 => a.midpoint(b),
+        gap if gap.is_finite() => a + gap * fraction,
+        _ => a * (1.0 - fraction) + b * fraction,
+    })
+}
+
+/// The keys of the pixels at two ranks, which are equal or consecutive.
 ///
 /// Each round sorts the values into bins by their leading bits, and keeps the bin of those two.
-pub fn middle(exec: &Executor, mut values: &mut [Value]) -> Result<Option<[u64; 2]>> {
-    if values.is_empty() {
-        return Ok(None);
-    }
-    let mut ranks = None;
+fn select(exec: &Executor, mut values: &mut [Value], mut wanted: [u32; 2]) -> Result<[u64; 2]> {
     loop {
-        let (mut low, mut high, mut pixels) = (u64::MAX, 0, 0);
+        let (mut low, mut high) = (u64::MAX, 0);
         for_each(exec, values.len(), |index| {
-            let value = values[index];
-            (low, high, pixels) = (low.min(value.key), high.max(value.key), pixels + value.pixels);
+            (low, high) = (low.min(values[index].key), high.max(values[index].key));
         })?;
         if low == high {
-            return Ok(Some([low; 2]));
+            return Ok([low; 2]);
         }
-        let wanted = ranks.unwrap_or([(pixels - 1) / 2, pixels / 2]);
         let bits = (values.len().ilog2() + 1).min(MOST_BITS);
         let shift = ((high - low).ilog2() + 1).saturating_sub(bits);
         let bin = |value: Value| ((value.key - low) >> shift) as u8 as usize;
@@ -124,10 +135,10 @@ pub fn middle(exec: &Executor, mut values: &mut [Value]) -> Result<Option<[u64; 
                 lower = lower.max(select_unpredictable(is_lower, key, low));
                 upper = upper.min(select_unpredictable(is_lower, high, key));
             })?;
-            return Ok(Some([lower, upper]));
+            return Ok([lower, upper]);
         }
         if shift == 0 {
-            return Ok(Some([low + middle as u64; 2]));
+            return Ok([low + middle as u64; 2]);
         }
         let mut kept = 0;
         for_each(exec, values.len(), |index| {
@@ -135,6 +146,6 @@ pub fn middle(exec: &Executor, mut values: &mut [Value]) -> Result<Option<[u64; 
             values[kept] = value;
             kept += usize::from(bin(value) == middle);
         })?;
-        (values, ranks) = (&mut values[..kept], Some(wanted.map(|rank| rank - before)));
+        (values, wanted) = (&mut values[..kept], wanted.map(|rank| rank - before));
     }
 }

@@ -36,14 +36,31 @@ impl Region<'_> {
             Statistic::Sum | Statistic::Mean => self.sum(band, statistic == Statistic::Mean),
             Statistic::Min => self.extreme(band, 1.0),
             Statistic::Max => self.extreme(band, -1.0),
-            Statistic::Median => {
-                let middle = order::middle(self.exec, self.gather(band)?)?;
-                Ok(middle.map_or(f64::NAN, |[a, b]| T::from_key(a).midpoint(T::from_key(b))))
+            Statistic::Quantile(share) => {
+                order::quantile::<T>(self.exec, self.gather(band)?, share)
             }
             Statistic::Mode => {
-                Ok(order::commonest(self.exec, self.gather(band)?)?.map_or(f64::NAN, T::from_key))
+                match self.commonest_byte(band)? {
+                    Some(byte) => Ok(byte),
+                    None => Ok(order::commonest(self.exec, self.gather(band)?)?
+                        .map_or(f64::NAN, T::from_key)),
+                }
             }
         }
+    }
+
+    /// The mode, if all the values are whole numbers from 0 to 255, as classes are.
+    fn commonest_byte<T: Poolable>(&self, band: BandValues<T>) -> Result<Option<f64>> {
+        let mut votes = [0u32; 256];
+        let vote = |(all_fit, highest): (bool, u8), value: T, pixels: u32| {
+            let value: f64 = value.into();
+            let byte = value as u8;
+            votes[usize::from(byte)] += pixels;
+            (all_fit & (f64::from(byte) == value), highest.max(byte))
+        };
+        let (all_fit, highest) = band.fold(self.exec, self.stretches, (true, 0), vote)?;
+        let winner = (0..=highest).rev().max_by_key(|&byte| votes[usize::from(byte)]);
+        Ok(winner.filter(|&byte| all_fit && votes[usize::from(byte)] > 0).map(f64::from))
     }
 
     fn sum<T: Poolable>(&self, band: BandValues<T>, average: bool) -> Result<f64> {

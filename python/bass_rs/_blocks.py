@@ -1,0 +1,219 @@
+"""Tables of sums by label and by pair of labels, of a map in memory or of a Dask map's blocks.
+
+A *scan* turns one `Block` into `Tables`. A map in memory is a single block, so the same scan serves
+both. Dask is imported only for a map that is a Dask array.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate, pairwise, product
+from operator import methodcaller
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bass_rs import _core
+from bass_rs._inputs.edges import read_edges
+from bass_rs._inputs.images import Image, read_image
+from bass_rs._inputs.label_maps import LabelMap, contiguous, read_labels, readable_type
+from bass_rs._tiled.arrays import Arrays
+from bass_rs._tiled.box import Box
+
+# How many tables one task unites.
+_FAN_IN = 16
+
+
+class Sums(NamedTuple):
+    """`join(rows, starts)` makes one row of those from each start to the next."""
+
+    rows: NDArray[Any]
+    join: Callable[[NDArray[Any], NDArray[np.intp]], NDArray[Any]] = np.add.reduceat
+
+
+class Tables(NamedTuple):
+    """Named sums, with a row for each of the ascending `ids`, or for each of the `pairs`.
+
+    A pair is two indices into `ids`, the lower first, and the pairs are sorted.
+    """
+
+    ids: NDArray[np.integer[Any]]
+    by_label: dict[str, Sums]
+    pairs: NDArray[np.int64]
+    by_pair: dict[str, Sums]
+
+    @classmethod
+    def of(cls, block: Block, **by_label: Sums) -> Tables:
+        return cls(block.regions.ids, by_label, np.empty((0, 2), np.int64), {})
+
+
+@dataclass(frozen=True)
+class Block:
+    """The arrays cover `box`. A scan counts only the pixels of `core`; the rest is its halo."""
+
+    regions: LabelMap
+    image: Image | None
+    edges: NDArray[np.float32] | None
+    box: Box
+    core: Box
+    threads: int | None
+
+    @classmethod
+    def whole(
+        cls,
+        regions: LabelMap,
+        image: Image | None = None,
+        edges: NDArray[np.float32] | None = None,
+        threads: int | None = None,
+    ) -> Block:
+        return cls(regions, image, edges, Box.of(regions.shape), Box.of(regions.shape), threads)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.regions.shape
+
+    @property
+    def bands(self) -> int:
+        return 0 if self.image is None else self.image.pixels.shape[-1]
+
+    @cached_property
+    def window(self) -> _core.Window:
+        place = self.core.within(self.box), self.box.start
+        return _core.Window(self.regions.dense, len(self.regions.ids), place, self.threads)
+
+    @cached_property
+    def pixels(self) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+        """The image's values and mask, as `window` takes them."""
+        assert self.image is not None
+        values = self.image.pixels
+        return contiguous(values, readable_type(values.dtype)), self.image.mask
+
+    def shapes(self) -> Sums:
+        return Sums(self.window.shapes(), _core.join_shapes)
+
+    def places(self) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
+        """The areas, centroids and boxes, in pixels."""
+        return _core.places(self.window.shapes(), len(self.shape), self.threads)
+
+    def values(self) -> Sums:
+        return Sums(self.window.values(*self.pixels), _core.join_values)
+
+    def with_borders(self, tables: Tables, spacing: tuple[float, ...]) -> Tables:
+        """Add the pairs, with their "borders": a size, and the integral of `edges` along it."""
+        if self.edges is not None:
+            _core.lowest_edge(self.edges, self.regions.dense >= 0)  # It checks their range.
+        pairs, sums = self.window.borders(spacing, self.edges)
+        return tables._replace(pairs=pairs, by_pair={"borders": Sums(sums)})
+
+    def add_up(self, scan: Scan, halo: int = 0) -> Tables:
+        return scan(self)
+
+
+Scan = Callable[[Block], Tables]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A Dask label map with its `chunks`, and the lazy `arrays` that go with it.
+
+    Those may lie on a coarser grid. A block then has the cells under its pixels' centres.
+    """
+
+    labels: Any
+    chunks: tuple[tuple[int, ...], ...]
+    background: int | None
+    threads: int
+    arrays: Arrays
+    compute: Callable[[Any], Tables] = methodcaller("compute")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.labels.shape)
+
+    @property
+    def bands(self) -> int:
+        return 0 if self.arrays.pixels is None else int(self.arrays.pixels.shape[-1])
+
+    def add_up(self, scan: Scan, halo: int = 0) -> Tables:
+        """Scan every block, with `halo` pixels around it. Workers must be able to load `scan`."""
+        from dask.delayed import Delayed
+        from dask.task_spec import List
+
+        from bass_rs._tiled.graph import Tasks
+
+        tasks, parts = Tasks(uuid.uuid4().hex), []
+        scan_block = partial(_scan_block, scan, self.background, self.threads)
+        for number, core in enumerate(self._cores()):
+            box = core.grown([halo] * len(self.shape), self.shape)
+            labels, cells = tasks.read(self.labels, box), self._cells_under(box)
+            read = tasks.read_each(self.arrays, cells, reuse=False)
+            parts.append(tasks.add("scan", (number,), scan_block, box, core, labels, read))
+        while len(parts) > _FAN_IN:
+            groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
+            parts = [tasks.add("unite", (len(tasks.tasks),), unite, List(*it)) for it in groups]
+        total = tasks.add("tables", (), unite, List(*parts))
+        graph = tasks.graph("tables", self.labels, *self.arrays)
+        return self.compute(Delayed(total.key, graph, layer=tasks.name("tables")))
+
+    def _cores(self) -> list[Box]:
+        ends = (pairwise(accumulate(lengths, initial=0)) for lengths in self.chunks)
+        boxes = (Box(*zip(*spans, strict=True)) for spans in product(*ends))
+        return [box for box in boxes if box.size]
+
+    def _cells_under(self, box: Box) -> Box:
+        if self.arrays.pixels is None:
+            return box
+        grid = self.arrays.pixels.shape[:-1]
+        axes = list(zip(box.start, box.stop, grid, self.shape, strict=True))
+        first = ((2 * start + 1) * cells // (2 * pixels) for start, _, cells, pixels in axes)
+        end = ((2 * stop - 1) * cells // (2 * pixels) + 1 for _, stop, cells, pixels in axes)
+        return Box(tuple(first), tuple(end))
+
+
+def _scan_block(
+    scan: Scan,
+    background: int | None,
+    threads: int,
+    box: Box,
+    core: Box,
+    labels: NDArray[Any],
+    arrays: Arrays,
+) -> Tables:
+    regions = read_labels(labels, background=background, threads=threads)
+    image = edges = None
+    if arrays.pixels is not None:
+        image = read_image(arrays.pixels, arrays.mask, -1, find_nan=False)
+    if arrays.edges is not None:
+        edges = read_edges(arrays.edges, regions.shape)
+    return scan(Block(regions, image, edges, box, core, threads))
+
+
+def unite(parts: Sequence[Tables]) -> Tables:
+    """Join the rows of equal labels, and of equal pairs, in the order of the parts."""
+    if len(parts) == 1:
+        return parts[0]
+    ids, by_label = _joined([part.ids for part in parts], [part.by_label for part in parts])
+    count = max(len(ids), 1)
+    keys = [np.searchsorted(ids, part.ids)[part.pairs] @ [count, 1] for part in parts]
+    pairs, by_pair = _joined(keys, [part.by_pair for part in parts])
+    return Tables(ids, by_label, np.stack(np.divmod(pairs, count), axis=1), by_pair)
+
+
+def _joined(
+    keys: Sequence[NDArray[Any]], parts: Sequence[dict[str, Sums]]
+) -> tuple[NDArray[Any], dict[str, Sums]]:
+    every = np.concatenate(keys)
+    order = every.argsort(kind="stable")
+    distinct, starts = np.unique(every[order], return_index=True)
+    places = np.split(order.argsort(), np.cumsum([len(each) for each in keys[:-1]]))
+    joined = {}
+    for name, (first, join) in parts[0].items():
+        rows = np.empty((len(every), *first.shape[1:]), first.dtype)
+        for place, part in zip(places, parts, strict=True):
+            rows[place] = part[name].rows
+        joined[name] = Sums(join(rows, starts), join)
+    return distinct, joined

@@ -1,0 +1,239 @@
+"""The measures of each region of a label map, as columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bass_rs import _core
+from bass_rs._blocks import Block, Sums, Tables
+from bass_rs._inputs import scalars
+from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_spacing
+from bass_rs._inputs.label_maps import LabelMap
+from bass_rs._scenes import Scene, read_scene
+
+Group = Literal["intensity", "shape", "texture", "neighbours"]
+Columns = dict[str, NDArray[Any]]
+Floats = NDArray[np.float64]
+
+GROUPS: tuple[Group, ...] = get_args(Group)
+LEVELS = 16
+
+_USUAL: tuple[Group, ...] = ("intensity", "shape")
+_TEXTURES = ("slope", "contrast", "homogeneity", "entropy")
+_FORMS = (
+    "perimeter",
+    "compactness",
+    "axis_major_length",
+    "axis_minor_length",
+    "eccentricity",
+    "orientation",
+    "extent",
+)
+
+
+def measure(
+    labels: ArrayLike,
+    image: ArrayLike | None = None,
+    *,
+    groups: Group | Sequence[Group] = _USUAL,
+    levels: int = LEVELS,
+    limits: ArrayLike | None = None,
+    spacing: Spacing = None,
+    background: int | None = None,
+    mask: ArrayLike | None = None,
+    channel_axis: ChannelAxis = "auto",
+    threads: int | None = None,
+) -> Columns:
+    """Measure the intensity, shape, texture and neighbours of each region of a label map.
+
+    A measure that scikit-image's ``regionprops_table`` has takes its name and its value. As there,
+    the columns of an image with an axis of bands end in ``-0``, ``-1`` and so on.
+
+    Parameters
+    ----------
+    labels : (H, W) or (D, H, W) integer array
+        Any label map. Negative labels are left out. A Dask array is measured block by block.
+    image : array, optional
+        Missing values (NaN, infinite or masked) are skipped, band by band. Without an image, the
+        default groups give only the shape.
+    groups : some of "intensity", "shape", "texture" and "neighbours"
+        - "intensity": ``intensity_mean``, ``_std``, ``_min``, ``_max``, ``_skewness`` and
+          ``_kurtosis``.
+        - "shape": ``area``, ``centroid``, ``bbox``, ``perimeter``, ``compactness``,
+          ``axis_major_length``, ``axis_minor_length``, ``eccentricity``, ``extent`` and, in an
+          image, ``orientation``.
+        - "texture": ``texture_slope``, ``_contrast``, ``_homogeneity``, ``_entropy``.
+        - "neighbours": their number ``neighbours`` and, given an image, ``neighbour_difference``.
+    levels : int
+        For the co-occurrences of "texture", a band is divided into so many levels, from 2 to 256.
+    limits : (low, high), or such a pair for each band, optional
+        The range that the levels divide. By default it is that of each band within the regions.
+        Give it to compare the textures of several images.
+    spacing : sequence of float, optional
+        The length of a pixel along each axis. Lengths, areas and slopes are then in its units.
+    background, mask, channel_axis, threads
+        As for `region_graph`.
+
+    Returns
+    -------
+    dict of (K,) arrays
+        ``label`` first, and then the columns of each group. The rows are in the order of the
+        labels, as in `pool`. ``pandas.DataFrame`` takes it.
+
+    Examples
+    --------
+    >>> columns = measure([[7, 7, 9], [3, 3, 9]], [[1, 3, 5], [0, 0, 5]])
+    >>> [columns[name].tolist() for name in ("label", "intensity_max", "centroid-1")]
+    [[3, 7, 9], [0.0, 3.0, 5.0], [0.5, 0.5, 2.0]]
+    """
+    threads, levels = scalars.threads(threads), scalars.integer("levels", levels, 2, 256)
+    chosen = read_groups(groups, has_image=image is not None)
+    scene = read_scene(
+        labels, image, background=background, mask=mask, channel_axis=channel_axis, threads=threads
+    )
+    steps = read_spacing(spacing, len(scene.shape))
+    ranges = None if limits is None else _read_limits(limits, scene.bands or 1)
+    has_band_axis = scene.bands > 1 or (scene.bands and np.ndim(image) > len(steps))  # type: ignore[arg-type]
+    columns = Columns()
+    for name, values in measure_scene(scene, chosen, steps, levels, ranges).items():
+        if values.ndim == 1 or (values.shape[1] == 1 and not has_band_axis):
+            columns[name] = values.flatten()
+        else:
+            columns |= {f"{name}-{index}": column for index, column in enumerate(values.T.copy())}
+    return columns
+
+
+def read_groups(groups: Any, has_image: bool) -> tuple[Group, ...]:
+    if groups is _USUAL and not has_image:
+        return ("shape",)
+    names = (
+        list(groups) if isinstance(groups, Iterable) and not isinstance(groups, str) else [groups]
+    )
+    if not all(isinstance(name, str) and name in GROUPS for name in names):
+        raise ValueError(f"groups must be some of {GROUPS}, got {scalars.describe(groups)}")
+    for name in ("intensity", "texture"):
+        if name in names and not has_image:
+            raise ValueError(f'groups has "{name}", which needs an image, but image is None')
+    return tuple(dict.fromkeys(names))
+
+
+def _read_limits(limits: ArrayLike, bands: int) -> Floats:
+    try:
+        ranges = np.asarray(limits).astype(np.float64, casting="same_kind")
+        if ranges.shape[-1:] == (2,) and np.isfinite(ranges).all():
+            low, high = np.broadcast_to(ranges, (bands, 2)).T
+            if (low < high).all():
+                return np.stack([low, high], axis=1)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(
+        f"limits must be finite numbers (low, high) with low < high, or such a pair for each of "
+        f"the {bands} band(s), got {scalars.describe(limits)}"
+    )
+
+
+class Statistics(NamedTuple):
+    """Each has a row for each region, and a column for each band."""
+
+    counts: Floats
+    mean: Floats
+    std: Floats
+    min: Floats
+    max: Floats
+    skewness: Floats
+    kurtosis: Floats
+
+    @classmethod
+    def of(cls, values: Sums, bands: int, threads: int | None) -> Statistics:
+        return cls(*_by_band(_core.statistics(values.rows, threads), bands))
+
+    @classmethod
+    def in_memory(cls, regions: LabelMap, image: Image, threads: int | None) -> Statistics:
+        block = Block.whole(regions, image, threads=threads)
+        return cls.of(block.values(), block.bands, threads)
+
+
+def _by_band(table: Floats, bands: int) -> list[Floats]:
+    """From a row for each region and band, to a table for each of the columns."""
+    return [column.reshape(-1, bands).copy() for column in table.T]
+
+
+def measure_scene(
+    scene: Scene,
+    groups: Sequence[Group],
+    spacing: tuple[float, ...],
+    levels: int = LEVELS,
+    limits: Floats | None = None,
+) -> Columns:
+    """Return each measure as (K,), or as (K, N) if it has a value for each band or axis."""
+    scan, bands, threads = _Scan(groups, spacing, levels, limits), scene.bands, scene.threads
+    if "texture" in groups and limits is None:
+        values = scene.add_up(replace(scan, groups=["intensity"])).by_label["values"]
+        found = Statistics.of(values, bands, threads)
+        low, high = (
+            np.fmin.reduce(found.min, initial=np.nan),
+            np.fmax.reduce(found.max, initial=np.nan),
+        )
+        scan = replace(scan, limits=np.stack([low, high], axis=1))
+    ids, sums, pairs, by_pair = scene.add_up(scan, scan.halo)
+    if "values" in sums:
+        found = Statistics.of(sums["values"], bands, threads)
+    columns: Columns = {"label": ids}
+    for group in groups:
+        if group == "intensity":
+            columns |= {f"intensity_{name}": getattr(found, name) for name in found._fields[1:]}
+        elif group == "shape":
+            columns |= _shape(sums, spacing, threads)
+        elif group == "texture":
+            textures = _by_band(_core.textures(sums["textures"].rows, levels, threads), bands)
+            columns |= zip((f"texture_{name}" for name in _TEXTURES), textures, strict=True)
+        else:
+            columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
+            if bands:
+                lengths = by_pair["borders"].rows[:, 0].copy()
+                differences = _core.neighbour_differences(pairs, lengths, found.mean)
+                columns["neighbour_difference"] = differences
+    return columns
+
+
+@dataclass(frozen=True)
+class _Scan:
+    groups: Sequence[Group]
+    spacing: tuple[float, ...]
+    levels: int
+    limits: Floats | None
+
+    @property
+    def halo(self) -> int:
+        return (
+            2 if "shape" in self.groups else int(bool({"texture", "neighbours"} & {*self.groups}))
+        )
+
+    def __call__(self, block: Block) -> Tables:
+        tables = Tables.of(block)
+        if block.bands and ("intensity" in self.groups or "neighbours" in self.groups):
+            tables.by_label["values"] = block.values()
+        if "shape" in self.groups:
+            products = Sums(block.window.products(), _core.join_products)
+            steps = Sums(block.window.steps())
+            tables.by_label.update(shapes=block.shapes(), products=products, steps=steps)
+        if "texture" in self.groups and self.limits is not None:
+            options = self.levels, self.limits.tolist(), self.spacing
+            tables.by_label["textures"] = Sums(block.window.textures(*block.pixels, *options))
+        return block.with_borders(tables, self.spacing) if "neighbours" in self.groups else tables
+
+
+def _shape(sums: dict[str, Sums], spacing: tuple[float, ...], threads: int | None) -> Columns:
+    shapes, products, steps = (sums[name].rows for name in ("shapes", "products", "steps"))
+    areas, centroids, boxes = _core.places(shapes, len(spacing), threads)
+    columns = {"area": areas * math.prod(spacing), "centroid": centroids * spacing, "bbox": boxes}
+    columns |= zip(_FORMS, _core.forms(shapes, products, steps, spacing, threads).T, strict=True)
+    if len(spacing) == 3:
+        del columns["orientation"]
+    return columns

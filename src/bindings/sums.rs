@@ -1,0 +1,147 @@
+//! Tables of sums: joining those of several blocks, and turning them into measures.
+
+use bytemuck::{Pod, cast_slice, cast_vec};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use super::exec::run;
+use super::graph::{PyTable, Shapes, shape_tables, table};
+use crate::image::Grid;
+use crate::memory;
+use crate::regions::{self, Ellipse, Products, Shape, Steps, Summary, ValueSums, map_each};
+
+/// The bits of some summaries, which Python only stores, sorts and sends.
+pub type PySums<'py> = PyTable<'py, u64>;
+type Rows<'py> = PyReadonlyArray2<'py, u64>;
+
+/// A row for every `len` summaries.
+pub fn to_rows<T: Pod>(py: Python<'_>, sums: Vec<T>, len: usize) -> PySums<'_> {
+    table(py, cast_vec(sums), len * size_of::<T>() / size_of::<u64>())
+}
+
+/// As NumPy's `reduceat`: one row for the rows from each of the `starts` to the next.
+fn join<'py, T: Summary + Pod>(
+    rows: Rows<'py>,
+    starts: PyReadonlyArray1<isize>,
+) -> PyResult<PySums<'py>> {
+    let (parts, starts) = (cast_slice::<_, T>(rows.as_slice()?), starts.as_slice()?);
+    let len = rows.shape()[1] * size_of::<u64>() / size_of::<T>();
+    let joined = run(rows.py(), Some(1), |exec| {
+        let mut joined = memory::zeroed::<T>(starts.len() * len)?;
+        exec.for_strips(&mut joined, len, |first, strip| {
+            for (group, totals) in (first..).zip(strip.chunks_exact_mut(len)) {
+                let end = starts.get(group + 1).map_or(parts.len(), |&end| end as usize * len);
+                for row in parts[starts[group] as usize * len..end].chunks_exact(len) {
+                    totals.iter_mut().zip(row).for_each(|(total, part)| total.merge(part));
+                }
+            }
+        })?;
+        Ok(joined)
+    })?;
+    Ok(to_rows(rows.py(), joined, len))
+}
+
+#[pyfunction]
+fn join_shapes<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
+    join::<Shape>(rows, starts)
+}
+
+#[pyfunction]
+fn join_products<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
+    join::<Products>(rows, starts)
+}
+
+#[pyfunction]
+fn join_values<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
+    join::<ValueSums>(rows, starts)
+}
+
+/// Areas, centroids and boxes, in pixels.
+#[pyfunction]
+fn places(shapes: Rows<'_>, axes: usize, threads: Option<usize>) -> PyResult<Shapes<'_>> {
+    let grid = if axes == 3 { Grid::volume(1, 1, 1) } else { Grid::plane(1, 1) };
+    shape_tables(shapes.py(), cast_slice(shapes.as_slice()?), &grid, threads)
+}
+
+/// Each region's perimeter, compactness, two axis lengths, eccentricity, orientation and extent.
+#[pyfunction]
+fn forms<'py>(
+    shapes: Rows<'py>,
+    products: Rows,
+    steps: PyReadonlyArray2<i64>,
+    spacing: Vec<f64>,
+    threads: Option<usize>,
+) -> PyResult<PyTable<'py, f64>> {
+    let (py, shapes) = (shapes.py(), cast_slice::<_, Shape>(shapes.as_slice()?));
+    let products: &[Products] = cast_slice(products.as_slice()?);
+    let steps: &[Steps] = cast_slice(steps.as_slice()?);
+    let form = |region: usize| {
+        let (shape, perimeter) = (&shapes[region], regions::perimeter(&steps[region], &spacing));
+        let area = shape.area as f64 * spacing.iter().product::<f64>();
+        let compactness = regions::compactness(area, perimeter, spacing.len());
+        let Ellipse { major, minor, eccentricity, orientation } =
+            Ellipse::of(shape, &products[region], &spacing);
+        [perimeter, compactness, major, minor, eccentricity, orientation, shape.extent()]
+    };
+    tabulate(py, shapes.len(), threads, form)
+}
+
+/// `ValueSums::statistics` for each region and band.
+#[pyfunction]
+fn statistics(values: Rows<'_>, threads: Option<usize>) -> PyResult<PyTable<'_, f64>> {
+    let sums: &[ValueSums] = cast_slice(values.as_slice()?);
+    let found = run(values.py(), threads, |exec| map_each(exec, sums, ValueSums::statistics))?;
+    Ok(table(values.py(), found.into_flattened(), 7))
+}
+
+/// `regions::texture` for each region and band.
+#[pyfunction]
+fn textures(
+    sums: PyReadonlyArray2<'_, f64>,
+    levels: usize,
+    threads: Option<usize>,
+) -> PyResult<PyTable<'_, f64>> {
+    let (all, len) = (sums.as_slice()?, regions::texture_len(levels));
+    tabulate(sums.py(), all.len() / len, threads, |at| regions::texture(&all[at * len..][..len]))
+}
+
+#[pyfunction]
+fn neighbour_differences<'py>(
+    pairs: PyReadonlyArray2<'py, i64>,
+    lengths: PyReadonlyArray1<f64>,
+    means: PyReadonlyArray2<f64>,
+) -> PyResult<PyTable<'py, f64>> {
+    let borders = (cast_slice(pairs.as_slice()?), lengths.as_slice()?);
+    let (means, bands) = (means.as_slice()?, means.shape()[1]);
+    let found = run(pairs.py(), Some(1), |exec| {
+        regions::neighbour_differences(exec, borders, means, bands)
+    })?;
+    Ok(table(pairs.py(), found, bands))
+}
+
+fn tabulate<const N: usize>(
+    py: Python<'_>,
+    count: usize,
+    threads: Option<usize>,
+    row: impl Fn(usize) -> [f64; N] + Sync,
+) -> PyResult<PyTable<'_, f64>> {
+    let values = run(py, threads, |exec| {
+        let mut values = memory::zeroed(count * N)?;
+        exec.for_strips(&mut values, N, |first, strip| {
+            (first..).zip(strip.as_chunks_mut().0).for_each(|(index, out)| *out = row(index));
+        })?;
+        Ok(values)
+    })?;
+    Ok(table(py, values, N))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(join_shapes, module)?)?;
+    module.add_function(wrap_pyfunction!(join_products, module)?)?;
+    module.add_function(wrap_pyfunction!(join_values, module)?)?;
+    module.add_function(wrap_pyfunction!(places, module)?)?;
+    module.add_function(wrap_pyfunction!(forms, module)?)?;
+    module.add_function(wrap_pyfunction!(statistics, module)?)?;
+    module.add_function(wrap_pyfunction!(textures, module)?)?;
+    module.add_function(wrap_pyfunction!(neighbour_differences, module)?)
+}

@@ -1,0 +1,122 @@
+//! A block of a label map in, the sums of its regions out.
+
+use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use super::exec::run;
+use super::graph::{PyTable, table};
+use super::maps::{PyEdges, PyMask, PyRange, grid_of, ranges, slice, with_type};
+use super::sums::{PySums, to_rows};
+use crate::api::maps;
+use crate::labels::Lattice;
+use crate::regions::{self, FULL_STRENGTH, Pixels, Products, Shape, Window, map_each};
+
+/// Each method returns a row for each region, or for each pair. `spacing` is in the order of the
+/// array's axes.
+#[pyclass(name = "Window", module = "bass_rs._core", frozen)]
+pub struct PyWindow {
+    lattice: Lattice,
+    regions: usize,
+    core: [std::ops::Range<usize>; 3],
+    origin: [usize; 3],
+    threads: Option<usize>,
+}
+
+impl PyWindow {
+    fn window(&self) -> Window<'_> {
+        let (regions, origin) = (self.regions, self.origin);
+        Window { lattice: &self.lattice, regions, core: self.core.clone(), origin }
+    }
+}
+
+/// The entries for (x, y, z), of some that are in the order of an array's axes.
+pub fn reversed<T: Copy>(entries: &[T], missing: T) -> [T; 3] {
+    [0, 1, 2].map(|axis| *entries.iter().nth_back(axis).unwrap_or(&missing))
+}
+
+#[pymethods]
+impl PyWindow {
+    /// `dense` is as `number_labels` gives it. A `block` has its core, and its origin in the map.
+    #[new]
+    fn new(
+        dense: PyReadonlyArrayDyn<i32>,
+        regions: usize,
+        block: Option<(Vec<PyRange>, Vec<usize>)>,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let (cells, grid) = (dense.as_slice()?, grid_of(&dense)?);
+        let lattice = run(dense.py(), threads, |exec| maps::lattice(exec, grid, cells))?;
+        let (core, origin) = match block {
+            Some((core, origin)) => (ranges(&core), reversed(&origin, 0)),
+            None => (Window::whole(&lattice, regions).core, [0; 3]),
+        };
+        Ok(Self { lattice, regions, core, origin, threads })
+    }
+
+    fn shapes<'py>(&self, py: Python<'py>) -> PyResult<PySums<'py>> {
+        Ok(to_rows(py, run(py, self.threads, |exec| self.window().geometry::<Shape>(exec))?, 1))
+    }
+
+    fn products<'py>(&self, py: Python<'py>) -> PyResult<PySums<'py>> {
+        Ok(to_rows(py, run(py, self.threads, |exec| self.window().geometry::<Products>(exec))?, 1))
+    }
+
+    fn steps<'py>(&self, py: Python<'py>) -> PyResult<PyTable<'py, i64>> {
+        let steps = run(py, self.threads, |exec| regions::outline_steps(exec, &self.window()))?;
+        Ok(table(py, steps.into_flattened(), 4))
+    }
+
+    fn values<'py>(&self, pixels: &Bound<'py, PyAny>, mask: PyMask) -> PyResult<PySums<'py>> {
+        let (py, mask, window) = (pixels.py(), slice(&mask)?, self.window());
+        with_type!(pixels as PyReadonlyArrayDyn<u8, u16, i16, i32, f32, f64>, {
+            let channels = pixels.shape()[self.lattice.grid().axes()];
+            let pixels = Pixels { values: pixels.as_slice()?, channels, mask };
+            let sums = run(py, self.threads, |exec| regions::value_sums(exec, &window, pixels))?;
+            Ok(to_rows(py, sums, channels))
+        })
+    }
+
+    fn textures<'py>(
+        &self,
+        pixels: &Bound<'py, PyAny>,
+        mask: PyMask,
+        levels: usize,
+        limits: Vec<[f64; 2]>,
+        spacing: Vec<f64>,
+    ) -> PyResult<PyTable<'py, f64>> {
+        let (py, mask, window) = (pixels.py(), slice(&mask)?, self.window());
+        let (channels, spacing) = (limits.len(), reversed(&spacing, 1.0));
+        let sums = with_type!(pixels as PyReadonlyArrayDyn<u8, u16, i16, i32, f32, f64>, {
+            let pixels = Pixels { values: pixels.as_slice()?, channels, mask };
+            run(py, self.threads, |exec| {
+                regions::texture_sums(exec, &window, pixels, (levels, &limits), spacing)
+            })?
+        });
+        Ok(table(py, sums, channels * regions::texture_len(levels)))
+    }
+
+    /// The pairs that touch. For each, its border's size and the integral of `edges` along it.
+    fn borders<'py>(
+        &self,
+        py: Python<'py>,
+        spacing: Vec<f64>,
+        edges: PyEdges,
+    ) -> PyResult<(PyTable<'py, i64>, PyTable<'py, f64>)> {
+        let (edges, spacing, window) = (slice(&edges)?, reversed(&spacing, 1.0), self.window());
+        let (pairs, sums) = run(py, self.threads, |exec| {
+            let found = match edges {
+                Some(edges) => window.borders(exec, spacing, regions::strength_on_map(edges))?,
+                None => window.borders(exec, spacing, |_, _| 0)?,
+            };
+            Ok((
+                map_each(exec, &found, |border| border.regions.map(i64::from))?,
+                map_each(exec, &found, |it| [it.length, it.weight / FULL_STRENGTH as f64])?,
+            ))
+        })?;
+        Ok((table(py, pairs.into_flattened(), 2), table(py, sums.into_flattened(), 2)))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<PyWindow>()
+}
