@@ -177,7 +177,7 @@ def test_means_are_compared_in_the_bands_that_both_have():
     graph = region_graph([[0, 1, 2]], image)
     assert [weight for *_, weight in graph.to_networkx().edges(data="weight")] == [5, np.inf]
     similar = graph.to_networkx("similarity").edges(data="weight")
-    assert [weight for *_, weight in similar] == pytest.approx([np.exp(-1), 0])
+    assert [weight for *_, weight in similar] == pytest.approx([np.exp(-10), 0])
 
 
 def test_the_table_agrees_with_scikit_image(photograph):
