@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
-from skimage import graph as skimage_graph
 from skimage import data, measure, segmentation
+from skimage import graph as skimage_graph
 
 from bass_rs import _core, segment
 from bass_rs._graph import region_graph

@@ -16,7 +16,7 @@ from bass_rs import _core
 from bass_rs._blocks import Block, Tables
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Spacing, read_spacing
-from bass_rs._measure import Statistics
+from bass_rs._measure import by_band
 from bass_rs._scenes import read_scene
 
 if TYPE_CHECKING:
@@ -235,7 +235,7 @@ def region_graph(
     areas, centroids, boxes = _core.places(sums["shapes"].rows, len(steps), threads)
     means = stds = None
     if scene.bands:
-        _, means, stds, *_ = Statistics.of(sums["values"], scene.bands, threads)
+        _, means, stds = by_band(_core.moments(sums["values"].rows), scene.bands)
     lengths, integrals = by_pair["borders"].rows.T
     return RegionGraph(
         ids=ids,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,6 +25,7 @@ GROUPS: tuple[Group, ...] = get_args(Group)
 LEVELS = 16
 
 _USUAL: tuple[Group, ...] = ("intensity", "shape")
+_INTENSITIES = ("mean", "std", "min", "max", "skewness", "kurtosis")
 _TEXTURES = ("slope", "contrast", "homogeneity", "entropy")
 _FORMS = (
     "perimeter",
@@ -138,30 +139,20 @@ def _read_limits(limits: ArrayLike, bands: int) -> Floats:
     )
 
 
-class Statistics(NamedTuple):
-    """Each has a row for each region, and a column for each band."""
-
-    counts: Floats
-    mean: Floats
-    std: Floats
-    min: Floats
-    max: Floats
-    skewness: Floats
-    kurtosis: Floats
-
-    @classmethod
-    def of(cls, values: Sums, bands: int, threads: int | None) -> Statistics:
-        return cls(*_by_band(_core.statistics(values.rows, threads), bands))
-
-    @classmethod
-    def in_memory(cls, regions: LabelMap, image: Image, threads: int | None) -> Statistics:
-        block = Block.whole(regions, image, threads=threads)
-        return cls.of(block.values(), block.bands, threads)
+def by_band(columns: Iterable[Floats], bands: int) -> list[Floats]:
+    """Give each of the core's columns a row for each region."""
+    return [column.reshape(-1, bands) for column in columns]
 
 
-def _by_band(table: Floats, bands: int) -> list[Floats]:
-    """From a row for each region and band, to a table for each of the columns."""
-    return [column.reshape(-1, bands).copy() for column in table.T]
+def moments(regions: LabelMap, image: Image, threads: int | None) -> list[Floats]:
+    """Return, for each region and band, the number of values, their mean and their deviation."""
+    block = Block.whole(regions, image, threads=threads)
+    return by_band(_core.moments(block.values().rows), block.bands)
+
+
+def _intensities(sums: dict[str, Sums], bands: int) -> Columns:
+    _, *tables = by_band(_core.statistics(sums["values"].rows), bands)
+    return dict(zip((f"intensity_{name}" for name in _INTENSITIES), tables, strict=True))
 
 
 def measure_scene(
@@ -174,31 +165,26 @@ def measure_scene(
     """Return each measure as (K,), or as (K, N) if it has a value for each band or axis."""
     scan, bands, threads = _Scan(groups, spacing, levels, limits), scene.bands, scene.threads
     if "texture" in groups and limits is None:
-        values = scene.add_up(replace(scan, groups=["intensity"])).by_label["values"]
-        found = Statistics.of(values, bands, threads)
-        low, high = (
-            np.fmin.reduce(found.min, initial=np.nan),
-            np.fmax.reduce(found.max, initial=np.nan),
-        )
+        found = _intensities(scene.add_up(replace(scan, groups=["intensity"])).by_label, bands)
+        low = np.fmin.reduce(found["intensity_min"], initial=np.nan)
+        high = np.fmax.reduce(found["intensity_max"], initial=np.nan)
         scan = replace(scan, limits=np.stack([low, high], axis=1))
     ids, sums, pairs, by_pair = scene.add_up(scan, scan.halo)
-    if "values" in sums:
-        found = Statistics.of(sums["values"], bands, threads)
     columns: Columns = {"label": ids}
     for group in groups:
         if group == "intensity":
-            columns |= {f"intensity_{name}": getattr(found, name) for name in found._fields[1:]}
+            columns |= _intensities(sums, bands)
         elif group == "shape":
             columns |= _shape(sums, spacing, threads)
         elif group == "texture":
-            textures = _by_band(_core.textures(sums["textures"].rows, levels, threads), bands)
+            textures = by_band(_core.textures(sums["textures"].rows, levels), bands)
             columns |= zip((f"texture_{name}" for name in _TEXTURES), textures, strict=True)
         else:
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
                 lengths = by_pair["borders"].rows[:, 0].copy()
-                differences = _core.neighbour_differences(pairs, lengths, found.mean)
-                columns["neighbour_difference"] = differences
+                _, means, _ = by_band(_core.moments(sums["values"].rows), bands)
+                columns["neighbour_difference"] = _core.neighbour_differences(pairs, lengths, means)
     return columns
 
 
@@ -224,8 +210,10 @@ class _Scan:
             steps = Sums(block.window.steps())
             tables.by_label.update(shapes=block.shapes(), products=products, steps=steps)
         if "texture" in self.groups and self.limits is not None:
-            options = self.levels, self.limits.tolist(), self.spacing
-            tables.by_label["textures"] = Sums(block.window.textures(*block.pixels, *options))
+            rows = block.window.textures(
+                *block.pixels, self.levels, self.limits.tolist(), self.spacing
+            )
+            tables.by_label["textures"] = Sums(rows)
         return block.with_borders(tables, self.spacing) if "neighbours" in self.groups else tables
 
 
@@ -233,7 +221,7 @@ def _shape(sums: dict[str, Sums], spacing: tuple[float, ...], threads: int | Non
     shapes, products, steps = (sums[name].rows for name in ("shapes", "products", "steps"))
     areas, centroids, boxes = _core.places(shapes, len(spacing), threads)
     columns = {"area": areas * math.prod(spacing), "centroid": centroids * spacing, "bbox": boxes}
-    columns |= zip(_FORMS, _core.forms(shapes, products, steps, spacing, threads).T, strict=True)
+    columns |= zip(_FORMS, _core.forms(shapes, products, steps, spacing), strict=True)
     if len(spacing) == 3:
         del columns["orientation"]
     return columns

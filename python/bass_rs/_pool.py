@@ -126,7 +126,7 @@ def _in_memory(cells: Cells, image: Image, how: Statistic, threads: int | None) 
         return table.astype(dtype, copy=False)
     distinct, ranks = np.unique(pixels, return_inverse=True)
     picks = _pooled(cells, image._replace(pixels=ranks.reshape(pixels.shape)), how, threads)
-    return distinct.astype(dtype)[picks.astype(int)]
+    return distinct.astype(dtype).take(picks.astype(int))
 
 
 def _result_type(table: NDArray[Any], how: Statistic, values: np.dtype[Any]) -> np.dtype[Any]:

@@ -21,7 +21,7 @@ from bass_rs._graph import read_position
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_spacing
 from bass_rs._inputs.label_maps import LabelMap, read_image_of, read_labels, row_blocks
-from bass_rs._measure import Statistics
+from bass_rs._measure import moments
 from bass_rs._paint import look_up
 
 __all__ = ["boundaries", "mean_color", "slices"]
@@ -208,7 +208,7 @@ def _outlined(display: Display, dense: Labels, ink: list[int]) -> NDArray[np.uin
 
 def _mean_colors(display: Display, regions: LabelMap, threads: int | None) -> NDArray[np.uint8]:
     """A row for each region, and then black for the left-out pixels."""
-    means = Statistics.in_memory(regions, display.image, threads).mean
+    _, means, _ = moments(regions, display.image, threads)
     return np.concatenate([display.to_rgb(means), np.zeros((1, 3), np.uint8)])
 
 

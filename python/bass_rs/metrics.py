@@ -15,7 +15,7 @@ from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing
 from bass_rs._inputs.label_maps import LabelMap, read_labels, read_optional_image, row_blocks
-from bass_rs._measure import Floats, Statistics
+from bass_rs._measure import Floats, moments
 
 __all__ = ["evaluate"]
 
@@ -164,7 +164,7 @@ def _perimeters(regions: LabelMap, spacing: tuple[float, ...], threads: int | No
 
 
 def _explained_variation(regions: LabelMap, image: Image, threads: int | None) -> float:
-    counts, means, stds, *_ = Statistics.in_memory(regions, image, threads)
+    counts, means, stds = moments(regions, image, threads)
     if not counts.any():
         return math.nan
     bands = counts.any(0)

@@ -1,17 +1,19 @@
 //! Tables of sums: joining those of several blocks, and turning them into measures.
 
 use bytemuck::{Pod, cast_slice, cast_vec};
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::exec::run;
 use super::graph::{PyTable, Shapes, shape_tables, table};
+use super::maps::PyVector;
 use crate::image::Grid;
-use crate::memory;
-use crate::regions::{self, Ellipse, Products, Shape, Steps, Summary, ValueSums, map_each};
+use crate::regions::{self, Ellipse, Products, Shape, Steps, Summary, ValueSums};
+use crate::{Result, memory};
 
 /// The bits of some summaries, which Python only stores, sorts and sends.
 pub type PySums<'py> = PyTable<'py, u64>;
+type Columns<'py> = Vec<PyVector<'py, f64>>;
 type Rows<'py> = PyReadonlyArray2<'py, u64>;
 
 /// A row for every `len` summaries.
@@ -70,8 +72,7 @@ fn forms<'py>(
     products: Rows,
     steps: PyReadonlyArray2<i64>,
     spacing: Vec<f64>,
-    threads: Option<usize>,
-) -> PyResult<PyTable<'py, f64>> {
+) -> PyResult<Columns<'py>> {
     let (py, shapes) = (shapes.py(), cast_slice::<_, Shape>(shapes.as_slice()?));
     let products: &[Products] = cast_slice(products.as_slice()?);
     let steps: &[Steps] = cast_slice(steps.as_slice()?);
@@ -83,26 +84,31 @@ fn forms<'py>(
             Ellipse::of(shape, &products[region], &spacing);
         [perimeter, compactness, major, minor, eccentricity, orientation, shape.extent()]
     };
-    tabulate(py, shapes.len(), threads, form)
+    columns(py, shapes.len(), form)
 }
 
 /// `ValueSums::statistics` for each region and band.
 #[pyfunction]
-fn statistics(values: Rows<'_>, threads: Option<usize>) -> PyResult<PyTable<'_, f64>> {
+fn statistics(values: Rows<'_>) -> PyResult<Columns<'_>> {
     let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    let found = run(values.py(), threads, |exec| map_each(exec, sums, ValueSums::statistics))?;
-    Ok(table(values.py(), found.into_flattened(), 7))
+    columns(values.py(), sums.len(), |index| sums[index].statistics())
+}
+
+/// The first three of the `statistics`.
+#[pyfunction]
+fn moments(values: Rows<'_>) -> PyResult<Columns<'_>> {
+    let sums: &[ValueSums] = cast_slice(values.as_slice()?);
+    columns(values.py(), sums.len(), |index| {
+        let [count, mean, deviation, ..] = sums[index].statistics();
+        [count, mean, deviation]
+    })
 }
 
 /// `regions::texture` for each region and band.
 #[pyfunction]
-fn textures(
-    sums: PyReadonlyArray2<'_, f64>,
-    levels: usize,
-    threads: Option<usize>,
-) -> PyResult<PyTable<'_, f64>> {
+fn textures(sums: PyReadonlyArray2<'_, f64>, levels: usize) -> PyResult<Columns<'_>> {
     let (all, len) = (sums.as_slice()?, regions::texture_len(levels));
-    tabulate(sums.py(), all.len() / len, threads, |at| regions::texture(&all[at * len..][..len]))
+    columns(sums.py(), all.len() / len, |index| regions::texture(&all[index * len..][..len]))
 }
 
 #[pyfunction]
@@ -119,20 +125,21 @@ fn neighbour_differences<'py>(
     Ok(table(pairs.py(), found, bands))
 }
 
-fn tabulate<const N: usize>(
+fn columns<const N: usize>(
     py: Python<'_>,
     count: usize,
-    threads: Option<usize>,
     row: impl Fn(usize) -> [f64; N] + Sync,
-) -> PyResult<PyTable<'_, f64>> {
-    let values = run(py, threads, |exec| {
-        let mut values = memory::zeroed(count * N)?;
-        exec.for_strips(&mut values, N, |first, strip| {
-            (first..).zip(strip.as_chunks_mut().0).for_each(|(index, out)| *out = row(index));
-        })?;
-        Ok(values)
+) -> PyResult<Columns<'_>> {
+    let columns = run(py, Some(1), |exec| {
+        let mut columns = (0..N).map(|_| memory::zeroed(count)).collect::<Result<Vec<_>>>()?;
+        for index in 0..count {
+            // A row of `textures` may take thousands of steps.
+            exec.checkpoint_at(index * 64)?;
+            columns.iter_mut().zip(row(index)).for_each(|(column, value)| column[index] = value);
+        }
+        Ok(columns)
     })?;
-    Ok(table(py, values, N))
+    Ok(columns.into_iter().map(|column| column.into_pyarray(py)).collect())
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -142,6 +149,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(places, module)?)?;
     module.add_function(wrap_pyfunction!(forms, module)?)?;
     module.add_function(wrap_pyfunction!(statistics, module)?)?;
+    module.add_function(wrap_pyfunction!(moments, module)?)?;
     module.add_function(wrap_pyfunction!(textures, module)?)?;
     module.add_function(wrap_pyfunction!(neighbour_differences, module)?)
 }

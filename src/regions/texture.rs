@@ -1,8 +1,11 @@
 //! How a region's values vary from pixel to pixel. Only its own pixels are compared.
 
+use std::array::from_fn;
+use std::hint::select_unpredictable;
+
 use super::{Pixels, Summary, Window};
-use crate::Result;
 use crate::exec::Executor;
+use crate::{Result, memory};
 
 /// In this unit, no difference of two values overflows, even times the number of levels.
 const SHRINK: f64 = 1.0 / 1024.0;
@@ -27,47 +30,91 @@ pub const fn texture_len(levels: usize) -> usize {
 pub fn texture_sums<T: Copy + Sync + Into<f64>>(
     exec: &Executor,
     window: &Window,
+    pixels: Pixels<T>,
+    (levels, limits): (usize, &[[f64; 2]]),
+    spacing: [f64; 3],
+) -> Result<Vec<f64>> {
+    match window.lattice.grid().is_volume {
+        true => along_axes::<T, 3>(exec, window, pixels, (levels, limits), spacing),
+        false => along_axes::<T, 2>(exec, window, pixels, (levels, limits), spacing),
+    }
+}
+
+fn along_axes<T: Copy + Sync + Into<f64>, const AXES: usize>(
+    exec: &Executor,
+    window: &Window,
     Pixels { values, channels, mask }: Pixels<T>,
     (levels, limits): (usize, &[[f64; 2]]),
     spacing: [f64; 3],
 ) -> Result<Vec<f64>> {
-    let (lattice, grid, len) = (window.lattice, window.lattice.grid(), texture_len(levels));
-    let (strides, per_step) = (grid.strides(), spacing.map(f64::recip));
+    let (lattice, len) = (window.lattice, texture_len(levels));
+    let (strides, per_step) = (lattice.grid().strides(), spacing.map(f64::recip));
+    let quantised = quantise(exec, values, levels, limits)?;
     window.sum_runs(exec, channels, len, |run, sums: &mut [f64]| {
         let beside = |dz, dy| &lattice.framed_beside(run.row, dz, dy)[1..];
         let own = lattice.framed_row(run.row + 1);
         let rows = [[own, &own[2..]], [beside(0, -1), beside(0, 1)], [beside(-1, 0), beside(1, 0)]];
         let label = own[run.columns.start + 1];
-        for (band, (sums, &[low, high])) in sums.chunks_exact_mut(len).zip(limits).enumerate() {
-            let (low, span) = (low * SHRINK, high * SHRINK - low * SHRINK);
-            let level = |value: f64| {
-                (((value * SHRINK - low) * levels as f64 / span) as u8 as usize).min(levels - 1)
-            };
-            let value_at = |pixel: usize| {
-                let value: f64 = values[pixel * channels + band].into();
-                (value.is_finite() && mask.is_none_or(|mask| mask[pixel])).then_some(value)
-            };
-            for (x, pixel) in run.columns.clone().zip(run.pixels.clone()) {
-                let Some(value) = value_at(pixel) else { continue };
-                let (own_level, mut squares) = (level(value), 0.0);
-                for (axis, [previous, next]) in rows[..grid.axes()].iter().enumerate() {
-                    let before = (previous[x] == label).then(|| value_at(pixel - strides[axis]));
-                    let after = (next[x] == label).then(|| value_at(pixel + strides[axis]));
-                    let (before, after) = (before.flatten(), after.flatten());
-                    let rise = after.unwrap_or(value) - before.unwrap_or(value);
-                    let slope =
-                        rise * per_step[axis] * if before.and(after).is_some() { 0.5 } else { 1.0 };
+        let has_data = |pixel: usize| mask.is_none_or(|mask| mask[pixel]);
+        for (x, pixel) in run.columns.zip(run.pixels).filter(|&(_, pixel)| has_data(pixel)) {
+            // A neighbour that does not count is replaced by the pixel itself.
+            let around: [[usize; 2]; AXES] = from_fn(|axis| {
+                let others = [pixel.wrapping_sub(strides[axis]), pixel + strides[axis]];
+                from_fn(|side| {
+                    let other =
+                        select_unpredictable(rows[axis][side][x] == label, others[side], pixel);
+                    select_unpredictable(has_data(other), other, pixel) * channels
+                })
+            });
+            for (band, sums) in sums.chunks_exact_mut(len).enumerate() {
+                let (at, mut squares) = (pixel * channels + band, 0.0);
+                let value: f64 = values[at].into();
+                if !value.is_finite() {
+                    continue;
+                }
+                for (axis, sides) in around.iter().enumerate() {
+                    let [(before, has_before), (after, has_after)] = from_fn(|side| {
+                        let other: f64 = values[sides[side] + band].into();
+                        let counts = other.is_finite() & (sides[side] + band != at);
+                        (if other.is_finite() { other } else { value }, counts)
+                    });
+                    let slope = (after - before)
+                        * per_step[axis]
+                        * [1.0, 0.5][usize::from(has_before & has_after)];
                     squares += slope * slope;
-                    if let Some(other) = after.map(level) {
-                        let (i, j) = (own_level.max(other), own_level.min(other));
-                        sums[HEAD + i * (i + 1) / 2 + j] += 1.0;
-                    }
+                    let (a, b) =
+                        (usize::from(quantised[at]), usize::from(quantised[sides[1] + band]));
+                    sums[HEAD + a.max(b) * (a.max(b) + 1) / 2 + a.min(b)] +=
+                        f64::from(u8::from(has_after));
                 }
                 sums[0] += squares.sqrt();
                 sums[1] += 1.0;
             }
         }
     })
+}
+
+/// Each value's level.
+fn quantise<T: Copy + Sync + Into<f64>>(
+    exec: &Executor,
+    values: &[T],
+    levels: usize,
+    limits: &[[f64; 2]],
+) -> Result<Vec<u8>> {
+    let (mut quantised, channels, top) =
+        (memory::zeroed(values.len())?, limits.len(), (levels - 1) as u8);
+    exec.for_strips(&mut quantised, channels, |first, strip| {
+        let pixels =
+            strip.chunks_exact_mut(channels).zip(values[first * channels..].chunks_exact(channels));
+        for (quantised, values) in pixels {
+            for ((level, &value), [low, high]) in quantised.iter_mut().zip(values).zip(limits) {
+                let (above, span) =
+                    (value.into() * SHRINK - low * SHRINK, high * SHRINK - low * SHRINK);
+                *level = top.min((above * levels as f64 / span) as u8);
+            }
+        }
+    })?;
+    Ok(quantised)
 }
 
 /// The mean slope, and the contrast, homogeneity and entropy of one band's co-occurrences.

@@ -86,6 +86,7 @@ impl ValueSums {
     /// The count, mean, standard deviation, minimum, maximum, skewness and excess kurtosis.
     ///
     /// Without values all but the count are NaN. If the values are equal, the last two are 0.
+    #[inline]
     pub fn statistics(&self) -> [f64; 7] {
         let Self { powers, count, origin, low, high } = *self;
         if count == 0.0 {

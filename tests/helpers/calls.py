@@ -75,9 +75,7 @@ def _pool(s):
 def _measure(s):
     groups = ["intensity", "shape", "texture", "neighbours"]
     return [
-        *bass_rs.measure(
-            s.labels, s.image[..., 0], groups=groups, levels=4, threads=s.threads
-        ).values()
+        *bass_rs.measure(s.labels, s.image, groups=groups, levels=4, threads=s.threads).values()
     ]
 
 

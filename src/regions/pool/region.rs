@@ -8,6 +8,7 @@ use crate::{Result, memory};
 
 /// Values between two checkpoints.
 const VALUES_A_CHECKPOINT: u32 = 1 << 14;
+const FEW_VALUES: usize = 32;
 /// In this unit no sum of an image's finite values overflows.
 const LARGE_UNIT: f64 = (1u64 << 32) as f64;
 
@@ -51,6 +52,13 @@ impl Region<'_> {
 
     /// The mode, if all the values are whole numbers from 0 to 255, as classes are.
     fn commonest_byte<T: Poolable>(&self, band: BandValues<T>) -> Result<Option<f64>> {
+        // Sorting a few values is quicker, and a first value that is no byte settles the matter.
+        let first: f64 = band.values[self.stretches[0].first as usize * band.stride].into();
+        if count_cells(self.stretches) < FEW_VALUES
+            || (first.is_finite() && f64::from(first as u8) != first)
+        {
+            return Ok(None);
+        }
         let mut votes = [0u32; 256];
         let vote = |(all_fit, highest): (bool, u8), value: T, pixels: u32| {
             let value: f64 = value.into();
