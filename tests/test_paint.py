@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from bass_rs import paint, pool
 from tests.helpers.arguments import LABELS, SEEDS, SHAPES, arbitrary
@@ -46,8 +47,9 @@ def test_errors_name_the_argument():
 
 
 @pytest.mark.parametrize("name", ["rows", "fill", "background"])
-@given(value=arbitrary((2,)))
-def test_any_other_argument_works_or_is_named(name, value):
+@given(data=st.data())
+def test_any_other_argument_works_or_is_named(name, data):
+    value = data.draw(arbitrary((2,)))
     try:
         outcome = paint(**{"labels": [[0, 1, -1]], "rows": [5, 6], name: value})
     except (TypeError, ValueError) as error:

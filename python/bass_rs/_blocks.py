@@ -38,13 +38,15 @@ class Sums(NamedTuple):
 class Tables(NamedTuple):
     """Named sums, with a row for each of the ascending `ids`, or for each of the `pairs`.
 
-    A pair is two indices into `ids`, the lower first, and the pairs are sorted.
+    A pair is two indices into `ids`, the lower first, and the pairs are sorted. Sums that only a
+    few labels need are in tables `aside`.
     """
 
     ids: NDArray[np.integer[Any]]
     by_label: dict[str, Sums]
     pairs: NDArray[np.int64]
     by_pair: dict[str, Sums]
+    aside: Tables | None = None
 
     @classmethod
     def of(cls, block: Block, **by_label: Sums) -> Tables:
@@ -200,7 +202,9 @@ def unite(parts: Sequence[Tables]) -> Tables:
     count = max(len(ids), 1)
     keys = [np.searchsorted(ids, part.ids)[part.pairs] @ [count, 1] for part in parts]
     pairs, by_pair = _joined(keys, [part.by_pair for part in parts])
-    return Tables(ids, by_label, np.stack(np.divmod(pairs, count), axis=1), by_pair)
+    asides = [part.aside for part in parts if part.aside]
+    aside = unite(asides) if asides else None
+    return Tables(ids, by_label, np.stack(np.divmod(pairs, count), axis=1), by_pair, aside)
 
 
 def _joined(

@@ -231,7 +231,7 @@ def region_graph(
         threads=threads,
     )
     steps = read_spacing(spacing, len(scene.shape))
-    ids, sums, pairs, by_pair = scene.add_up(partial(_scan, steps), halo=1)
+    ids, sums, pairs, by_pair, _ = scene.add_up(partial(_scan, steps), halo=1)
     areas, centroids, boxes = _core.places(sums["shapes"].rows, len(steps), threads)
     means = stds = None
     if scene.bands:

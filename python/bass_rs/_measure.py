@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
-from bass_rs._blocks import Block, Sums, Tables
+from bass_rs._blocks import Block, Blocks, Sums, Tables
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_spacing
 from bass_rs._inputs.label_maps import LabelMap
@@ -164,12 +164,9 @@ def measure_scene(
 ) -> Columns:
     """Return each measure as (K,), or as (K, N) if it has a value for each band or axis."""
     scan, bands, threads = _Scan(groups, spacing, levels, limits), scene.bands, scene.threads
-    if "texture" in groups and limits is None:
-        found = _intensities(scene.add_up(replace(scan, groups=["intensity"])).by_label, bands)
-        low = np.fmin.reduce(found["intensity_min"], initial=np.nan)
-        high = np.fmax.reduce(found["intensity_max"], initial=np.nan)
-        scan = replace(scan, limits=np.stack([low, high], axis=1))
-    ids, sums, pairs, by_pair = scene.add_up(scan, scan.halo)
+    if "texture" in groups and (limits is None or isinstance(scene, Blocks)):
+        scan = _prepared_for_texture(scan, scene)
+    ids, sums, pairs, by_pair, aside = scene.add_up(scan, scan.halo)
     columns: Columns = {"label": ids}
     for group in groups:
         if group == "intensity":
@@ -177,8 +174,11 @@ def measure_scene(
         elif group == "shape":
             columns |= _shape(sums, spacing, threads)
         elif group == "texture":
-            textures = by_band(_core.textures(sums["textures"].rows, levels), bands)
-            columns |= zip((f"texture_{name}" for name in _TEXTURES), textures, strict=True)
+            textures = sums["textures"].rows
+            if aside:
+                matrices = aside.by_label["matrices"].rows
+                textures[np.searchsorted(ids, aside.ids)] = _textures(matrices, levels, bands)
+            columns |= {f"texture_{name}": textures[:, at] for at, name in enumerate(_TEXTURES)}
         else:
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
@@ -188,12 +188,32 @@ def measure_scene(
     return columns
 
 
+def _prepared_for_texture(scan: _Scan, scene: Scene) -> _Scan:
+    """A first pass finds each band's limits, and the regions that lie in several blocks."""
+    ids, sums, *_ = scene.add_up(_survey)
+    found = _intensities(sums, scene.bands)
+    low = np.fmin.reduce(found["intensity_min"], initial=np.nan)
+    high = np.fmax.reduce(found["intensity_max"], initial=np.nan)
+    limits = np.stack([low, high], axis=1) if scan.limits is None else scan.limits
+    return replace(scan, limits=limits, spanning=ids[sums["blocks"].rows > 1])
+
+
+def _survey(block: Block) -> Tables:
+    return Tables.of(block, values=block.values(), blocks=Sums(np.ones(len(block.regions.ids))))
+
+
+def _textures(matrices: Floats, levels: int, bands: int) -> Floats:
+    """For each region, each of the `_TEXTURES` and each band."""
+    return np.stack(by_band(_core.textures(matrices, levels), bands), axis=1)
+
+
 @dataclass(frozen=True)
 class _Scan:
     groups: Sequence[Group]
     spacing: tuple[float, ...]
     levels: int
     limits: Floats | None
+    spanning: ArrayLike = ()
 
     @property
     def halo(self) -> int:
@@ -209,12 +229,20 @@ class _Scan:
             products = Sums(block.window.products(), _core.join_products)
             steps = Sums(block.window.steps())
             tables.by_label.update(shapes=block.shapes(), products=products, steps=steps)
-        if "texture" in self.groups and self.limits is not None:
-            rows = block.window.textures(
-                *block.pixels, self.levels, self.limits.tolist(), self.spacing
-            )
-            tables.by_label["textures"] = Sums(rows)
+        if "texture" in self.groups:
+            tables = self._with_textures(tables, block)
         return block.with_borders(tables, self.spacing) if "neighbours" in self.groups else tables
+
+    def _with_textures(self, tables: Tables, block: Block) -> Tables:
+        """The matrices are large, so only the regions that span blocks keep theirs."""
+        assert self.limits is not None
+        limits = self.limits.tolist()
+        matrices = block.window.textures(*block.pixels, self.levels, limits, self.spacing)
+        # A region has NaN in a block whose halo alone it lies in.
+        textures = Sums(_textures(matrices, self.levels, block.bands), np.fmax.reduceat)
+        spans = np.isin(tables.ids, self.spanning)
+        aside = Tables(tables.ids[spans], {"matrices": Sums(matrices[spans])}, tables.pairs, {})
+        return tables._replace(by_label=tables.by_label | {"textures": textures}, aside=aside)
 
 
 def _shape(sums: dict[str, Sums], spacing: tuple[float, ...], threads: int | None) -> Columns:
