@@ -100,7 +100,7 @@ def measure(
     )
     steps = read_spacing(spacing, len(scene.shape))
     ranges = None if limits is None else _read_limits(limits, scene.bands or 1)
-    has_band_axis = scene.bands > 1 or (scene.bands and np.ndim(image) > len(steps))  # type: ignore[arg-type]
+    has_band_axis = image is not None and np.ndim(image) > len(steps)
     columns = Columns()
     for name, values in measure_scene(scene, chosen, steps, levels, ranges).items():
         if values.ndim == 1 or (values.shape[1] == 1 and not has_band_axis):

@@ -52,14 +52,12 @@ def paint(
     >>> paint([[7, 7, -1]], ["lake"], fill="none").tolist()
     [['lake', 'lake', 'none']]
     """
-    threads, table = scalars.threads(threads), _with_fill(rows, fill)
+    threads = scalars.threads(threads)
     if dask_array(labels) is None:
         regions = read_labels(labels, background=background, threads=threads)
-        _check_count(len(regions.ids), table)
-        return look_up(regions.dense, table)
+        return look_up(regions.dense, _with_fill(rows, len(regions.ids), fill))
     ids = read_scene(labels, background=background, threads=threads).add_up(Tables.of).ids
-    _check_count(len(ids), table)
-    return paint_lazily(labels, ids, table, background)
+    return paint_lazily(labels, ids, _with_fill(rows, len(ids), fill), background)
 
 
 def look_up(dense: Labels, table: NDArray[Any]) -> NDArray[Any]:
@@ -103,19 +101,29 @@ def _paint_block(
     return look_up(regions.dense, table[np.append(np.searchsorted(ids, regions.ids), -1)])
 
 
-def _with_fill(rows: ArrayLike, fill: ArrayLike | None) -> NDArray[Any]:
-    """Return the rows, and `fill` as one more."""
+def _read_rows(rows: Any, regions: int) -> NDArray[Any]:
     try:
-        given = np.asarray(rows.detach() if declared.is_a(rows, "torch", "Tensor") else rows)  # type: ignore[union-attr]
+        given = np.asarray(rows.detach() if declared.is_a(rows, "torch", "Tensor") else rows)
     except (TypeError, ValueError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"rows must be something that numpy.asarray takes: {error}") from error
     if not given.ndim:
-        raise TypeError(f"rows must have a row for each region, got one {type(rows).__name__}")
+        raise TypeError(f"rows must have a row for each region, got {scalars.describe(rows)}")
+    if len(given) != regions:
+        raise ValueError(
+            f"rows must have a row for each of the {regions} regions of labels, got {len(given)}; "
+            "give the same background as to the function that made them"
+        )
+    return given
+
+
+def _with_fill(rows: ArrayLike, regions: int, fill: ArrayLike | None) -> NDArray[Any]:
+    """Return the rows, and `fill` as one more."""
+    given = _read_rows(rows, regions)
     if fill is None:
         fill = np.nan if given.dtype.kind in "fc" else np.zeros((), given.dtype)
     try:
-        blank = np.asarray(fill)
+        blank = np.broadcast_to(fill, given.shape[1:])
         table = np.empty((len(given) + 1, *given.shape[1:]), _type_for(given.dtype, blank))
         table[:-1], table[-1:] = given, blank
     except (TypeError, ValueError, OverflowError):
@@ -138,11 +146,3 @@ def _type_for(rows: np.dtype[Any], fill: NDArray[Any]) -> np.dtype[Any]:
                 return rows
         return np.result_type(rows, *map(np.min_scalar_type, (fill.min(), fill.max())))
     return rows if rows.kind == "f" and fill.dtype.kind != "c" else np.result_type(rows, fill)
-
-
-def _check_count(regions: int, table: NDArray[Any]) -> None:
-    if regions != len(table) - 1:
-        raise ValueError(
-            f"rows must have a row for each of the {regions} regions of labels, got "
-            f"{len(table) - 1}; give the same background as to the function that made them"
-        )

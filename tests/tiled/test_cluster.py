@@ -107,7 +107,7 @@ def test_the_command_takes_a_scheduler(client, scene, tmp_path, monkeypatch):
 def test_a_cluster_writes_the_maps_of_threads(client, scene, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tifffile.imwrite("a.tif", np.tile(scene[:60], (1, 5, 1)))
-    line = "segment a.tif --area 300 --format tif --table"
+    line = "segment a.tif --area 300 --format tif --table --measure shape,texture,neighbours"
     for options in ("-o here", f"-o there --scheduler {client.scheduler.address}"):
         assert CliRunner().invoke(app, f"{line} {options}", catch_exceptions=False).exit_code == 0
     for name in ("a.labels.tif", "a.regions.csv"):
