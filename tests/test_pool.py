@@ -102,6 +102,19 @@ def test_many_bands_skip_their_gaps_too(how):
     np.testing.assert_allclose(pool(labels, features, how), expected)
 
 
+@pytest.mark.parametrize("classes", [[0, 1, 2], [0, 254, 255], [1, 255, 256], [-1, 0, 0.5]])
+def test_the_mode_of_classes_skips_what_is_left_out(classes):
+    rng = np.random.default_rng(0)
+    labels, mask = rng.integers(-9, 300, (30, 40)), rng.random((30, 40)) < 0.8
+    values = rng.choice([*classes, np.nan, -np.inf], labels.shape)
+    visible = np.where(mask, values, np.nan)[..., None]
+    expected = by_hand(np.where(labels == 5, -1, labels), visible, "mode")[:, 0]
+    for level in testing.vector_levels():
+        with testing.vector_level(level):
+            found = pool(labels, values, "mode", background=5, mask=mask)
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_rows_are_those_of_the_graph(photograph):
     labels = np.ma.masked_equal(photograph[..., 0] // 16 * 3, 6)
     graph = region_graph(labels, photograph, background=9)

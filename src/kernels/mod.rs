@@ -6,6 +6,7 @@
 pub mod bands;
 pub mod bounds;
 pub mod candidates;
+pub mod classes;
 pub mod colours;
 pub mod curve;
 pub mod decoding;

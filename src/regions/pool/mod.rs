@@ -4,10 +4,12 @@ mod columns;
 mod members;
 mod order;
 mod region;
+mod votes;
 
 pub use order::Poolable;
 
 use crate::exec::{Executor, Vectors};
+use crate::kernels::classes::fill_ballots;
 use crate::kernels::folds::{Least, Sum, fold_row};
 use crate::labels::Label;
 use crate::{Result, memory};
@@ -73,6 +75,9 @@ pub trait Values: Sync {
     /// Adds a row to the running result of each column. Rows are numbered through all the layers.
     fn fold_row(&self, vectors: Vectors, statistic: Statistic, row: usize, running: &mut [f64]);
 
+    /// As `fill_ballots`, for a lone band from the cell `first` on. Masked cells get 0.
+    fn ballots(&self, vectors: Vectors, first: usize, ballots: &mut [u16]) -> u16;
+
     /// Adds up all the channels of some cells at once, each cell once for each of its pixels.
     fn add_cells(&self, vectors: Vectors, layer: usize, cells: &[Stretch], sums: &mut [f64]);
 
@@ -96,6 +101,17 @@ impl<T: Poolable> Values for ValueMap<'_, T> {
             Statistic::Max => fold_row(vectors, Least, row, |value| -value.into(), running),
             _ => fold_row(vectors, Sum, row, T::into, running),
         }
+    }
+
+    fn ballots(&self, vectors: Vectors, first: usize, ballots: &mut [u16]) -> u16 {
+        let top = fill_ballots(vectors, &self.values[first..], T::into, ballots);
+        if let Some(mask) = self.mask {
+            ballots
+                .iter_mut()
+                .zip(&mask[first..])
+                .for_each(|(ballot, &has)| *ballot *= u16::from(has));
+        }
+        top
     }
 
     fn add_cells(&self, vectors: Vectors, layer: usize, cells: &[Stretch], sums: &mut [f64]) {
@@ -124,7 +140,11 @@ pub fn pool<L: Label>(
     grid: &dyn Values,
     statistic: Statistic,
 ) -> Result<Vec<f64>> {
-    if let Some(pooled) = columns::pool(exec, labels, grid, statistic)? {
+    let quick = match statistic {
+        Statistic::Mode => votes::pool(exec, labels, grid)?,
+        _ => columns::pool(exec, labels, grid, statistic)?,
+    };
+    if let Some(pooled) = quick {
         return Ok(pooled);
     }
     let [_, depth, height, width, _] = grid.shape();

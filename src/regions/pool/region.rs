@@ -8,7 +8,6 @@ use crate::{Result, memory};
 
 /// Values between two checkpoints.
 const VALUES_A_CHECKPOINT: u32 = 1 << 14;
-const FEW_VALUES: usize = 32;
 /// In this unit no sum of an image's finite values overflows.
 const LARGE_UNIT: f64 = (1u64 << 32) as f64;
 
@@ -41,34 +40,9 @@ impl Region<'_> {
                 order::quantile::<T>(self.exec, self.gather(band)?, share)
             }
             Statistic::Mode => {
-                match self.commonest_byte(band)? {
-                    Some(byte) => Ok(byte),
-                    None => Ok(order::commonest(self.exec, self.gather(band)?)?
-                        .map_or(f64::NAN, T::from_key)),
-                }
+                Ok(order::commonest(self.exec, self.gather(band)?)?.map_or(f64::NAN, T::from_key))
             }
         }
-    }
-
-    /// The mode, if all the values are whole numbers from 0 to 255, as classes are.
-    fn commonest_byte<T: Poolable>(&self, band: BandValues<T>) -> Result<Option<f64>> {
-        // Sorting a few values is quicker, and a first value that is no byte settles the matter.
-        let first: f64 = band.values[self.stretches[0].first as usize * band.stride].into();
-        if count_cells(self.stretches) < FEW_VALUES
-            || (first.is_finite() && f64::from(first as u8) != first)
-        {
-            return Ok(None);
-        }
-        let mut votes = [0u32; 256];
-        let vote = |(all_fit, highest): (bool, u8), value: T, pixels: u32| {
-            let value: f64 = value.into();
-            let byte = value as u8;
-            votes[usize::from(byte)] += pixels;
-            (all_fit & (f64::from(byte) == value), highest.max(byte))
-        };
-        let (all_fit, highest) = band.fold(self.exec, self.stretches, (true, 0), vote)?;
-        let winner = (0..=highest).rev().max_by_key(|&byte| votes[usize::from(byte)]);
-        Ok(winner.filter(|&byte| all_fit && votes[usize::from(byte)] > 0).map(f64::from))
     }
 
     fn sum<T: Poolable>(&self, band: BandValues<T>, average: bool) -> Result<f64> {
