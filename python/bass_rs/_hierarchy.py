@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
 from bass_rs._bass import segment
-from bass_rs._graph import Floats, Integers, read_image_of, read_position
+from bass_rs._graph import Floats, Integers, read_position
 from bass_rs._inputs import scalars
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import (
@@ -22,7 +22,7 @@ from bass_rs._inputs.images import (
     read_image,
     to_array,
 )
-from bass_rs._inputs.label_maps import read_cells
+from bass_rs._inputs.label_maps import read_cells, read_image_of
 from bass_rs._pool import pool
 
 Method = Literal["outlines", "pagerank"]

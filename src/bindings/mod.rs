@@ -11,10 +11,12 @@ mod maps;
 mod pool;
 mod problem;
 mod slic;
+mod sums;
 mod tiles;
 #[cfg(feature = "tuning")]
 mod tuning;
 mod video;
+mod window;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -40,6 +42,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     exec::register(module)?;
     image::register(module)?;
     graph::register(module)?;
+    window::register(module)?;
+    sums::register(module)?;
     pool::register(module)?;
     maps::register(module)?;
     problem::register(module)?;

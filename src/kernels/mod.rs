@@ -6,6 +6,7 @@
 pub mod bands;
 pub mod bounds;
 pub mod candidates;
+pub mod classes;
 pub mod colours;
 pub mod curve;
 pub mod decoding;
@@ -25,6 +26,7 @@ pub mod products;
 pub mod projection;
 pub mod records;
 pub mod reduction;
+pub mod rims;
 pub mod runs;
 pub mod samples;
 pub mod sheet;

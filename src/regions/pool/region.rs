@@ -36,9 +36,8 @@ impl Region<'_> {
             Statistic::Sum | Statistic::Mean => self.sum(band, statistic == Statistic::Mean),
             Statistic::Min => self.extreme(band, 1.0),
             Statistic::Max => self.extreme(band, -1.0),
-            Statistic::Median => {
-                let middle = order::middle(self.exec, self.gather(band)?)?;
-                Ok(middle.map_or(f64::NAN, |[a, b]| T::from_key(a).midpoint(T::from_key(b))))
+            Statistic::Quantile(share) => {
+                order::quantile::<T>(self.exec, self.gather(band)?, share)
             }
             Statistic::Mode => {
                 Ok(order::commonest(self.exec, self.gather(band)?)?.map_or(f64::NAN, T::from_key))
