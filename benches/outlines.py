@@ -27,9 +27,9 @@ ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
 ROUNDS, REMEMBERED = 10, 5
 # The pairs that a round takes from each set, and the factors on that.
 PAIRS = 550
-PHOTOGRAPHS, VOLUMES, DRAWN, STRESSED = 60, 0.8, 4, 7
+PHOTOGRAPHS, VOLUMES, DRAWN, STRESSED = 60, 0.8, 7, 7
 DECAY = 1e-4
-# The scaling of a crop differs from that of its scene, so the network must not rely on the contrast.
+# A crop is scaled otherwise than its scene, so the network must not rely on the contrast.
 # Its log is varied by this much, and each cue by its power of the contrast.
 GAIN_SPREAD = 0.3
 POWERS = np.r_[[0] * 4, [0.5] * 4, 0, [0.5] * 6, 2, 2, 0, 2, 2, [0] * 4]
@@ -38,10 +38,11 @@ Sample = tuple[np.ndarray, np.ndarray]
 
 
 def drawn(rng: np.random.Generator) -> Scene:
-    """Plain fields of any contrast, clean or noisy, which the labelled sets lack."""
-    shape = (40, 48, 48) if rng.random() < 0.2 else (192, 256)
+    """Plain fields of any contrast and size, clean or noisy, which the labelled sets lack."""
+    tiny = (rng.choice([1, 1, 2, 5, 12]), rng.integers(4, 24))
+    shape = [(40, 48, 48), (192, 256), tiny][rng.choice(3, p=[0.1, 0.4, 0.5])]
     seeds = np.zeros(shape, int)
-    count, bands = rng.integers(2, 40), rng.choice([1, 3, 3, 4, 6])
+    count, bands = rng.integers(2, min(40, seeds.size // 2 + 1)), rng.choice([1, 3, 3, 4, 6])
     seeds.flat[rng.choice(seeds.size, count)] = rng.integers(1, rng.integers(3, count + 2), count)
     nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)[1]
     classes, contrast = seeds[tuple(nearest)], np.exp(rng.uniform(np.log(3), np.log(200)))
@@ -50,7 +51,7 @@ def drawn(rng: np.random.Generator) -> Scene:
     image = rng.normal(tones[classes], noise[classes, None]).round().clip(0, 255).astype(np.uint8)
     # Classes that are rounded to one colour are one object.
     colours = np.unique(tones.round(), axis=0, return_inverse=True)[1].ravel()
-    return Scene(image, [pieces(colours[classes])], 300)
+    return Scene(image, [pieces(colours[classes])], min(300, seeds.size // rng.choice([1, 2])))
 
 
 def varied(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -143,7 +144,7 @@ def main() -> None:
 
     network, rounds = read_network(), []
     for _ in range(ROUNDS):
-        samples = [meet(drawn(rng), network, DRAWN * PAIRS // 50, rng) for _ in range(50)]
+        samples = [meet(drawn(rng), network, DRAWN * PAIRS // 100, rng) for _ in range(100)]
         for folder, scenes in sets.items():
             pairs = round(factors[folder] * PAIRS / len(scenes))
             samples += [meet(varied(scene, rng), network, pairs, rng) for scene in scenes]

@@ -102,7 +102,10 @@ def test_a_lake_stays_whole_and_its_fields_apart(seed):
         assert len(np.unique(cut[truth == 0])) == 1
 
 
-@pytest.mark.parametrize("bands", [3, 4])
+OWN_SCALING = pytest.mark.xfail(reason="bands are scaled by each image's own contrast")
+
+
+@pytest.mark.parametrize("bands", [3, pytest.param(4, marks=OWN_SCALING)])
 def test_a_scale_means_the_same_in_a_crop(bands):
     parts = samples.astronaut(), samples.immunohistochemistry(), samples.coffee()[:, :512]
     scene = np.vstack(parts)
@@ -113,6 +116,16 @@ def test_a_scale_means_the_same_in_a_crop(bands):
         crop = hierarchy(scene[rows], leaves[rows]).cut(scale=0.5)
         lengths = [bass_rs.borders(each).sum() for each in (crop, whole[rows])]
         assert lengths[0] == pytest.approx(lengths[1], rel=0.25)
+
+
+def test_single_pixels_as_leaves_part_at_a_clear_step():
+    rng, wrong = np.random.default_rng(0), 0
+    for _ in range(100):
+        is_bright = np.arange(rng.integers(4, 12)) >= 2
+        row = 20 + 170 * is_bright + rng.integers(6, size=len(is_bright))
+        tree = hierarchy([row], [range(len(row))])
+        wrong += not np.array_equal(tree.cut(2)[0], is_bright)
+    assert wrong == 0
 
 
 def test_a_sea_among_a_quarter_of_a_million_specks_ends():

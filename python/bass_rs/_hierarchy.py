@@ -314,7 +314,7 @@ def hierarchy(
     strengths = None if edges is None else read_edges(edges, picture.shape)
     rows = None
     if features is not None and labels is not None:
-        rows = _read_features(features, labels, background, threads)
+        rows = _read_features(features, labels, math.prod(picture.shape), background, threads)
     by_rank = method == "pagerank"
     fields = _core.hierarchy(picture, leaves, rows, least, by_rank, connected, strengths, threads)
     ids = fields.pop("ids").astype(np.int32 if leaves is None else leaves.values.dtype)
@@ -322,15 +322,18 @@ def hierarchy(
 
 
 def _read_features(
-    features: ArrayLike, labels: ArrayLike, background: int | None, threads: int | None
+    features: ArrayLike, labels: ArrayLike, pixels: int, background: int | None, threads: int | None
 ) -> NDArray[np.float32]:
     """Return a row for each label. What has more axes than a table is a grid, and is pooled."""
     table = to_array("features", features)
     if table.ndim > 2:
-        table = pool(labels, features, background=background, threads=threads)
+        try:
+            table = pool(labels, features, background=background, threads=threads)
+        except ValueError as error:
+            raise ValueError(f"features are no grid that pool takes: {error}") from error
     elif (masked := masked_entries(features)) is not None:
         table = np.where(masked, np.nan, table)
-    if table.ndim == 0 or (table.ndim == 2 and table.shape[1] == 0):
+    if table.ndim == 0 or 0 in table.shape[1:] or len(table) > pixels:
         raise ValueError(f"features must have a row for each leaf, got shape {table.shape}")
     with np.errstate(over="ignore"):
         rows = table.astype(np.float32)

@@ -96,7 +96,7 @@ class Case:
             self.arguments[name] = draw(SCALARS[name])
         elif name == "edges":
             self.arguments[name] = np.random.default_rng(0).random(self.shape).round(1)
-        elif name != "masks":
+        elif name not in ("masks", "features"):
             self.arguments[name] = draw(LABELS)(self.shape, self.seed + 1)
         if name == "mask":
             self.present &= is_true(self.arguments[name])

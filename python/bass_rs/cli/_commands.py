@@ -328,7 +328,7 @@ def group(
             max=1,
             metavar="S",
             callback=_finite,
-            help="Whole objects: merge while a border's probability of being an outline is below S.",
+            help="Whole objects: merge while the probability of an outline is below S.",
         ),
     ] = None,
     threshold: Annotated[
