@@ -7,8 +7,6 @@ use crate::kernels::math::{at_least, ln};
 pub const UNITS: usize = 12;
 /// An edge map's 0 and 1 count as probabilities this far from certainty.
 const LEAST_DOUBT: f32 = 0.02;
-/// Distances between features that are far below this all count alike.
-const LEAST_DISTANCE: f32 = 0.3;
 
 pub struct Network {
     /// For each cue, its weight in each unit. Then the units' constants, and their own weights.
@@ -27,7 +25,7 @@ impl Network {
         units[1..].iter_mut().for_each(|unit| *unit = at_least(*unit, 0.0));
         let own: f32 = units.iter().zip(&self.rows[CUES + 1]).map(|(unit, it)| unit * it).sum();
         let edge = |mean: f32| self.edge * ln((mean + LEAST_DOUBT) / (1.0 - mean + LEAST_DOUBT));
-        let distance = |square: f32| self.distance * ln(square + LEAST_DISTANCE);
+        let distance = |square: f32| self.distance * ln(1.0 + square);
         own + pair.edge().map_or(0.0, edge) + pair.distance().map_or(0.0, distance)
     }
 }
