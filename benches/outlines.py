@@ -29,8 +29,10 @@ ROUNDS, REMEMBERED = 10, 5
 PAIRS = 550
 PHOTOGRAPHS, VOLUMES, DRAWN, STRESSED = 60, 0.8, 7, 7
 DECAY = 1e-4
-# A crop is scaled otherwise than its scene, so the network must not rely on the contrast.
-# Its log is varied by this much, and each cue by its power of the contrast.
+# The share of the photographs that are given in other bands, which have no units.
+RECODED = 0.3
+# Exposures differ, so the log of the contrast is varied by this much, and each cue by its power of
+# the contrast.
 GAIN_SPREAD = 0.3
 POWERS = np.r_[[0] * 4, [0.5] * 4, 0, [0.5] * 6, 2, 2, 0, 2, 2, [0] * 4]
 
@@ -60,6 +62,13 @@ def varied(scene: Scene, rng: np.random.Generator) -> Scene:
     objects = [np.flip(each, axes) for each in rng.permutation(scene.objects)[:2]]
     count = round(scene.n_segments * 2 ** rng.triangular(-1, 0, 1))
     return Scene(np.flip(scene.image, axes), objects, count, scene.spacing)
+
+
+def recoded(scene: Scene, rng: np.random.Generator) -> Scene:
+    """A photograph as one to six bands, each a random mixture of its colours."""
+    mixtures = rng.dirichlet([0.5] * 3, rng.choice([1, 1, 3, 4, 6]))
+    bands = (scene.image / 255) ** rng.uniform(1, 2) @ mixtures.T
+    return scene._replace(image=bands.astype(np.float32))
 
 
 def meet(scene: Scene, network: np.ndarray, pairs: int, rng: np.random.Generator) -> Sample:
@@ -147,7 +156,10 @@ def main() -> None:
         samples = [meet(drawn(rng), network, DRAWN * PAIRS // 100, rng) for _ in range(100)]
         for folder, scenes in sets.items():
             pairs = round(factors[folder] * PAIRS / len(scenes))
-            samples += [meet(varied(scene, rng), network, pairs, rng) for scene in scenes]
+            for scene in scenes:
+                if folder == arguments.bsds500 and rng.random() < RECODED:
+                    scene = recoded(scene, rng)
+                samples.append(meet(varied(scene, rng), network, pairs, rng))
         if not rounds:  # The present network only chose the first pairs.
             network = rng.normal(0, 0.3, network.shape)
             network[-2] = -np.vstack([cues for cues, _ in samples]).mean(0) @ network[:-2]

@@ -33,7 +33,7 @@ def test_each_merge_is_the_one_with_the_lowest_odds(kind):
         "volume": image[..., 0].reshape(12, 16, 16, 1),
     }[kind]
     labels = bass_rs.segment(image, 24, channel_axis=-1)
-    tree, odds, height = hierarchy(image, labels, channel_axis=-1), Odds(image), 0
+    tree, odds, height = hierarchy(image, labels, channel_axis=-1), Odds(image, labels), 0
     for node, row in enumerate(tree.to_linkage(), tree.n_leaves):
         pair, expected = tuple(row[:2].astype(int).tolist()), odds.of_all_pairs(labels)
         assert expected[pair] < min(expected.values()) + 0.01
@@ -102,10 +102,7 @@ def test_a_lake_stays_whole_and_its_fields_apart(seed):
         assert len(np.unique(cut[truth == 0])) == 1
 
 
-OWN_SCALING = pytest.mark.xfail(reason="bands are scaled by each image's own contrast")
-
-
-@pytest.mark.parametrize("bands", [3, pytest.param(4, marks=OWN_SCALING)])
+@pytest.mark.parametrize("bands", [1, 3, 4])
 def test_a_scale_means_the_same_in_a_crop(bands):
     parts = samples.astronaut(), samples.immunohistochemistry(), samples.coffee()[:, :512]
     scene = np.vstack(parts)

@@ -9,13 +9,13 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate, pairwise, product
 from operator import methodcaller
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from bass_rs import _core
 from bass_rs._inputs.edges import read_edges
@@ -23,6 +23,9 @@ from bass_rs._inputs.images import Image, read_image
 from bass_rs._inputs.label_maps import LabelMap, contiguous, read_labels, readable_type
 from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
+
+if TYPE_CHECKING:
+    from bass_rs._tiled.graph import Tasks
 
 # How many tables one task unites.
 _FAN_IN = 16
@@ -82,10 +85,14 @@ class Block:
     def bands(self) -> int:
         return 0 if self.image is None else self.image.pixels.shape[-1]
 
+    @property
+    def place(self) -> tuple[tuple[slice, ...], tuple[int, ...]]:
+        """The core within the arrays, and where they start in the map."""
+        return self.core.within(self.box), self.box.start
+
     @cached_property
     def window(self) -> _core.Window:
-        place = self.core.within(self.box), self.box.start
-        return _core.Window(self.regions.dense, len(self.regions.ids), place, self.threads)
+        return _core.Window(self.regions.dense, len(self.regions.ids), self.place, self.threads)
 
     @cached_property
     def pixels(self) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
@@ -130,7 +137,7 @@ class Blocks:
     background: int | None
     threads: int
     arrays: Arrays
-    compute: Callable[[Any], Tables] = methodcaller("compute")
+    compute: Callable[[Any], Any] = methodcaller("compute")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -140,31 +147,45 @@ class Blocks:
     def bands(self) -> int:
         return 0 if self.arrays.pixels is None else int(self.arrays.pixels.shape[-1])
 
-    def add_up(self, scan: Scan, halo: int = 0) -> Tables:
-        """Scan every block, with `halo` pixels around it. Workers must be able to load `scan`."""
+    def add_up(self, scan: Scan, halo: int = 0, step: int = 1) -> Tables:
+        """Scan every block, with at least `halo` pixels around it, from multiples of `step` on."""
         from dask.delayed import Delayed
         from dask.task_spec import List
 
-        from bass_rs._tiled.graph import Tasks
-
-        tasks, parts = Tasks(uuid.uuid4().hex), []
-        scan_block = partial(_scan_block, scan, self.background, self.threads)
-        for number, core in enumerate(self._cores()):
-            box = core.grown([halo] * len(self.shape), self.shape)
-            labels, cells = tasks.read(self.labels, box), self._cells_under(box)
-            read = tasks.read_each(self.arrays, cells, reuse=False)
-            parts.append(tasks.add("scan", (number,), scan_block, box, core, labels, read))
+        tasks, parts = self._for_each_block("scan", scan, halo, step)
         while len(parts) > _FAN_IN:
             groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
             parts = [tasks.add("unite", (len(tasks.tasks),), unite, List(*it)) for it in groups]
         total = tasks.add("tables", (), unite, List(*parts))
         graph = tasks.graph("tables", self.labels, *self.arrays)
-        return self.compute(Delayed(total.key, graph, layer=tasks.name("tables")))
+        tables: Tables = self.compute(Delayed(total.key, graph, layer=tasks.name("tables")))
+        return tables
 
-    def _cores(self) -> list[Box]:
-        ends = (pairwise(accumulate(lengths, initial=0)) for lengths in self.chunks)
-        boxes = (Box(*zip(*spans, strict=True)) for spans in product(*ends))
-        return [box for box in boxes if box.size]
+    def map(self, function: Callable[[Block], NDArray[Any]], dtype: DTypeLike) -> Any:
+        """Return the Dask array of what `function` makes of each block."""
+        tasks, _ = self._for_each_block("map", function)
+        return tasks.array("map", self._filled_chunks, np.dtype(dtype), self.labels, *self.arrays)
+
+    @property
+    def _filled_chunks(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(tuple(filter(None, lengths)) for lengths in self.chunks)
+
+    def _for_each_block(
+        self, kind: str, function: Callable[[Block], Any], halo: int = 0, step: int = 1
+    ) -> tuple[Tasks, list[Any]]:
+        """Workers must be able to load `function`."""
+        from bass_rs._tiled.graph import Tasks
+
+        tasks, results = Tasks(uuid.uuid4().hex), []
+        shared = tasks.constant("call", (function, self.background, self.threads))
+        ends = [list(pairwise(accumulate(lengths, initial=0))) for lengths in self._filled_chunks]
+        for index, spans in zip(np.ndindex(*map(len, ends)), product(*ends), strict=True):
+            core = Box(*zip(*spans, strict=True))
+            box = core.grown([halo] * len(self.shape), self.shape).aligned(step)
+            labels = tasks.read(self.labels, box)
+            read = tasks.read_each(self.arrays, self._cells_under(box), reuse=False)
+            results.append(tasks.add(kind, index, _on_block, shared, box, core, labels, read))
+        return tasks, results
 
     def _cells_under(self, box: Box) -> Box:
         if self.arrays.pixels is None:
@@ -176,22 +197,21 @@ class Blocks:
         return Box(tuple(first), tuple(end))
 
 
-def _scan_block(
-    scan: Scan,
-    background: int | None,
-    threads: int,
+def _on_block(
+    call: tuple[Callable[[Block], Any], int | None, int],
     box: Box,
     core: Box,
     labels: NDArray[Any],
     arrays: Arrays,
-) -> Tables:
+) -> Any:
+    function, background, threads = call
     regions = read_labels(labels, background=background, threads=threads)
     image = edges = None
     if arrays.pixels is not None:
         image = read_image(arrays.pixels, arrays.mask, -1, find_nan=False)
     if arrays.edges is not None:
         edges = read_edges(arrays.edges, regions.shape)
-    return scan(Block(regions, image, edges, box, core, threads))
+    return function(Block(regions, image, edges, box, core, threads))
 
 
 def unite(parts: Sequence[Tables]) -> Tables:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -8,6 +9,7 @@ from bass_rs._hierarchy import Hierarchy
 from bass_rs._inputs.images import Image
 from bass_rs._inputs.label_maps import Cells
 from bass_rs._inputs.problem import Problem, Request
+from bass_rs._lazy_trees import Part
 
 _Labels: TypeAlias = NDArray[np.int32]
 _Mask: TypeAlias = NDArray[np.bool_] | None
@@ -134,10 +136,29 @@ def hierarchy(
     edges: _Edges | None,
     threads: int | None,
 ) -> dict[str, Any]: ...
+
+LEAF_HALO: int
+LEAF_STEP: int
+
+def sum_gradient(block: Part, threads: int | None) -> list[int]: ...
+def sum_leaves(
+    block: Part, gradient: Sequence[int] | None, threads: int | None
+) -> tuple[list[_Sums], NDArray[np.int64], _Floats, _Sums]: ...
+def merge_leaves(
+    ids: _Sums,
+    sums: dict[str, _Sums],
+    like: Features,
+    gradient: Sequence[int] | None,
+    features: NDArray[np.float32] | None,
+    min_area: int | None,
+    by_rank: bool,
+    connected: bool,
+    threads: int | None,
+) -> dict[str, Any]: ...
 def cut(tree: Hierarchy, n_regions: int) -> _Labels: ...
 def cut_at(tree: Hierarchy, scale: float) -> _Labels: ...
 def contours(tree: Hierarchy) -> NDArray[np.float32]: ...
 def select(tree: Hierarchy, threshold: float | None) -> _Labels: ...
 def default_threshold(tree: Hierarchy) -> float: ...
-def enclosing(tree: Hierarchy, pixel: int) -> list[int]: ...
+def enclosing(tree: Hierarchy, leaf: int) -> list[int]: ...
 def node_mask(tree: Hierarchy, node: int, window: _Box) -> NDArray[np.bool_]: ...

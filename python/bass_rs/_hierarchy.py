@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -16,14 +17,15 @@ from bass_rs._inputs import scalars
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import (
     ChannelAxis,
-    Labels,
     Spacing,
     masked_entries,
     read_image,
+    read_spacing,
     to_array,
 )
 from bass_rs._inputs.label_maps import read_cells, read_image_of
 from bass_rs._pool import pool
+from bass_rs._scenes import dask_array, read_lazy_scene
 
 Method = Literal["outlines", "pagerank"]
 
@@ -34,7 +36,8 @@ class Hierarchy:
 
     The K leaves come first, then the other nodes in the order of merging. Every label map that it
     returns is int32. Its regions are numbered from `start_label`, in the order of their first
-    leaves, and left-out pixels get ``start_label - 1``.
+    leaves, and left-out pixels get ``start_label - 1``. If the labels were a Dask array, every
+    map and mask is one too, with the same chunks.
 
     Attributes
     ----------
@@ -65,7 +68,7 @@ class Hierarchy:
     appearance: NDArray[np.float32]
     ranks: Floats
     # These, with `parents` and `appearance`, are the arrays of the core's `Tree`.
-    _leaves: Labels
+    _leaves: Any
     _borders: NDArray[np.uint32]
     _spans: NDArray[np.uint32]
     start_label: int = 0
@@ -92,7 +95,7 @@ class Hierarchy:
     @property
     def default_threshold(self) -> float:
         """What `select` takes by default: 0.9 times the contrast of a typical strong border."""
-        return _core.default_threshold(self)
+        return _core.default_threshold(self._in_a_row())
 
     @property
     def heights(self) -> NDArray[np.float32]:
@@ -105,12 +108,12 @@ class Hierarchy:
             raise ValueError('a tree of method="pagerank" has no heights; use method="outlines"')
         return self._heights
 
-    def level(self, i: int) -> Labels:
+    def level(self, i: int) -> Any:
         """Return level `i` as a label map: 0 is the leaves, and -1, the last, is one region."""
         i = scalars.integer("the level i", i, -self.n_levels, self.n_levels - 1)
-        return _core.cut(self, self.level_sizes[i])
+        return self._map(_core.cut, self.level_sizes[i])
 
-    def cut(self, n_regions: int | None = None, *, scale: float | None = None) -> Labels:
+    def cut(self, n_regions: int | None = None, *, scale: float | None = None) -> Any:
         """Return a label map of larger regions. Give one of the two arguments.
 
         Parameters
@@ -124,16 +127,16 @@ class Hierarchy:
         if (n_regions is None) == (scale is None):
             raise TypeError("cut takes either n_regions or scale")
         if scale is not None:
-            return _core.cut_at(self, scalars.real("scale", scale, 0, 1))
+            return self._map(_core.cut_at, scalars.real("scale", scale, 0, 1))
         n_regions = scalars.integer("n_regions", n_regions, min(1, self.n_leaves))
         if n_regions > self.n_leaves:
             raise ValueError(
                 f"n_regions must be at most the number of leaves, {self.n_leaves}, "
                 f"got {scalars.describe(n_regions)}"
             )
-        return _core.cut(self, n_regions)
+        return self._map(_core.cut, n_regions)
 
-    def select(self, threshold: float | None = None) -> Labels:
+    def select(self, threshold: float | None = None) -> Any:
         """Return a label map of the largest nodes that are roughly homogeneous.
 
         In such a node, any two leaves that touch, or touch the same leaf, have rows of `appearance`
@@ -146,15 +149,19 @@ class Hierarchy:
         """
         if threshold is not None:
             threshold = scalars.real("threshold", threshold, 0, math.inf)
-        return _core.select(self, threshold)
+        return self._map(_core.select, threshold)
 
-    def contours(self) -> NDArray[np.float32]:
-        """Return an image of the height at which each border disappears, and 0 elsewhere.
+    def contours(self) -> Any:
+        """Return a float32 image of the height at which each border disappears, and 0 elsewhere.
 
         The pixels on both sides of a border have it. So ``contours() >= scale`` marks the
         `borders` of ``cut(scale=scale)``.
         """
-        return _core.contours(self)
+        if isinstance(self._leaves, np.ndarray):
+            return _core.contours(self)
+        from bass_rs import _lazy_trees
+
+        return _lazy_trees.contours(self._leaves, replace(self._in_a_row(), _heights=self.heights))
 
     def to_linkage(self) -> Floats:
         """Return the tree as SciPy's linkage matrix, for dendrograms and SHAP.
@@ -180,9 +187,21 @@ class Hierarchy:
         position : (row, column) or (plane, row, column)
             A pixel of the image. If it is left out, no region holds it.
         """
-        shape = self._leaves.shape
-        pixel = int(np.ravel_multi_index(read_position(position, shape), shape))
-        return self._candidates(np.array(_core.enclosing(self, pixel), np.intp))
+        leaf = int(self._leaves[tuple(read_position(position, self._leaves.shape))])
+        return self._candidates(np.array(_core.enclosing(self._in_a_row(), leaf), np.intp))
+
+    def _in_a_row(self) -> Hierarchy:
+        """The same tree over a map with one pixel for each leaf, and then a left-out one."""
+        row = np.arange(self.n_leaves + 1, dtype=np.int32)
+        row[-1] = -1
+        return replace(self, _leaves=row[None])
+
+    def _map(self, question: Callable[[Hierarchy, Any], NDArray[Any]], argument: Any) -> Any:
+        if isinstance(self._leaves, np.ndarray):
+            return question(self, argument)
+        from bass_rs import _lazy_trees
+
+        return _lazy_trees.paint(self._leaves, question(self._in_a_row(), argument)[0])
 
     def _candidates(self, nodes: NDArray[np.intp]) -> list[Candidate]:
         rows = zip(
@@ -211,16 +230,21 @@ class Candidate:
     box: tuple[int, ...]
     _tree: Hierarchy = field(repr=False, compare=False)
 
-    def mask(self, *, crop: bool = False) -> NDArray[np.bool_]:
+    def mask(self, *, crop: bool = False) -> Any:
         """Return where the region is, in the whole image or, with `crop`, in its box."""
-        axes = len(self.box) // 2
+        tree, axes, crop = self._tree, len(self.box) // 2, scalars.flag("crop", crop)
         box = tuple(map(slice, self.box[:axes], self.box[axes:]))
-        inside = _core.node_mask(self._tree, self.node, box)
-        if scalars.flag("crop", crop):
-            return inside
-        mask = np.zeros(self._tree._leaves.shape, bool)
-        mask[box] = inside
+        if not isinstance(tree._leaves, np.ndarray):
+            lazy = tree._map(self._holds, (slice(0, 1), slice(0, tree.n_leaves + 1)))
+            return lazy[box] if crop else lazy
+        if crop:
+            return self._holds(tree, box)
+        mask = np.zeros(tree._leaves.shape, bool)
+        mask[box] = self._holds(tree, box)
         return mask
+
+    def _holds(self, tree: Hierarchy, box: tuple[slice, ...]) -> NDArray[np.bool_]:
+        return _core.node_mask(tree, self.node, box)
 
 
 def hierarchy(
@@ -247,6 +271,8 @@ def hierarchy(
         Any image or volume, as for `segment`.
     labels : (H, W) or (D, H, W) integer array, optional
         The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
+        A Dask array is read block by block, with the image, so neither need fit in memory. It is
+        read several times, so store what `segment_tiled` returns first.
     method : "outlines" or "pagerank"
         "outlines" always merges the two regions whose border is least likely to be the outline of
         an object. "pagerank" merges a share of all the regions at every level.
@@ -298,6 +324,17 @@ def hierarchy(
     if min_area is not None:
         min_area = scalars.real("min_area", min_area, 0, math.inf)
     least = None if min_area is None else math.ceil(min(min_area, scalars.INT32_MAX))
+    by_rank = method == "pagerank"
+    if labels is not None and dask_array(labels) is not None:
+        from bass_rs import _lazy_trees
+
+        if image is None:
+            raise TypeError("image must be an array, got None")
+        blocks = read_lazy_scene(labels, image, edges, background, mask, channel_axis, threads)
+        lengths, pixels = read_spacing(spacing, len(blocks.shape)), math.prod(blocks.shape)
+        rows = _read_features(features, labels, pixels, background, threads)
+        fields = _lazy_trees.merge(blocks, lengths, rows, least, by_rank, connected)
+        return Hierarchy(start_label=scalars.start_label(start_label, len(fields["ids"])), **fields)
     if labels is not None:
         leaves = read_cells(labels, background=background)
         picture = read_image_of(
@@ -312,20 +349,20 @@ def hierarchy(
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = scalars.start_label(start_label, math.prod(picture.shape))
     strengths = None if edges is None else read_edges(edges, picture.shape)
-    rows = None
-    if features is not None and labels is not None:
-        rows = _read_features(features, labels, math.prod(picture.shape), background, threads)
-    by_rank = method == "pagerank"
+    rows = _read_features(features, labels, math.prod(picture.shape), background, threads)
     fields = _core.hierarchy(picture, leaves, rows, least, by_rank, connected, strengths, threads)
     ids = fields.pop("ids").astype(np.int32 if leaves is None else leaves.values.dtype)
     return Hierarchy(ids=ids, start_label=start_label, **fields)
 
 
 def _read_features(
-    features: ArrayLike, labels: ArrayLike, pixels: int, background: int | None, threads: int | None
-) -> NDArray[np.float32]:
+    features: Any, labels: Any, pixels: int, background: int | None, threads: int | None
+) -> NDArray[np.float32] | None:
     """Return a row for each label. What has more axes than a table is a grid, and is pooled."""
-    table = to_array("features", features)
+    if features is None:
+        return None
+    # A grid may be too large to load.
+    table: Any = features if getattr(features, "ndim", 0) > 2 else to_array("features", features)
     if table.ndim > 2:
         try:
             table = pool(labels, features, background=background, threads=threads)

@@ -46,7 +46,12 @@ def read_scene(
         picture = read_optional_image(image, regions, mask, channel_axis, threads, find_nan=False)
         edge_map = None if edges is None else read_edges(edges, regions.shape)
         return Block.whole(regions, picture, edge_map, threads)
-    blocks = read_blocks(labels, image, edges, background, mask, channel_axis, threads)
+    return read_lazy_scene(labels, image, edges, background, mask, channel_axis, threads)
+
+
+def read_lazy_scene(labels: Any, image: Any, *options: Any) -> Blocks:
+    """As `read_blocks`, for an image of the labels' size."""
+    blocks = read_blocks(labels, image, *options)
     if image is not None:
         check_shape("labels", blocks.shape, blocks.arrays.pixels.shape[:-1], lazy=True)
     return blocks

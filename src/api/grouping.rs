@@ -1,13 +1,15 @@
 //! The one way to a tree, for Rust and for Python.
 
-use super::maps::{lattice, leave_out, lowest_edge, renumber};
+use super::maps::{lattice, lowest_edge, renumber};
 use super::problem::Problem;
 use super::request::Request;
 use super::source::Source;
 use super::tree::Tree;
 use crate::exec::Executor;
-use crate::hierarchy::{Embeddings, Merged, Method, Options, Scene};
-use crate::regions::{Numbering, map_each, number_labels};
+use crate::hierarchy::{Embeddings, Leaves, Merged, Method, Options, Scene};
+use crate::image::{Features, Grid};
+use crate::labels::{Lattice, NONE};
+use crate::regions::{Numbering, Window, collect, map_each, number_labels};
 use crate::{Error, Result, memory};
 
 /// What is to be grouped, and how. Its maps have a value for each pixel, in reading order.
@@ -16,6 +18,18 @@ pub struct Grouping<'a> {
     /// By default, the superpixels that `segment` finds.
     pub leaves: Option<Numbering>,
     /// A row for each of the leaves.
+    pub embeddings: Option<Embeddings>,
+    pub min_area: Option<usize>,
+    pub options: Options<'a>,
+}
+
+/// A grouping whose pixels have been summed, at once or block by block.
+pub struct Summed<'a> {
+    /// With a leaf for each of the ids, even if no pixel of it is left.
+    pub sums: Leaves,
+    /// That of `leaves`, which becomes the tree's map and is not otherwise read.
+    pub grid: Grid,
+    pub leaves: Numbering,
     pub embeddings: Option<Embeddings>,
     pub min_area: Option<usize>,
     pub options: Options<'a>,
@@ -41,37 +55,71 @@ impl Grouping<'_> {
                 number_labels(exec, labels.as_slice().expect("in reading order"), None)?
             }
         };
-        let (mut features, grid) = (source.features(exec)?, source.grid());
+        let (mut features, lattice) = align(exec, source.clone(), &mut leaves.dense, options)?;
+        let window = Window::whole(&lattice, leaves.ids.len());
+        let sums = Scene { features: &mut features, window }.leaves(exec, options, None)?;
+        drop((features, lattice));
+        Summed { sums, grid: source.grid(), leaves, embeddings, min_area, options }.solve(exec)
+    }
+}
+
+/// The features and the lattice of a `Scene`. What either the image or the map leaves out, both do.
+pub fn align(
+    exec: &Executor,
+    mut source: Source,
+    dense: &mut [i32],
+    options: Options,
+) -> Result<(Features, Lattice)> {
+    if options.method == Method::Outlines {
+        let scaling = source.scaling.take().map_or_else(|| source.own_scaling(exec), Ok)?;
+        source.scaling = Some(scaling.tempered());
+    }
+    let mut features = source.features(exec)?;
+    if let Some(mask) = &features.mask {
+        exec.for_strips(dense, 1, |first, labels| {
+            let pixels = labels.iter_mut().zip(&mask[first..]);
+            pixels.for_each(|(label, &has_data)| *label |= i32::from(has_data) - 1);
+        })?;
+    }
+    if dense.iter().fold(0, |signs, label| signs | label) < 0 {
+        features.mask = Some(map_each(exec, dense, |&label| label >= 0)?);
+    }
+    if let Some(edges) = options.edges {
+        lowest_edge(exec, edges, Some(dense), |leaf| leaf >= 0)?;
+    }
+    Ok((features, lattice(exec, source.grid(), dense)?))
+}
+
+impl Summed<'_> {
+    pub fn solve(self, exec: &Executor) -> Result<Grouped> {
+        let Self { mut sums, grid, mut leaves, embeddings, min_area, options } = self;
         let all_ids = embeddings.as_ref().map(|_| memory::copy(&leaves.ids)).transpose()?;
-        leave_out(exec, &mut leaves, features.mask.as_deref())?;
+        if sums.areas().any(|area| area == 0) {
+            let mut next = 0..;
+            let numbers = sums.areas().map(|area| (area > 0).then(|| next.next()).flatten());
+            let numbers = collect(exec, numbers.map(|number| number.unwrap_or(NONE)))?;
+            sums = sums.grouped(exec, &numbers)?;
+            renumber(exec, &mut leaves, &numbers)?;
+        }
         let mut embeddings = match embeddings.zip(all_ids) {
             Some((given, all_ids)) => rows_of(&given, [&all_ids, &leaves.ids], options.method)?,
             None => Embeddings::default(),
         };
-        if leaves.dense.iter().fold(0, |signs, label| signs | label) < 0 {
-            features.mask = Some(map_each(exec, &leaves.dense, |&label| label >= 0)?);
-        }
-        if let Some(edges) = options.edges {
-            lowest_edge(exec, edges, Some(&leaves.dense), |leaf| leaf >= 0)?;
-        }
         if let Some(least) = min_area {
-            let (lattice, count) = (&lattice(exec, grid, &leaves.dense)?, leaves.ids.len());
-            let scene = Scene { features: &mut features, lattice, count, embeddings };
-            let numbers;
-            (numbers, embeddings) = scene.join_small(exec, options, least as u64)?;
+            let numbers = sums.join_small(exec, options.method, &embeddings, least as u64)?;
+            embeddings = embeddings.grouped(&numbers, sums.areas())?;
+            sums = sums.grouped(exec, &numbers)?;
             renumber(exec, &mut leaves, &numbers)?;
         }
         let Numbering { ids, dense } = leaves;
-        let lattice = &lattice(exec, grid, &dense)?;
-        let scene = Scene { features: &mut features, lattice, count: ids.len(), embeddings };
-        let mut merged = scene.merge(exec, options)?;
+        let mut merged = sums.merge(exec, options, embeddings)?;
         let (merges, appearances) = (&merged.tree.merges, &merged.tree.appearances);
         let tree = Tree {
             grid,
             leaves: dense.into(),
             parents: map_each(exec, &merges.parents, |&parent| i64::from(parent))?.into(),
             spans: merges.spans()?.into(),
-            borders: map_each(exec, &merged.borders, |border| border.regions)?.into(),
+            borders: std::mem::take(&mut merged.borders).into(),
             appearance: appearances.vectors(exec)?.into(),
             columns: appearances.dimensions(),
             heights: merged.heights.take().map(Into::into),

@@ -21,7 +21,7 @@ mod views;
 #[cfg(test)]
 mod tests;
 
-pub use grouping::{Grouped, Grouping};
+pub use grouping::{Grouped, Grouping, Summed, align};
 pub use hierarchy::{Hierarchy, HierarchyOptions, hierarchy};
 pub use image::{Image, Real};
 pub use pieces::keep_pieces;

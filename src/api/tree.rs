@@ -93,10 +93,10 @@ impl Tree<'_> {
         memory::collect(self.appearance.chunks_exact(self.columns).take(self.leaf_count()))
     }
 
-    /// The nodes that hold a pixel, from its leaf to the root.
-    pub fn enclosing(&self, pixel: usize) -> Vec<usize> {
+    /// The nodes that hold a leaf, from itself to the root. None holds -1.
+    pub fn enclosing(&self, leaf: i32) -> Vec<usize> {
         let parent = |&node: &usize| Some(self.parents[node] as usize).filter(|&up| up > node);
-        std::iter::successors(usize::try_from(self.leaves[pixel]).ok(), parent).collect()
+        std::iter::successors(usize::try_from(leaf).ok(), parent).collect()
     }
 
     /// Which of the pixels within these ranges of (x, y, z) a node holds.

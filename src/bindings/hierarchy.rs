@@ -31,19 +31,33 @@ fn hierarchy<'py>(
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let leaves = leaves.map(|cells| cells.numbered(threads)).transpose()?;
-    let method = if by_rank { Method::PageRank } else { Method::Outlines };
-    let embeddings = features.map(|table| {
-        PyResult::Ok(Embeddings {
-            rows: memory::copy(table.as_slice()?)?,
-            columns: table.shape()[1],
-        })
-    });
-    let embeddings = embeddings.transpose()?;
-    let options = Options { method, connected, edges: slice(&edges)? };
+    let (embeddings, options) = (embeddings(features)?, options(by_rank, connected, &edges)?);
     let grouping = Grouping { source: image.source(None)?, leaves, embeddings, min_area, options };
-    let Grouped { tree, ids, merged } = run(py, threads, |exec| grouping.solve(exec))?;
-    let (areas, centroids, boxes) =
-        shape_tables(py, merged.tree.appearances.shapes(), &tree.grid, threads)?;
+    fields(py, run(py, threads, |exec| grouping.solve(exec))?, threads)
+}
+
+pub(super) fn options<'a>(
+    by_rank: bool,
+    connected: bool,
+    edges: &'a PyEdges,
+) -> PyResult<Options<'a>> {
+    let method = if by_rank { Method::PageRank } else { Method::Outlines };
+    Ok(Options { method, connected, edges: slice(edges)? })
+}
+
+pub(super) fn embeddings(features: Option<PyReadonlyArray2<f32>>) -> PyResult<Option<Embeddings>> {
+    let Some(table) = features else { return Ok(None) };
+    Ok(Some(Embeddings { rows: memory::copy(table.as_slice()?)?, columns: table.shape()[1] }))
+}
+
+pub(super) fn fields(
+    py: Python<'_>,
+    grouped: Grouped,
+    threads: Option<usize>,
+) -> PyResult<Bound<'_, PyDict>> {
+    let Grouped { tree, ids, merged } = grouped;
+    let nodes = &merged.tree.appearances;
+    let (areas, centroids, boxes) = shape_tables(py, nodes.shapes(), nodes.grid(), threads)?;
     let fields = PyDict::new(py);
     fields.set_item("ids", ids.into_pyarray(py))?;
     fields.set_item("parents", tree.parents.into_owned().into_pyarray(py))?;
@@ -118,10 +132,9 @@ fn default_threshold(py: Python, tree: PyTree) -> PyResult<f64> {
     run(py, Some(1), |exec| tree.default_threshold(exec))
 }
 
-/// `pixel` counts in reading order.
 #[pyfunction]
-fn enclosing(tree: PyTree, pixel: usize) -> PyResult<Vec<usize>> {
-    Ok(tree.tree()?.enclosing(pixel))
+fn enclosing(tree: PyTree, leaf: i32) -> PyResult<Vec<usize>> {
+    Ok(tree.tree()?.enclosing(leaf))
 }
 
 /// Which pixels of a box a node holds.

@@ -7,6 +7,7 @@ mod fit;
 mod graph;
 mod hierarchy;
 mod image;
+mod leaves;
 mod maps;
 mod pool;
 mod problem;
@@ -53,5 +54,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     tuning::register(module)?;
     video::register(module)?;
     slic::register(module)?;
+    leaves::register(module)?;
     hierarchy::register(module)
 }

@@ -7,9 +7,10 @@ use super::exec::run;
 use super::graph::table;
 use super::image::PyImage;
 use super::maps::{PyCells, PyEdges, slice};
-use crate::api::maps::lattice;
+use crate::api::align;
 use crate::hierarchy::outlines::{Merger, Network};
 use crate::hierarchy::{Embeddings, Options, Scene};
+use crate::regions::Window;
 
 /// Merges with other weights: the network's rows, and then those of edges and features. Returns the
 /// children and the log odds of each merge, and the nodes and the cues of every pair that it priced.
@@ -21,23 +22,23 @@ fn try_outlines<'py>(
     features: PyReadonlyArray2<'py, f32>,
     weights: Vec<f32>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, source, leaves) = (features.py(), image.source(None)?, leaves.numbered(None)?);
+    let (py, source, mut leaves) = (features.py(), image.source(None)?, leaves.numbered(None)?);
     let [ref rows @ .., edge, distance] = weights[..] else { panic!("too few weights") };
     let network =
         Network { rows: bytemuck::pod_read_unaligned(bytemuck::cast_slice(rows)), edge, distance };
     let embeddings =
         Embeddings { rows: features.as_slice()?.to_vec(), columns: features.as_array().ncols() };
     let options = Options { edges: slice(&edges)?, ..Options::default() };
-    let (mut nodes, mut cues) = (Vec::new(), Vec::new());
+    let (mut nodes, mut cues) = (Vec::new(), Vec::<f32>::new());
     let joins = run(py, Some(1), |exec| {
-        let (features, count) = (&mut source.features(exec)?, leaves.ids.len());
-        let lattice = &lattice(exec, source.grid(), &leaves.dense)?;
-        let mut scene = Scene { features, lattice, count, embeddings };
-        let tables = scene.tables(exec, &scene.leaves(exec, options)?, options)?;
-        Merger::new(exec, tables)?.run(exec, |pair| {
+        let (mut features, lattice) = align(exec, source, &mut leaves.dense, options)?;
+        let window = Window::whole(&lattice, leaves.ids.len());
+        let sums = Scene { features: &mut features, window }.leaves(exec, options, None)?;
+        let tables = sums.tables(exec, embeddings)?;
+        Merger::new(exec, tables)?.run(exec, |pair, own| {
             nodes.extend(pair.nodes());
-            cues.extend(pair.cues());
-            Some(network.log_odds(pair))
+            cues.extend(own);
+            Some(network.log_odds(pair, own))
         })
     })?;
     let children = table(py, joins.iter().flat_map(|join| join.children).collect(), 2);

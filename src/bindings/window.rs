@@ -34,22 +34,31 @@ pub fn reversed<T: Copy>(entries: &[T], missing: T) -> [T; 3] {
     [0, 1, 2].map(|axis| *entries.iter().nth_back(axis).unwrap_or(&missing))
 }
 
+/// A block's core, and its origin in the map.
+pub type PyPlace = (Vec<PyRange>, Vec<usize>);
+
+pub fn placed<'a>(lattice: &'a Lattice, regions: usize, block: Option<&PyPlace>) -> Window<'a> {
+    match block {
+        Some((core, origin)) => {
+            Window { lattice, regions, core: ranges(core), origin: reversed(origin, 0) }
+        }
+        None => Window::whole(lattice, regions),
+    }
+}
+
 #[pymethods]
 impl PyWindow {
-    /// `dense` is as `number_labels` gives it. A `block` has its core, and its origin in the map.
+    /// `dense` is as `number_labels` gives it.
     #[new]
     fn new(
         dense: PyReadonlyArrayDyn<i32>,
         regions: usize,
-        block: Option<(Vec<PyRange>, Vec<usize>)>,
+        block: Option<PyPlace>,
         threads: Option<usize>,
     ) -> PyResult<Self> {
         let (cells, grid) = (dense.as_slice()?, grid_of(&dense)?);
         let lattice = run(dense.py(), threads, |exec| maps::lattice(exec, grid, cells))?;
-        let (core, origin) = match block {
-            Some((core, origin)) => (ranges(&core), reversed(&origin, 0)),
-            None => (Window::whole(&lattice, regions).core, [0; 3]),
-        };
+        let Window { core, origin, .. } = placed(&lattice, regions, block.as_ref());
         Ok(Self { lattice, regions, core, origin, threads })
     }
 

@@ -2,8 +2,9 @@
 
 use std::array::from_fn;
 
+use super::Subject;
 use crate::exec::Executor;
-use crate::image::{Features, Grid, UNIT};
+use crate::image::{Grid, UNIT};
 use crate::regions::{Shape, Summary, Totals, for_each};
 use crate::stats::ColourSums;
 use crate::{Result, memory};
@@ -73,7 +74,7 @@ impl Appearances {
     pub(super) fn new(
         exec: &Executor,
         mut totals: Totals<ColourSums>,
-        features: &Features,
+        subject: &Subject,
     ) -> Result<Self> {
         let (leaves, stride) = (totals.shapes.len(), totals.stride);
         totals.shapes.try_reserve_exact(leaves)?;
@@ -81,7 +82,7 @@ impl Appearances {
         let looks = memory::with_capacity(2 * leaves * stride)?;
         let places = memory::with_capacity(2 * leaves)?;
         let mut all =
-            Self { grid: features.grid, channels: features.channels, totals, looks, places };
+            Self { grid: subject.grid, channels: subject.channels, totals, looks, places };
         for_each(exec, leaves, |leaf| all.describe(leaf))?;
         Ok(all)
     }
@@ -109,7 +110,7 @@ impl Appearances {
         self.looks.extend(self.totals.of(node).iter().map(|sums| Look::new(sums, shape.area)));
     }
 
-    pub(super) fn grid(&self) -> &Grid {
+    pub fn grid(&self) -> &Grid {
         &self.grid
     }
 

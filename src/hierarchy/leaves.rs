@@ -1,14 +1,19 @@
-//! All that the hierarchy needs from the pixels: the leaves' sums, and their borders' strength.
+//! All that the hierarchy needs from the pixels: sums by leaf and by border.
+//!
+//! They add up, over the blocks of a scene and over leaves that are joined.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::outlines::{self, OutlineSums};
+use super::{Method, Options};
 use crate::exec::Executor;
-use crate::image::{Features, Quad};
+use crate::image::{Features, Grid, Quad};
 use crate::kernels::colours::add_with_derivatives;
 use crate::kernels::sobel::Derivatives;
-use crate::labels::Lattice;
+use crate::labels::{Lattice, NONE};
 use crate::regions::{
-    Border, FULL_STRENGTH, Totals, borders, borders_on_map, strip_height, sum_by_region,
+    Border, BorderSums, FULL_STRENGTH, Summary, Totals, Window, ascending_pairs, for_each,
+    map_each, strength_on_map, strip_height, sum_by_region,
 };
 use crate::stats::ColourSums;
 use crate::{Result, memory};
@@ -16,38 +21,105 @@ use crate::{Result, memory};
 /// The edge term reaches 1 at this many times the mean gradient.
 const SATURATION: u64 = 8;
 
+/// The regions of a label map or of a block of it, and their image. The image's mask must leave out
+/// just the pixels that the map does. Those may be overwritten.
+///
+/// A block needs a halo of [`Self::HALO`], and must start at multiples of [`Self::STEP`].
+pub struct Scene<'a> {
+    pub features: &'a mut Features,
+    pub window: Window<'a>,
+}
+
+/// The sum of the gradient's length over some pixels, and their number.
+pub type Gradient = [u64; 2];
+
+/// What the sums were taken of.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    /// Only its axes and their spacing count.
+    pub grid: Grid,
+    pub channels: usize,
+    pub is_cielab: bool,
+    /// That of the whole scene, unless the user's edge map takes its place.
+    pub gradient: Option<Gradient>,
+}
+
 pub struct Leaves {
+    pub subject: Subject,
     /// The sums of each quad of channels, then those of the derivatives.
     pub totals: Totals<ColourSums>,
     pub borders: Vec<Border>,
-    /// The weight of a border divided by its length, where the edge term is 1.
-    pub full_strength: u64,
-    /// The length of the gradient at each pixel, in fixed point.
-    pub gradient: Vec<u16>,
+    /// For each leaf and for each border, what only outlines use. Otherwise they are empty.
+    pub slopes: Vec<[i64; 4]>,
+    pub outlines: Vec<OutlineSums>,
 }
 
-impl Leaves {
-    pub fn measure(
+/// What one pass over the pixels finds.
+struct Survey {
+    totals: Totals<ColourSums>,
+    /// The length of the gradient at each pixel, in fixed point.
+    lengths: Vec<u16>,
+    gradient: Gradient,
+}
+
+impl Scene<'_> {
+    /// The coarsest slopes are those of cells this wide.
+    pub const STEP: usize = 4;
+    /// The cell of a pixel just beyond the core, and the next one.
+    pub const HALO: usize = 2 * Self::STEP;
+
+    /// `whole` is the scene's gradient, if this is only a block.
+    pub fn leaves(
+        &mut self,
         exec: &Executor,
-        features: &Features,
-        lattice: &Lattice,
-        count: usize,
-        edges: Option<&[f32]>,
-    ) -> Result<Self> {
+        options: Options,
+        whole: Option<Gradient>,
+    ) -> Result<Leaves> {
+        let core = self.window.without_halo(exec)?;
+        let core = core.as_ref().unwrap_or(self.window.lattice);
+        let Survey { mut totals, lengths, gradient } = self.survey(exec, core)?;
+        totals.shapes.iter_mut().for_each(|shape| shape.shift(self.window.origin));
+        let gradient = options.edges.is_none().then(|| whole.unwrap_or(gradient));
+        let (subject, window) = (Subject::new(self.features, gradient), &self.window);
+        let (spacing, cap) = (subject.grid.spacing, subject.full_strength() / 2);
+        let strength = |pixel: usize| u64::from(lengths[pixel]).min(cap);
+        let borders = match options.edges {
+            Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?,
+            None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?,
+        };
+        let (slopes, outlines) = match options.method {
+            Method::Outlines => {
+                outlines::sums(exec, self.features, (window, core), &lengths, options.edges)?
+            }
+            Method::PageRank => Default::default(),
+        };
+        Ok(Leaves { subject, totals, borders, slopes, outlines })
+    }
+
+    pub fn gradient(&self, exec: &Executor) -> Result<Gradient> {
+        let core = self.window.without_halo(exec)?;
+        Ok(self.survey(exec, core.as_ref().unwrap_or(self.window.lattice))?.gradient)
+    }
+
+    fn survey(&self, exec: &Executor, core: &Lattice) -> Result<Survey> {
+        let (features, window) = (&*self.features, &self.window);
         let (vectors, grid, quads) = (exec.vectors(), &features.grid, features.quads());
-        let (step, width) = (strip_height(lattice, 4 * features.channels), grid.width);
-        let mut gradient = memory::zeroed::<u16>(grid.pixels())?;
-        let gradient_sum = AtomicU64::new(0);
-        let strips = gradient.chunks_mut(step * width).enumerate();
-        let stride = quads + 1 + usize::from(grid.is_volume);
+        let (step, width) = (strip_height(core, 4 * features.channels), grid.width);
+        let mut lengths = memory::zeroed::<u16>(grid.pixels())?;
+        let total = AtomicU64::new(0);
+        let strips = lengths.chunks_mut(step * width).enumerate();
+        let (map, stride) = ((core, window.regions), Subject::new(features, None).stride());
         let totals: Totals<_> =
-            sum_by_region(exec, (lattice, count), stride, strips, |(index, strip), ledger| {
-                let mut derivatives = Derivatives::new(features, lattice)?;
+            sum_by_region(exec, map, stride, strips, |(index, strip), ledger| {
+                let mut derivatives = Derivatives::new(features, window.lattice)?;
                 let mut widened =
                     memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
                 let mut sum = 0;
-                for (y, magnitudes) in (index * step..).zip(strip.chunks_exact_mut(width)) {
-                    sum += derivatives.compute(vectors, y, magnitudes);
+                for (y, lengths) in (index * step..).zip(strip.chunks_exact_mut(width)) {
+                    sum += derivatives.compute(vectors, y, lengths);
+                    let columns = window.columns(y);
+                    let halo = lengths[..columns.start].iter().chain(&lengths[columns.end..]);
+                    sum -= halo.map(|&length| u64::from(length)).sum::<u64>();
                     let greys = widened.iter_mut().zip(features.flat_row(y));
                     greys.for_each(|(quad, &grey)| *quad = [grey, 0, 0, 0]);
                     let pixels = if features.is_narrow() { &widened[..] } else { features.row(y) };
@@ -55,21 +127,73 @@ impl Leaves {
                     let (runs, sums) = ledger.enter(y)?;
                     add_with_derivatives(vectors, pixels, quads, in_plane, in_depth, runs, sums);
                 }
-                gradient_sum.fetch_add(sum, Relaxed);
+                total.fetch_add(sum, Relaxed);
                 Ok(())
             })?;
+        let area = totals.shapes.iter().map(|shape| shape.area).sum();
+        Ok(Survey { totals, lengths, gradient: [total.into_inner(), area] })
+    }
+}
 
-        let (borders, full_strength) = if let Some(edges) = edges {
-            (borders_on_map(exec, lattice, count, grid.spacing, edges)?, FULL_STRENGTH)
-        } else {
-            let area: u64 = totals.shapes.iter().map(|shape| shape.area).sum();
-            let cap = (SATURATION * gradient_sum.into_inner() / area.max(1)).max(1);
-            let strength = |pixel: usize| u64::from(gradient[pixel]).min(cap);
-            (
-                borders(exec, lattice, count, grid.spacing, |a, b| strength(a) + strength(b))?,
-                2 * cap,
-            )
-        };
-        Ok(Self { totals, borders, full_strength, gradient })
+impl Subject {
+    pub fn new(features: &Features, gradient: Option<Gradient>) -> Self {
+        let Features { grid, channels, is_cielab, .. } = *features;
+        Self { grid, channels, is_cielab, gradient }
+    }
+
+    /// The number of `ColourSums` that a leaf has.
+    pub fn stride(&self) -> usize {
+        self.channels.div_ceil(4) + 1 + usize::from(self.grid.is_volume)
+    }
+
+    /// The weight of a border divided by its length, where the edge term is 1.
+    pub(super) fn full_strength(&self) -> u64 {
+        let cap = |[sum, area]: Gradient| (SATURATION * sum / area.max(1)).max(1);
+        self.gradient.map_or(FULL_STRENGTH, |gradient| 2 * cap(gradient))
+    }
+}
+
+impl Leaves {
+    pub fn areas(&self) -> impl ExactSizeIterator<Item = u64> {
+        self.totals.shapes.iter().map(|shape| shape.area)
+    }
+
+    /// The sums of the groups that `numbers` puts the leaves in. An empty leaf may have `NONE`.
+    pub fn grouped(&self, exec: &Executor, numbers: &[u32]) -> Result<Self> {
+        let count = numbers.iter().map(|number| number.wrapping_add(1)).max().unwrap_or(0) as usize;
+        let mut totals = Totals::zeroed(count, self.totals.stride)?;
+        let mut slopes = memory::zeroed::<[i64; 4]>(count.min(self.slopes.len()))?;
+        for_each(exec, numbers.len(), |leaf| {
+            if numbers[leaf] != NONE {
+                totals.add(numbers[leaf] as usize, &self.totals, leaf);
+                self.slopes.get(leaf).inspect(|own| slopes[numbers[leaf] as usize].merge(own));
+            }
+        })?;
+        let ends = map_each(exec, &self.borders, |border| {
+            let [a, b] = border.regions.map(|leaf| numbers[leaf as usize]);
+            [a.min(b), a.max(b)]
+        })?;
+        let order = ascending_pairs(exec, count, &ends)?;
+        let mut borders = memory::with_capacity::<Border>(order.len())?;
+        let mut outlines = memory::with_capacity::<OutlineSums>(self.outlines.len())?;
+        for_each(exec, order.len(), |place| {
+            let index = order[place] as usize;
+            let (regions, border, outline) =
+                (ends[index], self.borders[index], self.outlines.get(index));
+            match borders.last_mut() {
+                _ if regions[0] == regions[1] => {}
+                Some(last) if last.regions == regions => {
+                    last.extend(&border);
+                    if let Some((sums, more)) = outlines.last_mut().zip(outline) {
+                        *sums = sums.plus(*more);
+                    }
+                }
+                _ => {
+                    borders.push(Border { regions, ..border });
+                    outlines.extend(outline);
+                }
+            }
+        })?;
+        Ok(Self { subject: self.subject, totals, borders, slopes, outlines })
     }
 }

@@ -134,10 +134,7 @@ impl Level {
         borders.clear();
         for_each(exec, sorted.len(), |index| match (borders.last_mut(), sorted[index]) {
             (_, Border { regions: [a, b], .. }) if a == b => {}
-            (Some(last), border) if last.regions == border.regions => {
-                last.length += border.length;
-                last.weight += border.weight;
-            }
+            (Some(last), border) if last.regions == border.regions => last.extend(&border),
             (_, border) => borders.push(border),
         })
     }

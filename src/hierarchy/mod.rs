@@ -14,17 +14,16 @@ mod ranked;
 mod selection;
 mod small;
 
+pub use leaves::{Gradient, Leaves, Scene, Subject};
 pub use outlines::Embeddings;
 pub use selection::{default_threshold, select};
 
 use crate::exec::Executor;
-use crate::image::Features;
-use crate::labels::Lattice;
-use crate::regions::Border;
+use crate::regions::{Border, Totals, map_each};
+use crate::stats::ColourSums;
 use crate::{Result, memory};
 use appearance::Appearances;
 use growth::Growth;
-use leaves::Leaves;
 use level::Level;
 use outlines::Tables;
 
@@ -47,34 +46,29 @@ pub struct Options<'a> {
     pub edges: Option<&'a [f32]>,
 }
 
-/// The regions `0..count` of a label map, and their image. Each region must have a pixel, and the
-/// image's mask must leave out just the pixels that the map does. Those may be overwritten.
-pub struct Scene<'a> {
-    pub features: &'a mut Features,
-    pub lattice: &'a Lattice,
-    pub count: usize,
-    /// Only outlines use them.
-    pub embeddings: Embeddings,
-}
-
 pub struct Merged {
     pub tree: Growth,
     /// For each node of an outlines tree, the probability at which it is made.
     pub heights: Option<Vec<f32>>,
     /// The leaves that touch.
-    pub borders: Vec<Border>,
+    pub borders: Vec<[u32; 2]>,
     /// The leaves' PageRank.
     pub ranks: Vec<f64>,
 }
 
-impl Scene<'_> {
-    pub fn merge(mut self, exec: &Executor, options: Options) -> Result<Merged> {
-        let leaves = self.leaves(exec, options)?;
-        let tables =
-            (options.method == Method::Outlines).then(|| self.tables(exec, &leaves, options));
+impl Leaves {
+    /// Each leaf must have a pixel. Only outlines use the `embeddings`.
+    pub fn merge(
+        mut self,
+        exec: &Executor,
+        options: Options,
+        embeddings: Embeddings,
+    ) -> Result<Merged> {
+        let tables = (options.method == Method::Outlines).then(|| self.tables(exec, embeddings));
         let tables = tables.transpose()?;
-        let (level, appearances) = self.first_level(exec, leaves)?;
-        let borders = memory::copy(&level.borders)?;
+        (self.slopes, self.outlines) = Default::default();
+        let borders = map_each(exec, &self.borders, |border| border.regions)?;
+        let (level, appearances) = first_level(exec, &self.subject, self.totals, self.borders)?;
         let mut tree = Growth::new(appearances, options.connected)?;
         let (ranks, heights) = match tables {
             Some(tables) => (
@@ -86,39 +80,36 @@ impl Scene<'_> {
         Ok(Merged { tree, heights, borders, ranks })
     }
 
-    /// Joins each region of fewer than `min_area` pixels to a neighbour, until only islands are that
-    /// small. Returns the new number of each region, and the joined regions' embeddings. They are
-    /// numbered in the order of their first members.
+    /// Joins each leaf of fewer than `min_area` pixels to a neighbour, until only islands are that
+    /// small. Returns the number of each leaf's group. They count in the order of their first members.
     pub fn join_small(
-        mut self,
+        &self,
         exec: &Executor,
-        options: Options,
+        method: Method,
+        embeddings: &Embeddings,
         min_area: u64,
-    ) -> Result<(Vec<u32>, Embeddings)> {
-        let leaves = self.leaves(exec, options)?;
-        if options.method == Method::PageRank {
-            let (level, appearances) = self.first_level(exec, leaves)?;
-            return Ok((ranked::join_small(exec, level, appearances, min_area)?, self.embeddings));
+    ) -> Result<Vec<u32>> {
+        if method == Method::Outlines {
+            let embeddings = Embeddings { rows: memory::copy(&embeddings.rows)?, ..*embeddings };
+            return outlines::join_small(exec, self.tables(exec, embeddings)?, min_area);
         }
-        let numbers = outlines::join_small(exec, self.tables(exec, &leaves, options)?, min_area)?;
-        let areas = leaves.totals.shapes.iter().map(|shape| shape.area);
-        let embeddings = self.embeddings.grouped(&numbers, areas)?;
-        Ok((numbers, embeddings))
+        let (totals, borders) = (self.totals.copy()?, memory::copy(&self.borders)?);
+        let (level, appearances) = first_level(exec, &self.subject, totals, borders)?;
+        ranked::join_small(exec, level, appearances, min_area)
     }
 
-    pub fn leaves(&self, exec: &Executor, options: Options) -> Result<Leaves> {
-        Leaves::measure(exec, self.features, self.lattice, self.count, options.edges)
+    pub fn tables(&self, exec: &Executor, embeddings: Embeddings) -> Result<Tables> {
+        Tables::new(exec, self, embeddings)
     }
+}
 
-    pub fn tables(&mut self, exec: &Executor, leaves: &Leaves, options: Options) -> Result<Tables> {
-        let Embeddings { rows, columns } = &self.embeddings;
-        let embeddings = Embeddings { rows: memory::copy(rows)?, columns: *columns };
-        Tables::measure(exec, self.features, (self.lattice, leaves), options.edges, embeddings)
-    }
-
-    fn first_level(&self, exec: &Executor, leaves: Leaves) -> Result<(Level, Appearances)> {
-        let Leaves { totals, borders, full_strength, .. } = leaves;
-        let level = Level { nodes: memory::collect(0..self.count as u32)?, borders, full_strength };
-        Ok((level, Appearances::new(exec, totals, self.features)?))
-    }
+fn first_level(
+    exec: &Executor,
+    subject: &Subject,
+    totals: Totals<ColourSums>,
+    borders: Vec<Border>,
+) -> Result<(Level, Appearances)> {
+    let nodes = memory::collect(0..totals.shapes.len() as u32)?;
+    let level = Level { nodes, borders, full_strength: subject.full_strength() };
+    Ok((level, Appearances::new(exec, totals, subject)?))
 }

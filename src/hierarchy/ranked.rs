@@ -57,7 +57,7 @@ fn with_islands(exec: &Executor, leaves: usize, linked: &[u32], found: &[f64]) -
     Ok(ranks)
 }
 
-/// See `hierarchy::join_small`.
+/// See `Leaves::join_small`.
 pub fn join_small(
     exec: &Executor,
     mut level: Level,

@@ -17,6 +17,8 @@ pub struct Features {
     pub grid: Grid,
     /// At least one.
     pub channels: usize,
+    /// Whether the units are truly CIELAB's, and so the same for any part of the image.
+    pub is_cielab: bool,
     /// Whether the last channel is a measure of texture, added when the image was reduced.
     pub has_texture: bool,
     /// How many numbers each pixel has in `values`: its channels, rounded up to a multiple of four.
@@ -44,6 +46,7 @@ impl Features {
             grid,
             lanes,
             channels,
+            is_cielab: false,
             has_texture: false,
             values,
             mask: None,

@@ -5,7 +5,6 @@ use bytemuck::Zeroable;
 use super::sorted::{Summed, condense, unite};
 use super::{Pairs, Sides, Window, map_each};
 use crate::exec::Executor;
-use crate::labels::Lattice;
 use crate::{Result, memory};
 
 /// An edge strength of 1, in fixed point. The sum over all the faces of a volume fits in 64 bits.
@@ -22,22 +21,20 @@ pub struct Border {
     pub weight: f64,
 }
 
-/// The borders between those of the labels below `regions` that touch, sorted.
-///
-/// `spacing` is a pixel's length along x, y and z, where z is 1 for an image. `strength` gets the
-/// indices of the two pixels at a face.
-pub fn borders(
-    exec: &Executor,
-    lattice: &Lattice,
-    regions: usize,
-    spacing: [f64; 3],
-    strength: impl Fn(usize, usize) -> u64 + Sync,
-) -> Result<Vec<Border>> {
-    Window::whole(lattice, regions).borders(exec, spacing, strength)
+impl Border {
+    /// Adds the faces of another.
+    pub fn extend(&mut self, other: &Self) {
+        self.length += other.length;
+        self.weight += other.weight;
+    }
 }
 
 impl Window<'_> {
-    /// As [`borders`], with the faces whose first pixel is in the core. It needs a halo of one pixel.
+    /// The borders between the regions that touch, sorted. It counts the faces whose first pixel is in
+    /// the core, and needs a halo of one pixel.
+    ///
+    /// `spacing` is a pixel's length along x, y and z, where z is 1 for an image. `strength` gets the
+    /// indices of the two pixels at a face.
     pub fn borders(
         &self,
         exec: &Executor,
@@ -62,17 +59,6 @@ impl Window<'_> {
             map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
         }
     }
-}
-
-/// As `borders`, with `strength_on_map`.
-pub fn borders_on_map(
-    exec: &Executor,
-    lattice: &Lattice,
-    regions: usize,
-    spacing: [f64; 3],
-    edges: &[f32],
-) -> Result<Vec<Border>> {
-    borders(exec, lattice, regions, spacing, strength_on_map(edges))
 }
 
 /// `FULL_STRENGTH` times the mean of `edges` at a face's two pixels. The values lie in 0..=1.

@@ -46,3 +46,12 @@ impl<T: Zeroable> Buckets<T> {
         &self.items[self.starts[key]..self.starts[key + 1]]
     }
 }
+
+/// The indices of some pairs of numbers below `keys`, in ascending order. Equal ones keep their order.
+pub fn ascending_pairs(exec: &Executor, keys: usize, pairs: &[[u32; 2]]) -> Result<Vec<u32>> {
+    let count = pairs.len();
+    let by_second =
+        Buckets::new(exec, keys, count, |index| [(pairs[index][1], index as u32)])?.items;
+    let entry = |place: usize| [(pairs[by_second[place] as usize][0], by_second[place])];
+    Ok(Buckets::new(exec, keys, count, entry)?.items)
+}

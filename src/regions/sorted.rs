@@ -100,6 +100,11 @@ pub fn sort_key(value: f32) -> u32 {
     bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
 }
 
+#[inline]
+pub fn from_sort_key(key: u32) -> f32 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

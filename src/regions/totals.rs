@@ -58,6 +58,11 @@ impl<T: Summary, G: Summary> Totals<T, G> {
         Ok(Self { stride, shapes: memory::zeroed(regions)?, summaries })
     }
 
+    pub fn copy(&self) -> Result<Self> {
+        let (shapes, summaries) = (memory::copy(&self.shapes)?, memory::copy(&self.summaries)?);
+        Ok(Self { stride: self.stride, shapes, summaries })
+    }
+
     #[inline]
     pub fn of(&self, region: usize) -> &[T] {
         &self.summaries[region * self.stride..][..self.stride]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Geometry, Summary, strip_height, sum_by_region};
 use crate::Result;
 use crate::exec::Executor;
-use crate::labels::{Lattice, Run};
+use crate::labels::{Lattice, NONE, Run};
 
 /// Only the pixels of the `core` count, so the sums of a map's blocks add up to those of the map.
 /// Arrays are in the order (x, y, z).
@@ -40,6 +40,16 @@ impl<'a> Window<'a> {
     pub fn columns(&self, row: usize) -> Range<usize> {
         let ((z, y), [columns, rows, planes]) = (self.lattice.grid().locate(row), &self.core);
         if rows.contains(&y) && planes.contains(&z) { columns.clone() } else { 0..0 }
+    }
+
+    /// The lattice with its halo left out, if it has one.
+    pub fn without_halo(&self, exec: &Executor) -> Result<Option<Lattice>> {
+        let has_halo = self.core != Self::whole(self.lattice, self.regions).core;
+        let fill = |y: usize, row: &mut [u32]| {
+            row.fill(NONE);
+            row[self.columns(y)].copy_from_slice(&self.lattice.row(y)[self.columns(y)]);
+        };
+        has_halo.then(|| Lattice::from_rows(exec, *self.lattice.grid(), fill)).transpose()
     }
 
     /// Each region's geometry, in the coordinates of the whole map.

@@ -24,7 +24,7 @@ impl Scaling {
     ) -> Result<Features> {
         self.check(raster.bands())?;
         let vectors = exec.vectors();
-        match self {
+        let features = match self {
             Self::Srgb { factor } => by_batches(exec, raster, mask, 3, || {
                 let mut buffer = [0.0; DECODED];
                 move |batch, out: &mut [Quad]| {
@@ -40,7 +40,8 @@ impl Scaling {
                     }
                 })
             }
-        }
+        };
+        Ok(Features { is_cielab: matches!(self, Self::Srgb { .. }), ..features? })
     }
 
     fn check(&self, available: usize) -> Result<()> {

@@ -11,6 +11,7 @@ mod principal;
 mod projection;
 mod raster;
 mod survey;
+mod tempering;
 
 pub use crate::kernels::decoding::Number;
 pub use band::Band;

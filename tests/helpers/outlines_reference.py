@@ -1,6 +1,7 @@
 """The odds of an outline, computed slowly from the pixels and from the manual's table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +30,22 @@ def root_of_gradient(values, shape):
     return np.kron(roots, np.ones(np.floor_divide(shape, roots.shape)))
 
 
+def channels_of(image):
+    """In the tree's own scaling, and whether they are true CIELAB."""
+    scaling = image.scaling()
+    factor, bands, weights, loadings = scaling.parameters
+    if len(weights) > 1:
+        stretches = np.linalg.norm(weights, axis=1, keepdims=True)
+        weights = (weights * np.minimum(2 * stretches[0] / stretches, 1)).tolist()
+    tempered = replace(scaling, parameters=(factor, bands, weights, loadings))
+    return image.features(1, tempered).to_array().astype(float), factor is not None
+
+
 class Odds:
     """For square pixels that all have data, and sides that are multiples of four."""
 
-    def __init__(self, image):
-        self.values = read_image(image, channel_axis=-1).features(1).to_array().astype(float)
+    def __init__(self, image, leaves):
+        self.values, is_cielab = channels_of(read_image(image, channel_axis=-1))
         self.shape, channels = self.values.shape[:-1], self.values.shape[-1]
         middle = halved(self.values)[0]
         coarse, ranges = halved(middle)
@@ -49,6 +61,19 @@ class Odds:
                 for axis in range(pixels.ndim)
             ]
         )
+        self.root_gains = np.ones(leaves.size) if is_cielab else self.surroundings(leaves.ravel())
+
+    def surroundings(self, leaves):
+        """The square root of each pixel's gain."""
+        touch = np.zeros((leaves.max() + 1,) * 2)
+        touch[tuple(leaves[self.faces].T)] = 1
+        touch = np.maximum(touch, touch.T) * (1 - np.eye(len(touch)))
+        inside = [self.values[leaves == leaf] for leaf in range(len(touch))]
+        means, variances = (np.array([how(it, 0) for it in inside]) for how in (np.mean, np.var))
+        squares = ((means[:, None] - means) ** 2 + variances[:, None] + variances).sum(2) / 2
+        squares, steps = np.average(squares, 1, touch), touch + np.eye(len(touch))
+        squares = np.linalg.matrix_power(steps / steps.sum(1, keepdims=True), 32) @ squares
+        return np.sqrt(14 / np.sqrt(squares + 9))[leaves]
 
     def of_all_pairs(self, labels):
         labels = labels.ravel()
@@ -60,17 +85,19 @@ class Odds:
         small, large = sorted([first, second], key=np.sum)
         axes, channels = len(self.shape), self.values.shape[1]
         faces = self.faces[small[self.faces].any(1) & large[self.faces].any(1)]
-        along = self.slopes[faces].max(1)
+        root_gain = self.root_gains[faces].mean()
+        slopes, values = root_gain * self.slopes, root_gain**2 * self.values
+        along = slopes[faces].max(1)
         steps = np.linalg.norm(np.diff(self.values[faces], axis=1)[:, 0], axis=1)
-        inside = np.array([self.slopes[each].mean(0) for each in (small, large)])
-        a, b = (self.values[each].mean(0) for each in (small, large))
-        u, v = (self.values[each].var(0) for each in (small, large))
+        inside = np.array([slopes[each].mean(0) for each in (small, large)])
+        a, b = (values[each].mean(0) for each in (small, large))
+        u, v = (values[each].var(0) for each in (small, large))
         sides, squares = np.array([small.sum(), large.sum()]) ** (1 / axes), (a - b) ** 2
         perimeter = np.sum(small[self.faces].sum(1) == 1)
         ratios = [
             *np.array([len(faces), perimeter]) ** (1 / (axes - 1)) / sides[0],
             *sides,
-            np.mean(np.floor(64 * np.sqrt(steps)) / 64) + 0.1,
+            root_gain * np.mean(np.floor(64 * np.sqrt(steps)) / 64) + 0.1,
             *along.mean(0) + 0.1,
             (np.mean(along[:, 1] ** 2) + 0.01) / (along[:, 1].mean() ** 2 + 0.01),
             *inside.min(0) + 0.1,
@@ -80,7 +107,7 @@ class Odds:
             np.sum(squares / (u + v + 0.2)) / np.sqrt(channels) + 0.05,
             *np.sort([u.sum(), v.sum()]) + 0.2,
         ]
-        ridge = self.values[faces, 0].mean() - (a[0] + b[0]) / 2
+        ridge = values[faces, 0].mean() - (a[0] + b[0]) / 2
         cues = [
             *np.log(ratios),
             np.mean(np.abs(u - v) / (u + v + 0.2)),

@@ -37,6 +37,10 @@ class Box:
         ends = zip(self.start, self.stop, outer.start, strict=True)
         return tuple(slice(start - corner, stop - corner) for start, stop, corner in ends)
 
+    def aligned(self, step: int) -> "Box":
+        """Move the start back to multiples of `step`."""
+        return Box(tuple(at - at % step for at in self.start), self.stop)
+
     def grown(self, margins: Sequence[int], shape: Sequence[int]) -> "Box":
         """Add a margin on both sides along each axis, but stay inside an array of `shape`."""
         start, stop = map(operator.sub, self.start, margins), map(operator.add, self.stop, margins)

@@ -12,14 +12,15 @@ import dask.array as da
 import numpy as np
 from dask.array.core import normalize_chunks
 from dask.base import is_dask_collection, tokenize
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 
+from bass_rs._inputs.images import Image
 from bass_rs._tiled import reread, survey
 from bass_rs._tiled.arrays import Arrays
 from bass_rs._tiled.box import Box
-from bass_rs._tiled.layout import Index, Layout
+from bass_rs._tiled.layout import Index, Layout, lay_out
 from bass_rs._tiled.parts import Parts
 from bass_rs._tiled.scratch import scratch
 from bass_rs._tiled.tile import Plan, segment_tile
@@ -56,6 +57,23 @@ def label_tiles(arrays: Arrays, plan: Plan) -> Any:
             )
     chunks = normalize_chunks(layout.sides, layout.shape)
     return tasks.array("labels", chunks, plan.dtype, *arrays, surveyed)
+
+
+def shared_scaling(arrays: Arrays, spacing: Sequence[float]) -> Any:
+    """Return a `Delayed` scaling for all parts of an image, whatever its chunks.
+
+    It is None where any pixels give the same. An image of one tile gets the one it has in memory.
+    """
+    arrays, (*shape, bands) = Arrays(arrays.pixels, arrays.mask), arrays.pixels.shape
+    layout = lay_out(tuple(shape), bands, spacing, area=1, least=1, sides=None)
+    if not survey.is_needed(arrays):
+        return delayed(None)
+    if layout.count > 1:
+        return _survey(arrays, layout).scaling
+    tasks = Tasks(uuid.uuid4().hex)
+    image = Task(None, Arrays.image, tasks.read_each(arrays, Box.of(shape)))
+    found = tasks.add("scaling", (), Image.scaling, image)
+    return Delayed(found.key, tasks.graph("scaling", *arrays), layer=tasks.name("scaling"))
 
 
 def map_windows(function: Callable[[Index, Box, Any], object], pixels: Any, layout: Layout) -> Any:
@@ -155,11 +173,14 @@ class Tasks:
         parts.append(part)
         return Task(None, operator.getitem, bundle, len(parts) - 1)
 
-    def _source(self, parts: Parts) -> TaskRef:
+    def constant(self, kind: str, value: Any) -> TaskRef:
         """It is in the graph once, so that it travels to each worker once."""
+        self.tasks[self.name(kind)] = DataNode(self.name(kind), value)
+        return TaskRef(self.name(kind))
+
+    def _source(self, parts: Parts) -> TaskRef:
         if id(parts) not in self.sources:
-            key = self.name(f"source{len(self.sources)}")
-            self.tasks[key], self.sources[id(parts)] = DataNode(key, parts), TaskRef(key)
+            self.sources[id(parts)] = self.constant(f"source{len(self.sources)}", parts)
         return self.sources[id(parts)]
 
 

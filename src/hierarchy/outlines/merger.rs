@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cues::Encounter;
+use super::around::Around;
+use super::cues::{CUES, Cues, Encounter, take_logarithms};
 use super::queue::Queue;
 use super::tables::Tables;
 use crate::exec::{Executor, Vectors, prefetch};
@@ -30,9 +31,9 @@ pub struct Merger {
     /// For each region: its node, its borders, of which some may be gone, and its area when they
     /// were last priced together.
     nodes: Vec<u32>,
-    around: Vec<Vec<u32>>,
+    around: Around,
     priced_areas: Vec<u64>,
-    /// The border between two regions, the lower first.
+    /// The borders that have been looked up between two regions with many, the lower first.
     between: FxHashMap<[u32; 2], u32>,
     queue: Queue,
 }
@@ -40,22 +41,13 @@ pub struct Merger {
 impl Merger {
     pub fn new(exec: &Executor, tables: Tables) -> Result<Self> {
         let (leaves, borders) = (tables.leaves(), tables.ends.len());
-        let (mut around, mut between) = (memory::filled(leaves, Vec::new())?, FxHashMap::default());
-        between.try_reserve(borders)?;
-        for (border, &ends) in (0..).zip(&tables.ends) {
-            exec.checkpoint_at(border as usize)?;
-            between.insert(ends, border);
-            for end in ends {
-                memory::push(&mut around[end as usize], border)?;
-            }
-        }
         Ok(Self {
             nodes: memory::collect(0..leaves as u32)?,
             priced_areas: memory::collect(tables.regions.iter().map(|region| region.area))?,
             queue: Queue::new(borders)?,
+            around: Around::new(exec, leaves, &tables.ends)?,
+            between: FxHashMap::default(),
             tables,
-            around,
-            between,
         })
     }
 
@@ -63,33 +55,61 @@ impl Merger {
     pub fn run(
         mut self,
         exec: &Executor,
-        mut price: impl FnMut(&Encounter) -> Option<f32>,
+        mut price: impl FnMut(&Encounter, &Cues) -> Option<f32>,
     ) -> Result<Vec<Join>> {
         let mut joins = memory::with_capacity(self.nodes.len())?;
         let mut changed = memory::collect(0..self.tables.ends.len() as u32)?;
+        let (mut cues, mut prices) = ([[0.0; CUES]; FEW], [None; FEW]);
+        let mut judge = |merger: &Self, borders: &[u32], prices: &mut [Option<f32>]| {
+            merger.fetch(exec.vectors(), borders);
+            exec.vectors().run(
+                #[inline(always)]
+                || {
+                    let cues = &mut cues[..borders.len()];
+                    for (cues, &border) in cues.iter_mut().zip(borders) {
+                        merger.encounter(border).measure(cues);
+                    }
+                    take_logarithms(cues, &merger.tables.grid);
+                    for ((found, cues), &border) in prices.iter_mut().zip(&*cues).zip(borders) {
+                        *found = price(&merger.encounter(border), cues);
+                    }
+                },
+            );
+        };
         loop {
             for borders in changed.chunks(FEW) {
                 exec.checkpoint_at(joins.len() << 4)?;
-                self.fetch(exec.vectors(), borders);
-                for &border in borders {
-                    self.queue.set(border, price(&self.encounter(border)))?;
+                judge(&self, borders, &mut prices);
+                for (&price, &border) in prices.iter().zip(borders) {
+                    self.queue.set(border, price)?;
                 }
             }
             changed.clear();
-            let Some(border) = self.queue.pop()? else { return Ok(joins) };
-            // Its price may be old, and a merge that was allowed then may not be now.
-            let pair = self.encounter(border);
-            let Some(log_odds) = price(&pair) else { continue };
-            joins.push(Join { children: pair.nodes(), log_odds });
-            changed = self.join(border, (self.nodes.len() + joins.len() - 1) as u32)?;
+            let Some((border, queued)) = self.queue.pop()? else { return Ok(joins) };
+            self.fetch_lists(exec.vectors(), self.queue.likely_next());
+            prices[0] = Some(queued);
+            // A merge that was allowed at an old price may not be now.
+            if self.tables.ends[border as usize].into_iter().any(|end| self.has_grown(end as usize))
+            {
+                judge(&self, &[border], &mut prices);
+            }
+            let Some(log_odds) = prices[0] else { continue };
+            joins.push(Join { children: self.encounter(border).nodes(), log_odds });
+            self.join(border, (self.nodes.len() + joins.len() - 1) as u32, &mut changed)?;
         }
     }
 
+    fn has_grown(&self, region: usize) -> bool {
+        self.tables.regions[region].area > self.priced_areas[region]
+    }
+
+    #[inline(always)]
     fn encounter(&self, border: u32) -> Encounter<'_> {
         Encounter::new(&self.tables, &self.nodes, border as usize)
     }
 
     /// Merges lie far apart in memory, so all the rows that some prices need are asked for at once.
+    #[inline]
     fn fetch(&self, vectors: Vectors, borders: &[u32]) {
         for &border in borders {
             prefetch(vectors, &self.tables.outlines[border as usize..][..1]);
@@ -100,51 +120,85 @@ impl Merger {
         }
     }
 
-    /// Makes a `node` of the two regions at a border. Returns the borders that are due a new price.
-    fn join(&mut self, border: u32, node: u32) -> Result<Vec<u32>> {
+    #[inline]
+    fn fetch_lists(&self, vectors: Vectors, border: Option<u32>) {
+        let ends = border.map_or(GONE, |border| self.tables.ends[border as usize]);
+        for end in ends.into_iter().filter(|&end| end != NONE) {
+            prefetch(vectors, &self.around.of(end as usize)[..1]);
+            prefetch(vectors, &self.tables.regions[end as usize..][..1]);
+            prefetch(vectors, &self.priced_areas[end as usize..][..1]);
+            prefetch(vectors, &self.nodes[end as usize..][..1]);
+        }
+    }
+
+    /// Makes a `node` of the two regions at a border. Lists the borders that are due a new price.
+    fn join(&mut self, border: u32, node: u32, changed: &mut Vec<u32>) -> Result<()> {
         let [a, b] = self.tables.ends[border as usize].map(|end| end as usize);
         let [host, guest] =
-            if self.around[a].len() >= self.around[b].len() { [a, b] } else { [b, a] };
+            if self.around.of(a).len() >= self.around.of(b).len() { [a, b] } else { [b, a] };
         self.nodes[host] = node;
         self.tables.join([host, guest], self.tables.outlines[border as usize].size);
         self.remove(border)?;
-        let mut changed = self.hand_over(host, guest)?;
+        self.hand_over(host, guest, changed)?;
         let (area, before) = (self.tables.regions[host].area, self.priced_areas[host]);
-        if self.around[host].len() <= FEW || (area - before) * PATIENCE >= before {
-            self.around[host].retain(|&border| self.tables.ends[border as usize] != GONE);
+        if self.around.of(host).len() <= FEW || (area - before) * PATIENCE >= before {
+            self.around.retain(host, |border| self.tables.ends[border as usize] != GONE);
             self.priced_areas[host] = area;
             changed.clear();
-            changed.try_reserve(self.around[host].len())?;
-            changed.extend(&self.around[host]);
+            changed.try_reserve(self.around.of(host).len())?;
+            changed.extend(self.around.of(host));
         }
-        Ok(changed)
+        Ok(())
     }
 
     fn remove(&mut self, border: u32) -> Result<()> {
-        self.between.remove(&std::mem::replace(&mut self.tables.ends[border as usize], GONE));
+        self.tables.ends[border as usize] = GONE;
         self.queue.set(border, None)
     }
 
-    /// Gives the guest's borders to the host. Returns those of the host that are new or longer.
-    fn hand_over(&mut self, host: usize, guest: usize) -> Result<Vec<u32>> {
-        let mut borders = std::mem::take(&mut self.around[guest]);
-        borders.retain(|&border| self.tables.ends[border as usize] != GONE);
-        for border in &mut borders {
+    /// Gives the guest's borders to the host. Lists those of the host that are new or longer.
+    fn hand_over(&mut self, host: usize, guest: usize, borders: &mut Vec<u32>) -> Result<()> {
+        self.around.retain(guest, |border| self.tables.ends[border as usize] != GONE);
+        borders.try_reserve(self.around.of(guest).len())?;
+        borders.extend(self.around.of(guest));
+        for border in borders {
             let [a, b] = self.tables.ends[*border as usize];
             let other = a ^ b ^ guest as u32;
             let ends = [other.min(host as u32), other.max(host as u32)];
-            self.remove(*border)?;
-            self.between.try_reserve(1)?;
-            let kept = *self.between.entry(ends).or_insert(*border);
+            let kept = self.border_between([host, other as usize], ends, *border)?;
             if kept == *border {
                 self.tables.ends[kept as usize] = ends;
-                memory::push(&mut self.around[host], kept)?;
+                self.around.push(host, kept)?;
             } else {
                 let added = self.tables.outlines[*border as usize];
                 self.tables.outlines[kept as usize].extend(&added);
+                self.remove(*border)?;
             }
             *border = kept;
         }
-        Ok(borders)
+        Ok(())
+    }
+
+    /// The border with these `ends`. If there is none, the `spare` is to become it.
+    #[inline]
+    fn border_between(
+        &mut self,
+        [host, other]: [usize; 2],
+        ends: [u32; 2],
+        spare: u32,
+    ) -> Result<u32> {
+        let search = |region: usize| {
+            let mut borders = self.around.of(region).iter().copied();
+            borders.find(|&border| self.tables.ends[border as usize] == ends).unwrap_or(spare)
+        };
+        // The host's list is in the cache already.
+        match [host, other].into_iter().find(|&region| self.around.of(region).len() <= FEW) {
+            Some(region) => Ok(search(region)),
+            None => {
+                let shorter = std::cmp::min_by_key(host, other, |&it| self.around.of(it).len());
+                self.between.try_reserve(1)?;
+                Ok(*self.between.entry(ends).or_insert_with(|| search(shorter)))
+            }
+        }
     }
 }

@@ -1,19 +1,23 @@
 //! Merging by outlines: always the two regions whose border is least likely to be an object's outline.
 //!
-//! `tables` sums what is needed from the pixels, by leaf and by border. Those sums add up under a
-//! merge. `cues` makes measurements of them, `network` turns these into log odds, and `merger` goes
-//! through the merges. No cue is relative to the whole image, so odds mean the same in any part of it.
+//! `sums` takes what is needed from the pixels, by leaf and by border, and `tables` holds their means
+//! through the merges. `cues` makes measurements of them, `network` turns these into log odds, and
+//! `merger` chooses the merges. No cue is relative to the whole image, so odds mean the same in any part.
 
+mod around;
 mod cues;
 mod merger;
 mod network;
 mod queue;
 mod slopes;
+mod sums;
+mod surroundings;
 mod tables;
 mod weights;
 
 pub use merger::{Join, Merger};
 pub use network::Network;
+pub use sums::{OutlineSums, sums};
 pub use tables::{Embeddings, Tables};
 
 use super::growth::Growth;
@@ -26,8 +30,11 @@ use crate::{Result, memory};
 /// Makes all the merges, and returns each node's height.
 pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result<Vec<f32>> {
     let leaves = tables.leaves();
-    let joins =
-        Merger::new(exec, tables)?.run(exec, |pair| Some(Network::FITTED.log_odds(pair)))?;
+    let joins = Merger::new(exec, tables)?.run(
+        exec,
+        #[inline(always)]
+        |pair, cues| Some(Network::FITTED.log_odds(pair, cues)),
+    )?;
     let mut is_island = memory::filled(leaves + joins.len(), true)?;
     joins.iter().flat_map(|join| join.children).for_each(|child| is_island[child as usize] = false);
 
@@ -63,12 +70,17 @@ pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result
     Ok(heights)
 }
 
-/// See `hierarchy::join_small`.
+/// See `Leaves::join_small`.
 pub(super) fn join_small(exec: &Executor, tables: Tables, min_area: u64) -> Result<Vec<u32>> {
     let leaves = tables.leaves();
-    let joins = Merger::new(exec, tables)?.run(exec, |pair| {
-        (pair.regions[0].area < min_area).then(|| Network::FITTED.log_odds(pair))
-    })?;
+    let joins = Merger::new(exec, tables)?.run(
+        exec,
+        #[inline(always)]
+        |pair, cues| match pair.regions[0].area < min_area {
+            true => Some(Network::FITTED.log_odds(pair, cues)),
+            false => None,
+        },
+    )?;
     let mut groups = UnionFind::new(leaves + joins.len())?;
     for_each(exec, joins.len(), |index| {
         let Join { children, .. } = joins[index];

@@ -1,6 +1,6 @@
 //! From a border's cues to the log odds that it is the outline of an object.
 
-use super::cues::{CUES, Encounter};
+use super::cues::{CUES, Cues, Encounter};
 use crate::kernels::math::{at_least, ln};
 
 /// The first unit is a weighted sum of the cues. Each of the others counts only where it is positive.
@@ -17,10 +17,14 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn log_odds(&self, pair: &Encounter) -> f32 {
+    /// The log odds of a pair that has these `cues`.
+    #[inline(always)]
+    pub fn log_odds(&self, pair: &Encounter, cues: &Cues) -> f32 {
         let mut units = self.rows[CUES];
-        for (cue, weights) in pair.cues().into_iter().zip(&self.rows) {
-            units = std::array::from_fn(|unit| units[unit] + cue * weights[unit]);
+        for (cue, weights) in cues.iter().zip(&self.rows) {
+            for unit in 0..UNITS {
+                units[unit] += cue * weights[unit];
+            }
         }
         units[1..].iter_mut().for_each(|unit| *unit = at_least(*unit, 0.0));
         let own: f32 = units.iter().zip(&self.rows[CUES + 1]).map(|(unit, it)| unit * it).sum();

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::regions::sort_key;
+use crate::regions::{from_sort_key, sort_key};
 use crate::{Result, memory};
 
 /// The bands for each unit of log odds, and how many there are. The middle one is at even odds.
@@ -34,6 +34,7 @@ impl Queue {
     }
 
     /// Replaces a border's price. Without one, it leaves the queue.
+    #[inline]
     pub fn set(&mut self, border: u32, price: Option<f32>) -> Result<()> {
         self.keys[border as usize] = price.map_or(NO_PRICE, sort_key);
         let Some(price) = price else { return Ok(()) };
@@ -46,13 +47,17 @@ impl Queue {
         Ok(())
     }
 
-    /// Takes out the cheapest border, the first on a tie.
-    pub fn pop(&mut self) -> Result<Option<u32>> {
+    pub fn likely_next(&self) -> Option<u32> {
+        self.heap.peek().map(|entry| entry.0.1)
+    }
+
+    /// Takes out the cheapest border, the first on a tie, with its price.
+    pub fn pop(&mut self) -> Result<Option<(u32, f32)>> {
         loop {
             while let Some(Reverse((key, border))) = self.heap.pop() {
                 if self.keys[border as usize] == key {
                     self.keys[border as usize] = NO_PRICE;
-                    return Ok(Some(border));
+                    return Ok(Some((border, from_sort_key(key))));
                 }
             }
             let Some(band) = self.bands.get_mut(self.next_band) else { return Ok(None) };
@@ -81,7 +86,10 @@ mod tests {
             if dice.below(3) == 0 {
                 let present = (0..50).filter_map(|at| Some((sort_key(prices[at]?), at as u32)));
                 let cheapest = present.min().map(|(_, border)| border);
-                assert_eq!(queue.pop().unwrap(), cheapest);
+                assert_eq!(
+                    queue.pop().unwrap(),
+                    cheapest.and_then(|it| Some((it, prices[it as usize]?)))
+                );
                 cheapest.inspect(|&border| prices[border as usize] = None);
             }
         }

@@ -1,18 +1,13 @@
 //! What is known of each region and of each border. Both kinds of row add up under a merge.
 
-use super::slopes::slopes;
+use super::sums::means;
+use super::surroundings::root_gains;
 use crate::exec::Executor;
-use crate::hierarchy::leaves::Leaves;
-use crate::image::{Features, Grid, UNIT};
-use crate::kernels::slopes::{ROOT_UNIT, Slopes, add_slopes};
-use crate::labels::Lattice;
-use crate::regions::{Pairs, Sides, Totals, collect, for_each, strip_height, sum_by_region};
+use crate::hierarchy::{Leaves, Subject};
+use crate::image::Grid;
+use crate::kernels::slopes::ROOT_UNIT;
+use crate::regions::{collect, for_each, map_each};
 use crate::{Result, memory};
-
-/// The largest face of a pixel counts so many times in the sums along a border.
-const LARGEST_FACE: f64 = 64.0;
-/// Added to the sum of two pixels' first channels, so that it is positive.
-const TONE_OFFSET: i32 = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub struct Region {
@@ -34,6 +29,8 @@ pub struct Outline {
     /// Of the three slopes; the square of the middle one; the first channel, on both sides; the root
     /// of the step between the two pixels; and the user's edge map.
     pub means: [f32; 7],
+    /// The factor on the slopes and steps here, whose square is that on the colours.
+    pub root_gain: f32,
 }
 
 /// The user's further features: a row of `columns` for each leaf.
@@ -57,20 +54,15 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// The left-out pixels of `features` are overwritten.
-    pub fn measure(
+    pub(in crate::hierarchy) fn new(
         exec: &Executor,
-        features: &mut Features,
-        (lattice, leaves): (&Lattice, &Leaves),
-        edges: Option<&[f32]>,
+        leaves: &Leaves,
         embeddings: Embeddings,
     ) -> Result<Self> {
-        let slopes = &slopes(exec, features, &leaves.gradient, edges)?;
-        let (grid, channels, count) =
-            (features.grid, features.channels, leaves.totals.shapes.len());
-        let inner = sum_slopes(exec, (lattice, count), slopes)?;
+        let Subject { grid, channels, is_cielab, gradient } = leaves.subject;
+        let count = leaves.slopes.len();
         let mut colours = memory::with_capacity(count * channels)?;
-        let regions = (leaves.totals.shapes.iter().zip(&inner.summaries).enumerate()).map(
+        let regions = (leaves.totals.shapes.iter().zip(&leaves.slopes).enumerate()).map(
             |(leaf, (shape, sums))| {
                 let (area, quads) = (shape.area as f64, leaves.totals.of(leaf).iter());
                 let moments = quads.flat_map(|sums| sums.moments(area)).take(channels);
@@ -81,20 +73,31 @@ impl Tables {
             },
         );
         let mut regions = collect(exec, regions)?;
-        let (ends, outlines) = find_outlines(exec, features, (lattice, count), slopes)?;
-        for_each(exec, ends.len(), |index| {
-            ends[index]
-                .iter()
-                .for_each(|&end| regions[end as usize].perimeter += outlines[index].size);
-        })?;
-        let (embeddings, has_edges) = (embeddings.normalised(exec, &ends)?, edges.is_some());
-        Ok(Self { grid, regions, colours, channels, embeddings, ends, outlines, has_edges })
+        let ends = map_each(exec, &leaves.borders, |border| border.regions)?;
+        let outlines = leaves.outlines.iter().zip(&ends).map(|(sums, ends)| {
+            let (size, means) = means(&grid, sums);
+            ends.iter().for_each(|&end| regions[end as usize].perimeter += size);
+            Outline { size, means, root_gain: 1.0 }
+        });
+        let outlines = collect(exec, outlines)?;
+        let (embeddings, has_edges) = (embeddings.normalised(exec, &ends)?, gradient.is_none());
+        let mut tables =
+            Self { grid, regions, colours, channels, embeddings, ends, outlines, has_edges };
+        if !is_cielab {
+            let gains = root_gains(exec, &tables)?;
+            for_each(exec, tables.ends.len(), |border| {
+                let [a, b] = tables.ends[border].map(|end| gains[end as usize]);
+                tables.outlines[border].root_gain = (a + b) / 2.0;
+            })?;
+        }
+        Ok(tables)
     }
 
     pub fn leaves(&self) -> usize {
         self.regions.len()
     }
 
+    #[inline]
     pub(super) fn colours_of(&self, region: u32) -> &[[f32; 2]] {
         &self.colours[region as usize * self.channels..][..self.channels]
     }
@@ -124,7 +127,9 @@ impl Tables {
 impl Outline {
     pub(super) fn extend(&mut self, other: &Self) {
         self.size += other.size;
-        blend(&mut self.means, &other.means, other.size / self.size);
+        let share = other.size / self.size;
+        blend(&mut self.means, &other.means, share);
+        self.root_gain += share * (other.root_gain - self.root_gain);
     }
 }
 
@@ -182,56 +187,4 @@ fn blend(means: &mut [f32], others: &[f32], share: f32) {
 fn side(grid: &Grid, area: u64) -> f32 {
     let size = (area as f64 * grid.spacing.iter().product::<f64>()) as f32;
     if grid.is_volume { libm::cbrtf(size) } else { size.sqrt() }
-}
-
-fn sum_slopes(
-    exec: &Executor,
-    (lattice, count): (&Lattice, usize),
-    slopes: &[Slopes],
-) -> Result<Totals<[i64; 4], ()>> {
-    let (step, width, vectors) = (strip_height(lattice, 4), lattice.width(), exec.vectors());
-    let strips = slopes.chunks(step * width).enumerate();
-    sum_by_region(exec, (lattice, count), 1, strips, |(index, strip), ledger| {
-        for (y, row) in (index * step..).zip(strip.chunks_exact(width)) {
-            let (runs, sums) = ledger.enter(y)?;
-            add_slopes(vectors, row, runs, sums);
-        }
-        Ok(())
-    })
-}
-
-fn find_outlines(
-    exec: &Executor,
-    features: &Features,
-    (lattice, count): (&Lattice, usize),
-    slopes: &[Slopes],
-) -> Result<(Vec<[u32; 2]>, Vec<Outline>)> {
-    let (grid, lanes, values) = (features.grid, features.lanes, features.values.as_flattened());
-    let weights = grid.spacing.map(|step| ((LARGEST_FACE / step).round() as u64).max(1));
-    let measure = |sides: &Sides, sums: &mut [[u64; 8]]| {
-        let (first, stride) = (sides.row * grid.width, grid.strides()[sides.axis]);
-        for (sums, x) in sums.iter_mut().zip(sides.columns()) {
-            let ends = [first + x, first + x + stride];
-            let [own, next] = ends.map(|pixel| &values[pixel * lanes..][..lanes]);
-            let steps = own.iter().zip(next).map(|(&a, &b)| f32::from(a.abs_diff(b)));
-            let step = (steps.map(|step| step * step).sum::<f32>().sqrt() * UNIT).sqrt() as u32;
-            let tone = (i32::from(own[0]) + i32::from(next[0]) + TONE_OFFSET) as u32;
-            let [fine, middle, coarse, edge] =
-                [0, 1, 2, 3].map(|i| u32::from(slopes[ends[0]][i].max(slopes[ends[1]][i])));
-            let face = [1, fine, middle, coarse, middle * middle, tone, step, edge];
-            *sums = face.map(|value| u64::from(value) * weights[sides.axis]);
-        }
-    };
-    let pairs = Pairs::scan(exec, lattice, count, None, Some(&measure))?;
-    let face = grid.spacing.iter().product::<f64>() / LARGEST_FACE;
-    let outline = |&[faces, ref sums @ ..]: &[u64; 8]| {
-        let [fine, middle, coarse, square, tone, step, edge] =
-            sums.map(|it| it as f64 / faces as f64);
-        let (root, unit) = (f64::from(ROOT_UNIT), f64::from(UNIT));
-        let tone = (tone - f64::from(TONE_OFFSET)) / (2.0 * unit);
-        let [fine, middle, coarse] = [fine, middle, coarse].map(|slope| slope / root);
-        let means = [fine, middle, coarse, square / (root * root), tone, step / unit, edge / 255.0];
-        Outline { size: (faces as f64 * face) as f32, means: means.map(|mean| mean as f32) }
-    };
-    Ok((memory::copy(pairs.ends())?, collect(exec, pairs.sums().iter().map(outline))?))
 }
