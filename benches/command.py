@@ -1,8 +1,9 @@
-"""How soon the command starts, and its memory for the polygons of a large scene. For Linux.
+"""How soon the command starts, and its time and memory for the polygons of a large scene. For Linux.
 
 python benches/command.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -47,10 +48,16 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "scene.tif")
         write_scene(scene)
-        options = ["-o", folder, "--area", "300", "--format", "gpkg", "--threads", "2"]
-        seconds, said = run("-c", PEAK, "segment", scene, *options)
-        count = pyogrio.read_info(scene.with_name("scene.labels.gpkg"))["features"]
-    print(f"{count:,} polygons in {seconds:.0f} s and {int(said.split()[0]) * 1024 / 1e9:.2f} GB")
+        options = ["--area", "300", "--format", "gpkg", "--threads", "2", "--overwrite"]
+        for command in [["segment"], ["group", "--scale", "0.5"]] * 2:
+            before = sum(os.times()[2:4])
+            seconds, said = run("-c", PEAK, *command, scene, "-o", folder, *options)
+            spent, peak = sum(os.times()[2:4]) - before, int(said.split()[0]) * 1024 / 1e9
+            count = pyogrio.read_info(scene.with_name("scene.labels.gpkg"))["features"]
+            print(
+                f"{command[0]}: {count:,} polygons in {seconds:.0f} s, "
+                f"{spent:.0f} s of processor time and {peak:.2f} GB"
+            )
 
 
 if __name__ == "__main__":

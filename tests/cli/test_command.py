@@ -46,6 +46,16 @@ def test_segment_writes_the_labels_and_pictures_of_the_library(folder, rgb):
         ("segment --method slic --start-label 1", lambda rgb: bass_rs.slic(rgb, start_label=1)),
         ("group", lambda rgb: bass_rs.hierarchy(rgb).select()),
         ("group --regions 7", lambda rgb: bass_rs.hierarchy(rgb).cut(7)),
+        ("group --scale 0.4", lambda rgb: bass_rs.hierarchy(rgb).cut(scale=0.4)),
+        ("group --scale 0", lambda rgb: bass_rs.segment(rgb)),
+        (
+            "group --grouping pagerank",
+            lambda rgb: bass_rs.hierarchy(rgb, method="pagerank").select(),
+        ),
+        (
+            "group --scale 0.2 --min-area 90",
+            lambda rgb: bass_rs.hierarchy(rgb, min_area=90).cut(scale=0.2),
+        ),
         ("group --threshold 12", lambda rgb: bass_rs.hierarchy(rgb).select(12)),
         (
             "group --regions 7 --connected --method slic -n 90",
@@ -226,6 +236,16 @@ def test_a_failed_write_leaves_the_earlier_results(folder, monkeypatch, error, s
         "segment --scheduler tcp://127.0.0.1:1",
         "group --regions 3 --threshold 0",
         "group --regions 501",
+        "group --scale 1.5",
+        "group --scale nan",
+        "group --scale 0.5 --regions 3",
+        "group --scale 0.5 --threshold 0",
+        "group --scale 0.5 --grouping pagerank",
+        "group --grouping ward",
+        "group --area 300 -n 5",
+        "group --area 300 --method slic",
+        "group --area 300 --format csv",
+        "group --scheduler tcp://127.0.0.1:1",
         "group --overwrite --skip-existing",
     ],
 )
@@ -261,8 +281,8 @@ def test_a_missing_extra_is_named_before_any_work(folder, monkeypatch, options, 
     assert names(folder) == {"a.png"}
 
 
-@pytest.mark.parametrize("options", ["", "--format tif --table"])
-def test_a_log_shows_the_progress_within_one_image(monkeypatch, photograph, options):
+@pytest.mark.parametrize("line", ["segment", "segment --format tif --table", "group --format gpkg"])
+def test_a_log_shows_the_progress_within_one_image(monkeypatch, photograph, line):
     from bass_rs.cli import _tiles
 
     def store_slowly(stored, labels, block_id, store=_tiles._store):
@@ -273,7 +293,7 @@ def test_a_log_shows_the_progress_within_one_image(monkeypatch, photograph, opti
     monkeypatch.setattr(_progress, "_FIRST_SECONDS", 0.01)
     monkeypatch.setattr(_progress, "_MOST_SECONDS", 0.01)
     np.save("b.npy", np.tile(photograph[:20], (1, 32, 1)))
-    said = run(f"segment b.npy -o out --area 300 --threads 1 {options}").stderr
+    said = run(f"{line} b.npy -o out --area 300 --threads 1").stderr
     shares = [int(share) for share in re.findall(r"(\d+)% after \d+ s, at 1/1 b.npy", said)]
     assert shares == sorted(shares)
     assert len(set(shares) - {0, 100}) >= 4

@@ -15,7 +15,7 @@ import rasterio
 import tifffile
 import zarr
 
-from bass_rs.cli import _polygons, _regions, _results
+from bass_rs.cli import _polygons, _results, _spool
 from tests.helpers.command import names, run, save
 from tests.helpers.maps import CRS, TRANSFORM, assert_outlines, write_scene
 from tests.helpers.volume_files import AFFINE, GREY, write_nifti, write_ome_zarr
@@ -197,7 +197,7 @@ def test_labels_from_before_their_format_kept_a_place_are_resumed(out, rgb):
 
 @pytest.mark.parametrize("form", ["gpkg", "geojson"])
 def test_polygons_in_many_batches_are_one_sound_layer(monkeypatch, photograph, form):
-    monkeypatch.setattr(_regions, "_BATCH", 37)
+    monkeypatch.setattr(_spool, "_BATCH_ROWS", 37)
     write_scene("a.tif", np.tile(photograph[:40], (1, 9, 1)))
     run("segment a.tif -o out --area 300 --format tif")
     run(f"segment a.tif -o wow!#? --area 300 --format {form}")
@@ -223,11 +223,11 @@ def test_a_geopackage_that_outgrows_the_disk_says_so(out, photograph):
     save("a.png", photograph)
     setup = """
 import resource
-from bass_rs.cli import _polygons, _regions
+from bass_rs.cli import _polygons, _spool
 def append(*paths, append=_polygons._append):
     resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
     append(*paths)
-_polygons._append, _regions._BATCH = append, 50
+_polygons._append, _spool._BATCH_ROWS = append, 50
 """
     done = command_after(setup, "segment a.png -o out --area 40 --format gpkg")
     assert "a file is too large" in done.stderr

@@ -3,7 +3,7 @@
 import importlib
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,10 +14,11 @@ from typer import Argument, BadParameter, Option
 import bass_rs
 from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs.images import Labels, read_spacing
-from bass_rs._inputs.problem import read_request
+from bass_rs._inputs.problem import Request, read_request
 from bass_rs._inputs.scalars import INT32_MAX
 from bass_rs._measure import GROUPS, Group, read_groups
 from bass_rs.cli import _batch, _whole
+from bass_rs.cli._grouping import Grouper
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, Format
 from bass_rs.cli._picture import MAX_MEGAPIXELS, Limit, Picture, Reading
@@ -190,6 +191,23 @@ Within = Annotated[
         rich_help_panel=_STEERING,
     ),
 ]
+Area = Annotated[
+    int | None,
+    Option(
+        min=1,
+        metavar="N",
+        help="Segment in tiles, at this many pixels a superpixel. An image gives Zarr.",
+        rich_help_panel=_TILES,
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        metavar="ADDRESS",
+        help="Run the tiles on this Dask scheduler, whose workers see the same files.",
+        rich_help_panel=_TILES,
+    ),
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -249,23 +267,8 @@ def segment(
     stack: Stack = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
-    area: Annotated[
-        int | None,
-        Option(
-            min=1,
-            metavar="N",
-            help="Segment in tiles, at this many pixels a superpixel. An image gives Zarr.",
-            rich_help_panel=_TILES,
-        ),
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        Option(
-            metavar="ADDRESS",
-            help="Run the tiles on this Dask scheduler, whose workers see the same files.",
-            rich_help_panel=_TILES,
-        ),
-    ] = None,
+    area: Area = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Split each image into superpixels, or each volume into supervoxels.
 
@@ -289,28 +292,24 @@ def segment(
         _exclude("--method slic", {"--min-area": min_area, "--max-area": max_area})
         _exclude("--method slic", {"--edges": edges, "--within": within})
     regularity = 1.0 if regularity is None else regularity
-    try:
-        request = read_request(None, area, min_area, max_area).checked()
-    except ValueError as error:
-        raise BadParameter(f"{error}.".replace("_area", "-area")) from None
+    request = _request(area, min_area, max_area)
 
+    _check_tiles(
+        area, scheduler, form, {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
+    )
     if area is not None:
-        clashes = {"-n": n_segments, "--adaptive": adaptive, "--method slic": slic}
-        _exclude("--area", clashes)
-        if form in (Format.png, Format.csv):
-            raise BadParameter("--area writes neither png nor csv.", param_hint="--format")
-        _require("--area", "dask", "dask.array", "zarr")
         from bass_rs.cli import _tiles
 
         request = request._replace(regularity=regularity, start_label=start_label)
         _tiles.run(files, request, guides, table, groups, scheduler, threads)
-    elif scheduler is not None:
-        raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
-        options = {"min_area": min_area, "max_area": max_area}
-        label = _superpixels(
-            method, n_segments, threads, guides, adaptive=adaptive, regularity=regularity, **options
-        )
+        options: dict[str, Any] = {"adaptive": adaptive, "regularity": regularity}
+        options |= {"min_area": min_area, "max_area": max_area}
+
+        def label(picture: Picture) -> Labels:
+            shared = _arguments(picture, guides, threads)
+            return _superpixels(picture, method, n_segments, shared, **options)
+
         _whole.run(files, label, start_label, pictures, table, groups, threads)
 
 
@@ -350,7 +349,18 @@ def group(
     n_segments: Count = None,
     method: Methods = Method.bass,
     threads: Threads = None,
+    min_area: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=INT32_MAX,
+            metavar="N",
+            help="The fewest pixels in a region.",
+            rich_help_panel=_STEERING,
+        ),
+    ] = None,
     mask: MaskOption = None,
+    edges: Edges = None,
     volume: Volume = False,
     spacing: SpacingOption = None,
     form: Formats = None,
@@ -364,65 +374,85 @@ def group(
     stack: Stack = False,
     channel_axis: BandAxis = None,
     max_megapixels: Megapixels = MAX_MEGAPIXELS,
+    area: Area = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Group each image's superpixels into larger regions.
 
     Writes STEM.labels.npy, STEM.boundaries.png and STEM.mean.png for each input.
 
-    Example: `bass-rs group photo.jpg -o results --regions 12`
+    Example: `bass-rs group photo.jpg -o results --scale 0.5`
     """
     if scale is not None:
         others = {"--regions": regions, "--threshold": threshold is not None}
         _exclude("--scale", others | {"--grouping pagerank": grouping is Grouping.pagerank})
     if regions is not None:
         _exclude("--regions", {"--threshold": threshold is not None})
-        if regions > (leaves := n_segments or DEFAULT_COUNT):
+        if area is None and regions > (leaves := n_segments or DEFAULT_COUNT):
             problem = f"{regions} is more than the {leaves} superpixels; raise -n."
             raise BadParameter(problem, param_hint="--regions")
-
-    guides, lengths = Guides(Limit(max_megapixels), mask), _lengths(spacing, volume)
-    superpixels = _superpixels(method, n_segments, threads, guides)
-
-    def label(picture: Picture) -> Labels:
-        leaves = superpixels(picture)
-        tree = bass_rs.hierarchy(
-            picture.pixels,
-            leaves,
-            spacing=picture.spacing,
-            method=grouping.value,
-            connected=connected,
-            channel_axis=-1,
-            threads=threads,
-        )
-        if regions is None and scale is None:
-            return tree.select(threshold)
-        return tree.cut(regions, scale=scale)
+    slic = method is Method.slic
+    if slic:
+        _exclude("--method slic", {"--edges": edges})
+    _check_tiles(area, scheduler, form, {"-n": n_segments, "--method slic": slic})
 
     existing = _existing(overwrite, skip_existing)
-    reading = Reading(guides.limit, channel_axis, volume or len(lengths or ()) == 3)
+    guides, lengths = Guides(Limit(max_megapixels), mask, edges), _lengths(spacing, volume)
+    volume = volume or len(lengths or ()) == 3
+    reading = Reading(guides.limit, channel_axis, volume, lazy=area is not None)
     files = _batch.Files(
         inputs, output, recursive, stack, reading, lengths, form, existing, guides.paths
     )
     _require_for(form)
     table, groups = _columns(table, measure, form)
-    _whole.run(files, label, start_label, pictures, table, groups, threads)
+    grouper = Grouper(grouping.value, connected, min_area, regions, scale, threshold)
+
+    def label(picture: Picture) -> Labels:
+        shared = _arguments(picture, guides, threads)
+        leaves = _superpixels(picture, method, n_segments, shared)
+        return grouper.whole(picture.pixels, leaves, **shared)
+
+    if area is None:
+        _whole.run(files, label, start_label, pictures, table, groups, threads)
+    else:
+        from bass_rs.cli import _tiles
+
+        request = _request(area, None, None)._replace(start_label=start_label)
+        _tiles.run(files, request, guides, table, groups, scheduler, threads, grouper)
+
+
+def _request(area: int | None, min_area: int | None, max_area: int | None) -> Request:
+    try:
+        return read_request(None, area, min_area, max_area).checked()
+    except ValueError as error:
+        raise BadParameter(f"{error}.".replace("_area", "-area")) from None
+
+
+def _check_tiles(
+    area: int | None, scheduler: str | None, form: Format | None, clashes: Mapping[str, object]
+) -> None:
+    if area is not None:
+        _exclude("--area", clashes)
+        if form in (Format.png, Format.csv):
+            raise BadParameter("--area writes neither png nor csv.", param_hint="--format")
+        _require("--area", "dask", "dask.array", "zarr")
+    elif scheduler is not None:
+        raise BadParameter("it works only with --area.", param_hint="--scheduler")
+
+
+def _arguments(picture: Picture, guides: Guides, threads: int | None) -> dict[str, Any]:
+    """Those that superpixels and their tree share."""
+    return {"spacing": picture.spacing, "channel_axis": -1, "threads": threads} | guides.read(
+        picture
+    )
 
 
 def _superpixels(
-    method: Method,
-    n_segments: int | None,
-    threads: int | None,
-    guides: Guides,
-    **options: Any,
-) -> Callable[[Picture], Labels]:
-    def label(picture: Picture) -> Labels:
-        shared = {"spacing": picture.spacing, "channel_axis": -1, "threads": threads}
-        arguments: dict[str, Any] = shared | guides.read(picture)
-        if method is Method.slic:
-            return bass_rs.slic(picture.pixels, n_segments or DEFAULT_COUNT, **arguments)
-        return bass_rs.segment(picture.pixels, n_segments, **arguments, **options)
-
-    return label
+    picture: Picture, method: Method, n_segments: int | None, shared: dict[str, Any], **options: Any
+) -> Labels:
+    if method is Method.slic:
+        return bass_rs.slic(picture.pixels, n_segments or DEFAULT_COUNT, **shared)
+    return bass_rs.segment(picture.pixels, n_segments, **shared, **options)
 
 
 def _lengths(spacing: str | None, volume: bool) -> tuple[float, ...] | None:

@@ -73,10 +73,13 @@ def require_longitudes(place: Place, shape: tuple[int, ...]) -> None:
             raise ValueError(f"has coordinates but no CRS, and {_USE_GPKG}")
 
 
-def write_geopackage(path: Path, batches: Iterable[Columns], place: Place, note: str) -> None:
+def write_geopackage(
+    path: Path, batches: Iterable[Columns], place: Place, note: str, kind: str | None
+) -> None:
+    """`kind` is the type of all the geometries, which one batch cannot tell if there are more."""
     part = path.with_name("batch.gpkg")
     for number, columns in enumerate(_numbered(batches)):
-        content = _encode(columns, place, "GPKG", {"DESCRIPTION": note})
+        content = _encode(columns, place, "GPKG", {"DESCRIPTION": note}, kind)
         (part if number else path).write_bytes(content)
         if number:
             _append(path, part)
@@ -118,7 +121,9 @@ def for_qupath(columns: Columns, grid: Grid) -> Columns:
     return columns | {"objectType": kinds, "measurements": np.array(measurements, object)}
 
 
-def _encode(columns: Columns, place: Place, driver: str, options: dict[str, Any]) -> bytes:
+def _encode(
+    columns: Columns, place: Place, driver: str, options: dict[str, Any], kind: str | None = None
+) -> bytes:
     import pyogrio
 
     from bass_rs.geo._outlines import to_frame
@@ -126,7 +131,9 @@ def _encode(columns: Columns, place: Place, driver: str, options: dict[str, Any]
     content, frame = io.BytesIO(), to_frame(columns, place)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
-        pyogrio.write_dataframe(frame, content, _LAYER, driver, layer_options=options)
+        pyogrio.write_dataframe(
+            frame, content, _LAYER, driver, geometry_type=kind, layer_options=options
+        )
     return content.getvalue()
 
 

@@ -2,14 +2,16 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from dask.array.core import normalize_chunks
 from dask.callbacks import Callback
 from numpy.typing import NDArray
 
@@ -24,6 +26,7 @@ from bass_rs._tiled.layout import Index
 from bass_rs._tiled.parts import Parts
 from bass_rs._tiled.tile import Plan
 from bass_rs.cli import _batch, _signals
+from bass_rs.cli._grouping import Grouper
 from bass_rs.cli._guides import Guides
 from bass_rs.cli._outputs import POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
@@ -31,9 +34,12 @@ from bass_rs.cli._regions import Regions
 from bass_rs.cli._spool import Spool
 from bass_rs.cli._write import write_labels
 from bass_rs.cli.formats import _zarr_labels
+from bass_rs.cli.formats._zarr_labels import StoredLabels
 from bass_rs.geo._table import Columns
 
 _CONNECT_SECONDS = 10
+
+Compute = Callable[[Any, Report], Any]
 
 
 def run(
@@ -44,60 +50,97 @@ def run(
     groups: Sequence[Group],
     scheduler: str | None,
     threads: int | None,
+    grouper: Grouper | None = None,
 ) -> None:
-    nodata = request.start_label - 1
-
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
+        work = _Work(request, guides, table, groups, grouper, compute)
+        _batch.run(files, Format.zarr, [TABLE] * table, work)
 
-        def work(picture: Picture, form: Format, targets: Sequence[Path], report: Report) -> bool:
-            converts = form not in (Format.zarr, *POLYGONS)
-            # Roughly the time of each step: segmenting, converting, describing, measuring, writing.
-            costs = [4, converts, *((8, 3) if form in POLYGONS else (table, 0))]
-            steps = _steps([*costs[:3], len(groups), costs[3]], report)
-            regions = Regions.of(picture, form, nodata) if table or form in POLYGONS else None
-            if form is Format.tif:
-                picture.locate()  # If it fails, then before the long work.
-            inputs = arguments.read_arrays(picture.pixels, -1, **guides.read(picture, lazy=True))
-            plan = arguments.read_plan(inputs.pixels.shape, request, picture.spacing)
-            labels = graph.label_tiles(inputs, plan)
-            tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
-            scratch.mkdir()
+
+@dataclass(frozen=True)
+class _Work:
+    """What is done with each input. Without a `grouper`, the regions are the superpixels."""
+
+    request: Request
+    guides: Guides
+    table: bool
+    groups: Sequence[Group]
+    grouper: Grouper | None
+    compute: Compute
+
+    @property
+    def nodata(self) -> int:
+        return self.request.start_label - 1
+
+    def __call__(
+        self, picture: Picture, form: Format, targets: Sequence[Path], report: Report
+    ) -> bool:
+        converts, polygons = form not in (Format.zarr, *POLYGONS), form in POLYGONS
+        # Roughly the time of each step.
+        costs = [9, 1] if self.grouper else [0, 4]
+        tracing = (4, 1) if self.grouper else (8, 3)
+        costs += [converts, tracing[0] if polygons else self.table, len(self.groups)]
+        grouping, storing, converting, describing, measuring, writing = _steps(
+            [*costs, tracing[1] * polygons], report
+        )
+        regions = Regions.of(picture, form, self.nodata) if self.table or polygons else None
+        if form is Format.tif:
+            picture.locate()  # If it fails, then before the long work.
+        inputs = arguments.read_arrays(picture.pixels, -1, **self.guides.read(picture, lazy=True))
+        plan = arguments.read_plan(inputs.pixels.shape, self.request, picture.spacing)
+        labels = graph.label_tiles(inputs, plan)
+        tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
+        scratch.mkdir()
+        if self.grouper:
+            segmenting, merging = _steps([4, 5], grouping)
             with _signals.held():  # Zarr's own thread would go on writing after the clean-up.
-                if form is Format.zarr:
-                    area = round(plan.area)
-                    stored = _zarr_labels.create(
-                        targets[0], labels, tile, picture, nodata, area=area
-                    )
-                else:
-                    stored = _zarr_labels.create_scratch(scratch / "labels", labels, tile, nodata)
-            ones, meta = (1,) * labels.ndim, np.empty((0,) * labels.ndim, bool)
-            storing = labels.map_blocks(partial(_store, stored), chunks=ones, meta=meta)
-            has_data = bool(compute(storing, steps[0]).any())
-            if converts:
-                write_labels(targets[0], stored, form, picture, nodata, steps[1])
-            if regions:
-                spool = Spool(scratch)
+                leaves = _zarr_labels.create_leaves(scratch / "leaves", labels, tile, self.nodata)
+            self._store(labels, leaves, segmenting)
+            passes = _steps([1, 3] if inputs.edges is not None else [1, 2, 3], merging)
+            blocks = self._blocks(leaves, inputs, passes)
+            labels = self.grouper.by_blocks(blocks, plan.spacing, plan.start_label)
+        with _signals.held():
+            if form is Format.zarr:
+                notes = {"area": round(plan.area)}
+                stored = _zarr_labels.create(
+                    targets[0], labels, tile, picture, self.nodata, **notes
+                )
+            else:
+                stored = _zarr_labels.create_scratch(scratch / "labels", labels, tile, self.nodata)
+        has_data = self._store(labels, stored, storing)
+        if converts:
+            write_labels(targets[0], stored, form, picture, self.nodata, converting)
+        if regions:
+            spool, pixels = Spool(scratch), Arrays(inputs.pixels)
+            if self.grouper:
+                scanning, uniting = _steps([3, polygons], describing)
+                blocks = self._blocks(stored, pixels, [scanning])
+                columns = regions.describe_spanning(blocks, spool, uniting)
+            else:
                 describe = partial(_describe, regions, stored, plan, spool)
                 tiles = graph.map_windows(describe, inputs.pixels, plan.layout)
-                columns = _joined(compute(tiles, steps[2]).ravel())
-                # A tile's window cuts the neighbours of its regions, so this is a pass of its own.
-                passes = iter(_steps([1, 3] if "texture" in groups else [1], steps[3]))
-                parts = Parts(labels.shape, labels.dtype, tile, partial(_read, stored))
-                blocks = Blocks(
-                    parts,
-                    labels.chunks,
-                    nodata,
-                    1,
-                    Arrays(inputs.pixels),
-                    lambda tables: compute(tables, next(passes)),
-                )
-                columns |= regions.measure(blocks, groups)
-                regions.write(columns, targets, spool.get, steps[4])
-            shutil.rmtree(scratch)
-            return has_data
+                columns = _joined(self.compute(tiles, describing).ravel())
+            # A tile's window cuts the neighbours of its regions, so this is a pass of its own.
+            passes = _steps([1, 3] if "texture" in self.groups else [1], measuring)
+            columns |= regions.measure(self._blocks(stored, pixels, passes), self.groups)
+            regions.write(columns, targets, spool, writing)
+        shutil.rmtree(scratch)
+        return has_data
 
-        _batch.run(files, Format.zarr, [TABLE] * table, work)
+    def _store(self, labels: Any, stored: StoredLabels, report: Report) -> bool:
+        """Return whether there is any data."""
+        ones, meta = (1,) * labels.ndim, np.empty((0,) * labels.ndim, bool)
+        storing = labels.map_blocks(partial(_store, stored), chunks=ones, meta=meta)
+        return bool(self.compute(storing, report).any())
+
+    def _blocks(self, stored: StoredLabels, arrays: Arrays, passes: Sequence[Report]) -> Blocks:
+        parts = Parts(stored.shape, stored.dtype, stored.tile, partial(_read, stored))
+        labels, reports = arguments.read_map("labels", parts, stored.shape), iter(passes)
+        chunks = normalize_chunks(stored.tile, stored.shape)
+        return Blocks(
+            labels, chunks, self.nodata, 1, arrays, lambda it: self.compute(it, next(reports))
+        )
 
 
 def _steps(costs: Sequence[float], report: Report) -> list[Report]:
@@ -109,15 +152,13 @@ def _steps(costs: Sequence[float], report: Report) -> list[Report]:
     return [partial(report_step, sum(costs[:step]), cost) for step, cost in enumerate(costs)]
 
 
-def _store(
-    stored: _zarr_labels.StoredLabels, labels: NDArray[Any], block_id: Index
-) -> NDArray[np.bool_]:
+def _store(stored: StoredLabels, labels: NDArray[Any], block_id: Index) -> NDArray[np.bool_]:
     """Return whether the tile has any data."""
     stored.put(block_id, labels)
     return np.full((1,) * labels.ndim, labels.max() > stored.array.fill_value)
 
 
-def _read(stored: _zarr_labels.StoredLabels, *box: slice) -> NDArray[Any]:
+def _read(stored: StoredLabels, *box: slice) -> NDArray[Any]:
     return stored[box]
 
 
@@ -131,7 +172,7 @@ def _describe(
     pixels: Any,
 ) -> Columns:
     """Describe the superpixels that a tile made, each of which lies whole in its window."""
-    columns = regions.of_tile(box.start).describe(regions.block(stored[box.slices], pixels, 1))
+    columns = regions.describe(regions.block(stored[box.slices], pixels, box, 1))
     makers = (columns["label"] - plan.start_label) % plan.layout.count
     number = plan.layout.number(index)
     columns = {name: values[makers == number] for name, values in columns.items()}

@@ -11,6 +11,7 @@ from bass_rs import draw
 from bass_rs._inputs import scalars
 from bass_rs._inputs.images import Labels
 from bass_rs._measure import Group
+from bass_rs._tiled.box import Box
 from bass_rs.cli import _batch
 from bass_rs.cli._outputs import BOUNDARIES, MEAN, POLYGONS, TABLE, Format
 from bass_rs.cli._picture import Picture, Report
@@ -44,7 +45,7 @@ def run(
         if form not in POLYGONS:
             write_labels(targets[0], numbered, form, picture, nodata)
         if regions:
-            block = regions.block(numbered, picture.pixels, threads)
+            block = regions.block(numbered, picture.pixels, Box.of(labels.shape), threads)
             regions.write(regions.describe(block) | regions.measure(block, groups), targets)
             del block  # Drawing needs the memory.
         for index, drawing in enumerate(drawings.values(), 1):

@@ -10,22 +10,25 @@ import shapely
 from numpy.typing import NDArray
 from rasterio import features
 
-from bass_rs._inputs.images import Labels
-from bass_rs._inputs.label_maps import LabelMap
+from bass_rs._blocks import Block
 from bass_rs.geo._place import Place
 from bass_rs.geo._table import Columns
 
 Indices = NDArray[np.intp]
 
 
-def trace(regions: LabelMap, place: Place) -> NDArray[np.object_]:
-    """Return one geometry for each region, in the order of their labels."""
+def trace(block: Block, place: Place) -> NDArray[np.object_]:
+    """Return each region's geometry within the core, or None, in the order of their labels.
+
+    With a halo of one pixel, it shares every vertex with its neighbours in other blocks too.
+    """
     place.require_transform()
-    if not len(regions.ids):
-        return np.empty(0, object)
+    dense, count = block.regions.dense[block.place[0]], len(block.regions.ids)
+    if dense.max() < 0:
+        return np.empty(count, object)
     # Flat arrays, since millions of tuples would keep the garbage collector busy.
     points, ring_ends, piece_ends, owners = array("d"), [0], [0], []
-    for piece, row in features.shapes(regions.dense, mask=regions.dense >= 0):
+    for piece, row in features.shapes(dense, mask=dense >= 0):
         for ring in piece["coordinates"]:
             points.fromlist([*chain.from_iterable(ring)])
             ring_ends.append(len(points) // 2)
@@ -33,11 +36,13 @@ def trace(regions: LabelMap, place: Place) -> NDArray[np.object_]:
         owners.append(int(row))
 
     columns, rows = np.frombuffer(points).reshape(-1, 2).T.astype(np.intp)
-    rows, columns, ends = _with_junctions(regions.dense, rows, columns, np.array(ring_ends))
-    vertices = np.column_stack(place.to_map(rows, columns))
+    rows, columns, ends = _with_junctions(_junctions(block), rows, columns, np.array(ring_ends))
+    vertices = np.column_stack(
+        place.to_map(rows + block.core.start[0], columns + block.core.start[1])
+    )
     kind = shapely.GeometryType.POLYGON
     pieces = shapely.from_ragged_array(kind, vertices, (ends, np.array(piece_ends)))
-    return _gather(pieces, np.array(owners))
+    return _gather(pieces, np.array(owners), count)
 
 
 def to_frame(columns: Columns, place: Place) -> geopandas.GeoDataFrame:
@@ -45,14 +50,14 @@ def to_frame(columns: Columns, place: Place) -> geopandas.GeoDataFrame:
 
 
 def _with_junctions(
-    dense: Labels, rows: Indices, columns: Indices, ends: Indices
+    junctions: NDArray[np.bool_], rows: Indices, columns: Indices, ends: Indices
 ) -> tuple[Indices, Indices, Indices]:
     """Add a vertex wherever a straight side passes the border between two neighbours.
 
     GDAL gives the two neighbours a vertex there, but not the straight side. Rounding or a change of
     CRS would then open a thin gap.
     """
-    stride = dense.shape[1] + 1
+    stride = junctions.shape[1]
     corners = rows * stride + columns
     moves = np.diff(corners, append=0)
     moves[ends[1:] - 1] = 1  # A ring's last vertex leads nowhere, and is taken once.
@@ -62,22 +67,24 @@ def _with_junctions(
     walk = np.repeat(corners - starts * steps, lengths)
     walk += np.arange(len(walk)) * np.repeat(steps, lengths)
 
-    kept = _junctions(dense).ravel()[walk]
+    kept = junctions.ravel()[walk]
     kept[starts] = True
     rows, columns = np.divmod(walk[kept], stride)
     return rows, columns, np.append(0, np.cumsum(kept)[starts[ends[1:] - 1]])
 
 
-def _junctions(dense: Labels) -> NDArray[np.bool_]:
-    """The corners of pixels at which three or four borders meet."""
-    framed = np.pad(dense, 1, constant_values=-1)
+def _junctions(block: Block) -> NDArray[np.bool_]:
+    """The corners of the core's pixels at which three or four borders meet. Its rim is one too."""
+    rim = tuple(slice(part.start, part.stop + 2) for part in block.place[0])
+    framed = np.pad(block.regions.dense, 1, constant_values=-1)[rim]
+    framed[1:-1, 1:-1] += len(block.regions.ids) + 1
     upright = (framed[:, 1:] != framed[:, :-1]).view(np.uint8)
     level = (framed[1:] != framed[:-1]).view(np.uint8)
     return np.asarray(upright[1:] + upright[:-1] + level[:, 1:] + level[:, :-1] >= 3)
 
 
-def _gather(pieces: NDArray[Any], owners: Indices) -> NDArray[np.object_]:
-    counts = np.bincount(owners)
+def _gather(pieces: NDArray[Any], owners: Indices, count: int) -> NDArray[np.object_]:
+    counts = np.bincount(owners, minlength=count)
     geometries = np.empty(len(counts), object)
     geometries[owners] = pieces
     shared = np.flatnonzero(counts[owners] > 1)

@@ -49,15 +49,14 @@ class Place:
     """An image's georeferencing. By default, x is the column and y the row.
 
     `crs` is WKT. `transform` is (a, b, c, d, e, f), with x = a * column + b * row + c, and y
-    likewise. A scene that is not rectified has rasterio's `gcps` or `rpcs` instead. `corner` is the
-    row and column at which a tile of the image starts. With a `globe`, x and y are angles.
+    likewise. A scene that is not rectified has rasterio's `gcps` or `rpcs` instead. With a `globe`,
+    x and y are angles.
     """
 
     crs: str | None = None
     transform: tuple[float, ...] = _IDENTITY
     gcps: Any = None
     rpcs: Any = None
-    corner: tuple[int, int] = (0, 0)
     globe: Globe | None = None
 
     @classmethod
@@ -92,9 +91,8 @@ class Place:
         return math.hypot(b * east, e * north), math.hypot(a * east, d * north)
 
     def to_map(self, rows: Any, columns: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return x and y. A point gets exactly the same values in every tile that holds it."""
+        """Return x and y."""
         a, b, c, d, e, f = self.transform
-        rows, columns = rows + self.corner[0], columns + self.corner[1]
         return a * columns + b * rows + c, d * columns + e * rows + f
 
     def require_transform(self) -> None:

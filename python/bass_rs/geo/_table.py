@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bass_rs._blocks import Block
+from bass_rs import _core
+from bass_rs._blocks import Block, Sums, Tables
 from bass_rs._graph import BOX_ENDS, BOX_STARTS
-from bass_rs._inputs.label_maps import LabelMap, row_blocks
-from bass_rs._measure import Group, measure_scene
+from bass_rs._inputs.label_maps import row_blocks
+from bass_rs._measure import Group, by_band, measure_scene
 from bass_rs._scenes import Scene
-from bass_rs.geo._place import Place
+from bass_rs.geo._place import Globe, Place
 
 Columns = dict[str, NDArray[Any]]
 
@@ -29,19 +30,29 @@ class Band:
     offset: float = 0.0
 
 
-def describe(block: Block, place: Place, bands: Sequence[Band]) -> Columns:
-    """The columns that an image's table always has."""
-    pixels, centroids, _ = block.places()
+def sums(block: Block, place: Place) -> Tables:
+    """What the columns that every table has are made of."""
+    tables = Tables.of(block, shapes=block.shapes())
+    if block.bands:
+        tables.by_label["values"] = block.values()
+    if place.globe and len(block.shape) == 2:
+        tables.by_label["ground"] = Sums(_ground(block, place, place.globe))
+    return tables
+
+
+def describe(tables: Tables, place: Place, bands: Sequence[Band], count: int) -> Columns:
+    """The columns that an image's table always has. Its pixels have `count` bands."""
+    pixels, centroids, _ = _core.places(tables.by_label["shapes"].rows, 2, 1)
     x, y = place.to_map(*(centroids + 0.5).T)
-    area = _areas(block.regions, pixels, place)
-    columns: Columns = {"label": block.regions.ids, "pixels": pixels, "area": area, "x": x, "y": y}
-    return columns | statistics(block, bands) if block.bands else columns
+    area = place.pixel_area * (tables.by_label["ground"].rows if place.globe else pixels)
+    columns: Columns = {"label": tables.ids, "pixels": pixels, "area": area, "x": x, "y": y}
+    return columns | statistics(tables, bands, count) if count else columns
 
 
-def statistics(block: Block, bands: Sequence[Band]) -> Columns:
+def statistics(tables: Tables, bands: Sequence[Band], count: int) -> Columns:
     """Each band's physical mean and standard deviation."""
-    found = measure_scene(block, ["intensity"], (1.0,) * len(block.shape))
-    return _by_band({name: found[name] for name in _ALWAYS}, bands)
+    _, *found = by_band(_core.moments(tables.by_label["values"].rows), count)
+    return _by_band(dict(zip(_ALWAYS, found, strict=True)), bands)
 
 
 def measures(
@@ -79,20 +90,17 @@ def _by_band(tables: Columns, bands: Sequence[Band]) -> Columns:
     return columns
 
 
-def _areas(regions: LabelMap, pixels: NDArray[Any], place: Place) -> NDArray[Any]:
-    """In longitude and latitude, each pixel has an area of its own, in square metres."""
-    if place.globe is None:
-        return np.asarray(pixels * place.pixel_area)
-    rows, columns = (np.arange(length) + 0.5 for length in regions.shape)
+def _ground(block: Block, place: Place, globe: Globe) -> NDArray[Any]:
+    """Each region's sum of the square metres in a square unit of longitude and latitude."""
+    rows, columns = (np.arange(part.start, part.stop) + 0.5 for part in block.core.slices)
     if not place.transform[3]:  # The latitude is the same along a row.
         columns = columns[:1]
-    areas = np.zeros(len(pixels) + 1)
-    for block in row_blocks(regions.shape):
-        labels = regions.dense[block]
-        east, north = place.globe.metres(place.to_map(rows[block, None], columns)[1])
-        weights = np.broadcast_to(east * north, labels.shape)
-        areas += np.bincount(labels.ravel() + 1, weights.ravel(), len(areas))
-    return areas[1:] * place.pixel_area
+    dense, areas = block.regions.dense[block.place[0]], np.zeros(len(block.regions.ids) + 1)
+    for part in row_blocks(dense.shape):
+        east, north = globe.metres(place.to_map(rows[part, None], columns)[1])
+        weights = np.broadcast_to(east * north, dense[part].shape)
+        areas += np.bincount(dense[part].ravel() + 1, weights.ravel(), len(areas))
+    return areas[1:]
 
 
 def _distinct(names: Sequence[str | None]) -> list[str]:

@@ -14,6 +14,7 @@ from bass_rs.cli.formats import _axes, _ome_zarr, _zarr_place
 from bass_rs.cli.formats._zarr import HAS_FORMAT_3, store
 
 _CHUNK_SIDES = {2: 1024, 3: 128}
+_SMALL_SIDE = 64
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,12 @@ def create(
 def create_scratch(path: Path, like: Any, tile: tuple[int, ...], nodata: int) -> StoredLabels:
     """For labels on their way to another format, which takes a volume plane by plane."""
     chunks = [*[1] * (len(tile) - 2), *tile[-2:]]
+    return _create(path, like, _axes.Axes(len(tile), tuple(range(len(tile)))), tile, chunks, nodata)
+
+
+def create_leaves(path: Path, like: Any, tile: tuple[int, ...], nodata: int) -> StoredLabels:
+    """For superpixels that are to be grouped. A volume's are read with a halo, tile by tile."""
+    chunks = [_SMALL_SIDE if len(tile) == 3 and side % _SMALL_SIDE == 0 else side for side in tile]
     return _create(path, like, _axes.Axes(len(tile), tuple(range(len(tile)))), tile, chunks, nodata)
 
 
