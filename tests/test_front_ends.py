@@ -24,11 +24,19 @@ SEGMENT = {
     "edges": "edges",
     "within": "within",
     "spacing": "spacing",
+    "weights": "weights",
     "init": "init",
     "priors": bass_rs.Priors(potts=2.5),
     "threads": 3,
 }
-SLIC = {"n_segments": 30, "compactness": 3.5, "mask": "mask", "spacing": "spacing", "threads": 3}
+SLIC = {
+    "n_segments": 30,
+    "compactness": 3.5,
+    "mask": "mask",
+    "spacing": "spacing",
+    "weights": "weights",
+    "threads": 3,
+}
 HIERARCHY = {
     "method": "method",
     "features": "features",
@@ -36,6 +44,7 @@ HIERARCHY = {
     "connected": True,
     "edges": "edges",
     "spacing": "spacing",
+    "weights": "weights",
     "mask": "mask",
     "threads": 3,
 }
@@ -83,6 +92,7 @@ def scene(request, rgb):
         "init": (x // 9 * 100 + y // 11 - 101).astype(np.int32),
         "labels": (x // 5 * 100 + y // 7 - 1).astype(np.int32),
         "spacing": (3.0, 1.5, 1.0)[-len(shape) :],
+        "weights": (0.0, 2.0, 0.5)[-image.shape[-1] :],
     }
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from bass_rs import _core
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Labels, Spacing
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights
 from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
 
@@ -26,6 +26,7 @@ def segment(
     within: ArrayLike | None = None,
     spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     start_label: int = 0,
@@ -74,6 +75,9 @@ def segment(
     channel_axis
         The axis of the bands, or None if there is none. "auto" takes the last axis if it has at
         most 4 entries. For a DataArray it may be the name of an axis.
+    weights
+        How much each band counts, once all have the same spread. Only the ratios matter, and 0
+        drops a band.
     init
         Any integer label map to start from. Pixels with a negative label join a neighbour. The
         result is numbered anew.
@@ -100,7 +104,9 @@ def segment(
     request = read_request(
         n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    problem = read_problem(
+        request, image, mask, edges, within, spacing, channel_axis, weights, init
+    )
     return _core.segment(problem, scalars.threads(threads))
 
 
@@ -118,6 +124,7 @@ def fit(
     within: ArrayLike | None = None,
     spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     start_label: int = 0,
@@ -136,7 +143,9 @@ def fit(
     request = read_request(
         n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    problem = read_problem(
+        request, image, mask, edges, within, spacing, channel_axis, weights, init
+    )
     threads, axes = scalars.threads(threads), len(problem.image.shape)
     solved = _core.Fit(problem, threads)
     statistics, prior, posterior = solved.tables(threads)

@@ -17,12 +17,13 @@ from bass_rs import _core
 from bass_rs._inputs import declared, scalars
 from bass_rs._inputs.images import (
     ChannelAxis,
-    Image,
     Labels,
     Spacing,
+    Weights,
     check_mask,
     read_channel_axis,
     read_spacing,
+    read_weights,
 )
 from bass_rs._inputs.label_maps import read_cells
 from bass_rs._inputs.problem import Problem, read_problem, read_request
@@ -55,6 +56,7 @@ def segment_many(
     edges: ArrayLike | None = None,
     within: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     spacing: Spacing = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
@@ -72,7 +74,7 @@ def segment_many(
     images
         Any iterable of images or volumes, which may differ in size and type. Each is copied before
         the next is asked for, so a reader may reuse its buffer.
-    mask, init, edges, within, spacing
+    mask, init, edges, within, spacing, weights
         One for all the images.
     masks
         One mask, or None, for each image.
@@ -97,6 +99,7 @@ def segment_many(
         read_channel_axis(channel_axis)
     if spacing is not None:
         spacing = read_spacing(spacing)
+    weights = read_weights(weights)
     workers = min(scalars.threads(threads) or _core.cores(), _core.cores())
     _refuse_one_image(images)
     if mask is not None and masks is not None:
@@ -117,7 +120,7 @@ def segment_many(
         for index, (image, own_mask) in enumerate(inputs):
             with _blaming(index):
                 problem = read_problem(
-                    request, image, own_mask, edges, within, spacing, channel_axis, init
+                    request, image, own_mask, edges, within, spacing, channel_axis, weights, init
                 )
             yield problem
 
@@ -183,8 +186,10 @@ def _is_large(problem: Problem) -> bool:
 
 
 def _copied(problem: Problem) -> Problem:
-    pixels, mask, spacing = problem.image
-    image = Image(pixels.copy("K"), None if mask is None else mask.copy(), spacing)
+    pixels, mask = problem.image.pixels, problem.image.mask
+    image = problem.image._replace(
+        pixels=pixels.copy("K"), mask=None if mask is None else mask.copy()
+    )
     return problem._replace(image=image)
 
 

@@ -18,6 +18,7 @@ from bass_rs._inputs.images import (
     ChannelAxis,
     Labels,
     Spacing,
+    Weights,
     masked_entries,
     read_image,
     to_array,
@@ -236,6 +237,7 @@ def hierarchy(
     background: int | None = None,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     start_label: int = 0,
     threads: int | None = None,
 ) -> Hierarchy:
@@ -271,6 +273,8 @@ def hierarchy(
         True where there is data. Other pixels, and those that lack every band, are left out.
     channel_axis : int, None or "auto"
         The axis of `image` that holds its bands.
+    weights : sequence of float, optional
+        How much each band counts, as for `segment`.
     start_label : int
         The first label of the tree's maps. Left-out pixels get ``start_label - 1``.
     threads : int, optional
@@ -294,19 +298,19 @@ def hierarchy(
         raise ValueError(f'method must be "outlines" or "pagerank", got {scalars.describe(method)}')
     if features is not None and labels is None and background is None:
         shared: dict[str, Any] = {"spacing": spacing, "mask": mask, "channel_axis": channel_axis}
-        labels = segment(image, threads=threads, **shared)
+        labels = segment(image, weights=weights, threads=threads, **shared)
     if min_area is not None:
         min_area = scalars.real("min_area", min_area, 0, math.inf)
     least = None if min_area is None else math.ceil(min(min_area, scalars.INT32_MAX))
     if labels is not None:
         leaves = read_cells(labels, background=background)
         picture = read_image_of(
-            image, leaves.values.shape, mask, channel_axis, threads, spacing, find_nan=False
+            image, leaves.values.shape, mask, channel_axis, threads, spacing, False, weights
         )
     elif background is None:
         leaves, picture = (
             None,
-            read_image(image, mask, channel_axis, spacing=spacing, find_nan=False),
+            read_image(image, mask, channel_axis, spacing=spacing, weights=weights, find_nan=False),
         )
     else:
         raise ValueError("background names one of labels, but labels is None; use mask instead")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Labels, Spacing
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights
 from bass_rs._inputs.label_maps import row_blocks
 from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
@@ -35,6 +35,7 @@ def sample(
     within: ArrayLike | None = None,
     spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     start_label: int = 0,
@@ -71,7 +72,9 @@ def sample(
     request = read_request(
         n_segments, area, min_area, max_area, adaptive, regularity, priors, start_label
     )
-    problem = read_problem(request, image, mask, edges, within, spacing, channel_axis, init)
+    problem = read_problem(
+        request, image, mask, edges, within, spacing, channel_axis, weights, init
+    )
     threads = scalars.threads(threads)
     sampler = _core.Sampler(problem, seed, threads)
     sweeps = (thinning if index else burn_in + thinning for index in range(n_samples))
@@ -96,6 +99,7 @@ def boundary_probability(
     within: ArrayLike | None = None,
     spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     init: ArrayLike | None = None,
     priors: Priors | None = None,
     threads: int | None = None,
@@ -129,6 +133,7 @@ def boundary_probability(
         mask=mask,
         spacing=spacing,
         channel_axis=channel_axis,
+        weights=weights,
         init=init,
         priors=priors,
         threads=threads,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bass_rs import _core
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_image
+from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights, read_image
 
 
 def slic(
@@ -19,6 +19,7 @@ def slic(
     compactness: float = 10.0,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     spacing: Spacing = None,
     start_label: int = 0,
     threads: int | None = None,
@@ -42,6 +43,8 @@ def slic(
     channel_axis : int, None or "auto"
         The axis of the bands. "auto" takes the last one if it has at most 4 entries. None makes
         an array of three axes a grey volume.
+    weights : sequence of float, optional
+        How much each band counts, as for `segment`.
     spacing : sequence of float, optional
         The length of a pixel along each spatial axis, in any unit. Superpixels are compact in
         space, not in pixels. Three entries make an array of three axes a grey volume.
@@ -74,7 +77,7 @@ def slic(
     n_segments = scalars.n_segments(n_segments)
     compactness = scalars.real("compactness", compactness, 0, sys.float_info.max)
     threads = scalars.threads(threads)
-    source = read_image(image, mask, channel_axis, spacing=spacing, find_nan=False)
+    source = read_image(image, mask, channel_axis, spacing=spacing, weights=weights, find_nan=False)
     # A mask's islands can outnumber the request.
     start_label = scalars.start_label(start_label, math.prod(source.shape))
     return _core.slic(source, n_segments, compactness, start_label, threads)

@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs import declared, scalars
-from bass_rs._inputs.images import ChannelAxis, Image, Labels, Scaling, read_image
+from bass_rs._inputs.images import (
+    ChannelAxis,
+    Image,
+    Labels,
+    Scaling,
+    Weights,
+    read_image,
+    read_weights,
+)
 from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
 
@@ -28,6 +36,7 @@ def track(
     regularity: float = 1.0,
     mask: ArrayLike | None = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     priors: Priors | None = None,
     start_label: int = 0,
     threads: int | None = None,
@@ -43,7 +52,7 @@ def track(
     ----------
     frames
         Images of one height and width: any iterable, or an array with time as its first axis.
-    mask, channel_axis
+    mask, channel_axis, weights
         For every frame. A frame can leave out more pixels by NaN, or as a masked array.
     n_segments, regularity, priors, start_label, threads
         As for `segment`.
@@ -58,6 +67,7 @@ def track(
     True
     """
     threads = scalars.threads(threads)
+    weights = read_weights(weights)
     count = scalars.n_segments(n_segments)
     tracker = _core.Tracker(
         read_request(count, regularity=regularity, priors=priors, start_label=start_label)
@@ -72,7 +82,7 @@ def track(
         shape, scene = None, None
         for index, frame in enumerate(stream):
             try:
-                image = read_image(frame, mask, channel_axis, threads, axes=2)
+                image = read_image(frame, mask, channel_axis, threads, weights=weights, axes=2)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"frame {index} of frames: {error}") from error
@@ -117,18 +127,23 @@ class _Calibration:
         return bool(np.count_nonzero(outside) > _OUTGROWN_SHARE * sample.size)
 
 
+def _counted(image: Image) -> slice | NDArray[np.intp]:
+    return slice(None) if image.weights is None else np.flatnonzero(image.weights)
+
+
 def _sample(image: Image) -> NDArray[Any]:
     """A row of bands for each pixel of a coarse grid that has data."""
     grid = tuple(slice(None, None, max(side // _SAMPLE_SIDE, 1)) for side in image.shape)
     pixels = image.pixels[grid] if image.mask is None else image.pixels[grid][image.mask[grid]]
     with np.errstate(invalid="ignore"):  # A signalling NaN is only missing.
-        return pixels.astype(np.float64).reshape(-1, pixels.shape[-1])
+        return pixels.astype(np.float64).reshape(-1, pixels.shape[-1])[:, _counted(image)]
 
 
 def _is_blank(image: Image) -> bool:
     first = (0, 0) if image.mask is None else divmod(int(image.mask.argmax()), image.shape[1])
+    bands = _counted(image)
     for y, row in enumerate(image.pixels):
         differs = (row != image.pixels[first]) & (row == row)  # NaN is no contrast.
-        if (differs if image.mask is None else differs[image.mask[y]]).any():
+        if (differs if image.mask is None else differs[image.mask[y]])[:, bands].any():
             return False
     return True

@@ -9,7 +9,7 @@ use ndarray::{ArrayView, ArrayViewD, Axis, Dimension, Ix4};
 use super::source::Source;
 use super::views;
 use crate::image::Grid;
-use crate::scaling::{Number, Raster, Storage};
+use crate::scaling::{Number, Raster, Storage, Weight};
 use crate::{Error, Result, memory};
 
 const MAX_BANDS: usize = 4096;
@@ -46,7 +46,7 @@ macro_rules! real {
 real!(bool: Bool, u8: U8, u16: U16, u32: U32, u64: U64);
 real!(i8: I8, i16: I16, i32: I32, i64: I64, f32: F32, f64: F64);
 
-/// An image or a volume, with its mask and spacing.
+/// An image or a volume, with its mask, its spacing and the weights of its bands.
 ///
 /// `D` has the spatial axes: (row, column) for an image, or (plane, row, column) for a volume.
 /// Values may be in any units, and three bands of `u8` are taken as sRGB. NaN and infinities are
@@ -70,6 +70,7 @@ pub struct Image<'a, D> {
     bytes: Cow<'a, [u8]>,
     storage: Storage,
     mask: Option<Vec<bool>>,
+    weights: Vec<Weight>,
     axes: PhantomData<D>,
 }
 
@@ -139,6 +140,25 @@ impl<'a, D: Dimension> Image<'a, D> {
         Ok(self)
     }
 
+    /// Sets how much each band counts, once all have the same spread. Only the ratios matter, and
+    /// 0 drops a band.
+    ///
+    /// ```
+    /// use bass_rs::{Image, SegmentOptions, segment};
+    /// use ndarray::Array3;
+    ///
+    /// // One band changes from left to right, and the other from top to bottom.
+    /// let values = Array3::from_shape_fn((20, 20, 2), |(y, x, band)| [x, y][band] >= 10);
+    /// let image = Image::with_bands(values.view())?.weights(&[0.0, 1.0])?;
+    /// let labels = segment(&image, &SegmentOptions { n_segments: Some(2), ..Default::default() })?;
+    /// assert_eq!([labels[[0, 0]], labels[[0, 19]], labels[[19, 0]]], [0, 0, 1]);
+    /// # Ok::<(), bass_rs::Error>(())
+    /// ```
+    pub fn weights(mut self, weights: &[f64]) -> Result<Self> {
+        self.weights = Weight::of_bands(weights, self.storage.bands)?;
+        Ok(self)
+    }
+
     /// The lengths of the spatial axes, which label maps and the other maps of this image share.
     ///
     /// ```
@@ -161,12 +181,17 @@ impl<D: Dimension> fmt::Debug for Image<'_, D> {
 impl<'a, D> Image<'a, D> {
     fn new<T: Real>(values: ArrayViewD<'a, T>) -> Result<Self> {
         let (bytes, storage) = store(values)?;
-        Ok(Self { bytes, storage, mask: None, axes: PhantomData })
+        Ok(Self { bytes, storage, mask: None, weights: vec![], axes: PhantomData })
     }
 
     pub(super) fn source(&self) -> Result<Source<'_>> {
         let raster = Raster::new(&self.bytes, self.storage)?;
-        Ok(Source { raster, mask: self.mask.as_deref(), scaling: None })
+        Ok(Source {
+            raster,
+            weights: self.weights.clone(),
+            mask: self.mask.as_deref(),
+            scaling: None,
+        })
     }
 }
 

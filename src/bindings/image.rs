@@ -11,7 +11,7 @@ use super::exec::{run, run_pass};
 use super::maps::{PyMask, PyVector, slice};
 use crate::api::Source;
 use crate::image::{Features, Grid};
-use crate::scaling::{Band, Number, Raster, Scaling, Storage};
+use crate::scaling::{Band, Number, Raster, Scaling, Storage, Weight};
 
 #[derive(FromPyObject)]
 pub struct PyImage<'py> {
@@ -19,6 +19,7 @@ pub struct PyImage<'py> {
     span: PyReadonlyArrayDyn<'py, u8>,
     mask: PyMask<'py>,
     spacing: Option<Vec<f64>>,
+    weights: Option<Vec<f64>>,
 }
 
 impl PyImage<'_> {
@@ -52,7 +53,13 @@ impl PyImage<'_> {
         let axes = storage.strides.iter_mut().rev().zip(self.pixels.strides().iter().rev());
         axes.for_each(|(stride, &given)| *stride = given);
         let raster = Raster::new(self.span.as_slice()?, storage)?;
-        Ok(Source { raster, mask: slice(&self.mask)?, scaling: scaling.map(from_parameters) })
+        let weights = self.weights.as_ref().map_or(Ok(vec![]), |it| Weight::of_bands(it, bands))?;
+        Ok(Source {
+            raster,
+            weights,
+            mask: slice(&self.mask)?,
+            scaling: scaling.map(from_parameters),
+        })
     }
 }
 

@@ -39,7 +39,8 @@ impl Scaling {
     /// Only the pixels where `mask` is true are used.
     pub fn estimate(exec: &Executor, raster: &Raster, mask: Option<&[bool]>) -> Result<Self> {
         let (bands, bytes) = (raster.bands(), raster.number() == Number::U8);
-        if bytes && bands == 3 {
+        let may_be_srgb = bands >= 3 && (1..3).all(|band| raster.weight(band) == raster.weight(0));
+        if may_be_srgb && bytes && bands == 3 {
             return Ok(Self::Srgb { factor: 1.0 });
         }
         let finder = PairFinder { raster, mask };
@@ -58,7 +59,7 @@ impl Scaling {
         let many = bands > FREE_CHANNELS;
 
         let later = varying(exec, finder, survey(3..bands)?, many)?;
-        if bands >= 3 && later.is_empty() {
+        if may_be_srgb && later.is_empty() {
             let holds_codes = |&factor: &f64| bytes || holds_codes(raster, &pairs, factor);
             if let Some(factor) = SRGB_FACTORS.into_iter().find(holds_codes)
                 && (bytes || !has_objects_beyond_codes(exec, finder, factor)?)
@@ -77,7 +78,9 @@ impl Scaling {
             sample.row(vectors, raster, band)
         })?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
-        let Analysis { mut weights, loadings } = analyse_with_gaps(exec, table, sample.fitted())?;
+        let shares: Vec<_> = bands.iter().map(|band| raster.weight(band.index)).collect();
+        let Analysis { mut weights, loadings } =
+            analyse_with_gaps(exec, table, &shares, sample.fitted())?;
         if weights.is_empty() {
             weights.push(vec![1.0; bands.len()]);
         }
@@ -86,16 +89,21 @@ impl Scaling {
 }
 
 /// Missing values start at their band's median, and are then predicted from the other bands.
-fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<Analysis> {
+fn analyse_with_gaps(
+    exec: &Executor,
+    table: Matrix,
+    shares: &[f32],
+    fitted: usize,
+) -> Result<Analysis> {
     let is_incomplete = |&column: &usize| table.iter().any(|row| row[column].is_nan());
     if table.iter().all(|row| count(exec.vectors(), row, f32::is_nan) == 0) {
-        return analyse(exec, table, fitted);
+        return analyse(exec, table, shares, fitted);
     }
     let incomplete: Vec<_> = (0..table[0].len()).filter(is_incomplete).collect();
     let mut filled = table.clone();
     filled.iter_mut().flatten().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
     for _ in 0..COMPLETIONS {
-        let loadings = analyse(exec, filled.clone(), fitted)?.loadings;
+        let loadings = analyse(exec, filled.clone(), shares, fitted)?.loadings;
         let mut completion = Completion::new(&loadings);
         for &column in &incomplete {
             let mut pixel: Vec<_> = table.iter().map(|row| row[column]).collect();
@@ -104,7 +112,7 @@ fn analyse_with_gaps(exec: &Executor, table: Matrix, fitted: usize) -> Result<An
             exec.checkpoint()?;
         }
     }
-    analyse(exec, filled, fitted)
+    analyse(exec, filled, shares, fitted)
 }
 
 /// Drops the constant bands.

@@ -11,6 +11,7 @@ mod principal;
 mod projection;
 mod raster;
 mod survey;
+mod weights;
 
 pub use crate::kernels::decoding::Number;
 pub use band::Band;
@@ -18,6 +19,7 @@ pub use missing::without_data;
 #[cfg(feature = "internals")]
 pub use principal::MAX_CHANNELS;
 pub use raster::{Raster, Storage};
+pub use weights::Weight;
 
 /// The map from an image's own units to features.
 #[derive(Clone, Debug, PartialEq)]

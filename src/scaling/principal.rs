@@ -28,10 +28,15 @@ const WHITENING: f32 = 0.4;
 const MOST_NOISE: f32 = 4.7;
 /// A component below this share of the strongest is dropped as an artefact.
 const FAINT: f32 = 0.004;
+/// A channel that its bands' weights leave below this share of the widest would only cost time.
+const NEGLIGIBLE: f32 = 0.02;
 
 /// A direction in the space of the bands, and how the sample varies along it.
 struct Component {
+    /// Includes the bands' weights.
     direction: Vec<f32>,
+    /// The mean weight of the bands that it is made of.
+    weight: f32,
     deviation: f32,
     /// The standard deviation, or more if a few values lie far out.
     spread: f32,
@@ -50,11 +55,19 @@ pub(super) struct Analysis {
 }
 
 /// A row of `table` holds one band's sample, each pixel followed by its neighbour. The columns
-/// from `fitted` on are held out.
-pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Result<Analysis> {
+/// from `fitted` on are held out. `shares` are the bands' weights, up to 1.
+pub(super) fn analyse(
+    exec: &Executor,
+    mut table: Matrix,
+    shares: &[f32],
+    fitted: usize,
+) -> Result<Analysis> {
     let (vectors, len) = (exec.vectors(), table[0].len());
     let rounding = map_rows(exec, &table, 8 * len, |band| Ok(rounding_variance(band)))?;
     let mut loadings: Matrix = table.iter_mut().map(|band| vec![centre(band)]).collect();
+    for (band, share) in table.iter_mut().zip(shares) {
+        band.iter_mut().for_each(|value| *value *= share);
+    }
 
     let basis = leading_subspace(exec, &table, fitted)?;
     let reduced = product(exec, &basis, &table)?;
@@ -62,11 +75,13 @@ pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
     let (directions, values) = (product(exec, &turn, &basis)?, product(exec, &turn, &reduced)?);
     let rows: Vec<_> = directions.iter().zip(&values).collect();
     let mut components = map_rows(exec, &rows, 32 * len, |(row, values)| {
-        Ok(Component::new(vectors, row, values, fitted))
+        Ok(Component::new(vectors, row, shares, values, fitted))
     })?;
     components.sort_by(|a, b| b.spread.total_cmp(&a.spread));
     for Component { direction, deviation, .. } in &components {
-        loadings.iter_mut().zip(direction).for_each(|(row, share)| row.push(share * deviation));
+        for ((row, part), share) in loadings.iter_mut().zip(direction).zip(shares) {
+            row.push(part * deviation / (share * share));
+        }
     }
 
     let held_out = (len - fitted) as f32 / 2.0;
@@ -83,12 +98,25 @@ pub(super) fn analyse(exec: &Executor, mut table: Matrix, fitted: usize) -> Resu
     }
     let strongest = components.first().map_or(0.0, |first| first.spread);
     components.retain(|component| component.spread > FAINT * strongest);
-    let weights = components.iter().map(|component| component.weights(strongest)).collect();
+    let most = |of: &dyn Fn(&Component) -> f32| components.iter().map(of).fold(0.0, f32::max);
+    let (widest, heaviest) = (most(&|it| it.whitened(strongest)), most(&|it| it.weight));
+    components.retain(|component| component.whitened(strongest) > NEGLIGIBLE * widest);
+    let weights = components.iter().map(|component| {
+        let spread = SPREAD * component.whitened(strongest) / widest;
+        component.weights(spread, MOST_NOISE * component.weight / heaviest)
+    });
+    let weights = weights.collect();
     Ok(Analysis { weights, loadings })
 }
 
 impl Component {
-    fn new(vectors: Vectors, direction: &[f32], values: &[f32], fitted: usize) -> Self {
+    fn new(
+        vectors: Vectors,
+        direction: &[f32],
+        shares: &[f32],
+        values: &[f32],
+        fitted: usize,
+    ) -> Self {
         let deviation = (dot(values, values) / values.len() as f32).sqrt();
         let peak = f32::from_bits(values.iter().map(magnitude).fold(0, i32::max) as u32);
         let step = |[a, b]: [f32; 2]| f64::from((a - b).abs());
@@ -96,8 +124,10 @@ impl Component {
         let shared: f32 = held_out.as_chunks().0.iter().map(|[a, b]| 2.0 * a * b).sum();
         // An eigenvector's sign is arbitrary. Choose it so that brighter pixels get higher values.
         let sign = direction.iter().sum::<f32>().signum();
+        let weighted: Vec<_> = direction.iter().zip(shares).map(|(a, b)| sign * a * b).collect();
         Self {
-            direction: direction.iter().map(|weight| sign * weight).collect(),
+            weight: sign * dot(&weighted, direction) / dot(direction, direction),
+            direction: weighted,
             deviation,
             spread: deviation.max(peak / 8.0),
             noise: 1.05 * quantile(vectors, values.as_chunks().0, step, 0.5) as f32,
@@ -105,9 +135,13 @@ impl Component {
         }
     }
 
-    fn weights(&self, strongest: f32) -> Vec<f32> {
-        let spread = SPREAD * libm::powf(self.spread / strongest, WHITENING);
-        let gain = (spread / self.spread).min(MOST_NOISE / self.noise);
+    /// The spread that it is to get, up to a common factor. Whitening must not undo its weight.
+    fn whitened(&self, strongest: f32) -> f32 {
+        self.weight * libm::powf(self.spread / self.weight / strongest, WHITENING)
+    }
+
+    fn weights(&self, spread: f32, most_noise: f32) -> Vec<f32> {
+        let gain = (spread / self.spread).min(most_noise / self.noise);
         self.direction.iter().map(|weight| gain * weight).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Weight;
 use crate::exec::Vectors;
 use crate::image::{Grid, MAX_PIXELS};
 use crate::kernels::bands::DECODED;
@@ -31,6 +32,8 @@ pub struct Raster<'a> {
     start: usize,
     /// How many consecutive pixels have a constant stride: a row, a plane, or the whole array.
     run: usize,
+    /// The only bands that it shows. If there are none, it shows all.
+    weights: &'a [Weight],
 }
 
 impl<'a> Raster<'a> {
@@ -56,7 +59,11 @@ impl<'a> Raster<'a> {
             (true, false) => height * width,
             (false, _) => width,
         };
-        Ok(Self { bytes, storage, start: start as usize, run })
+        Ok(Self { bytes, storage, start: start as usize, run, weights: &[] })
+    }
+
+    pub fn weighted(self, weights: &'a [Weight]) -> Self {
+        Self { weights, ..self }
     }
 
     pub fn grid(&self) -> Grid {
@@ -72,7 +79,11 @@ impl<'a> Raster<'a> {
     }
 
     pub fn bands(&self) -> usize {
-        self.storage.bands
+        if self.weights.is_empty() { self.storage.bands } else { self.weights.len() }
+    }
+
+    pub(super) fn weight(&self, band: usize) -> f32 {
+        self.weights.get(band).map_or(1.0, |weight| weight.share)
     }
 
     /// Cuts `pixels` into the stretches that `read` and `packed` take.
@@ -91,7 +102,9 @@ impl<'a> Raster<'a> {
         let [.., across, deep] = self.storage.strides;
         let pixel = size * self.bands();
         let gapless = across == pixel as isize && (deep == size as isize || self.bands() == 1);
-        gapless.then(|| &self.bytes[self.address(batch.start, 0)..][..batch.len() * pixel])
+        let shows_all = self.bands() == self.storage.bands;
+        (gapless && shows_all)
+            .then(|| &self.bytes[self.address(batch.start, 0)..][..batch.len() * pixel])
     }
 
     /// One value, minus `origin`.
@@ -154,6 +167,7 @@ impl<'a> Raster<'a> {
             true => ((0, 0), pixel),
             false => (grid.locate(pixel / grid.width), pixel % grid.width),
         };
+        let band = self.weights.get(band).map_or(band, |weight| weight.band);
         let offset =
             z as isize * onward + y as isize * down + x as isize * across + band as isize * deep;
         self.start.wrapping_add_signed(offset)

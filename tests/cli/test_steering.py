@@ -38,6 +38,16 @@ def test_the_options_steer_as_the_arguments_do(maps, rgb, form):
     assert_array_equal(zarr.open_array("tiled/a.labels.zarr"), expected)
 
 
+@pytest.mark.parametrize(
+    "command", ["segment", "segment --method slic", "segment --area 50", "group --regions 9"]
+)
+def test_weights_choose_a_band(maps, rgb, command):
+    save("green.png", rgb[..., 1])
+    run(f"{command} a.png -o out --format npy --no-pictures --weights 0,0.5,0")
+    run(f"{command} green.png -o out --format npy --no-pictures")
+    assert_array_equal(np.load("out/a.labels.npy"), np.load("out/green.labels.npy"))
+
+
 @pytest.mark.parametrize("options", ["", "--area 50 --format tif"])
 def test_a_map_of_zeros_and_ones_is_as_strong_as_black_and_white(maps, tmp_path, options):
     for white in (1, 255):
@@ -53,6 +63,9 @@ def test_a_map_of_zeros_and_ones_is_as_strong_as_black_and_white(maps, tmp_path,
         ("--min-area 9 --max-area 8", 2, "min-area must be at most max-area"),
         ("--area 50 --min-area 60", 2, "area must be from 60"),
         ("--method slic --within zones.npy", 2, "cannot be combined"),
+        ("--weights 1,x,1", 2, "--weights: give a number"),
+        ("--weights 1,1", 1, "one for each of 3 band(s), got 2"),
+        ("--area 50 --weights 1,1", 1, "one for each of 3 band(s), got 2"),
         ("--edges nowhere.png", 2, "does not exist"),
         ("-n 500 --min-area 100", 1, "from 1 to 89"),
         ("--edges a.png", 1, "--edges a.png: must have one band"),

@@ -40,6 +40,9 @@ fn call<T: Real + bytemuck::Pod>(
     if let Some(spacing) = given.list("spacing") {
         image = image.spacing(&spacing)?;
     }
+    if let Some(weights) = given.list("weights") {
+        image = image.weights(&weights)?;
+    }
     let [within, init, labels] = ["within", "init", "labels"].map(|name| given.array(name, &shape));
     let edges = given.array("edges", &shape);
     let edges = edges.as_ref().map(|map| map.view());

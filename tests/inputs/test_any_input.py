@@ -33,8 +33,10 @@ IMAGE_NAMES = {"image", "images", "frames", "array"}
 DURATIONS = {"n_samples", "burn_in", "thinning"}
 # What another argument's error may name, when this one no longer fits it.
 PARTNERS = {
-    **dict.fromkeys(IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|within|channel_axis"),
-    "channel_axis": "mask|init|labels|edges|within",
+    **dict.fromkeys(
+        IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|within|channel_axis|weights"
+    ),
+    "channel_axis": "mask|init|labels|edges|within|weights",
     "labels": "truths",
     "masks": "mask",
 }
@@ -96,6 +98,10 @@ class Case:
             self.arguments[name] = draw(SCALARS[name])
         elif name == "edges":
             self.arguments[name] = np.random.default_rng(0).random(self.shape).round(1)
+        elif name == "weights":
+            choices = np.random.default_rng(self.seed).choice([0, 1, 0.3, 1e-9, 1e300], 40)
+            self.arguments[name] = np.append(choices[: len(self.bands) - 1], 1)
+            self.present &= self.bands[self.arguments[name] > 0].any(0)
         elif name not in ("masks", "features"):
             self.arguments[name] = draw(LABELS)(self.shape, self.seed + 1)
         if name == "mask":

@@ -17,6 +17,7 @@ from bass_rs._inputs.declared import is_a
 ChannelAxis = int | str | None
 Labels = NDArray[np.int32]
 Spacing = Sequence[float] | NDArray[Any] | None
+Weights = Sequence[float] | NDArray[Any] | None
 
 MAX_SIDE = 2**24
 MAX_PIXELS = 2**31 - 1
@@ -63,11 +64,14 @@ class Image(NamedTuple):
     lacks only some bands has NaN or an infinity in them.
 
     `spacing` has the length of a pixel along each spatial axis. None stands for ones.
+
+    `weights` has one for each band, or is None. A band of weight 0 counts as missing everywhere.
     """
 
     pixels: NDArray[Any]
     mask: NDArray[np.bool_] | None
     spacing: tuple[float, ...] | None = None
+    weights: tuple[float, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -101,6 +105,7 @@ def read_image(
     threads: int | None = 1,
     *,
     spacing: Spacing = None,
+    weights: Weights = None,
     axes: int | None = None,  # The number of spatial axes, if the caller knows it.
     find_nan: bool = True,  # False saves the search, if the core makes it or skips such values.
 ) -> Image:
@@ -127,7 +132,7 @@ def read_image(
         present = ~missing if present is None else present & ~missing
     if present is not None:
         present = None if present.all() else _plain_bools(np.ascontiguousarray(present))
-    checked = Image(pixels, present, lengths)
+    checked = Image(pixels, present, lengths, read_weights(weights, pixels.shape[-1]))
     if find_nan and (narrowed := _core.narrowed_mask(checked, threads)) is not None:
         return checked._replace(mask=narrowed.reshape(checked.shape))
     return checked
@@ -164,10 +169,7 @@ def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]
     if spacing is None:
         return (1.0,) * (axes or 2)
     found = scalars.describe(spacing)
-    try:
-        lengths = np.asarray(spacing)
-    except (TypeError, ValueError):
-        lengths = np.asarray(None)
+    lengths = _as_numbers(spacing)
     if lengths.dtype.kind not in "iuf" or lengths.ndim != 1:
         raise TypeError(f"spacing must be a number for each spatial axis, got {found}")
     if len(lengths) not in ((2, 3) if axes is None else (axes,)):
@@ -182,6 +184,31 @@ def read_spacing(spacing: Spacing, axes: int | None = None) -> tuple[float, ...]
             f"other, got {found}"
         )
     return steps
+
+
+def read_weights(weights: Weights, bands: int | None = None) -> tuple[float, ...] | None:
+    """Check `weights`, which must have `bands` entries if that is given."""
+    if weights is None:
+        return None
+    values, found = _as_numbers(weights), scalars.describe(weights)
+    if values.dtype.kind not in "biuf" or values.ndim != 1:
+        raise TypeError(f"weights must be a number for each band, got {found}")
+    if bands not in (None, len(values)):
+        raise ValueError(f"weights must have one for each of {bands} band(s), got {len(values)}")
+    shares = tuple(map(float, values.tolist()))
+    if not (any(shares) and all(0 <= share < math.inf for share in shares)):
+        raise ValueError(
+            f"weights must be finite and not negative, and one must be above 0, got {found}"
+        )
+    return shares
+
+
+def _as_numbers(values: object) -> NDArray[Any]:
+    """What NumPy refuses becomes an array without axes."""
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError, RuntimeError):
+        return np.asarray(None)
 
 
 def spatial_axes(shape: tuple[int, ...], channel_axis: ChannelAxis, spacing: Spacing = None) -> int:

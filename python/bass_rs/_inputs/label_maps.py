@@ -18,6 +18,7 @@ from bass_rs._inputs.images import (
     Image,
     Labels,
     Spacing,
+    Weights,
     masked_entries,
     name_sides,
     read_image,
@@ -117,12 +118,20 @@ def read_image_of(
     threads: int | None,
     spacing: Spacing = None,
     find_nan: bool = True,
+    weights: Weights = None,
 ) -> Image:
     """Check the image that goes with labels of this shape. With three axes, it is a volume."""
     axes = 3 if len(shape) == 3 else None
     try:
         picture = read_image(
-            image, mask, channel_axis, threads, spacing=spacing, axes=axes, find_nan=find_nan
+            image,
+            mask,
+            channel_axis,
+            threads,
+            spacing=spacing,
+            weights=weights,
+            axes=axes,
+            find_nan=find_nan,
         )
     except ValueError as error:
         if axes is None:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._inputs import scalars
 from bass_rs._inputs.edges import read_edges
-from bass_rs._inputs.images import MAX_PIXELS, ChannelAxis, Image, Spacing, read_image
+from bass_rs._inputs.images import MAX_PIXELS, ChannelAxis, Image, Spacing, Weights, read_image
 from bass_rs._inputs.label_maps import Cells, read_cells, read_zones
 from bass_rs._priors import Priors
 
@@ -85,9 +85,12 @@ def read_problem(
     within: ArrayLike | None,
     spacing: Spacing,
     channel_axis: ChannelAxis,
+    weights: Weights,
     init: ArrayLike | None,
 ) -> Problem:
-    checked = read_image(image, mask, channel_axis, spacing=spacing, find_nan=False)
+    checked = read_image(
+        image, mask, channel_axis, spacing=spacing, weights=weights, find_nan=False
+    )
     return Problem(
         checked,
         request,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from bass_rs._inputs.images import ChannelAxis, Spacing
+from bass_rs._inputs.images import ChannelAxis, Spacing, Weights
 from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
 
@@ -25,6 +25,7 @@ def segment_tiled(
     within: Any = None,
     spacing: Spacing = None,
     channel_axis: ChannelAxis = "auto",
+    weights: Weights = None,
     priors: Priors | None = None,
     start_label: int = 0,
     tile_size: int | Sequence[int] | None = None,
@@ -54,6 +55,8 @@ def segment_tiled(
     channel_axis : int, None or "auto"
         The axis of the bands. "auto" takes the last if it has at most 4 entries. With None, an
         array of three axes is a grey volume.
+    weights : sequence of float, optional
+        How much each band counts, as for `segment`.
     priors : Priors, optional
         The model's hyperparameters.
     start_label : int
@@ -93,7 +96,7 @@ def segment_tiled(
     array = arguments.sliceable("array", array)
     arrays = arguments.read_arrays(array, channel_axis, spacing, mask, edges, within)
     request = read_request(None, area, min_area, max_area, False, regularity, priors, start_label)
-    plan = arguments.read_plan(arrays.pixels.shape, request, spacing, tile_size, threads)
+    plan = arguments.read_plan(arrays.pixels.shape, request, spacing, tile_size, threads, weights)
     labels = graph.label_tiles(arrays, plan)
     chunks = arguments.result_chunks(array, arrays.pixels, labels)
     result: dask.array.Array = graph.rechunk(labels, chunks)

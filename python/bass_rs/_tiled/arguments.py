@@ -14,11 +14,13 @@ from bass_rs._inputs.images import (
     MAX_SIDE,
     ChannelAxis,
     Spacing,
+    Weights,
     find_channel_axis,
     name_sides,
     named_channel_axis,
     read_image,
     read_spacing,
+    read_weights,
     spatial_axes,
 )
 from bass_rs._inputs.label_maps import read_zones
@@ -99,11 +101,13 @@ def read_plan(
     spacing: Spacing,
     tile_size: int | Sequence[int] | None = None,
     threads: int | None = 1,
+    weights: Weights = None,
 ) -> Plan:
     """`shape` ends with the number of bands."""
     axes, least = len(shape) - 1, request.checked().min_area or 1
     area = scalars.real("area", request.area, 1, MAX_PIXELS)
     lengths = read_spacing(spacing, axes)
+    weights = read_weights(weights, shape[-1])
     threads = scalars.threads(threads)
     sides = _read_tile_size(tile_size, axes)
     layout = lay_out(shape[:-1], shape[-1], lengths, area, least, sides)
@@ -117,7 +121,7 @@ def read_plan(
     last = _most_labels(layout, area) * layout.count + max(request.start_label - 1, 0)
     dtype = np.dtype(np.int32) if last <= scalars.INT32_MAX else np.dtype(np.int64)
     of_tile = request._replace(min_area=least, start_label=0)
-    return Plan(layout, area, of_tile, lengths, request.start_label, threads, dtype)
+    return Plan(layout, area, of_tile, lengths, weights, request.start_label, threads, dtype)
 
 
 def _read_tile_size(tile_size: int | Sequence[int] | None, axes: int) -> list[int] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from bass_rs._inputs.images import Image, read_image
+from bass_rs._inputs.images import Image, Weights, read_image
 
 
 class Arrays(NamedTuple):
@@ -17,5 +17,5 @@ class Arrays(NamedTuple):
     def map(self, function: Callable[[Any], Any]) -> "Arrays":
         return Arrays(*(None if array is None else function(array) for array in self))
 
-    def image(self) -> Image:
-        return read_image(self.pixels, self.mask, channel_axis=-1)
+    def image(self, weights: Weights = None) -> Image:
+        return read_image(self.pixels, self.mask, channel_axis=-1, weights=weights)

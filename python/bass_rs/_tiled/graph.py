@@ -30,8 +30,8 @@ Chunks = tuple[tuple[int, ...], ...]
 def label_tiles(arrays: Arrays, plan: Plan) -> Any:
     """Return the labels, in one chunk a tile."""
     layout, surveyed = plan.layout, None
-    if layout.count > 1 and survey.is_needed(arrays):
-        surveyed = _survey(arrays, layout)
+    if layout.count > 1 and survey.is_needed(arrays, plan.weights):
+        surveyed = _survey(arrays, layout, plan.weights)
         arrays = arrays.map(
             lambda array: array if isinstance(array, Parts) else reread.after(array, surveyed)
         )
@@ -78,14 +78,15 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     return tasks.array("labels", chunks, labels.dtype, labels)
 
 
-def _survey(arrays: Arrays, layout: Layout) -> Any:
+def _survey(arrays: Arrays, layout: Layout, weights: tuple[float, ...] | None) -> Any:
     arrays = arrays._replace(within=None)
-    tasks = Tasks(tokenize(*arrays, layout))
+    tasks = Tasks(tokenize(*arrays, layout, weights))
     share = survey.share(arrays.pixels.shape)
     looks = []
     for index in layout.indices():
         core = tasks.read_each(arrays, layout.core(index))
-        looks.append(tasks.add("look", index, survey.look, core, share, layout.number(index)))
+        seed = layout.number(index)
+        looks.append(tasks.add("look", index, survey.look, core, weights, share, seed))
     found = tasks.add("survey", (), survey.conclude, List(*looks))
     return Delayed(found.key, tasks.graph("survey", *arrays), layer=tasks.name("survey"))
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._inputs.edges import read_edges
-from bass_rs._inputs.images import Image, Scaling, read_image
+from bass_rs._inputs.images import Image, Scaling, Weights, read_image
 from bass_rs._tiled.arrays import Arrays
 
 _VALUES = 2**20
@@ -31,14 +31,14 @@ class Survey:
         return pixels.astype(self.dtype) if differs else pixels
 
 
-def is_needed(arrays: Arrays) -> bool:
-    """8-bit RGB has a fixed scaling."""
-    pixels = arrays.pixels
-    return bool(pixels.dtype != np.uint8 or pixels.shape[-1] != 3 or arrays.edges is not None)
+def is_needed(arrays: Arrays, weights: Weights) -> bool:
+    """8-bit RGB without weights has a fixed scaling."""
+    is_rgb = arrays.pixels.dtype == np.uint8 and arrays.pixels.shape[-1] == 3
+    return not is_rgb or weights is not None or arrays.edges is not None
 
 
-def look(core: Arrays, share: float, seed: int) -> tuple[Image, float]:
-    image = core.image()
+def look(core: Arrays, weights: Weights, share: float, seed: int) -> tuple[Image, float]:
+    image = core.image(weights)
     edges = None if core.edges is None else read_edges(core.edges, image.shape)
     return _sample(image, share, seed), 0 if edges is None else _core.lowest_edge(edges, image.mask)
 
@@ -72,10 +72,13 @@ def _sample(image: Image, share: float, seed: int) -> Image:
     mask = np.ones((count, 3, 2), bool) if image.mask is None else image.mask[blocks]
     mask[:, 2] = False
     pixels = image.pixels[blocks]
-    return Image(pixels.reshape(-1, 2, pixels.shape[-1]), mask.reshape(-1, 2))
+    return Image(
+        pixels.reshape(-1, 2, pixels.shape[-1]), mask.reshape(-1, 2), weights=image.weights
+    )
 
 
 def _estimate(samples: Sequence[Image]) -> Scaling | None:
     pixels = np.concatenate([each.pixels for each in samples])
     mask = np.concatenate([each.mask for each in samples if each.mask is not None])
-    return read_image(pixels, mask, channel_axis=-1).scaling() if pixels.size else None
+    weights = samples[0].weights
+    return read_image(pixels, mask, -1, weights=weights).scaling() if pixels.size else None

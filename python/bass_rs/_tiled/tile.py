@@ -36,6 +36,7 @@ class Plan:
     area: float
     request: Request
     spacing: tuple[float, ...]
+    weights: tuple[float, ...] | None
     start_label: int
     threads: int | None
     dtype: np.dtype[np.signedinteger[Any]]
@@ -70,7 +71,7 @@ def segment_tile(
     layout = plan.layout
     window, core = layout.window(index), layout.core(index)
     owed = sum(fringe.owed_by(core) for fringe in earlier)
-    image, zones = arrays.image(), None
+    image, zones = arrays.image(plan.weights), None
     if arrays.within is not None:
         zones = read_zones(arrays.within, image.shape).numbered(plan.threads).dense
     if image.mask is not None or zones is not None:
@@ -159,7 +160,7 @@ def _bounds(mask: Mask, window: Box) -> Box:
 def _segment(plan: Plan, own: Arrays, survey: Survey, count: int, slack: int) -> Labels:
     """All of `own` has been checked already, except the edge map."""
     mask = None if own.mask is None else scratch_mask("own", own.mask.shape, own.mask)
-    image = Image(survey.suited(own.pixels), mask, plan.spacing)
+    image = Image(survey.suited(own.pixels), mask, plan.spacing, plan.weights)
     problem = Problem(
         image,
         plan.request,

@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 
 import bass_rs
 from bass_rs._core import DEFAULT_COUNT
-from bass_rs._inputs.images import Labels, read_spacing
+from bass_rs._inputs.images import Labels, read_spacing, read_weights
 from bass_rs._inputs.problem import read_request
 from bass_rs._inputs.scalars import INT32_MAX
 from bass_rs._measure import GROUPS, Group, read_groups
@@ -163,6 +163,14 @@ SpacingOption = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
+WeightsOption = Annotated[
+    str | None,
+    Option(
+        metavar="W,W,...",
+        help="How much each band counts, as in 1,1,1,0.2. 0 drops a band.",
+        rich_help_panel=_STEERING,
+    ),
+]
 MaskOption = Annotated[
     Path | None,
     Option(
@@ -233,6 +241,7 @@ def segment(
     threads: Threads = None,
     min_area: MinArea = None,
     max_area: MaxArea = None,
+    weights: WeightsOption = None,
     mask: MaskOption = None,
     edges: Edges = None,
     within: Within = None,
@@ -276,6 +285,7 @@ def segment(
     """
     existing = _existing(overwrite, skip_existing)
     guides, lengths = Guides(Limit(max_megapixels), mask, edges, within), _lengths(spacing, volume)
+    shares = _weights(weights)
     volume = volume or len(lengths or ()) == 3
     reading = Reading(guides.limit, channel_axis, volume, lazy=area is not None)
     files = _batch.Files(
@@ -303,13 +313,20 @@ def segment(
         from bass_rs.cli import _tiles
 
         request = request._replace(regularity=regularity, start_label=start_label)
-        _tiles.run(files, request, guides, table, groups, scheduler, threads)
+        _tiles.run(files, request, shares, guides, table, groups, scheduler, threads)
     elif scheduler is not None:
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
     else:
         options = {"min_area": min_area, "max_area": max_area}
         label = _superpixels(
-            method, n_segments, threads, guides, adaptive=adaptive, regularity=regularity, **options
+            method,
+            n_segments,
+            threads,
+            guides,
+            shares,
+            adaptive=adaptive,
+            regularity=regularity,
+            **options,
         )
         _whole.run(files, label, start_label, pictures, table, groups, threads)
 
@@ -350,6 +367,7 @@ def group(
     n_segments: Count = None,
     method: Methods = Method.bass,
     threads: Threads = None,
+    weights: WeightsOption = None,
     mask: MaskOption = None,
     volume: Volume = False,
     spacing: SpacingOption = None,
@@ -381,7 +399,8 @@ def group(
             raise BadParameter(problem, param_hint="--regions")
 
     guides, lengths = Guides(Limit(max_megapixels), mask), _lengths(spacing, volume)
-    superpixels = _superpixels(method, n_segments, threads, guides)
+    shares = _weights(weights)
+    superpixels = _superpixels(method, n_segments, threads, guides, shares)
 
     def label(picture: Picture) -> Labels:
         leaves = superpixels(picture)
@@ -392,6 +411,7 @@ def group(
             method=grouping.value,
             connected=connected,
             channel_axis=-1,
+            weights=shares,
             threads=threads,
         )
         if regions is None and scale is None:
@@ -413,11 +433,12 @@ def _superpixels(
     n_segments: int | None,
     threads: int | None,
     guides: Guides,
+    weights: tuple[float, ...] | None,
     **options: Any,
 ) -> Callable[[Picture], Labels]:
     def label(picture: Picture) -> Labels:
         shared = {"spacing": picture.spacing, "channel_axis": -1, "threads": threads}
-        arguments: dict[str, Any] = shared | guides.read(picture)
+        arguments: dict[str, Any] = shared | {"weights": weights} | guides.read(picture)
         if method is Method.slic:
             return bass_rs.slic(picture.pixels, n_segments or DEFAULT_COUNT, **arguments)
         return bass_rs.segment(picture.pixels, n_segments, **arguments, **options)
@@ -434,6 +455,16 @@ def _lengths(spacing: str | None, volume: bool) -> tuple[float, ...] | None:
         wanted = "three" if volume else "two or three"
         problem = f"give {wanted} positive lengths with commas between them, as in 2,0.5,0.5."
         raise BadParameter(problem, param_hint="--spacing") from None
+
+
+def _weights(weights: str | None) -> tuple[float, ...] | None:
+    if weights is None:
+        return None
+    try:
+        return read_weights([float(word) for word in weights.split(",")])
+    except ValueError:
+        problem = "give a number from 0 up for each band, not all 0, as in 1,1,1,0.2."
+        raise BadParameter(problem, param_hint="--weights") from None
 
 
 def _columns(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._blocks import Blocks
+from bass_rs._inputs.images import Weights
 from bass_rs._inputs.problem import Request
 from bass_rs._measure import Group
 from bass_rs._tiled import arguments, graph
@@ -39,6 +40,7 @@ _CONNECT_SECONDS = 10
 def run(
     files: _batch.Files,
     request: Request,
+    weights: Weights,
     guides: Guides,
     table: bool,
     groups: Sequence[Group],
@@ -59,7 +61,9 @@ def run(
             if form is Format.tif:
                 picture.locate()  # If it fails, then before the long work.
             inputs = arguments.read_arrays(picture.pixels, -1, **guides.read(picture, lazy=True))
-            plan = arguments.read_plan(inputs.pixels.shape, request, picture.spacing)
+            plan = arguments.read_plan(
+                inputs.pixels.shape, request, picture.spacing, weights=weights
+            )
             labels = graph.label_tiles(inputs, plan)
             tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
             scratch.mkdir()
