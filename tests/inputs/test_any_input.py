@@ -37,6 +37,7 @@ PARTNERS = {
         IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|within|channel_axis|weights"
     ),
     "channel_axis": "mask|init|labels|edges|within|weights",
+    "spacing": "channel_axis|mask|init|labels|edges|within|weights",
     "labels": "truths",
     "masks": "mask",
 }
