@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 
 import bass_rs
 from bass_rs._core import DEFAULT_COUNT
-from bass_rs._inputs.images import Labels, read_spacing
+from bass_rs._inputs.images import Labels, Weights, read_spacing, read_weights
 from bass_rs._inputs.problem import Request, read_request
 from bass_rs._inputs.scalars import INT32_MAX
 from bass_rs._measure import GROUPS, Group, read_groups
@@ -164,6 +164,14 @@ SpacingOption = Annotated[
         rich_help_panel=_VOLUMES,
     ),
 ]
+WeightsOption = Annotated[
+    str | None,
+    Option(
+        metavar="W,W,...",
+        help="How much each band counts, as in 1,1,1,0.2. 0 drops a band.",
+        rich_help_panel=_STEERING,
+    ),
+]
 MaskOption = Annotated[
     Path | None,
     Option(
@@ -251,6 +259,7 @@ def segment(
     threads: Threads = None,
     min_area: MinArea = None,
     max_area: MaxArea = None,
+    weights: WeightsOption = None,
     mask: MaskOption = None,
     edges: Edges = None,
     within: Within = None,
@@ -279,6 +288,7 @@ def segment(
     """
     existing = _existing(overwrite, skip_existing)
     guides, lengths = Guides(Limit(max_megapixels), mask, edges, within), _lengths(spacing, volume)
+    shares = _weights(weights)
     volume = volume or len(lengths or ()) == 3
     reading = Reading(guides.limit, channel_axis, volume, lazy=area is not None)
     files = _batch.Files(
@@ -301,13 +311,13 @@ def segment(
         from bass_rs.cli import _tiles
 
         request = request._replace(regularity=regularity, start_label=start_label)
-        _tiles.run(files, request, guides, table, groups, scheduler, threads)
+        _tiles.run(files, request, shares, guides, table, groups, scheduler, threads)
     else:
         options: dict[str, Any] = {"adaptive": adaptive, "regularity": regularity}
         options |= {"min_area": min_area, "max_area": max_area}
 
         def label(picture: Picture) -> Labels:
-            shared = _arguments(picture, guides, threads)
+            shared = _arguments(picture, guides, shares, threads)
             return _superpixels(picture, method, n_segments, shared, **options)
 
         _whole.run(files, label, start_label, pictures, table, groups, threads)
@@ -359,6 +369,7 @@ def group(
             rich_help_panel=_STEERING,
         ),
     ] = None,
+    weights: WeightsOption = None,
     mask: MaskOption = None,
     edges: Edges = None,
     volume: Volume = False,
@@ -405,10 +416,11 @@ def group(
     )
     _require_for(form)
     table, groups = _columns(table, measure, form)
+    shares = _weights(weights)
     grouper = Grouper(grouping.value, connected, min_area, regions, scale, threshold)
 
     def label(picture: Picture) -> Labels:
-        shared = _arguments(picture, guides, threads)
+        shared = _arguments(picture, guides, shares, threads)
         leaves = _superpixels(picture, method, n_segments, shared)
         return grouper.whole(picture.pixels, leaves, **shared)
 
@@ -418,7 +430,7 @@ def group(
         from bass_rs.cli import _tiles
 
         request = _request(area, None, None)._replace(start_label=start_label)
-        _tiles.run(files, request, guides, table, groups, scheduler, threads, grouper)
+        _tiles.run(files, request, shares, guides, table, groups, scheduler, threads, grouper)
 
 
 def _request(area: int | None, min_area: int | None, max_area: int | None) -> Request:
@@ -440,11 +452,12 @@ def _check_tiles(
         raise BadParameter("it works only with --area.", param_hint="--scheduler")
 
 
-def _arguments(picture: Picture, guides: Guides, threads: int | None) -> dict[str, Any]:
+def _arguments(
+    picture: Picture, guides: Guides, weights: Weights, threads: int | None
+) -> dict[str, Any]:
     """Those that superpixels and their tree share."""
-    return {"spacing": picture.spacing, "channel_axis": -1, "threads": threads} | guides.read(
-        picture
-    )
+    shared = {"spacing": picture.spacing, "channel_axis": -1, "threads": threads}
+    return shared | {"weights": weights} | guides.read(picture)
 
 
 def _superpixels(
@@ -464,6 +477,16 @@ def _lengths(spacing: str | None, volume: bool) -> tuple[float, ...] | None:
         wanted = "three" if volume else "two or three"
         problem = f"give {wanted} positive lengths with commas between them, as in 2,0.5,0.5."
         raise BadParameter(problem, param_hint="--spacing") from None
+
+
+def _weights(weights: str | None) -> tuple[float, ...] | None:
+    if weights is None:
+        return None
+    try:
+        return read_weights([float(word) for word in weights.split(",")])
+    except ValueError:
+        problem = "give a number from 0 up for each band, not all 0, as in 1,1,1,0.2."
+        raise BadParameter(problem, param_hint="--weights") from None
 
 
 def _columns(

@@ -1,11 +1,14 @@
 """How `group` turns superpixels into larger regions, in memory or block by block."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bass_rs._blocks import Blocks
 from bass_rs._hierarchy import Hierarchy, Method, hierarchy
 from bass_rs._inputs.images import Labels
+
+if TYPE_CHECKING:
+    from bass_rs._tiled.tile import Plan
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,15 @@ class Grouper:
         labels: Labels = self._cut(hierarchy(pixels, leaves, **options))
         return labels
 
-    def by_blocks(self, blocks: Blocks, spacing: tuple[float, ...], start_label: int) -> Any:
+    def by_blocks(self, blocks: Blocks, plan: "Plan") -> Any:
         """Return a Dask array."""
         from bass_rs import _lazy_trees
 
         by_rank = self.method == "pagerank"
-        fields = _lazy_trees.merge(blocks, spacing, None, self.min_area, by_rank, self.connected)
-        return self._cut(Hierarchy(start_label=start_label, **fields))
+        fields = _lazy_trees.merge(
+            blocks, plan.spacing, plan.weights, None, self.min_area, by_rank, self.connected
+        )
+        return self._cut(Hierarchy(start_label=plan.start_label, **fields))
 
     def _cut(self, tree: Hierarchy) -> Any:
         if self.regions is None and self.scale is None:
