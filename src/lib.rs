@@ -1,10 +1,11 @@
 //! Superpixels and supervoxels that are accurate, connected and free of holes.
 //!
-//! Wrap a view of any [`ndarray`] array in an [`Image`], and pass it to one of three functions:
+//! Wrap a view of any [`ndarray`] array in an [`Image`], and pass it to one of four functions:
 //!
 //! - [`segment`] finds superpixels by Bayesian Adaptive Superpixel Segmentation (BASS).
 //! - [`slic()`] finds them by SLIC, which follows edges less closely.
 //! - [`hierarchy()`] merges them into a tree of larger regions.
+//! - [`propagate()`] turns a few strokes into a full mask.
 //!
 //! An unusable argument gives an [`Error`] that names it. Results are the same at any thread count.
 //!
@@ -56,6 +57,8 @@ mod slic;
 
 mod hierarchy;
 
+mod propagate;
+
 mod api;
 
 #[cfg(feature = "python")]
@@ -65,7 +68,8 @@ mod bindings;
 mod testing;
 
 pub use api::{
-    Hierarchy, HierarchyOptions, Image, Real, SegmentOptions, SlicOptions, hierarchy, segment, slic,
+    Hierarchy, HierarchyOptions, Image, PropagateOptions, Real, SegmentOptions, SlicOptions,
+    hierarchy, propagate, segment, slic,
 };
 pub use bass::Priors;
 pub use error::{Error, Result};

@@ -48,6 +48,16 @@ HIERARCHY = {
     "mask": "mask",
     "threads": 3,
 }
+PROPAGATE = {
+    "labels": "labels",
+    "n_segments": 30,
+    "area": 70.5,
+    "edges": "edges",
+    "spacing": "spacing",
+    "weights": "weights",
+    "mask": "mask",
+    "threads": 3,
+}
 
 
 def cases(options, *clashing):
@@ -146,11 +156,23 @@ def test_hierarchy(options, scene, in_rust):
     assert_array_equal(in_rust("hierarchy", threshold=20, **options), tree.select(20))
 
 
+@cases(PROPAGATE, "n_segments", "area")
+def test_propagate(options, scene, in_rust):
+    options = filled(options, scene) | {"marks": scene["init"] % 5 * (scene["labels"] % 31 == 0)}
+    found = bass_rs.propagate(scene["image"], **options)
+    assert_array_equal(in_rust("propagate", **options), found)
+
+
 @pytest.mark.parametrize(
     ("function", "compared"),
-    [(bass_rs.segment, SEGMENT), (bass_rs.slic, SLIC), (bass_rs.hierarchy, HIERARCHY)],
+    [
+        (bass_rs.segment, SEGMENT),
+        (bass_rs.slic, SLIC),
+        (bass_rs.hierarchy, HIERARCHY),
+        (bass_rs.propagate, PROPAGATE),
+    ],
 )
 def test_every_option_is_compared(function, compared):
-    only_python = {"channel_axis", "start_label", "background"}
-    options = inspect.signature(function).parameters.keys() - {"image", "labels"} - only_python
-    assert options == compared.keys()
+    only_python = {"channel_axis", "start_label", "background", "return_confidence"}
+    options = inspect.signature(function).parameters.keys() - {"image", "marks"} - only_python
+    assert options | {"labels"} == compared.keys() | {"labels"}

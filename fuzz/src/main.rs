@@ -11,7 +11,7 @@ mod surface;
 
 use input::Input;
 
-const ENTRY_POINTS: [fn(&mut Input); 10] = [
+const ENTRY_POINTS: [fn(&mut Input); 11] = [
     superpixels::fit,
     superpixels::refine,
     superpixels::sample,
@@ -22,6 +22,7 @@ const ENTRY_POINTS: [fn(&mut Input); 10] = [
     surface::segment,
     surface::slic,
     surface::hierarchy,
+    surface::propagate,
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

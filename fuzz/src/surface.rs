@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use bass_rs::internals::image::Grid;
 use bass_rs::internals::testing::assert_valid_within;
-use bass_rs::{Error, HierarchyOptions, Image, Method, Result, SegmentOptions, SlicOptions};
+use bass_rs::{
+    Error, HierarchyOptions, Image, Method, PropagateOptions, Result, SegmentOptions, SlicOptions,
+};
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
 
 use crate::input::Input;
@@ -152,4 +154,29 @@ pub fn hierarchy(input: &mut Input) {
     assert!(found.into_iter().eq(0..count as i32), "the cut has another count");
     let labelled = scene.has_data().zip(&scene.labels).map(|(has, &label)| has && label >= 0);
     assert!(regions.iter().map(|&region| region >= 0).eq(labelled));
+}
+
+pub fn propagate(input: &mut Input) {
+    let (has_labels, scene) = (input.flag(), Scene::new(input));
+    let (marks, image) = (input.labels(scene.grid).mapv(|label| label.max(0)), scene.image());
+    let options = PropagateOptions {
+        labels: has_labels.then(|| scene.labels.view()),
+        n_segments: (!has_labels && input.flag()).then(|| input.count()),
+        area: None,
+        edges: input.flag().then(|| scene.edges.view()),
+        threads: ONE_THREAD,
+    };
+    assert_refused(bass_rs::propagate(&image, scene.misfit.view(), &options));
+    let kept =
+        scene.has_data().zip(&scene.labels).map(|(has, &it)| has && (it >= 0 || !has_labels));
+    let (kept, result) = (Vec::from_iter(kept), bass_rs::propagate(&image, marks.view(), &options));
+    if kept.iter().zip(&marks).all(|(&is_kept, &mark)| !is_kept || mark == 0) {
+        return assert_refused(result);
+    }
+    let (classes, confidence) = result.unwrap();
+    assert!(classes.iter().map(|&class| class > 0).eq(kept), "the mask is not kept");
+    assert!(
+        classes.iter().zip(&marks).all(|(&class, &mark)| class == mark || class.min(mark) == 0)
+    );
+    assert!(confidence.iter().all(|it| (0.0..=1.0).contains(it)));
 }

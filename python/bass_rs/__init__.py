@@ -2,7 +2,7 @@
 
 Start with `segment`, which takes an image or a volume and returns a label for each pixel.
 `measure`, `pool` and `region_graph` describe the regions, `paint` puts results back on the pixels,
-`draw` shows them, and `hierarchy` merges them.
+`draw` shows them, and `hierarchy` merges them. `propagate` turns a few strokes into a mask.
 """
 
 from bass_rs import draw, geo, metrics
@@ -17,6 +17,7 @@ from bass_rs._measure import measure
 from bass_rs._paint import paint
 from bass_rs._pool import pool
 from bass_rs._priors import Priors
+from bass_rs._propagate import propagate
 from bass_rs._sampling import boundary_probability, sample
 from bass_rs._slic import slic
 from bass_rs._tiled import segment_tiled
@@ -42,6 +43,7 @@ __all__ = [
     "metrics",
     "paint",
     "pool",
+    "propagate",
     "region_graph",
     "sample",
     "segment",

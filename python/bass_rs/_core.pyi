@@ -117,6 +117,22 @@ class Sampler:
     def draw(self, sweeps: int, threads: int | None) -> _Labels: ...
 
 @final
+class Canvas:
+    def __new__(
+        cls,
+        image: Image,
+        labels: Cells | None,
+        request: Request,
+        edges: NDArray[np.float32] | None,
+        threads: int | None,
+    ) -> Self: ...
+    @staticmethod
+    def usual_area(pixels: int, is_volume: bool) -> float: ...
+    def fill(
+        self, marks: NDArray[Any], with_confidence: bool, threads: int | None
+    ) -> tuple[NDArray[Any], NDArray[np.float32] | None]: ...
+
+@final
 class Tracker:
     def __new__(cls, request: Request) -> Self: ...
     def begin(self, features: Features, threads: int | None) -> _Labels: ...

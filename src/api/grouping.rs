@@ -94,13 +94,7 @@ impl Summed<'_> {
     pub fn solve(self, exec: &Executor) -> Result<Grouped> {
         let Self { mut sums, grid, mut leaves, embeddings, min_area, options } = self;
         let all_ids = embeddings.as_ref().map(|_| memory::copy(&leaves.ids)).transpose()?;
-        if sums.areas().any(|area| area == 0) {
-            let mut next = 0..;
-            let numbers = sums.areas().map(|area| (area > 0).then(|| next.next()).flatten());
-            let numbers = collect(exec, numbers.map(|number| number.unwrap_or(NONE)))?;
-            sums = sums.grouped(exec, &numbers)?;
-            renumber(exec, &mut leaves, &numbers)?;
-        }
+        drop_empty(exec, &mut sums, &mut leaves)?;
         let mut embeddings = match embeddings.zip(all_ids) {
             Some((given, all_ids)) => rows_of(&given, [&all_ids, &leaves.ids], options.method)?,
             None => Embeddings::default(),
@@ -127,6 +121,18 @@ impl Summed<'_> {
         };
         Ok(Grouped { tree, ids, merged })
     }
+}
+
+/// Drops the leaves whose pixels are all left out.
+pub(super) fn drop_empty(exec: &Executor, sums: &mut Leaves, leaves: &mut Numbering) -> Result<()> {
+    if sums.areas().all(|area| area > 0) {
+        return Ok(());
+    }
+    let mut next = 0..;
+    let numbers = sums.areas().map(|area| (area > 0).then(|| next.next()).flatten());
+    let numbers = collect(exec, numbers.map(|number| number.unwrap_or(NONE)))?;
+    *sums = sums.grouped(exec, &numbers)?;
+    renumber(exec, leaves, &numbers)
 }
 
 /// The rows of the `kept` leaves, given those of `all`.

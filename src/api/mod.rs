@@ -3,6 +3,7 @@
 //! Both front ends build a `Problem` or a `Grouping` over a `Source`, and hold a `Tree`. Rust's is
 //! here too: `Image`, `segment`, `slic` and `hierarchy`. Python's is in `bindings`.
 
+mod canvas;
 mod contours;
 mod grouping;
 pub mod maps;
@@ -14,6 +15,7 @@ mod tree;
 
 mod hierarchy;
 mod image;
+mod propagate;
 mod segment;
 mod slic;
 mod views;
@@ -21,11 +23,13 @@ mod views;
 #[cfg(test)]
 mod tests;
 
+pub use canvas::{Canvas, Filled};
 pub use grouping::{Grouped, Grouping, Summed, align};
 pub use hierarchy::{Hierarchy, HierarchyOptions, hierarchy};
 pub use image::{Image, Real};
 pub use pieces::keep_pieces;
 pub use problem::{Problem, Solution, Tile};
+pub use propagate::{PropagateOptions, propagate};
 pub use request::{DEFAULT_COUNT, Request};
 pub use segment::{SegmentOptions, segment};
 pub use slic::{SlicOptions, slic};

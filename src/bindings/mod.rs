@@ -2,6 +2,7 @@
 //!
 //! A type whose name begins with `Py` is the Python form of its namesake.
 
+mod canvas;
 mod exec;
 mod fit;
 mod graph;
@@ -53,6 +54,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     #[cfg(feature = "tuning")]
     tuning::register(module)?;
     video::register(module)?;
+    canvas::register(module)?;
     slic::register(module)?;
     leaves::register(module)?;
     hierarchy::register(module)

@@ -1,15 +1,19 @@
-//! What `benches/outlines.py` needs to fit the network that judges borders.
+//! What `benches/outlines.py` and `benches/strokes.py` need to fit their models.
 
-use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
+use super::canvas::PyCanvas;
 use super::exec::run;
 use super::graph::table;
 use super::image::PyImage;
 use super::maps::{PyCells, PyEdges, slice};
+use crate::api::Canvas;
 use crate::api::align;
 use crate::hierarchy::outlines::{Merger, Network};
 use crate::hierarchy::{Embeddings, Options, Scene};
+use crate::memory;
+use crate::propagate::{Candidates, Link, Model, Strokes, traits};
 use crate::regions::Window;
 
 /// Merges with other weights: the network's rows, and then those of edges and features. Returns the
@@ -52,6 +56,37 @@ fn try_outlines<'py>(
         .into_any())
 }
 
+/// What the model of strokes reads: each pixel's region and each class's value; each region's
+/// candidates and their cues; each class's traits; and for each link its two regions, and then its log
+/// odds and its share of the first region's perimeter.
+#[pyfunction]
+fn stroke_cues<'py>(
+    canvas: &PyCanvas,
+    marks: PyReadonlyArrayDyn<'py, i32>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, Canvas { regions, graph, .. }, marks) = (marks.py(), &canvas.0, marks.as_slice()?);
+    let (values, candidates, traits) = run(py, Some(1), |exec| {
+        let (strokes, values) = Strokes::count(exec, marks, regions)?;
+        let candidates = Candidates::of_all(exec, graph, &strokes)?;
+        let traits = traits(exec, graph, &strokes, &candidates)?;
+        Ok((values, candidates, traits))
+    })?;
+    let links =
+        (0..graph.regions()).flat_map(|at| graph.links.of(at).iter().map(move |it| (at, it)));
+    let share = |link: &Link| link.bond / Model::FITTED.bond(link.odds);
+    let found = (
+        memory::copy(regions)?.into_pyarray(py),
+        values.into_pyarray(py),
+        table(py, candidates.iter().flat_map(|it| it.classes).collect(), 4),
+        table(py, candidates.iter().flat_map(|it| it.cues).flatten().collect(), 4),
+        table(py, traits.concat(), traits[0].len()),
+        table(py, links.clone().flat_map(|(at, link)| [at as u32, link.other]).collect(), 2),
+        table(py, links.flat_map(|(_, link)| [link.odds, share(link)]).collect(), 2),
+    );
+    Ok(found.into_pyobject(py)?.into_any())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(stroke_cues, module)?)?;
     module.add_function(wrap_pyfunction!(try_outlines, module)?)
 }

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::outlines::{self, OutlineSums};
+use super::outlines::{self, OutlineSums, Sums};
 use super::{Method, Options};
 use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad};
@@ -87,12 +87,24 @@ impl Scene<'_> {
             Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?,
             None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?,
         };
-        let (slopes, outlines) = match options.method {
+        let Sums { slopes, outlines, .. } = match options.method {
             Method::Outlines => {
                 outlines::sums(exec, self.features, (window, core), &lengths, options.edges)?
             }
             Method::PageRank => Default::default(),
         };
+        Ok(Leaves { subject, totals, borders, slopes, outlines })
+    }
+
+    /// Only what `Tables` need of a whole map, so the borders have neither a length nor a weight.
+    pub fn outlines(&mut self, exec: &Executor, edges: Option<&[f32]>) -> Result<Leaves> {
+        let map = (&self.window, self.window.lattice);
+        let Survey { totals, lengths, gradient } = self.survey(exec, map.1)?;
+        let subject = Subject::new(self.features, edges.is_none().then_some(gradient));
+        let Sums { slopes, ends, outlines } =
+            outlines::sums(exec, self.features, map, &lengths, edges)?;
+        let borders =
+            map_each(exec, &ends, |&regions| Border { regions, length: 0.0, weight: 0.0 })?;
         Ok(Leaves { subject, totals, borders, slopes, outlines })
     }
 

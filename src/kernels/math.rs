@@ -35,6 +35,12 @@ pub fn rough_exp2(power: f32) -> f32 {
     f32::from_bits((biased.to_bits() & 0x7F_FFFF) << 8)
 }
 
+/// The exponential, within 7%, from `rough_exp2`.
+#[inline]
+pub fn rough_exp(power: f32) -> f32 {
+    rough_exp2(power * std::f32::consts::LOG2_E)
+}
+
 /// Adding this, 1.5 * 2^23, leaves the nearest integer in the low bits of a number's mantissa.
 pub const ROUNDING_BIAS: f32 = 12_582_912.0;
 
@@ -87,6 +93,7 @@ mod tests {
             let exact = libm::lgammaf(x);
             assert!((rough_log2(x) - x.log2()).abs() < 0.09, "{x}");
             assert!(x.log2().abs() > 59.0 || (rough_exp2(rough_log2(x)) / x - 1.0).abs() < 1e-4);
+            assert!(x.log2().abs() > 59.0 || (rough_exp(x.ln()) / x - 1.0).abs() < 0.07, "{x}");
             let ln_gamma = (x - 0.5) * ln(x) - x + HALF_LN_TWO_PI + stirling_rest(x);
             assert!(!(0.5..1e12).contains(&x) || (ln_gamma - exact).abs() < 0.004 + 1e-6 * exact);
         }

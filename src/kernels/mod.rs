@@ -15,6 +15,7 @@ pub mod forest;
 pub mod ids;
 pub mod indices;
 pub mod lab;
+pub mod likeness;
 pub mod links;
 pub mod math;
 pub mod nearest;

@@ -109,6 +109,7 @@ SCALARS = {
     | st.sampled_from([np.uint8(50), 150, 2**31, 10**30, 0.6, 7.4, 1e300]),
     "adaptive": st.booleans(),
     "connected": st.booleans(),
+    "return_confidence": st.booleans(),
     "method": st.sampled_from(["outlines", "pagerank"]),
     "regularity": between(0.01, 100),
     "compactness": between(0, sys.float_info.max) | st.floats(0, 50),

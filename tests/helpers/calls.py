@@ -61,6 +61,12 @@ def _hierarchy(s):
     return [tree.parents, tree.cut(2), tree.select()]
 
 
+def _propagate(s):
+    marks = np.zeros_like(s.labels)
+    marks[::17, ::13] = s.image[::17, ::13, 0] // 50 + 1
+    return [*bass_rs.propagate(s.image, marks, return_confidence=True, threads=s.threads)]
+
+
 def _region_graph(s):
     graph = bass_rs.region_graph(s.labels, s.image, threads=s.threads)
     return [graph.edges, graph.centroids, graph.stds]
@@ -107,6 +113,7 @@ CALLS = {
     "segment_many": lambda s: _stream(bass_rs.segment_many, s),
     "track": lambda s: _stream(bass_rs.track, s),
     "hierarchy": _hierarchy,
+    "propagate": _propagate,
     "region_graph": _region_graph,
     "pool": _pool,
     "measure": _measure,

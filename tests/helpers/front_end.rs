@@ -8,7 +8,9 @@ use std::io::Write;
 use std::str::FromStr;
 
 use bass_rs::ndarray::{Array2, ArrayD, IxDyn};
-use bass_rs::{HierarchyOptions, Image, Method, Priors, Real, SegmentOptions, SlicOptions};
+use bass_rs::{
+    HierarchyOptions, Image, Method, Priors, PropagateOptions, Real, SegmentOptions, SlicOptions,
+};
 
 struct Arguments(HashMap<String, String>);
 
@@ -71,6 +73,13 @@ fn call<T: Real + bytemuck::Pod>(
             let n_segments = given.get("n_segments").unwrap_or(usual.n_segments);
             let compactness = given.get("compactness").unwrap_or(usual.compactness);
             bass_rs::slic(&image, &SlicOptions { n_segments, compactness, threads })
+        }
+        "propagate" => {
+            let (n_segments, area) = (given.get("n_segments"), given.get("area"));
+            let labels = labels.as_ref().map(|map| map.view());
+            let options = PropagateOptions { labels, n_segments, area, edges, threads };
+            let marks = given.array("marks", &shape).unwrap();
+            Ok(bass_rs::propagate(&image, marks.view(), &options)?.0)
         }
         _ => {
             let connected = given.get("connected").unwrap_or_default();

@@ -10,7 +10,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, note, settings
+from hypothesis import assume, given, note, settings
 from hypothesis import strategies as st
 
 import bass_rs
@@ -34,11 +34,13 @@ DURATIONS = {"n_samples", "burn_in", "thinning"}
 # What another argument's error may name, when this one no longer fits it.
 PARTNERS = {
     **dict.fromkeys(
-        IMAGE_NAMES, "image|frame|mask|init|labels|truths|edges|within|channel_axis|weights"
+        IMAGE_NAMES, "image|frame|mask|marks|init|labels|truths|edges|within|channel_axis|weights"
     ),
-    "channel_axis": "mask|init|labels|edges|within|weights",
-    "spacing": "channel_axis|mask|init|labels|edges|within|weights",
-    "labels": "truths",
+    "channel_axis": "mask|marks|init|labels|edges|within|weights",
+    "spacing": "channel_axis|mask|marks|init|labels|edges|within|weights",
+    "labels": "truths|marks",
+    "mask": "marks",
+    "background": "marks",
     "masks": "mask",
 }
 
@@ -67,6 +69,20 @@ class Case:
             self.arguments.pop("background", None)
         if "max_area" in self.names:
             self.reconcile_sizes(parameters["area"].default)
+        if "marks" in self.names:
+            self.reconcile_marks()
+
+    def reconcile_marks(self):
+        """One argument gives the superpixels, and a stroke lies on them."""
+        for name in [it for it in ("labels", "area", "n_segments") if it in self.arguments][1:]:
+            del self.arguments[name]
+        if "labels" in self.arguments:
+            self.present &= self.labelled()
+        assume(self.present.any())
+        rng = np.random.default_rng(self.seed)
+        marks = rng.integers(1, 6, self.shape) * (rng.random(self.shape) < 0.2)
+        marks.flat[self.present.argmax()] = 9
+        self.arguments["marks"] = marks
 
     def reconcile_sizes(self, usual_area):
         """A count stands alone, and a mean area lies between the limits."""
@@ -176,6 +192,15 @@ def check_hierarchy(case, tree):
     assert all(node.mask().sum() == node.area for node in tree.candidates()[-3:])
 
 
+def check_classes(case, result):
+    classes = result[0] if case.get("return_confidence") else result
+    marks = case.get("marks") * case.present
+    np.testing.assert_array_equal(np.isin(classes, marks[marks > 0]), case.present)
+    np.testing.assert_array_equal(classes * (marks > 0), marks)
+    if case.get("return_confidence"):
+        np.testing.assert_array_equal((result[1] > 0) & (result[1] <= 1), case.present)
+
+
 def check_picture(case, picture):
     assert (picture.shape, picture.dtype) == ((*case.shape, 3), np.uint8)
 
@@ -196,6 +221,7 @@ CHECKS = {
     bass_rs.track: check_track,
     bass_rs.region_graph: check_graph,
     bass_rs.hierarchy: check_hierarchy,
+    bass_rs.propagate: check_classes,
     bass_rs.draw.boundaries: check_picture,
     bass_rs.draw.mean_color: check_picture,
     bass_rs.metrics.evaluate: check_scores,

@@ -21,6 +21,7 @@ CALLS = {
     "track": lambda image, **given: [*bass_rs.track([image, image[::-1]], 40, **given)],
     "tiled": lambda image, **given: bass_rs.segment_tiled(image, 40, tile_size=48, **given),
     "tree": lambda image, **given: bass_rs.hierarchy(image, **given).cut(9),
+    "strokes": lambda image, **given: bass_rs.propagate(image, GRID * (GRID % 7 == 1), **given),
     "leaves": lambda image, **given: bass_rs.hierarchy(image, GRID, **given).cut(9),
 }
 

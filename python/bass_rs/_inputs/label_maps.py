@@ -119,6 +119,7 @@ def read_image_of(
     spacing: Spacing = None,
     find_nan: bool = True,
     weights: Weights = None,
+    name: str = "labels",
 ) -> Image:
     """Check the image that goes with labels of this shape. With three axes, it is a volume."""
     axes = 3 if len(shape) == 3 else None
@@ -136,8 +137,8 @@ def read_image_of(
     except ValueError as error:
         if axes is None:
             raise
-        raise ValueError(f"labels of shape {shape} call for a volume: {error}") from None
-    check_shape("labels", shape, picture.shape)
+        raise ValueError(f"{name} of shape {shape} call for a volume: {error}") from None
+    check_shape(name, shape, picture.shape)
     return picture
 
 

@@ -17,7 +17,7 @@ mod weights;
 
 pub use merger::{Join, Merger};
 pub use network::Network;
-pub use sums::{OutlineSums, sums};
+pub use sums::{OutlineSums, Sums, sums};
 pub use tables::{Embeddings, Tables};
 
 use super::growth::Growth;
@@ -26,6 +26,36 @@ use crate::exec::Executor;
 use crate::regions::for_each;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
+use cues::{CUES, Encounter, take_logarithms};
+
+impl Tables {
+    /// For each border, the log odds that it is an outline.
+    pub fn log_odds(&self, exec: &Executor) -> Result<Vec<f32>> {
+        const BATCH: usize = 32;
+        let (mut odds, vectors) = (memory::zeroed(self.ends.len())?, exec.vectors());
+        let len = exec.task_len(odds.len(), 4);
+        exec.map(odds.chunks_mut(len).enumerate(), |(task, odds)| {
+            let mut cues = [[0.0; CUES]; BATCH];
+            for (first, odds) in (task * len..).step_by(BATCH).zip(odds.chunks_mut(BATCH)) {
+                let cues = &mut cues[..odds.len()];
+                vectors.run(
+                    #[inline(always)]
+                    || {
+                        for (at, cues) in cues.iter_mut().enumerate() {
+                            Encounter::new(self, &[], first + at).measure(cues);
+                        }
+                        take_logarithms(cues, &self.grid);
+                        for (at, (odds, cues)) in odds.iter_mut().zip(&*cues).enumerate() {
+                            *odds = Network::FITTED
+                                .log_odds(&Encounter::new(self, &[], first + at), cues);
+                        }
+                    },
+                );
+            }
+        })?;
+        Ok(odds)
+    }
+}
 
 /// Makes all the merges, and returns each node's height.
 pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result<Vec<f32>> {

@@ -18,7 +18,15 @@ const TONE_OFFSET: i32 = 1 << 16;
 /// The faces of a border, and the sums behind an `Outline`'s means.
 pub type OutlineSums = [u64; 8];
 
-/// For each leaf, and for each border in ascending order. `core` is the window without its halo, and
+#[derive(Default)]
+pub struct Sums {
+    pub slopes: Vec<[i64; 4]>,
+    /// The leaves that touch, in ascending order, and the sums along their borders.
+    pub ends: Vec<[u32; 2]>,
+    pub outlines: Vec<OutlineSums>,
+}
+
+/// `core` is the window without its halo, and
 /// `gradient` is the image's. The left-out pixels of `features` are overwritten.
 pub fn sums(
     exec: &Executor,
@@ -26,9 +34,10 @@ pub fn sums(
     (window, core): (&Window, &Lattice),
     gradient: &[u16],
     edges: Option<&[f32]>,
-) -> Result<(Vec<[i64; 4]>, Vec<OutlineSums>)> {
+) -> Result<Sums> {
     let slopes = &slopes(exec, features, gradient, edges)?;
-    Ok((within(exec, (core, window.regions), slopes)?, along(exec, features, window, slopes)?))
+    let (ends, outlines) = along(exec, features, window, slopes)?;
+    Ok(Sums { slopes: within(exec, (core, window.regions), slopes)?, ends, outlines })
 }
 
 /// A border's size, and its means.
@@ -66,7 +75,7 @@ fn along(
     features: &Features,
     window: &Window,
     slopes: &[Slopes],
-) -> Result<Vec<OutlineSums>> {
+) -> Result<(Vec<[u32; 2]>, Vec<OutlineSums>)> {
     let (grid, quads, lanes) = (features.grid, features.quads(), features.lanes);
     let values = features.values.as_flattened();
     let weights = grid.spacing.map(|step| ((LARGEST_FACE / step).round() as u32).max(1));
@@ -96,5 +105,6 @@ fn along(
     let pairs = Pairs::scan(exec, window.lattice, window.regions, None, Some(&measure))?;
     let (mut order, sums) = (ascending_pairs(exec, window.regions, pairs.ends())?, pairs.sums());
     order.retain(|&pair| sums[pair as usize][0] > 0);
-    map_each(exec, &order, |&pair| sums[pair as usize])
+    let ends = map_each(exec, &order, |&pair| pairs.ends()[pair as usize])?;
+    Ok((ends, map_each(exec, &order, |&pair| sums[pair as usize])?))
 }

@@ -41,15 +41,15 @@ pub struct Embeddings {
 }
 
 pub struct Tables {
-    pub(super) grid: Grid,
-    pub(super) regions: Vec<Region>,
+    pub grid: Grid,
+    pub regions: Vec<Region>,
     /// For each region, the mean and the variance of every channel, in CIELAB units.
     pub(super) colours: Vec<[f32; 2]>,
     pub(super) channels: usize,
     /// Scaled so that the mean squared distance between leaves that touch is 1.
     pub(super) embeddings: Embeddings,
-    pub(super) ends: Vec<[u32; 2]>,
-    pub(super) outlines: Vec<Outline>,
+    pub ends: Vec<[u32; 2]>,
+    pub outlines: Vec<Outline>,
     pub(super) has_edges: bool,
 }
 
@@ -98,7 +98,7 @@ impl Tables {
     }
 
     #[inline]
-    pub(super) fn colours_of(&self, region: u32) -> &[[f32; 2]] {
+    pub fn colours_of(&self, region: u32) -> &[[f32; 2]] {
         &self.colours[region as usize * self.channels..][..self.channels]
     }
 

@@ -1,0 +1,38 @@
+//! From a few strokes to a class for every region.
+//!
+//! `graph` holds what does not depend on the strokes. Each region then gets a few *candidates*: the
+//! classes that `paths` reaches it from most easily, and the one that it `looks` most like. `traits`
+//! says of each class how far its paths and its looks can be trusted, `model` weighs them accordingly,
+//! and `consensus` lets neighbours agree. No step holds a number for each region and class.
+
+mod candidates;
+mod consensus;
+mod examples;
+mod graph;
+mod looks;
+mod model;
+mod paths;
+mod strokes;
+mod traits;
+mod weights;
+
+pub use candidates::Candidates;
+pub use graph::Graph;
+#[cfg(feature = "tuning")]
+pub use graph::Link;
+pub use model::Model;
+pub use strokes::Strokes;
+pub use traits::traits;
+
+use crate::Result;
+use crate::exec::Executor;
+use crate::regions::map_each;
+
+/// For each region, the index of its class and the probability of that.
+pub fn classify(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<(u32, f32)>> {
+    let candidates = Candidates::of_all(exec, graph, strokes)?;
+    let traits = traits(exec, graph, strokes, &candidates)?;
+    let scores = Model::FITTED.scores(exec, &candidates, &traits)?;
+    let beliefs = consensus::agree(exec, graph, strokes, scores)?;
+    map_each(exec, &beliefs, consensus::Row::best)
+}
