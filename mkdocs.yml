@@ -29,6 +29,7 @@ nav:
       - methods/hierarchy.md
       - methods/outlines.md
       - methods/pagerank.md
+      - methods/strokes.md
   - reference.md
   - benchmarks.md
   - guarantees.md

@@ -122,3 +122,18 @@ def test_missing_pixels_cost_little(bsds500, usual):
 def test_draws_are_nearly_as_accurate_as_the_fit(bsds500):
     draws = scores(bsds500[::5], lambda image: next(bass_rs.sample(image, burn_in=100)))
     assert draws["ue"] <= 1.15 * scores(bsds500[::5], bass_rs.segment)["ue"]
+
+
+def test_a_few_strokes_give_most_of_the_mask(bsds500, monkeypatch):
+    folders = [os.environ.get(name) for name in ("FIELDS", "MORE_FIELDS")]
+    if not all(folders):
+        pytest.skip("set FIELDS and MORE_FIELDS to folders that benches/fields.py takes")
+    monkeypatch.syspath_prepend(Path(__file__).parent.parent / "benches")
+    from strokes import Scene, crosses, field_scenes, score
+
+    sets = [[Scene(image, truths[0]) for image, truths in bsds500]]
+    sets += [scenes for folder in folders for scenes in field_scenes(Path(folder)).values()]
+    for axes, least in (2, 0.73), (3, 0.52):
+        own = [scenes for scenes in sets if scenes[0].truth.ndim == axes]
+        means = [np.mean([score(it, crosses(it.truth)) for it in scenes]) for scenes in own]
+        assert np.mean(means) >= least, means
