@@ -64,7 +64,7 @@ def test_an_image_gives_the_librarys_labels_from_1(user, rgb, grey):
 def test_every_superpixel_is_visible(user, rgb):
     ids = np.unique(user.segment(user.viewer.add_image(rgb)))
     colours = user.labeller.layer.colormap
-    assert (colours.map(ids)[:, [1, 3]] > 0.7).all()
+    assert (colours.map(ids) == [*colours.map(1)[:3], 1]).all()
     assert colours.map(0)[3] == 0
 
 
