@@ -221,3 +221,37 @@ def test_bad_input_shows_a_notification(desk, rgb):
     assert "'small' does not cover the image" in notification_manager.records.pop().message
     desk.viewer.layers.remove("small")
     desk.until(lambda: desk.labeller.result)
+
+
+@pytest.mark.parametrize("depth", [(), (9,)], ids=["image", "volume"])
+def test_the_mask_follows_the_brush_and_is_accepted(desk, depth):
+    truth = np.ones((*depth, 80, 110), int)
+    truth[..., 10:35, 10:45] = truth[..., 45:70, 60:100] = 2
+    desk.open(np.random.default_rng(0).normal(100 * truth, 5))
+    desk.press(desk.panel.predict)
+    desk.until(lambda: "prediction" in desk.viewer.layers)
+    desk.settle()
+    desk.viewer.reset_view()
+    prediction = desk.viewer.layers["prediction"]
+    for start, end in ((40, 5), (40, 100)), ((22, 15), (22, 40)):
+        desk.hover(*start)
+        desk.send("mousedown", 1)
+        desk.hover(*end)
+        desk.send("mouseup", 1, "key", "equal")
+    desk.until(lambda: np.array_equal(prediction.data, truth))
+    desk.send("key", "ctrl+z")
+    desk.until(lambda: (prediction.data == 1).all())
+    desk.send("key", "ctrl+shift+z")
+    desk.until(lambda: np.array_equal(prediction.data, truth))
+
+    desk.press(desk.panel.accept)
+    desk.until(desk.panel.paint.isChecked)
+    layer, labels = desk.viewer.layers.selection.active, desk.labeller.layer.data
+    assert_equal(layer.data, truth)
+    assert not desk.panel.predict.isChecked()
+    desk.settle()
+    desk.hover(70, 20)
+    desk.send("click", 1)
+    desk.until(lambda: (layer.data != truth).any())
+    clicked = labels == labels[(*desk.viewer.dims.current_step[:-2], 70, 20)]
+    assert_equal(layer.data, np.where(clicked, 2, truth))

@@ -24,7 +24,7 @@ class Bucket:
     def __init__(
         self, layer: Labels, dims: Dims, post: Post, fail: Callable[[BaseException], None]
     ) -> None:
-        _check_paintable(layer)
+        check_paintable(layer)
         self._dims = dims
         self.layer, self.worker, self._fail = layer, Worker(post, fail), fail
         self._source: Superpixels | None = None
@@ -125,7 +125,7 @@ def _is_a_tool(callback: object) -> bool:
     return getattr(callback, "__module__", "").startswith("napari.layers.labels.")
 
 
-def _check_paintable(layer: Labels) -> None:
+def check_paintable(layer: Labels) -> None:
     data = layer.data
     locked = getattr(data, "read_only", False) or (
         isinstance(data, np.ndarray) and not data.flags.writeable

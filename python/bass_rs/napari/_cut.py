@@ -9,10 +9,7 @@ from napari.layers import Layer
 from numpy.typing import NDArray
 
 from bass_rs._inputs import declared
-from bass_rs.napari._grid import LayerGrid, is_lazy, levels
-
-# One slip of the zoom must not load a whole slide.
-MOST_LAZY_PIXELS = 2**27
+from bass_rs.napari._grid import MOST_LAZY_PIXELS, LayerGrid, is_lazy, levels
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 
 # A labels layer is drawn whole, so a new one takes the finest level with planes up to this size.
 _LARGEST_PLANE = 8192**2
+# One slip of the zoom must not load a whole slide.
+MOST_LAZY_PIXELS = 2**27
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,35 @@ class LayerGrid:
         if steps.min() <= 0 or abs(drift).max() > 0.1:
             raise ValueError(f"{layer.name!r} is rotated, sheared or mirrored against the image")
         return steps, matrix[:, -1]
+
+    def in_layer(
+        self, layer: Layer, spans: Sequence[slice]
+    ) -> tuple[tuple[slice, ...], tuple[int, ...], tuple[NDArray[np.intp], ...]]:
+        """The box of a layer's pixels whose centres lie in a part of the grid, and its shape. The
+        third result picks, from an array of that part, the nearest value for each of them."""
+        (steps, starts), extra = self.onto(layer), len(self.shape) - layer.ndim
+        box, nearest = [], [np.zeros(1, np.intp)] * extra
+        for axis, span in enumerate(spans[extra:]):
+            step, start = steps[axis], starts[axis]
+            ends = np.ceil(start + step * np.array([span.start - 0.5, span.stop - 0.5]) - 1e-6)
+            if axis + extra not in self.axes:
+                ends = np.floor(start + 0.5) + np.arange(2)
+            first, stop = np.clip(ends, 0, layer.data.shape[axis]).astype(int).tolist()
+            places = np.floor((np.arange(first, stop) - start) / step + 0.5 + 1e-6)
+            box.append(slice(first, stop))
+            nearest.append(np.clip(places, span.start, span.stop - 1).astype(np.intp) - span.start)
+        shape = tuple(map(len, nearest[extra:]))
+        if math.prod(shape) > max(MOST_LAZY_PIXELS, math.prod(self.shape)):
+            raise ValueError(f"that would fill {math.prod(shape):,} pixels at once; zoom in")
+        return tuple(box), shape, np.ix_(*nearest)
+
+
+def place(layer: Layer, grid: LayerGrid) -> None:
+    """Move a layer onto a grid. Each change causes a redraw, so only what differs is set."""
+    for name, value in grid.placement.items():
+        now = layer.affine.affine_matrix if name == "affine" else getattr(layer, name)
+        if not np.array_equal(now, value):
+            setattr(layer, name, value)
 
 
 def levels(layer: Layer) -> list[Any]:

@@ -59,6 +59,16 @@ class Panel(QWidget):
         self.mask_layer, self.edges, self.within = (LayerBox("none") for _ in range(3))
         self.size_slider, self.regularity = LogSlider(2, 500, 16, 1), LogSlider(0.1, 10, 1, 2)
         self.segment, self.status = QPushButton("Segment"), _text()
+        self.strokes, self.predict = LayerBox("a new layer"), QCheckBox("Live prediction")
+        self.accept = QPushButton("Accept")
+        self.predict.setToolTip("Draw a few strokes of each label, and the full mask follows")
+        self.accept.setToolTip(
+            "Write the prediction into the layer to paint in, and correct it there"
+        )
+        self.drawing_hint = _text(
+            "Draw a stroke on each kind of thing, and one on the background. = and - change the "
+            "label. Add strokes where the mask is wrong."
+        )
         self.target, self.paint = LayerBox("a new layer"), QPushButton("Paint", checkable=True)
         self.grow, self.shrink = QPushButton("Grow"), QPushButton("Shrink")
         self.table, self.python = QPushButton("Table"), QPushButton("Python", checkable=True)
@@ -87,6 +97,9 @@ class Panel(QWidget):
             form.addRow(name, control)
         form.addRow(self.segment)
         form.addRow(self.status)
+        form.addRow("strokes in", self.strokes)
+        form.addRow(_row(self.predict, self.accept))
+        form.addRow(self.drawing_hint)
         form.addRow("paint in", self.target)
         form.addRow(_row(self.paint, self.grow, self.shrink))
         form.addRow(self.hint)
@@ -103,6 +116,9 @@ class Panel(QWidget):
         self.size_slider.changed.connect(self._update)
         self.regularity.changed.connect(self._update)
         self.segment.clicked.connect(self._segment)
+        self.strokes.currentIndexChanged.connect(self._change_strokes)
+        self.predict.clicked.connect(self._toggle_predicting)
+        self.accept.clicked.connect(self._accept)
         self.target.currentIndexChanged.connect(self._retarget)
         self.paint.clicked.connect(self._toggle_painting)
         self.grow.clicked.connect(lambda: self._resize(1))
@@ -150,7 +166,9 @@ class Panel(QWidget):
             self.labeller.update(choices)
 
     def _offer_layers(self, preferred: Image | None = None) -> None:
-        layers = [layer for layer in self._viewer.layers if layer != self.labeller.layer]
+        predictor = self.labeller.predictor
+        own = [self.labeller.layer, predictor and predictor.layer]
+        layers = [layer for layer in self._viewer.layers if layer not in own]
         images = [layer for layer in layers if isinstance(layer, Image)]
         labels = [layer for layer in layers if isinstance(layer, Labels)]
         self.image.offer(images)
@@ -162,7 +180,10 @@ class Panel(QWidget):
         self.edges.offer(images)
         self.mask_layer.offer(labels + others)
         self.within.offer(labels + others)
-        self.target.offer(labels)
+        self.strokes.offer(labels)
+        self.target.offer(
+            [layer for layer in labels if not predictor or layer != predictor.strokes]
+        )
         is_stack = image is not None and image.ndim > 2
         for control, shown in ((self.channels, bool(others)), (self.volume, is_stack)):
             control.setVisible(shown)
@@ -180,7 +201,8 @@ class Panel(QWidget):
     def _suggest_size(self) -> None:
         image = self.image.layer()
         if image is not None and not self._size_was_set:
-            size = usual_size(image, self._viewer.dims, self.volume.isChecked())
+            predicting = self.predict.isChecked()
+            size = usual_size(image, self._viewer.dims, self.volume.isChecked(), predicting)
             self.size_slider.set_quietly(round(size))
 
     def _toggle_painting(self, on: bool) -> None:
@@ -190,9 +212,33 @@ class Panel(QWidget):
         self._update()
         if self.labeller.image is not None:
             self.labeller.paint(self.target.layer())
+        self._show_layers_in_use()
+
+    def _toggle_predicting(self, on: bool) -> None:
+        if not on:
+            self.labeller.stop_predicting()
+            return
+        self._offer_layers()
+        self.predict.setChecked(True)
+        self._suggest_size()
+        self._update()
+        if self.labeller.image is not None:
+            self.labeller.predict(self.strokes.layer())
+        self._show_layers_in_use()
+
+    def _accept(self) -> None:
+        self.labeller.accept(self.target.layer())
+        self._show_layers_in_use()
+
+    def _show_layers_in_use(self) -> None:
+        self._offer_layers()
         if self.labeller.bucket is not None:
-            self._offer_layers()
             self.target.choose_quietly(self.labeller.bucket.layer)
+        if self.labeller.predictor is not None:
+            self.strokes.choose_quietly(self.labeller.predictor.strokes)
+
+    def _change_strokes(self) -> None:
+        self._toggle_predicting(self.labeller.predictor is not None)
 
     def _retarget(self) -> None:
         self._toggle_painting(self.labeller.bucket is not None)
@@ -213,6 +259,10 @@ class Panel(QWidget):
         self.status.setText(labeller.problem or self._summary())
         self.paint.setChecked(painting)
         self.hint.setVisible(painting)
+        predicting = labeller.predictor is not None
+        self.predict.setChecked(predicting)
+        self.accept.setEnabled(predicting)
+        self.drawing_hint.setVisible(predicting)
         for button in (self.grow, self.shrink):
             button.setEnabled(painting)
         for button in (self.table, self.python):
@@ -234,7 +284,7 @@ def _text(text: str = "") -> QLabel:
     return QLabel(text, wordWrap=True, textFormat=Qt.TextFormat.PlainText)
 
 
-def _row(*buttons: QPushButton) -> QHBoxLayout:
+def _row(*buttons: QWidget) -> QHBoxLayout:
     row = QHBoxLayout()
     for button in buttons:
         row.addWidget(button)

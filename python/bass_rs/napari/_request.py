@@ -9,6 +9,7 @@ import numpy as np
 from napari.components import Dims
 from napari.layers import Image, Layer
 
+from bass_rs import _core
 from bass_rs.napari._cut import Cut, cut
 from bass_rs.napari._grid import LayerGrid, grid_in_view, is_lazy
 
@@ -100,13 +101,16 @@ def read_choices(choices: Choices, dims: Dims) -> LayerRequest:
     return LayerRequest(grid, inputs, options, band_names)
 
 
-def usual_size(image: Image, dims: Dims, volume: bool) -> float:
-    """The size for about 1,000 superpixels, unless their borders would bury the image."""
+def usual_size(image: Image, dims: Dims, volume: bool, predicting: bool) -> float:
+    """The size that `propagate` takes, or else that for about 1,000 superpixels, unless their
+    borders would bury the image."""
     if is_lazy(image):
-        return 24
+        return 10 if predicting else 24
     grid = grid_in_view(image, dims, volume)
-    extent = math.prod(grid.lengths) * math.prod(grid.spacing)
-    return max(math.pow(extent / 1000, 1 / len(grid.axes)) / min(grid.spacing), 10)
+    pixels, axes = math.prod(grid.lengths), len(grid.axes)
+    area = _core.Canvas.usual_area(pixels, axes == 3) if predicting else pixels / 1000
+    size = math.pow(area * math.prod(grid.spacing), 1 / axes) / min(grid.spacing)
+    return size if predicting else max(size, 10)
 
 
 def _area(size: float, grid: LayerGrid) -> int:

@@ -1,6 +1,5 @@
 """The superpixels of one stroke: filled in a labels layer, and grown through the hierarchy."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 from napari.layers import Labels
 from numpy.typing import NDArray
 
-from bass_rs.napari._cut import MOST_LAZY_PIXELS
 from bass_rs.napari._superpixels import Superpixels
 
 Positions = tuple[NDArray[np.intp], ...]
@@ -29,7 +27,6 @@ class Selection:
 
     def __init__(self, source: Superpixels, layer: Labels, label: int, over: int | None) -> None:
         self.source, self._layer, self._label, self._over = source, layer, label, over
-        self._steps, self._starts = source.grid.onto(layer)
         self._chosen = np.zeros(source.count + 1, bool)
         self._seeds: list[tuple[int, ...]] = []
         self._growth: list[_Fill] = []
@@ -90,21 +87,8 @@ class Selection:
         self, superpixels: NDArray[np.intp]
     ) -> tuple[tuple[slice, ...], NDArray[np.bool_]]:
         """A box of the layer, and which of its pixels have their centres in the superpixels."""
-        grid, layer, spans = self.source.grid, self._layer, self.source.box(superpixels)
-        extra = len(grid.shape) - layer.ndim
-        box, nearest = [], [np.zeros(1, np.intp)] * extra
-        for axis, span in enumerate(spans[extra:]):
-            step, start = self._steps[axis], self._starts[axis]
-            ends = np.ceil(start + step * np.array([span.start - 0.5, span.stop - 0.5]) - 1e-6)
-            if axis + extra not in grid.axes:
-                ends = np.floor(start + 0.5) + np.arange(2)
-            first, stop = np.clip(ends, 0, layer.data.shape[axis]).astype(int).tolist()
-            places = np.floor((np.arange(first, stop) - start) / step + 0.5 + 1e-6)
-            box.append(slice(first, stop))
-            nearest.append(np.clip(places, span.start, span.stop - 1).astype(np.intp) - span.start)
-        shape = tuple(map(len, nearest[extra:]))
-        if math.prod(shape) > max(MOST_LAZY_PIXELS, self.source.labels.size):
-            raise ValueError(f"that would fill {math.prod(shape):,} pixels at once; zoom in")
+        spans = self.source.box(superpixels)
+        box, shape, nearest = self.source.grid.in_layer(self._layer, spans)
         wanted = np.zeros(len(self._chosen), bool)
         wanted[superpixels] = True
-        return tuple(box), wanted[self.source.labels[spans]][np.ix_(*nearest)].reshape(shape)
+        return box, wanted[self.source.labels[spans]][nearest].reshape(shape)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bass_rs
+from bass_rs import _core
+from bass_rs._propagate import Classes, prepare, read_marks
 from bass_rs.napari._request import LayerRequest
 
 if TYPE_CHECKING:
@@ -46,6 +48,26 @@ class Superpixels:
             background=0,
             channel_axis=self.request.options["channel_axis"],
         )
+
+    @cached_property
+    def _canvas(self) -> _core.Canvas:
+        options = self.request.options
+        return prepare(
+            self._image,
+            self._found.shape,
+            self._found,
+            edges=self._edges,
+            spacing=options.get("spacing"),
+            background=0,
+            channel_axis=options["channel_axis"],
+        )
+
+    def propagate(self, marks: Classes) -> Classes:
+        """The classes on the grid, from marks without its flat axes. Without strokes, all are 0."""
+        canvas = self._canvas  # It is then ready for the first stroke.
+        if not np.any(marks, where=self._found > 0):
+            return np.zeros(self.grid.shape, marks.dtype)
+        return canvas.fill(read_marks(marks), False, None)[0].reshape(self.grid.shape)
 
     def features(self) -> "pandas.DataFrame":
         """napari takes row n for label n, so row 0 stands for no superpixel, and is empty."""

@@ -1,6 +1,6 @@
-"""The napari plugin on a megapixel: from a move of the size slider until the new borders are drawn.
+"""The napari plugin on a megapixel: how soon it shows new borders, and a new prediction.
 
-xvfb-run --auto-servernum --server-args "-screen 0 1400x900x24" python benches/slider.py
+xvfb-run --auto-servernum --server-args "-screen 0 1400x900x24" python benches/plugin.py
 """
 
 import time
@@ -42,6 +42,21 @@ def move(panel, canvas, place):
     return in_layer, frames[0]
 
 
+def stroke(panel, turn):
+    """Return the seconds that the mask takes alone, and until the layer has it."""
+    predictor, column = panel.labeller.predictor, 30 + 60 * turn
+    before, start = predictor.prediction, time.perf_counter()
+    rows = np.arange(100, 900)
+    predictor.strokes.data_setitem((rows, np.full_like(rows, column)), 1 + turn % 4)
+    while predictor.prediction is before:
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    in_layer = time.perf_counter() - start
+    settle(panel)
+    start = time.perf_counter()
+    panel.labeller.result.propagate(predictor.strokes.data)
+    return time.perf_counter() - start, in_layer
+
+
 def segment_alone(image, options):
     start = time.perf_counter()
     bass_rs.segment(image, **options)
@@ -70,6 +85,12 @@ def main():
         slowest = max(row[2] for row in times)
         seconds = f"{alone:14.3f} {in_layer:13.3f} {drawn:6.3f} {slowest:8.3f}"
         print(f"{size:4} {result.count:12,} {seconds}  {'met' if drawn <= TARGET else 'missed'}")
+    panel.predict.click()
+    settle(panel)
+    alone, in_layer = np.median([stroke(panel, turn) for turn in range(MOVES)], axis=0)
+    print(
+        f"After a stroke, the mask takes {alone:.3f} s, and is in the layer after {in_layer:.3f} s"
+    )
     viewer.close()
 
 
