@@ -191,3 +191,18 @@ def test_heights_survive_a_pickle(photograph):
 def test_errors_name_the_argument(options, call, name):
     with pytest.raises((TypeError, ValueError), match=name):
         call(hierarchy([[0, 9]], [[0, 1]], **options))
+
+
+@pytest.mark.parametrize("method", ["outlines", "pagerank"])
+def test_the_default_threshold_is_the_manuals(photograph, method):
+    image = photograph[:100, 150:]
+    tree = hierarchy(image, method=method)
+    pairs = bass_rs.region_graph(tree.level(0)).edges
+    steps = np.linalg.norm(np.diff(tree.appearance[pairs].astype(float), axis=1)[:, 0], axis=1)
+    expected = 0.9 * np.average(steps, weights=steps**5)
+    if method == "outlines":
+        objects = bass_rs.pool(tree.level(0), tree.cut(scale=0.5), "max")[pairs]
+        inner = np.average(steps, weights=steps**5 * (objects[:, 0] == objects[:, 1]))
+        assert 1.4 * inner > expected
+        expected = min(1.4 * inner, steps.max())
+    assert tree.default_threshold == pytest.approx(expected)

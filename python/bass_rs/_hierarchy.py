@@ -94,7 +94,7 @@ class Hierarchy:
 
     @property
     def default_threshold(self) -> float:
-        """What `select` takes by default: 0.9 times the contrast of a typical strong border."""
+        """What `select` takes by default. It comes from the contrast of the strong borders."""
         return _core.default_threshold(self._in_a_row())
 
     @property

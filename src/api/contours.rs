@@ -7,10 +7,10 @@ use crate::{Result, memory};
 
 /// The heights of the gaps between neighbours in the line of leaves, and the highest of each stretch
 /// of them that is a power of two long, as a heap. Two leaves unite at the highest gap between them.
-struct Gaps(Vec<f32>);
+pub(super) struct Gaps(Vec<f32>);
 
 impl Gaps {
-    fn new(exec: &Executor, tree: &Tree, heights: &[f32]) -> Result<Self> {
+    pub(super) fn new(exec: &Executor, tree: &Tree, heights: &[f32]) -> Result<Self> {
         let leaves = tree.leaf_count();
         let mut gaps = memory::zeroed(2 * leaves)?;
         for_each(exec, tree.parents.len(), |node| {
@@ -23,7 +23,8 @@ impl Gaps {
         Ok(Self(gaps))
     }
 
-    fn between(&self, a: u32, b: u32) -> f32 {
+    /// For two places in the line.
+    pub(super) fn between(&self, a: u32, b: u32) -> f32 {
         let [mut start, mut end] =
             [a.min(b), a.max(b)].map(|at| self.0.len() / 2 + at as usize + 1);
         let mut highest = 0f32;

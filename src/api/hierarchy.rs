@@ -156,8 +156,8 @@ impl<D: Dimension> Hierarchy<D> {
 
     /// A label map of the largest nodes that are roughly homogeneous, numbered as by [`Self::cut`].
     ///
-    /// `threshold` is in CIELAB units, and a larger one gives fewer regions. `None` takes 0.9 times
-    /// the contrast of a typical strong border.
+    /// `threshold` is in CIELAB units, and a larger one gives fewer regions. `None` takes one from
+    /// the contrast of the strong borders.
     ///
     /// ```
     /// # use ndarray::array;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use ndarray::ArrayD;
 
+use super::contours::Gaps;
 use crate::exec::Executor;
 use crate::hierarchy::{default_threshold, select};
 use crate::image::Grid;
@@ -86,7 +87,12 @@ impl Tree<'_> {
     }
 
     pub fn default_threshold(&self, exec: &Executor) -> Result<f64> {
-        default_threshold(exec, &self.borders, &self.leaf_vectors()?)
+        let gaps =
+            self.heights.as_ref().map(|heights| Gaps::new(exec, self, heights)).transpose()?;
+        default_threshold(exec, &self.borders, &self.leaf_vectors()?, |ends| {
+            let [a, b] = ends.map(|leaf| self.spans[leaf as usize][0]);
+            gaps.as_ref().is_some_and(|gaps| gaps.between(a, b) < 0.5)
+        })
     }
 
     fn leaf_vectors(&self) -> Result<Vec<&[f32]>> {

@@ -12,17 +12,48 @@ use crate::{Result, memory};
 const FEW: usize = 24;
 /// The default threshold, as a share of the contrast across a typical strong border.
 const THRESHOLD_SHARE: f64 = 0.9;
+/// Or so many times that across a typical strong border within an object, if that is more.
+const INNER_FACTOR: f64 = 1.4;
 
-/// Weighs each border by the fifth power of its contrast, so that the strong ones decide.
-pub fn default_threshold(exec: &Executor, borders: &[[u32; 2]], vectors: &[&[f32]]) -> Result<f64> {
-    let (mut weights, mut weighted) = (0.0, 0.0);
+/// `is_inner` tells whether a border is known to lie within an object. The result is never above the
+/// highest contrast, so only leaves that are all alike form one region.
+pub fn default_threshold(
+    exec: &Executor,
+    borders: &[[u32; 2]],
+    vectors: &[&[f32]],
+    is_inner: impl Fn([u32; 2]) -> bool,
+) -> Result<f64> {
+    let (mut all, mut inner, mut highest) = (Strong::default(), Strong::default(), 0f64);
     for_each(exec, borders.len(), |index| {
         let [a, b] = borders[index].map(|leaf| vectors[leaf as usize]);
         let contrast = distance(a, b);
-        let weight = (contrast * contrast) * (contrast * contrast) * contrast;
-        (weights, weighted) = (weights + weight, weighted + weight * contrast);
+        highest = highest.max(contrast);
+        all.add(contrast);
+        if is_inner(borders[index]) {
+            inner.add(contrast);
+        }
     })?;
-    Ok(if weights > 0.0 { THRESHOLD_SHARE * weighted / weights } else { f64::INFINITY })
+    let least = highest.min(INNER_FACTOR * inner.mean().unwrap_or(0.0));
+    Ok(all.mean().map_or(f64::INFINITY, |mean| least.max(THRESHOLD_SHARE * mean)))
+}
+
+/// Weighs each contrast by its fifth power, so that the strong ones decide.
+#[derive(Default)]
+struct Strong {
+    weights: f64,
+    weighted: f64,
+}
+
+impl Strong {
+    fn add(&mut self, contrast: f64) {
+        let weight = (contrast * contrast) * (contrast * contrast) * contrast;
+        self.weights += weight;
+        self.weighted += weight * contrast;
+    }
+
+    fn mean(&self) -> Option<f64> {
+        (self.weights > 0.0).then(|| self.weighted / self.weights)
+    }
 }
 
 /// The largest homogeneous nodes, which partition the leaves. Each leaf has one of the `vectors`.
