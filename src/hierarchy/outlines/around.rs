@@ -61,3 +61,24 @@ impl Around {
         list.len = kept as u32;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Dice;
+
+    #[test]
+    fn the_lists_behave_as_vectors_do() {
+        let (mut dice, exec) = (Dice::new(7), Executor::new(Some(1)));
+        let mut around = Around::new(&exec, 4, &[[0, 1], [1, 2]]).unwrap();
+        let mut lists = [vec![0], vec![0, 1], vec![1], vec![]];
+        for border in 2..2000 {
+            let (region, step) = (dice.below(4), 2 + dice.below(200) as u32);
+            around.push(region, border).unwrap();
+            around.retain(region, |it| it % step > 0);
+            lists[region].push(border);
+            lists[region].retain(|it| it % step > 0);
+            assert!((0..4).all(|region| around.of(region) == lists[region]));
+        }
+    }
+}

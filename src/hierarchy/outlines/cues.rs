@@ -118,6 +118,7 @@ pub(super) fn take_logarithms(batch: &mut [Cues], grid: &Grid) {
     factors[..2].fill(1.0 / (grid.axes() - 1) as f32);
     factors[LOGARITHMS..].fill(0.0);
     for cues in batch {
+        // If the compiler knew the factors, it would treat the cues one by one.
         for (cue, factor) in cues.iter_mut().zip(std::hint::black_box(&factors)) {
             *cue = if *factor > 0.0 { factor * ln(*cue) } else { *cue };
         }
