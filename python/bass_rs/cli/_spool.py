@@ -45,7 +45,7 @@ class Spool:
         import shapely
 
         tickets = np.array([parts[0] for parts in regions], np.int64).reshape(-1, 4)
-        spanning = np.flatnonzero([len(parts) > 1 for parts in regions])
+        spanning = [row for row, parts in enumerate(regions) if len(parts) > 1]
         sizes = np.array([sum(part[2] for part in regions[row]) for row in spanning], np.int64)
         for batch in batches(sizes, report):
             rows = spanning[batch]
