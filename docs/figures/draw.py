@@ -87,13 +87,22 @@ def microscopy() -> None:
     image, masks = done.image[detail], (done.stain > done.threshold, done.stained)
     shown = [np.where(mask[detail][..., None], image, 255) for mask in masks]
     save("microscopy-stain", [boundaries(image, done.labels[detail]), *shown])
+    plane = done.stack[10]
+    colours = np.random.default_rng(0).integers(70, 256, (done.nuclei.max() + 1, 3), np.uint8)
+    colours[0] = 0
+    grey = np.interp(plane, (70, 320), (0, 255)).astype(np.uint8).repeat(2, 0).repeat(2, 1)
+    maps = [
+        each[10].repeat(2, 0).repeat(2, 1) for each in (done.supervoxels, done.objects, done.nuclei)
+    ]
+    save("microscopy-nuclei", [*(boundaries(grey, each) for each in maps[:2]), colours[maps[2]]])
     save("microscopy-neurons", example("neurons_from_membranes").pictures)
 
 
 def remote_sensing() -> None:
     done = page("remote-sensing")
-    palette = np.array([(60, 140, 70), (225, 200, 90), (150, 100, 70), (0, 0, 0)], np.uint8)
-    save("remote-sensing", [boundaries(false_colour(done.bands), done.labels), palette[done.crops]])
+    covers = [(60, 140, 70), (225, 200, 90), (150, 100, 70), (50, 100, 190), (0, 0, 0)]
+    outlined = [boundaries(false_colour(done.bands), each) for each in (done.labels, done.objects)]
+    save("remote-sensing", [*outlined, np.array(covers, np.uint8)[done.classes]])
 
 
 def learning() -> None:
