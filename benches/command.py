@@ -1,4 +1,4 @@
-"""How soon the command starts, and its time and memory for the polygons of a large scene. For Linux.
+"""How soon the command starts, and what the polygons of a large scene take. For Linux.
 
 python benches/command.py
 """
