@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._blocks import Block, Blocks, Sums, Tables
-from bass_rs._inputs.images import Image, Labels, Scaling, read_image
+from bass_rs._inputs.images import Image, Labels, Scaling, Weights, read_image
 from bass_rs._paint import look_up
 from bass_rs._tiled import graph
 from bass_rs._tiled.arrays import Arrays
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 def merge(
     blocks: Blocks,
     spacing: tuple[float, ...],
+    weights: tuple[float, ...] | None,
     features: NDArray[np.float32] | None,
     min_area: int | None,
     by_rank: bool,
@@ -33,9 +34,11 @@ def merge(
 ) -> dict[str, Any]:
     """As the core's `hierarchy`. It computes the scaling, the gradient, and then the sums."""
     pixel = np.zeros((1,) * len(spacing) + (blocks.bands,), blocks.arrays.pixels.dtype)
-    specimen = read_image(pixel, channel_axis=-1, spacing=spacing)
-    scaling = blocks.compute(graph.shared_scaling(blocks.arrays, spacing)) or specimen.scaling()
-    scan = _Scan(scaling, spacing, by_rank)
+    specimen = read_image(pixel, channel_axis=-1, spacing=spacing, weights=weights)
+    scaling = (
+        blocks.compute(graph.shared_scaling(blocks.arrays, spacing, weights)) or specimen.scaling()
+    )
+    scan = _Scan(scaling, spacing, weights, by_rank)
     if blocks.arrays.edges is None:
         found = blocks.add_up(scan.sum_gradient, halo=1).by_label["gradient"]
         scan = replace(scan, gradient=found.rows[0].tolist())
@@ -46,7 +49,7 @@ def merge(
     # The maps need not read an image that leaves no more pixels out than the labels do.
     arrays = blocks.arrays._replace(edges=None) if hides else Arrays(None)
     table = np.append(fields["_leaves"], np.int32(-1))
-    leaves = replace(blocks, arrays=arrays).map(partial(_leaves_of, ids, table), np.int32)
+    leaves = replace(blocks, arrays=arrays).map(partial(_leaves_of, ids, table, weights), np.int32)
     return fields | {"ids": fields["ids"].astype(ids.dtype), "_leaves": leaves}
 
 
@@ -78,6 +81,7 @@ class Part(NamedTuple):
 class _Scan:
     scaling: Scaling
     spacing: tuple[float, ...]
+    weights: tuple[float, ...] | None
     by_rank: bool
     gradient: Sequence[int] | None = None
 
@@ -100,7 +104,10 @@ class _Scan:
 
     def _for_core(self, block: Block) -> Part:
         assert block.image is not None
-        image, regions = block.image._replace(spacing=self.spacing), block.regions
+        image, regions = (
+            block.image._replace(spacing=self.spacing, weights=self.weights),
+            block.regions,
+        )
         maps = regions.dense, len(regions.ids), block.place, block.edges
         return Part(image, self.scaling.parameters, *maps, self.by_rank)
 
@@ -113,11 +120,11 @@ def _as_words(tables: Tables) -> tuple[NDArray[Any], dict[str, NDArray[np.uint64
     return tables.ids, unused | {name: each.view(np.uint64) for name, each in rows.items()}, hides
 
 
-def _leaves_of(ids: NDArray[Any], table: Labels, block: Block) -> Labels:
+def _leaves_of(ids: NDArray[Any], table: Labels, weights: Weights, block: Block) -> Labels:
     rows = np.append(np.searchsorted(ids, block.regions.ids), -1)
     leaves = look_up(block.regions.dense, table[rows])
     if block.image is not None:
-        mask = read_image(block.image.pixels, block.image.mask, -1).mask
+        mask = read_image(block.image.pixels, block.image.mask, -1, weights=weights).mask
         return leaves if mask is None else np.where(mask, leaves, np.int32(-1))
     return leaves
 

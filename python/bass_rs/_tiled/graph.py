@@ -31,8 +31,8 @@ Chunks = tuple[tuple[int, ...], ...]
 def label_tiles(arrays: Arrays, plan: Plan) -> Any:
     """Return the labels, in one chunk a tile."""
     layout, surveyed = plan.layout, None
-    if layout.count > 1 and survey.is_needed(arrays):
-        surveyed = _survey(arrays, layout)
+    if layout.count > 1 and survey.is_needed(arrays, plan.weights):
+        surveyed = _survey(arrays, layout, plan.weights)
         arrays = arrays.map(
             lambda array: array if isinstance(array, Parts) else reread.after(array, surveyed)
         )
@@ -59,19 +59,21 @@ def label_tiles(arrays: Arrays, plan: Plan) -> Any:
     return tasks.array("labels", chunks, plan.dtype, *arrays, surveyed)
 
 
-def shared_scaling(arrays: Arrays, spacing: Sequence[float]) -> Any:
+def shared_scaling(
+    arrays: Arrays, spacing: Sequence[float], weights: tuple[float, ...] | None
+) -> Any:
     """Return a `Delayed` scaling for all parts of an image, whatever its chunks.
 
     It is None where any pixels give the same. An image of one tile gets the one it has in memory.
     """
     arrays, (*shape, bands) = Arrays(arrays.pixels, arrays.mask), arrays.pixels.shape
     layout = lay_out(tuple(shape), bands, spacing, area=1, least=1, sides=None)
-    if not survey.is_needed(arrays):
+    if not survey.is_needed(arrays, weights):
         return delayed(None)
     if layout.count > 1:
-        return _survey(arrays, layout).scaling
+        return _survey(arrays, layout, weights).scaling
     tasks = Tasks(uuid.uuid4().hex)
-    image = Task(None, Arrays.image, tasks.read_each(arrays, Box.of(shape)))
+    image = Task(None, Arrays.image, tasks.read_each(arrays, Box.of(shape)), weights)
     found = tasks.add("scaling", (), Image.scaling, image)
     return Delayed(found.key, tasks.graph("scaling", *arrays), layer=tasks.name("scaling"))
 
@@ -96,14 +98,15 @@ def rechunk(labels: Any, chunks: Chunks) -> Any:
     return tasks.array("labels", chunks, labels.dtype, labels)
 
 
-def _survey(arrays: Arrays, layout: Layout) -> Any:
+def _survey(arrays: Arrays, layout: Layout, weights: tuple[float, ...] | None) -> Any:
     arrays = arrays._replace(within=None)
-    tasks = Tasks(tokenize(*arrays, layout))
+    tasks = Tasks(tokenize(*arrays, layout, weights))
     share = survey.share(arrays.pixels.shape)
     looks = []
     for index in layout.indices():
         core = tasks.read_each(arrays, layout.core(index))
-        looks.append(tasks.add("look", index, survey.look, core, share, layout.number(index)))
+        seed = layout.number(index)
+        looks.append(tasks.add("look", index, survey.look, core, weights, share, seed))
     found = tasks.add("survey", (), survey.conclude, List(*looks))
     return Delayed(found.key, tasks.graph("survey", *arrays), layer=tasks.name("survey"))
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from bass_rs import _core
 from bass_rs._blocks import Blocks
+from bass_rs._inputs.images import Weights
 from bass_rs._inputs.problem import Request
 from bass_rs._measure import Group
 from bass_rs._tiled import arguments, graph
@@ -45,6 +46,7 @@ Compute = Callable[[Any, Report], Any]
 def run(
     files: _batch.Files,
     request: Request,
+    weights: Weights,
     guides: Guides,
     table: bool,
     groups: Sequence[Group],
@@ -54,7 +56,7 @@ def run(
 ) -> None:
     with _connected(scheduler) as client:
         compute = partial(_on_cluster, client) if client else partial(_on_threads, threads)
-        work = _Work(request, guides, table, groups, grouper, compute)
+        work = _Work(request, weights, guides, table, groups, grouper, compute)
         _batch.run(files, Format.zarr, [TABLE] * table, work)
 
 
@@ -63,6 +65,7 @@ class _Work:
     """What is done with each input. Without a `grouper`, the regions are the superpixels."""
 
     request: Request
+    weights: Weights
     guides: Guides
     table: bool
     groups: Sequence[Group]
@@ -88,7 +91,9 @@ class _Work:
         if form is Format.tif:
             picture.locate()  # If it fails, then before the long work.
         inputs = arguments.read_arrays(picture.pixels, -1, **self.guides.read(picture, lazy=True))
-        plan = arguments.read_plan(inputs.pixels.shape, self.request, picture.spacing)
+        plan = arguments.read_plan(
+            inputs.pixels.shape, self.request, picture.spacing, weights=self.weights
+        )
         labels = graph.label_tiles(inputs, plan)
         tile, scratch = labels.chunksize, targets[0].absolute().with_name("scratch")
         scratch.mkdir()
@@ -99,7 +104,7 @@ class _Work:
             self._store(labels, leaves, segmenting)
             passes = _steps([1, 3] if inputs.edges is not None else [1, 2, 3], merging)
             blocks = self._blocks(leaves, inputs, passes)
-            labels = self.grouper.by_blocks(blocks, plan.spacing, plan.start_label)
+            labels = self.grouper.by_blocks(blocks, plan)
         with _signals.held():
             if form is Format.zarr:
                 notes = {"area": round(plan.area)}
