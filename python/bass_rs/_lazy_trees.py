@@ -35,9 +35,8 @@ def merge(
     """As the core's `hierarchy`. It computes the scaling, the gradient, and then the sums."""
     pixel = np.zeros((1,) * len(spacing) + (blocks.bands,), blocks.arrays.pixels.dtype)
     specimen = read_image(pixel, channel_axis=-1, spacing=spacing, weights=weights)
-    scaling = (
-        blocks.compute(graph.shared_scaling(blocks.arrays, spacing, weights)) or specimen.scaling()
-    )
+    shared = graph.shared_scaling(blocks.arrays, spacing, weights)
+    scaling = blocks.compute(shared) or specimen.scaling()
     scan = _Scan(scaling, spacing, weights, by_rank)
     if blocks.arrays.edges is None:
         found = blocks.add_up(scan.sum_gradient, halo=1).by_label["gradient"]
@@ -104,11 +103,8 @@ class _Scan:
 
     def _for_core(self, block: Block) -> Part:
         assert block.image is not None
-        image, regions = (
-            block.image._replace(spacing=self.spacing, weights=self.weights),
-            block.regions,
-        )
-        maps = regions.dense, len(regions.ids), block.place, block.edges
+        image = block.image._replace(spacing=self.spacing, weights=self.weights)
+        maps = block.regions.dense, len(block.regions.ids), block.place, block.edges
         return Part(image, self.scaling.parameters, *maps, self.by_rank)
 
 

@@ -60,6 +60,18 @@ def test_options_reach_the_library(photograph, line, options, cut):
     assert_array_equal(zarr.open_array("out/a.labels.zarr", mode="r")[:], expected)
 
 
+def test_weights_steer_the_superpixels_and_the_tree(rgb):
+    save("a.png", rgb)
+    run("group a.png -o out --area 50 --scale 0.4 --weights 1,0.1,0.3 --format npy")
+    leaves = bass_rs.segment_tiled(rgb, 50, weights=[1, 0.1, 0.3])
+    weighted, plain = (
+        bass_rs.hierarchy(rgb, leaves, weights=each).cut(scale=0.4).compute()
+        for each in ([1, 0.1, 0.3], None)
+    )
+    assert_array_equal(np.load("out/a.labels.npy"), weighted)
+    assert not np.array_equal(weighted, plain)
+
+
 @pytest.mark.parametrize("how", ["--area 50", "-n 90"])
 def test_a_mask_and_edges_steer_the_objects(rgb, how):
     guides = {"mask": rgb[..., 0] > 30, "edges": np.float32(np.indices(rgb.shape[:2])[1] == 70)}

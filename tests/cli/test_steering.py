@@ -39,7 +39,14 @@ def test_the_options_steer_as_the_arguments_do(maps, rgb, form):
 
 
 @pytest.mark.parametrize(
-    "command", ["segment", "segment --method slic", "segment --area 50", "group --regions 9"]
+    "command",
+    [
+        "segment",
+        "segment --method slic",
+        "segment --area 50",
+        "group --regions 9",
+        "group --area 50 --regions 9",
+    ],
 )
 def test_weights_choose_a_band(maps, rgb, command):
     save("green.png", rgb[..., 1])

@@ -51,10 +51,12 @@ def test_any_chunks_give_the_tree_of_the_whole(data, seed, method):
     labels = data.draw(testing.label_maps(shape))
     image = rng.normal(size=(rng.choice([1, 3, 6]), *shape)).cumsum(-1).cumsum(-2)
     image[:, rng.random(shape) < rng.choice([0, 0.1])] = np.nan
+    image[0, rng.random(shape) < rng.choice([0, 0.1])] = np.nan
     image = np.ma.masked_less(image, rng.choice([-999, -9]))
     arrays = {"image": image, "mask": rng.random(shape) < 0.9, "edges": rng.random(shape)}
     options = {"spacing": rng.choice([1, 2, 4], len(shape)), "min_area": 9, "start_label": 3}
-    options |= {"background": 1, "connected": True}
+    weights = rng.permutation([1, *rng.choice([0, 0.2, 1], len(image) - 1)])
+    options |= {"background": 1, "connected": True, "weights": weights}
     arrays, options = (
         {name: it for name, it in each.items() if name == "image" or rng.random() < 0.5}
         for each in (arrays, options)
@@ -67,6 +69,15 @@ def test_any_chunks_give_the_tree_of_the_whole(data, seed, method):
     with dask.config.set(scheduler="synchronous"):
         found = hierarchy(labels=uneven(rng, labels), **lazy, **options)
         assert_same(found, hierarchy(labels=labels, **arrays, **options), method)
+
+
+@pytest.mark.parametrize("weights", [[1, 1, 1, 0], [2, 2, 2, 1], [0, 1, 0, 0]])
+def test_weights_on_eight_bits_with_a_masked_band(photograph, weights):
+    image = np.ma.array(np.dstack([photograph, photograph[::-1, :, 0]]))[:150]
+    image[:40, :, 3] = np.ma.masked
+    labels = bass_rs.segment(photograph[:150])
+    found = hierarchy(image, da.from_array(labels, 101), weights=weights)
+    assert_same(found, hierarchy(image, labels, weights=weights))
 
 
 def test_a_map_without_regions():
@@ -125,6 +136,7 @@ def test_only_the_tables_and_a_few_blocks_are_held():
         ({"image": np.ones((4, 5))}, r"labels must have .* \(4, 5\)"),
         ({"edges": np.full((4, 6), 9)}, "edges must be from 0 to 1"),
         ({"spacing": (1, 1, 1)}, "spacing"),
+        ({"weights": (1, 1)}, "weights"),
         ({"features": [1, 2]}, "features .* 1 leaves, got 2"),
         ({"start_label": 2**31}, "start_label"),
         ({"method": "pagerank"}, "no heights"),
