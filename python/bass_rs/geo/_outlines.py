@@ -8,13 +8,15 @@ import geopandas
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from rasterio import features
+from rasterio import Affine, features
 
 from bass_rs._blocks import Block
 from bass_rs.geo._place import Place
 from bass_rs.geo._table import Columns
 
 Indices = NDArray[np.intp]
+# Of the identity rasterio warns, and its own way of hiding that fails among threads.
+_ROWS_FIRST = Affine(0, 1, 0, 1, 0, 0)
 
 
 def trace(block: Block, place: Place) -> NDArray[np.object_]:
@@ -28,14 +30,14 @@ def trace(block: Block, place: Place) -> NDArray[np.object_]:
         return np.empty(count, object)
     # Flat arrays, since millions of tuples would keep the garbage collector busy.
     points, ring_ends, piece_ends, owners = array("d"), [0], [0], []
-    for piece, row in features.shapes(dense, mask=dense >= 0):
+    for piece, row in features.shapes(dense, mask=dense >= 0, transform=_ROWS_FIRST):
         for ring in piece["coordinates"]:
             points.fromlist([*chain.from_iterable(ring)])
             ring_ends.append(len(points) // 2)
         piece_ends.append(len(ring_ends) - 1)
         owners.append(int(row))
 
-    columns, rows = np.frombuffer(points).reshape(-1, 2).T.astype(np.intp)
+    rows, columns = np.frombuffer(points).reshape(-1, 2).T.astype(np.intp)
     rows, columns, ends = _with_junctions(_junctions(block), rows, columns, np.array(ring_ends))
     vertices = np.column_stack(
         place.to_map(rows + block.core.start[0], columns + block.core.start[1])
