@@ -47,6 +47,12 @@ class Task:
     links: torch.Tensor
 
 
+def count(regions: np.ndarray, classes: np.ndarray, kinds: int) -> np.ndarray:
+    """The pixels of each region and class."""
+    cells = regions * np.int64(kinds) + classes.ravel()
+    return np.bincount(cells, minlength=(regions.max() + 1) * kinds).reshape(-1, kinds)
+
+
 def make_tasks(scene: Scene, drawings: list[np.ndarray], area: float | None) -> list[Task]:
     """The first drawing is of crosses, unless the superpixels have an unusual `area`."""
     image, tasks = read_image(scene.image, **scene.layout), []
@@ -55,12 +61,7 @@ def make_tasks(scene: Scene, drawings: list[np.ndarray], area: float | None) -> 
         regions, values, classes, cues, traits, ends, links = _core.stroke_cues(canvas, marks)
         classes, ends = classes.astype(np.int32), ends.astype(int)
         exists, slots = classes >= 0, classes.shape[1]
-
-        def count(of: np.ndarray, regions=regions, kinds=scene.truth.max() + 1) -> np.ndarray:
-            cells = regions * np.int64(kinds) + of.ravel()
-            return np.bincount(cells, minlength=(regions.max() + 1) * kinds).reshape(-1, kinds)
-
-        marked, truth = count(marks), count(scene.truth)
+        marked, truth = (count(regions, it, scene.truth.max() + 1) for it in (marks, scene.truth))
         votes, hits = (
             np.take_along_axis(it, values[classes], 1) * exists for it in (marked, truth)
         )

@@ -43,7 +43,8 @@ def test_a_stroke_on_one_object_finds_all_that_look_like_it(shape, bands):
     truth = np.where((offsets**2).sum(0) <= 64, 2, 1)
     marks, middle = np.zeros_like(truth), (12,) * (len(shape) - 1)
     marks[(*middle, slice(7, 18))], marks[(*middle[1:], 24)] = 2, 1
-    colours = np.random.default_rng(bands).uniform(40, 90, (3, bands)) + [[0], [0], [90]]
+    colours = np.random.default_rng(bands).uniform(40, 90, (3, bands))
+    colours[2] += 90
     found = propagate(noisy(colours[truth]), marks, channel_axis=-1)
     assert (found[truth == 2] == 2).mean() > 0.97
     assert (found[truth == 1] == 1).mean() > 0.99

@@ -35,8 +35,8 @@ def propagate(
 ) -> Any:
     """Give every pixel a class, from a few strokes.
 
-    A class spreads from its strokes until it meets an outline, and to whatever looks like them. Draw
-    on the background too, as a class of its own.
+    A class spreads from its strokes until it meets an outline, and to whatever looks like them.
+    Draw on the background too, as a class of its own.
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ from napari.layers import Image
 from napari.utils import CyclicLabelColormap
 from numpy.typing import NDArray
 
-# On a tie, the earlier one wins. Few images have much of them all. napari takes pure black for "unset".
+# On a tie, the earlier one wins. napari would take pure black for no colour at all.
 _CHOICES = np.array(
     [(1, 1, 0), (0, 1, 1), (0, 0, 0.7), (0, 0.9, 0), (1, 0, 1), (1, 0, 0), (0, 0, 0.01)]
 )
@@ -17,7 +17,7 @@ _OPPONENTS = np.array([(0.3, 0.59, 0.11), (0.25, -0.21, -0.04), (-0.06, -0.12, 0
 
 
 def class_colours() -> CyclicLabelColormap:
-    """Vivid ones, each far in hue from the last. napari's own begin with brown, which is easily lost."""
+    """Vivid, and each far in hue from the last. napari's own begin with a dull brown."""
     hues = (0.57 + 0.382 * np.arange(49)) % 1
     colours = [(*colorsys.hsv_to_rgb(hue, 1, 1), 1) for hue in hues]
     return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), *colours]), background_value=0)

@@ -41,7 +41,7 @@ class Labeller:
 
     @property
     def busy(self) -> bool:
-        parts = (self._worker, self.bucket and self.bucket.worker, self.predictor)
+        parts = (self._worker, self.bucket.worker if self.bucket else None, self.predictor)
         return any(part.busy for part in parts if part is not None)
 
     @property

@@ -77,8 +77,9 @@ class Predictor:
 
     def latest(self) -> Prediction | None:
         """For the strokes as they are now, even if the worker has not yet seen them."""
-        source = self._source
-        return source and _predict(source, cut(self.strokes, source.grid), self.prediction)
+        if (source := self._source) is None:
+            return None
+        return _predict(source, cut(self.strokes, source.grid), self.prediction)
 
     def _predict_soon(self) -> None:
         """napari may announce an edit just before it makes it."""
