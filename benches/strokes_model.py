@@ -25,9 +25,9 @@ from bass_rs._inputs.problem import read_request
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE, PAGE = ROOT / "src/propagate/weights.rs", ROOT / "docs/methods/strokes.md"
 ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
-STEPS, ROUNDS, DECAY, ENTROPY = 3000, 3, 0.1, 0.3
-# How much these count, beside a set of another field. Crosses count twice as much as others.
-PHOTOGRAPHS, DRAWN = 3, 2
+STEPS, ROUNDS, DECAY, ENTROPY = 4000, 3, 0.1, 0.3
+# How much these count, beside a set of other images. Crosses count twice as much as others.
+PHOTOGRAPHS, DRAWN, VOLUMES = 3, 2, 2
 
 
 @dataclass
@@ -35,6 +35,7 @@ class Task:
     """An image with strokes. Most tables have a row for each region, and a column a candidate."""
 
     is_crosses: bool
+    is_volume: bool
     classes: torch.Tensor
     excess: torch.Tensor  # Of each cue, over the best candidate's.
     offsets: torch.Tensor  # They rule out a missing candidate, and settle a marked region.
@@ -81,6 +82,7 @@ def make_tasks(scene: Scene, drawings: list[np.ndarray], area: float | None) -> 
         tasks.append(
             Task(
                 marks is drawings[0] and area is None,
+                marks.ndim == 3,
                 torch.tensor(classes.clip(0)).long(),
                 *(torch.tensor(table).float() for table in tables),
                 torch.tensor(pairs),
@@ -94,9 +96,8 @@ def tasks_of(scene: Scene, turns: int, rng: np.random.Generator) -> list[Task]:
     drawings = [crosses(scene.truth), *(scribbles(scene.truth, rng) for _ in range(turns))]
     if rng.random() < 0.5 and drawings[-1].any():
         drawings.append(corrected(scene, drawings[-1], rng.integers(2, 10)))
-    other_area = max(
-        1, np.cbrt(scene.truth.size) * (scene.truth.ndim - 1) * rng.choice([0.5, 2, 5])
-    )
+    usual_area = _core.Canvas.usual_area(scene.truth.size, scene.truth.ndim == 3)
+    other_area = max(1, usual_area * rng.choice([0.3, 0.5, 2, 5]))
     return make_tasks(scene, drawings, None) + make_tasks(scene, drawings[:2], other_area)
 
 
@@ -119,33 +120,34 @@ def drawn(rng: np.random.Generator) -> Scene:
 
 
 class Model(torch.nn.Module):
-    """As in src/propagate, but on standardised traits."""
+    """As in src/propagate, but on standardised traits. Volumes add their own factors to images'."""
 
     def __init__(self, tasks: list[Task]) -> None:
         super().__init__()
         traits = torch.cat([task.traits[:4] for task in tasks])
         self.middle, self.spread = traits.mean(0), 2 * traits.std(0)
         cues = tasks[0].excess.shape[-1]
-        self.factors = torch.nn.Parameter(torch.zeros(cues + 1, traits.shape[1]))
+        self.factors = torch.nn.Parameter(torch.zeros(2, cues + 1, traits.shape[1] + 1))
         self.constants = torch.nn.Parameter(-torch.ones(cues + 1))
-        self.bonds = torch.nn.Parameter(torch.tensor([4.0, 1.0, 0.5]).log())
+        self.bonds = torch.nn.Parameter(torch.tensor([[4.0, 1.0, 0.5]] * 2).log())
+
+    def rows(self, is_volume: bool) -> torch.Tensor:
+        factors = self.factors[0] + is_volume * self.factors[1]
+        plain = factors[:, :-1] / self.spread
+        return torch.column_stack([plain, self.constants + factors[:, -1] - plain @ self.middle])
 
     def forward(self, task: Task) -> torch.Tensor:
-        sums = (task.traits - self.middle) / self.spread @ self.factors.T + self.constants
+        rows, bonds = self.rows(task.is_volume), self.bonds[int(task.is_volume)].exp()
+        sums = task.traits @ rows[:, :-1].T + rows[:, -1]
         against = (sums[:, :-1].exp()[task.classes] * task.excess).sum(-1)
         own = scores = sums[:, -1][task.classes] - against + task.offsets
-        (strongest, steepness, middle), (odds, shares) = self.bonds.exp(), task.links.T
+        (strongest, steepness, middle), (odds, shares) = bonds, task.links.T
         link, to, source = task.pairs
         bonds = (shares * strongest * torch.sigmoid(steepness * (middle - odds)))[link]
         for _ in range(ROUNDS):
             support = bonds * scores.softmax(1).ravel()[source]
             scores = own.ravel().index_add(0, to, support).view_as(own)
         return scores
-
-    def rows(self) -> list[list[float]]:
-        factors = self.factors / self.spread
-        constants = self.constants - factors @ self.middle
-        return [*torch.column_stack([factors, constants]).tolist(), self.bonds.exp().tolist()]
 
 
 def overlap(task: Task, beliefs: torch.Tensor) -> torch.Tensor:
@@ -154,6 +156,10 @@ def overlap(task: Task, beliefs: torch.Tensor) -> torch.Tensor:
         for pixels in (task.hits, task.known)
     )
     return (shared / (found + task.areas - shared)).mean()
+
+
+def weighted(tasks: list[Task]) -> tuple[float, list[Task]]:
+    return VOLUMES if tasks[0].is_volume else 1, tasks
 
 
 def fit(sets: list[tuple[float, list[Task]]], rng: np.random.Generator) -> Model:
@@ -187,10 +193,13 @@ def score(model: Model, tasks: list[Task]) -> float:
 
 
 def write(model: Model) -> None:
-    texts = [[f"{round(weight, 2) + 0:.2f}" for weight in row] for row in model.rows()]
-    rows = iter(texts)
+    images, volumes, bonds = (
+        [[f"{round(weight, 2) + 0:.2f}" for weight in row] for row in table.tolist()]
+        for table in (model.rows(False), model.rows(True), model.bonds.exp())
+    )
+    rows = iter([*images, bonds[0], *volumes, bonds[1]])
     SOURCE.write_text(ROW.sub(lambda m: f"{m[1]}[{', '.join(next(rows))}],", SOURCE.read_text()))
-    rows, numbers = iter(texts), r"( -?\d+\.\d\d \|){3,}$"
+    rows, numbers = iter(images + volumes + bonds), r"( -?\d+\.\d\d \|){3,}$"
     page = re.sub(numbers, lambda _: f" {' | '.join(next(rows))} |", PAGE.read_text(), flags=re.M)
     PAGE.write_text(page)
 
@@ -210,12 +219,12 @@ def main() -> None:
         (DRAWN, [task for _ in range(45) for task in tasks_of(drawn(rng), 1, rng)]),
     ]
     if not arguments.folds:
-        write(fit(always + [(1, tasks) for tasks in sets.values()], rng))
+        write(fit([*always, *map(weighted, sets.values())], rng))
         return
     folders, found = sorted(sets, key=lambda it: scenes[it][0].truth.ndim), {2: [], 3: []}
     for fold in range(arguments.folds):
         held = folders[fold :: arguments.folds]
-        model = fit(always + [(1, sets[it]) for it in folders if it not in held], rng)
+        model = fit(always + [weighted(sets[it]) for it in folders if it not in held], rng)
         for folder in held:
             found[scenes[folder][0].truth.ndim].append(score(model, sets[folder]))
     for axes, name in (2, "images"), (3, "volumes"):

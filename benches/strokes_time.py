@@ -12,6 +12,7 @@ from strokes import Scene, crosses, read_scenes
 from timing import milliseconds
 
 import bass_rs
+from bass_rs import _core
 
 WALKED = ("abdomen-3d", "hippocampus-3d", "noisy-nuclei-3d")
 
@@ -42,7 +43,7 @@ def main() -> None:
     rows = []
     for folder, (scene, *_) in read_scenes(options(__doc__).parse_args()).items():
         marks = crosses(scene.truth)
-        usual = round(marks.size ** (2 / 3) / (marks.ndim - 1))
+        usual = round(marks.size / _core.Canvas.usual_area(marks.size, marks.ndim == 3))
         rows.append([ratio(scene, marks, n, threads) for n in (usual, 500) for threads in (1, 2)])
         print(f"{folder.name:16}", *(f"{value:.2f}" for value in rows[-1]), flush=True)
         if folder.name in WALKED:

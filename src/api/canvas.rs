@@ -70,7 +70,7 @@ impl Canvas {
 
     /// Of a superpixel. It grows with the image, as objects do, and is 100 in a megapixel.
     pub fn usual_area(pixels: usize, is_volume: bool) -> f64 {
-        libm::cbrt(pixels as f64) * if is_volume { 2.0 } else { 1.0 }
+        libm::cbrt(pixels as f64) * if is_volume { 5.0 } else { 1.0 }
     }
 
     /// `marks` has a class or 0 for each pixel.

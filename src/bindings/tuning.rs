@@ -73,7 +73,7 @@ fn stroke_cues<'py>(
     })?;
     let links =
         (0..graph.regions()).flat_map(|at| graph.links.of(at).iter().map(move |it| (at, it)));
-    let share = |link: &Link| link.bond / Model::FITTED.bond(link.odds);
+    let share = |link: &Link| link.bond / Model::of(graph.is_volume).bond(link.odds);
     let found = (
         memory::copy(regions)?.into_pyarray(py),
         values.into_pyarray(py),

@@ -47,7 +47,7 @@ impl Graph {
             let contact = at_most(size / if is_volume { side * side } else { side } + 0.1, 1.0);
             let log_cost = (STEEPNESS * odds).clamp(LOG_COSTS[0], LOG_COSTS[1]);
             let cost = rough_exp(log_cost) / contact.sqrt();
-            let bond = size * Model::FITTED.bond(odds);
+            let bond = size * Model::of(is_volume).bond(odds);
             let link = |own: u32, other| {
                 (own, Link { other, cost, odds, bond: bond / regions[own as usize].perimeter })
             };

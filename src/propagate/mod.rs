@@ -32,7 +32,7 @@ use crate::regions::map_each;
 pub fn classify(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<(u32, f32)>> {
     let candidates = Candidates::of_all(exec, graph, strokes)?;
     let traits = traits(exec, graph, strokes, &candidates)?;
-    let scores = Model::FITTED.scores(exec, &candidates, &traits)?;
+    let scores = Model::of(graph.is_volume).scores(exec, &candidates, &traits)?;
     let beliefs = consensus::agree(exec, graph, strokes, scores)?;
     map_each(exec, &beliefs, consensus::Row::best)
 }

@@ -21,6 +21,10 @@ pub struct Model {
 }
 
 impl Model {
+    pub fn of(is_volume: bool) -> &'static Self {
+        if is_volume { &Self::VOLUMES } else { &Self::IMAGES }
+    }
+
     pub fn bond(&self, log_odds: f32) -> f32 {
         let [strongest, steepness, middle] = self.bonds;
         strongest / (1.0 + rough_exp(steepness * (log_odds - middle)))

@@ -13,7 +13,7 @@ use crate::regions::for_each;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
-pub const TRAITS: usize = 6;
+pub const TRAITS: usize = 5;
 /// Added to shares of the image, so that all that are far below it count alike.
 const LEAST_SHARE: f64 = 0.003;
 
@@ -45,7 +45,6 @@ pub fn traits(
             ln((nearest + LEAST_SHARE) as f32),
             ln((alike + LEAST_SHARE) as f32),
             ((both + LEAST_SHARE / 2.0) / (alike + LEAST_SHARE)) as f32,
-            f32::from(graph.is_volume),
         ]);
     }
     Ok(traits)
