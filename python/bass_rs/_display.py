@@ -2,65 +2,59 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bass_rs import _core
 from bass_rs._inputs.images import Image
 from bass_rs._inputs.label_maps import row_blocks
 
-_SAMPLES = 2**17
+_SAMPLES = 2**14
+_TAIL = 0.005
 
 
 @dataclass(frozen=True)
 class Display:
-    """The one or three bands that are shown, and the values that are shown as black and as white.
-
-    `black` and `white` are arrays if each band is stretched on its own.
-    """
+    """The one or three bands that are shown, and the values of each that are black and white."""
 
     image: Image
-    black: NDArray[np.float64] | float
-    white: NDArray[np.float64] | float
+    limits: list[list[float]]
 
     @classmethod
     def of(cls, image: Image) -> "Display":
         filled = _bands_with_data(image)
         shown = Image(image.pixels[..., _shown_bands(filled)], image.mask)
         if len(filled) <= 4 or shown.pixels.dtype.kind == "b":
-            return cls(shown, *_common_range(shown))
+            return cls(shown, [[*_common_range(shown)]] * shown.pixels.shape[-1])
         bands = (Image(shown.pixels[..., band, None], shown.mask) for band in range(3))
-        black, white = np.array([_value_range(band) for band in bands]).T
-        return cls(shown, black, white)
+        return cls(shown, [_value_range(band) for band in bands])
 
     def part(self, index: tuple[Any, ...]) -> "Display":
         """Some of the pixels, shown with the same black and white."""
         mask = None if self.image.mask is None else self.image.mask[index]
-        return Display(Image(self.image.pixels[index], mask), self.black, self.white)
+        return Display(Image(self.image.pixels[index], mask), self.limits)
 
     def to_rgb(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         """Convert pixels or means of the shown bands."""
         rgb = np.empty((*values.shape[:-1], 3), np.uint8)
+        is_plain = values.dtype == np.uint8 and all(each == [0, 255] for each in self.limits)
         for rows in row_blocks(rgb.shape):
-            rgb[rows] = self._to_bytes(values[rows])
+            if is_plain:
+                rgb[rows] = values[rows]
+            else:
+                block = values[rows] if values.ndim > 2 else values[None, rows]
+                _core.to_rgb(Image(block, None), self.limits, rgb[rows])
         return rgb
-
-    def _to_bytes(self, values: NDArray[Any]) -> NDArray[np.uint8]:
-        if values.dtype == np.uint8 and np.all((self.black == 0) & (self.white == 255)):
-            return values
-        # Everything is halved, because the difference of two float64 values can overflow.
-        with np.errstate(all="ignore"):
-            span = self.white / 2 - self.black / 2
-            shares = (values.astype(np.float64) / 2 - self.black / 2) / span
-            shares[np.isinf(values)] = 0
-            return np.asarray(np.rint(255 * np.fmin(np.fmax(shares, 0), 1)), np.uint8)
 
 
 def _bands_with_data(image: Image) -> list[int]:
     """The bands that have any finite value, or all bands if none has."""
-    filled = np.full(image.pixels.shape[-1], image.pixels.dtype.kind != "f")
+    first = np.unravel_index(0 if image.mask is None else image.mask.argmax(), image.shape)
+    filled = np.isfinite(image.pixels[first])  # That usually settles it.
     for rows in row_blocks(image.pixels.shape):
         if not filled.all():
             present = True if image.mask is None else image.mask[rows, ..., None]
@@ -91,28 +85,27 @@ def _common_range(image: Image) -> tuple[float, float]:
     return (low, high) if low < high else (min(low, 0.0), max(high, 0.0))
 
 
-def _value_range(image: Image) -> tuple[float, float]:
+def _value_range(image: Image) -> list[float]:
     """Return the range without the extreme values, or with them if all others are equal."""
     count = math.prod(image.shape) if image.mask is None else np.count_nonzero(image.mask)
-    step = max(1, count // _SAMPLES)
+    step = 1 + int(count) * image.pixels.shape[-1] // _SAMPLES
     # A step that shares a factor with the sides would sample only some of the columns or rows.
     while math.gcd(step, math.prod(image.shape[1:])) > 1:
         step += 1
-    samples, lows, highs = [], [], []
+    sample = np.sort(np.concatenate([*_finite_values(image, step)]))
+    tail = round(_TAIL * (len(sample) - 1))
+    if len(sample) and sample[tail] < sample[-1 - tail]:
+        return [float(sample[tail]), float(sample[-1 - tail])]
+    ends = [(block.min(), block.max()) for block in _finite_values(image, 1) if block.size]
+    return [float(np.min(ends)), float(np.max(ends))] if ends else [0.0, 0.0]
+
+
+def _finite_values(image: Image, step: int) -> Iterator[NDArray[Any]]:
+    """Those of every so many pixels with data, block by block."""
     for rows in row_blocks(image.pixels.shape):
-        block = image.pixels[rows]
-        block = (
-            block.reshape(-1, block.shape[-1]) if image.mask is None else block[image.mask[rows]]
-        )
-        finite = np.isfinite(block)
-        values = block if finite.all() else block[finite]
-        if values.size:
-            # One band may have so few values that the sample misses them all.
-            sample = block[::step][finite[::step]]
-            samples.append((sample if sample.size else values[::step]).astype(np.float64))
-            lows.append(float(values.min()))
-            highs.append(float(values.max()))
-    if not samples:
-        return 0.0, 0.0
-    low, high = np.quantile(np.concatenate(samples), [0.005, 0.995], method="nearest")
-    return (low, high) if low < high else (min(lows), max(highs))
+        block = image.pixels[rows].reshape(-1, image.pixels.shape[-1])
+        if image.mask is None:
+            values = block[::step].T.flatten()
+        else:
+            values = block.take(np.flatnonzero(image.mask[rows])[::step], axis=0)
+        yield values[np.isfinite(values)]

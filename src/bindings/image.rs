@@ -1,8 +1,8 @@
 //! The package's `Image` as the core's `Source`, and its features.
 
 use numpy::{
-    PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArray,
-    PyUntypedArrayMethods,
+    PyArray1, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn,
+    PyReadwriteArrayDyn, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,7 +11,7 @@ use super::exec::{run, run_pass};
 use super::maps::{PyMask, PyVector, slice};
 use crate::api::Source;
 use crate::image::{Features, Grid};
-use crate::scaling::{Band, Number, Raster, Scaling, Storage, Weight};
+use crate::scaling::{self, Band, Number, Raster, Scaling, Storage, Weight};
 
 #[derive(FromPyObject)]
 pub struct PyImage<'py> {
@@ -116,7 +116,8 @@ fn from_parameters((factor, bands, weights, loadings): PyScaling) -> Scaling {
 }
 
 #[pyfunction]
-fn scaling(py: Python, image: PyImage, threads: Option<usize>) -> PyResult<PyScaling> {
+#[pyo3(name = "scaling")]
+fn own_scaling(py: Python, image: PyImage, threads: Option<usize>) -> PyResult<PyScaling> {
     let source = image.source(None)?;
     run(py, threads, |exec| source.own_scaling(exec).map(to_parameters))
 }
@@ -133,8 +134,19 @@ fn narrowed_mask<'py>(
     Ok(mask.map(|mask| PyArray1::from_vec(py, mask)))
 }
 
+/// Fills `rgb` with an image of one or three bands, given each band's black and white.
+#[pyfunction]
+fn to_rgb(image: PyImage, limits: Vec<[f64; 2]>, mut rgb: PyReadwriteArrayDyn<u8>) -> PyResult<()> {
+    let (raster, rgb) = (image.source(None)?.raster, rgb.as_slice_mut()?.as_chunks_mut().0);
+    run_pass(image.pixels.py(), Some(1), image.pixels.len(), |exec| {
+        scaling::to_rgb(exec.vectors(), &raster, &limits, rgb);
+        Ok(())
+    })
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyFeatures>()?;
-    module.add_function(wrap_pyfunction!(scaling, module)?)?;
+    module.add_function(wrap_pyfunction!(own_scaling, module)?)?;
+    module.add_function(wrap_pyfunction!(to_rgb, module)?)?;
     module.add_function(wrap_pyfunction!(narrowed_mask, module)?)
 }

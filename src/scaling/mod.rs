@@ -3,6 +3,8 @@
 mod apply;
 mod band;
 mod completion;
+#[cfg(feature = "python")]
+mod display;
 mod estimate;
 mod linear;
 mod missing;
@@ -15,6 +17,8 @@ mod weights;
 
 pub use crate::kernels::decoding::Number;
 pub use band::Band;
+#[cfg(feature = "python")]
+pub use display::to_rgb;
 pub use missing::without_data;
 #[cfg(feature = "internals")]
 pub use principal::MAX_CHANNELS;
