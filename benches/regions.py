@@ -127,6 +127,25 @@ def features(samples: list[Photograph]) -> None:
         print(f"mode of {values.dtype} classes: pool {ours:.2f} ms, bincount {theirs:.2f} ms")
 
 
+def borders(samples: list[Photograph]) -> None:
+    """Drawing them on normalised floats, and their probability, on one thread."""
+    for image in (samples[0].image[:224, :224].copy(), samples[0].image, mosaic(samples, 4)):
+        labels, floats = bass_rs.segment(image, area=300), (image / 255 - 0.45) / 0.22
+        tensor = np.ascontiguousarray(floats.transpose(2, 0, 1), np.float32).transpose(1, 2, 0)
+        forms = image, floats.astype(np.float32), tensor, floats
+        calls = [partial(bass_rs.draw.boundaries, form, labels, threads=1) for form in forms]
+        plain, *others = cpu_milliseconds(calls, 20)
+        ratios = ", ".join(f"{other / plain:.2f}" for other in others)
+        print(f"{labels.shape}: float32, bands first and float64 take {ratios} times 8 bits")
+    calls = {
+        call.__name__: partial(call, threads=1)
+        for call in (bass_rs.segment, bass_rs.boundary_probability)
+    }
+    images = [sample.image for sample in samples[:5]]
+    fit, draws = milliseconds(calls, images, 3, 0, time.process_time).values()
+    print(f"boundary_probability: {draws:.0f} ms, {draws / fit:.0f} times segment")
+
+
 def measures(samples: list[Photograph]) -> None:
     """`measure` on one thread, against `regionprops_table` for the columns that it has."""
     names = [
@@ -196,7 +215,7 @@ def growth(samples: list[Photograph]) -> None:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (quality, speed, pooling, features, measures, blocks, growth)
+        for part in (quality, speed, pooling, features, measures, blocks, growth, borders)
     }
     options = parser(__doc__)
     options.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

@@ -28,12 +28,12 @@ static CUBES: [u32; 256] = {
 };
 
 /// Which of its side neighbours' labels a pixel tries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Turn {
     /// The first one found by counting upwards from its own label, or downwards, and wrapping around.
     Next { is_downwards: bool },
-    /// That of the side with this index in reading order, unless an earlier side has it too.
-    Side(usize),
+    /// Turn after turn, each of them, counting upwards from the label that it had at the first.
+    Each { is_first: bool },
 }
 
 /// Up to a span of pixels from every second column of a row. A *place* is an index among them.
@@ -54,6 +54,10 @@ pub struct Candidates<'a, L> {
     tallies: [[[L; SPAN]; 3]; 2],
     /// The agreement that it would gain, plus 256.
     gains: [L; SPAN],
+    /// For `Turn::Each`: the label that it started with, and the last that it has tried.
+    rounds: [[L; SPAN]; 2],
+    /// False once `Turn::Each` has run out of labels at every place.
+    pub has_tried: bool,
     increments: &'a Increments<L>,
     /// The places that have a label to try. In an image they are simple points of both labels too.
     pub found: Indices,
@@ -84,7 +88,8 @@ impl<L: Lane> Increments<L> {
 impl<'a, L: Lane> Candidates<'a, L> {
     pub fn new(increments: &'a Increments<L>) -> Self {
         let (labels, tallies, gains) = (Zeroable::zeroed(), Zeroable::zeroed(), Zeroable::zeroed());
-        Self { labels, tallies, gains, increments, found: Indices::default() }
+        let (rounds, found) = (Zeroable::zeroed(), Indices::default());
+        Self { labels, tallies, gains, rounds, has_tried: false, increments, found }
     }
 
     #[inline]
@@ -114,6 +119,7 @@ impl<'a, L: Lane> Candidates<'a, L> {
     }
 
     pub fn find(&mut self, vectors: Vectors, subset: &Subset<L>, turn: Turn) {
+        self.has_tried = false;
         match vectors.level() {
             Some(_) => find(vectors, self, subset, turn),
             None => self.find_plain(subset, turn),
@@ -128,20 +134,28 @@ impl<'a, L: Lane> Candidates<'a, L> {
                 rows_around[at / 3][index(rows_around[4].len() / 2, first + 2 * place + at % 3)]
                     .label()
             };
-            let (own, mut sides) = (
-                label(13),
-                SIDES[usize::from(self.increments.is_volume)].iter().map(|&at| label(at)),
-            );
+            let own = label(13);
+            let sides = SIDES[usize::from(self.increments.is_volume)].iter().map(|&at| label(at));
+            let steps = |from: u32, to: u32| L::of(to.wrapping_sub(from)).unsigned();
             let other = match turn {
                 Turn::Next { is_downwards } => {
-                    sides.filter(|&side| side != own).min_by_key(|&side| {
-                        let (low, high) = if is_downwards { (side, own) } else { (own, side) };
-                        L::of(high.wrapping_sub(low)).unsigned()
-                    })
+                    let distance = |&side: &u32| {
+                        if is_downwards { steps(side, own) } else { steps(own, side) }
+                    };
+                    sides.filter(|&side| side != own).min_by_key(distance)
                 }
-                Turn::Side(side) => (sides.clone().nth(side)).filter(|&label| {
-                    label != own && sides.position(|it| it == label) == Some(side)
-                }),
+                Turn::Each { is_first } => {
+                    let [start, last] = &mut self.rounds;
+                    if is_first {
+                        (start[place], last[place]) = (L::of(own), L::of(own));
+                    }
+                    let distance = |side: &u32| steps(start[place].unsigned(), *side);
+                    let reached = distance(&last[place].unsigned());
+                    let next = sides.filter(|side| distance(side) > reached).min_by_key(distance);
+                    last[place] = next.map_or(last[place], L::of);
+                    self.has_tried |= next.is_some();
+                    next
+                }
             };
             let Some(other) = other.filter(|&other| own != NONE && other != NONE) else { continue };
             let mut agreements = [0; 2];
@@ -193,7 +207,27 @@ impl<'a, L: Lane> Candidates<'a, L> {
             for (side, &at) in sides.iter_mut().zip(SIDES[usize::from(IS_VOLUME)]) {
                 *side = load(at);
             }
-            let other = tried::<S, L>(own, &sides[..SIDES[usize::from(IS_VOLUME)].len()], turn);
+            let sides = &sides[..SIDES[usize::from(IS_VOLUME)].len()];
+            let other = match turn {
+                Turn::Next { is_downwards } => next::<S, L>(own, sides, is_downwards),
+                Turn::Each { is_first } => {
+                    let [start, last] = self.rounds.each_mut().map(|it| &mut it[places.clone()]);
+                    if is_first {
+                        own.store_slice(start);
+                        own.store_slice(last);
+                    }
+                    let start = L::Native::<S>::from_slice(simd, start);
+                    let reached = L::Native::<S>::from_slice(simd, last);
+                    let other = next_after::<S, L>(start, reached, sides);
+                    let is_done = other.simd_eq(start);
+                    if is_done.all_true() {
+                        continue;
+                    }
+                    self.has_tried = true;
+                    is_done.select(reached, other).store_slice(last);
+                    is_done.select(own, other)
+                }
+            };
             let mut may_move =
                 other.simd_ne(own) & own.simd_ne(L::of(NONE)) & other.simd_ne(L::of(NONE));
             let mut gain = zero + L::of(256);
@@ -248,27 +282,33 @@ vectorised!(
     }
 );
 
-/// The label that each pixel tries, or its own if it has none to try.
+/// The next label from each pixel's own among its `sides`, or its own if there is no other.
 #[inline(always)]
-fn tried<S: Simd, L: Lane>(own: L::Native<S>, sides: &[L::Native<S>], turn: Turn) -> L::Native<S> {
-    match turn {
-        Turn::Next { is_downwards } => {
-            // Shifted so that the pixel's own label is the highest number.
-            let (flip, mut next) =
-                (L::of(u32::from(is_downwards).wrapping_neg()), (own & L::of(0)) + L::MAX);
-            let shift = next - (own ^ flip);
-            sides.iter().for_each(|&side| next = next.min((side ^ flip) + shift));
-            (next - shift) ^ flip
-        }
-        Turn::Side(index) => {
-            let mut label = own;
-            for (earlier, &side) in sides.iter().enumerate().rev() {
-                label =
-                    if earlier == index { side } else { side.simd_eq(label).select(own, label) };
-            }
-            label
-        }
-    }
+fn next<S: Simd, L: Lane>(
+    own: L::Native<S>,
+    sides: &[L::Native<S>],
+    is_downwards: bool,
+) -> L::Native<S> {
+    // Shifted so that the pixel's own label is the highest number.
+    let (flip, mut next) =
+        (L::of(u32::from(is_downwards).wrapping_neg()), (own & L::of(0)) + L::MAX);
+    let shift = next - (own ^ flip);
+    sides.iter().for_each(|&side| next = next.min((side ^ flip) + shift));
+    (next - shift) ^ flip
+}
+
+/// The next label above `last` among the `sides`, or `start` if counting wraps around to that first.
+#[inline(always)]
+fn next_after<S: Simd, L: Lane>(
+    start: L::Native<S>,
+    last: L::Native<S>,
+    sides: &[L::Native<S>],
+) -> L::Native<S> {
+    // Shifted so that `last` is the highest number.
+    let shift = (last & L::of(0)) + L::MAX - last;
+    let mut next = start + shift;
+    sides.iter().for_each(|&side| next = next.min(side + shift));
+    next - shift
 }
 
 /// Whether pixels of an image with these tallies are simple points. They are if exactly one side
@@ -301,16 +341,20 @@ mod tests {
             let rows: [Vec<L>; 9] =
                 std::array::from_fn(|row| (0..2 * (SPAN + 33)).map(|_| label(row)).collect());
             let subset = Subset { rows_around: rows.each_ref().map(|row| &row[..]), first, len };
-            let turn = match case % 8 {
-                0..4 => Turn::Next { is_downwards: case % 4 < 2 },
-                _ => Turn::Side(dice.below(SIDES[usize::from(is_volume)].len())),
+            let turns: Vec<_> = match case % 4 {
+                0..2 => vec![Turn::Next { is_downwards: case % 4 == 0 }],
+                _ => (0..6).map(|turn| Turn::Each { is_first: turn == 0 }).collect(),
             };
             let mut found = Vectors::available().into_iter().map(|(_, vectors)| {
-                candidates.find(vectors, &subset, turn);
-                let describe = |&it: &u8| {
-                    (it, candidates.labels(it), candidates.agreement(it), candidates.cubes(it))
-                };
-                Vec::from_iter(candidates.found.places().iter().map(describe))
+                let mut all = Vec::new();
+                for &turn in &turns {
+                    candidates.find(vectors, &subset, turn);
+                    let describe = |&it: &u8| {
+                        (it, candidates.labels(it), candidates.agreement(it), candidates.cubes(it))
+                    };
+                    all.extend(candidates.found.places().iter().map(describe));
+                }
+                all
             });
             let plain = found.next().unwrap();
             found.for_each(|found| assert_eq!(found, plain));

@@ -12,6 +12,7 @@ pub mod curve;
 pub mod decoding;
 pub mod folds;
 pub mod forest;
+pub mod gumbel;
 pub mod ids;
 pub mod indices;
 pub mod lab;

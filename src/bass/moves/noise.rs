@@ -3,7 +3,6 @@
 use rand::RngCore;
 
 use crate::hashing::{GOLDEN, split_mix};
-use crate::kernels::math::ln;
 
 /// A SplitMix64 generator that can branch into independent streams.
 #[derive(Clone, Copy, Debug)]
@@ -14,14 +13,6 @@ impl Noise {
     #[inline]
     pub fn branch(self, key: u64) -> Self {
         Self(Self(self.0 ^ Self(key).next_u64()).next_u64())
-    }
-
-    /// A standard Gumbel variate, always the same for one pixel and label.
-    #[inline]
-    pub fn gumbel(self, x: usize, y: usize, label: u32) -> f32 {
-        let bits = self.branch((y as u64) << 32 | x as u64).branch(label.into()).0;
-        let uniform = ((bits >> 41) as f32 + 0.5) / (1 << 23) as f32;
-        -ln(-ln(uniform))
     }
 }
 

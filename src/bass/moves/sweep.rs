@@ -13,6 +13,7 @@ use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors, prefetch, vectorised};
 use crate::image::{Features, Grid};
 use crate::kernels::candidates::{Candidates, Increments, Subset, Turn};
+use crate::kernels::gumbel::add_noise;
 use crate::kernels::indices::{Indices, SPAN};
 use crate::kernels::pixels::{Layout, PixelRow};
 use crate::kernels::prices::{Gains, saving};
@@ -114,27 +115,28 @@ impl Sweep<'_> {
     ) -> Result<Vec<Moved>> {
         let (vectors, grid, half, lanes) =
             (exec.vectors(), dealt.grid, dealt.half, self.features.lanes);
-        let (turns, noise) = match trial {
-            Trial::One { is_downwards } => (vec![Turn::Next { is_downwards }], None),
-            Trial::Draw(noise) => ((0..2 * grid.axes()).map(Turn::Side).collect(), Some(noise)),
+        let (first_turn, noise) = match trial {
+            Trial::One { is_downwards } => (Turn::Next { is_downwards }, None),
+            Trial::Draw(noise) => (Turn::Each { is_first: true }, Some(noise)),
         };
         let starts =
             (0..grid.width).step_by(2 * SPAN).flat_map(|start| start..grid.width.min(start + 2));
-        let steps =
-            Vec::from_iter(starts.flat_map(|first| turns.iter().map(move |&turn| (first, turn))));
+        let starts = Vec::from_iter(starts);
         let increments = Increments::new(grid.is_volume, &self.potts.weights);
         space::sweep(exec, grid, (&mut dealt.cells, 2 * half), |rows| {
             let (mut candidates, mut gains) = (Candidates::new(&increments), Gains::zeroed());
             let mut moved = Moved::default();
             for (y, around, row) in rows {
-                for &(first, turn) in &steps {
+                let noise = noise.map(|noise| noise.branch(y as u64));
+                let (mut step, mut turn) = (0, first_turn);
+                while let Some(&first) = starts.get(step) {
                     let mut subset = Subset {
                         rows_around: around,
                         first,
                         len: SPAN.min((grid.width - first).div_ceil(2)),
                     };
                     subset.rows_around[4] = row;
-                    if first % 2 == 0 && lanes <= 4 {
+                    if first % 2 == 0 && lanes <= 4 && turn == first_turn {
                         prefetch(
                             vectors,
                             &self.features.flat_row(y)[first * lanes..]
@@ -142,6 +144,10 @@ impl Sweep<'_> {
                         );
                     }
                     candidates.find(vectors, &subset, turn);
+                    (step, turn) = match candidates.has_tried {
+                        true => (step, Turn::Each { is_first: false }),
+                        false => (step + 1, first_turn),
+                    };
                     self.choose(vectors, (y, first), noise, &candidates, &mut gains);
                     let winners = gains
                         .winners
@@ -192,11 +198,7 @@ impl Sweep<'_> {
             }
         }
         if let Some(noise) = noise {
-            for (reward, &place) in gains.rewards.iter_mut().zip(places) {
-                let [from, to] = candidates.labels(place);
-                *reward +=
-                    noise.gumbel(column(place), y, to) - noise.gumbel(column(place), y, from);
-            }
+            add_noise(vectors, noise.0, first, candidates, &mut gains.rewards);
         }
         gains.judge(vectors, places.len());
         // In a volume the test for a simple point is slow, so it is left until few moves remain.
