@@ -21,6 +21,7 @@ from bass_rs._inputs.images import (
     Weights,
     masked_entries,
     read_image,
+    refuse_batch,
     to_array,
 )
 from bass_rs._inputs.label_maps import read_cells, read_image_of
@@ -296,6 +297,7 @@ def hierarchy(
     threads, connected = scalars.threads(threads), scalars.flag("connected", connected)
     if not isinstance(method, str) or method not in ("outlines", "pagerank"):
         raise ValueError(f'method must be "outlines" or "pagerank", got {scalars.describe(method)}')
+    refuse_batch(image, channel_axis, spacing)
     if features is not None and labels is None and background is None:
         shared: dict[str, Any] = {"spacing": spacing, "mask": mask, "channel_axis": channel_axis}
         labels = segment(image, weights=weights, threads=threads, **shared)

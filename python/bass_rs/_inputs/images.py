@@ -115,6 +115,8 @@ def read_image(
         array = image
     else:
         channel_axis = named_channel_axis(image, channel_axis)
+        if axes is None:
+            refuse_batch(image, channel_axis, spacing)
         # Check the size of a lazy array before loading it.
         if (announced := _declared_shape(image)) is not None:
             axes = axes or spatial_axes(announced, channel_axis, spacing)
@@ -136,6 +138,17 @@ def read_image(
     if find_nan and (narrowed := _core.narrowed_mask(checked, threads)) is not None:
         return checked._replace(mask=narrowed.reshape(checked.shape))
     return checked
+
+
+def refuse_batch(image: Any, channel_axis: ChannelAxis, spacing: Spacing) -> None:
+    """A tensor of four axes is more often a batch than a volume."""
+    may_be_batch = spacing is None and is_a(image, "torch", "Tensor") and image.ndim == 4
+    if may_be_batch and read_channel_axis(channel_axis) not in (0, -4):
+        raise ValueError(
+            f"image is a tensor of shape {tuple(image.shape)}, which may be a batch of images or "
+            "one volume. For a batch, call bass_rs.torch.segment. For a volume, pass spacing, "
+            "such as (1, 1, 1), or channel_axis=0 if its bands are first"
+        )
 
 
 def named_channel_axis(image: object, channel_axis: ChannelAxis) -> ChannelAxis:
