@@ -2,8 +2,11 @@
 
 Start with `segment`, which takes an image or a volume and returns a label for each pixel.
 `measure`, `pool` and `region_graph` describe the regions, `paint` puts results back on the pixels,
-`draw` shows them, and `hierarchy` merges them.
+`draw` shows them, and `hierarchy` merges them. `bass_rs.torch` takes batches of tensors.
 """
+
+import importlib
+from typing import TYPE_CHECKING
 
 from bass_rs import draw, geo, metrics
 from bass_rs._bass import fit, segment
@@ -21,6 +24,17 @@ from bass_rs._sampling import boundary_probability, sample
 from bass_rs._slic import slic
 from bass_rs._tiled import segment_tiled
 from bass_rs._tracking import track
+
+if TYPE_CHECKING:
+    from bass_rs import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        """PyTorch takes seconds to import, so `bass_rs.torch` waits until it is used."""
+        if name == "torch":
+            return importlib.import_module("bass_rs.torch")
+        raise AttributeError(f"module 'bass_rs' has no attribute {name!r}")
+
 
 __all__ = [
     "Candidate",

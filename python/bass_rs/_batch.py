@@ -7,7 +7,7 @@ import operator
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -100,7 +100,7 @@ def segment_many(
     if spacing is not None:
         spacing = read_spacing(spacing)
     weights = read_weights(weights)
-    workers = min(scalars.threads(threads) or _core.cores(), _core.cores())
+    threads = scalars.threads(threads)
     _refuse_one_image(images)
     if mask is not None and masks is not None:
         raise ValueError("give either mask, one for all images, or masks, one for each; got both")
@@ -116,15 +116,29 @@ def segment_many(
     else:
         inputs = _pair(_iterate("images", images), _iterate("masks", masks))
 
+    def problem(given: tuple[Any, Any]) -> Problem:
+        return read_problem(request, *given, edges, within, spacing, channel_axis, weights, init)
+
+    return solve_many("images", problem, inputs, operator.length_hint(images), threads)
+
+
+def solve_many(
+    name: str,
+    read: Callable[[Any], Problem],
+    inputs: Iterable[Any],
+    expected: int,
+    threads: int | None,
+) -> Iterator[Labels]:
+    """Yield the labels of each input's problem. An error begins with `name` and the position."""
+    workers = min(threads or _core.cores(), _core.cores())
+
     def problems() -> Iterator[Problem]:
-        for index, (image, own_mask) in enumerate(inputs):
-            with _blaming(index):
-                problem = read_problem(
-                    request, image, own_mask, edges, within, spacing, channel_axis, weights, init
-                )
+        for index, given in enumerate(inputs):
+            with _blaming(name, index):
+                problem = read(given)
             yield problem
 
-    return _in_order(_batches(problems(), operator.length_hint(images), workers), workers)
+    return _in_order(name, _batches(problems(), expected, workers), workers)
 
 
 def _may_name_axes(images: object) -> bool:
@@ -164,14 +178,14 @@ def _pair(images: Iterator[Any], masks: Iterator[Any]) -> Iterator[tuple[Any, An
 
 
 @contextmanager
-def _blaming(index: int) -> Iterator[None]:
+def _blaming(name: str, index: int) -> Iterator[None]:
     try:
         yield
     except Exception as error:
         if len(error.args) == 1 and str(error) is error.args[0]:
-            error.args = (f"images[{index}]: {error}",)
+            error.args = (f"{name}[{index}]: {error}",)
         else:
-            error.__notes__ = [*getattr(error, "__notes__", []), f"in images[{index}]"]
+            error.__notes__ = [*getattr(error, "__notes__", []), f"in {name}[{index}]"]
         raise
 
 
@@ -231,10 +245,10 @@ class _Job:
             self.error = error
         self.done.set()
 
-    def results(self) -> Iterator[Labels]:
+    def results(self, name: str) -> Iterator[Labels]:
         yield from self.labels
         if self.error is not None:
-            with _blaming(self.first + len(self.labels)):
+            with _blaming(name, self.first + len(self.labels)):
                 raise self.error
 
 
@@ -283,7 +297,7 @@ class _Crew:
             thread.join()
 
 
-def _in_order(batches: Iterator[list[Problem]], workers: int) -> Iterator[Labels]:
+def _in_order(name: str, batches: Iterator[list[Problem]], workers: int) -> Iterator[Labels]:
     crew, pending, count = _Crew(workers), deque[_Job](), 0
 
     def results(keep: int) -> Iterator[Labels]:
@@ -294,7 +308,7 @@ def _in_order(batches: Iterator[list[Problem]], workers: int) -> Iterator[Labels
             elif not job.done.is_set():
                 job = _Job(job.first, job.batch)  # The fork may have caught it half done.
                 job.run()
-            yield from job.results()
+            yield from job.results(name)
 
     try:
         while True:
@@ -315,7 +329,7 @@ def _in_order(batches: Iterator[list[Problem]], workers: int) -> Iterator[Labels
             else:
                 yield from results(0)
                 job.run(workers if _is_large(batch[0]) else 1)
-                yield from job.results()
+                yield from job.results(name)
     finally:
         if crew.is_here():
             crew.dismiss()

@@ -15,7 +15,14 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Sums, Tables
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Image, name_sides, named_channel_axis, read_image
+from bass_rs._inputs.images import (
+    ChannelAxis,
+    Image,
+    Labels,
+    name_sides,
+    named_channel_axis,
+    read_image,
+)
 from bass_rs._inputs.label_maps import Cells, contiguous, read_cells, readable_type
 from bass_rs._scenes import dask_array, read_blocks
 
@@ -208,6 +215,11 @@ def _pooled(
     found = _core.pool(cells, labels.background, layers, image.mask, (how, share), crop, threads)
     table = found.reshape(len(layers), -1, layers.shape[4]).swapaxes(0, 1)
     return np.ascontiguousarray(table.reshape(-1, len(bands)))
+
+
+def means(labels: Labels, image: Image, threads: int | None) -> NDArray[np.float64]:
+    """As `pool`, for a caller that has checked both. It saves a stream of thumbnails much time."""
+    return _pooled(Cells(labels), image, "mean", threads)
 
 
 def _fits_a_float(picks: NDArray[np.float64]) -> bool:

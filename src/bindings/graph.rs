@@ -6,11 +6,13 @@ use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use super::exec::run;
-use super::maps::PyVector;
-use crate::Result;
+use super::maps::{PyVector, grid_of};
+use super::window::reversed;
+use crate::api::maps;
 use crate::exec::Executor;
 use crate::image::Grid;
-use crate::regions::{self, Shape, map_each};
+use crate::regions::{self, Buckets, Shape, Window, map_each};
+use crate::{Result, memory};
 
 pub type PyTable<'py, T> = Bound<'py, PyArray2<T>>;
 
@@ -33,6 +35,41 @@ fn overlaps<'py>(
         Ok((regions, map_each(exec, &pairs, |pair| pair.sums[0] as i64)?))
     })?;
     Ok((table(py, regions.into_flattened(), 2), counts.into_pyarray(py)))
+}
+
+/// A graph as PyTorch Geometric has it: each region's centroid, from x on; two rows with every pair
+/// that touches, both ways and sorted; and the size of each of those borders.
+#[pyfunction]
+fn directed_graph<'py>(
+    dense: PyReadonlyArrayDyn<'py, i32>,
+    count: usize,
+    spacing: Vec<f64>,
+    threads: Option<usize>,
+) -> PyResult<(PyTable<'py, f32>, PyTable<'py, i64>, PyVector<'py, f32>)> {
+    let (py, cells, grid) = (dense.py(), dense.as_slice()?, grid_of(&dense)?);
+    let spacing = reversed(&spacing, 1.0);
+    let (places, ends, sizes) = run(py, threads, |exec| {
+        let lattice = maps::lattice(exec, grid, cells)?;
+        let window = Window::whole(&lattice, count);
+        let mut places = memory::with_capacity(count * grid.axes())?;
+        for shape in window.geometry::<Shape>(exec)? {
+            let centroid = shape.centroid().into_iter().rev().zip(spacing).take(grid.axes());
+            places.extend(centroid.map(|(at, step)| (at * step) as f32));
+        }
+        // The borders are sorted, and so each region's links will be.
+        let borders = window.borders(exec, spacing, |_, _| 0)?;
+        let links = Buckets::new(exec, count, borders.len(), |index| {
+            let ([a, b], size) = (borders[index].regions, borders[index].length as f32);
+            [(a, ([a, b], size)), (b, ([b, a], size))]
+        })?;
+        let mut ends = memory::with_capacity(2 * links.items.len())?;
+        for end in 0..2 {
+            ends.extend(links.items.iter().map(|(ends, _)| i64::from(ends[end])));
+        }
+        Ok((places, ends, memory::collect(links.items.iter().map(|&(_, size)| size))?))
+    })?;
+    let ends = Array2::from_shape_vec((2, sizes.len()), ends).expect("two rows");
+    Ok((table(py, places, grid.axes()), ends.into_pyarray(py), sizes.into_pyarray(py)))
 }
 
 pub type Shapes<'py> = (PyVector<'py, i64>, PyTable<'py, f64>, PyTable<'py, i64>);
@@ -68,5 +105,6 @@ where
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(directed_graph, module)?)?;
     module.add_function(wrap_pyfunction!(overlaps, module)?)
 }

@@ -1,0 +1,63 @@
+"""Sums of a coarse map's interpolated values over regions, without enlarging the map.
+
+Interpolation is linear, so a region's sum is a weighted sum of the cells. Only those weights are
+added up over the pixels, which costs the same for any number of channels.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+# Up to so many entries for each pixel, a full matrix of regions and cells is faster than a list.
+_MOST_ENTRIES = 16
+
+
+def interpolated_sums(rows: Tensor, count: int, features: Tensor) -> Tensor:
+    """Return (N, count, C), for `rows` of (N, H, W) from 0 and `features` of (N, C, h, w)."""
+    images, channels, *grid = features.shape
+    cells = math.prod(grid)
+    first_cells, corners = _corners(rows.shape[1:], grid, features)
+    regions = torch.arange(images, device=rows.device)[:, None] * count + rows.flatten(1)
+    keys = regions * cells + first_cells
+    if count * cells <= _MOST_ENTRIES * len(first_cells):
+        matrix = features.new_zeros(images * count * cells)
+        for offset, shares in corners:
+            matrix[offset:].index_add_(0, keys.flatten(), shares.repeat(images))
+        return matrix.view(images, count, cells) @ features.flatten(2).mT
+
+    pairs, pair_of_pixel = keys.flatten().unique(return_inverse=True)
+    regions = pairs // cells
+    first_cells = regions // count * cells + pairs % cells
+    table = features.movedim(1, -1).reshape(images * cells, channels).contiguous()
+    sums = features.new_zeros(images * count, channels)
+    for offset, shares in corners:
+        totals = features.new_zeros(len(pairs)).index_add_(0, pair_of_pixel, shares.repeat(images))
+        sums.index_add_(0, regions, table.index_select(0, first_cells + offset) * totals[:, None])
+    return sums.view(images, count, channels)
+
+
+def _corners(
+    sides: Sequence[int], grid: Sequence[int], like: Tensor
+) -> tuple[Tensor, Iterator[tuple[int, Tensor]]]:
+    """Each pixel lies in a box of cells. Return the number of each pixel's first cell, and for each
+    corner of the box its offset from that cell and its share in each pixel.
+    """
+    first, taps = torch.zeros(1, dtype=torch.int64, device=like.device), []
+    for axis, (side, length) in enumerate(zip(sides, grid, strict=True)):
+        centres = torch.arange(side, dtype=torch.float64, device="cpu") + 0.5
+        places = (centres * length / side - 0.5).clamp(0, length - 1)
+        before = places.long().clamp(max=max(length - 2, 0))
+        beyond, stride = (places - before).to(like), math.prod(grid[axis + 1 :])
+        first = (first[:, None] + before.to(like.device) * stride).flatten()
+        taps.append([(0, 1 - beyond), (stride, beyond)][:length])
+
+    def corner(chosen: Sequence[tuple[int, Tensor]]) -> tuple[int, Tensor]:
+        shares = like.new_ones(1)
+        for _, along in chosen:
+            shares = shares.outer(along).flatten()
+        return sum(offset for offset, _ in chosen), shares
+
+    return first, map(corner, itertools.product(*taps))
