@@ -24,10 +24,19 @@ def blocks(page):
     ]
 
 
-@pytest.mark.parametrize(
-    "page", list(filter(blocks, PAGES)), ids=lambda page: page.relative_to(ROOT).as_posix()
-)
+def heavy_imports(page):
+    return re.findall(r"^(?:import|from) (torch\w*|shap)\b", "".join(blocks(page)), re.MULTILINE)
+
+
+def case(page):
+    marks = [pytest.mark.heavy] if heavy_imports(page) else []
+    return pytest.param(page, id=page.relative_to(ROOT).as_posix(), marks=marks)
+
+
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks(page)])
 def test_the_blocks_of_a_page_run(page, tmp_path, monkeypatch):
+    for module in heavy_imports(page):
+        pytest.importorskip(module)
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for block in blocks(page):

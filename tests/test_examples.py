@@ -53,14 +53,6 @@ def test_lime_finds_what_the_model_looks_at(tmp_path):
     assert (tmp_path / "explanation.png").stat().st_size
 
 
-@pytest.mark.heavy
-def test_graphs_made_in_loader_workers_train_a_network(tmp_path):
-    printed = run("torch_geometric_graphs.py", tmp_path, "torch", "torch_geometric")
-    losses = [float(loss) for loss in re.findall(r"loss ([\d.]+)", printed)]
-    assert losses[-1] < 0.8 * losses[0]
-    assert f"20 graphs, {20 * 75} nodes" in printed
-
-
 def test_polygons_cover_exactly_the_data_of_a_geotiff(tmp_path):
     run("geotiff_to_polygons.py", tmp_path, "geopandas", "rioxarray")
     import geopandas
