@@ -13,6 +13,7 @@ mod principal;
 mod projection;
 mod raster;
 mod survey;
+mod tempering;
 mod weights;
 
 pub use crate::kernels::decoding::Number;
