@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Tables
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Spacing, read_spacing
+from bass_rs._inputs.images import ChannelAxis, Spacing, read_spacing, refuse_batch
 from bass_rs._measure import by_band
 from bass_rs._scenes import read_scene
 
@@ -221,6 +221,7 @@ def region_graph(
     ([[0, 1], [0, 2], [1, 2]], [2, 1, 1])
     """
     threads = scalars.threads(threads)
+    refuse_batch(image, channel_axis, spacing)
     scene = read_scene(
         labels,
         image,

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Blocks, Sums, Tables
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_spacing
+from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_spacing, refuse_batch
 from bass_rs._inputs.label_maps import LabelMap
 from bass_rs._scenes import Scene, read_scene
 
@@ -95,6 +95,7 @@ def measure(
     """
     threads, levels = scalars.threads(threads), scalars.integer("levels", levels, 2, 256)
     chosen = read_groups(groups, has_image=image is not None)
+    refuse_batch(image, channel_axis, spacing)
     scene = read_scene(
         labels, image, background=background, mask=mask, channel_axis=channel_axis, threads=threads
     )

@@ -22,6 +22,7 @@ from bass_rs._inputs.images import (
     name_sides,
     named_channel_axis,
     read_image,
+    refuse_batch,
 )
 from bass_rs._inputs.label_maps import Cells, contiguous, read_cells, readable_type
 from bass_rs._scenes import dask_array, read_blocks
@@ -103,6 +104,7 @@ def pool(
     grid = cells.values.shape
     with _naming_values(grid):
         shape, axis = _find_bands(values, channel_axis, grid)
+        refuse_batch(values, axis, None, "a NumPy array")
         image = read_image(values, mask, axis, axes=len(grid), find_nan=False)
     _check_grid(image.shape, grid, shape)
     if shares is None:

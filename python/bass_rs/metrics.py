@@ -13,7 +13,7 @@ from bass_rs import _core
 from bass_rs._blocks import Block
 from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
-from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing
+from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing, refuse_batch
 from bass_rs._inputs.label_maps import LabelMap, read_labels, read_optional_image, row_blocks
 from bass_rs._measure import Floats, moments
 
@@ -69,6 +69,7 @@ def evaluate(
     regions = read_labels(labels, background=background, threads=threads)
     lengths = read_spacing(spacing, len(regions.shape))
     steps = tuple(length / min(lengths) for length in lengths)
+    refuse_batch(image, channel_axis, spacing)
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
     areas = Block.whole(regions, threads=threads).places()[0]
     contours = mark_borders(regions.dense)

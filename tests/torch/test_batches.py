@@ -2,6 +2,7 @@
 
 import doctest
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -70,6 +71,22 @@ def test_a_batch_is_not_taken_for_a_volume(name):
     function(tensor, *given, channel_axis=1, spacing=(1, 1, 1))
     function(tensor.numpy(), *given, channel_axis=1)
     function(tensor.transpose(0, 1), *given, channel_axis=0)
+
+
+def test_the_labels_of_a_batch_are_not_taken_for_a_volume():
+    batch = torch.rand(4, 3, 16, 16)
+    labels = bass_rs.torch.segment(batch, 5)
+    for values in (batch, torch.rand(4, 8, 2, 2)):
+        with pytest.raises(ValueError, match=r"batch.*bass_rs\.torch\.pool.*volume.*NumPy"):
+            bass_rs.pool(labels, values)
+    assert_array_equal(
+        bass_rs.pool(labels, batch.transpose(0, 1)), bass_rs.pool(labels, batch.numpy())
+    )
+    evaluate = partial(bass_rs.metrics.evaluate, truths=labels)
+    for function in (bass_rs.region_graph, bass_rs.measure, evaluate):
+        with pytest.raises(ValueError, match=r"batch.*volume.*spacing"):
+            function(labels, image=batch, channel_axis=1)
+        function(labels, image=batch, channel_axis=1, spacing=(1, 1, 1))
 
 
 def test_a_graph_has_the_regions_and_their_contacts(batch):

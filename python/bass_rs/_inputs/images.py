@@ -140,14 +140,16 @@ def read_image(
     return checked
 
 
-def refuse_batch(image: Any, channel_axis: ChannelAxis, spacing: Spacing) -> None:
+def refuse_batch(
+    image: Any, channel_axis: ChannelAxis, spacing: Spacing, remedy: str = "spacing=(1, 1, 1)"
+) -> None:
     """A tensor of four axes is more often a batch than a volume."""
     may_be_batch = spacing is None and is_a(image, "torch", "Tensor") and image.ndim == 4
     if may_be_batch and read_channel_axis(channel_axis) not in (0, -4):
         raise ValueError(
             f"image is a tensor of shape {tuple(image.shape)}, which may be a batch of images or "
-            "one volume. For a batch, call bass_rs.torch.segment. For a volume, pass spacing, "
-            "such as (1, 1, 1), or channel_axis=0 if its bands are first"
+            "one volume. For a batch, call bass_rs.torch.segment or bass_rs.torch.pool. For a "
+            f"volume, pass {remedy}, or channel_axis=0 if its bands are first"
         )
 
 
