@@ -47,12 +47,24 @@ def test_every_option_reaches_the_core(batch):
         assert_array_equal(labels, expected)
 
 
+def test_a_compiled_model_gives_the_same_result_and_gradient():
+    def model(batch, features):
+        labels = bass_rs.torch.segment(batch, 6)
+        pixels = bass_rs.torch.paint(labels, bass_rs.torch.pool(labels, features))
+        return (pixels * batch).sum()
+
+    batch, features = torch.rand(3, 2, 16, 16), torch.rand(3, 2, 4, 4, requires_grad=True)
+    losses = [each(batch, features) for each in (model, torch.compile(model, backend="eager"))]
+    torch.testing.assert_close(*((loss, *torch.autograd.grad(loss, features)) for loss in losses))
+
+
 def test_errors_name_the_argument_and_the_image():
     batch, edges = torch.rand(3, 1, 8, 8), torch.zeros(3, 8, 8)
     edges[2] = 7
     for message, given, options in [
         ("batch must be a tensor", batch.numpy(), {}),
         (r"image\[None\]", batch[0], {}),
+        (r"batch\.movedim\(-1, 1\)", batch.movedim(1, -1), {}),
         ("mask must have the shape", batch, {"mask": edges[:2]}),
         ("weights must", batch, {"weights": [1, 1]}),
         (r"batch\[2\]: edges", batch, {"edges": edges}),
@@ -143,6 +155,8 @@ def test_the_transform_refuses_early():
             bass_rs.torch.ToSuperpixelGraph(**options)
     with pytest.raises(ValueError, match="spacing has three entries"):
         bass_rs.torch.ToSuperpixelGraph()(torch.rand(2, 3, 8, 8))
+    with pytest.raises(ValueError, match=r"image\.movedim\(-1, 0\)"):
+        bass_rs.torch.ToSuperpixelGraph()(torch.rand(8, 8, 3))
 
 
 @pytest.mark.parametrize("name", ["segment", "pool", "paint", "ToSuperpixelGraph"])

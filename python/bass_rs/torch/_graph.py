@@ -14,7 +14,7 @@ from bass_rs._inputs.images import Spacing, Weights, read_spacing, read_weights,
 from bass_rs._inputs.problem import Request, read_problem, read_request
 from bass_rs._pool import means
 from bass_rs._priors import Priors
-from bass_rs.torch._arguments import mean_type, read_tensor, read_threads
+from bass_rs.torch._arguments import mean_type, read_tensor, read_threads, refuse_bands_last
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -83,6 +83,7 @@ class ToSuperpixelGraph:
                 "image must be (C, H, W), or (C, D, H, W) if spacing has three entries, "
                 f"got shape {tuple(image.shape)}"
             )
+        refuse_bands_last("image", image, image.ndim - 1)
         pixels = to_array("image", image.cpu())
         problem = read_problem(
             self._request, pixels, None, None, None, spacing, 0, self.weights, None

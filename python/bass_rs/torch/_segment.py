@@ -13,9 +13,10 @@ from bass_rs._batch import solve_many
 from bass_rs._inputs.images import Spacing, Weights, read_spacing, read_weights, to_array
 from bass_rs._inputs.problem import Problem, read_problem, read_request
 from bass_rs._priors import Priors
-from bass_rs.torch._arguments import read_tensor, read_threads
+from bass_rs.torch._arguments import read_tensor, read_threads, refuse_bands_last, untraced
 
 
+@untraced
 def segment(
     batch: Tensor,
     n_segments: float | None = None,
@@ -66,6 +67,7 @@ def segment(
             "for one image, pass image[None]"
         )
     count, bands, *sides = batch.shape
+    refuse_bands_last("batch", batch, len(sides))
     request = read_request(n_segments, area, min_area, max_area, adaptive, regularity, priors)
     spacing = None if spacing is None else read_spacing(spacing, len(sides))
     weights, threads = read_weights(weights, bands), read_threads(threads)

@@ -37,6 +37,7 @@ def pool(
     features : (N, C, h, w) or (N, C, d, h, w) tensor
         On the labels' grid, or on a coarser one that covers the same space. That counts as if
         ``interpolate`` had enlarged it linearly, with ``align_corners=False``, but is not enlarged.
+        There, a NaN or an infinity may spoil its channel in all of the image's tokens.
     n_tokens : int, optional
         K, so that all batches have one shape. By default, one more than the highest label.
     return_mask : bool
