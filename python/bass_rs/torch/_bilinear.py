@@ -28,15 +28,20 @@ def interpolated_sums(rows: Tensor, count: int, features: Tensor) -> Tensor:
             matrix[offset:].index_add_(0, keys.flatten(), shares.repeat(images))
         return matrix.view(images, count, cells) @ features.flatten(2).mT
 
-    pairs, pair_of_pixel = keys.flatten().unique(return_inverse=True)
-    regions = pairs // cells
-    first_cells = regions // count * cells + pairs % cells
-    table = features.movedim(1, -1).reshape(images * cells, channels).contiguous()
-    sums = features.new_zeros(images * count, channels)
+    boxes, box_of_pixel = keys.flatten().unique(return_inverse=True)
+    entries, parts = [], []
     for offset, shares in corners:
-        totals = features.new_zeros(len(pairs)).index_add_(0, pair_of_pixel, shares.repeat(images))
-        sums.index_add_(0, regions, table.index_select(0, first_cells + offset) * totals[:, None])
-    return sums.view(images, count, channels)
+        entries.append(boxes + offset)
+        parts.append(_totals(box_of_pixel, len(boxes), shares.repeat(images)))
+    pairs, pair_of_entry = torch.cat(entries).unique(return_inverse=True)
+    weights, regions = _totals(pair_of_entry, len(pairs), torch.cat(parts)), pairs // cells
+    table = features.movedim(1, -1).reshape(images * cells, channels).contiguous()
+    terms = table.index_select(0, regions // count * cells + pairs % cells).mul_(weights[:, None])
+    return _totals(regions, images * count, terms).view(images, count, channels)
+
+
+def _totals(groups: Tensor, count: int, values: Tensor) -> Tensor:
+    return values.new_zeros(count, *values.shape[1:]).index_add_(0, groups, values)
 
 
 def _corners(
