@@ -89,6 +89,29 @@ vectorised! {
     }
 }
 
+vectorised! {
+    /// Maps `black` to 0 and `white` to 255. Missing values become 0.
+    pub fn stretch<S: Simd>(_: S, values: &[f64], limits: [f64; 2], codes: &mut [u8]) {
+        // Halves and roots, because a difference or the gain itself can overflow.
+        let [black, white] = limits.map(|limit| limit / 2.0);
+        let root_gain = 255f64.sqrt() / (white - black).sqrt();
+        for (code, &value) in codes.iter_mut().zip(values) {
+            let level = ((value / 2.0 - black) * root_gain * root_gain) as f32;
+            let level = if value.is_finite() { at_most(at_least(level, 0.0), 255.0) } else { 0.0 };
+            *code = round_to_i16(level) as u8;
+        }
+    }
+}
+
+vectorised! {
+    pub fn interleave<S: Simd>(_: S, planes: [&[u8; DECODED]; 3], rgb: &mut [[u8; 3]]) {
+        let [red, green, blue] = planes;
+        for (i, pixel) in (0..DECODED).zip(rgb) {
+            *pixel = [red[i], green[i], blue[i]];
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::array::from_fn;
@@ -130,29 +153,6 @@ mod tests {
                     (0..out.len()).all(|i| out[i] == [if mask[i / quads] { -3 } else { 0 }; 4])
                 );
             }
-        }
-    }
-}
-
-vectorised! {
-    /// Maps `black` to 0 and `white` to 255. Missing values become 0.
-    pub fn stretch<S: Simd>(_: S, values: &[f64], limits: [f64; 2], codes: &mut [u8]) {
-        // Halves and roots, because a difference or the gain itself can overflow.
-        let [black, white] = limits.map(|limit| limit / 2.0);
-        let root_gain = 255f64.sqrt() / (white - black).sqrt();
-        for (code, &value) in codes.iter_mut().zip(values) {
-            let level = ((value / 2.0 - black) * root_gain * root_gain) as f32;
-            let level = if value.is_finite() { at_most(at_least(level, 0.0), 255.0) } else { 0.0 };
-            *code = round_to_i16(level) as u8;
-        }
-    }
-}
-
-vectorised! {
-    pub fn interleave<S: Simd>(_: S, planes: [&[u8; DECODED]; 3], rgb: &mut [[u8; 3]]) {
-        let [red, green, blue] = planes;
-        for (i, pixel) in (0..DECODED).zip(rgb) {
-            *pixel = [red[i], green[i], blue[i]];
         }
     }
 }
