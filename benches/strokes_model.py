@@ -27,7 +27,7 @@ SOURCE, PAGE = ROOT / "src/propagate/weights.rs", ROOT / "docs/methods/strokes.m
 ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
 STEPS, ROUNDS, DECAY, ENTROPY = 4000, 3, 0.1, 0.3
 # How much these count, beside a set of other images. Crosses count twice as much as others.
-PHOTOGRAPHS, DRAWN, VOLUMES = 3, 2, 2
+PHOTOGRAPHS, DRAWN, VOLUMES = 3, 5, 2
 
 
 @dataclass
@@ -102,17 +102,20 @@ def tasks_of(scene: Scene, turns: int, rng: np.random.Generator) -> list[Task]:
 
 
 def drawn(rng: np.random.Generator) -> Scene:
-    """Plain fields, clean or noisy, which the labelled sets lack: either many of a few kinds, or
-    each its own class, and then perhaps all alike and parted only by lines."""
-    shape = [(32, 40, 40), (128, 160)][int(rng.random() < 0.8)]
+    """Plain shapes, clean or noisy, which the labelled sets lack. They are spots on a ground, many
+    fields of a few kinds, or fields that are each a class, and perhaps parted only by lines."""
+    shape = [(32, 40, 40), (128, 160)][int(rng.random() < 0.65)]
     seeds, count = np.zeros(shape, int), rng.integers(2, 40)
     seeds.flat[rng.choice(seeds.size, count)] = np.arange(1, count + 1)
-    fields = seeds[tuple(ndimage.distance_transform_edt(seeds == 0, return_indices=True)[1])]
-    style, bands = rng.choice(["kinds", "own", "lines"]), rng.choice([1, 3, 5])
+    distances, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
+    fields = seeds[tuple(nearest)]
+    style, bands = rng.choice(["spots", "kinds", "own", "lines"]), rng.choice([1, 3, 5])
     kinds = rng.integers(1, rng.integers(3, 6), count + 1)[fields]
+    if style == "spots":
+        kinds = 1 + (distances < np.quantile(distances, rng.uniform(0.05, 0.3)))
     image = rng.uniform(60, 220, (6, bands))[kinds * (style != "lines")]
-    truth = kinds if style == "kinds" else fields
-    if style != "kinds":
+    truth = kinds if style in ("spots", "kinds") else fields
+    if truth is fields:
         is_line = ndimage.grey_dilation(fields, 2) != ndimage.grey_erosion(fields, 2)
         image[is_line], truth[is_line] = 10, 0
     noisy = rng.normal(image, rng.choice([0, 3, 12]))
@@ -216,7 +219,7 @@ def main() -> None:
     }
     always = [
         (PHOTOGRAPHS, sets.pop(arguments.bsds500)),
-        (DRAWN, [task for _ in range(45) for task in tasks_of(drawn(rng), 1, rng)]),
+        (DRAWN, [task for _ in range(100) for task in tasks_of(drawn(rng), 1, rng)]),
     ]
     if not arguments.folds:
         write(fit([*always, *map(weighted, sets.values())], rng))
