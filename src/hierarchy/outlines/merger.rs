@@ -85,15 +85,17 @@ impl Merger {
                 }
             }
             changed.clear();
-            let Some((border, queued)) = self.queue.pop()? else { return Ok(joins) };
+            let Some((border, log_odds)) = self.queue.pop()? else { return Ok(joins) };
             self.fetch_lists(exec.vectors(), self.queue.likely_next());
-            prices[0] = Some(queued);
-            // A merge that was allowed at an old price may not be now.
+            // A merge that was allowed at an old price may not be now. If it is, the old price stands,
+            // since a higher one would lift all later merges in the whole image to its height.
             if self.tables.ends[border as usize].into_iter().any(|end| self.has_grown(end as usize))
             {
                 judge(&self, &[border], &mut prices);
+                if prices[0].is_none() {
+                    continue;
+                }
             }
-            let Some(log_odds) = prices[0] else { continue };
             joins.push(Join { children: self.encounter(border).nodes(), log_odds });
             self.join(border, (self.nodes.len() + joins.len() - 1) as u32, &mut changed)?;
         }
