@@ -42,7 +42,7 @@ pub fn renumber(exec: &Executor, regions: &mut Numbering, numbers: &[u32]) -> Re
         kept += u32::from(is_first_member);
         is_first_member
     });
-    let table = memory::concat(&[&[-1], bytemuck::cast_slice(numbers)])?;
+    let table = memory::concat(&[[-1].as_slice(), bytemuck::cast_slice(numbers)])?;
     exec.for_strips(&mut regions.dense, 1, |_, labels| {
         labels.iter_mut().for_each(|label| *label = table[(*label + 1) as usize]);
     })

@@ -85,20 +85,8 @@ pub(crate) use vectorised;
 
 /// Asks for `values` to be brought into the cache.
 #[inline]
-pub fn prefetch<T>(vectors: Vectors, values: &[T]) {
+pub fn prefetch<T>(values: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(sse2) = vectors.any_level().as_sse2() {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn fetch(_sse2: Sse2, line: *const i8) {
-                _mm_prefetch::<_MM_HINT_T0>(line);
-            }
-        );
-        values
-            .iter()
-            .step_by(64 / size_of::<T>())
-            .for_each(|it| fetch(sse2, std::ptr::from_ref(it).cast()));
-    }
-    let _ = (vectors, values);
+    values.iter().step_by(64 / size_of::<T>()).for_each(safe_arch::prefetch_t0);
+    let _ = values;
 }

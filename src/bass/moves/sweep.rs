@@ -138,7 +138,6 @@ impl Sweep<'_> {
                     subset.rows_around[4] = row;
                     if first % 2 == 0 && lanes <= 4 && turn == first_turn {
                         prefetch(
-                            vectors,
                             &self.features.flat_row(y)[first * lanes..]
                                 [..(2 * subset.len - 1) * lanes],
                         );

@@ -9,7 +9,7 @@ use super::around::Around;
 use super::cues::{CUES, Cues, Encounter, take_logarithms};
 use super::queue::Queue;
 use super::tables::Tables;
-use crate::exec::{Executor, Vectors, prefetch};
+use crate::exec::{Executor, prefetch};
 use crate::labels::NONE;
 use crate::{Result, memory};
 
@@ -61,7 +61,7 @@ impl Merger {
         let mut changed = memory::collect(0..self.tables.ends.len() as u32)?;
         let (mut cues, mut prices) = ([[0.0; CUES]; FEW], [None; FEW]);
         let mut judge = |merger: &Self, borders: &[u32], prices: &mut [Option<f32>]| {
-            merger.fetch(exec.vectors(), borders);
+            merger.fetch(borders);
             exec.vectors().run(
                 #[inline(always)]
                 || {
@@ -86,7 +86,7 @@ impl Merger {
             }
             changed.clear();
             let Some((border, queued)) = self.queue.pop()? else { return Ok(joins) };
-            self.fetch_lists(exec.vectors(), self.queue.likely_next());
+            self.fetch_lists(self.queue.likely_next());
             prices[0] = Some(queued);
             // A merge that was allowed at an old price may not be now.
             if self.tables.ends[border as usize].into_iter().any(|end| self.has_grown(end as usize))
@@ -110,24 +110,24 @@ impl Merger {
 
     /// Merges lie far apart in memory, so all the rows that some prices need are asked for at once.
     #[inline]
-    fn fetch(&self, vectors: Vectors, borders: &[u32]) {
+    fn fetch(&self, borders: &[u32]) {
         for &border in borders {
-            prefetch(vectors, &self.tables.outlines[border as usize..][..1]);
+            prefetch(&self.tables.outlines[border as usize..][..1]);
             for end in self.tables.ends[border as usize] {
-                prefetch(vectors, &self.tables.regions[end as usize..][..1]);
-                prefetch(vectors, self.tables.colours_of(end));
+                prefetch(&self.tables.regions[end as usize..][..1]);
+                prefetch(self.tables.colours_of(end));
             }
         }
     }
 
     #[inline]
-    fn fetch_lists(&self, vectors: Vectors, border: Option<u32>) {
+    fn fetch_lists(&self, border: Option<u32>) {
         let ends = border.map_or(GONE, |border| self.tables.ends[border as usize]);
         for end in ends.into_iter().filter(|&end| end != NONE) {
-            prefetch(vectors, &self.around.of(end as usize)[..1]);
-            prefetch(vectors, &self.tables.regions[end as usize..][..1]);
-            prefetch(vectors, &self.priced_areas[end as usize..][..1]);
-            prefetch(vectors, &self.nodes[end as usize..][..1]);
+            prefetch(&self.around.of(end as usize)[..1]);
+            prefetch(&self.tables.regions[end as usize..][..1]);
+            prefetch(&self.priced_areas[end as usize..][..1]);
+            prefetch(&self.nodes[end as usize..][..1]);
         }
     }
 
