@@ -46,7 +46,7 @@ class Spool:
 
         tickets = np.array([parts[0] for parts in regions], np.int64).reshape(-1, 4)
         spanning = np.flatnonzero([len(parts) > 1 for parts in regions])
-        sizes = np.array([sum(part[2] for part in regions[row]) for row in spanning], np.int64)
+        sizes = np.array([sum(part[2] for part in parts) for parts in regions], np.int64)[spanning]
         for batch in batches(sizes, report):
             rows = spanning[batch]
             unions = [shapely.union_all(self.get(np.array(regions[row]))) for row in rows]
