@@ -197,6 +197,8 @@ def run_under_caps(scene, expected):
 def test_too_little_memory_is_a_memory_error(count, monkeypatch):
     # Otherwise glibc keeps freed buffers, and serves later calls from them whatever the cap.
     monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+    # So it would from the 64 MB that it reserves for each thread, such as the watchdog's.
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
     scene = Scene.of(400, 500, count)
     outcomes = isolated(run_under_caps, scene, digests(scene))
     assert {case: end for case, end in outcomes.items() if end not in (SAME, NO_MEMORY)} == {}
