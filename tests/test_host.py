@@ -1,5 +1,6 @@
 """The library as a guest: in forks and threads, under Ctrl-C and short of memory."""
 
+import ctypes
 import faulthandler
 import itertools
 import multiprocessing
@@ -178,8 +179,17 @@ def capped(call, scene, room):
         resource.setrlimit(resource.RLIMIT_AS, original)
 
 
+def leave_small_holes_in_the_heap():
+    """Allocations of a fixed, small size cannot fail gracefully. Any larger one meets the cap."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    for block in [libc.malloc(2**14) for _ in range(512)][::2]:
+        libc.free(block)
+
+
 def run_under_caps(scene, expected):
     """Raise the cap in steps until each call succeeds. No call runs here, to keep the heap bare."""
+    leave_small_holes_in_the_heap()
     rooms = np.geomspace(2**18, 2**29, int(os.environ.get("MEMORY_CAPS", 20))).astype(int).tolist()
     outcomes = {}
     for name, call in CALLS.items():
@@ -192,7 +202,7 @@ def run_under_caps(scene, expected):
     return outcomes
 
 
-@linux_only
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="settings of glibc")
 @pytest.mark.parametrize("count", [200, 20_000])
 def test_too_little_memory_is_a_memory_error(count, monkeypatch):
     # Otherwise glibc keeps freed buffers, and serves later calls from them whatever the cap.
@@ -203,7 +213,7 @@ def test_too_little_memory_is_a_memory_error(count, monkeypatch):
     outcomes = isolated(run_under_caps, scene, digests(scene))
     assert {case: end for case, end in outcomes.items() if end not in (SAME, NO_MEMORY)} == {}
     assert {name for (name, _), end in outcomes.items() if end == SAME} == set(CALLS)
-    assert NO_MEMORY in outcomes.values()
+    assert {name for (name, _), end in outcomes.items() if end == NO_MEMORY} == set(CALLS)
 
 
 def test_a_batch_goes_on_when_the_system_refuses_threads(monkeypatch):
