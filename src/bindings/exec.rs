@@ -1,6 +1,6 @@
 //! Running the core without the GIL, yet open to Ctrl-C.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -8,11 +8,15 @@ use pyo3::prelude::*;
 use crate::exec::{Executor, Vectors};
 use crate::{Error, Result};
 
-/// Locked only under the GIL, so never across a fork.
-static FORCED_VECTORS: Mutex<Option<Vectors>> = Mutex::new(None);
+/// An index into `Vectors::available`. Not behind a lock, which a forked child could find held.
+static FORCED_VECTORS: AtomicUsize = AtomicUsize::new(NOT_FORCED);
+const NOT_FORCED: usize = usize::MAX;
 
 fn executor(threads: Option<usize>) -> Executor {
-    let vectors = FORCED_VECTORS.lock().unwrap().unwrap_or_else(Vectors::widest);
+    let vectors = match FORCED_VECTORS.load(Ordering::Relaxed) {
+        NOT_FORCED => Vectors::widest(),
+        index => Vectors::available()[index].1,
+    };
     Executor::new(threads).with_vectors(vectors).with_interrupt(|| {
         let signals = Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()));
         signals.map_err(|raised| Error::Interrupted(raised.into()))
@@ -51,12 +55,12 @@ fn vector_levels() -> Vec<&'static str> {
 
 #[pyfunction]
 fn force_vector_level(name: Option<&str>) -> PyResult<()> {
-    let choice = Vectors::available().into_iter().find(|(known, _)| Some(*known) == name);
+    let known = vector_levels();
+    let choice = known.iter().position(|&level| Some(level) == name);
     if let (Some(name), None) = (name, choice) {
-        let known = vector_levels();
         return Err(PyValueError::new_err(format!("level is {name:?}; this CPU has {known:?}")));
     }
-    *FORCED_VECTORS.lock().unwrap() = choice.map(|(_, vectors)| vectors);
+    FORCED_VECTORS.store(choice.unwrap_or(NOT_FORCED), Ordering::Relaxed);
     Ok(())
 }
 

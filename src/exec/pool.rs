@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use once_cell::race::OnceBox;
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
 
 use crate::memory;
@@ -14,21 +15,36 @@ const THREAD_BYTES: usize = 3 << 20;
 /// runs out of work stays awake for this long.
 pub(super) const PATIENCE: Duration = Duration::from_micros(300);
 
+/// What one process knows of its pool.
+///
+/// A forked child inherits this, but not the pool's threads, nor the thread that may hold the lock.
+/// So it touches neither, and appends a `Slot` of its own, which takes no lock.
+struct Slot {
+    process: u32,
+    /// `None` until it is settled whether there is a pool.
+    pool: Mutex<Option<Option<&'static ThreadPool>>>,
+    child: OnceBox<Slot>,
+}
+
+impl Slot {
+    fn of(first: &OnceBox<Self>, process: u32) -> &Self {
+        let new = || Box::new(Self { process, pool: Mutex::default(), child: OnceBox::new() });
+        let mut slot = first.get_or_init(new);
+        // Only the last one counts, since an ancestor that has ended may have had the same id.
+        while slot.process != process || slot.child.get().is_some() {
+            slot = slot.child.get_or_init(new);
+        }
+        slot
+    }
+}
+
 /// Returns a pool with one thread fewer than there are cores, since the caller works too. Returns
 /// `None` on a single core, or while the system refuses more threads.
-///
-/// A forked child inherits the pool but not its threads. So the pool is keyed by process id, and an
-/// inherited one is leaked, because dropping it would signal threads that do not exist.
-///
-/// The lock must not be held during a fork. The bindings ensure that by calling this only while
-/// they hold the GIL, which `os.fork` needs too.
 pub(super) fn current() -> Option<&'static ThreadPool> {
-    static POOL: Mutex<Option<(u32, Option<&'static ThreadPool>)>> = Mutex::new(None);
-    let mut slot = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    let process = std::process::id();
-    if let Some((owner, pool)) = *slot
-        && owner == process
-    {
+    static FIRST: OnceBox<Slot> = OnceBox::new();
+    let slot = Slot::of(&FIRST, std::process::id());
+    let mut known = slot.pool.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(pool) = *known {
         return pool;
     }
     let pool = match std::thread::available_parallelism().map_or(1, usize::from) {
@@ -43,7 +59,7 @@ pub(super) fn current() -> Option<&'static ThreadPool> {
             Some(&*Box::leak(Box::new(pool)))
         }
     };
-    *slot = Some((process, pool));
+    *known = Some(pool);
     pool
 }
 
@@ -66,4 +82,19 @@ pub(super) fn stay_awake(pool: &ThreadPool) {
         }
         WATCHING.set(false);
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_child_never_meets_a_lock_that_an_ancestor_held() {
+        let first = OnceBox::new();
+        let mut held = Vec::new();
+        for process in [7, 8, 7] {
+            held.push(Slot::of(&first, process).pool.try_lock().expect("a lock of its own"));
+            assert!(Slot::of(&first, process).pool.try_lock().is_err(), "the same lock again");
+        }
+    }
 }
