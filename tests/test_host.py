@@ -8,6 +8,7 @@ import os
 import platform
 import signal
 import sys
+import sysconfig
 import threading
 import time
 import tracemalloc
@@ -42,8 +43,16 @@ def watch():
 
 def in_fork(work, expected):
     """Return how the work ended in a forked child; a negative number is a signal."""
+    return outcome_of(start_fork(work, expected))
+
+
+def outcome_of(child):
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def start_fork(work, expected):
     if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return child
     outcome = OTHER_ERROR
     try:
         signal.alarm(PATIENCE // 2)
@@ -95,6 +104,29 @@ def test_forked_children_get_the_same_results_even_while_another_thread_segments
     assert isolated(fork_200_times) == {SAME: 200}
 
 
+def every_call(scene):
+    node = bass_rs.hierarchy(scene.image, scene.labels).enclosing((0, 0))[0]
+    return [node.mask(), *(array for call in CALLS.values() for array in call(scene))]
+
+
+def fork_during_first_calls(scene, expected):
+    """Fork whenever the other thread gives up the GIL, as it does to set something up."""
+    children = []
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(every_call, scene)
+        while not (children and first.done()):
+            children.append(start_fork(partial(every_call, scene), expected))
+            time.sleep(1e-4)
+    assert digest(first.result()) == expected
+    return set(map(outcome_of, children))
+
+
+@linux_only
+def test_a_child_may_be_forked_while_another_thread_makes_the_first_calls():
+    scene = Scene.of(16, 20, 6)
+    assert isolated(fork_during_first_calls, scene, digest(every_call(scene))) == {SAME}
+
+
 def test_a_spawned_process_gets_the_same_results():
     assert isolated(digests, small_scene()) == digests(small_scene())
 
@@ -104,6 +136,44 @@ def test_eight_threads_at_once_get_the_same_results():
     with ThreadPoolExecutor(8) as pool:
         found = pool.map(digests, [replace(scene, threads=n or None) for n in range(8)])
         assert list(found) == [digests(scene)] * 8
+
+
+def test_eight_threads_may_share_one_tree_and_one_fit():
+    scene, together = small_scene(), threading.Barrier(8)
+
+    def ask(tree, fit):
+        nodes = tree.enclosing((5, 5))
+        maps = [tree.cut(7), tree.select(), tree.contours(), *(node.mask() for node in nodes)]
+        return digest([*maps, fit.labels, fit.features, fit.posterior.covariance])
+
+    def ask_together(shared):
+        together.wait(PATIENCE)
+        return ask(*shared)
+
+    def results():
+        return bass_rs.hierarchy(scene.image, scene.labels), bass_rs.fit(scene.image, 60)
+
+    with ThreadPoolExecutor(8) as pool:
+        for _ in range(10):
+            assert set(pool.map(ask_together, [results()] * 8)) == {ask(*results())}
+
+
+def test_tiles_on_eight_threads_get_the_same_labels():
+    scene = Scene.of(300, 400, 1)
+    labels = bass_rs.segment_tiled(scene.image, area=30, mask=scene.mask, tile_size=100)
+    alone = labels.compute(scheduler="synchronous")
+    assert np.array_equal(labels.compute(scheduler="threads", num_workers=8), alone)
+
+
+def has_gil_after_calls():
+    digests(small_scene())
+    return sys._is_gil_enabled()
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="has a GIL anyway")
+def test_the_gil_stays_off(monkeypatch):
+    monkeypatch.delenv("PYTHON_GIL", raising=False)
+    assert not isolated(has_gil_after_calls)
 
 
 def count_threads():

@@ -8,7 +8,7 @@ Start with `segment`, which takes an image or a volume and returns a label for e
 import importlib
 from typing import TYPE_CHECKING
 
-from bass_rs import draw, geo, metrics
+from bass_rs import _rehearsal, draw, geo, metrics
 from bass_rs._bass import fit, segment
 from bass_rs._batch import segment_many
 from bass_rs._borders import borders
@@ -64,3 +64,5 @@ __all__ = [
     "slic",
     "track",
 ]
+
+_rehearsal.rehearse()

@@ -9,10 +9,9 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise, product
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -29,6 +28,8 @@ if TYPE_CHECKING:
 
 # How many tables one task unites.
 _FAN_IN = 16
+
+_T = TypeVar("_T")
 
 
 class Sums(NamedTuple):
@@ -54,6 +55,18 @@ class Tables(NamedTuple):
     @classmethod
     def of(cls, block: Block, **by_label: Sums) -> Tables:
         return cls(block.regions.ids, by_label, np.empty((0, 2), np.int64), {})
+
+
+class _kept(Generic[_T]):
+    """A `cached_property` without the lock that it has before Python 3.12. All instances share
+    that lock, so threads would take turns, and a forked child could find it held."""
+
+    def __init__(self, compute: Callable[[Any], _T]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: object, owner: type) -> _T:
+        value = vars(instance)[self.compute.__name__] = self.compute(instance)
+        return value
 
 
 @dataclass(frozen=True)
@@ -90,11 +103,11 @@ class Block:
         """The core within the arrays, and where they start in the map."""
         return self.core.within(self.box), self.box.start
 
-    @cached_property
+    @_kept
     def window(self) -> _core.Window:
         return _core.Window(self.regions.dense, len(self.regions.ids), self.place, self.threads)
 
-    @cached_property
+    @_kept
     def pixels(self) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """The image's values and mask, as `window` takes them."""
         assert self.image is not None
