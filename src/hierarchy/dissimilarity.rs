@@ -106,7 +106,7 @@ impl<'a> Metric<'a> {
         let [a, b] = regions.map(|region| self.area(region));
         // One side of a square, or one face of a cube, that is as large as the smaller region.
         let side = match self.appearances.grid().is_volume {
-            true => f64::from(a.min(b) * self.pixel_size).cbrt().powi(2) as f32,
+            true => libm::cbrt(f64::from(a.min(b) * self.pixel_size)).powi(2) as f32,
             false => (a.min(b) * self.pixel_size).sqrt(),
         };
         (side / length * (a + b) / (2.0 * self.mean_area)).sqrt().sqrt()
