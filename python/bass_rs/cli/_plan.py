@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
@@ -36,7 +37,7 @@ def plan(
         for path in map(_located, chain(spared, *(source.files for source in inputs)))
         for form in (path, real(path))
         for part in (form, *form.parents)
-        if part.parent == output
+        if is_same(part.parent, output)
     }
     stems = {path: list(_stems(path, source.stem)) for path, source in sources.items()}
     wanted = Counter(stem for each in stems.values() for stem in set(map(_folded, each)))
@@ -60,6 +61,13 @@ def plan(
 def real(path: Path) -> Path:
     """Before Python 3.13, `Path.resolve` raises on a link that loops."""
     return Path(os.path.realpath(path))
+
+
+def is_same(one: Path, other: Path) -> bool:
+    """For real paths. On macOS, those keep the letter case in which they were typed."""
+    with suppress(OSError):
+        return one == other or (_folded(str(one)) == _folded(str(other)) and one.samefile(other))
+    return False
 
 
 def _located(path: Path) -> Path:

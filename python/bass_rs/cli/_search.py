@@ -11,7 +11,7 @@ from pathlib import Path
 from bass_rs.cli._bands import shared_stem
 from bass_rs.cli._inputs import Bands, Input, Slices
 from bass_rs.cli._picture import Reading
-from bass_rs.cli._plan import real
+from bass_rs.cli._plan import is_same, real
 from bass_rs.cli._results import is_result
 from bass_rs.cli.formats._signatures import Type, data_file, head, header_file, identify, is_zarr
 from bass_rs.geo._place import Place
@@ -120,7 +120,7 @@ class Search:
         return picture.shape[:-2] in ((), (1,)) and picture.known_place() == Place()
 
     def _is_the_output(self, path: Path) -> bool:
-        return self.output is not None and path.is_dir() and real(path) == real(self.output)
+        return self.output is not None and path.is_dir() and is_same(real(path), real(self.output))
 
 
 def _is_an_image(path: Path) -> bool:
