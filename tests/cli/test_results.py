@@ -157,12 +157,12 @@ main()
 def test_a_full_disk_is_called_so(out, monkeypatch, options):
     from bass_rs.cli import _results
 
-    def full_stage(make=_results.tempfile.mkdtemp, **place):
-        stage = make(**place)
+    def full_stage(parent, make=_results._hidden_folder):
+        stage = make(parent)
         Path(stage, f"a{WRITERS[options]}").symlink_to("/dev/full")
         return stage
 
-    monkeypatch.setattr(_results.tempfile, "mkdtemp", full_stage)
+    monkeypatch.setattr(_results, "_hidden_folder", full_stage)
     assert "the disk is full" in run(f"segment a.png -o out {options}", 1).stderr
     assert not names(out)
 

@@ -3,9 +3,10 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import geopandas
 import numpy as np
@@ -45,6 +46,44 @@ def test_overwrite_spares_a_named_file_that_looks_like_a_result(out, rgb):
     before = contents(out)
     assert "written as a.png.*" in run("segment a.png out/a.labels.npy -o out --overwrite").stderr
     assert before.items() < contents(out).items()
+
+
+def test_the_output_is_known_in_another_letter_case(here, out, rgb, monkeypatch):
+    if not Path("OUT").exists():  # Act like macOS, where a real path keeps the case that was typed.
+        Path("OUT").symlink_to("out")
+        monkeypatch.setattr(os.path, "realpath", lambda path, **_: str(Path(path).absolute()))
+    np.save(out / "a.labels.npy", rgb[..., 0].astype(np.int32))
+    before = contents(out)
+    run("segment a.png out/a.labels.npy -o OUT --overwrite")
+    assert before.items() < contents(out).items()
+    save("out/b.png", rgb)
+    assert run("segment . -o OUT --recursive --overwrite").stderr.startswith("1 image")
+
+
+def test_results_are_made_in_a_folder_with_the_usual_permissions(out, monkeypatch):
+    """On Windows they would keep those of a private folder."""
+    modes = set()
+
+    def put(entry, target, put=_results._put):
+        modes.add(entry.parent.stat().st_mode)
+        put(entry, target)
+
+    monkeypatch.setattr(_results, "_put", put)
+    run("segment a.png -o out")
+    assert modes == {out.stat().st_mode}
+
+
+@pytest.mark.parametrize(
+    ("path", "address"),
+    [(r"C:\a b\c", "file:///C:/a%20b/c"), (r"\\server\share\c", "file:////server/share/c")],
+)
+@pytest.mark.filterwarnings("ignore:.*as_uri:DeprecationWarning")
+def test_sqlite_is_given_no_host(path, address):
+    class Absolute(PureWindowsPath):
+        def absolute(self):
+            return self
+
+    assert _polygons._address(Absolute(path)) == address
 
 
 @pytest.mark.parametrize("option", ["--within", "--mask"])
@@ -93,7 +132,7 @@ def test_a_name_that_is_taken_after_the_last_look_is_not_replaced(
 
 def test_old_results_come_back_if_the_new_ones_cannot_take_their_place(out, monkeypatch):
     def fail_on_new_labels(entry, target, put=_results._put):
-        if entry.parent.suffix == ".partial" and target.suffix == ".npy":
+        if entry.parent.parent.name == "out" and target.suffix == ".npy":
             raise OSError(errno.EIO, "Input/output error")
         put(entry, target)
 
@@ -104,9 +143,10 @@ def test_old_results_come_back_if_the_new_ones_cannot_take_their_place(out, monk
     assert contents(out) == before
 
 
-@posix
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143)])
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGBREAK", 149)])
 def test_a_signal_within_a_finalizer_still_ends_the_run(out, rgb, name, status):
+    if not hasattr(signal, name):
+        pytest.skip("only Windows has it")
     save("b.png", rgb)
     setup = f"""
 from bass_rs.cli import _whole

@@ -3,6 +3,7 @@
 import mmap
 import os
 import platform
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,7 @@ class Mapped:
             return np.array(whole[key])
         array, pages = self.local
         part = np.array(array[key])
-        if hasattr(mmap, "MADV_DONTNEED"):
+        if sys.platform != "win32":
             pages.madvise(mmap.MADV_DONTNEED)  # Otherwise every page read would stay resident.
         return part
 

@@ -175,7 +175,8 @@ def _append(path: Path, part: Path) -> None:
 
 
 def _address(path: Path) -> str:
-    return path.absolute().as_uri()
+    """SQLite refuses a host, so the server of a Windows share must be part of the path."""
+    return re.sub(r"^file://(?!/)", "file:////", path.absolute().as_uri())
 
 
 def _read_only(path: Path) -> closing[sqlite3.Connection]:

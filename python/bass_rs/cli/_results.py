@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-import tempfile
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -64,9 +64,7 @@ class Results:
         self._make_sure_of([] if self.existing is Existing.skip else self.targets)
         with ExitStack() as cleanup:
             with _signals.held():
-                stage = Path(
-                    tempfile.mkdtemp(prefix=".bass-rs-", suffix=".partial", dir=self.output)
-                )
+                stage = _hidden_folder(self.output)
                 cleanup.callback(_remove, stage)
             yield [stage / target.name for target in self.targets]
             self._commit(stage, same)
@@ -113,7 +111,7 @@ class Results:
         with _signals.held(), ExitStack() as undo:
             if self.existing is Existing.overwrite:
                 # All old results go before any new one arrives, so that the two never mix.
-                old = Path(tempfile.mkdtemp(dir=stage))
+                old = _hidden_folder(stage)
                 for target in dict.fromkeys([*reversed(moves.values()), *self._stale()]):
                     if os.path.lexists(target):
                         undo.callback(_put, target.rename(old / target.name), target)
@@ -127,6 +125,13 @@ def affected(endings: Sequence[str]) -> list[str]:
     """The endings of all that a run with such results may write, replace or remove."""
     sidecars = (endings[0] + ending for ending in _SIDECARS.get(endings[0], ()))
     return [*endings, *_DESCRIPTIONS, *sidecars]
+
+
+def _hidden_folder(parent: Path) -> Path:
+    """Not `mkdtemp`: on Windows, what is made in its folder stays private even after a move."""
+    folder = parent / f".bass-rs-{uuid.uuid4().hex[:12]}.partial"
+    folder.mkdir()
+    return folder
 
 
 def _put(entry: Path, target: Path) -> None:

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM. Both unwind the run, which removes half-written results.
+"""Ctrl-C, Ctrl-Break and SIGTERM. Each unwinds the run, which removes half-written results.
 
 An exception is lost if a finalizer or a C library's callback happens to be running. So the signal
 is also noted, and `check` raises again.
@@ -9,6 +9,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+# Windows never delivers SIGTERM. There, one program asks another to stop by SIGBREAK.
+_STOPPING = ("SIGINT", "SIGTERM", "SIGBREAK")
 
 _received: list[int] = []
 _holds: list[None] = []
@@ -23,7 +26,7 @@ def handled() -> Iterator[None]:
             report(lost)
 
     sys.unraisablehook = report_unless_interrupt
-    stopping = signal.SIGINT, signal.SIGTERM
+    stopping = [number for number in signal.Signals if number.name in _STOPPING]
     numbers = [number for number in stopping if signal.getsignal(number) is not signal.SIG_IGN]
     try:
         for number in numbers:

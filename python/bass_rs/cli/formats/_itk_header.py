@@ -1,7 +1,7 @@
 """What ITK does not tell or check of NRRD and MetaImage: data files, checksums and the unit."""
 
-import os
 import re
+import sys
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,7 +28,7 @@ class Header:
             start = file.read(_MOST_BYTES)
         end = (_NRRD_END if kind is Type.nrrd else _METAIMAGE_END).search(start)
         offset = end.end() if end else len(start)
-        text = os.fsdecode(start[:offset])
+        text = _decoded(start[:offset])
         if kind is Type.nrrd:
             declared, listed = _fields(text, "data ?file"), re.split("(?i)file: LIST.*", text)[1:]
             is_packed = any(each.lower() in ("gz", "gzip") for each in _fields(text, "encoding"))
@@ -37,7 +37,7 @@ class Header:
                 name for name in _fields(text, "ElementDataFile") if name.upper() != "LOCAL"
             ]
             is_a_list = any(name.startswith("LIST") for name in declared)
-            listed = [os.fsdecode(start[offset:])] * is_a_list
+            listed = [_decoded(start[offset:])] * is_a_list
             is_packed = any(
                 each.startswith(("T", "t", "1")) for each in _fields(text, "CompressedData")
             )
@@ -64,6 +64,11 @@ class Header:
                     raise ValueError(f"is damaged ({error})") from None
             if not stream.eof:
                 raise ValueError("is truncated or damaged")
+
+
+def _decoded(text: bytes) -> str:
+    """As `os.fsdecode`, which on Windows fails on a header with, say, a Latin-1 micro sign."""
+    return text.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def _fields(text: str, name: str) -> list[str]:
