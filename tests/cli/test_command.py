@@ -18,7 +18,7 @@ from bass_rs.cli import _progress, _results, _whole
 from bass_rs.cli._grid import Grid
 from bass_rs.cli.formats import _geotiff
 from bass_rs.geo._place import Place
-from tests.helpers.command import names, results, run, save
+from tests.helpers.command import NO_SUCH_FILE, names, results, run, save
 
 
 @pytest.fixture(autouse=True)
@@ -161,7 +161,7 @@ def test_damage_in_the_middle_is_noticed(folder, rgb, suffix):
 def test_missing_inputs_are_named(folder):
     (folder / "empty").mkdir()
     said = run("segment gone.png empty a.png -o out", 1).stderr
-    assert "gone.png: No such file" in said
+    assert f"gone.png: {NO_SUCH_FILE}" in said
     assert "empty: holds no images" in said
     assert names(folder / "out") == results("a")
 

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import bass_rs
-from tests.helpers.command import names, run, save
+from tests.helpers.command import NO_SUCH_FILE, names, run, save
 from tests.helpers.maps import CRS, TRANSFORM
 from tests.helpers.reading import load, write_geotiff
 from tests.helpers.scans import voxels
@@ -91,7 +91,7 @@ def test_a_gap_in_one_band_of_8_bits_is_a_gap(rgb):
             lambda grey: Path("b.tif").write_bytes(Path("a.tif").read_bytes()[:900]),
             "b.tif: is trunc",
         ),
-        (lambda grey: None, "b.tif: No such file"),
+        (lambda grey: None, f"b.tif: {NO_SUCH_FILE}"),
     ],
 )
 def test_bands_that_do_not_belong_together_give_nothing(rgb, write, message):

@@ -240,8 +240,9 @@ def test_polygons_in_many_batches_are_one_sound_layer(monkeypatch, photograph, f
     monkeypatch.setattr(_spool, "_BATCH_ROWS", 37)
     write_scene("a.tif", np.tile(photograph[:40], (1, 9, 1)))
     run("segment a.tif -o out --area 300 --format tif")
-    run(f"segment a.tif -o wow!#? --area 300 --format {form}")
-    path = shutil.copy(f"wow!#?/a.labels.{form}", f"a.{form}")
+    odd = "wow!#%41" if os.name == "nt" else "wow!#%41?"
+    run(f"segment a.tif -o {odd} --area 300 --format {form}")
+    path = shutil.copy(f"{odd}/a.labels.{form}", f"a.{form}")
     frame = geopandas.read_file(path)
     assert_outlines(frame.to_crs(CRS), tifffile.imread("out/a.labels.tif"), TRANSFORM)
     about = pyogrio.read_info(path)

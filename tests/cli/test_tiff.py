@@ -1,7 +1,6 @@
 """TIFFs as GDAL, ImageJ, Bio-Formats and slide scanners write them."""
 
 import http.server
-import os
 import sys
 import threading
 
@@ -301,9 +300,7 @@ def test_a_leica_slide_is_its_scanned_areas_and_not_its_overview(path, lazy):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid some of these names")
 @either_way
-@pytest.mark.parametrize(
-    "name", ["zip:a", "a::b", "GTIFF_DIR:1:a", "a!b?c=*", os.fsdecode(b"caf\xe9")]
-)
+@pytest.mark.parametrize("name", ["zip:a", "a::b", "GTIFF_DIR:1:a", "a!b?c=*", "caf\udce9"])
 def test_a_name_is_only_a_name(path, monkeypatch, name, lazy):
     write_with_gap("sidecar mask", path)
     monkeypatch.chdir(path.parent)

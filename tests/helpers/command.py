@@ -1,11 +1,14 @@
 """Running the command, and looking at what it left."""
 
+import os
 from pathlib import Path
 
 from PIL import Image
 from typer.testing import CliRunner
 
 from bass_rs.cli._commands import app
+
+NO_SUCH_FILE = "The system cannot find the file" if os.name == "nt" else "No such file"
 
 
 def save(name, pixels):

@@ -1,6 +1,7 @@
 """`segment_tiled`, with SciPy as the judge of topology."""
 
 import pickle
+import sys
 
 import dask
 import dask.array as da
@@ -185,11 +186,13 @@ def test_nothing_is_read_at_the_call_and_chunks_follow_the_input():
     assert segment_tiled(da.zeros((5000, 5000), chunks=-1)).chunksize == (1024, 1024)
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not tell which file is mapped")
 def test_a_memory_map_travels_as_its_path(tmp_path):
     mapped = np.memmap(tmp_path / "a.raw", np.uint8, "w+", shape=(3000, 3000))
     assert len(pickle.dumps(segment_tiled(mapped))) < 100_000
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="a mapped file is fixed, or not sent by path")
 @pytest.mark.parametrize("when", ["before the call", "after the call"])
 @pytest.mark.parametrize("fate", ["replaced", "removed", "moved"])
 def test_tiles_are_of_the_memory_map_whatever_becomes_of_its_path(tmp_path, photograph, fate, when):
