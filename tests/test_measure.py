@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import skimage
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -43,6 +44,9 @@ def test_superpixels_have_the_names_and_values_of_regionprops(photograph, spacin
     assert_columns(ours, {"compactness": 4 * np.pi * theirs["area"] / theirs["perimeter"] ** 2})
 
 
+@pytest.mark.skipif(
+    skimage.__version__ < "0.26", reason="its regionprops fails on a flat region of a volume"
+)
 @given(SEEDS, st.sampled_from([(25, 70), (6, 7, 20)]), st.booleans())
 def test_ragged_regions_have_the_shapes_of_regionprops(seed, most, has_spacing):
     rng = np.random.default_rng(seed)

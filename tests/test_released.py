@@ -10,6 +10,8 @@ import pytest
 import bass_rs
 from bass_rs.testing import assert_consistent_statistics, assert_valid_labels
 
+pytestmark = pytest.mark.skipif(np.__version__.startswith("1."), reason="pickled with NumPy 2")
+
 
 def unpickled(version):
     return pickle.loads((Path(__file__).parent / f"released/results-{version}.pickle").read_bytes())
