@@ -91,7 +91,7 @@ def test_features_on_a_coarser_grid(shapes, how):
 def test_numbers_too_large_for_a_float_are_still_right():
     labels = da.zeros((1, 2), dtype=int, chunks=1)
     assert pool(labels, np.array([[1, 2]]) + 2**62, "max").tolist() == [2**62 + 2]
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore"), dask.config.set(scheduler="synchronous"):
         assert pool(labels, [[1.5e308, 1.7e308]]) == pytest.approx([1.6e308])
 
 
