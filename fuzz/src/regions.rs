@@ -1,6 +1,7 @@
 //! The hierarchy over any label map.
 
 use bass_rs::internals::hierarchy::{self, Embeddings, Method, Options, Scene};
+use bass_rs::internals::regions::Window;
 
 use crate::input::Input;
 use crate::promises::{presence, renumbered};
@@ -17,9 +18,9 @@ pub fn hierarchy(input: &mut Input) {
     let method = input.one_of(&[Method::Outlines, Method::PageRank]);
     let options = Options { method, connected, edges: with_edges.then_some(&edges) };
     features.mask = Some(labels.iter().map(|&label| label >= 0).collect());
-    let (features, lattice, embeddings) = (&mut features, &lattice, Embeddings::default());
-    let found =
-        Scene { features, lattice, count: leaves, embeddings }.merge(&exec, options).unwrap();
+    let mut scene = Scene { features: &mut features, window: Window::whole(&lattice, leaves) };
+    let sums = scene.leaves(&exec, options, None).unwrap();
+    let found = sums.merge(&exec, options, Embeddings::default()).unwrap();
 
     let parents = &found.tree.merges.parents;
     assert_eq!(parents.len(), (2 * leaves).saturating_sub(1));
@@ -41,7 +42,7 @@ pub fn hierarchy(input: &mut Input) {
     assert!(vectors.iter().all(|value| value.is_finite()));
     let vectors: Vec<_> =
         vectors.chunks(found.tree.appearances.dimensions()).take(leaves).collect();
-    let borders: Vec<_> = found.borders.iter().map(|border| border.regions).collect();
+    let borders = found.borders;
     let spans = found.tree.merges.spans().unwrap();
     let parents: Vec<_> = parents.iter().map(|&parent| parent.into()).collect();
     let nodes = hierarchy::select(&exec, &parents, &spans, &borders, &vectors, threshold);
