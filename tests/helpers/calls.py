@@ -80,7 +80,7 @@ def _measure(s):
 
 
 def _paint(s):
-    return [bass_rs.paint(s.labels, np.arange(s.labels[-1, -1] + 1.0), threads=s.threads)]
+    return [bass_rs.paint(s.labels, np.arange(s.labels.flat[-1] + 1.0), threads=s.threads)]
 
 
 def _evaluate(s):
