@@ -2,7 +2,7 @@
 
     maturin develop --release --features tuning
     python benches/outlines.py BSDS500 --split train --every 1 --fields FIELDS MORE_FIELDS \\
-        --stress retina x-ray
+        --stress retina=22 x-ray=8 street=4
 
 It learns from the pairs that its own merging meets, so it merges and fits in turns. A pair's target
 is how often two pixels, one from each region, lie in different objects. A pair is drawn in
@@ -24,16 +24,17 @@ from bass_rs._inputs.label_maps import read_cells
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE, PAGE = ROOT / "src/hierarchy/outlines/weights.rs", ROOT / "docs/methods/outlines.md"
 ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
-ROUNDS, REMEMBERED = 10, 5
+# Each round's network misjudges other pairs, so the result is the mean of the last few.
+ROUNDS, REMEMBERED, AVERAGED = 12, 5, 6
 # The pairs that a round takes from each set, and the factors on that.
 PAIRS = 550
-PHOTOGRAPHS, VOLUMES, DRAWN, STRESSED = 60, 0.8, 7, 7
+PHOTOGRAPHS, VOLUMES, DRAWN, SPOTS = 90, 1.2, 20, 4
 DECAY = 1e-4
 # The share of the photographs that are given in other bands, which have no units.
-RECODED = 0.3
+RECODED = 0.2
 # Exposures differ, so the log of the contrast is varied by this much, and each cue by its power of
 # the contrast.
-GAIN_SPREAD = 0.3
+GAIN_SPREAD = 0.2
 POWERS = np.r_[[0] * 4, [0.5] * 4, 0, [0.5] * 6, 2, 2, 0, 2, 2, [0] * 4]
 
 Sample = tuple[np.ndarray, np.ndarray]
@@ -49,11 +50,25 @@ def drawn(rng: np.random.Generator) -> Scene:
     nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)[1]
     classes, contrast = seeds[tuple(nearest)], np.exp(rng.uniform(np.log(3), np.log(200)))
     tones = 20 + contrast * rng.permuted(np.indices((count + 1, bands))[0], axis=0) / count
-    noise = contrast * np.exp(rng.uniform(-6, -2.5)) * (rng.random(count + 1) < rng.uniform(0, 2))
+    noise = contrast * np.exp(rng.uniform(-6, -1.5)) * (rng.random(count + 1) < rng.uniform(0, 2))
     image = rng.normal(tones[classes], noise[classes, None]).round().clip(0, 255).astype(np.uint8)
     # Classes that are rounded to one colour are one object.
     colours = np.unique(tones.round(), axis=0, return_inverse=True)[1].ravel()
     return Scene(image, [pieces(colours[classes])], min(300, seeds.size // rng.choice([1, 2])))
+
+
+def spots(rng: np.random.Generator) -> Scene:
+    """Blurred spots of uneven brightness on a noisy ground, in an image or a volume."""
+    shapes = ((160, 160), (1, 1)), ((40, 48, 48), (1, 1, 1)), ((16, 72, 72), (3, 1, 1))
+    shape, spacing = shapes[rng.integers(3)]
+    seeds, count, radius = np.zeros(shape, int), rng.integers(3, 25), rng.uniform(5, 12)
+    seeds.flat[rng.choice(seeds.size, count)] = np.arange(1, count + 1)
+    distances, nearest = ndimage.distance_transform_edt(seeds == 0, spacing, return_indices=True)
+    objects = seeds[tuple(nearest)] * (distances < radius)
+    glow = np.append(0, rng.uniform(0.25, 1, count))[objects]
+    blurred = ndimage.gaussian_filter(glow, rng.uniform(0.3, 1.3) / np.sqrt(spacing))
+    image = rng.normal(blurred, np.exp(rng.uniform(-4, -1.8))).astype(np.float32)
+    return Scene(image, [pieces(objects)], 500, spacing)
 
 
 def varied(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -141,19 +156,21 @@ def write_network(network: np.ndarray) -> None:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--stress", nargs="*", default=[], help="sets that count several times")
+    parser.add_argument("--stress", nargs="*", default=[], help="SET=FACTOR, to count it more")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     sets, rng = read_scenes(arguments), np.random.default_rng(arguments.seed)
+    stresses = dict(each.split("=") for each in arguments.stress)
     factors = {
         folder: (VOLUMES if scenes[0].objects[0].ndim == 3 else 1)
-        * (STRESSED if folder.name in arguments.stress else 1)
+        * float(stresses.get(folder.name, 1))
         for folder, scenes in sets.items()
     } | {arguments.bsds500: PHOTOGRAPHS}
 
-    network, rounds = read_network(), []
+    network, rounds, networks = read_network(), [], []
     for _ in range(ROUNDS):
         samples = [meet(drawn(rng), network, DRAWN * PAIRS // 100, rng) for _ in range(100)]
+        samples += [meet(spots(rng), network, SPOTS * PAIRS // 20, rng) for _ in range(20)]
         for folder, scenes in sets.items():
             pairs = round(factors[folder] * PAIRS / len(scenes))
             for scene in scenes:
@@ -166,7 +183,8 @@ def main() -> None:
         rounds = [*rounds[1 - REMEMBERED :], samples]
         cues, targets = zip(*(sample for samples in rounds for sample in samples), strict=True)
         network = fit(network, np.concatenate(cues), np.concatenate(targets))
-    write_network(network)
+        networks.append(network)
+    write_network(np.mean(networks[-AVERAGED:], 0))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ use super::cues::{CUES, Cues, Encounter};
 use crate::kernels::math::{at_least, ln};
 
 /// The first unit is a weighted sum of the cues. Each of the others counts only where it is positive.
-pub const UNITS: usize = 12;
+pub const UNITS: usize = 16;
 /// An edge map's 0 and 1 count as probabilities this far from certainty.
 const LEAST_DOUBT: f32 = 0.02;
 
