@@ -15,10 +15,11 @@ use crate::labels::NONE;
 use crate::{Result, memory};
 
 pub const SLOTS: usize = NEAREST + 1;
-pub const CUES: usize = 8;
-/// The place of one cue. The method's page lists them all.
+pub const CUES: usize = 9;
+/// The places of two cues. The method's page lists them all.
+pub const BY_COLOUR: usize = 0;
 pub const BY_LOOK: usize = 1;
-/// All but the last two cues are logarithms.
+/// All but the last three cues are logarithms.
 const LOGARITHMS: usize = 6;
 
 #[derive(Clone, Copy, Zeroable)]
@@ -74,8 +75,9 @@ impl Candidates {
             let [colour, look, nearest, gaussian] = from_fn(|i| distances[class as usize][i][lane]);
             let Path { cost, length, barrier, .. } = last;
             let lacks_path = f32::from(path.is_none());
-            let cues =
-                [colour, look, nearest, gaussian, cost + 0.3, length + 1.0, barrier, lacks_path];
+            // The root lets a wholly different colour outweigh any path, which no logarithm would.
+            let (cost, length, root) = (cost + 0.3, length + 1.0, colour.sqrt());
+            let cues = [colour, look, nearest, gaussian, cost, length, barrier, lacks_path, root];
             chosen.classes[slot] = class;
             chosen.cues.iter_mut().zip(cues).for_each(|(row, cue)| row[slot] = cue);
         }

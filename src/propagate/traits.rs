@@ -3,7 +3,7 @@
 //! Nuclei look unlike their ground and lie all over the image, so their looks must decide. Each of
 //! many cells looks like the others, so only the paths can.
 
-use super::candidates::{BY_LOOK, Candidates};
+use super::candidates::{BY_COLOUR, BY_LOOK, Candidates};
 use super::graph::Graph;
 use super::strokes::{Strokes, Vote};
 use crate::exec::Executor;
@@ -50,14 +50,14 @@ pub fn traits(
     Ok(traits)
 }
 
-/// By how much the looks favour a class over its closest rival, on average along its strokes.
+/// By how much the colours favour a class over its closest rival, on average along its strokes.
 fn distinctness(votes: &[Vote], candidates: &[Candidates]) -> f32 {
     let (mut sum, mut pixels) = (0.0, 0.0);
     for vote in votes {
         let all = &candidates[vote.region as usize];
         let lowest = |is_own: bool| {
             let slots = all.slots().filter(|&slot| (all.classes[slot] == vote.class) == is_own);
-            slots.map(|slot| all.cues[BY_LOOK][slot]).reduce(f32::min)
+            slots.map(|slot| all.cues[BY_COLOUR][slot]).reduce(f32::min)
         };
         let lead = lowest(false).zip(lowest(true)).map_or(0.0, |(rival, own)| rival - own);
         sum += f64::from(vote.pixels) * f64::from(lead);
