@@ -62,8 +62,8 @@ def _hierarchy(s):
 
 
 def _propagate(s):
-    marks = np.zeros_like(s.labels)
-    marks[::17, ::13] = s.image[::17, ::13, 0] // 50 + 1
+    rows = np.resize(np.kron(np.uint8([1, 2, 3, 4, 5]), np.arange(9) == 0), s.labels.shape[-2])
+    marks = np.broadcast_to(rows[:, None], s.labels.shape)
     return [*bass_rs.propagate(s.image, marks, return_confidence=True, threads=s.threads)]
 
 
