@@ -19,17 +19,18 @@ use crate::image::Grid;
 use crate::regions::{Border, Numbering, Totals, collect, map_each};
 use crate::{Result, memory};
 
-/// `dense` numbers so many `regions`. The pixels that the image leaves out become -1 in it.
+/// The package's `Part`. It is read by position, since names are set up under a lock on first use,
+/// and a fork at that moment would leave the child waiting.
 #[derive(FromPyObject)]
-struct PyBlock<'py> {
-    image: PyImage<'py>,
-    scaling: PyScaling,
-    dense: PyReadwriteArrayDyn<'py, i32>,
-    regions: usize,
-    place: PyPlace,
-    edges: PyEdges<'py>,
-    by_rank: bool,
-}
+struct PyBlock<'py>(
+    PyImage<'py>,
+    PyScaling,
+    PyReadwriteArrayDyn<'py, i32>,
+    usize,
+    PyPlace,
+    PyEdges<'py>,
+    bool,
+);
 
 impl PyBlock<'_> {
     fn scan<R: Send>(
@@ -37,7 +38,7 @@ impl PyBlock<'_> {
         threads: Option<usize>,
         scan: impl FnOnce(&Executor, Scene, Options) -> Result<R> + Send,
     ) -> PyResult<R> {
-        let Self { image, scaling, mut dense, regions, place, edges, by_rank } = self;
+        let Self(image, scaling, mut dense, regions, place, edges, by_rank) = self;
         let (source, options) = (image.source(Some(scaling))?, options(by_rank, false, &edges)?);
         let (py, dense) = (dense.py(), dense.as_slice_mut()?);
         run(py, threads, |exec| {
