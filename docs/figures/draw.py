@@ -60,6 +60,16 @@ def false_colour(bands: np.ndarray) -> np.ndarray:
     return (255 * shares.clip(0, 1)).astype(np.uint8)
 
 
+def readme() -> None:
+    done = page("../README")
+    grey = np.dstack([done.image] * 3)
+    colours = np.random.default_rng(0).integers(0, 256, (done.objects.max() + 1, 3), np.uint8)
+    objects = boundaries(grey // 2 + colours[done.objects] // 2, done.objects, color=(0, 0, 0))
+    mask = grey // 2 + CLASS_COLOURS[done.mask] // 2
+    mask[done.strokes > 0] = 255
+    save("front", [boundaries(grey, done.labels), objects, mask])
+
+
 def front_page() -> None:
     stack, side = page("volumes"), 260
     scene = page("remote-sensing")
@@ -68,7 +78,7 @@ def front_page() -> None:
     fields = false_colour(scene.bands)[-side:, -side:], scene.labels[-side:, -side:]
     cases = [(image, bass_rs.segment(image, 200)) for image in (photograph, tissue)] + [fields]
     where_slices_meet = stack.outlines[190 : 190 + side, 190 : 190 + side]
-    save("front", [*(boundaries(*case) for case in cases), where_slices_meet])
+    save("fields", [*(boundaries(*case) for case in cases), where_slices_meet])
 
 
 def volumes() -> None:
@@ -230,7 +240,7 @@ def tiles(side: int = 100, grid: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    gallery = (microscopy, remote_sensing, learning, labelling)
+    gallery = (microscopy, remote_sensing, learning, labelling, readme)
     others = (front_page, guide, volumes, bass, steering, sampling, video, regions, slic, tiles)
     by_name = {draw.__name__: draw for draw in gallery + others}
     # The pages and the examples write files.
