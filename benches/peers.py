@@ -72,7 +72,7 @@ def plot(errors: dict[str, float], times: dict[str, float], path: Path) -> None:
         axes.plot(times[name], error, "o", color="tab:red" if is_ours else "0.35")
         label = f"bass_rs.{name}" if is_ours else name
         axes.annotate(label, (times[name], error), (6, -3), textcoords="offset points")
-    axes.set(xscale="log", xlim=(1, 2000), ylim=(0.05, 0.12), ylabel="undersegmentation error")
+    axes.set(xscale="log", xlim=(0.5, 1000), ylim=(0.045, 0.12), ylabel="undersegmentation error")
     axes.set_xlabel("milliseconds for 481 x 321 pixels and 500 superpixels, on 2 threads")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
@@ -97,7 +97,7 @@ def main() -> None:
     small, large = [image for image, _ in photos[:10]], [mosaic(photos, 9)]
     times = speed(methods(500, 2), small, "481 x 321, 500 superpixels, 2 threads")
     thumbnails = [cv2.resize(image, (32, 32), interpolation=cv2.INTER_AREA) for image, _ in photos]
-    cases = [(small, count) for count in (500, 2000, 5000)]
+    cases = [(small, count) for count in (200, 500, 1000, 2000, 5000)]
     for images, count in [*cases, (large, 10_000), (large, 60_000), (thumbnails, 100)]:
         for threads in (1, 2):
             fastest = {name: methods(count, threads)[name] for name in FASTEST}
