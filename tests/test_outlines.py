@@ -206,3 +206,13 @@ def test_the_default_threshold_is_the_manuals(photograph, method):
         assert 1.4 * inner > expected
         expected = min(1.4 * inner, steps.max())
     assert tree.default_threshold == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("features", [None, np.zeros((4, 4, 1))])
+def test_an_edge_map_alone_gives_the_objects_and_no_crumbs_on_its_ridges(features):
+    truth = np.arange(16).reshape(4, 4).repeat(128, 0).repeat(128, 1)
+    image, ridges = np.random.default_rng(0).normal(100, 5, truth.shape), bass_rs.borders(truth)
+    tree = bass_rs.hierarchy(image, edges=ridges, features=features)
+    for objects in tree.cut(16), tree.cut(scale=0.5):
+        assert objects.max() == 15
+        assert bass_rs.metrics.evaluate(objects, truth)["asa"] > 0.98

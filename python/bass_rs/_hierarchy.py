@@ -274,7 +274,8 @@ def hierarchy(
     image : array
         Any image or volume, as for `segment`.
     labels : (H, W) or (D, H, W) integer array, optional
-        The leaves: any label map. Negative labels are left out. By default, ``segment(image)``.
+        The leaves: any label map. Negative labels are left out. By default, ``segment(image)``,
+        with `edges` if the method is outlines.
         A Dask array is read block by block, with the image, so neither need fit in memory. It is
         read several times, so store what `segment_tiled` returns first.
     method : "outlines" or "pagerank"
@@ -327,6 +328,7 @@ def hierarchy(
     refuse_batch(image, channel_axis, spacing)
     if features is not None and labels is None and background is None:
         shared: dict[str, Any] = {"spacing": spacing, "mask": mask, "channel_axis": channel_axis}
+        shared["edges"] = edges if method == "outlines" else None
         labels = segment(image, weights=weights, threads=threads, **shared)
     if min_area is not None:
         min_area = scalars.real("min_area", min_area, 0, math.inf)

@@ -15,7 +15,7 @@ use crate::{Error, Result, memory};
 /// What is to be grouped, and how. Its maps have a value for each pixel, in reading order.
 pub struct Grouping<'a> {
     pub source: Source<'a>,
-    /// By default, the superpixels that `segment` finds.
+    /// By default, the superpixels that `segment` finds. For outlines, they follow the edge map.
     pub leaves: Option<Numbering>,
     /// A row for each of the leaves.
     pub embeddings: Option<Embeddings>,
@@ -51,7 +51,9 @@ impl Grouping<'_> {
             None => {
                 // A fit may smooth its features, so only the scaling serves twice.
                 source.scaling = Some(source.own_scaling(exec)?);
-                let labels = Problem::new(source.clone(), Request::default()).segment(exec)?;
+                let edges = options.edges.filter(|_| options.method == Method::Outlines);
+                let labels = Problem { edges, ..Problem::new(source.clone(), Request::default()) };
+                let labels = labels.segment(exec)?;
                 number_labels(exec, labels.as_slice().expect("in reading order"), None)?
             }
         };

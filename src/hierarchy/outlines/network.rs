@@ -7,6 +7,8 @@ use crate::kernels::math::{at_least, ln};
 pub const UNITS: usize = 16;
 /// An edge map's 0 and 1 count as probabilities this far from certainty.
 const LEAST_DOUBT: f32 = 0.02;
+/// A crumb may lie on a ridge of the edge map, and not beside it. At this area, the map counts half.
+const CRUMB: f32 = 4.0;
 
 pub struct Network {
     /// For each cue, its weight in each unit. Then the units' constants, and their own weights.
@@ -28,8 +30,10 @@ impl Network {
         }
         units[1..].iter_mut().for_each(|unit| *unit = at_least(*unit, 0.0));
         let own: f32 = units.iter().zip(&self.rows[CUES + 1]).map(|(unit, it)| unit * it).sum();
+        let face = pair.regions[0].side * pair.regions[0].side;
+        let trusted = |mean: f32| mean / (1.0 + (CRUMB / face) * (CRUMB / face));
         let edge = |mean: f32| self.edge * ln((mean + LEAST_DOUBT) / (1.0 - mean + LEAST_DOUBT));
         let distance = |square: f32| self.distance * ln(1.0 + square);
-        own + pair.edge().map_or(0.0, edge) + pair.distance().map_or(0.0, distance)
+        own + pair.edge().map(trusted).map_or(0.0, edge) + pair.distance().map_or(0.0, distance)
     }
 }
