@@ -136,6 +136,7 @@ def test_errors_name_the_argument():
         ("features", lambda: pool(labels, features[:2])),
         ("features", lambda: pool(labels, features.flatten(2))),
         ("features", lambda: pool(labels, torch.zeros(3, 3, 4, 64))),
+        ("features", lambda: pool(labels[..., :9], torch.zeros(3, 9, 9, 3))),
         ("n_tokens", lambda: pool(labels, features, n_tokens=4)),
         ("tokens", lambda: paint(labels, tokens[:, :4])),
         ("tokens", lambda: paint(labels, tokens[:1])),

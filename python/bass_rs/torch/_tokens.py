@@ -130,6 +130,11 @@ def _read_labels(labels: Tensor, device: torch.device) -> tuple[Tensor, int]:
 
 def _check_features(shape: tuple[int, ...], labels: tuple[int, ...]) -> None:
     fits = len(shape) == len(labels) + 1 and shape[0] == labels[0]
+    if fits and shape[1:-1] == labels[1:] != shape[2:]:
+        raise ValueError(
+            f"features must have its bands first, but in shape {shape} they seem to be last; "
+            "pass features.movedim(-1, 1)"
+        )
     if not (fits and all(0 < a <= b for a, b in zip(shape[2:], labels[1:], strict=True))):
         axes = "(N, C, h, w)" if len(labels) == 3 else "(N, C, d, h, w)"
         raise ValueError(
