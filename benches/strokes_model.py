@@ -105,15 +105,15 @@ def drawn(rng: np.random.Generator) -> Scene:
     """Plain shapes, clean or noisy, which the labelled sets lack. They are spots on a ground, many
     fields of a few kinds, or fields that are each a class, and perhaps parted only by lines."""
     shape = [(32, 40, 40), (128, 160)][int(rng.random() < 0.65)]
-    seeds, count = np.zeros(shape, int), rng.integers(2, 40)
+    seeds, count = np.zeros(shape, int), int(np.exp(rng.uniform(1, 5)))
     seeds.flat[rng.choice(seeds.size, count)] = np.arange(1, count + 1)
     distances, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
     fields = seeds[tuple(nearest)]
     style, bands = rng.choice(["spots", "kinds", "own", "lines"]), rng.choice([1, 3, 5])
-    kinds = rng.integers(1, rng.integers(3, 6), count + 1)[fields]
+    kinds = rng.integers(1, rng.choice([3, 4, 6, 9, 12]), count + 1)[fields]
     if style == "spots":
         kinds = 1 + (distances < np.quantile(distances, rng.uniform(0.05, 0.3)))
-    image = rng.uniform(60, 220, (6, bands))[kinds * (style != "lines")]
+    image = rng.uniform(60, 220, (12, bands))[kinds * (style != "lines")]
     truth = kinds if style in ("spots", "kinds") else fields
     if truth is fields:
         is_line = ndimage.grey_dilation(fields, 2) != ndimage.grey_erosion(fields, 2)

@@ -57,6 +57,27 @@ def test_outlines_part_objects_that_look_alike(shape, count):
     assert (found == truth)[~walls(truth)].mean() > 0.97
 
 
+@pytest.mark.parametrize("colours", [np.arange(11)[:, None] * 25, noisy(np.full((11, 3), 128), 60)])
+@pytest.mark.parametrize("sigma", [0, 3])
+def test_patches_go_to_the_stroke_of_their_own_colour_among_many(colours, sigma):
+    truth = np.random.default_rng(0).integers(1, 11, (12, 12)).repeat(32, 0).repeat(32, 1)
+    marks = np.zeros_like(truth)
+    for kind in range(1, 11):
+        top, left = np.argwhere(truth == kind)[0]
+        marks[top + 14 : top + 18, left + 10 : left + 22] = kind
+    assert (propagate(noisy(colours[truth], sigma), marks) == truth).mean() > 0.9
+
+
+@pytest.mark.parametrize("bands", [6, 12, 30])
+def test_the_one_band_that_tells_the_classes_apart_is_found(bands):
+    rng, truth = np.random.default_rng(0), 1 + (np.indices((256, 256)) // 64).sum(0) % 2
+    image = ndimage.gaussian_filter(rng.normal(size=(256, 256, bands)), (4, 4, 0))
+    image[..., -1] = rng.normal(truth, 0.03)
+    marks = np.zeros_like(truth)
+    marks[30], marks[:, 100] = truth[30], truth[:, 100]
+    assert (propagate(image, marks, channel_axis=-1) == truth).mean() > 0.9
+
+
 def test_a_texture_is_told_from_a_plain_area_of_the_same_mean():
     truth = 1 + (np.indices((160, 160)) // 40).sum(0) % 2
     marks = np.zeros_like(truth)

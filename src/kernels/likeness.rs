@@ -10,7 +10,7 @@ pub const COLOUR: Range<usize> = 0..8;
 pub const TEXTURE: Range<usize> = 8..12;
 pub const CONTEXT: Range<usize> = 12..16;
 pub const BATCH: usize = 16;
-/// Added to the squared distances of colours and of whole looks.
+/// Added to the squared distances of whole looks: for the nearest example, and for all of them.
 const BLUR: [f32; 2] = [0.1, 0.3];
 
 pub type Look = [f32; CONTEXT.end];
@@ -20,6 +20,8 @@ pub type Lanes = [f32; BATCH];
 pub struct Portrait {
     /// Some looks, and the share of the class that each stands for.
     pub examples: Vec<(Look, f32)>,
+    /// Added to the squared distances of colours.
+    pub blur: f32,
     /// A Gaussian: its mean, the weights of the squared deviations, and a constant.
     pub mean: Look,
     pub weights: Look,
@@ -45,7 +47,7 @@ vectorised!(
                 let colour = add_squares([0.0; BATCH], colours, example, |_| 1.0);
                 let whole = add_squares(colour, others, example, |_| 1.0);
                 for lane in 0..BATCH {
-                    let (a, b) = (colour[lane] + BLUR[0], whole[lane] + BLUR[1]);
+                    let (a, b) = (colour[lane] + class.blur, whole[lane] + BLUR[1]);
                     let inverse = 1.0 / (a * b);
                     by_colour[lane] += share * (b * inverse) * (b * inverse);
                     by_look[lane] += share * (a * inverse) * (a * inverse);
@@ -97,7 +99,7 @@ mod tests {
         let nearest = class.examples.iter().map(|it| distance(&it.0, CONTEXT.end)).reduce(f32::min);
         let gaussian = (0..CONTEXT.end).map(|at| class.weights[at] * square(&class.mean, at));
         [
-            soft_minimum(COLOUR.end, BLUR[0]),
+            soft_minimum(COLOUR.end, class.blur),
             soft_minimum(CONTEXT.end, BLUR[1]),
             nearest.unwrap() + BLUR[0],
             class.offset + gaussian.sum::<f32>(),
@@ -113,7 +115,8 @@ mod tests {
                 || is_used.map(|is_used| f32::from(is_used) * dice.below(99) as f32 / 50.0);
             let looks: [Look; BATCH] = from_fn(|_| look());
             let examples = (0..=case % 5).map(|at| (look(), 0.1 + at as f32)).collect();
-            let class = [Portrait { examples, mean: look(), weights: look(), offset: 2.0 }];
+            let class =
+                [Portrait { examples, blur: 0.05, mean: look(), weights: look(), offset: 2.0 }];
             let used = (0..CONTEXT.end).filter(|&entry| is_used[entry]);
             let columns = Vec::from_iter(used.map(|entry| (entry, looks.map(|it| it[entry]))));
             for (_, vectors) in Vectors::available() {

@@ -32,23 +32,24 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn of_all(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<Self>> {
-        let Gallery { factors, portraits } = Gallery::new(exec, &graph.looks, strokes)?;
+        let gallery @ Gallery { factors, portraits, .. } =
+            &Gallery::new(exec, &graph.looks, strokes)?;
         let (paths, vectors) = (search(exec, graph, strokes)?, exec.vectors());
         let entries = (0..factors.len()).filter(|&entry| factors[entry] > 0.0);
         let examples: usize = portraits.iter().map(|portrait| portrait.examples.len()).sum();
         let mut all = memory::zeroed::<Self>(paths.len())?;
         let len = exec.task_len(all.len(), 8 + examples / 16).next_multiple_of(BATCH);
-        let tasks = all.chunks_mut(len).zip(paths.chunks(len)).zip(graph.looks.rows.chunks(len));
-        exec.try_map(tasks, |((all, paths), looks)| {
+        let tasks = all.chunks_mut(len).zip(paths.chunks(len)).enumerate();
+        exec.try_map(tasks, |(task, (all, paths))| {
             let mut columns: Vec<_> = entries.clone().map(|entry| (entry, [0.0; BATCH])).collect();
             let mut found = memory::zeroed(portraits.len())?;
-            let batches = all.chunks_mut(BATCH).zip(paths.chunks(BATCH)).zip(looks.chunks(BATCH));
-            for ((batch, paths), looks) in batches {
-                for (entry, lanes) in &mut columns {
-                    let values = looks.iter().map(|look| look[*entry] * factors[*entry]);
-                    lanes.iter_mut().zip(values).for_each(|(lane, value)| *lane = value);
+            let batches = all.chunks_mut(BATCH).zip(paths.chunks(BATCH));
+            for (first, (batch, paths)) in (task * len..).step_by(BATCH).zip(batches) {
+                for lane in 0..batch.len() {
+                    let look = gallery.look(&graph.looks, first + lane);
+                    columns.iter_mut().for_each(|(entry, lanes)| lanes[lane] = look[*entry]);
                 }
-                distances(vectors, &columns, &portraits, &mut found);
+                distances(vectors, &columns, portraits, &mut found);
                 for (lane, (candidates, paths)) in batch.iter_mut().zip(paths).enumerate() {
                     *candidates = Self::choose(paths, &found, lane);
                 }
@@ -88,8 +89,9 @@ impl Candidates {
     fn most_alike(&self, distances: &[[Lanes; 4]], lane: usize) -> u32 {
         let mut best = (f32::INFINITY, NONE);
         for (class, found) in (0..).zip(distances) {
-            if found[BY_LOOK][lane] <= best.0 && !self.classes.contains(&class) {
-                best = (found[BY_LOOK][lane], class);
+            let distance = found[BY_COLOUR][lane] * found[BY_LOOK][lane];
+            if distance <= best.0 && !self.classes.contains(&class) {
+                best = (distance, class);
             }
         }
         best.1

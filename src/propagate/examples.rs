@@ -2,8 +2,9 @@
 
 use std::array::from_fn;
 
+use super::axes::{Axes, LEAST_VARIANCE, UNSEEN};
 use super::looks::{Looks, moments};
-use super::strokes::Strokes;
+use super::strokes::{Strokes, Vote};
 use crate::exec::Executor;
 use crate::kernels::likeness::{COLOUR, CONTEXT, Look, Portrait, TEXTURE};
 use crate::kernels::math::ln;
@@ -11,15 +12,14 @@ use crate::{Result, memory};
 
 /// A class has at most this many examples, divided by the root of the number of classes.
 const EXAMPLES: f32 = 64.0;
-/// Short strokes show too little of a class, so this share of the image's variance is added to theirs.
-const UNSEEN: f32 = 0.1;
-/// In that, no channel counts as weaker than this share of the strongest.
-const WEAKEST_CHANNEL: f32 = 0.05;
-const LEAST_VARIANCE: f32 = 1e-4;
 /// The share of a class's own variance in its Gaussian. The rest is the mean of all the classes'.
 const OWN_VARIANCE: f32 = 0.7;
+/// Colours closer than this share of what the strokes show of their classes' variation count as equal.
+/// The constant is for strokes that show none.
+const BLUR: [f32; 2] = [0.2, 0.003];
 
 pub struct Gallery {
+    axes: Axes,
     /// The factor on each entry of a look; 0 if that is the same everywhere.
     pub factors: Look,
     pub portraits: Vec<Portrait>,
@@ -27,17 +27,16 @@ pub struct Gallery {
 
 impl Gallery {
     pub fn new(exec: &Executor, looks: &Looks, strokes: &Strokes) -> Result<Self> {
-        let classes = strokes.classes();
-        let marked = |class| {
-            strokes
-                .of(class)
-                .iter()
-                .map(|vote| (&looks.rows[vote.region as usize], vote.pixels as f32))
-        };
-        let moments = memory::collect((0..classes).map(|class| moments(marked(class))))?;
+        let (classes, axes) = (strokes.classes(), Axes::new(exec, looks, strokes)?);
+        let mut gallery = Self { axes, factors: [1.0; CONTEXT.end], portraits: Vec::new() };
+        let moments = exec.map(0..classes, |class| {
+            let look =
+                |vote: &Vote| (gallery.look(looks, vote.region as usize), vote.pixels as f32);
+            moments(strokes.of(class).iter().map(look))
+        })?;
         let within = from_fn(|i| moments.iter().map(|it| it[1][i]).sum::<f32>() / classes as f32);
-        let factors = factors(&within, &looks.variances);
-        let scaled = |look: &Look| -> Look { from_fn(|i| look[i] * factors[i]) };
+        gallery.factors = factors(&within, &looks.variances, gallery.axes.count);
+        let (factors, blur) = (&gallery.factors, BLUR[0] * gallery.axes.seen + BLUR[1]);
         let most = (EXAMPLES / (classes as f32).sqrt()).ceil() as usize;
         let own_entries: Vec<_> = (0..CONTEXT.start).filter(|&i| factors[i] > 0.0).collect();
 
@@ -50,27 +49,39 @@ impl Gallery {
                 offset += ln(blend / (usual + 0.003)) / own_entries.len() as f32;
             }
             let members =
-                strokes.of(class).iter().map(|vote| scaled(&looks.rows[vote.region as usize]));
+                strokes.of(class).iter().map(|it| gallery.look(looks, it.region as usize));
             let examples = condense(&memory::collect(members)?, most)?;
-            Ok(Portrait { examples, mean: scaled(mean), weights, offset })
+            Ok(Portrait {
+                examples,
+                blur,
+                mean: from_fn(|i| mean[i] * factors[i]),
+                weights,
+                offset,
+            })
         };
-        let portraits = exec.try_map(moments.iter().enumerate(), portrait)?;
-        Ok(Self { factors, portraits })
+        gallery.portraits = exec.try_map(moments.iter().enumerate(), portrait)?;
+        Ok(gallery)
+    }
+
+    /// A region's look, in the units of the portraits.
+    #[inline]
+    pub fn look(&self, looks: &Looks, region: usize) -> Look {
+        let mut look = looks.rows[region];
+        look[COLOUR].copy_from_slice(&self.axes.colour(looks.channels_of(region)));
+        from_fn(|i| look[i] * self.factors[i])
     }
 }
 
-/// They give each part of a look the same weight, however many entries it has, but for colour's.
-fn factors(within: &Look, overall: &Look) -> Look {
+/// Texture and context weigh a little less than colour, however many entries they have.
+fn factors(within: &Look, overall: &Look, axes: usize) -> Look {
     let mut factors = Look::default();
-    for (part, weight, weakest) in
-        [(COLOUR, 1.0, WEAKEST_CHANNEL), (TEXTURE, 0.7, 0.0), (CONTEXT, 0.7, 0.0)]
-    {
-        let floor = weakest * overall[part.clone()].iter().fold(0.0, |most, &it| it.max(most));
+    factors[..axes].fill(1.0);
+    for part in [TEXTURE, CONTEXT] {
         let varying = part.filter(|&i| overall[i] > 0.0);
         let entries = varying.clone().count() as f32;
         for i in varying {
-            let variance = within[i] + UNSEEN * (overall[i] + floor) + LEAST_VARIANCE;
-            factors[i] = weight / (variance * entries).sqrt();
+            let variance = within[i] + UNSEEN * overall[i] + LEAST_VARIANCE;
+            factors[i] = 0.7 / (variance * entries).sqrt();
         }
     }
     factors

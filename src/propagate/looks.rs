@@ -2,7 +2,7 @@
 
 use crate::exec::Executor;
 use crate::hierarchy::outlines::Tables;
-use crate::kernels::likeness::{COLOUR, CONTEXT, Look, TEXTURE};
+use crate::kernels::likeness::{CONTEXT, Look, TEXTURE};
 use crate::kernels::math::ln;
 use crate::regions::for_each;
 use crate::{Result, memory};
@@ -10,16 +10,18 @@ use crate::{Result, memory};
 /// Added to the roots of slopes and to deviations, so that values far below these all count alike.
 const LEAST_SLOPE: f32 = 0.3;
 const LEAST_DEVIATION: f32 = 1.0;
-/// The entries whose means over the surroundings are the context: three channels and a slope.
-const AROUND: [usize; 4] = [0, 1, 2, TEXTURE.start + 1];
 /// The surroundings reach so many regions far.
 const REACH: usize = 2;
 
+#[derive(Default)]
 pub struct Looks {
-    /// A channel that the image lacks is 0.
+    /// Their colours are 0, since the strokes choose the axes for those.
     pub rows: Vec<Look>,
-    /// Of each entry, over all the regions.
+    /// For each region, the mean and the variance of every channel.
+    channels: Vec<[f32; 2]>,
+    /// Over all the regions: of each entry of the rows, and of each channel's mean.
     pub variances: Look,
+    pub channel_variances: Vec<f32>,
 }
 
 impl Looks {
@@ -28,20 +30,33 @@ impl Looks {
         exec.for_strips(&mut rows, 1, |first, rows| {
             for (region, row) in (first..).zip(rows) {
                 let colours = tables.colours_of(region as u32);
-                row[COLOUR].iter_mut().zip(colours).for_each(|(entry, [mean, _])| *entry = *mean);
                 let variance: f32 = colours.iter().map(|[_, variance]| variance).sum();
                 let [a, b, c] = tables.regions[region].slopes.map(|slope| slope + LEAST_SLOPE);
                 let deviation = variance.max(0.0).sqrt() + LEAST_DEVIATION;
                 row[TEXTURE].copy_from_slice(&[a, b, c, deviation].map(ln));
             }
         })?;
-        let mut context = memory::collect(rows.iter().map(|row| AROUND.map(|entry| row[entry])))?;
+        let mut context = memory::collect(rows.iter().enumerate().map(|(region, row)| {
+            let mean = |at: usize| tables.colours_of(region as u32).get(at).map_or(0.0, |it| it[0]);
+            [mean(0), mean(1), mean(2), row[TEXTURE.start + 1]]
+        }))?;
         for _ in 0..REACH {
             context = means_around(exec, tables, &context)?;
         }
         rows.iter_mut().zip(&context).for_each(|(row, means)| row[CONTEXT].copy_from_slice(means));
-        let [_, variances] = moments(rows.iter().map(|row| (row, 1.0)));
-        Ok(Self { rows, variances })
+        let [_, variances] = moments(rows.iter().map(|&row| (row, 1.0)));
+        let channel_variance = |at: usize| {
+            let means = tables.colours.chunks(tables.channels).map(|it| ([it[at][0]], 1.0));
+            moments(means)[1][0]
+        };
+        let channel_variances = (0..tables.channels).map(channel_variance).collect();
+        Ok(Self { rows, channels: memory::copy(&tables.colours)?, variances, channel_variances })
+    }
+
+    #[inline]
+    pub fn channels_of(&self, region: usize) -> &[[f32; 2]] {
+        let count = self.channel_variances.len();
+        &self.channels[region * count..][..count]
     }
 }
 
@@ -58,12 +73,12 @@ fn means_around(exec: &Executor, tables: &Tables, own: &[[f32; 4]]) -> Result<Ve
     Ok(means)
 }
 
-/// The mean and the variance of some looks with weights.
-pub fn moments<'a>(looks: impl Iterator<Item = (&'a Look, f32)>) -> [Look; 2] {
-    let (mut total, [mut sums, mut squares]) = (0.0, [Look::default().map(f64::from); 2]);
-    for (look, weight) in looks {
+/// The mean and the variance of some rows with weights.
+pub fn moments<const N: usize>(rows: impl Iterator<Item = ([f32; N], f32)>) -> [[f32; N]; 2] {
+    let (mut total, [mut sums, mut squares]) = (0.0, [[0.0; N]; 2]);
+    for (row, weight) in rows {
         total += f64::from(weight);
-        for (entry, &value) in look.iter().enumerate() {
+        for (entry, &value) in row.iter().enumerate() {
             let weighted = f64::from(weight) * f64::from(value);
             sums[entry] += weighted;
             squares[entry] += weighted * f64::from(value);

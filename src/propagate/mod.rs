@@ -5,6 +5,7 @@
 //! says of each class how far its paths and its looks can be trusted, `model` weighs them accordingly,
 //! and `consensus` lets neighbours agree. No step holds a number for each region and class.
 
+mod axes;
 mod candidates;
 mod consensus;
 mod examples;

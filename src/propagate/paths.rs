@@ -98,7 +98,6 @@ fn insert(paths: &mut [Path; NEAREST], path: Path) {
 #[cfg(test)]
 mod tests {
     use super::super::graph::Link;
-    use super::super::looks::Looks;
     use super::*;
     use crate::regions::Buckets;
     use crate::testing::Dice;
@@ -133,7 +132,7 @@ mod tests {
                 links: Buckets::new(exec, regions, borders.len(), |at| both(borders[at])).unwrap(),
                 shares: vec![0.0; regions],
                 sides: vec![1.0; regions],
-                looks: Looks { rows: Vec::new(), variances: Default::default() },
+                looks: Default::default(),
                 is_volume: false,
             };
             let mark = |at: usize| (at % 4 == 1).then(|| 1 + dice.below(classes) as i32);

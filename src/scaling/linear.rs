@@ -1,11 +1,11 @@
-//! The linear algebra that scaling needs. It gives the same bits on every processor.
+//! The linear algebra of small matrices. It gives the same bits on every processor.
 
 use crate::exec::Executor;
 use crate::kernels::products::{add_scaled, combine, dot, dots};
 use crate::{Result, memory};
 
 /// A list of rows.
-pub(super) type Matrix = Vec<Vec<f32>>;
+pub type Matrix = Vec<Vec<f32>>;
 
 /// Computes a row for each of `items`, from about `products` multiplications.
 pub(super) fn map_rows<T: Sync, R: Send>(
@@ -20,7 +20,7 @@ pub(super) fn map_rows<T: Sync, R: Send>(
 }
 
 /// `a b`
-pub(super) fn product(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix> {
+pub fn product(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix> {
     let (vectors, len) = (exec.vectors(), b.first().map_or(0, Vec::len));
     map_rows(exec, a, b.len() * len, |factors| {
         let mut sums = memory::zeroed(len)?;
@@ -30,7 +30,7 @@ pub(super) fn product(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix>
 }
 
 /// `a b'`, where longer rows of `b` are cut short.
-pub(super) fn product_transposed(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix> {
+pub fn product_transposed(exec: &Executor, a: &Matrix, b: &Matrix) -> Result<Matrix> {
     let (vectors, len) = (exec.vectors(), a.first().map_or(0, Vec::len));
     map_rows(exec, a, b.len() * len, |row| {
         let mut products = memory::zeroed(b.len())?;
@@ -62,7 +62,7 @@ pub(super) fn orthonormalise(rows: Matrix) -> Matrix {
 }
 
 /// The eigenvectors, as rows, of a matrix's symmetric part, by Jacobi's rotations.
-pub(super) fn eigenvectors(matrix: &Matrix) -> Matrix {
+pub fn eigenvectors(matrix: &Matrix) -> Matrix {
     let size = matrix.len();
     let symmetric = |i: usize| (0..size).map(|j| matrix[i][j] + matrix[j][i]).collect();
     let (mut a, mut vectors): (Matrix, _) = ((0..size).map(symmetric).collect(), identity(size));

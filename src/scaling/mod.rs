@@ -6,7 +6,7 @@ mod completion;
 #[cfg(feature = "python")]
 mod display;
 mod estimate;
-mod linear;
+pub mod linear;
 mod missing;
 mod pairs;
 mod principal;

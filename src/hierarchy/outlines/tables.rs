@@ -44,8 +44,8 @@ pub struct Tables {
     pub grid: Grid,
     pub regions: Vec<Region>,
     /// For each region, the mean and the variance of every channel, in CIELAB units.
-    pub(super) colours: Vec<[f32; 2]>,
-    pub(super) channels: usize,
+    pub colours: Vec<[f32; 2]>,
+    pub channels: usize,
     /// Scaled so that the mean squared distance between leaves that touch is 1.
     pub(super) embeddings: Embeddings,
     pub ends: Vec<[u32; 2]>,
