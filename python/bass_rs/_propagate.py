@@ -49,7 +49,7 @@ def propagate(
         Your own superpixels: any label map. Negative labels are left out.
     n_segments, area : float, optional
         Without `labels`, the number of superpixels to find, or their mean area. By default the area
-        is the cube root of the number of pixels, and five times that in a volume.
+        is 1.25 times the cube root of the number of pixels, and 5 times in a volume.
     edges : array of the marks' shape, optional
         Your own edge strength at each pixel, from 0 to 1, such as a probability of membrane.
     return_confidence : bool

@@ -68,9 +68,9 @@ impl Canvas {
         Ok(Self { grid, regions: regions.dense, graph })
     }
 
-    /// Of a superpixel. It grows with the image, as objects do, and is 100 in a megapixel.
+    /// Of a superpixel. It grows with the image, as objects do, and is 125 in a megapixel.
     pub fn usual_area(pixels: usize, is_volume: bool) -> f64 {
-        libm::cbrt(pixels as f64) * if is_volume { 5.0 } else { 1.0 }
+        libm::cbrt(pixels as f64) * if is_volume { 5.0 } else { 1.25 }
     }
 
     /// `marks` has a class or 0 for each pixel.
