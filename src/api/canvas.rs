@@ -2,8 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::grouping::{align, drop_empty};
-use super::problem::Problem;
+use super::grouping::{align, drop_empty, superpixels};
 use super::request::Request;
 use super::source::Source;
 use crate::exec::Executor;
@@ -11,7 +10,7 @@ use crate::hierarchy::{Embeddings, Options, Scene};
 use crate::image::Grid;
 use crate::labels::Label;
 use crate::propagate::{Graph, Strokes, classify};
-use crate::regions::{Numbering, Window, number_labels};
+use crate::regions::{Numbering, Window};
 use crate::{Error, Result, memory};
 
 /// An image that is ready for any number of sets of strokes.
@@ -45,17 +44,13 @@ impl Canvas {
             }
             Some(regions) => regions,
             None => {
-                // A fit may smooth its features, so only the scaling serves twice.
-                source.scaling = Some(source.own_scaling(exec)?);
                 let area = if has_size {
                     area
                 } else {
                     Some(Self::usual_area(grid.pixels(), grid.is_volume))
                 };
                 let request = Request { n_segments, area, ..Request::default() };
-                let labels = Problem { edges, ..Problem::new(source.clone(), request) };
-                let labels = labels.segment(exec)?;
-                number_labels(exec, labels.as_slice().expect("in reading order"), None)?
+                superpixels(exec, &mut source, request, edges)?
             }
         };
         let options = Options { edges, ..Options::default() };

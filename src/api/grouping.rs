@@ -49,12 +49,8 @@ impl Grouping<'_> {
         let mut leaves = match leaves {
             Some(leaves) => leaves,
             None => {
-                // A fit may smooth its features, so only the scaling serves twice.
-                source.scaling = Some(source.own_scaling(exec)?);
                 let edges = options.edges.filter(|_| options.method == Method::Outlines);
-                let labels = Problem { edges, ..Problem::new(source.clone(), Request::default()) };
-                let labels = labels.segment(exec)?;
-                number_labels(exec, labels.as_slice().expect("in reading order"), None)?
+                superpixels(exec, &mut source, Request::default(), edges)?
             }
         };
         let (mut features, lattice) = align(exec, source.clone(), &mut leaves.dense, options)?;
@@ -63,6 +59,19 @@ impl Grouping<'_> {
         drop((features, lattice));
         Summed { sums, grid: source.grid(), leaves, embeddings, min_area, options }.solve(exec)
     }
+}
+
+/// Leaves for a caller that has none. A fit may smooth its features, so only the scaling serves
+/// twice, and stays in the `source`.
+pub(super) fn superpixels(
+    exec: &Executor,
+    source: &mut Source,
+    request: Request,
+    edges: Option<&[f32]>,
+) -> Result<Numbering> {
+    source.scaling = Some(source.own_scaling(exec)?);
+    let labels = Problem { edges, ..Problem::new(source.clone(), request) }.segment(exec)?;
+    number_labels(exec, labels.as_slice().expect("in reading order"), None)
 }
 
 /// The features and the lattice of a `Scene`. What either the image or the map leaves out, both do.

@@ -1,4 +1,4 @@
-//! What `benches/outlines.py` and `benches/strokes.py` need to fit their models.
+//! What `benches/outlines.py` and `benches/strokes_model.py` need to fit their models.
 
 use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
