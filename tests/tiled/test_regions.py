@@ -5,13 +5,13 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray
-from dask.callbacks import Callback
 from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bass_rs import measure, paint, pool, region_graph, testing
 from tests.helpers.arguments import SEEDS
+from tests.helpers.holding import bytes_held
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -115,12 +115,7 @@ def test_worker_processes_give_the_same():
 def test_only_the_tables_and_a_few_blocks_are_held():
     rows = da.arange(8192, chunks=256, dtype=np.int32)[:, None] // 100
     labels = rows * 100 + da.arange(2048, chunks=256, dtype=np.int32) // 100
-    held = []
-
-    def weigh(key, result, graph, state, worker):
-        held.append(sum(getattr(value, "nbytes", 0) for value in state["cache"].values()))
-
-    with dask.config.set(scheduler="synchronous"), Callback(posttask=weigh):
+    with bytes_held() as held:
         painted = paint(labels, measure(labels, labels * 2)["intensity_mean"])
         assert not (painted != labels * 2).any()
     assert isinstance(painted, da.Array)

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import xarray
 import zarr
-from dask.callbacks import Callback
 from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,6 +16,7 @@ from skimage import data as samples
 import bass_rs
 from bass_rs import hierarchy, testing
 from tests.helpers.arguments import SEEDS
+from tests.helpers.holding import bytes_held
 from tests.tiled.test_regions import uneven
 
 TABLES = ("ids", "parents", "level_sizes", "areas", "centroids", "boxes", "appearance", "ranks")
@@ -117,12 +117,7 @@ def test_worker_processes_and_pickles_give_the_same(photograph):
 def test_only_the_tables_and_a_few_blocks_are_held():
     rows = da.arange(8192, chunks=256, dtype=np.int32)[:, None] // 100
     labels = rows * 100 + da.arange(1024, chunks=256, dtype=np.int32) // 100
-    held = []
-
-    def weigh(key, result, graph, state, worker):
-        held.append(sum(getattr(value, "nbytes", 0) for value in state["cache"].values()))
-
-    with dask.config.set(scheduler="synchronous"), Callback(posttask=weigh):
+    with bytes_held() as held:
         tree = hierarchy((labels >= 4000).astype(np.uint8), labels)
         assert not (tree.cut(2) != (labels >= 4000)).any()
     assert max(held) < labels.nbytes / 3
