@@ -168,11 +168,11 @@ def test_propagate(options, scene, in_rust):
     [
         (bass_rs.segment, SEGMENT),
         (bass_rs.slic, SLIC),
-        (bass_rs.hierarchy, HIERARCHY),
+        (bass_rs.hierarchy, HIERARCHY | {"labels": "labels"}),  # Its test always gives them.
         (bass_rs.propagate, PROPAGATE),
     ],
 )
 def test_every_option_is_compared(function, compared):
     only_python = {"channel_axis", "start_label", "background", "return_confidence"}
     options = inspect.signature(function).parameters.keys() - {"image", "marks"} - only_python
-    assert options | {"labels"} == compared.keys() | {"labels"}
+    assert options == compared.keys()
