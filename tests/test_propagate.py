@@ -1,5 +1,7 @@
 """From strokes to a mask, on drawings whose right mask is known."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -65,16 +67,23 @@ def test_patches_go_to_the_stroke_of_their_own_colour_among_many(colours, sigma)
     for kind in range(1, 11):
         top, left = np.argwhere(truth == kind)[0]
         marks[top + 14 : top + 18, left + 10 : left + 22] = kind
-    assert (propagate(noisy(colours[truth], sigma), marks) == truth).mean() > 0.9
+    assert (propagate(noisy(colours[truth], sigma), marks) == truth).mean() > 0.97
 
 
-@pytest.mark.parametrize("bands", [6, 12, 30])
-def test_the_one_band_that_tells_the_classes_apart_is_found(bands):
+@pytest.mark.parametrize(
+    ("bands", "length"),
+    [
+        *product([6, 12], [128, 256]),
+        (30, 256),
+        pytest.param(30, 128, marks=pytest.mark.xfail(reason="too few examples", strict=True)),
+    ],
+)
+def test_the_one_band_that_tells_the_classes_apart_is_found(bands, length):
     rng, truth = np.random.default_rng(0), 1 + (np.indices((256, 256)) // 64).sum(0) % 2
     image = ndimage.gaussian_filter(rng.normal(size=(256, 256, bands)), (4, 4, 0))
     image[..., -1] = rng.normal(truth, 0.03)
     marks = np.zeros_like(truth)
-    marks[30], marks[:, 100] = truth[30], truth[:, 100]
+    marks[30, :length], marks[:length, 100] = truth[30, :length], truth[:length, 100]
     assert (propagate(image, marks, channel_axis=-1) == truth).mean() > 0.9
 
 
