@@ -118,6 +118,14 @@ impl<'a, L: Lane> Candidates<'a, L> {
         [cube(0), cube(1)]
     }
 
+    /// Drops the moves between regions whose entries of `zones` differ.
+    #[inline]
+    pub fn keep_within(&mut self, zones: &[u32]) {
+        let zone =
+            |which: usize, place: usize| zones[self.labels[which][place].unsigned() as usize];
+        self.found.retain(|place| zone(0, place) == zone(1, place));
+    }
+
     pub fn find(&mut self, vectors: Vectors, subset: &Subset<L>, turn: Turn) {
         self.has_tried = false;
         match vectors.level() {

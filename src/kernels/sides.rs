@@ -6,12 +6,16 @@ use super::indices::{Indices, SPAN};
 use crate::exec::vectorised;
 use crate::labels::NONE;
 
+pub type Rows<'a> = [&'a [u32]; 2];
+
 vectorised!(
-    /// Lists the places, of at most a span, at which the rows have two different regions.
-    pub fn find<S: Simd>(simd: S, own: &[u32], others: &[u32], found: &mut Indices) {
+    /// Lists the places, of at most a span, at which the rows have two different regions, and their
+    /// `zones` are equal.
+    pub fn find<S: Simd>(simd: S, rows: Rows, zones: Option<Rows>, found: &mut Indices) {
+        let [own, others] = rows;
         let (lanes, len) = (S::u32s::LEN, own.len());
         if len < lanes {
-            return find_plain(own, others, found);
+            return find_plain(rows, zones, found);
         }
         let mut masks = [0; SPAN / 4];
         for (vector, mask) in masks.iter_mut().enumerate().take(len.div_ceil(lanes)) {
@@ -19,16 +23,23 @@ vectorised!(
             let (first, start) = (vector * lanes, (vector * lanes).min(len - lanes));
             let a = S::u32s::from_slice(simd, &own[start..start + lanes]);
             let b = S::u32s::from_slice(simd, &others[start..start + lanes]);
-            *mask = (a.simd_ne(b) & a.max(b).simd_ne(NONE)).to_bitmask() >> (first - start);
+            let mut is_side = a.simd_ne(b) & a.max(b).simd_ne(NONE);
+            if let Some([own, others]) = zones {
+                let c = S::u32s::from_slice(simd, &own[start..start + lanes]);
+                let d = S::u32s::from_slice(simd, &others[start..start + lanes]);
+                is_side &= c.simd_eq(d);
+            }
+            *mask = is_side.to_bitmask() >> (first - start);
         }
         found.fill(lanes, &mut masks, len);
     }
 );
 
-fn find_plain(own: &[u32], others: &[u32], found: &mut Indices) {
+fn find_plain([own, others]: Rows, zones: Option<Rows>, found: &mut Indices) {
     let mut masks = [0; SPAN / 8];
     for (place, (&a, &b)) in own.iter().zip(others).enumerate() {
-        masks[place / 8] |= u64::from((a != b) & (a.max(b) != NONE)) << (place % 8);
+        let is_within = zones.is_none_or(|[own, others]| own[place] == others[place]);
+        masks[place / 8] |= u64::from((a != b) & (a.max(b) != NONE) & is_within) << (place % 8);
     }
     found.fill(8, &mut masks, own.len());
 }
@@ -45,11 +56,13 @@ mod tests {
             (Dice::new(1), Indices::default(), Indices::default());
         for len in 1..=SPAN {
             let mut row = || Vec::from_iter((0..len).map(|_| [0, 1, 7, NONE][dice.below(4)]));
-            let (own, others) = (row(), row());
-            find_plain(&own, &others, &mut plain);
-            for (_, vectors) in Vectors::available() {
-                find(vectors, &own, &others, &mut found);
-                assert_eq!(found.places(), plain.places());
+            let [a, b, c, d] = [row(), row(), row(), row()];
+            for zones in [None, Some([&c[..], &d])] {
+                find_plain([&a, &b], zones, &mut plain);
+                for (_, vectors) in Vectors::available() {
+                    find(vectors, [&a, &b], zones, &mut found);
+                    assert_eq!(found.places(), plain.places());
+                }
             }
         }
     }

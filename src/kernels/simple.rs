@@ -17,6 +17,14 @@ pub fn rows_around(lattice: &Lattice, y: usize) -> RowsAround<'_> {
     lattice.grid().rows_around(y).map(|framed| lattice.framed_row(framed))
 }
 
+/// A voxel's neighbours with its own label and those with the label `to`, if it may move there.
+#[inline]
+pub fn simple_move(lattice: &Lattice, x: usize, y: usize, to: u32) -> Option<[Cube; 2]> {
+    let rows = rows_around(lattice, y);
+    let simple = |label: u32| Some(Cube::of(&rows, x, label)).filter(|cube| cube.is_simple());
+    simple(to).and_then(|joined| Some([simple(rows[4][x + 1])?, joined]))
+}
+
 /// The *kind* of a place in a cube: a bit for each of (x, y, z) in which it differs from the centre.
 pub const fn kind_of(place: usize) -> usize {
     (place % 3 != 1) as usize
@@ -53,11 +61,6 @@ impl Cube {
         kinds
             .map(|(places, &weight)| (self.0 & places).count_ones() as i32 * i32::from(weight))
             .sum()
-    }
-
-    /// The place of a side neighbour that belongs to the region. There must be one.
-    pub fn side(self) -> usize {
-        (self.0 & (KINDS[1] | KINDS[2] | KINDS[4])).trailing_zeros() as usize
     }
 
     #[inline]

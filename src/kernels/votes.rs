@@ -78,7 +78,7 @@ pub fn undo_misfits(
 ) {
     let mut changed = Indices::default();
     for (span, (labels, own)) in labels.chunks_mut(SPAN).zip(own.chunks(SPAN)).enumerate() {
-        sides::find(vectors, labels, own, &mut changed);
+        sides::find(vectors, [labels, own], None, &mut changed);
         for x in changed.places().iter().map(|&place| usize::from(place)) {
             let fits = match lanes {
                 1 => judge.fits(1, SPAN * span + x, own[x], labels[x]),

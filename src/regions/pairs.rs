@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use super::repeats::{PairIndex, Recent};
 use crate::Result;
 use crate::buffer::Buffer;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::kernels::indices::{Indices, SPAN};
 use crate::kernels::sides;
 use crate::labels::Lattice;
@@ -244,16 +244,20 @@ impl<S: BorderSums> Pairs<S> {
                 exec.checkpoint()?;
             }
             let next_rows = [Some(y), grid.beside(y, 0, 1), grid.beside(y, 1, 0)];
+            // The rows that are read first lie a plane ahead, where the cache does not expect them.
+            if let Some(soon) = next_rows[2].map(|next| (next + 2).min(grid.rows() - 1)) {
+                prefetch(lattice.row(soon));
+                zones.inspect(|zones| prefetch(&zones[soon * grid.width..][..grid.width]));
+            }
             for (axis, next) in next_rows.into_iter().enumerate() {
                 let Some(next) = next else { continue };
                 let others = &lattice.row(next)[usize::from(axis == 0)..];
                 for (span, others) in others.chunks(SPAN).enumerate() {
                     let (start, own) =
                         (span * SPAN, &lattice.row(y)[span * SPAN..][..others.len()]);
-                    sides::find(exec.vectors(), own, others, &mut found);
-                    if let Some(zones) = zones.map(|zones| &zones[y * grid.width + start..]) {
-                        found.retain(|place| zones[place] == zones[place + grid.strides()[axis]]);
-                    }
+                    let (first, step) = (y * grid.width + start, grid.strides()[axis]);
+                    let zones = zones.map(|zones| [&zones[first..], &zones[first + step..]]);
+                    sides::find(exec.vectors(), [own, others], zones, &mut found);
                     let places = found.places();
                     for (ends, &place) in ends.iter_mut().zip(places) {
                         let (a, b) = (own[usize::from(place)], others[usize::from(place)]);

@@ -5,7 +5,7 @@
 //! everything else joins the far half. Both halves are then connected. Only pieces that reach the
 //! box around the region count, so that neither half can enclose the other.
 
-use super::{RowRun, RunRows};
+use super::rows::{RowRun, RunRows};
 use crate::image::Grid;
 use crate::labels::Run;
 use crate::regions::Bounds;
@@ -39,48 +39,61 @@ pub fn cut(grid: Grid, region: &[RowRun], line: Line) -> Result<Vec<RowRun>> {
     }
 
     let runs = &rows.runs;
-    let mut pieces = UnionFind::new(runs.len())?;
+    let mut sets = UnionFind::new(runs.len())?;
     let mut crossings = memory::with_capacity(5 * runs.len())?;
-    let connect = |a: usize, b: usize| match runs[a].label == runs[b].label {
-        true => _ = pieces.join(a as u32, b as u32),
-        false => crossings.push((a as u32, b as u32)),
-    };
-    rows.for_each_link(connect);
+    rows.for_each_link(|a, b| match runs[a].label == runs[b].label {
+        true => _ = sets.join(a as u32, b as u32),
+        false => crossings.push([a, b]),
+    });
     if crossings.is_empty() {
         return Ok(Vec::new());
     }
+    let (piece_of, count) = sets.into_numbers();
+    let (mut pieces, mut whole) = (memory::filled(count, Piece::EMPTY)?, Piece::EMPTY);
+    rows.for_each(|index, y, run| {
+        let (bounds, area) = (Bounds::of_run(&grid, run, y as usize), run.end - run.start);
+        pieces[piece_of[index] as usize].add(Piece { bounds, area, is_far: run.label == 1 });
+    });
+    pieces.iter().for_each(|&piece| whole.add(piece));
+    let largest = |pieces: &[Piece], counts: &dyn Fn(usize) -> bool| {
+        let reaches = |piece: &Piece| !whole.bounds.surrounds(&piece.bounds, grid.axes());
+        let score = |&index: &usize| (reaches(&pieces[index]), pieces[index].area);
+        (0..count).filter(|&index| counts(index)).max_by_key(score).expect("two sides") as u32
+    };
 
-    let far = largest(&rows, &mut pieces, |run, _| run.label == 1)?;
-    for (a, b) in crossings {
-        if pieces.find(a) != far && pieces.find(b) != far {
-            pieces.join(a, b);
+    let far = largest(&pieces, &|piece| pieces[piece].is_far);
+    let (mut sets, mut united) = (UnionFind::new(count)?, memory::filled(count, Piece::EMPTY)?);
+    for [a, b] in crossings.into_iter().map(|runs| runs.map(|run| piece_of[run])) {
+        if a != far && b != far {
+            sets.join(a, b);
         }
     }
-    let near = largest(&rows, &mut pieces, |_, piece| piece != far)?;
+    (0..).zip(pieces).for_each(|(index, piece)| united[sets.find(index) as usize].add(piece));
+    let near = largest(&united, &|piece| piece != far as usize && united[piece].area > 0);
     let mut half = memory::with_capacity(runs.len())?;
-    half.extend(rows.iter().zip(0..).filter(|&(_, i)| pieces.find(i) != near).map(|(run, _)| run));
+    rows.for_each(|index, y, run| {
+        if sets.find(piece_of[index]) != near {
+            half.push((y, run));
+        }
+    });
     Ok(half)
 }
 
-/// The largest piece that reaches the box around all the runs, among the runs that `counts` accepts.
-fn largest(
-    rows: &RunRows,
-    pieces: &mut UnionFind,
-    counts: impl Fn(Run, u32) -> bool,
-) -> Result<u32> {
-    let boxes = rows.iter().map(|(y, run)| (run, Bounds::of_run(&rows.grid, run, y as usize)));
-    let mut whole = Bounds::EMPTY;
-    boxes.clone().for_each(|(_, bounds)| whole.widen(bounds));
-    let mut scores = memory::filled(rows.runs.len(), (false, 0))?;
-    for (index, (run, bounds)) in (0..).zip(boxes) {
-        let piece = pieces.find(index);
-        if counts(run, piece) {
-            let (reaches, area) = &mut scores[piece as usize];
-            *reaches |= !whole.surrounds(&bounds, rows.grid.axes());
-            *area += run.end - run.start;
-        }
+#[derive(Clone, Copy)]
+struct Piece {
+    bounds: Bounds,
+    area: u32,
+    is_far: bool,
+}
+
+impl Piece {
+    const EMPTY: Self = Self { bounds: Bounds::EMPTY, area: 0, is_far: false };
+
+    #[inline]
+    fn add(&mut self, other: Self) {
+        self.bounds.widen(other.bounds);
+        (self.area, self.is_far) = (self.area + other.area, other.is_far);
     }
-    Ok((0..scores.len() as u32).max_by_key(|&piece| scores[piece as usize]).unwrap_or(0))
 }
 
 #[cfg(test)]

@@ -15,11 +15,11 @@ mod rows;
 mod sweep;
 mod unions;
 
-pub use crate::kernels::simple::{Cube, kind_of, rows_around};
+pub use crate::kernels::simple::{Cube, kind_of, rows_around, simple_move};
 pub use cut::{Line, cut};
 pub use enclosure::holes;
-pub use repair::{fill_from_neighbours, label_pieces, make_valid};
-pub use rows::{RowRun, RunRows};
+pub use repair::{fill_from_neighbours, label_pieces, make_valid, open_holes};
+pub use rows::RowRun;
 pub use sweep::sweep;
 pub use unions::Unions;
 

@@ -58,14 +58,25 @@ pub fn label_pieces(exec: &Executor, lattice: &mut Lattice) -> Result<Vec<Piece>
     Ok(pieces.list)
 }
 
-/// As `label_pieces`, but every label becomes a valid region. A piece that encloses a neighbour is
-/// sliced right through, just after that neighbour's first plane, or in an image its first row.
+/// As `label_pieces`, but every label becomes a valid region.
 pub fn make_valid(
     exec: &Executor,
     lattice: &mut Lattice,
     zones: Option<&[u32]>,
 ) -> Result<Vec<Piece>> {
-    let (pieces, grid) = (label_pieces(exec, lattice)?, *lattice.grid());
+    let pieces = label_pieces(exec, lattice)?;
+    open_holes(exec, lattice, pieces, zones)
+}
+
+/// What `make_valid` does once the `pieces` are labelled. One that encloses a neighbour is sliced
+/// right through, just after that neighbour's first plane, or in an image its first row.
+pub fn open_holes(
+    exec: &Executor,
+    lattice: &mut Lattice,
+    pieces: Vec<Piece>,
+    zones: Option<&[u32]>,
+) -> Result<Vec<Piece>> {
+    let grid = *lattice.grid();
     let slice = |(host, guest): (u32, Bounds)| (host, guest.lowest()[grid.axes() - 1]);
     let mut slices =
         memory::collect(holes(exec, lattice, pieces.len(), zones)?.into_iter().map(slice))?;

@@ -10,7 +10,7 @@ use crate::{Result, memory};
 pub type RowRun = (u32, Run);
 
 pub struct RunRows {
-    pub grid: Grid,
+    grid: Grid,
     pub runs: Vec<Run>,
     /// Each row that has runs, and the index of its first.
     rows: Vec<[u32; 2]>,
@@ -36,8 +36,12 @@ impl RunRows {
         self.rows.iter().zip(ends).map(|(&[y, start], end)| (y as usize, start as usize..end))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = RowRun> + Clone {
-        self.rows().flat_map(|(y, runs)| self.runs[runs].iter().map(move |&run| (y as u32, run)))
+    /// Calls `visit(index, row, run)` for each run.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, u32, Run)) {
+        for (y, indices) in self.rows() {
+            indices.for_each(|index| visit(index, y as u32, self.runs[index]));
+        }
     }
 
     /// Calls `visit(earlier, later)` for each pair of runs that share a side.

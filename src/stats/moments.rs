@@ -37,8 +37,11 @@ impl Moments {
         lattice: &Lattice,
         regions: usize,
     ) -> Result<Self> {
-        let statistics = Statistics::count(exec, features, lattice, regions)?;
-        let mut moments = Self::zeroed(regions, features)?;
+        Self::rounded(exec, features, &Statistics::count(exec, features, lattice, regions)?)
+    }
+
+    pub fn rounded(exec: &Executor, features: &Features, statistics: &Statistics) -> Result<Self> {
+        let mut moments = Self::zeroed(statistics.regions(), features)?;
         for (region, area) in moments.areas.iter_mut().enumerate() {
             exec.checkpoint_at(region)?;
             let place = statistics.moments(region);
@@ -119,17 +122,28 @@ impl Moments {
     }
 
     /// Adds the pixels of `guest` to `host`. The guest's own entry stays as it is.
-    #[inline(always)]
+    #[inline]
     pub fn merge(&mut self, host: usize, guest: usize) {
-        let (ours, theirs) = (self.areas[host], self.areas[guest]);
-        let share = theirs as f32 / (ours + theirs) as f32;
-        self.areas[host] += theirs;
+        self.add(host, guest, 1);
+    }
+
+    /// Undoes `merge`.
+    pub fn part(&mut self, host: usize, guest: usize) {
+        self.add(host, guest, -1);
+    }
+
+    #[inline(always)]
+    fn add(&mut self, host: usize, guest: usize, sign: i32) {
+        let (ours, theirs) = (self.areas[host], sign * self.areas[guest] as i32);
+        self.areas[host] = ours.wrapping_add_signed(theirs);
+        let share = theirs as f32 / self.areas[host] as f32;
         for index in 0..self.records {
             let other = self.centred[guest * self.records + index];
             let Centred { mean, scatter } = &mut self.centred[host * self.records + index];
             let shift: Record = std::array::from_fn(|i| other.mean[i] - mean[i]);
             let between = |i: usize| ours as f32 * share * shift[i] * shift[i];
-            *scatter = std::array::from_fn(|i| scatter[i] + other.scatter[i] + between(i));
+            *scatter =
+                std::array::from_fn(|i| scatter[i] + sign as f32 * other.scatter[i] + between(i));
             *mean = std::array::from_fn(|i| mean[i] + share * shift[i]);
         }
     }

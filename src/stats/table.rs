@@ -1,12 +1,12 @@
 //! The sufficient statistics of every region.
 
 use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums};
-use crate::Result;
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::colours::add_colours;
 use crate::labels::{Lattice, NONE, Run};
 use crate::regions::{Geometry, Totals, collect, sum_by_region};
+use crate::{Result, memory};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
@@ -19,6 +19,13 @@ pub struct Statistics {
 }
 
 impl Statistics {
+    /// So many regions without pixels.
+    pub fn zeroed(features: &Features, regions: usize) -> Result<Self> {
+        let (quads, places) = (features.quads(), memory::zeroed(regions)?);
+        let depths = features.grid.is_volume.then(|| memory::zeroed(regions)).transpose()?;
+        Ok(Self { places, depths, colours: memory::zeroed(regions * quads)?, quads })
+    }
+
     /// Counts from the pixels, whose labels are below `regions`.
     pub fn count(
         exec: &Executor,

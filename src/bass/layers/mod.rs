@@ -18,7 +18,7 @@ use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::reduction::reduce;
 use crate::labels::{Lattice, NONE};
-use crate::space::{fill_from_neighbours, label_pieces, make_valid};
+use crate::space::{fill_from_neighbours, label_pieces, make_valid, open_holes};
 use crate::{Result, memory};
 
 /// The label of a pixel that is to take a neighbour's.
@@ -149,7 +149,9 @@ impl<'a> Layer<'a> {
         lineage: &Lineage,
         fill: impl Fn(usize, &mut [u32]) + Sync,
     ) -> Result<Partition> {
-        self.make_valid(exec, lineage, self.filled(exec, fill)?)
+        let (mut lattice, zones) = (self.filled(exec, fill)?, self.features.zones.as_deref());
+        let pieces = exec.stage("repair", || make_valid(exec, &mut lattice, zones))?;
+        Ok(Partition { lattice, lineage: lineage.of_pieces(&pieces)? })
     }
 
     fn filled(&self, exec: &Executor, fill: impl Fn(usize, &mut [u32]) + Sync) -> Result<Lattice> {
@@ -163,17 +165,6 @@ impl<'a> Layer<'a> {
         })
     }
 
-    fn make_valid(
-        &self,
-        exec: &Executor,
-        lineage: &Lineage,
-        mut lattice: Lattice,
-    ) -> Result<Partition> {
-        let zones = self.features.zones.as_deref();
-        let pieces = exec.stage("repair", || make_valid(exec, &mut lattice, zones))?;
-        Ok(Partition { lattice, lineage: lineage.of_pieces(&pieces)? })
-    }
-
     /// Like `adopt`, for a user's labels and a fit of `count` regions. If the labels have far more
     /// pieces than that, the tiny pieces are filled like missing labels: as regions they would be
     /// slow and add no information. Returns `None` if every piece is tiny.
@@ -185,14 +176,15 @@ impl<'a> Layer<'a> {
     ) -> Result<Option<Partition>> {
         let (mut lattice, lineage) = (self.filled(exec, fill)?, Lineage(Vec::new()));
         let pieces = exec.stage("repair", || label_pieces(exec, &mut lattice))?;
+        let zones = self.features.zones.as_deref();
         if pieces.len() <= (CROWDED * count).max(self.present / SPECK_AREA) {
-            return self.make_valid(exec, &lineage, lattice).map(Some);
+            let pieces = exec.stage("repair", || open_holes(exec, &mut lattice, pieces, zones))?;
+            return Ok(Some(Partition { lattice, lineage: lineage.of_pieces(&pieces)? }));
         }
         let least = SPECK_AREA.min(self.present / count / 2) as u32;
         if pieces.iter().all(|piece| piece.area < least) {
             return Ok(None);
         }
-        let zones = self.features.zones.as_deref();
         lattice.edit_rows(exec, |y, row| {
             for (at, label) in (y * row.len()..).zip(row).filter(|(_, label)| **label != NONE) {
                 // A neighbour's label might be from another zone, so with zones the specks of each

@@ -12,7 +12,8 @@ use super::engine::Engine;
 use super::sweep::{Offer, Sweep};
 use crate::bass::model::AreaLimits;
 use crate::labels::{Lattice, Run};
-use crate::regions::{Bounds, sort_key};
+use crate::regions::{Bounds, ascending_pairs, map_each, sort_key};
+use crate::space::simple_move;
 use crate::stats::Move;
 use crate::{Result, memory};
 
@@ -90,13 +91,15 @@ struct Chains {
 
 impl Chains {
     fn new(engine: &mut Engine) -> Result<Self> {
-        let (pairs, count) = (engine.take_borders()?, engine.count());
-        let mut links = memory::with_capacity(2 * pairs.ends().len())?;
-        links.extend(pairs.ends().iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
-        links.sort_unstable();
+        let (pairs, exec, count) = (engine.take_touching()?, engine.exec, engine.count());
+        let mut both = memory::with_capacity(2 * pairs.ends().len())?;
+        both.extend(pairs.ends().iter().flat_map(|&[a, b]| [[a, b], [b, a]]));
+        let order = ascending_pairs(exec, count, &both)?;
+        let mut links = map_each(exec, &order, |&link| both[link as usize])?;
+        links.dedup();
         let starts =
             (0..count as u32 + 1).map(|region| links.partition_point(|link| link[0] < region));
-        let boxes = Bounds::of_regions(engine.exec, &engine.lattice, count)?;
+        let boxes = Bounds::of_regions(exec, &engine.lattice, count)?;
         Ok(Self { starts: memory::collect(starts)?, links, boxes, costs: engine.costs()? })
     }
 
@@ -176,7 +179,13 @@ impl Chains {
         let Engine { exec, layer, lattice, moments, potts, round, .. } = engine;
         let (grid, sweep) = (
             layer.features.grid,
-            Sweep { features: &layer.features, costs: &self.costs, potts, potts_share: 1.0 },
+            Sweep {
+                features: &layer.features,
+                costs: &self.costs,
+                potts,
+                potts_share: 1.0,
+                zones: None,
+            },
         );
         let offer = |lattice: &Lattice, x: usize, y: usize, depth: u32| {
             let Offer { saving, agreement } =
@@ -206,7 +215,7 @@ impl Chains {
         }
         let mut moved = 0;
         while let Some((_, x, y, depth)) = offers.pop().filter(|_| moved < most) {
-            if offer(lattice, x, y, depth).is_some() {
+            if lattice.row(y)[x] == from && simple_move(lattice, x, y, to).is_some() {
                 let run = Run { start: x as u32, end: x as u32 + 1, label: from };
                 lattice.row_mut(y)[x] = to;
                 moments.apply(

@@ -111,7 +111,7 @@ impl<'a> Draft<'a> {
         drop(lattice);
         let potts = &exec.stage("priors", || Potts::new(exec, &model, features))?;
         for (turn, share) in potts_shares(times, features.grid).enumerate() {
-            let sweep = Sweep { features, costs, potts, potts_share: share };
+            let sweep = Sweep { features, costs, potts, potts_share: share, zones: None };
             let tasks =
                 exec.stage("sweeps", || sweep.run(exec, &mut sheet, Trial::nth(turn), false))?;
             round.moved += tasks.iter().map(|moved| moved.count).sum::<usize>();

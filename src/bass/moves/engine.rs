@@ -1,7 +1,7 @@
 //! Labels and their moments on one layer, kept in step through sweeps, splits and merges.
 
 use super::costs::Costs;
-use super::sweep::{Moved, Sweep, Trial, potts_shares};
+use super::sweep::{Moved, Sweep, Trial, potts_shares, zones_of_regions};
 use crate::Result;
 use crate::bass::Model;
 use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
@@ -119,12 +119,19 @@ impl<'a> Engine<'a> {
     /// The pairs of regions that touch. Cells were just formed from the differences across their
     /// borders, so measuring those again would cost much and tell little, unless there is an edge map.
     pub(super) fn take_borders(&mut self) -> Result<Pairs> {
-        let (kept, Self { exec, lattice, .. }, features) =
-            (self.borders.take(), &*self, self.features());
-        let find = || match self.is_valid || features.edges.is_some() {
-            true => find_borders(exec, features, lattice, self.count()),
-            false => Pairs::touching(exec, lattice, self.count(), features.zones.as_deref()),
-        };
+        if !self.is_valid && self.features().edges.is_none() {
+            return self.take_touching();
+        }
+        let kept = self.borders.take().filter(|pairs| pairs.sums().len() == pairs.ends().len());
+        let find = || find_borders(self.exec, self.features(), &self.lattice, self.count());
+        kept.map_or_else(|| self.exec.stage("borders", find), Ok)
+    }
+
+    /// As `take_borders`, but perhaps without sums and with repeats.
+    pub(super) fn take_touching(&mut self) -> Result<Pairs> {
+        let (kept, Self { exec, lattice, .. }) = (self.borders.take(), &*self);
+        let find =
+            || Pairs::touching(exec, lattice, self.count(), self.features().zones.as_deref());
         kept.map_or_else(|| exec.stage("borders", find), Ok)
     }
 
@@ -137,9 +144,11 @@ impl<'a> Engine<'a> {
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
         let (exec, mut sheet) = (self.exec, Sheet::of(self.exec, &self.lattice, self.count())?);
+        let zones = zones_of_regions(exec, self.features(), &self.lattice, self.count())?;
         for potts_share in potts_shares(times, self.features().grid) {
             let (costs, features) = (&self.costs()?, &*self.layer.features);
-            let sweep = Sweep { features, costs, potts: &self.potts, potts_share };
+            let (potts, zones) = (&self.potts, zones.as_deref());
+            let sweep = Sweep { features, costs, potts, potts_share, zones };
             for Moved { count, list } in
                 exec.stage("sweeps", || sweep.run(exec, &mut sheet, Trial::nth(self.sweeps), true))?
             {

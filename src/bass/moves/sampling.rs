@@ -12,7 +12,7 @@ use rand_distr::Gamma;
 use super::Engine;
 use super::costs::{Components, Costs, Parameters};
 use super::noise::Noise;
-use super::sweep::{Sweep, Trial};
+use super::sweep::{Sweep, Trial, zones_of_regions};
 use crate::Result;
 use crate::bass::layers::{Layer, Lineage, Partition};
 use crate::bass::model::Potts;
@@ -109,17 +109,14 @@ impl Sampler {
             false => None,
         };
         let mut sheet = Sheet::of(exec, lattice, statistics.regions())?;
+        let zones = zones_of_regions(exec, features, lattice, statistics.regions())?;
         for _ in 0..sweeps {
             let noise = seed.branch(*done);
             *done += 1;
             let draw = Draw { model, statistics, grains, noise: noise.branch(0) };
             let costs = &Costs::new(exec, features, statistics.regions(), grains, &draw)?;
-            for moved in (Sweep { features, costs, potts, potts_share: 1.0 }).run(
-                exec,
-                &mut sheet,
-                Trial::Draw(noise.branch(1)),
-                true,
-            )? {
+            let sweep = Sweep { features, costs, potts, potts_share: 1.0, zones: zones.as_deref() };
+            for moved in sweep.run(exec, &mut sheet, Trial::Draw(noise.branch(1)), true)? {
                 for Move { x, row, from, to } in moved.list {
                     lattice.row_mut(row as usize)[x as usize] = to;
                     statistics.move_run(

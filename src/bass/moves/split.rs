@@ -4,10 +4,10 @@ use super::engine::Engine;
 use super::ridges::Ridge;
 use crate::bass::model::Hastings;
 use crate::image::Grid;
-use crate::labels::NONE;
-use crate::regions::{Bounds, Buckets, Pairs, Quotas, RunFinder};
+use crate::labels::{NONE, Run};
+use crate::regions::{Bounds, Buckets, RunFinder};
 use crate::space::{Line, RowRun, cut};
-use crate::stats::{Moments, Move};
+use crate::stats::{Moments, Statistics};
 use crate::{Result, memory};
 
 /// A region, and the runs that would leave it.
@@ -22,12 +22,12 @@ impl Engine<'_> {
         self.exec.stage("splits", || {
             let ridges = Ridge::of_regions(self)?;
             let splits = self.cut(&highest(self.promises(&ridges)?, most + most / 2)?, &ridges)?;
-            let mut ratios = self.log_ratios(&splits)?;
+            let halves = self.halves(&splits)?;
+            let mut ratios = self.log_ratios(&halves)?;
             for ((ratio, _), (region, _)) in ratios.iter_mut().zip(&splits) {
                 *ratio += ridges.get(*region as usize).map_or(0.0, |ridge| ridge.worth as f32);
             }
-            let best = highest(ratios, most)?;
-            self.apply(best.iter().map(|&index| &splits[index as usize]))
+            self.apply(&splits, &halves, highest(ratios, most)?.into_iter())
         })
     }
 
@@ -38,7 +38,10 @@ impl Engine<'_> {
         if !self.features().has_pieces() {
             return self.split(lacking).map(|()| lacking > 0);
         }
-        let mut quotas = self.quotas(count)?;
+        let (pairs, limits) = (self.take_touching()?, self.model.limits);
+        let mut quotas =
+            limits.quotas(self.exec, self.features(), &pairs, &self.moments.areas, count)?;
+        self.borders = Some(pairs);
         self.exec.stage("splits", || {
             if lacking == 0 && !quotas.is_any_short() {
                 return Ok(false);
@@ -58,21 +61,9 @@ impl Engine<'_> {
                     regions.push(region);
                 }
             }
-            self.apply(self.cut(&regions, &ridges)?.iter())?;
+            self.split_all(&regions, &ridges)?;
             Ok(!regions.is_empty())
         })
-    }
-
-    /// They need only know which regions touch, so no border is measured for them.
-    fn quotas(&self, count: usize) -> Result<Quotas> {
-        let (Self { exec, lattice, model, moments, .. }, features) = (self, self.features());
-        let among =
-            |pairs: &Pairs| model.limits.quotas(exec, features, pairs, &moments.areas, count);
-        let scan = || Pairs::touching(exec, lattice, self.count(), features.zones.as_deref());
-        match &self.borders {
-            Some(pairs) => among(pairs),
-            None => among(&exec.stage("borders", scan)?),
-        }
     }
 
     /// Cuts regions in two until none exceeds the upper limit on area.
@@ -82,7 +73,7 @@ impl Engine<'_> {
             regions.retain(|&region| {
                 self.moments.areas[region as usize] as usize > self.model.limits.most
             });
-            self.exec.stage("splits", || self.apply(self.cut(&regions, &[])?.iter()))?;
+            self.exec.stage("splits", || self.split_all(&regions, &[]))?;
         }
         Ok(())
     }
@@ -132,64 +123,59 @@ impl Engine<'_> {
     }
 
     /// The moments of both halves of each split. The regions that stay come first, then the new ones.
-    fn halves<'a>(
-        &self,
-        splits: impl ExactSizeIterator<Item = &'a Split> + Clone,
-    ) -> Result<Moments> {
-        let (mut halves, len) =
-            (self.moments.select(splits.clone().map(|split| split.0))?, splits.len());
-        let mut moves = Vec::new();
-        halves.grow(len)?;
-        for (from, (_, runs)) in (0..).zip(splits) {
+    fn halves(&self, splits: &[Split]) -> Result<Moments> {
+        let (features, len) = (self.features(), splits.len());
+        let mut sums = Statistics::zeroed(features, len)?;
+        for (part, (_, runs)) in (0..).zip(splits) {
             self.exec.checkpoint()?;
-            for &(row, run) in runs {
-                moves.try_reserve((run.end - run.start) as usize)?;
-                moves.extend((run.start..run.end).map(|x| Move {
-                    x,
-                    row,
-                    from,
-                    to: from + len as u32,
-                }));
+            for &(y, run) in runs {
+                sums.move_run(features, y as usize, Run { label: NONE, ..run }, part);
             }
-            halves.apply(self.exec.vectors(), self.features(), &moves);
-            moves.clear();
+        }
+        let parts = Moments::rounded(self.exec, features, &sums)?;
+        let mut halves = self.moments.select(splits.iter().map(|split| split.0))?;
+        halves.grow(len)?;
+        for index in 0..len {
+            halves.copy(len + index, (&parts, index));
+            halves.part(index, len + index);
         }
         Ok(halves)
     }
 
-    /// ln (H_split / α) of each of these cuts in two, with its index.
-    fn log_ratios(&self, splits: &[Split]) -> Result<Vec<(f32, u32)>> {
-        let (halves, len) = (self.halves(splits.iter())?, splits.len() as u32);
-        let hastings = Hastings::new(
-            self.exec,
-            &self.model,
-            self.features(),
-            &halves,
-            self.moments.mean_area(self.count()),
-        )?;
+    /// ln (H_split / α) of each split that has these `halves`, with its index.
+    fn log_ratios(&self, halves: &Moments) -> Result<Vec<(f32, u32)>> {
+        let (area, len) = (self.moments.mean_area(self.count()), halves.regions() as u32 / 2);
+        let hastings = Hastings::new(self.exec, &self.model, self.features(), halves, area)?;
         let pairs = memory::collect((0..len).map(|i| [i, i + len]))?;
         memory::collect(
-            hastings.log_ratios(self.exec, &halves, &pairs, &[])?.into_iter().zip(0..len),
+            hastings.log_ratios(self.exec, halves, &pairs, &[])?.into_iter().zip(0..len),
         )
     }
 
-    fn apply<'a>(
+    fn split_all(&mut self, regions: &[u32], ridges: &[Ridge]) -> Result<()> {
+        let splits = self.cut(regions, ridges)?;
+        self.apply(&splits, &self.halves(&splits)?, 0..splits.len() as u32)
+    }
+
+    /// Makes the splits with the `chosen` indices.
+    fn apply(
         &mut self,
-        splits: impl ExactSizeIterator<Item = &'a Split> + Clone,
+        splits: &[Split],
+        halves: &Moments,
+        chosen: impl ExactSizeIterator<Item = u32>,
     ) -> Result<()> {
-        let (halves, before, added) = (self.halves(splits.clone())?, self.count(), splits.len());
+        let (before, added) = (self.count(), chosen.len());
         self.borders.take_if(|_| added > 0);
         self.moments.grow(added)?;
-        for (index, (region, runs)) in splits.enumerate() {
-            self.exec.checkpoint_at(index)?;
+        for (new, index) in (before..).zip(chosen.map(|index| index as usize)) {
+            self.exec.checkpoint_at(new)?;
+            let ((region, runs), part) = (&splits[index], splits.len() + index);
             for &(y, run) in runs {
-                self.lattice.row_mut(y as usize)[run.start as usize..run.end as usize]
-                    .fill((before + index) as u32);
+                self.lattice.row_mut(y as usize)[run.columns()].fill(new as u32);
             }
-            self.moments.copy(*region as usize, (&halves, index));
-            self.moments.copy(before + index, (&halves, added + index));
-            self.lineage
-                .split(*region as usize, halves.areas[added + index] > halves.areas[index])?;
+            self.moments.copy(*region as usize, (halves, index));
+            self.moments.copy(new, (halves, part));
+            self.lineage.split(*region as usize, halves.areas[part] > halves.areas[index])?;
         }
         self.round.splits += added;
         self.check();
@@ -247,9 +233,9 @@ fn halve(
             (area + (end - start), [0, 1, 2].map(|axis| sums[axis] + (end - start) * twice[axis]));
     }
     let middles = axes.map(|axis| Line { axis, at: (sums[axis] / (2 * area)) as u32 + 1 });
-    let mut bounds = Bounds::EMPTY;
-    region.iter().for_each(|&(row, run)| bounds.widen(Bounds::of_run(&grid, run, row as usize)));
     let others = axes.into_iter().flat_map(|axis| {
+        let mut bounds = Bounds::EMPTY;
+        region.iter().for_each(|&(y, run)| bounds.widen(Bounds::of_run(&grid, run, y as usize)));
         let places = bounds.lowest()[axis] as u32 + 1..=bounds.highest()[axis] as u32;
         places.map(move |at| Line { axis, at })
     });

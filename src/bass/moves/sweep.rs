@@ -7,7 +7,6 @@ use bytemuck::Zeroable;
 
 use super::costs::Costs;
 use super::noise::Noise;
-use crate::Result;
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
 use crate::exec::{Executor, Vectors, prefetch, vectorised};
@@ -20,8 +19,9 @@ use crate::kernels::prices::{Gains, saving};
 use crate::kernels::records::total;
 use crate::kernels::sheet::{self, Dealt, Lane, Sheet};
 use crate::labels::Lattice;
-use crate::space::{self, Cube};
+use crate::space;
 use crate::stats::Move;
+use crate::{Result, memory};
 
 tuned! {
     /// Of several sweeps in a row, all but the last have this share of the Potts reward. It holds a
@@ -34,11 +34,32 @@ pub fn potts_shares(times: usize, grid: Grid) -> impl Iterator<Item = f32> {
     (1..=times).map(move |time| if time < times { EARLY_POTTS.on(&grid) as f32 } else { 1.0 })
 }
 
+/// The zone of each of so many `regions`, if the image has zones.
+pub fn zones_of_regions(
+    exec: &Executor,
+    features: &Features,
+    lattice: &Lattice,
+    regions: usize,
+) -> Result<Option<Vec<u32>>> {
+    let Some(of_pixels) = &features.zones else { return Ok(None) };
+    // One more entry stands for the left-out pixels.
+    let mut zones = memory::zeroed(regions + 1)?;
+    for (y, of_pixels) in of_pixels.chunks_exact(lattice.width()).enumerate() {
+        exec.checkpoint_at(y << 8)?;
+        for (&label, &zone) in lattice.row(y).iter().zip(of_pixels) {
+            zones[regions.min(label as usize)] = zone;
+        }
+    }
+    Ok(Some(zones))
+}
+
 pub struct Sweep<'a> {
     pub features: &'a Features,
     pub costs: &'a Costs,
     pub potts: &'a Potts,
     pub potts_share: f32,
+    /// See `zones_of_regions`.
+    pub zones: Option<&'a [u32]>,
 }
 
 /// Which labels a pixel tries.
@@ -91,10 +112,8 @@ impl Sweep<'_> {
 
     /// The move of one labelled pixel to another label, if topology allows it.
     pub fn offer(&self, lattice: &Lattice, x: usize, y: usize, to: u32) -> Option<Offer> {
-        let (rows_around, potts) = (space::rows_around(lattice, y), self.potts);
-        let labels = [rows_around[4][x + 1], to];
-        let joined = Some(Cube::of(&rows_around, x, to)).filter(|cube| cube.is_simple())?;
-        let left = Some(Cube::of(&rows_around, x, labels[0])).filter(|cube| cube.is_simple())?;
+        let (labels, potts) = ([lattice.row(y)[x], to], self.potts);
+        let [left, joined] = space::simple_move(lattice, x, y, to)?;
         let agreement = (joined.agreement(&potts.weights) - left.agreement(&potts.weights)) as f32;
         let bonded =
             potts.bonds_around(y).map(|bonds| potts.bonded_agreement(&bonds, x, [left, joined]));
@@ -147,6 +166,9 @@ impl Sweep<'_> {
                         true => (step, Turn::Each { is_first: false }),
                         false => (step + 1, first_turn),
                     };
+                    if let Some(zones) = self.zones {
+                        candidates.keep_within(zones);
+                    }
                     self.choose(vectors, (y, first), noise, &candidates, &mut gains);
                     let winners = gains
                         .winners
@@ -203,16 +225,6 @@ impl Sweep<'_> {
         // In a volume the test for a simple point is slow, so it is left until few moves remain.
         if features.grid.is_volume {
             keep_simple(vectors, &mut gains.winners, candidates);
-        }
-        if let Some(zones) = &features.zones {
-            let [_, down, deep] = features.grid.strides();
-            gains.winners.retain(|winner| {
-                let (pixel, side) =
-                    (y * down + column(places[winner]), candidates.cubes(places[winner])[1].side());
-                zones[pixel]
-                    == zones
-                        [pixel + side % 3 + side / 3 % 3 * down + side / 9 * deep - 1 - down - deep]
-            });
         }
     }
 }

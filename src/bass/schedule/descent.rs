@@ -21,7 +21,7 @@ const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
 /// of the mean area.
 const SLIVER_SHARE: f64 = 0.06;
-/// Sweeps alternate with balancing while this share of the pixels breaches the limits on area.
+/// Sweeps alternate with balancing while that removes breaches of this share of the pixels.
 const FAR_FROM_LIMITS: f64 = 0.01;
 const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How many times to merge and split the regions that balancing cannot bring within the limits.
@@ -128,24 +128,28 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         // Moving many pixels leaves ragged borders, so sweeps smooth them on the way.
-        for _ in 0..MOST_SMOOTHING_ROUNDS {
-            if engine.breaches().iter().sum::<i64>() as f64 <= FAR_FROM_LIMITS * self.pixels as f64
+        let mut holds = false;
+        for round in 0..=MOST_SMOOTHING_ROUNDS {
+            let before: i64 = engine.breaches().iter().sum();
+            holds = engine.balance()?;
+            let removed = before - engine.breaches().iter().sum::<i64>();
+            if removed as f64 <= FAR_FROM_LIMITS * self.pixels as f64
+                || round == MOST_SMOOTHING_ROUNDS
             {
                 break;
             }
-            engine.balance()?;
             engine.sweep(2)?;
         }
         for round in 0..MOST_LIMIT_ROUNDS + MOST_FREE_ROUNDS {
-            if engine.balance()? {
+            if holds {
                 break;
             }
             engine.merge(Goal { undersized: Some(limits.least), ..Goal::exactly(1) })?;
             engine.split_oversized()?;
-            match round < MOST_LIMIT_ROUNDS {
-                true => self.meet_count(engine)?,
-                false => _ = engine.balance()?,
+            if round < MOST_LIMIT_ROUNDS {
+                self.meet_count(engine)?;
             }
+            holds = engine.balance()?;
         }
         Ok(())
     }

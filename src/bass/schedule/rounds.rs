@@ -21,10 +21,11 @@ tuned! {
     /// A user's label map gets another round if the last one removed more than this share of the
     /// scatter.
     LEAST_GAIN = 0.07;
+    /// The share of the regions that such a round splits.
+    REFINING_SHARE = 0.4, 0.15;
 }
-/// The most rounds that improve a given label map, and the share of the regions that each splits.
+/// The most rounds that improve a given label map.
 const MOST_REFINING_ROUNDS: usize = 4;
-const REFINING_SHARE: f64 = 0.4;
 
 impl<'a> Plan<'a> {
     /// Makes small cells, and merges them down to the target count.
@@ -63,7 +64,7 @@ impl<'a> Plan<'a> {
         self.meet_count(&mut engine)?;
         let mut scatter = engine.scatter()?;
         for _ in 0..MOST_REFINING_ROUNDS {
-            self.exchange(&mut engine, REFINING_SHARE)?;
+            self.exchange(&mut engine, REFINING_SHARE.on(&self.grid))?;
             engine.sweep(2)?;
             let before = std::mem::replace(&mut scatter, engine.scatter()?);
             if scatter >= (1.0 - LEAST_GAIN.get()) * before {

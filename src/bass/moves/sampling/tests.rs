@@ -151,7 +151,7 @@ fn visit_frequencies_match_the_exact_distribution() {
         let costs =
             &Costs::new(&exec, &features, 3, &[ADDED_VARIANCE as f32 * UNIT * UNIT], &Given)
                 .unwrap();
-        let sweep = Sweep { features: &features, costs, potts, potts_share: 1.0 };
+        let sweep = Sweep { features: &features, costs, potts, potts_share: 1.0, zones: None };
 
         // The chain on the cube mixes more slowly, so it needs longer for the same precision.
         let sweeps = if grid.is_volume { 2_500_000 } else { 500_000 };
