@@ -19,7 +19,7 @@ static SET_BITS: [[u32; 8]; 256] = {
 /// Multiplying by this gathers the lowest bits of eight bytes in the top one.
 const GATHER: u64 = 0x0102_0408_1020_4080;
 
-/// For rows of one width.
+/// For rows of up to some width.
 pub struct Changes {
     vectors: Vectors,
     flags: Vec<[u8; 8]>,
@@ -34,8 +34,10 @@ impl Changes {
 
     /// The places where `row` differs from `other`, or lies beyond its end.
     pub fn between<L: Label>(&mut self, row: &[L], other: &[L]) -> &[u32] {
-        self.flags.as_flattened_mut()[other.len()..row.len()].fill(1);
-        let count = list_changes(self.vectors, row, other, &mut self.flags, &mut self.places);
+        let flags = &mut self.flags[..row.len().div_ceil(8)];
+        flags.last_mut().into_iter().for_each(|last| *last = [0; 8]);
+        flags.as_flattened_mut()[other.len()..row.len()].fill(1);
+        let count = list_changes(self.vectors, row, other, flags, &mut self.places);
         &self.places[..count]
     }
 }

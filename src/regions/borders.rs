@@ -2,10 +2,9 @@
 
 use bytemuck::Zeroable;
 
-use super::sorted::{Summed, condense, unite};
-use super::{Pairs, Sides, Window, map_each};
+use super::{Pairs, Sides, Window};
+use crate::Result;
 use crate::exec::Executor;
-use crate::{Result, memory};
 
 /// An edge strength of 1, in fixed point. The sum over all the faces of a volume fits in 64 bits.
 pub const FULL_STRENGTH: u64 = 1 << 31;
@@ -45,18 +44,9 @@ impl Window<'_> {
         // Faces of each size are counted as integers, so the sums do not depend on the threads.
         let sizes = [y * z, x * z, x * y];
         let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
-        let border = |regions, sums: &[u64]| {
-            let total = |entry: usize| {
-                sums.chunks(2).zip(sizes).map(|(sums, size)| size * sums[entry] as f64).sum()
-            };
-            Border { regions, length: total(0), weight: total(1) }
-        };
-        if kinds[..self.lattice.grid().axes()].iter().all(|&kind| kind == 0) {
-            let pairs = count_faces::<2>(exec, self, kinds, strength)?;
-            map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
-        } else {
-            let pairs = count_faces::<6>(exec, self, kinds, strength)?;
-            map_each(exec, &pairs, |pair| border(pair.ends, &pair.sums))
+        match kinds[..self.lattice.grid().axes()].iter().all(|&kind| kind == 0) {
+            true => count_faces::<2>(exec, self, (sizes, kinds), strength),
+            false => count_faces::<6>(exec, self, (sizes, kinds), strength),
         }
     }
 }
@@ -67,14 +57,14 @@ pub fn strength_on_map(edges: &[f32]) -> impl Fn(usize, usize) -> u64 + Sync {
     move |a, b| half(a) + half(b)
 }
 
-/// The sorted pairs, each with `N` sums: the count and the strength of its faces of each size.
-/// `kinds` says which of those sizes the faces across each axis have.
+/// Takes `N` sums for each pair: the count and the strength of its faces of each size.
+/// `kinds` says which of the `sizes` the faces across each axis have.
 fn count_faces<const N: usize>(
     exec: &Executor,
     window: &Window,
-    kinds: [usize; 3],
+    (sizes, kinds): ([f64; 3], [usize; 3]),
     strength: impl Fn(usize, usize) -> u64 + Sync,
-) -> Result<Vec<Summed<N>>> {
+) -> Result<Vec<Border>> {
     let (lattice, regions, grid) = (window.lattice, window.regions, window.lattice.grid());
     let measure = |sides: &Sides, sums: &mut [[u64; N]]| {
         let (first, step) = (sides.row * grid.width, grid.strides()[sides.axis]);
@@ -85,11 +75,14 @@ fn count_faces<const N: usize>(
             *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
         }
     };
-    let strips = Pairs::scan_strips(exec, lattice, regions, None, Some(&measure), |pairs| {
-        let ends = pairs.ends().iter().zip(pairs.sums());
-        let mut pairs = memory::collect(ends.map(|(&ends, &sums)| Summed { ends, sums }))?;
-        pairs.retain(|pair| pair.sums != [0; N]);
-        Ok(condense(pairs))
-    })?;
-    unite(exec, &strips)
+    Pairs::scan(exec, lattice, regions, None, Some(&measure))?.sorted(
+        exec,
+        regions,
+        |regions, sums| {
+            let total = |entry: usize| {
+                (0..N / 2).map(|kind| sizes[kind] * sums[2 * kind + entry] as f64).sum()
+            };
+            Border { regions, length: total(0), weight: total(1) }
+        },
+    )
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::sorted::{condense, unite};
 use crate::exec::Executor;
 use crate::kernels::ids::{highest, narrow};
+use crate::kernels::runs::Changes;
 use crate::labels::Label;
 use crate::{Result, memory};
 
@@ -12,6 +13,8 @@ use crate::{Result, memory};
 const SMALL_TABLE: usize = 1 << 12;
 /// The work of a search in a sorted list, relative to a plain pass over one pixel.
 const SEARCH_WORK: usize = 8;
+/// Runs are found in so many labels at a time.
+const STRETCH: usize = 1 << 11;
 
 pub struct Numbering {
     /// The distinct labels, ascending.
@@ -45,14 +48,20 @@ fn by_table<T: Label>(
     // One more entry stands for all the negative labels.
     let entry = move |label: T| label.try_into().unwrap_or(u64::MAX).min(len as u64) as usize;
     let seen = memory::collect((0..len + 1).map(|_| AtomicBool::new(false)))?;
-    exec.map(exec.ranges(labels.len(), 1), |range| {
-        let seen = &seen[..=len];
-        for &label in &labels[range] {
-            // Writing only once keeps the cores from fighting over the table.
-            if !seen[entry(label)].load(Relaxed) {
-                seen[entry(label)].store(true, Relaxed);
+    let vectors = exec.vectors();
+    exec.try_map(exec.ranges(labels.len(), 1), |range| {
+        let (seen, mut changes) = (&seen[..=len], Changes::new(vectors, STRETCH.min(range.len()))?);
+        for labels in labels[range].chunks(STRETCH) {
+            // The last label of each run stands for it.
+            for &end in changes.between(labels, &labels[1..]) {
+                let seen = &seen[entry(labels[end as usize])];
+                // Writing only once keeps the cores from fighting over the table.
+                if !seen.load(Relaxed) {
+                    seen.store(true, Relaxed);
+                }
             }
         }
+        Ok(())
     })?;
     let (mut ids, mut numbers) = (Vec::new(), memory::with_capacity(len + 1)?);
     for range in exec.ranges(len, 1) {
@@ -66,7 +75,7 @@ fn by_table<T: Label>(
     }
     numbers.push(-1);
     let mut dense = memory::zeroed(labels.len())?;
-    let (vectors, is_numbered) = (exec.vectors(), ids.len() == len);
+    let is_numbered = ids.len() == len;
     exec.for_strips(&mut dense, 1, |first, band| {
         if is_numbered {
             narrow(vectors, &labels[first..], band);

@@ -6,9 +6,10 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::repeats::{PairIndex, Recent};
+use super::{ascending_pairs, map_each};
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::exec::{Executor, prefetch};
@@ -96,7 +97,7 @@ impl<S: BorderSums> Pairs<S> {
             // One index for all the rows spares a second pass over the pairs.
             return Self::of_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure);
         }
-        let mut strips = Self::scan_strips(exec, lattice, regions, zones, measure, Ok)?;
+        let mut strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
         if strips.len() == 1 {
             return Ok(strips.remove(0));
         }
@@ -110,21 +111,19 @@ impl<S: BorderSums> Pairs<S> {
         Ok(all)
     }
 
-    /// As `scan`, but the pairs of each strip of rows go to `finish`, on the thread that found them.
-    /// The strips depend on the number of threads.
-    pub fn scan_strips<R: Send>(
+    /// As `scan`, with a list for each strip of rows. The strips depend on the number of threads.
+    pub fn scan_strips(
         exec: &Executor,
         lattice: &Lattice,
         regions: usize,
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
-        finish: impl Fn(Self) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
+    ) -> Result<Vec<Self>> {
         let (grid, within_task) = (lattice.grid(), exec.within_task());
         // Tiny regions get smaller strips, or the index would outgrow the cache.
         let work = measure.map_or(1, |_| 1 + regions / grid.pixels().div_ceil(32).max(1));
         exec.try_map(exec.ranges(grid.rows(), work * grid.width), |rows| {
-            finish(Self::of_rows(&within_task(), (lattice, regions), rows, zones, measure)?)
+            Self::of_rows(&within_task(), (lattice, regions), rows, zones, measure)
         })
     }
 
@@ -140,6 +139,19 @@ impl<S: BorderSums> Pairs<S> {
             Repeats::Summed { sums, .. } => &sums[..self.len],
             Repeats::Dropped(_) => &[],
         }
+    }
+
+    /// What `describe` makes of each pair and its sums, in ascending order. Empty borders are dropped.
+    pub fn sorted<T: Zeroable + Send>(
+        &self,
+        exec: &Executor,
+        regions: usize,
+        describe: impl Fn([u32; 2], &S) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (ends, sums) = (self.ends(), self.sums());
+        let mut order = ascending_pairs(exec, regions, ends)?;
+        order.retain(|&pair| bytes_of(&sums[pair as usize]) != bytes_of(&S::zeroed()));
+        map_each(exec, &order, |&pair| describe(ends[pair as usize], &sums[pair as usize]))
     }
 
     /// Gives each region its entry of `names`, drops the borders that vanish, and adds together
@@ -266,14 +278,30 @@ impl<S: BorderSums> Pairs<S> {
                     measure.inspect(|it| {
                         it(&Sides { row: y, axis, start, places }, &mut sums[..places.len()])
                     });
+                    let mut len = places.len();
+                    if axis > 0 && measure.is_some() {
+                        len = join_runs(&mut ends[..len], &mut sums);
+                    }
                     pairs.make_room(labels)?;
-                    pairs.add(&ends[..places.len()], &sums);
+                    pairs.add(&ends[..len], &sums);
                 }
             }
         }
         pairs.drop_index();
         Ok(pairs)
     }
+}
+
+/// Adds up neighbouring entries that have the same `ends`, and returns how many are left.
+fn join_runs<S: BorderSums>(ends: &mut [[u32; 2]], sums: &mut [S; SPAN]) -> usize {
+    let (mut len, mut last, mut total) = (0, [0; 2], S::zeroed());
+    for index in 0..ends.len().min(SPAN) {
+        let is_new = ends[index] != last;
+        total = std::hint::select_unpredictable(is_new, S::zeroed(), total).plus(sums[index]);
+        (len, last) = (len + usize::from(is_new), ends[index]);
+        (ends[len - 1], sums[(len - 1) % SPAN]) = (last, total);
+    }
+    len
 }
 
 #[cfg(test)]

@@ -26,14 +26,15 @@ pub struct ValueSums {
 
 impl ValueSums {
     #[inline]
-    fn extend(&mut self, values: impl Iterator<Item = f64> + Clone) {
-        let values = values.filter(|value| value.is_finite());
+    fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone) {
+        let values = values.map(T::into).filter(|value| value.is_finite());
         if self.count == 0.0 {
             let Some(first) = values.clone().next() else { return };
             (self.origin, self.low, self.high) = (first, first, first);
         }
         let plain = self.with(values.clone(), 1.0);
-        *self = match self.is_plain() && plain.is_plain() {
+        // Narrower types cannot leave the safe range.
+        *self = match size_of::<T>() < 8 || (self.is_plain() && plain.is_plain()) {
             true => plain,
             false => self.with_scaled(values, [plain.low, plain.high]),
         };
@@ -66,6 +67,7 @@ impl ValueSums {
     }
 
     /// A power of two that brings the distances to a safe size.
+    #[inline]
     fn scale(&self) -> f64 {
         match self.is_plain() {
             true => 1.0,
@@ -74,6 +76,7 @@ impl ValueSums {
     }
 
     /// The same sums, at the scale of wider extremes.
+    #[inline]
     fn widened(self, [low, high]: [f64; 2]) -> Self {
         let mut wider = Self { low, high, ..self };
         let ratio = wider.scale() / self.scale();
@@ -112,6 +115,7 @@ impl ValueSums {
 }
 
 impl Summary for ValueSums {
+    #[inline]
     fn merge(&mut self, other: &Self) {
         if self.count == 0.0 {
             *self = *other;
@@ -153,7 +157,7 @@ pub fn value_sums<T: Copy + Sync + Into<f64>>(
             let gap = mask.and_then(|mask| run.clone().find(|&pixel| !mask[pixel]));
             let stretch = run.start..gap.unwrap_or(run.end);
             for (channel, sums) in sums.iter_mut().enumerate() {
-                sums.extend(stretch.clone().map(|pixel| values[pixel * channels + channel].into()));
+                sums.extend(stretch.clone().map(|pixel| values[pixel * channels + channel]));
             }
             run.start = stretch.end + 1;
         }

@@ -28,7 +28,7 @@ pub fn enough_pieces(
         pieces.paint(exec, clusters, |piece| piece)?;
         let areas = collect(exec, pieces.list.iter().map(|piece| piece.area))?;
         drop(pieces);
-        let contacts = Pairs::scan_strips(exec, clusters, areas.len(), None, None, Ok)?;
+        let contacts = Pairs::scan_strips(exec, clusters, areas.len(), None, None)?;
         let touching = contacts.iter().map(Pairs::ends);
         let quotas = match masked {
             true => Quotas::new(exec, touching, &areas, target, |area| [1, area])?,
