@@ -39,10 +39,11 @@ fn try_outlines<'py>(
         let window = Window::whole(&lattice, leaves.ids.len());
         let sums = Scene { features: &mut features, window }.leaves(exec, options, None)?;
         let tables = sums.tables(exec, embeddings)?;
-        Merger::new(exec, tables)?.run(exec, |pair, own| {
-            nodes.extend(pair.nodes());
-            cues.extend(own);
-            Some(network.log_odds(pair, own))
+        Merger::new(exec, tables)?.run(exec, &network, u64::MAX, |pairs, found| {
+            for (index, pair) in pairs.enumerate() {
+                nodes.extend(pair);
+                cues.extend(found.cues(index));
+            }
         })
     })?;
     let children = table(py, joins.iter().flat_map(|join| join.children).collect(), 2);

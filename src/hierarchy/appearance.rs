@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::Subject;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::image::{Grid, UNIT};
 use crate::regions::{Shape, Summary, Totals, for_each};
 use crate::stats::ColourSums;
@@ -104,6 +104,13 @@ impl Appearances {
         node as u32
     }
 
+    /// Asks for what `join` will read of a node.
+    #[inline]
+    pub(super) fn fetch(&self, node: u32) {
+        prefetch(&self.totals.shapes[node as usize..][..1]);
+        prefetch(self.totals.of(node as usize));
+    }
+
     fn describe(&mut self, node: usize) {
         let shape = &self.totals.shapes[node];
         self.places.push(Place::new(shape, &self.grid));
@@ -150,13 +157,18 @@ impl Appearances {
 
     /// Node by node, the means of the channels and of the derivatives, then their deviations.
     pub fn vectors(&self, exec: &Executor) -> Result<Vec<f32>> {
-        let mut vectors = memory::with_capacity(self.places.len() * self.dimensions())?;
-        for_each(exec, self.places.len(), |node| {
-            let (colours, slopes) = self.of(node as u32).split_at(self.channels.div_ceil(4));
-            vectors.extend(colours.iter().flat_map(|look| look.means).take(self.channels));
-            vectors.extend(slopes.iter().flat_map(|look| look.means).take(self.derivatives()));
-            vectors.extend(colours.iter().flat_map(|look| look.deviations).take(self.channels));
-            vectors.extend(slopes.iter().flat_map(|look| look.deviations).take(self.derivatives()));
+        let (half, quads) = (self.dimensions() / 2, self.channels.div_ceil(4));
+        let lanes =
+            Vec::from_iter((0..self.channels).chain((4 * quads..).take(self.derivatives())));
+        let mut vectors = memory::zeroed(self.places.len() * 2 * half)?;
+        exec.for_strips(&mut vectors, 2 * half, |first, rows| {
+            for (node, row) in (first as u32..).zip(rows.chunks_exact_mut(2 * half)) {
+                let (looks, (means, deviations)) = (self.of(node), row.split_at_mut(half));
+                for ((mean, deviation), lane) in means.iter_mut().zip(deviations).zip(&lanes) {
+                    let look = &looks[lane / 4];
+                    (*mean, *deviation) = (look.means[lane % 4], look.deviations[lane % 4]);
+                }
+            }
         })?;
         Ok(vectors)
     }

@@ -21,6 +21,7 @@ pub mod links;
 pub mod math;
 pub mod nearest;
 pub mod patches;
+pub mod perceptron;
 pub mod pictures;
 pub mod pixels;
 pub mod prices;

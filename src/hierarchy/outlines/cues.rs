@@ -1,40 +1,32 @@
 //! The measurements by which a border is judged. The method's page lists them in the same order.
 
 use super::tables::{Outline, Region, Tables};
-use crate::image::Grid;
-use crate::kernels::math::{at_least, at_most, ln};
+use crate::kernels::math::{at_least, at_most};
 
-pub const CUES: usize = 24;
-/// All but the last few cues are logarithms.
-const LOGARITHMS: usize = 20;
+/// The cues are the logarithms of some ratios, and then a few plain numbers.
+pub const CUES: usize = RATIOS + PLAIN;
+pub const RATIOS: usize = 20;
+pub const PLAIN: usize = 4;
 /// Added to slopes and to variances, so that values far below these all count alike.
 const LEAST_SLOPE: f32 = 0.1;
 const LEAST_VARIANCE: f32 = 0.2;
 
-pub type Cues = [f32; CUES];
-
 /// Two regions that touch, the smaller first.
 pub struct Encounter<'a> {
-    /// The node that each place in the tables holds now.
-    nodes: &'a [u32],
     pub regions: [&'a Region; 2],
     tables: &'a Tables,
-    ends: [u32; 2],
+    pub ends: [u32; 2],
     outline: &'a Outline,
 }
 
 impl<'a> Encounter<'a> {
     #[inline(always)]
-    pub(super) fn new(tables: &'a Tables, nodes: &'a [u32], border: usize) -> Self {
-        let [a, b] = tables.ends[border];
+    pub(super) fn new(tables: &'a Tables, border: u32) -> Self {
+        let [a, b] = tables.ends[border as usize];
         let region = |end: u32| &tables.regions[end as usize];
         let ends = if (region(a).area, a) < (region(b).area, b) { [a, b] } else { [b, a] };
         let regions = [region(ends[0]), region(ends[1])];
-        Self { nodes, regions, tables, ends, outline: &tables.outlines[border] }
-    }
-
-    pub fn nodes(&self) -> [u32; 2] {
-        self.ends.map(|end| self.nodes[end as usize])
+        Self { regions, tables, ends, outline: &tables.outlines[border as usize] }
     }
 
     /// The mean of the user's edge map along the border.
@@ -50,9 +42,9 @@ impl<'a> Encounter<'a> {
         (embeddings.columns > 0).then(|| embeddings.squared_distance(self.ends))
     }
 
-    /// The cues, but for `take_logarithms`.
+    /// See `CUES`.
     #[inline(always)]
-    pub(super) fn measure(&self, cues: &mut Cues) {
+    pub(super) fn measure(&self) -> ([f32; RATIOS], [f32; PLAIN]) {
         let ([small, large], Tables { grid, channels, .. }) = (self.regions, self.tables);
         let Outline { size, means, root_gain } = *self.outline;
         let [fine, middle, coarse, square, tone, step, _] = means;
@@ -77,10 +69,12 @@ impl<'a> Encounter<'a> {
         let lower = |scale: usize| slope(at_most(small.slopes[scale], large.slopes[scale]));
         let higher = |scale: usize| slope(at_least(small.slopes[scale], large.slopes[scale]));
         let least_square = LEAST_SLOPE * LEAST_SLOPE;
+        // Faces have two dimensions, so their logarithms would vary twice as much as those of lengths.
+        let in_faces = |size: f32| if grid.is_volume { (size / face).sqrt() } else { size / face };
 
-        let ratios: [f32; LOGARITHMS] = [
-            size / face,
-            small.perimeter.max(size) / face,
+        let ratios = [
+            in_faces(size),
+            in_faces(small.perimeter.max(size)),
             small.side,
             large.side,
             slope(step),
@@ -100,27 +94,12 @@ impl<'a> Encounter<'a> {
             u.min(v),
             u.max(v),
         ];
-        cues[..LOGARITHMS].copy_from_slice(&ratios);
-        cues[LOGARITHMS..].copy_from_slice(&[
+        let plain = [
             mismatch / *channels as f32,
             gain * (tone - (ours[0][0] + theirs[0][0]) / 2.0) / (u + v + lightness).sqrt(),
             f32::from(*channels == 1),
             f32::from(grid.is_volume),
-        ]);
-    }
-}
-
-/// A step of its own for a batch of pairs, so that it vectorises and no pair waits for the last.
-#[inline(always)]
-pub(super) fn take_logarithms(batch: &mut [Cues], grid: &Grid) {
-    let mut factors = [1.0; CUES];
-    // Faces have two dimensions, so their logarithms vary twice as much as those of lengths.
-    factors[..2].fill(1.0 / (grid.axes() - 1) as f32);
-    factors[LOGARITHMS..].fill(0.0);
-    for cues in batch {
-        // If the compiler knew the factors, it would treat the cues one by one.
-        for (cue, factor) in cues.iter_mut().zip(std::hint::black_box(&factors)) {
-            *cue = if *factor > 0.0 { factor * ln(*cue) } else { *cue };
-        }
+        ];
+        (ratios, plain)
     }
 }

@@ -3,10 +3,12 @@
 //! A union keeps the place in the tables of whichever of its two regions had more borders. So a
 //! border changes hands only a few times, however many a region gathers.
 
+use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
 
 use super::around::Around;
-use super::cues::{CUES, Cues, Encounter, take_logarithms};
+use super::cues::Encounter;
+use super::network::{BATCH, Network, Verdicts, judge};
 use super::queue::Queue;
 use super::tables::Tables;
 use crate::exec::{Executor, prefetch};
@@ -51,63 +53,43 @@ impl Merger {
         })
     }
 
-    /// Goes on until `price` allows no merge. A price is the log odds of an outline.
+    /// Goes on while a region below the `area` has a neighbour. A price is the log odds of an outline.
+    /// `watch` is shown the nodes and the verdicts of each batch that is priced.
     pub fn run(
         mut self,
         exec: &Executor,
-        mut price: impl FnMut(&Encounter, &Cues) -> Option<f32>,
+        network: &Network,
+        area: u64,
+        mut watch: impl FnMut(&mut dyn Iterator<Item = [u32; 2]>, &Verdicts),
     ) -> Result<Vec<Join>> {
         let mut joins = memory::with_capacity(self.nodes.len())?;
         let mut changed = memory::collect(0..self.tables.ends.len() as u32)?;
-        let (mut cues, mut prices) = ([[0.0; CUES]; FEW], [None; FEW]);
-        let mut judge = |merger: &Self, borders: &[u32], prices: &mut [Option<f32>]| {
-            merger.fetch(borders);
-            exec.vectors().run(
-                #[inline(always)]
-                || {
-                    let cues = &mut cues[..borders.len()];
-                    for (cues, &border) in cues.iter_mut().zip(borders) {
-                        merger.encounter(border).measure(cues);
-                    }
-                    take_logarithms(cues, &merger.tables.grid);
-                    for ((found, cues), &border) in prices.iter_mut().zip(&*cues).zip(borders) {
-                        *found = price(&merger.encounter(border), cues);
-                    }
-                },
-            );
-        };
+        let mut found = Verdicts::zeroed();
         loop {
-            for borders in changed.chunks(FEW) {
+            for borders in changed.chunks(BATCH) {
                 exec.checkpoint_at(joins.len() << 4)?;
-                judge(&self, borders, &mut prices);
-                for (&price, &border) in prices.iter().zip(borders) {
-                    self.queue.set(border, price)?;
+                self.fetch(borders);
+                judge(exec.vectors(), network, &self.tables, borders, &mut found);
+                watch(&mut borders.iter().map(|&border| self.nodes_at(border)), &found);
+                for (&price, &border) in found.log_odds.iter().zip(borders) {
+                    self.queue.set(border, Some(price))?;
                 }
             }
             changed.clear();
             let Some((border, log_odds)) = self.queue.pop()? else { return Ok(joins) };
             self.fetch_lists(self.queue.likely_next());
-            // A merge that was allowed at an old price may not be now. If it is, the old price stands,
-            // since a higher one would lift all later merges in the whole image to its height.
-            if self.tables.ends[border as usize].into_iter().any(|end| self.has_grown(end as usize))
-            {
-                judge(&self, &[border], &mut prices);
-                if prices[0].is_none() {
-                    continue;
-                }
+            // An old price stands, since a higher one would lift all later merges in the whole image
+            // to its height.
+            if Encounter::new(&self.tables, border).regions[0].area < area {
+                joins.push(Join { children: self.nodes_at(border), log_odds });
+                self.join(border, (self.nodes.len() + joins.len() - 1) as u32, &mut changed)?;
             }
-            joins.push(Join { children: self.encounter(border).nodes(), log_odds });
-            self.join(border, (self.nodes.len() + joins.len() - 1) as u32, &mut changed)?;
         }
     }
 
-    fn has_grown(&self, region: usize) -> bool {
-        self.tables.regions[region].area > self.priced_areas[region]
-    }
-
-    #[inline(always)]
-    fn encounter(&self, border: u32) -> Encounter<'_> {
-        Encounter::new(&self.tables, &self.nodes, border as usize)
+    /// The smaller first.
+    fn nodes_at(&self, border: u32) -> [u32; 2] {
+        Encounter::new(&self.tables, border).ends.map(|end| self.nodes[end as usize])
     }
 
     /// Merges lie far apart in memory, so all the rows that some prices need are asked for at once.

@@ -20,37 +20,30 @@ pub use network::Network;
 pub use sums::{OutlineSums, Sums, sums};
 pub use tables::{Embeddings, Tables};
 
+use bytemuck::Zeroable;
+
 use super::growth::Growth;
 use super::pairing::merges_due;
 use crate::exec::Executor;
 use crate::regions::for_each;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
-use cues::{CUES, Encounter, take_logarithms};
+use network::{BATCH, Verdicts, judge};
+
+/// Merges lie far apart in memory, so their rows are asked for this many turns ahead.
+const LOOKAHEAD: usize = 8;
 
 impl Tables {
     /// For each border, the log odds that it is an outline.
     pub fn log_odds(&self, exec: &Executor) -> Result<Vec<f32>> {
-        const BATCH: usize = 32;
         let (mut odds, vectors) = (memory::zeroed(self.ends.len())?, exec.vectors());
         let len = exec.task_len(odds.len(), 4);
         exec.map(odds.chunks_mut(len).enumerate(), |(task, odds)| {
-            let mut cues = [[0.0; CUES]; BATCH];
+            let mut found = Verdicts::zeroed();
             for (first, odds) in (task * len..).step_by(BATCH).zip(odds.chunks_mut(BATCH)) {
-                let cues = &mut cues[..odds.len()];
-                vectors.run(
-                    #[inline(always)]
-                    || {
-                        for (at, cues) in cues.iter_mut().enumerate() {
-                            Encounter::new(self, &[], first + at).measure(cues);
-                        }
-                        take_logarithms(cues, &self.grid);
-                        for (at, (odds, cues)) in odds.iter_mut().zip(&*cues).enumerate() {
-                            *odds = Network::FITTED
-                                .log_odds(&Encounter::new(self, &[], first + at), cues);
-                        }
-                    },
-                );
+                let borders: [u32; BATCH] = std::array::from_fn(|at| (first + at) as u32);
+                judge(vectors, &Network::FITTED, self, &borders[..odds.len()], &mut found);
+                odds.copy_from_slice(&found.log_odds[..odds.len()]);
             }
         })?;
         Ok(odds)
@@ -60,11 +53,7 @@ impl Tables {
 /// Makes all the merges, and returns each node's height.
 pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result<Vec<f32>> {
     let leaves = tables.leaves();
-    let joins = Merger::new(exec, tables)?.run(
-        exec,
-        #[inline(always)]
-        |pair, cues| Some(Network::FITTED.log_odds(pair, cues)),
-    )?;
+    let joins = Merger::new(exec, tables)?.run(exec, &Network::FITTED, u64::MAX, |_, _| ())?;
     let mut is_island = memory::filled(leaves + joins.len(), true)?;
     joins.iter().flat_map(|join| join.children).for_each(|child| is_island[child as usize] = false);
 
@@ -89,6 +78,9 @@ pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result
         }
         let level = joins.split_off(..due).expect("no more than there are");
         for_each(exec, due, |index| {
+            let soon = level.get(index + LOOKAHEAD).into_iter().flat_map(|join| join.children);
+            soon.filter_map(|child| nodes.get(child as usize))
+                .for_each(|&it| tree.appearances.fetch(it));
             let children = level[index].children.map(|child| nodes[child as usize]);
             height = height.max(probability(level[index].log_odds));
             heights.push(height);
@@ -103,14 +95,7 @@ pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result
 /// See `Leaves::join_small`.
 pub(super) fn join_small(exec: &Executor, tables: Tables, min_area: u64) -> Result<Vec<u32>> {
     let leaves = tables.leaves();
-    let joins = Merger::new(exec, tables)?.run(
-        exec,
-        #[inline(always)]
-        |pair, cues| match pair.regions[0].area < min_area {
-            true => Some(Network::FITTED.log_odds(pair, cues)),
-            false => None,
-        },
-    )?;
+    let joins = Merger::new(exec, tables)?.run(exec, &Network::FITTED, min_area, |_, _| ())?;
     let mut groups = UnionFind::new(leaves + joins.len())?;
     for_each(exec, joins.len(), |index| {
         let Join { children, .. } = joins[index];
