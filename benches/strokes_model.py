@@ -71,7 +71,7 @@ def make_tasks(scene: Scene, drawings: list[np.ndarray], area: float | None) -> 
         link, own, other = np.nonzero(is_shared & exists[ends[:, 0], :, None])
         tables = (
             (cues - cues.min(2, keepdims=True)).swapaxes(1, 2) * exists[..., None],
-            np.where(votes > 0, 100 + np.log(votes.clip(1)), np.where(exists, 0, -100)),
+            np.where(votes > 0, 100, np.where(exists, 0, -100)),
             hits - votes,
             (truth - marked)[:, 1:].sum(1, keepdims=True),
             traits,

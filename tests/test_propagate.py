@@ -1,7 +1,5 @@
 """From strokes to a mask, on drawings whose right mask is known."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,6 +7,7 @@ from scipy import ndimage
 
 import bass_rs
 from bass_rs import propagate
+from bass_rs._propagate import prepare
 
 
 def noisy(values, sigma=6):
@@ -70,14 +69,8 @@ def test_patches_go_to_the_stroke_of_their_own_colour_among_many(colours, sigma)
     assert (propagate(noisy(colours[truth], sigma), marks) == truth).mean() > 0.97
 
 
-@pytest.mark.parametrize(
-    ("bands", "length"),
-    [
-        *product([6, 12], [128, 256]),
-        (30, 256),
-        pytest.param(30, 128, marks=pytest.mark.xfail(reason="too few examples", strict=True)),
-    ],
-)
+@pytest.mark.parametrize("bands", [6, 12, 30])
+@pytest.mark.parametrize("length", [128, 256])
 def test_the_one_band_that_tells_the_classes_apart_is_found(bands, length):
     rng, truth = np.random.default_rng(0), 1 + (np.indices((256, 256)) // 64).sum(0) % 2
     image = ndimage.gaussian_filter(rng.normal(size=(256, 256, bands)), (4, 4, 0))
@@ -116,10 +109,46 @@ def test_marked_pixels_keep_their_class_even_in_one_superpixel(seed):
     assert ((confidence >= 0.25) & (confidence <= 1)).all()
 
 
-def test_the_rest_of_a_superpixel_goes_to_the_class_with_most_marks_there():
+@pytest.mark.parametrize("shape", [(90, 120), (20, 30, 120)])
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_superpixel_under_two_classes_is_divided_at_the_edge_between_them(shape, axis):
+    place = np.indices(shape)
+    truth, marks = 1 + (place[-1] >= 50), np.zeros(shape, int)
+    marks.reshape(-1, 120)[3:7, 42], marks.reshape(-1, 120)[3, 52] = 1, 2
+    squares = np.ravel_multi_index(tuple(place // 20), shape)
+    image, marks, squares, truth = (
+        np.moveaxis(each, -1, axis) for each in (noisy(60 * truth), marks, squares, truth)
+    )
+    is_whole = (squares == squares[marks == 2]) | (np.moveaxis(place[-1], -1, axis) // 20 != 2)
+    assert_array_equal(propagate(image, marks, squares)[is_whole], truth[is_whole])
+
+
+def test_short_strokes_on_both_sides_of_a_faint_edge_fill_both_sides():
+    truth, marks = 1 + (np.indices((512, 512))[1] >= 200), np.zeros((512, 512), int)
+    marks[100:104, 198], marks[100:103, 201] = 1, 2
+    for seed in range(30):
+        image = np.random.default_rng(seed).normal(20 * truth, 10)
+        assert (propagate(image, marks) == truth).mean() > 0.99
+
+
+def test_a_kept_canvas_forgets_how_earlier_strokes_divided_it(rgb):
+    rng, shape = np.random.default_rng(0), rgb.shape[:2]
+    mask = rng.random(shape) > 0.1
+    unset = dict.fromkeys(["edges", "spacing", "background"])
+    canvas = prepare(rgb, shape, None, mask=mask, channel_axis=-1, **unset)
+    for share in 0.001, 0.05, 0.05, 0.001, 0.001:
+        marks = rng.integers(1, 4, shape) * (rng.random(shape) < share)
+        fresh = propagate(rgb, marks, mask=mask, return_confidence=True)
+        assert_array_equal(canvas.fill(marks, True, None), fresh)
+        assert_array_equal(canvas.fill(marks, True, None), fresh)
+
+
+def test_the_rest_of_a_plain_superpixel_goes_to_the_nearest_mark():
     marks = np.array([[1, 2, 3, 4, 5, 5, 0, 0]])
     found = propagate(np.zeros(marks.shape), marks, np.zeros_like(marks))
     assert found.tolist() == [[1, 2, 3, 4, 5, 5, 5, 5]]
+    found = propagate(np.zeros(marks.shape), [[1, 1, 1, 0, 0, 2, 0, 0]], np.zeros_like(marks))
+    assert found.tolist() == [[1, 1, 1, 1, 2, 2, 2, 2]]
 
 
 @pytest.mark.parametrize("classes", [2, 7])

@@ -46,7 +46,8 @@ def propagate(
         A positive class under each stroke, and 0 where nothing is drawn. There may be 10,000
         classes. With three axes, the image is a volume.
     labels : integer array of the marks' shape, optional
-        Your own superpixels: any label map. Negative labels are left out.
+        Your own superpixels: any label map. Negative labels are left out. Each gets one class,
+        unless it is marked with several.
     n_segments, area : float, optional
         Without `labels`, the number of superpixels to find, or their mean area. By default the area
         is 1.25 times the cube root of the number of pixels, and 5 times in a volume.

@@ -1,24 +1,38 @@
 //! The one way from strokes to a mask, for Rust and for Python.
 
+use std::borrow::Cow;
+
 use bytemuck::{Pod, Zeroable};
 
-use super::grouping::{align, drop_empty, superpixels};
+use super::grouping::{align, superpixels};
+use super::maps::{lattice, leave_out};
 use super::request::Request;
 use super::source::Source;
 use crate::exec::Executor;
 use crate::hierarchy::{Embeddings, Options, Scene};
-use crate::image::Grid;
+use crate::image::Features;
 use crate::labels::Label;
-use crate::propagate::{Graph, Strokes, classify};
-use crate::regions::{Numbering, Window};
+use crate::propagate::{Division, Graph, Mark, Strokes, classify};
+use crate::regions::{Numbering, Window, for_each, map_each};
 use crate::{Error, Result, memory};
 
 /// An image that is ready for any number of sets of strokes.
 pub struct Canvas {
-    pub grid: Grid,
+    features: Features,
+    edges: Option<Vec<f32>>,
+    regions: Numbering,
+    /// The graph of the last strokes. It serves all that divide the regions in the same way.
+    last: Option<(Division, Graph)>,
+}
+
+/// Some strokes, and the regions as they divide them.
+pub struct Marked<'a, T> {
     /// Each pixel's region, or -1.
-    pub regions: Vec<i32>,
-    pub graph: Graph,
+    pub regions: Cow<'a, [i32]>,
+    pub graph: &'a Graph,
+    pub strokes: Strokes,
+    /// The value of each class.
+    pub values: Vec<T>,
 }
 
 /// For each pixel, its class and perhaps the probability of that. Both are 0 where it is left out.
@@ -54,13 +68,9 @@ impl Canvas {
             }
         };
         let options = Options { edges, ..Options::default() };
-        let (mut features, lattice) = align(exec, source, &mut regions.dense, options)?;
-        let window = Window::whole(&lattice, regions.ids.len());
-        let mut sums = Scene { features: &mut features, window }.outlines(exec, edges)?;
-        drop((features, lattice));
-        drop_empty(exec, &mut sums, &mut regions)?;
-        let graph = Graph::new(exec, &sums.tables(exec, Embeddings::default())?)?;
-        Ok(Self { grid, regions: regions.dense, graph })
+        let features = align(exec, source, &mut regions.dense, options)?;
+        leave_out(exec, &mut regions, features.mask.as_deref())?;
+        Ok(Self { features, edges: edges.map(memory::copy).transpose()?, regions, last: None })
     }
 
     /// Of a superpixel. It grows with the image, as objects do, and is 125 in a megapixel.
@@ -70,39 +80,51 @@ impl Canvas {
 
     /// `marks` has a class or 0 for each pixel.
     pub fn fill<T: Label + Pod>(
-        &self,
+        &mut self,
         exec: &Executor,
         marks: &[T],
         with_confidence: bool,
     ) -> Result<Filled<T>> {
-        let (strokes, values) = Strokes::count(exec, marks, &self.regions)?;
-        let best = classify(exec, &self.graph, &strokes)?;
-        let classes = best.iter().map(|&(class, _)| values[class as usize]);
-        let confidence = best.iter().map(|&(_, probability)| probability);
-        let confidence = with_confidence.then(|| self.paint(exec, confidence, marks, |_| 1.0));
+        let Marked { regions, graph, strokes, values } = self.mark(exec, marks)?;
+        let best = classify(exec, graph, &strokes)?;
+        let classes = map_each(exec, &best, |&(class, _)| values[class as usize])?;
+        let confidence = map_each(exec, &best, |&(_, probability)| probability)?;
         Ok(Filled {
-            classes: self.paint(exec, classes, marks, |mark| mark)?,
-            confidence: confidence.transpose()?,
+            classes: paint(exec, &regions, &classes)?,
+            confidence: with_confidence.then(|| paint(exec, &regions, &confidence)).transpose()?,
         })
     }
 
-    /// A map of the regions' `values`, with what `marked` makes of each mark.
-    fn paint<T: Label + Zeroable, U: Copy + Zeroable + Send + Sync>(
-        &self,
-        exec: &Executor,
-        values: impl ExactSizeIterator<Item = U>,
-        marks: &[T],
-        marked: impl Fn(T) -> U + Sync,
-    ) -> Result<Vec<U>> {
-        let (values, mut map) = (memory::collect(values)?, memory::zeroed(marks.len())?);
-        exec.for_strips(&mut map, 1, |first, map| {
-            let pixels = self.regions[first..].iter().zip(&marks[first..]);
-            for (out, (&region, &mark)) in map.iter_mut().zip(pixels) {
-                if let Some(&value) = values.get(region as usize) {
-                    *out = if mark == T::zeroed() { value } else { marked(mark) };
-                }
+    pub fn mark<T: Label + Pod>(&mut self, exec: &Executor, marks: &[T]) -> Result<Marked<'_, T>> {
+        let Self { features, edges, regions: Numbering { ids, dense }, last } = self;
+        let (marks, values) = Mark::all(exec, marks, dense)?;
+        let division = Division::new(exec, features, (dense, ids.len()), &marks)?;
+        let mut regions = Cow::Borrowed(&dense[..]);
+        if !division.moves.is_empty() {
+            let (mut divided, moves) = (memory::copy(dense)?, &division.moves);
+            for_each(exec, moves.len(), |at| divided[moves[at][0] as usize] = moves[at][1] as i32)?;
+            regions = Cow::Owned(divided);
+        }
+        let graph = match last.take().filter(|(known, _)| *known == division) {
+            Some((_, graph)) => graph,
+            None => {
+                let lattice = lattice(exec, features.grid, &regions)?;
+                let window = Window::whole(&lattice, division.regions);
+                let sums = Scene { features, window }.outlines(exec, edges.as_deref())?;
+                drop(lattice);
+                Graph::new(exec, &sums.tables(exec, Embeddings::default())?)?
             }
-        })?;
-        Ok(map)
+        };
+        let strokes = Strokes::count(exec, &marks, &regions)?;
+        Ok(Marked { regions, graph: &last.insert((division, graph)).1, strokes, values })
     }
+}
+
+/// A map of the regions' `values`.
+fn paint<T: Copy + Zeroable + Send + Sync>(
+    exec: &Executor,
+    regions: &[i32],
+    values: &[T],
+) -> Result<Vec<T>> {
+    map_each(exec, regions, |&region| values.get(region as usize).copied().unwrap_or(T::zeroed()))
 }

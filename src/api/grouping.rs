@@ -8,7 +8,7 @@ use super::tree::Tree;
 use crate::exec::Executor;
 use crate::hierarchy::{Embeddings, Leaves, Merged, Method, Options, Scene};
 use crate::image::{Features, Grid};
-use crate::labels::{Lattice, NONE};
+use crate::labels::NONE;
 use crate::regions::{Numbering, Window, collect, map_each, number_labels};
 use crate::{Error, Result, memory};
 
@@ -53,7 +53,8 @@ impl Grouping<'_> {
                 superpixels(exec, &mut source, Request::default(), edges)?
             }
         };
-        let (mut features, lattice) = align(exec, source.clone(), &mut leaves.dense, options)?;
+        let mut features = align(exec, source.clone(), &mut leaves.dense, options)?;
+        let lattice = lattice(exec, features.grid, &leaves.dense)?;
         let window = Window::whole(&lattice, leaves.ids.len());
         let sums = Scene { features: &mut features, window }.leaves(exec, options, None)?;
         drop((features, lattice));
@@ -74,13 +75,13 @@ pub(super) fn superpixels(
     number_labels(exec, labels.as_slice().expect("in reading order"), None)
 }
 
-/// The features and the lattice of a `Scene`. What either the image or the map leaves out, both do.
+/// The features of a `Scene`. What either the image or the map leaves out, both do.
 pub fn align(
     exec: &Executor,
     mut source: Source,
     dense: &mut [i32],
     options: Options,
-) -> Result<(Features, Lattice)> {
+) -> Result<Features> {
     if options.method == Method::Outlines {
         let scaling = source.scaling.take().map_or_else(|| source.own_scaling(exec), Ok)?;
         source.scaling = Some(scaling.tempered());
@@ -98,7 +99,7 @@ pub fn align(
     if let Some(edges) = options.edges {
         lowest_edge(exec, edges, Some(dense), |leaf| leaf >= 0)?;
     }
-    Ok((features, lattice(exec, source.grid(), dense)?))
+    Ok(features)
 }
 
 impl Summed<'_> {
@@ -135,7 +136,7 @@ impl Summed<'_> {
 }
 
 /// Drops the leaves whose pixels are all left out.
-pub(super) fn drop_empty(exec: &Executor, sums: &mut Leaves, leaves: &mut Numbering) -> Result<()> {
+fn drop_empty(exec: &Executor, sums: &mut Leaves, leaves: &mut Numbering) -> Result<()> {
     if sums.areas().all(|area| area > 0) {
         return Ok(());
     }

@@ -23,6 +23,8 @@ mod views;
 #[cfg(test)]
 mod tests;
 
+#[cfg(feature = "tuning")]
+pub use canvas::Marked;
 pub use canvas::{Canvas, Filled};
 pub use grouping::{Grouped, Grouping, Summed, align};
 pub use hierarchy::{Hierarchy, HierarchyOptions, hierarchy};

@@ -48,7 +48,7 @@ pub fn propagate<D: Dimension>(
     let labels = labels.map(|map| views::regions(exec, "labels", map.into_dyn(), grid));
     let edges = edges.map(|map| views::flat("edges", map.into_dyn(), grid)).transpose()?;
     let request = Request { n_segments, area, ..Request::default() };
-    let canvas = Canvas::new(exec, source, labels.transpose()?, request, edges.as_deref())?;
+    let mut canvas = Canvas::new(exec, source, labels.transpose()?, request, edges.as_deref())?;
     let Filled { classes, confidence } = canvas.fill(exec, &marks, true)?;
     let confidence = Array::from_shape_vec(shape.clone(), confidence.expect("it was asked for"));
     let classes = Array::from_shape_vec(shape, classes);

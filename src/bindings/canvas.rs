@@ -1,5 +1,7 @@
 //! A `Canvas` that Python keeps between strokes.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,7 +12,17 @@ use super::maps::{PyCells, PyEdges, slice, with_type};
 use crate::api::{Canvas, Filled, Request};
 
 #[pyclass(frozen, name = "Canvas", module = "bass_rs._core")]
-pub struct PyCanvas(pub Canvas);
+pub struct PyCanvas {
+    shape: Vec<usize>,
+    canvas: Mutex<Canvas>,
+}
+
+impl PyCanvas {
+    /// Its holder may need the GIL, so a thread that could have to wait must not hold that.
+    pub fn lock(&self) -> MutexGuard<'_, Canvas> {
+        self.canvas.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 #[pymethods]
 impl PyCanvas {
@@ -25,7 +37,9 @@ impl PyCanvas {
     ) -> PyResult<Self> {
         let regions = labels.map(|cells| cells.numbered(threads)).transpose()?;
         let (source, edges) = (image.source(None)?, slice(&edges)?);
-        run(py, threads, |exec| Canvas::new(exec, source, regions, request, edges)).map(Self)
+        let shape = source.grid().shape();
+        let canvas = run(py, threads, |exec| Canvas::new(exec, source, regions, request, edges))?;
+        Ok(Self { shape, canvas: Mutex::new(canvas) })
     }
 
     #[staticmethod]
@@ -40,14 +54,14 @@ impl PyCanvas {
         with_confidence: bool,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, shape) = (marks.py(), self.0.grid.shape());
+        let (py, shape) = (marks.py(), &self.shape);
         with_type!(marks as PyReadonlyArrayDyn<u8, u16, i32, i64, u32, u64, i8, i16>, {
             if marks.as_array().shape() != shape {
                 return Err(PyValueError::new_err("marks must have the image's shape"));
             }
             let marks = marks.as_slice()?;
             let Filled { classes, confidence } =
-                run(py, threads, |exec| self.0.fill(exec, marks, with_confidence))?;
+                run(py, threads, |exec| self.lock().fill(exec, marks, with_confidence))?;
             let confidence = confidence.map(|map| map.into_pyarray(py).reshape(&shape[..]));
             let maps = (classes.into_pyarray(py).reshape(&shape[..])?, confidence.transpose()?);
             Ok(maps.into_pyobject(py)?.into_any())

@@ -12,7 +12,7 @@ use super::image::{PyFeatures, PyImage, PyScaling};
 use super::maps::PyEdges;
 use super::sums::{PySums, to_rows};
 use super::window::{PyPlace, placed};
-use crate::api::{Summed, align};
+use crate::api::{Summed, align, maps};
 use crate::exec::Executor;
 use crate::hierarchy::{Gradient, Leaves, Options, Scene, Subject};
 use crate::image::Grid;
@@ -42,7 +42,8 @@ impl PyBlock<'_> {
         let (source, options) = (image.source(Some(scaling))?, options(by_rank, false, &edges)?);
         let (py, dense) = (dense.py(), dense.as_slice_mut()?);
         run(py, threads, |exec| {
-            let (mut features, lattice) = align(exec, source, dense, options)?;
+            let mut features = align(exec, source, dense, options)?;
+            let lattice = maps::lattice(exec, features.grid, dense)?;
             let window = placed(&lattice, regions, Some(&place));
             scan(exec, Scene { features: &mut features, window }, options)
         })

@@ -8,12 +8,12 @@ use super::exec::run;
 use super::graph::table;
 use super::image::PyImage;
 use super::maps::{PyCells, PyEdges, slice};
-use crate::api::Canvas;
 use crate::api::align;
+use crate::api::{Marked, maps};
 use crate::hierarchy::outlines::{Merger, Network};
 use crate::hierarchy::{Embeddings, Options, Scene};
 use crate::memory;
-use crate::propagate::{Candidates, Link, Model, Strokes, traits};
+use crate::propagate::{Candidates, Link, Model, traits};
 use crate::regions::Window;
 
 /// Merges with other weights: the network's rows, and then those of edges and features. Returns the
@@ -35,7 +35,8 @@ fn try_outlines<'py>(
     let options = Options { edges: slice(&edges)?, ..Options::default() };
     let (mut nodes, mut cues) = (Vec::new(), Vec::<f32>::new());
     let joins = run(py, Some(1), |exec| {
-        let (mut features, lattice) = align(exec, source, &mut leaves.dense, options)?;
+        let mut features = align(exec, source, &mut leaves.dense, options)?;
+        let lattice = maps::lattice(exec, features.grid, &leaves.dense)?;
         let window = Window::whole(&lattice, leaves.ids.len());
         let sums = Scene { features: &mut features, window }.leaves(exec, options, None)?;
         let tables = sums.tables(exec, embeddings)?;
@@ -65,18 +66,19 @@ fn stroke_cues<'py>(
     canvas: &PyCanvas,
     marks: PyReadonlyArrayDyn<'py, i32>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, Canvas { regions, graph, .. }, marks) = (marks.py(), &canvas.0, marks.as_slice()?);
-    let (values, candidates, traits) = run(py, Some(1), |exec| {
-        let (strokes, values) = Strokes::count(exec, marks, regions)?;
-        let candidates = Candidates::of_all(exec, graph, &strokes)?;
-        let traits = traits(exec, graph, &strokes, &candidates)?;
-        Ok((values, candidates, traits))
+    let (py, mut canvas, marks) = (marks.py(), canvas.lock(), marks.as_slice()?);
+    let canvas = &mut *canvas;
+    let (Marked { regions, graph, values, .. }, candidates, traits) = run(py, Some(1), |exec| {
+        let marked = canvas.mark(exec, marks)?;
+        let candidates = Candidates::of_all(exec, marked.graph, &marked.strokes)?;
+        let traits = traits(exec, marked.graph, &marked.strokes, &candidates)?;
+        Ok((marked, candidates, traits))
     })?;
     let links =
         (0..graph.regions()).flat_map(|at| graph.links.of(at).iter().map(move |it| (at, it)));
     let share = |link: &Link| link.bond / Model::of(graph.is_volume).bond(link.odds);
     let found = (
-        memory::copy(regions)?.into_pyarray(py),
+        memory::copy(&regions)?.into_pyarray(py),
         values.into_pyarray(py),
         table(py, candidates.iter().flat_map(|it| it.classes).collect(), 4),
         table(py, candidates.iter().flat_map(|it| it.cues).flatten().collect(), 4),

@@ -159,6 +159,19 @@ impl Grid {
         if row < self.height { (0, row) } else { (row / self.height, row % self.height) }
     }
 
+    /// The pixels that share a side with one, by their indices in reading order.
+    #[inline]
+    pub fn sides_of(&self, pixel: usize) -> impl Iterator<Item = usize> {
+        let ((z, y), lengths, strides) =
+            (self.locate(pixel / self.width), self.lengths(), self.strides());
+        let place = [pixel % self.width, y, z];
+        let along = move |axis: usize| {
+            let before = (place[axis] > 0).then(|| pixel - strides[axis]);
+            [before, (place[axis] + 1 < lengths[axis]).then(|| pixel + strides[axis])]
+        };
+        [0, 1, 2].map(along).into_iter().flatten().flatten()
+    }
+
     /// The row at an offset in planes and in rows, or `None` if that is outside the grid.
     #[inline]
     pub fn beside(&self, row: usize, dz: isize, dy: isize) -> Option<usize> {

@@ -8,7 +8,7 @@ use super::candidates::SLOTS;
 use super::graph::Graph;
 use super::strokes::Strokes;
 use crate::exec::Executor;
-use crate::kernels::math::{at_least, ln, rough_exp};
+use crate::kernels::math::{at_least, rough_exp};
 use crate::regions::{for_each, map_each};
 use crate::{Result, memory};
 
@@ -50,13 +50,9 @@ pub fn agree(
     strokes: &Strokes,
     mut scores: Vec<Row>,
 ) -> Result<Vec<Row>> {
-    for_each(exec, strokes.votes.len(), |index| {
-        let vote = strokes.votes[index];
-        let row = &mut scores[vote.region as usize];
-        if let Some(slot) = row.classes.iter().position(|&class| class == vote.class) {
-            row.values[slot] = MARKED + ln(vote.pixels as f32);
-        }
-    })?;
+    // A marked region's first candidate is the class of its strokes, whose path costs nothing.
+    let votes = &strokes.votes;
+    for_each(exec, votes.len(), |index| scores[votes[index].region as usize].values[0] = MARKED)?;
     let mut beliefs = map_each(exec, &scores, Row::probabilities)?;
     let mut next = memory::zeroed::<Row>(scores.len())?;
     let len = exec.task_len(scores.len(), WORK);

@@ -1,6 +1,7 @@
 //! From a few strokes to a class for every region.
 //!
-//! `graph` holds what does not depend on the strokes. Each region then gets a few *candidates*: the
+//! After the `division`, no region has the strokes of two classes. `graph` holds what does not depend
+//! on the strokes otherwise. Each region then gets a few *candidates*: the
 //! classes that `paths` reaches it from most easily, and the one that it `looks` most like. `traits`
 //! says of each class how far its paths and its looks can be trusted, `model` weighs them accordingly,
 //! and `consensus` lets neighbours agree. No step holds a number for each region and class.
@@ -8,6 +9,7 @@
 mod axes;
 mod candidates;
 mod consensus;
+mod division;
 mod examples;
 mod graph;
 mod looks;
@@ -18,11 +20,12 @@ mod traits;
 mod weights;
 
 pub use candidates::Candidates;
+pub use division::Division;
 pub use graph::Graph;
 #[cfg(feature = "tuning")]
 pub use graph::Link;
 pub use model::Model;
-pub use strokes::Strokes;
+pub use strokes::{Mark, Strokes};
 pub use traits::traits;
 
 use crate::Result;

@@ -36,14 +36,10 @@ pub fn search(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<[
     let (mut settled, mut queue) = (memory::zeroed::<u8>(paths.len())?, BinaryHeap::new());
     let entry =
         |cost: f32, region: u32| Reverse(u64::from(cost.to_bits()) << 32 | u64::from(region));
-    let mut votes = memory::copy(&strokes.votes)?;
-    votes.sort_unstable_by_key(|vote| (Reverse(vote.pixels), vote.class, vote.region));
-    queue.try_reserve(votes.len())?;
-    for vote in votes {
-        if paths[vote.region as usize][NEAREST - 1].class == NONE {
-            insert(&mut paths[vote.region as usize], Path { class: vote.class, ..Path::START });
-            queue.push(entry(0.0, vote.region));
-        }
+    queue.try_reserve(strokes.votes.len())?;
+    for vote in &strokes.votes {
+        paths[vote.region as usize][0] = Path { class: vote.class, ..Path::START };
+        queue.push(entry(0.0, vote.region));
     }
     let mut turn = 0;
     while let Some(Reverse(key)) = queue.pop() {
@@ -97,7 +93,7 @@ fn insert(paths: &mut [Path; NEAREST], path: Path) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::graph::Link;
+    use super::super::{Mark, graph::Link};
     use super::*;
     use crate::regions::Buckets;
     use crate::testing::Dice;
@@ -138,7 +134,8 @@ mod tests {
             let mark = |at: usize| (at % 4 == 1).then(|| 1 + dice.below(classes) as i32);
             let marks = Vec::from_iter((0..regions).map(mark).map(Option::unwrap_or_default));
             let ids = Vec::from_iter(0..regions as i32);
-            let (strokes, values) = Strokes::count(exec, &marks, &ids).unwrap();
+            let (found, values) = Mark::all(exec, &marks, &ids).unwrap();
+            let strokes = Strokes::count(exec, &found, &ids).unwrap();
             let costs = Vec::from_iter(values.iter().map(|&it| costs(&borders, &marks, it)));
             for (region, paths) in search(exec, &graph, &strokes).unwrap().iter().enumerate() {
                 let mut right = Vec::from_iter(costs.iter().map(|costs| costs[region]));

@@ -64,7 +64,7 @@ class Superpixels:
 
     def propagate(self, marks: Classes) -> Classes:
         """The classes on the grid, from marks without its flat axes. Without strokes, all are 0."""
-        canvas = self._canvas  # It is then ready for the first stroke.
+        canvas = self._canvas  # The first stroke then waits less.
         if not np.any(marks, where=self._found > 0):
             return np.zeros(self.grid.shape, marks.dtype)
         return canvas.fill(read_marks(marks), False, None)[0].reshape(self.grid.shape)
