@@ -94,25 +94,16 @@ pub fn floats<'py>(
         .reshape([features.grid.shape(), vec![features.channels]].concat())
 }
 
-/// A scaling as plain values, which pickle: the sRGB factor, or else the bands and two matrices.
+/// A scaling as plain values, which pickle.
 pub type PyScaling = (Option<f64>, Vec<(usize, [f64; 6])>, Vec<Vec<f32>>, Vec<Vec<f32>>);
 
-fn to_parameters(scaling: Scaling) -> PyScaling {
-    let plain = |band: &Band| (band.index, band.fields());
-    match scaling {
-        Scaling::Srgb { factor } => (Some(factor), vec![], vec![], vec![]),
-        Scaling::Linear { bands, weights, loadings } => {
-            (None, bands.iter().map(plain).collect(), weights, loadings)
-        }
-    }
+fn to_parameters(Scaling { srgb, bands, weights, loadings }: Scaling) -> PyScaling {
+    (srgb, bands.iter().map(|band| (band.index, band.fields())).collect(), weights, loadings)
 }
 
-fn from_parameters((factor, bands, weights, loadings): PyScaling) -> Scaling {
+fn from_parameters((srgb, bands, weights, loadings): PyScaling) -> Scaling {
     let band = |(index, fields)| Band::from_fields(index, fields);
-    match factor {
-        Some(factor) => Scaling::Srgb { factor },
-        None => Scaling::Linear { bands: bands.into_iter().map(band).collect(), weights, loadings },
-    }
+    Scaling { srgb, bands: bands.into_iter().map(band).collect(), weights, loadings }
 }
 
 #[pyfunction]

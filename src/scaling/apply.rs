@@ -23,38 +23,48 @@ impl Scaling {
         mask: Option<&[bool]>,
     ) -> Result<Features> {
         self.check(raster.bands())?;
-        let vectors = exec.vectors();
-        let features = match self {
-            Self::Srgb { factor } => by_batches(exec, raster, mask, 3, || {
+        let (Self { srgb, bands, loadings, .. }, vectors) = (self, exec.vectors());
+        if let Some(factor) = srgb.filter(|_| self.weights.is_empty()) {
+            let features = by_batches(exec, raster, mask, 3, || {
                 let mut buffer = [0.0; DECODED];
                 move |batch, out: &mut [Quad]| {
-                    to_lab(vectors, raster, batch, *factor, &mut buffer, out)
+                    to_lab(vectors, raster, batch, factor, &mut buffer, out)
                 }
-            }),
-            Self::Linear { bands, weights, loadings } => {
-                let projection = &Projection::new(raster, mask, bands, weights, loadings);
-                by_batches(exec, raster, mask, weights.len(), || {
-                    let mut scratch = projection.scratch(raster);
-                    move |batch, out: &mut [Quad]| {
-                        projection.fill(vectors, raster, batch, &mut scratch, out)
-                    }
-                })
+            });
+            return Ok(Features { is_cielab: true, ..features? });
+        }
+        // Empty rows keep the places of CIELAB's channels.
+        let mut weights = vec![vec![0.0; bands.len()]; self.colours()];
+        weights.extend_from_slice(&self.weights);
+        let projection = &Projection::new(raster, mask, bands, &weights, loadings);
+        by_batches(exec, raster, mask, weights.len(), || {
+            let mut scratch = projection.scratch(raster);
+            let mut lab = srgb.map(|factor| (factor, [0.0; DECODED], [[0; 4]; DECODED]));
+            move |batch: Range<usize>, out: &mut [Quad]| {
+                projection.fill(vectors, raster, batch.clone(), &mut scratch, out);
+                if let Some((factor, buffer, colours)) = &mut lab {
+                    let colours = &mut colours[..batch.len()];
+                    to_lab(vectors, raster, batch, *factor, buffer, colours);
+                    let pixels = out.chunks_exact_mut(out.len() / colours.len()).zip(colours);
+                    pixels.for_each(|(pixel, colour)| pixel[0][..3].copy_from_slice(&colour[..3]));
+                }
             }
-        };
-        Ok(Features { is_cielab: matches!(self, Self::Srgb { .. }), ..features? })
+        })
+    }
+
+    /// The number of CIELAB's channels.
+    pub(super) fn colours(&self) -> usize {
+        if self.srgb.is_some() { 3 } else { 0 }
     }
 
     fn check(&self, available: usize) -> Result<()> {
-        let fits = match self {
-            Self::Srgb { .. } => available >= 3,
-            Self::Linear { bands, weights, loadings } => {
-                (1..=MAX_CHANNELS).contains(&weights.len())
-                    && weights.iter().all(|row| row.len() == bands.len())
-                    && loadings.len() == bands.len()
-                    && loadings.iter().all(|row| row.len() == loadings[0].len())
-                    && bands.iter().all(|band| band.index < available)
-            }
-        };
+        let Self { bands, weights, loadings, .. } = self;
+        let fits = available >= self.colours()
+            && (1..=MAX_CHANNELS).contains(&(self.colours() + weights.len()))
+            && weights.iter().all(|row| row.len() == bands.len())
+            && loadings.len() == bands.len()
+            && loadings.iter().all(|row| row.len() == loadings[0].len())
+            && bands.iter().all(|band| band.index < available);
         let misfit = || Error::Invalid(format!("scaling is not one for {available} bands"));
         fits.then_some(()).ok_or_else(misfit)
     }

@@ -41,13 +41,13 @@ impl Scaling {
         let (bands, bytes) = (raster.bands(), raster.number() == Number::U8);
         let may_be_srgb = bands >= 3 && (1..3).all(|band| raster.weight(band) == raster.weight(0));
         if may_be_srgb && bytes && bands == 3 {
-            return Ok(Self::Srgb { factor: 1.0 });
+            return Ok(Self { srgb: Some(1.0), ..Self::default() });
         }
         let finder = PairFinder { raster, mask };
         let vectors = exec.vectors();
         let pairs = finder.pairs(exec)?;
         if pairs.is_empty() {
-            return Ok(Self::Linear { bands: vec![], weights: vec![vec![]], loadings: vec![] });
+            return Ok(Self { weights: vec![vec![]], ..Self::default() });
         }
         let survey = |indices: std::ops::Range<usize>| {
             let indices: Vec<_> = indices.collect();
@@ -59,18 +59,24 @@ impl Scaling {
         let many = bands > FREE_CHANNELS;
 
         let later = varying(exec, finder, survey(3..bands)?, many)?;
-        if may_be_srgb && later.is_empty() {
+        // A photograph stays one beside bands that count for less.
+        let is_light = |it: &Varying| raster.weight(it.band.index) < raster.weight(0);
+        let mut srgb = None;
+        if may_be_srgb && later.iter().all(is_light) {
             let holds_codes = |&factor: &f64| bytes || holds_codes(raster, &pairs, factor);
             if let Some(factor) = SRGB_FACTORS.into_iter().find(holds_codes)
                 && (bytes || !has_objects_beyond_codes(exec, finder, factor)?)
             {
-                return Ok(Self::Srgb { factor });
+                srgb = Some(factor);
             }
         }
-        let mut found = varying(exec, finder, survey(0..bands.min(3))?, later.len() > 1)?;
+        let (photograph, mut found) = (Self { srgb, ..Self::default() }, Vec::new());
+        if srgb.is_none() {
+            found = varying(exec, finder, survey(0..bands.min(3))?, later.len() > 1)?;
+        }
         found.extend(later);
         if found.is_empty() {
-            return Ok(blank(survey(0..bands)?));
+            return Ok(if srgb.is_some() { photograph } else { blank(survey(0..bands)?) });
         }
 
         let sample = Sample::new(vectors, pairs.len(), &found);
@@ -78,13 +84,17 @@ impl Scaling {
             sample.row(vectors, raster, band)
         })?;
         let bands: Vec<_> = found.iter().map(|varying| varying.band).collect();
-        let shares: Vec<_> = bands.iter().map(|band| raster.weight(band.index)).collect();
-        let Analysis { mut weights, loadings } =
-            analyse_with_gaps(exec, table, &shares, sample.fitted())?;
-        if weights.is_empty() {
-            weights.push(vec![1.0; bands.len()]);
+        let unit = srgb.map_or(1.0, |_| raster.weight(0));
+        let shares: Vec<_> = bands.iter().map(|band| raster.weight(band.index) / unit).collect();
+        let analyse = |table| analyse(exec, table, &shares, sample.fitted(), srgb.is_some());
+        let Analysis { mut weights, loadings } = analyse_with_gaps(exec, table, analyse)?;
+        weights.truncate(MAX_CHANNELS - photograph.colours());
+        match (weights.is_empty(), srgb) {
+            (true, Some(_)) => return Ok(photograph),
+            (true, None) => weights.push(vec![1.0; bands.len()]),
+            (false, _) => {}
         }
-        Ok(Self::Linear { bands, weights, loadings })
+        Ok(Self { srgb, bands, weights, loadings })
     }
 }
 
@@ -92,18 +102,17 @@ impl Scaling {
 fn analyse_with_gaps(
     exec: &Executor,
     table: Matrix,
-    shares: &[f32],
-    fitted: usize,
+    analyse: impl Fn(Matrix) -> Result<Analysis>,
 ) -> Result<Analysis> {
     let is_incomplete = |&column: &usize| table.iter().any(|row| row[column].is_nan());
     if table.iter().all(|row| count(exec.vectors(), row, f32::is_nan) == 0) {
-        return analyse(exec, table, shares, fitted);
+        return analyse(table);
     }
     let incomplete: Vec<_> = (0..table[0].len()).filter(is_incomplete).collect();
     let mut filled = table.clone();
     filled.iter_mut().flatten().filter(|value| value.is_nan()).for_each(|value| *value = 0.0);
     for _ in 0..COMPLETIONS {
-        let loadings = analyse(exec, filled.clone(), shares, fitted)?.loadings;
+        let loadings = analyse(filled.clone())?.loadings;
         let mut completion = Completion::new(&loadings);
         for &column in &incomplete {
             let mut pixel: Vec<_> = table.iter().map(|row| row[column]).collect();
@@ -112,7 +121,7 @@ fn analyse_with_gaps(
             exec.checkpoint()?;
         }
     }
-    analyse(exec, filled, shares, fitted)
+    analyse(filled)
 }
 
 /// Drops the constant bands.
@@ -186,7 +195,7 @@ fn blank(surveys: Vec<Survey>) -> Scaling {
     // The weights differ, so that changes in two bands seldom cancel.
     let weights = (0..bands.len()).map(|band| 4.0 / (1.0 + (band % 7) as f32).sqrt()).collect();
     let loadings = vec![vec![]; bands.len()];
-    Scaling::Linear { bands, weights: vec![weights], loadings }
+    Scaling { srgb: None, bands, weights: vec![weights], loadings }
 }
 
 /// The pairs from which the components are found: two halves, each followed by all the marks.

@@ -27,11 +27,13 @@ pub use raster::{Raster, Storage};
 pub use weights::Weight;
 
 /// The map from an image's own units to features.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Scaling {
-    /// The first three bands, times `factor`, are 8-bit sRGB.
-    Srgb { factor: f64 },
-    /// Each channel is a sum of the standardised `bands`, weighted by its row of `weights`.
-    /// `loadings` has a row for each band, by which a missing one is predicted.
-    Linear { bands: Vec<Band>, weights: Vec<Vec<f32>>, loadings: Vec<Vec<f32>> },
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scaling {
+    /// If given, the first three bands times this are 8-bit sRGB, and the first channels its CIELAB.
+    pub srgb: Option<f64>,
+    pub bands: Vec<Band>,
+    /// Each other channel is a sum of the standardised `bands`, weighted by its row.
+    pub weights: Vec<Vec<f32>>,
+    /// A row for each of the `bands`, by which a missing one is predicted.
+    pub loadings: Vec<Vec<f32>>,
 }

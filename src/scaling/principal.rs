@@ -32,6 +32,7 @@ const FAINT: f32 = 0.004;
 const NEGLIGIBLE: f32 = 0.02;
 
 /// A direction in the space of the bands, and how the sample varies along it.
+#[derive(Default)]
 struct Component {
     /// Includes the bands' weights.
     direction: Vec<f32>,
@@ -55,12 +56,14 @@ pub(super) struct Analysis {
 }
 
 /// A row of `table` holds one band's sample, each pixel followed by its neighbour. The columns
-/// from `fitted` on are held out. `shares` are the bands' weights, up to 1.
+/// from `fitted` on are held out. `shares` are the bands' weights, up to 1. If the image
+/// `has_photograph` besides these bands, their channels are measured against its lightness.
 pub(super) fn analyse(
     exec: &Executor,
     mut table: Matrix,
     shares: &[f32],
     fitted: usize,
+    has_photograph: bool,
 ) -> Result<Analysis> {
     let (vectors, len) = (exec.vectors(), table[0].len());
     let rounding = map_rows(exec, &table, 8 * len, |band| Ok(rounding_variance(band)))?;
@@ -96,9 +99,12 @@ pub(super) fn analyse(
     } else {
         components.truncate(1);
     }
-    let strongest = components.first().map_or(0.0, |first| first.spread);
+    let lightness = has_photograph.then(Component::lightness);
+    let strongest = components.iter().chain(&lightness).map(|it| it.spread).fold(0.0, f32::max);
     components.retain(|component| component.spread > FAINT * strongest);
-    let most = |of: &dyn Fn(&Component) -> f32| components.iter().map(of).fold(0.0, f32::max);
+    let most = |of: &dyn Fn(&Component) -> f32| {
+        components.iter().chain(&lightness).map(of).fold(0.0, f32::max)
+    };
     let (widest, heaviest) = (most(&|it| it.whitened(strongest)), most(&|it| it.weight));
     components.retain(|component| component.whitened(strongest) > NEGLIGIBLE * widest);
     let weights = components.iter().map(|component| {
@@ -110,6 +116,11 @@ pub(super) fn analyse(
 }
 
 impl Component {
+    /// The first of three bands of weight 1 that are much alike.
+    fn lightness() -> Self {
+        Self { weight: 1.0, spread: 1.6, ..Self::default() }
+    }
+
     fn new(
         vectors: Vectors,
         direction: &[f32],

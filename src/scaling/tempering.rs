@@ -10,8 +10,8 @@ impl Scaling {
     /// The weaker a component is in an image, the more it is stretched. So the hues of a dull crop
     /// would count for far more than they do in its scene. This limits that.
     pub fn tempered(mut self) -> Self {
-        if let Self::Linear { weights, .. } = &mut self
-            && let [first, others @ ..] = &mut weights[..]
+        if self.srgb.is_none()
+            && let [first, others @ ..] = &mut self.weights[..]
         {
             for row in others {
                 let factor = MOST_STRETCH * (dot(first, first) / dot(row, row)).sqrt();

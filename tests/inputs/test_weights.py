@@ -61,6 +61,19 @@ def test_a_band_keeps_its_weight_through_whitening_and_the_cap_on_noise(weight, 
     assert np.corrcoef(found[:, 0], bands[..., 1].ravel())[0, 1] > 0.97
 
 
+@pytest.mark.parametrize("count", [1, 6, 40])
+@pytest.mark.parametrize("order", "CF")
+def test_a_photograph_keeps_its_colours_beside_lighter_bands(rgb, count, order):
+    others = unrelated_bands(count)
+    others[5:9, 7:30] = np.nan
+    image = np.asarray(np.dstack([rgb / 255, others]), order=order)
+    found = features(image, [4] * 3 + [2] * count)
+    assert_array_equal(found[..., :3], features(rgb))
+    assert found.shape[-1] == min(3 + count, 32)
+    assert 0.3 * 19 < found[..., 3].std() < 0.7 * 19
+    assert_array_equal(features(image, [1] * 3 + [0.001] * count), features(rgb))
+
+
 def test_light_bands_do_not_drown_a_photograph(rgb):
     image = np.dstack([standardised_tensor(rgb), unrelated_bands(100, 6)])
 
