@@ -11,7 +11,9 @@ use crate::image::{Grid, evenly_chosen};
 use crate::kernels::bands::{DECODED, any_beyond, mark_unlike};
 use crate::{Result, memory};
 
-const PAIRS: usize = 1024;
+/// There is a pair for every `SPACE` pixels, within `PAIRS`.
+const PAIRS: [usize; 2] = [256, 1024];
+const SPACE: usize = 4;
 /// The most marks that are kept for a band. If it has fewer, they are repeated in the sample.
 pub(super) const MARKS: usize = 16;
 
@@ -100,7 +102,9 @@ impl PairFinder<'_> {
                 false => [pixel, self.neighbours(pixel).next().unwrap_or(pixel)],
             }
         };
-        evenly_chosen(self.mask, pixels, PAIRS).map(pair).collect()
+        evenly_chosen(self.mask, pixels, (pixels / SPACE).clamp(PAIRS[0], PAIRS[1]))
+            .map(pair)
+            .collect()
     }
 
     /// Searches the whole image for what a sample may miss: values beyond each band's limits.

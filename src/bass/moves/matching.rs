@@ -56,8 +56,17 @@ impl Pass<'_> {
         find_buckets(self.exec.vectors(), &self.prices, &mut buckets);
         let mut starts = [0u32; BUCKETS];
         buckets.iter().for_each(|&bucket| starts[usize::from(bucket) % BUCKETS] += 1);
-        starts.iter_mut().fold(0, |sum, count| sum + std::mem::replace(count, sum));
-        let (allowed, mut sorted) = (starts[BUCKETS - 1], memory::zeroed(buckets.len())?);
+        let allowed = buckets.len() as u32 - starts[BUCKETS - 1];
+        starts[BUCKETS - 1] = allowed;
+        // Most buckets lie beyond the dearest pair.
+        let mut sum = 0;
+        for count in &mut starts {
+            if sum == allowed {
+                break;
+            }
+            sum += std::mem::replace(count, sum);
+        }
+        let mut sorted = memory::zeroed(buckets.len())?;
         for (&bucket, pair) in buckets.iter().zip(self.pairs) {
             let next = &mut starts[usize::from(bucket) % BUCKETS];
             sorted[*next as usize] = *pair;
