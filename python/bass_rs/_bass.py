@@ -7,11 +7,13 @@ from numpy.typing import ArrayLike
 from bass_rs import _core
 from bass_rs._fit import Fit, Round, read_posterior, read_statistics
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights
 from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
 
 
+@by_axis_names
 def segment(
     image: ArrayLike,
     n_segments: float | None = None,
@@ -110,6 +112,7 @@ def segment(
     return _core.segment(problem, scalars.threads(threads))
 
 
+@by_axis_names
 def fit(
     image: ArrayLike,
     n_segments: float | None = None,

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Tables
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Spacing, read_spacing, refuse_batch
 from bass_rs._measure import by_band
 from bass_rs._scenes import read_scene
@@ -174,6 +175,7 @@ def _records(columns: Mapping[str, NDArray[Any]]) -> Iterator[dict[str, Any]]:
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
 
+@by_axis_names
 def region_graph(
     labels: ArrayLike,
     image: ArrayLike | None = None,

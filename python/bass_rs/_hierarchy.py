@@ -14,6 +14,7 @@ from bass_rs import _core
 from bass_rs._bass import segment
 from bass_rs._graph import Floats, Integers, read_position
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import (
     ChannelAxis,
@@ -250,6 +251,7 @@ class Candidate:
         return _core.node_mask(tree, self.node, box)
 
 
+@by_axis_names
 def hierarchy(
     image: ArrayLike,
     labels: ArrayLike | None = None,

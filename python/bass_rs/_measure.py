@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Blocks, Sums, Tables
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Image, Spacing, read_spacing, refuse_batch
 from bass_rs._inputs.label_maps import LabelMap
 from bass_rs._scenes import Scene, read_scene
@@ -38,6 +39,7 @@ _FORMS = (
 )
 
 
+@by_axis_names
 def measure(
     labels: ArrayLike,
     image: ArrayLike | None = None,

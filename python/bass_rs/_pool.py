@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Sums, Tables
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import (
     ChannelAxis,
     Image,
@@ -38,6 +39,7 @@ _JOINS = {"mean": np.add, "sum": np.add, "min": np.fmin, "max": np.fmax}
 _MANY_BANDS = 8
 
 
+@by_axis_names
 def pool(
     labels: ArrayLike,
     values: ArrayLike,

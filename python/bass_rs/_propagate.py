@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import ChannelAxis, Spacing, Weights
 from bass_rs._inputs.label_maps import read_cells, read_image_of
@@ -17,6 +18,7 @@ from bass_rs._inputs.problem import read_request
 Classes = NDArray[np.integer[Any]]
 
 
+@by_axis_names
 def propagate(
     image: ArrayLike,
     marks: ArrayLike,

@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights
 from bass_rs._inputs.label_maps import row_blocks
 from bass_rs._inputs.problem import read_problem, read_request
 from bass_rs._priors import Priors
 
 
+@by_axis_names
 def sample(
     image: ArrayLike,
     n_segments: float | None = None,
@@ -81,6 +83,7 @@ def sample(
     return (sampler.draw(count, threads) for count in sweeps)
 
 
+@by_axis_names
 def boundary_probability(
     image: ArrayLike,
     n_segments: float | None = None,

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 
 from bass_rs import _core
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, Weights, read_image
 
 
+@by_axis_names
 def slic(
     image: ArrayLike,
     n_segments: float = 500,

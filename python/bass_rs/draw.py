@@ -19,6 +19,7 @@ from bass_rs._borders import mark_borders
 from bass_rs._display import Display
 from bass_rs._graph import read_position
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Labels, Spacing, read_spacing
 from bass_rs._inputs.label_maps import LabelMap, read_image_of, read_labels, row_blocks
 from bass_rs._measure import moments
@@ -32,6 +33,7 @@ _MAX_SIDE = 4096
 _GAP = 4
 
 
+@by_axis_names
 def boundaries(
     image: ArrayLike,
     labels: ArrayLike,
@@ -72,6 +74,7 @@ def boundaries(
     return _outlined(display, regions.dense, ink)
 
 
+@by_axis_names
 def mean_color(
     image: ArrayLike,
     labels: ArrayLike,
@@ -109,6 +112,7 @@ def mean_color(
     return look_up(regions.dense, _mean_colors(display, regions, threads))
 
 
+@by_axis_names
 def slices(
     image: ArrayLike,
     labels: ArrayLike,

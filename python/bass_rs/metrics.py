@@ -13,6 +13,7 @@ from bass_rs import _core
 from bass_rs._blocks import Block
 from bass_rs._borders import mark_borders
 from bass_rs._inputs import scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Image, Labels, Spacing, read_spacing, refuse_batch
 from bass_rs._inputs.label_maps import LabelMap, read_labels, read_optional_image, row_blocks
 from bass_rs._measure import Floats, moments
@@ -23,6 +24,7 @@ __all__ = ["evaluate"]
 _TOLERANCE = 0.0025
 
 
+@by_axis_names
 def evaluate(
     labels: ArrayLike,
     truths: ArrayLike | Sequence[ArrayLike],

@@ -169,3 +169,29 @@ def test_only_some_tiles_have_pixels_that_lack_a_band():
         bass_rs.segment_tiled(it, 9, tile_size=18) for it in (labelled(values), floats)
     )
     assert_array_equal(given, expected)
+
+
+BY_NAMES = {
+    "segment": lambda image, labels, mask: bass_rs.segment(image, 30, within=labels, mask=mask),
+    "fit": lambda image, labels, mask: bass_rs.fit(mask=mask, init=labels, image=image).labels,
+    "slic": lambda image, labels, mask: bass_rs.slic(image, 30, mask=mask),
+    "tiled": lambda image, labels, mask: bass_rs.segment_tiled(image, 40, mask=mask),
+    "tree": lambda image, labels, mask: bass_rs.hierarchy(image, labels, mask=mask).parents,
+    "strokes": lambda image, labels, mask: bass_rs.propagate(image, labels % 9 // 7, mask=mask),
+    "pool": lambda image, labels, mask: bass_rs.pool(labels, image, mask=mask),
+    "graph": lambda image, labels, mask: bass_rs.region_graph(labels, image, mask=mask).means,
+    "measure": lambda image, labels, mask: [*bass_rs.measure(labels, image, mask=mask).values()],
+    "draw": lambda image, labels, mask: bass_rs.draw.boundaries(image, labels),
+    "metrics": lambda image, labels, mask: bass_rs.metrics.evaluate(labels, mask)["asa"],
+}
+
+
+@pytest.mark.parametrize("name", BY_NAMES)
+@pytest.mark.parametrize("width", [40, 50])
+def test_dataarrays_are_matched_by_the_names_of_their_axes(name, width):
+    arrays = SCENE.image, bass_rs.segment(SCENE.image, 20), np.indices(GAP.shape)[1] > 9
+    plain = [array[:, :width] for array in arrays]
+    first = int(name in ("pool", "graph", "measure", "metrics"))
+    named = [labelled(array, unit="none") for array in plain]
+    turned = [it if at == first else it.transpose("x", "y", ...) for at, it in enumerate(named)]
+    assert_array_equal(BY_NAMES[name](*turned), BY_NAMES[name](*plain))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis, Spacing, Weights
 from bass_rs._inputs.problem import read_request
 from bass_rs._priors import Priors
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import dask.array
 
 
+@by_axis_names
 def segment_tiled(
     array: Any,
     area: float = 300,

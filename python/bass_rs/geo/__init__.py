@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from bass_rs._blocks import Block
 from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.images import ChannelAxis
 from bass_rs._inputs.label_maps import read_labels, read_optional_image
 from bass_rs._measure import Group, read_groups
@@ -63,6 +64,7 @@ def to_xarray(labels: Any, like: Any, *, background: int | None = None) -> xarra
     return _grid.on_grid(values, like, background)
 
 
+@by_axis_names
 def polygons(
     labels: ArrayLike,
     like: Any = None,
