@@ -216,3 +216,15 @@ def test_an_edge_map_alone_gives_the_objects_and_no_crumbs_on_its_ridges(feature
     for objects in tree.cut(16), tree.cut(scale=0.5):
         assert objects.max() == 15
         assert bass_rs.metrics.evaluate(objects, truth)["asa"] > 0.98
+
+
+def test_the_heights_in_one_island_do_not_depend_on_another():
+    """Large regions among small leaves are priced late, which must not delay merges elsewhere."""
+    image = np.vstack([samples.rocket()[:400, :512], samples.astronaut()[:208]])
+    leaves = bass_rs.segment(image, area=12)
+    leaves[384:416] = -1
+    both, alone = (
+        hierarchy(image, part, connected=True).contours()[416:]
+        for part in (leaves, np.where(np.indices(leaves.shape)[0] < 416, -1, leaves))
+    )
+    assert_allclose(both, alone, atol=1e-6)
