@@ -164,7 +164,7 @@ def test_a_scene_without_data_gives_no_objects(form):
 def test_too_many_regions_fail_and_leave_nothing(rgb):
     save("a.png", rgb)
     assert (
-        "at most the number of leaves"
+        "--regions must be at most the number of leaves"
         in run("group a.png -o out --area 300 --regions 99", 1).stderr
     )
     assert not list(Path().glob("out/*"))

@@ -40,4 +40,6 @@ class Grouper:
     def _cut(self, tree: Hierarchy) -> Any:
         if self.regions is None and self.scale is None:
             return tree.select(self.threshold)
+        if (self.regions or 0) > tree.n_leaves:
+            raise ValueError(f"--regions must be at most the number of leaves, {tree.n_leaves}")
         return tree.cut(self.regions, scale=self.scale)
