@@ -16,6 +16,8 @@ tuned! {
     SLIVER_PRICE = 0.5;
     /// The sweeps on each layer but the coarsest.
     FINE_SWEEPS = 2.0, 3.0;
+    /// How often sweeps may alternate with balancing. In an image they would only undo it.
+    SMOOTHING_ROUNDS = 0.0, 5.0;
 }
 const MOST_TONE_ROUNDS: usize = 3;
 /// A region that the edge of a mask or a zone cuts off is a *sliver* if it has less than this share
@@ -23,7 +25,6 @@ const MOST_TONE_ROUNDS: usize = 3;
 const SLIVER_SHARE: f64 = 0.06;
 /// Sweeps alternate with balancing while that removes breaches of this share of the pixels.
 const FAR_FROM_LIMITS: f64 = 0.01;
-const MOST_SMOOTHING_ROUNDS: usize = 5;
 /// How many times to merge and split the regions that balancing cannot bring within the limits.
 const MOST_LIMIT_ROUNDS: usize = 4;
 /// How many such rounds follow in which the count may change.
@@ -128,17 +129,16 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         // Moving many pixels leaves ragged borders, so sweeps smooth them on the way.
-        let mut holds = false;
-        for round in 0..=MOST_SMOOTHING_ROUNDS {
-            let before: i64 = engine.breaches().iter().sum();
-            holds = engine.balance()?;
+        let mut before: i64 = engine.breaches().iter().sum();
+        let mut holds = engine.balance()?;
+        for _ in 0..SMOOTHING_ROUNDS.on(&self.grid) as usize {
             let removed = before - engine.breaches().iter().sum::<i64>();
-            if removed as f64 <= FAR_FROM_LIMITS * self.pixels as f64
-                || round == MOST_SMOOTHING_ROUNDS
-            {
+            if removed as f64 <= FAR_FROM_LIMITS * self.pixels as f64 {
                 break;
             }
             engine.sweep(2)?;
+            before = engine.breaches().iter().sum();
+            holds = engine.balance()?;
         }
         for round in 0..MOST_LIMIT_ROUNDS + MOST_FREE_ROUNDS {
             if holds {
