@@ -63,6 +63,10 @@ impl<T: Pod> Buffer<T> {
         Ok(Self { values: Vec::new(), pages: Some((pages, bytes)), is_reused })
     }
 
+    pub fn copied(values: &[T]) -> Result<Self> {
+        memory::copy(values).map(Self::on_heap)
+    }
+
     pub fn into_vec(mut self) -> Result<Vec<T>> {
         if self.pages.is_some() {
             memory::copy(&self)

@@ -15,7 +15,6 @@ mod pieces;
 mod pool;
 mod quotas;
 mod ranking;
-mod repeats;
 mod shape;
 mod sorted;
 mod texture;

@@ -32,6 +32,10 @@ impl PairIndex {
         })
     }
 
+    pub fn clear(&mut self) {
+        self.slots.fill(0);
+    }
+
     /// Finds each of the `pairs` among the first `len` of the `list`, or appends it, and notes its
     /// place in `found`. Returns the new length.
     #[inline(never)]
@@ -68,6 +72,10 @@ impl Recent {
     pub fn new(pairs: usize) -> Result<Self> {
         // No pair is two zeros.
         Ok(Self(memory::zeroed((2 * pairs).next_power_of_two().clamp(2, MOST_RECENT))?))
+    }
+
+    pub fn clear(&mut self) {
+        self.0.fill(0);
     }
 
     /// Appends to the first `len` of the `list` those `pairs` that were not met lately. Returns the

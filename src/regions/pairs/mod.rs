@@ -3,19 +3,21 @@
 //! One scan builds it. After merges it is contracted, without reading the pixels again. The pairs
 //! stand in the order in which a scan first meets them.
 
+mod repeats;
+mod scan;
+
 use std::array::from_fn;
-use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
-use super::repeats::{PairIndex, Recent};
+pub use scan::Sides;
+
 use super::{ascending_pairs, map_each};
 use crate::Result;
 use crate::buffer::Buffer;
-use crate::exec::{Executor, prefetch};
-use crate::kernels::indices::{Indices, SPAN};
-use crate::kernels::sides;
-use crate::labels::Lattice;
+use crate::exec::Executor;
+use crate::kernels::indices::SPAN;
+use repeats::{PairIndex, Recent};
 
 /// Whatever a caller measures along a border. All zeros stand for no border.
 pub trait BorderSums: Pod + Send + Sync {
@@ -39,20 +41,6 @@ impl<const N: usize> BorderSums for [u64; N] {
     }
 }
 
-/// Sides between pixels of one row and their next neighbours along an axis.
-pub struct Sides<'a> {
-    pub row: usize,
-    pub axis: usize,
-    start: usize,
-    places: &'a [u8],
-}
-
-impl Sides<'_> {
-    pub fn columns(&self) -> impl Iterator<Item = usize> {
-        self.places.iter().map(|&place| self.start + usize::from(place))
-    }
-}
-
 pub struct Pairs<S = Sums> {
     /// The first `len` are the pairs, each with its lower label first. The rest is room.
     ends: Buffer<[u32; 2]>,
@@ -68,65 +56,7 @@ enum Repeats<S> {
     Dropped(Recent),
 }
 
-/// Fills in the sums of some sides.
-pub type Measure<'a, S = Sums> = &'a (dyn Fn(&Sides, &mut [S]) + Sync);
-
-impl Pairs {
-    /// The pairs alone, without any sums. A few are listed more than once, and which depends on the
-    /// number of threads.
-    pub fn touching(
-        exec: &Executor,
-        lattice: &Lattice,
-        regions: usize,
-        zones: Option<&[u32]>,
-    ) -> Result<Self> {
-        Self::scan(exec, lattice, regions, zones, None)
-    }
-}
-
 impl<S: BorderSums> Pairs<S> {
-    /// Finds the pairs among the labels below `regions`. Regions of different `zones` make no pair.
-    pub fn scan(
-        exec: &Executor,
-        lattice: &Lattice,
-        regions: usize,
-        zones: Option<&[u32]>,
-        measure: Option<Measure<S>>,
-    ) -> Result<Self> {
-        if exec.is_serial() && measure.is_some() {
-            // One index for all the rows spares a second pass over the pairs.
-            return Self::of_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure);
-        }
-        let mut strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
-        if strips.len() == 1 {
-            return Ok(strips.remove(0));
-        }
-        let len = strips.iter().map(|strip| strip.len).sum();
-        let mut all = Self::with_room(len, regions, measure.is_some())?;
-        for strip in strips {
-            exec.checkpoint()?;
-            all.add_all(&strip);
-        }
-        all.drop_index();
-        Ok(all)
-    }
-
-    /// As `scan`, with a list for each strip of rows. The strips depend on the number of threads.
-    pub fn scan_strips(
-        exec: &Executor,
-        lattice: &Lattice,
-        regions: usize,
-        zones: Option<&[u32]>,
-        measure: Option<Measure<S>>,
-    ) -> Result<Vec<Self>> {
-        let (grid, within_task) = (lattice.grid(), exec.within_task());
-        // Tiny regions get smaller strips, or the index would outgrow the cache.
-        let work = measure.map_or(1, |_| 1 + regions / grid.pixels().div_ceil(32).max(1));
-        exec.try_map(exec.ranges(grid.rows(), work * grid.width), |rows| {
-            Self::of_rows(&within_task(), (lattice, regions), rows, zones, measure)
-        })
-    }
-
     #[inline]
     pub fn ends(&self) -> &[[u32; 2]] {
         &self.ends[..self.len]
@@ -234,81 +164,14 @@ impl<S: BorderSums> Pairs<S> {
             }
         }
     }
-
-    fn of_rows(
-        exec: &Executor,
-        (lattice, regions): (&Lattice, usize),
-        rows: Range<usize>,
-        zones: Option<&[u32]>,
-        measure: Option<Measure<S>>,
-    ) -> Result<Self> {
-        let (grid, mut found) = (lattice.grid(), Indices::default());
-        let labels = (regions * rows.len()).div_ceil(grid.rows());
-        let mut pairs = Self::with_room(
-            labels * if grid.is_volume { 16 } else { 7 } / 2,
-            labels,
-            measure.is_some(),
-        )?;
-        let (mut ends, mut sums) = ([[0; 2]; SPAN], [S::zeroed(); SPAN]);
-        let rows_a_checkpoint = exec.task_len(grid.rows(), grid.width);
-        for y in rows {
-            if y % rows_a_checkpoint == 0 {
-                exec.checkpoint()?;
-            }
-            let next_rows = [Some(y), grid.beside(y, 0, 1), grid.beside(y, 1, 0)];
-            // The rows that are read first lie a plane ahead, where the cache does not expect them.
-            if let Some(soon) = next_rows[2].map(|next| (next + 2).min(grid.rows() - 1)) {
-                prefetch(lattice.row(soon));
-                zones.inspect(|zones| prefetch(&zones[soon * grid.width..][..grid.width]));
-            }
-            for (axis, next) in next_rows.into_iter().enumerate() {
-                let Some(next) = next else { continue };
-                let others = &lattice.row(next)[usize::from(axis == 0)..];
-                for (span, others) in others.chunks(SPAN).enumerate() {
-                    let (start, own) =
-                        (span * SPAN, &lattice.row(y)[span * SPAN..][..others.len()]);
-                    let (first, step) = (y * grid.width + start, grid.strides()[axis]);
-                    let zones = zones.map(|zones| [&zones[first..], &zones[first + step..]]);
-                    sides::find(exec.vectors(), [own, others], zones, &mut found);
-                    let places = found.places();
-                    for (ends, &place) in ends.iter_mut().zip(places) {
-                        let (a, b) = (own[usize::from(place)], others[usize::from(place)]);
-                        *ends = [a.min(b), a.max(b)];
-                    }
-                    measure.inspect(|it| {
-                        it(&Sides { row: y, axis, start, places }, &mut sums[..places.len()])
-                    });
-                    let mut len = places.len();
-                    if axis > 0 && measure.is_some() {
-                        len = join_runs(&mut ends[..len], &mut sums);
-                    }
-                    pairs.make_room(labels)?;
-                    pairs.add(&ends[..len], &sums);
-                }
-            }
-        }
-        pairs.drop_index();
-        Ok(pairs)
-    }
-}
-
-/// Adds up neighbouring entries that have the same `ends`, and returns how many are left.
-fn join_runs<S: BorderSums>(ends: &mut [[u32; 2]], sums: &mut [S; SPAN]) -> usize {
-    let (mut len, mut last, mut total) = (0, [0; 2], S::zeroed());
-    for index in 0..ends.len().min(SPAN) {
-        let is_new = ends[index] != last;
-        total = std::hint::select_unpredictable(is_new, S::zeroed(), total).plus(sums[index]);
-        (len, last) = (len + usize::from(is_new), ends[index]);
-        (ends[len - 1], sums[(len - 1) % SPAN]) = (last, total);
-    }
-    len
 }
 
 #[cfg(test)]
 mod tests {
+    use super::scan::Measure;
     use super::*;
     use crate::exec::Vectors;
-    use crate::labels::NONE;
+    use crate::labels::{Lattice, NONE};
     use crate::testing::{Dice, neighbours, place};
     use std::collections::{BTreeMap, BTreeSet};
 
