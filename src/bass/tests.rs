@@ -282,6 +282,32 @@ fn the_most_alike_neighbours_merge_first() {
 }
 
 #[test]
+fn a_new_region_merges_before_an_id_ends() {
+    let tones = [0.0, 1.0, 40.0, 80.0];
+    let test = |mut engine: Engine| {
+        (engine.lineage.0, engine.retirement_cost) = (vec![0, 1, 2, NONE], 1e6);
+        engine.merge(Goal::exactly(3)).unwrap();
+        assert_eq!(engine.lineage.0, [0, 1, 2]);
+    };
+    with_engine(&grey(6, 24, |x, _| tones[x / 6]), 3, |x, _| x as u32 / 6, test);
+}
+
+#[test]
+fn only_undersized_regions_merge_if_the_goal_says_so() {
+    let label = |x: usize, _| [0, 10, 12, 22, 32, 33].partition_point(|&start| start <= x) as u32;
+    with_engine(
+        &grey(4, 43, |x, _| if x < 12 { 50.0 } else { x as f32 }),
+        4,
+        label,
+        |mut engine| {
+            engine.merge(Goal { undersized: Some(9), ..Goal::exactly(1) }).unwrap();
+            assert_eq!(engine.count(), 4);
+            assert!(engine.moments().areas.iter().all(|&area| area >= 40));
+        },
+    );
+}
+
+#[test]
 fn a_region_ringed_by_specks_takes_them_all_in() {
     with_engine(
         &grey(2, 301, |_, _| 0.0),

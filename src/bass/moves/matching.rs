@@ -128,3 +128,43 @@ vectorised!(
         }
     }
 );
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::image::Grid;
+    use crate::labels::Lattice;
+
+    /// The merges among regions of one pixel, whose `pairs` are listed from the cheapest on.
+    fn chosen(pairs: &[[u32; 2]], quota: usize, least: usize) -> Vec<[u32; 2]> {
+        let (exec, count) = (&Executor::new(Some(1)), pairs.len() + 1);
+        let number = |_, row: &mut [u32]| (0..).zip(row).for_each(|(x, out)| *out = x);
+        let lattice = Lattice::from_rows(exec, Grid::plane(1, count), number).unwrap();
+        let unions = &Unions::new(exec, &lattice, count).unwrap();
+        let quotas = Quotas::new(exec, [pairs], &vec![1; count], 1, |_| [least, count]).unwrap();
+        let prices = (0..pairs.len()).map(|rank| rank as f32).collect();
+        Pass { exec, pairs, prices, unions }.choose(quota, &quotas).unwrap()
+    }
+
+    #[test]
+    fn a_hub_takes_its_quota_of_specks_in_one_pass() {
+        let star = Vec::from_iter((1..100).map(|speck| [0, speck]));
+        assert_eq!(chosen(&star, 30, 1), star[..30]);
+        assert_eq!(chosen(&star, 30, 80), star[..20]);
+        let last_hub = (0..99).map(|speck| [speck, 99]);
+        let guests = (1..30).map(|speck| [0, speck]);
+        assert!(
+            chosen(&Vec::from_iter(last_hub), 30, 1)
+                .into_iter()
+                .eq([[0, 99]].into_iter().chain(guests))
+        );
+    }
+
+    #[test]
+    fn elsewhere_a_region_merges_once_and_a_few_merges_stand_by() {
+        let chain = Vec::from_iter((0..99).map(|left| [left, left + 1]));
+        let disjoint = Vec::from_iter(chain.iter().copied().step_by(2));
+        assert_eq!(chosen(&chain, 32, 1), disjoint[..36]);
+        assert_eq!(chosen(&chain, 70, 1), disjoint);
+    }
+}
