@@ -55,6 +55,13 @@ def main() -> None:
         for form, batch in forms.items():
             compare(f"ToSLIC, {side} x {side}, {count} nodes, {form}", ours, theirs, batch, 20)
 
+    batch = photographs(224).repeat(16, 1, 1, 1)
+    calls = {str(n): partial(bass_rs.torch.segment, n_segments=196, threads=n) for n in (1, 2)}
+    one, two = milliseconds(calls, [batch], 9).values()
+    print(
+        f"segment on 64 images of 224 x 224, by the clock: {one:.0f} ms, {two:.0f} on two threads"
+    )
+
     labels = bass_rs.torch.segment(photographs(224), 196)
     for channels, side in (384, 16), (256, 56), (64, 112), (64, 224):
         features = torch.rand(len(labels), channels, side, side, requires_grad=True)

@@ -3,8 +3,9 @@
     pip install SimpleITK scikit-image
     python benches/volumes.py VOLUME.npz [--megavoxels 5 50 500]
 
-The file holds a grey `image` and its `spacing`. Larger volumes are mirrored copies of it. Every
-call has two threads and 1,000 voxels a supervoxel. benches/fields.py measures the accuracy.
+The file holds a grey `image`, its `spacing` and its `truth`. Larger volumes are mirrored copies of
+it. A supervoxel has 1,000 voxels, and there are two threads unless stated.
+benches/fields.py measures the accuracy.
 """
 
 import argparse
@@ -44,6 +45,20 @@ def compare(volume: np.ndarray, spacing: np.ndarray) -> None:
         print(f"  {name:13} {time:7.0f} ms  {time / times['SimpleITK']:5.2f} of SimpleITK's")
 
 
+def options(volume: np.ndarray, spacing: np.ndarray, truth: np.ndarray) -> None:
+    """On one thread."""
+    segment = partial(bass_rs.segment, area=AREA, spacing=spacing, threads=1)
+    limits = {"min_area": AREA / 2, "max_area": 2 * AREA}
+    methods = {
+        "plain": segment,
+        "limits": partial(segment, **limits),
+        "within the truth, with limits": partial(segment, within=truth, **limits),
+        "init": partial(segment, init=bass_rs.slic(volume, volume.size // AREA, spacing=spacing)),
+    }
+    times = milliseconds(methods, [volume], repeats=7)
+    print(*(f"{name} {time / times['plain']:.2f}" for name, time in times.items()), sep=", ")
+
+
 def scale(volume: np.ndarray, spacing: np.ndarray, megavoxels: float) -> None:
     factor = np.cbrt(megavoxels * 1e6 / volume.size)
     shape = [round(side * factor) for side in volume.shape]
@@ -63,6 +78,7 @@ def main() -> None:
     arguments = parser.parse_args()
     case = np.load(arguments.volume)
     compare(case["image"], case["spacing"])
+    options(case["image"], case["spacing"], case["truth"])
     for megavoxels in arguments.megavoxels:
         scale(case["image"], case["spacing"], megavoxels)
 

@@ -19,7 +19,7 @@ from transformers import AutoModel
 import bass_rs
 
 COUNTS = (20, 50, 200, 500)
-FEATURE_WEIGHTS = (0.001, 0.01, 0.02, 0.05, 1)
+FEATURE_WEIGHTS = (0.005, 0.01, 0.02, 0.05, 1)
 PATCH = 14
 METRES = np.array([60, 10, 10, 10, 20, 20, 20, 10, 20, 60, 60, 20, 20])
 SENTINEL_WEIGHTS = {
