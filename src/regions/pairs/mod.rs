@@ -213,6 +213,11 @@ mod tests {
                 Pairs::scan(&one, &lattice, regions, zones, along).unwrap().ends()
             );
             let mut bare = Pairs::touching(&many, &lattice, regions, zones).unwrap();
+            for mut strip in Pairs::scan_strips(&many, &lattice, regions, zones, along).unwrap() {
+                let before = strip.ends().to_vec();
+                strip.contract(&many, &Vec::from_iter(0..regions as u32)).unwrap();
+                assert_eq!(strip.ends(), before);
+            }
             for _ in 0..2 {
                 let mut found =
                     Vec::from_iter(pairs.ends().iter().copied().zip(pairs.sums().iter().copied()));

@@ -125,6 +125,7 @@ impl<S: BorderSums> Pairs<S> {
             let new = || Self::for_labels(labels, lattice, measure.is_some());
             let mut desk = kept.take().map_or_else(new, Ok)?;
             desk.add_rows(&within_task(), (lattice, labels), rows, zones, measure)?;
+            desk.make_room(labels)?;
             kept.insert(desk).take_list()
         })
     }
@@ -137,13 +138,13 @@ impl<S: BorderSums> Pairs<S> {
         )
     }
 
-    /// Moves the pairs to a list without room.
+    /// Moves the pairs to a list with only the span of room that `contract` needs.
     fn take_list(&mut self) -> Result<Self> {
-        let (ends, sums) = (Buffer::copied(self.ends())?, Buffer::copied(self.sums())?);
+        let ends = Buffer::copied(&self.ends[..self.len + SPAN])?;
         let repeats = match &mut self.repeats {
-            Repeats::Summed { index, .. } => {
+            Repeats::Summed { sums, index } => {
                 index.iter_mut().for_each(PairIndex::clear);
-                Repeats::Summed { sums, index: None }
+                Repeats::Summed { sums: Buffer::copied(&sums[..ends.len()])?, index: None }
             }
             Repeats::Dropped(recent) => {
                 recent.clear();
