@@ -11,7 +11,7 @@ use crate::kernels::patches::{Axis, Corner, Squares, sum_roughness, sum_variatio
 
 /// One patch for every `SPACE` pixels, within `PATCHES`. A tiny image has one for every `TINY_SPACE`.
 const SPACE: usize = 256;
-const TINY_SPACE: usize = 8;
+const TINY_SPACE: usize = 16;
 const PATCHES: RangeInclusive<usize> = 512..=4096;
 /// The squares have sides of these multiples of the distance in turn. So a regular pattern cannot
 /// match them all, and their mean side changes smoothly with the distance.
