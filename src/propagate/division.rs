@@ -2,17 +2,19 @@
 //!
 //! Each class grows from its marks, the more slowly the less a pixel looks like them.
 
+use std::array::from_fn;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::strokes::{Mark, Strokes};
 use crate::exec::Executor;
 use crate::image::{Features, UNIT};
-use crate::regions::{Keyed, for_each};
+use crate::regions::{Buckets, Keyed, for_each};
 use crate::{Result, memory};
 
 /// The cost of a step onto a pixel of the marks' own colour, in CIELAB units.
 const LEAST_STEP: f32 = 1.0;
+const TAKEN: u32 = u32::MAX;
 
 #[derive(PartialEq)]
 pub struct Division {
@@ -39,58 +41,108 @@ impl Division {
         marks: &[Mark],
     ) -> Result<Self> {
         let (parts, count) = parts(exec, &Strokes::count(exec, marks, map)?, regions)?;
-        let mut division = Self { moves: Vec::new(), regions: count };
-        if parts.is_empty() {
-            return Ok(division);
-        }
-        let (grid, quads) = (features.grid, features.quads());
-        let colour = |pixel: u32, quad| features.quad(pixel as usize, quad).map(f32::from);
-        let mut sums = memory::zeroed::<[i64; 4]>(parts.len() * quads)?;
-        let mut queue = BinaryHeap::new();
-        for (turn, mark) in marks.iter().enumerate() {
+        let mut contested = Vec::new();
+        for (turn, mark) in marks.iter().enumerate().filter(|_| !parts.is_empty()) {
             exec.checkpoint_at(turn)?;
-            let key = mark.vote(map).key();
-            let Ok(part) = parts.binary_search_by_key(&key, |part| part.key) else { continue };
-            queue.try_reserve(mark.len as usize)?;
-            for pixel in mark.first..mark.first + mark.len {
-                queue.push(Reverse((0f32.to_bits(), pixel, part as u32)));
-                for (quad, sums) in sums[part * quads..][..quads].iter_mut().enumerate() {
-                    *sums = std::array::from_fn(|i| sums[i] + colour(pixel, quad)[i] as i64);
-                }
+            let vote = mark.vote(map);
+            if let Ok(part) = parts.binary_search_by_key(&vote.key(), |part| part.key) {
+                memory::push(&mut contested, (vote.region, [part as u32, mark.first, mark.len]))?;
             }
         }
-        let step = |pixel: u32, part: usize| {
-            let square = |(quad, sums): (usize, &[i64; 4])| {
-                let (colour, share) = (colour(pixel, quad), 1.0 / parts[part].pixels as f32);
-                (0..4).map(|i| colour[i] - sums[i] as f32 * share).map(|it| it * it).sum::<f32>()
-            };
-            let squares = sums[part * quads..][..quads].iter().enumerate().map(square);
-            LEAST_STEP + squares.sum::<f32>().sqrt() / UNIT
+        let seeds = Buckets::new(exec, regions, contested.len(), |index| [contested[index]])?;
+        let mut growth = Growth {
+            features,
+            map,
+            sums: memory::zeroed(parts.len() * features.quads())?,
+            states: memory::zeroed(if parts.is_empty() { 0 } else { map.len() })?,
+            parts,
+            queue: BinaryHeap::new(),
+            moves: Vec::new(),
         };
+        for region in (0..regions).filter(|&region| !seeds.of(region).is_empty()) {
+            growth.divide(exec, seeds.of(region))?;
+        }
+        Ok(Self { moves: growth.moves, regions: count })
+    }
+}
 
-        // A step's cost does not depend on where it comes from, so a part's first offer is its best.
-        let (mut offered, mut is_settled) =
-            (memory::zeroed::<u32>(map.len())?, memory::zeroed::<bool>(map.len())?);
+/// Dijkstra's search within one region after another.
+struct Growth<'a> {
+    features: &'a Features,
+    map: &'a [i32],
+    parts: Vec<Part>,
+    /// For each part and quad, the sums over its marks.
+    sums: Vec<[i64; 4]>,
+    /// For each pixel: `TAKEN`, or 1 more than the last part that bid for it, or 0.
+    states: Vec<u32>,
+    /// The bits of a cost, a pixel and a part.
+    queue: BinaryHeap<Reverse<(u32, u32, u32)>>,
+    moves: Vec<[u32; 2]>,
+}
+
+impl Growth<'_> {
+    /// Each of the `marks` is a part, a first pixel and a length.
+    fn divide(&mut self, exec: &Executor, marks: &[[u32; 3]]) -> Result<()> {
+        let seeds = marks
+            .iter()
+            .flat_map(|&[part, first, len]| (first..first + len).map(move |it| (it, part)));
+        for (turn, (pixel, part)) in seeds.clone().enumerate() {
+            exec.checkpoint_at(turn)?;
+            self.take(pixel, part)?;
+            let sums = self.sums[part as usize * self.features.quads()..].iter_mut();
+            for (sums, quad) in sums.zip(self.features.pixel(pixel as usize)) {
+                *sums = from_fn(|lane| sums[lane] + i64::from(quad[lane]));
+            }
+        }
+        for (turn, (pixel, part)) in (1..).zip(seeds) {
+            exec.checkpoint_at(turn)?;
+            self.bid_around(pixel, part, 0.0)?;
+        }
         let mut turn = 0;
-        while let Some(Reverse((cost, pixel, part))) = queue.pop() {
+        while let Some(Reverse((cost, pixel, part))) = self.queue.pop() {
             turn += 1;
             exec.checkpoint_at(turn)?;
-            let at = pixel as usize;
-            if std::mem::replace(&mut is_settled[at], true) {
-                continue;
-            }
-            if parts[part as usize].region != map[at] as u32 {
-                memory::push(&mut division.moves, [pixel, parts[part as usize].region])?;
-            }
-            queue.try_reserve(6)?;
-            for next in grid.sides_of(at).filter(|&it| map[it] == map[at] && !is_settled[it]) {
-                if std::mem::replace(&mut offered[next], part + 1) != part + 1 {
-                    let cost = f32::from_bits(cost) + step(next as u32, part as usize);
-                    queue.push(Reverse((cost.to_bits(), next as u32, part)));
-                }
+            if self.states[pixel as usize] != TAKEN {
+                self.take(pixel, part)?;
+                self.bid_around(pixel, part, f32::from_bits(cost))?;
             }
         }
-        Ok(division)
+        Ok(())
+    }
+
+    fn take(&mut self, pixel: u32, part: u32) -> Result<()> {
+        let region = self.parts[part as usize].region;
+        self.states[pixel as usize] = TAKEN;
+        match region == self.map[pixel as usize] as u32 {
+            true => Ok(()),
+            false => memory::push(&mut self.moves, [pixel, region]),
+        }
+    }
+
+    /// A step's cost does not depend on where it comes from, so a part's first bid is its best.
+    fn bid_around(&mut self, pixel: u32, part: u32, cost: f32) -> Result<()> {
+        self.queue.try_reserve(6)?;
+        for next in self.features.grid.sides_of(pixel as usize) {
+            if ![TAKEN, part + 1].contains(&self.states[next])
+                && self.map[next] == self.map[pixel as usize]
+            {
+                self.states[next] = part + 1;
+                let cost = cost + self.step(next, part as usize);
+                self.queue.push(Reverse((cost.to_bits(), next as u32, part)));
+            }
+        }
+        Ok(())
+    }
+
+    fn step(&self, pixel: usize, part: usize) -> f32 {
+        let (share, mut square) = (1.0 / self.parts[part].pixels as f32, 0.0);
+        for (quad, sums) in
+            self.features.pixel(pixel).zip(&self.sums[part * self.features.quads()..])
+        {
+            let gaps = (0..4).map(|lane| f32::from(quad[lane]) - sums[lane] as f32 * share);
+            square += gaps.map(|gap| gap * gap).sum::<f32>();
+        }
+        LEAST_STEP + square.sqrt() / UNIT
     }
 }
 

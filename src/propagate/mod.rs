@@ -1,7 +1,7 @@
 //! From a few strokes to a class for every region.
 //!
-//! After the `division`, no region has the strokes of two classes. `graph` holds what does not depend
-//! on the strokes otherwise. Each region then gets a few *candidates*: the
+//! After the `division`, no region has the strokes of two classes. `graph` describes those regions and
+//! their borders, and needs nothing else of the strokes. Each region then gets a few *candidates*: the
 //! classes that `paths` reaches it from most easily, and the one that it `looks` most like. `traits`
 //! says of each class how far its paths and its looks can be trusted, `model` weighs them accordingly,
 //! and `consensus` lets neighbours agree. No step holds a number for each region and class.
