@@ -32,7 +32,7 @@ fn overlaps<'py>(
     let (regions, counts) = run(py, threads, |exec| {
         let pairs = regions::overlaps(exec, cast_slice(a), cast_slice(b))?;
         let regions = map_each(exec, &pairs, |pair| pair.ends.map(i64::from))?;
-        Ok((regions, map_each(exec, &pairs, |pair| pair.sums[0] as i64)?))
+        Ok((regions, map_each(exec, &pairs, |pair| pair.pixels as i64)?))
     })?;
     Ok((table(py, regions.into_flattened(), 2), counts.into_pyarray(py)))
 }

@@ -41,8 +41,11 @@ impl Division {
         marks: &[Mark],
     ) -> Result<Self> {
         let (parts, count) = parts(exec, &Strokes::count(exec, marks, map)?, regions)?;
+        if parts.is_empty() {
+            return Ok(Self { moves: Vec::new(), regions });
+        }
         let mut contested = Vec::new();
-        for (turn, mark) in marks.iter().enumerate().filter(|_| !parts.is_empty()) {
+        for (turn, mark) in marks.iter().enumerate() {
             exec.checkpoint_at(turn)?;
             let vote = mark.vote(map);
             if let Ok(part) = parts.binary_search_by_key(&vote.key(), |part| part.key) {
@@ -54,7 +57,7 @@ impl Division {
             features,
             map,
             sums: memory::zeroed(parts.len() * features.quads())?,
-            states: memory::zeroed(if parts.is_empty() { 0 } else { map.len() })?,
+            states: memory::zeroed(map.len())?,
             parts,
             queue: BinaryHeap::new(),
             moves: Vec::new(),

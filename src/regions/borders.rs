@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::{Pairs, Sides, Window};
+use super::{Pairs, Sides, Window, map_each};
 use crate::Result;
 use crate::exec::Executor;
 
@@ -75,14 +75,12 @@ fn count_faces<const N: usize>(
             *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
         }
     };
-    Pairs::scan(exec, lattice, regions, None, Some(&measure))?.sorted(
-        exec,
-        regions,
-        |regions, sums| {
-            let total = |entry: usize| {
-                (0..N / 2).map(|kind| sizes[kind] * sums[2 * kind + entry] as f64).sum()
-            };
-            Border { regions, length: total(0), weight: total(1) }
-        },
-    )
+    let pairs = Pairs::scan(exec, lattice, regions, None, Some(&measure))?;
+    let (ends, sums) = (pairs.ends(), pairs.sums());
+    map_each(exec, &pairs.ascending(exec, regions)?, |&pair| {
+        let sums = &sums[pair as usize];
+        let total =
+            |entry: usize| (0..N / 2).map(|kind| sizes[kind] * sums[2 * kind + entry] as f64).sum();
+        Border { regions: ends[pair as usize], length: total(0), weight: total(1) }
+    })
 }

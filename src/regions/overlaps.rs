@@ -1,6 +1,8 @@
 //! Which regions of two maps overlap.
 
-use super::sorted::{Keyed, Summed, condense, unite};
+use bytemuck::Zeroable;
+
+use super::sorted::{Keyed, condense, unite};
 use crate::exec::Executor;
 use crate::hashing::slot;
 use crate::labels::NONE;
@@ -11,7 +13,23 @@ const CACHED: usize = 1 << 10;
 const PIXEL_WORK: usize = 4;
 
 /// A region of each map, and the number of pixels that they share.
-pub type Overlap = Summed<1>;
+#[derive(Clone, Copy, Zeroable)]
+pub struct Overlap {
+    pub ends: [u32; 2],
+    pub pixels: u64,
+}
+
+impl Keyed for Overlap {
+    #[inline]
+    fn key(&self) -> u64 {
+        u64::from(self.ends[0]) << 32 | u64::from(self.ends[1])
+    }
+
+    #[inline]
+    fn absorb(&mut self, other: &Self) {
+        self.pixels += other.pixels;
+    }
+}
 
 /// How many pixels each region of `first` shares with each region of `second`, sorted.
 pub fn overlaps(exec: &Executor, first: &[u32], second: &[u32]) -> Result<Vec<Overlap>> {
@@ -40,13 +58,13 @@ impl OverlapCounter {
 
     #[inline]
     pub fn add(&mut self, ends: [u32; 2], pixels: u64) -> Result<()> {
-        let overlap = Overlap { ends, sums: [pixels] };
+        let overlap = Overlap { ends, pixels };
         let cached = &mut self.cache[slot(overlap.key(), CACHED)];
         if cached.ends == ends {
             cached.absorb(&overlap);
         } else {
             let old = std::mem::replace(cached, overlap);
-            if old.sums != [0] {
+            if old.pixels > 0 {
                 memory::push(&mut self.evicted, old)?;
             }
         }
@@ -56,7 +74,7 @@ impl OverlapCounter {
     /// Each overlap once, in order.
     pub fn finish(mut self) -> Result<Vec<Overlap>> {
         self.evicted.try_reserve(self.cache.len())?;
-        self.evicted.extend(self.cache.iter().filter(|overlap| overlap.sums != [0]));
+        self.evicted.extend(self.cache.iter().filter(|overlap| overlap.pixels > 0));
         Ok(condense(self.evicted))
     }
 }

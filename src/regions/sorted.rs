@@ -1,8 +1,5 @@
 //! Sorting in short parallel steps, so that it can be interrupted.
 
-use bytemuck::Zeroable;
-
-use super::BorderSums;
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -21,25 +18,6 @@ impl Keyed for u64 {
     }
 
     fn absorb(&mut self, _: &Self) {}
-}
-
-/// Two regions, and exact sums over what they share.
-#[derive(Clone, Copy, Zeroable)]
-pub struct Summed<const N: usize> {
-    pub ends: [u32; 2],
-    pub sums: [u64; N],
-}
-
-impl<const N: usize> Keyed for Summed<N> {
-    #[inline]
-    fn key(&self) -> u64 {
-        u64::from(self.ends[0]) << 32 | u64::from(self.ends[1])
-    }
-
-    #[inline]
-    fn absorb(&mut self, other: &Self) {
-        self.sums = self.sums.plus(other.sums);
-    }
 }
 
 /// Sorts the items and combines those with equal keys.

@@ -6,9 +6,7 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid, UNIT};
 use crate::kernels::slopes::{ROOT_UNIT, Slopes, add_slopes};
 use crate::labels::Lattice;
-use crate::regions::{
-    Pairs, Sides, Window, ascending_pairs, map_each, strip_height, sum_by_region,
-};
+use crate::regions::{Pairs, Sides, Window, map_each, strip_height, sum_by_region};
 
 /// The largest face of a pixel counts so many times in the sums along a border.
 const LARGEST_FACE: f64 = 64.0;
@@ -103,8 +101,7 @@ fn along(
         }
     };
     let pairs = Pairs::scan(exec, window.lattice, window.regions, None, Some(&measure))?;
-    let (mut order, sums) = (ascending_pairs(exec, window.regions, pairs.ends())?, pairs.sums());
-    order.retain(|&pair| sums[pair as usize][0] > 0);
+    let (order, sums) = (pairs.ascending(exec, window.regions)?, pairs.sums());
     let ends = map_each(exec, &order, |&pair| pairs.ends()[pair as usize])?;
     Ok((ends, map_each(exec, &order, |&pair| sums[pair as usize])?))
 }

@@ -8,11 +8,11 @@ mod scan;
 
 use std::array::from_fn;
 
-use bytemuck::{Pod, Zeroable, bytes_of};
+use bytemuck::{Pod, bytes_of};
 
 pub use scan::Sides;
 
-use super::{ascending_pairs, map_each};
+use super::ascending_pairs;
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::exec::Executor;
@@ -71,17 +71,11 @@ impl<S: BorderSums> Pairs<S> {
         }
     }
 
-    /// What `describe` makes of each pair and its sums, in ascending order. Empty borders are dropped.
-    pub fn sorted<T: Zeroable + Send>(
-        &self,
-        exec: &Executor,
-        regions: usize,
-        describe: impl Fn([u32; 2], &S) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let (ends, sums) = (self.ends(), self.sums());
-        let mut order = ascending_pairs(exec, regions, ends)?;
+    /// The indices of the pairs in ascending order, without those whose border is empty.
+    pub fn ascending(&self, exec: &Executor, regions: usize) -> Result<Vec<u32>> {
+        let (mut order, sums) = (ascending_pairs(exec, regions, self.ends())?, self.sums());
         order.retain(|&pair| bytes_of(&sums[pair as usize]) != bytes_of(&S::zeroed()));
-        map_each(exec, &order, |&pair| describe(ends[pair as usize], &sums[pair as usize]))
+        Ok(order)
     }
 
     /// Gives each region its entry of `names`, drops the borders that vanish, and adds together

@@ -140,7 +140,7 @@ impl Runs {
         })?;
         let overlaps = unite(exec, &lists)?;
         Buckets::new(exec, 1 + self.regions.ids.len(), overlaps.len(), |index| {
-            let Overlap { ends: [key, first], sums: [count] } = overlaps[index];
+            let Overlap { ends: [key, first], pixels: count } = overlaps[index];
             [(key, Stretch { first, len: 1, pixels: count as u32 })]
         })
     }
