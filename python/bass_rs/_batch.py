@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from bass_rs import _core
 from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.axis_order import matched
 from bass_rs._inputs.images import (
     ChannelAxis,
     Labels,
@@ -117,7 +118,10 @@ def segment_many(
         inputs = _pair(_iterate("images", images), _iterate("masks", masks))
 
     def problem(given: tuple[Any, Any]) -> Problem:
-        return read_problem(request, *given, edges, within, spacing, channel_axis, weights, init)
+        image, own_mask, own_edges, zones, start = matched(*given, edges, within, init)
+        return read_problem(
+            request, image, own_mask, own_edges, zones, spacing, channel_axis, weights, start
+        )
 
     return solve_many("images", problem, inputs, operator.length_hint(images), threads)
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from bass_rs import _core
 from bass_rs._core import DEFAULT_COUNT
 from bass_rs._inputs import declared, scalars
+from bass_rs._inputs.axis_order import Order, first_order, in_order
 from bass_rs._inputs.images import (
     ChannelAxis,
     Image,
@@ -79,10 +80,12 @@ def track(
         raise TypeError(f"frames must be an iterable of images, got {found}") from None
 
     def advance() -> Iterator[Labels]:
-        shape, scene = None, None
-        for index, frame in enumerate(stream):
+        shape, scene, order = None, None, Order()
+        for index, given in enumerate(stream):
+            order = order or first_order([given])
+            frame, kept = in_order(given, order), in_order(mask, order)
             try:
-                image = read_image(frame, mask, channel_axis, threads, weights=weights, axes=2)
+                image = read_image(frame, kept, channel_axis, threads, weights=weights, axes=2)
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"frame {index} of frames: {error}") from error

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bass_rs import _core
 from bass_rs._fit import Fit
+from bass_rs._inputs.axis_order import by_axis_names
 
 try:
     from hypothesis import strategies as st
@@ -40,6 +41,7 @@ _Counts = NDArray[np.intp]
 _Pixels = NDArray[np.bool_]
 
 
+@by_axis_names
 def assert_valid_labels(
     labels: ArrayLike,
     n_segments: float | None = None,

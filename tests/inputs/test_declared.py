@@ -11,6 +11,7 @@ import zarr
 from numpy.testing import assert_array_equal
 
 import bass_rs
+from bass_rs.testing import assert_valid_labels
 from tests.helpers.calls import CALLS, Scene, digest
 from tests.helpers.maps import write_scene
 
@@ -183,6 +184,11 @@ BY_NAMES = {
     "measure": lambda image, labels, mask: [*bass_rs.measure(labels, image, mask=mask).values()],
     "draw": lambda image, labels, mask: bass_rs.draw.boundaries(image, labels),
     "metrics": lambda image, labels, mask: bass_rs.metrics.evaluate(labels, mask)["asa"],
+    "truths": lambda image, labels, mask: bass_rs.metrics.evaluate(labels, [labels, mask])["asa"],
+    "bands": lambda image, labels, mask: bass_rs.segment([image[..., 0], labels], channel_axis=0),
+    "many": lambda image, labels, mask: [*bass_rs.segment_many([image], mask=mask, within=labels)],
+    "masks": lambda image, labels, mask: [*bass_rs.segment_many(iter([image]), masks=[mask])],
+    "track": lambda image, labels, mask: [*bass_rs.track([image[..., 0], labels], 30, mask=mask)],
 }
 
 
@@ -191,7 +197,15 @@ BY_NAMES = {
 def test_dataarrays_are_matched_by_the_names_of_their_axes(name, width):
     arrays = SCENE.image, bass_rs.segment(SCENE.image, 20), np.indices(GAP.shape)[1] > 9
     plain = [array[:, :width] for array in arrays]
-    first = int(name in ("pool", "graph", "measure", "metrics"))
+    first = int(name in ("pool", "graph", "measure", "metrics", "truths"))
     named = [labelled(array, unit="none") for array in plain]
     turned = [it if at == first else it.transpose("x", "y", ...) for at, it in enumerate(named)]
     assert_array_equal(BY_NAMES[name](*turned), BY_NAMES[name](*plain))
+
+
+def test_the_assertions_match_axes_by_name():
+    mask = labelled(np.indices((30, 30))[1] > 9, unit="none")
+    labels = labelled(bass_rs.segment(SCENE.image[:30, :30], 9, mask=mask), unit="none")
+    assert_valid_labels(labels, 9, mask=mask.T)
+    with pytest.raises(AssertionError):
+        assert_valid_labels(labels, 9, mask=mask.T.data)
