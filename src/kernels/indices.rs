@@ -50,6 +50,19 @@ impl Indices {
         self.len = count;
     }
 
+    /// As `fill`, with `mask(i)` for the `i`-th eight places.
+    #[inline(always)]
+    pub fn fill_by_eights(&mut self, len: usize, mut mask: impl FnMut(usize) -> u8) {
+        let mut count = 0;
+        for eight in 0..len.div_ceil(8) {
+            let bits = mask(eight) & u8::MAX >> (8 * eight + 8).saturating_sub(len);
+            let places = PLACES[usize::from(bits)] + eight as u64 * 0x0808_0808_0808_0808;
+            self.places[count % (2 * SPAN)..][..8].copy_from_slice(&places.to_le_bytes());
+            count += bits.count_ones() as usize;
+        }
+        self.len = count;
+    }
+
     #[inline(always)]
     pub fn retain(&mut self, is_kept: impl Fn(usize) -> bool) {
         let mut kept = 0;

@@ -1,9 +1,9 @@
 //! 8-bit sRGB to CIELAB (D65), within 0.02 of the exact values.
 
-use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::bands::DECODED;
+use super::byte_table::{ByteTable, GROUP};
 use super::math::rounded_bits;
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Quad, UNIT};
@@ -15,8 +15,8 @@ const TO_XYZ: [[f32; 3]; 3] = [
     [0.017_757, 0.109_467, 0.872_776],
 ];
 
-static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|code| match code as f64 / 255.0 {
+static LINEAR: LazyLock<ByteTable> = LazyLock::new(|| {
+    ByteTable::new(|code| match code as f64 / 255.0 {
         dark @ ..=0.04045 => (dark / 12.92) as f32,
         light => libm::pow((light + 0.055) / 1.055, 2.4) as f32,
     })
@@ -24,37 +24,37 @@ static LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
 
 /// Writes (L, a, b, 0) for each pixel of `rgb`, whose first three bytes are red, green and blue.
 pub fn srgb_to_lab<const N: usize>(vectors: Vectors, rgb: &[[u8; N]], lab: &mut [Quad]) {
-    to_lab(vectors, lab, |batch| rgb[batch].iter().map(|pixel| [pixel[0], pixel[1], pixel[2]]));
-}
-
-/// The same from separate planes of red, green and blue.
-pub fn planes_to_lab(vectors: Vectors, planes: [&[u8]; 3], lab: &mut [Quad]) {
-    to_lab(vectors, lab, |batch| {
-        let [r, g, b] = planes.map(|plane| &plane[batch.clone()]);
-        r.iter().zip(g).zip(b).map(|((&r, &g), &b)| [r, g, b])
-    });
+    let mut planes = [[0; DECODED]; 3];
+    for (rgb, lab) in rgb.chunks(DECODED).zip(lab.chunks_mut(DECODED)) {
+        separate(vectors, rgb.iter().map(|pixel| [pixel[0], pixel[1], pixel[2]]), &mut planes);
+        planes_to_lab(vectors, &planes, lab);
+    }
 }
 
 vectorised! {
-    /// `codes` gives the red, green and blue of a range of pixels.
-    fn to_lab<S: Simd, I: Iterator<Item = [u8; 3]>, F: Fn(Range<usize>) -> I>(
-        _: S, lab: &mut [Quad], codes: F,
-    ) {
-        let (linear, mut planes) = (&*LINEAR, [[0.0; DECODED]; 3]);
-        let (mut front, mut back) = ([0; DECODED], [0; DECODED]);
-        for (batch, lab) in lab.chunks_mut(DECODED).enumerate() {
-            for (i, pixel) in (0..DECODED).zip(codes(batch * DECODED..batch * DECODED + lab.len())) {
-                planes[0][i] = linear[usize::from(pixel[0])];
-                planes[1][i] = linear[usize::from(pixel[1])];
-                planes[2][i] = linear[usize::from(pixel[2])];
-                // Keeps the compiler from reading the table with gathers, which are slower.
-                std::hint::black_box(());
-            }
-            for i in 0..DECODED.min(lab.len().next_multiple_of(16)) {
-                [front[i], back[i]] = convert(planes[0][i], planes[1][i], planes[2][i]);
-            }
-            join_halves(&front, &back, lab);
+    fn separate<S: Simd, I: Iterator<Item = [u8; 3]>>(_: S, rgb: I, planes: &mut [[u8; DECODED]; 3]) {
+        let [r, g, b] = planes;
+        for (((r, g), b), pixel) in r.iter_mut().zip(g).zip(b).zip(rgb) {
+            [*r, *g, *b] = pixel;
         }
+    }
+}
+
+vectorised! {
+    /// The same for one batch, from separate planes of red, green and blue.
+    pub fn planes_to_lab<S: Simd>(simd: S, planes: &[[u8; DECODED]; 3], lab: &mut [Quad]) {
+        let (table, mut linear) = (&*LINEAR, [[0.0; GROUP]; 3]);
+        let (mut front, mut back) = ([0; DECODED], [0; DECODED]);
+        let groups = front.as_chunks_mut::<GROUP>().0.iter_mut().zip(back.as_chunks_mut::<GROUP>().0);
+        for (group, (front, back)) in groups.enumerate().take(lab.len().div_ceil(GROUP)) {
+            for (codes, linear) in planes.iter().zip(&mut linear) {
+                table.look_up(simd, &codes.as_chunks().0[group], linear);
+            }
+            for i in 0..GROUP {
+                [front[i], back[i]] = convert(linear[0][i], linear[1][i], linear[2][i]);
+            }
+        }
+        join_halves(&front, &back, lab);
     }
 }
 
@@ -64,8 +64,8 @@ fn convert(r: f32, g: f32, b: f32) -> [u32; 2] {
     let x = compress(to_x[0] * r + to_x[1] * g + to_x[2] * b);
     let y = compress(to_y[0] * r + to_y[1] * g + to_y[2] * b);
     let z = compress(to_z[0] * r + to_z[1] * g + to_z[2] * b);
-    let (l, a, b) = (116.0 * y - 16.0, 500.0 * (x - y), 200.0 * (y - z));
-    [two_lanes(l, a), two_lanes(b, 0.0)]
+    let l = 116.0 * UNIT * y - 16.0 * UNIT;
+    [pack(l, 500.0 * UNIT * (x - y)), pack(200.0 * UNIT * (y - z), 0.0)]
 }
 
 /// CIELAB's cube root, with its linear toe.
@@ -92,15 +92,15 @@ pub(super) fn join_halves(front: &[u32], back: &[u32], quads: &mut [Quad]) {
 /// Packs two channels in fixed point, which makes half a quad.
 #[inline]
 pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
-    let (low, high) =
-        if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
-    fixed(low) | fixed(high) << 16
+    pack(first * UNIT, second * UNIT)
 }
 
-/// The bits of the nearest `i16` in fixed point.
+/// The nearest `i16` to each, side by side.
 #[inline]
-fn fixed(value: f32) -> u32 {
-    rounded_bits(value * UNIT)
+fn pack(first: f32, second: f32) -> u32 {
+    let (low, high) =
+        if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
+    rounded_bits(low) | rounded_bits(high) << 16
 }
 
 #[cfg(test)]
@@ -109,7 +109,7 @@ mod tests {
 
     fn exact(pixel: [u8; 3]) -> [f64; 3] {
         let [x, y, z] = TO_XYZ.map(|row| {
-            let terms = row.iter().zip(pixel).map(|(w, code)| w * LINEAR[usize::from(code)]);
+            let terms = row.iter().zip(pixel).map(|(w, code)| w * LINEAR.numbers[usize::from(code)]);
             let t = f64::from(terms.sum::<f32>());
             if t > 0.008_856 { t.cbrt() } else { 7.787 * t + 16.0 / 116.0 }
         });

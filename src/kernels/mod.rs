@@ -5,6 +5,7 @@
 
 pub mod bands;
 pub mod bounds;
+pub mod byte_table;
 pub mod candidates;
 pub mod classes;
 pub mod colours;

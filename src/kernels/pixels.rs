@@ -4,6 +4,8 @@
 //! four more, and any further one holds only channels. The sums of two axes stand in for the cross
 //! terms of a covariance, so that every lane is treated alike.
 
+use std::array::from_fn;
+
 use fearless_simd::{f32x8, i16x8, i32x4, prelude::*, u64x2};
 
 use super::records::Record;
@@ -60,10 +62,11 @@ impl<'a> PixelRow<'a> {
         Self { values: features.flat_row(row), layout, origins: [[0, y, y, 0], [z, z, y + z, 0]] }
     }
 
-    /// For use within `specialise!`.
-    #[inline]
-    pub fn with_layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
+    /// The pixels from column `first` on, which becomes 0. `layout` is that of `specialise!`.
+    #[inline(always)]
+    pub fn from_column(&self, first: usize, layout: Layout) -> Self {
+        let moved = |i: usize| from_fn(|lane| self.origins[i][lane] + (first as i32 & WITH_X[i][lane]));
+        Self { values: &self.values[first * layout.lanes..], layout, origins: from_fn(moved) }
     }
 
     #[inline]
@@ -78,9 +81,9 @@ impl<'a> PixelRow<'a> {
     /// The twin of `vector`.
     pub fn record(&self, x: usize, index: usize) -> Record {
         let (origin, with_x) = (self.origins[index.min(1)], WITH_X[index.min(1)]);
-        let place: [i32; 4] = std::array::from_fn(|lane| origin[lane] + (x as i32 & with_x[lane]));
+        let place: [i32; 4] = from_fn(|lane| origin[lane] + (x as i32 & with_x[lane]));
         let halves = [place, self.quad(x, index).map(i32::from)];
-        std::array::from_fn(|lane| halves[lane / 4][lane % 4] as f32)
+        from_fn(|lane| halves[lane / 4][lane % 4] as f32)
     }
 
     #[inline(always)]

@@ -54,7 +54,7 @@ impl Gains {
         &mut self,
         vectors: Vectors,
         terms: &[Terms],
-        (pixels, first): (PixelRow, usize),
+        (pixels, first): (&PixelRow, usize),
         candidates: &Candidates<L>,
         step: f32,
     ) {
@@ -63,7 +63,7 @@ impl Gains {
         }
         for (index, &place) in candidates.found.places().iter().enumerate() {
             self.savings[index] =
-                saving(terms, &pixels, first + 2 * usize::from(place), candidates.labels(place));
+                saving(terms, pixels, first + 2 * usize::from(place), candidates.labels(place));
             self.rewards[index] = step * candidates.agreement(place) as f32;
         }
     }
@@ -86,15 +86,15 @@ vectorised!(
         simd: S,
         gains: &mut Gains,
         terms: &[Terms],
-        pixels: PixelRow,
+        pixels: &PixelRow,
         first: usize,
         candidates: &Candidates<L>,
         step: f32,
     ) {
         specialise!(pixels.layout, layout => {
-            let (pixels, records) = (pixels.with_layout(layout), layout.records);
+            let (pixels, records) = (pixels.from_column(first, layout), layout.records);
             for (index, &place) in candidates.found.places().iter().enumerate() {
-                let (x, [from, to]) = (first + 2 * usize::from(place), candidates.labels(place));
+                let (x, [from, to]) = (2 * usize::from(place), candidates.labels(place));
                 let mut sum = f32x8::splat(simd, 0.0);
                 for record in 0..records {
                     let values = pixels.vector(simd, x, record);
@@ -111,14 +111,13 @@ vectorised!(
 
 vectorised!(
     fn judge<S: Simd>(simd: S, gains: &mut Gains, len: usize) {
-        let (Gains { savings, rewards, winners }, mut masks) = (gains, [0; SPAN / 8]);
-        let eights = savings.as_chunks::<8>().0.iter().zip(rewards.as_chunks::<8>().0);
-        for ((savings, &rewards), mask) in eights.zip(&mut masks).take(len.div_ceil(8)) {
-            *mask = (totals(simd, savings) + f32x8::load_array(simd, rewards))
-                .simd_gt(0.0)
-                .to_bitmask();
-        }
-        winners.fill(8, &mut masks, len)
+        let Gains { savings, rewards, winners } = gains;
+        winners.fill_by_eights(len.min(SPAN), #[inline(always)] |eight| {
+            let savings = &savings.as_chunks::<8>().0[eight];
+            let saved = totals(#[inline(always)] |i| f32x8::load_array_ref(simd, &savings[i]));
+            let gains = saved + f32x8::load_array(simd, rewards.as_chunks().0[eight]);
+            gains.simd_gt(0.0).to_bitmask() as u8
+        })
     }
 );
 

@@ -2,7 +2,7 @@
 //! Transposed into *columns*, one for each number, they suit plain loops that vectorise.
 
 use bytemuck::Zeroable;
-use fearless_simd::{dispatch, f32x8, f64x4, prelude::*};
+use fearless_simd::{dispatch, f32x8, f64x4, mask32x8, prelude::*};
 
 use crate::exec::Vectors;
 
@@ -89,16 +89,24 @@ pub fn total([a, b, c, d, e, f, g, h]: Record) -> f32 {
     ((a + c) + (b + d)) + ((e + g) + (f + h))
 }
 
-/// The sum of each record.
+/// The sum of each of the records `record(0..8)`.
 #[inline(always)]
-pub fn totals<S: Simd>(simd: S, records: &[Record; 8]) -> f32x8<S> {
-    let mut sums = [f32x8::splat(simd, 0.0); 4];
-    for (sum, [a, b]) in sums.iter_mut().zip(records.as_chunks().0) {
-        let [front, back] =
-            zip_lanes(f32x8::load_array_ref(simd, a), f32x8::load_array_ref(simd, b));
-        *sum = front + back;
-    }
-    let ([a, b], [c, d]) = (zip_pairs(sums[0], sums[1]), zip_pairs(sums[2], sums[3]));
-    let [low, high] = zip_halves(a + b, c + d);
+pub fn totals<S: Simd>(record: impl Fn(usize) -> f32x8<S>) -> f32x8<S> {
+    let front = fold_lanes(fold_pairs(record(0), record(2)), fold_pairs(record(1), record(3)));
+    let back = fold_lanes(fold_pairs(record(4), record(6)), fold_pairs(record(5), record(7)));
+    let [low, high] = zip_halves(front, back);
     low + high
+}
+
+/// Within each half: (a0 + a2, a1 + a3, b0 + b2, b1 + b3).
+#[inline(always)]
+fn fold_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    mask32x8::from_bitmask(a.simd, 0x33).select(a, b) + a.slide_within_blocks::<2>(b)
+}
+
+/// Within each half: (a0 + a1, b0 + b1, a2 + a3, b2 + b3).
+#[inline(always)]
+fn fold_lanes<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
+    let is_even = mask32x8::from_bitmask(a.simd, 0x55);
+    is_even.select(a, b) + is_even.select(a.slide_within_blocks::<1>(a), b.slide_within_blocks::<3>(b))
 }

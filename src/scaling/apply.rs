@@ -145,5 +145,5 @@ fn to_lab(
         let mean = known.clone().sum::<usize>() / known.count().max(1);
         (0..3).filter(|&band| !has[band]).for_each(|band| planes[band][i] = mean as u8);
     }
-    planes_to_lab(vectors, planes.each_ref().map(|codes| &codes[..]), out);
+    planes_to_lab(vectors, &planes, out);
 }

@@ -147,6 +147,7 @@ impl Sweep<'_> {
             let mut moved = Moved::default();
             for (y, around, row) in rows {
                 let noise = noise.map(|noise| noise.branch(y as u64));
+                let pixels = &PixelRow::new(self.features, Layout::of(self.features), y);
                 let (mut step, mut turn) = (0, first_turn);
                 while let Some(&first) = starts.get(step) {
                     let mut subset = Subset {
@@ -169,7 +170,7 @@ impl Sweep<'_> {
                     if let Some(zones) = self.zones {
                         candidates.keep_within(zones);
                     }
-                    self.choose(vectors, (y, first), noise, &candidates, &mut gains);
+                    self.choose(vectors, (pixels, y, first), noise, &candidates, &mut gains);
                     let winners = gains
                         .winners
                         .places()
@@ -194,10 +195,11 @@ impl Sweep<'_> {
     }
 
     /// Makes winners of the candidates that gain and may move. They are in row `y`, from column `first`.
+    #[inline]
     fn choose<L: Lane>(
         &self,
         vectors: Vectors,
-        (y, first): (usize, usize),
+        (pixels, y, first): (&PixelRow, usize, usize),
         noise: Option<Noise>,
         candidates: &Candidates<L>,
         gains: &mut Gains,
@@ -208,7 +210,7 @@ impl Sweep<'_> {
         gains.price(
             vectors,
             &costs.terms,
-            (PixelRow::new(features, Layout::of(features), y), first),
+            (pixels, first),
             candidates,
             step,
         );

@@ -84,8 +84,8 @@ impl Recent {
     pub fn enter(&mut self, list: &mut [[u32; 2]], len: usize, pairs: &[[u32; 2]]) -> usize {
         let (recent, room, mut added) = (&mut self.0[..], &mut list[len..][..SPAN], 0);
         for &ends in pairs {
-            let key = u64::from(ends[1]) << 32 | u64::from(ends[0]);
-            room[added % SPAN] = ends;
+            let key: u64 = bytemuck::cast(ends);
+            room[added % SPAN] = bytemuck::cast(key);
             added +=
                 usize::from(std::mem::replace(&mut recent[slot(key, recent.len())], key) != key);
         }
