@@ -6,6 +6,10 @@ use crate::{Error, Result};
 
 /// Zeros whose pages are first touched by whoever writes them, so in parallel.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    // Small blocks come from the allocator's quick cache only if it need not clear them.
+    if len.saturating_mul(size_of::<T>()) <= 1024 {
+        return collect((0..len).map(|_| T::zeroed()));
+    }
     let mut values = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory)?;
     prefer_huge_pages(&mut values);
     Ok(values)

@@ -33,6 +33,7 @@ impl PyFit {
     fn new(py: Python<'_>, problem: PyProblem, threads: Option<usize>) -> PyResult<Self> {
         let problem = problem.problem(threads)?;
         run(py, threads, |exec| {
+            exec.keep_profile();
             let Solution { features, fit, start_label } = problem.solve(exec)?;
             let profile = exec.profile();
             let stages = profile.stages.iter().map(|(name, time)| (*name, time.as_secs_f64()));
@@ -210,6 +211,7 @@ impl PySampler {
     ) -> PyResult<Self> {
         let problem = problem.problem(threads)?;
         run(py, threads, |exec| {
+            exec.keep_profile();
             let Solution { features, fit, start_label } = problem.solve(exec)?;
             Ok(Self { sampler: Sampler::new(exec, &features, fit, seed)?, features, start_label })
         })

@@ -4,7 +4,7 @@ mod pool;
 mod profile;
 mod vectors;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -28,7 +28,7 @@ pub struct Executor {
     vectors: Vectors,
     interrupt: Option<Box<dyn Fn() -> Result<()> + Send>>,
     last_poll: Cell<Instant>,
-    profile: RefCell<Profile>,
+    profile: OnceCell<RefCell<Profile>>,
 }
 
 impl Executor {
@@ -43,7 +43,7 @@ impl Executor {
             vectors: Vectors::widest(),
             interrupt: None,
             last_poll: Cell::new(Instant::now()),
-            profile: RefCell::default(),
+            profile: OnceCell::new(),
         }
     }
 
@@ -172,7 +172,7 @@ impl Executor {
         workers: usize,
         task: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<()> {
-        let start = Instant::now();
+        let timed = self.profile.get().filter(|_| count > 1).map(|it| (it, Instant::now()));
         let workers = workers.min(count).max(1);
         let shares: Vec<_> = (0..workers)
             .map(|worker| Mutex::new(worker * count / workers..(worker + 1) * count / workers))
@@ -210,22 +210,27 @@ impl Executor {
                 outcome
             }),
         };
-        if count > 1 {
-            self.profile.borrow_mut().parallel += start.elapsed();
+        if let Some((profile, start)) = timed {
+            profile.borrow_mut().parallel += start.elapsed();
         }
         outcome
     }
 
-    /// Runs `work` and records its time under `name`. Stages do not nest.
+    /// Runs `work` and, if a profile is kept, records its time under `name`. Stages do not nest.
     pub fn stage<R>(&self, name: &'static str, work: impl FnOnce() -> R) -> R {
-        let start = Instant::now();
+        let timed = self.profile.get().map(|profile| (profile, Instant::now()));
         let result = work();
-        self.profile.borrow_mut().add(name, start.elapsed());
+        timed.inspect(|(profile, start)| profile.borrow_mut().add(name, start.elapsed()));
         result
     }
 
+    /// Reading the clock at every stage would slow a thumbnail, so it is done only from here on.
+    pub fn keep_profile(&self) {
+        self.profile.get_or_init(RefCell::default);
+    }
+
     pub fn profile(&self) -> Profile {
-        self.profile.borrow().clone()
+        self.profile.get().map(|it| it.borrow().clone()).unwrap_or_default()
     }
 }
 

@@ -22,7 +22,8 @@ impl ByteTable {
     #[inline(always)]
     pub fn look_up<S: Simd>(&self, simd: S, codes: &[u8; GROUP], out: &mut [f32; GROUP]) {
         if S::u8s::LEN < GROUP {
-            for (out, codes) in out.as_chunks_mut::<8>().0.iter_mut().zip(codes.as_chunks::<8>().0) {
+            for (out, codes) in out.as_chunks_mut::<8>().0.iter_mut().zip(codes.as_chunks::<8>().0)
+            {
                 for (out, &code) in out.iter_mut().zip(codes) {
                     *out = self.numbers[usize::from(code)];
                     // Keeps the compiler from reading the table with gathers, which are slower.
@@ -42,7 +43,8 @@ impl ByteTable {
         let (front, back) = (bytes[0].interleave(bytes[1]), bytes[2].interleave(bytes[3]));
         let halves = [(front.0, back.0), (front.1, back.1)];
         for (out, (front, back)) in out.as_chunks_mut::<32>().0.iter_mut().zip(halves) {
-            let (first, second) = front.bitcast::<u16x32<S>>().interleave(back.bitcast::<u16x32<S>>());
+            let (first, second) =
+                front.bitcast::<u16x32<S>>().interleave(back.bitcast::<u16x32<S>>());
             *out = bytemuck::cast([first.to_array(), second.to_array()]);
         }
     }

@@ -6,8 +6,9 @@ use std::array::from_fn;
 use std::ops::{AddAssign, Range};
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{i16x8, i64x4, prelude::*, u32x8, u64x2};
+use fearless_simd::{i16x8, i64x4, prelude::*, u32x8};
 
+use super::pixels::widened;
 use crate::exec::vectorised;
 use crate::image::Quad;
 use crate::labels::Run;
@@ -95,9 +96,7 @@ vectorised!(
                         let [mut values, mut squares] = [i64x4::splat(simd, 0); 2];
                         for (out, quad) in running.iter_mut().zip(&row.as_chunks::<4>().0[start..])
                         {
-                            let (pixel, _) = u64x2::splat(simd, bytemuck::cast(*quad))
-                                .bitcast::<i16x8<S>>()
-                                .widen();
+                            let pixel = widened(simd, *quad);
                             let ((low, high), (low_square, high_square)) =
                                 (pixel.widen(), (pixel * pixel).widen());
                             values += low.combine(high);

@@ -109,7 +109,8 @@ mod tests {
 
     fn exact(pixel: [u8; 3]) -> [f64; 3] {
         let [x, y, z] = TO_XYZ.map(|row| {
-            let terms = row.iter().zip(pixel).map(|(w, code)| w * LINEAR.numbers[usize::from(code)]);
+            let terms =
+                row.iter().zip(pixel).map(|(w, code)| w * LINEAR.numbers[usize::from(code)]);
             let t = f64::from(terms.sum::<f32>());
             if t > 0.008_856 { t.cbrt() } else { 7.787 * t + 16.0 / 116.0 }
         });

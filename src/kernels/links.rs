@@ -3,9 +3,10 @@
 //! A link costs the squared step between the two cells' mean colours, times the pixels at stake,
 //! n₁ n₂ / (n₁ + n₂). That is the scatter that joining them would add.
 
-use fearless_simd::{f32x4, i16x8, i32x4, prelude::*, u64x2};
+use fearless_simd::{f32x4, i32x4, prelude::*};
 
 use super::math::round_to_i16;
+use super::pixels::widened;
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Features, Grid, Quad};
 use crate::labels::NONE;
@@ -160,9 +161,8 @@ vectorised!(
     ) {
         let areas = &mut areas[..sums.len()];
         let mut add = |cell: u32, values: Quad| {
-            let values = u64x2::splat(simd, bytemuck::cast(values)).bitcast::<i16x8<S>>().widen().0;
             let sums = &mut sums[cell as usize];
-            *sums = (i32x4::load_array(simd, *sums) + values).to_array();
+            *sums = (i32x4::load_array(simd, *sums) + widened(simd, values)).to_array();
             areas[cell as usize] += 1;
         };
         match features.lanes {

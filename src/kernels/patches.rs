@@ -1,5 +1,8 @@
 //! Sums of the differences within small squares of pixels, four channels at a time.
 
+use fearless_simd::{f32x4, prelude::*};
+
+use super::pixels::widened;
 use crate::exec::vectorised;
 use crate::image::{Features, Quad};
 
@@ -36,7 +39,7 @@ vectorised! {
     /// For each quad: the weighted sums of the differences, of the values and of their squares, and
     /// the number of uneven squares. Then the sum of the weights. The squares take `sizes` in turn.
     pub fn sum_variation<S: Simd>(
-        _: S, squares: &Squares, sizes: &[[usize; 2]],
+        simd: S, squares: &Squares, sizes: &[[usize; 2]],
     ) -> (Vec<[[f64; 4]; 4]>, f64) {
         let (mut sums, mut uneven) = (vec![[[0.0; 4]; 4]; squares.features.quads()], 0.0);
         for (corner, size) in squares.corners.iter().zip(sizes.iter().cycle()) {
@@ -49,7 +52,7 @@ vectorised! {
             let weight = f64::from((0..3).fold(share, |power, _| power * power));
             uneven += weight;
             for (quad, sums) in sums.iter_mut().enumerate() {
-                let roots = squares.roots(&square, quad);
+                let roots = squares.roots(simd, &square, quad);
                 let values = squares.features.quad(corner.pixel, quad).map(f64::from);
                 add(&mut sums[0], |i| weight * f64::from(roots[i] * roots[i].sqrt()));
                 add(&mut sums[1], |i| weight * values[i]);
@@ -66,7 +69,7 @@ vectorised! {
     /// the squares. Then the number of uneven squares, and the sum of their shares of unequal
     /// neighbours.
     pub fn sum_roughness<S: Simd>(
-        _: S, squares: &Squares, sizes: &[[usize; 2]],
+        simd: S, squares: &Squares, sizes: &[[usize; 2]],
     ) -> (Vec<[[f64; 4]; 2]>, f64, f64) {
         let neighbours = squares.axes.map(|axis| axis.last.min(1));
         let mut sums = vec![[[0.0; 4]; 2]; squares.features.quads()];
@@ -79,7 +82,7 @@ vectorised! {
             }
             (uneven, unequal) = (uneven + 1.0, unequal + f64::from(share));
             for (quad, sums) in sums.iter_mut().enumerate() {
-                let (near, far) = (squares.roots(&near, quad), squares.roots(&far, quad));
+                let (near, far) = (squares.roots(simd, &near, quad), squares.roots(simd, &far, quad));
                 add(&mut sums[0], |i| near[i].sqrt().into());
                 add(&mut sums[1], |i| far[i].sqrt().into());
             }
@@ -111,7 +114,7 @@ impl Squares<'_> {
     }
 
     /// The share of a square's sides whose ends differ in any channel.
-    #[inline]
+    #[inline(always)]
     fn unequal_share(&self, square: &Square) -> f32 {
         let mut differences = [0; 4];
         for quad in 0..self.features.quads() {
@@ -123,17 +126,16 @@ impl Squares<'_> {
 
     /// For four channels, the root of the mean difference along a square's sides.
     #[inline(always)]
-    fn roots(&self, square: &Square, quad: usize) -> [f32; 4] {
-        let (corners, mut sums) = (self.corners_of(square, quad), [0.0; 4]);
+    fn roots<S: Simd>(&self, simd: S, square: &Square, quad: usize) -> [f32; 4] {
+        let (corners, mut sums) = (self.corners_of(square, quad), f32x4::splat(simd, 0.0));
         for ([a, b], weight) in ENDS.into_iter().zip(square.weights) {
-            let step =
-                |i: usize| (i32::from(corners[a][i]) - i32::from(corners[b][i])).abs() as f32;
-            sums = std::array::from_fn(|i| sums[i] + step(i) * weight);
+            let (a, b) = (widened(simd, corners[a]), widened(simd, corners[b]));
+            sums += f32x4::float_from(a - b).abs() * weight;
         }
-        sums.map(f32::sqrt)
+        sums.sqrt().to_array()
     }
 
-    #[inline]
+    #[inline(always)]
     fn corners_of(&self, square: &Square, quad: usize) -> [Quad; 4] {
         let mut corners = [[0; 4]; 4];
         corners

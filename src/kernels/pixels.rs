@@ -65,7 +65,8 @@ impl<'a> PixelRow<'a> {
     /// The pixels from column `first` on, which becomes 0. `layout` is that of `specialise!`.
     #[inline(always)]
     pub fn from_column(&self, first: usize, layout: Layout) -> Self {
-        let moved = |i: usize| from_fn(|lane| self.origins[i][lane] + (first as i32 & WITH_X[i][lane]));
+        let moved =
+            |i: usize| from_fn(|lane| self.origins[i][lane] + (first as i32 & WITH_X[i][lane]));
         Self { values: &self.values[first * layout.lanes..], layout, origins: from_fn(moved) }
     }
 
@@ -90,9 +91,13 @@ impl<'a> PixelRow<'a> {
     pub fn vector<S: Simd>(&self, simd: S, x: usize, index: usize) -> f32x8<S> {
         let origin = i32x4::load_array(simd, self.origins[index.min(1)]);
         let place = origin + (i32x4::load_array(simd, WITH_X[index.min(1)]) & x as i32);
-        let quad = u64x2::splat(simd, bytemuck::cast(self.quad(x, index)));
-        f32x8::float_from(place.combine(quad.bitcast::<i16x8<S>>().widen().0))
+        f32x8::float_from(place.combine(widened(simd, self.quad(x, index))))
     }
+}
+
+#[inline(always)]
+pub fn widened<S: Simd>(simd: S, quad: Quad) -> i32x4<S> {
+    u64x2::splat(simd, bytemuck::cast(quad)).bitcast::<i16x8<S>>().widen().0
 }
 
 /// The covariance of two axes, given their variances and that of their sum.

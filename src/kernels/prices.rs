@@ -112,12 +112,19 @@ vectorised!(
 vectorised!(
     fn judge<S: Simd>(simd: S, gains: &mut Gains, len: usize) {
         let Gains { savings, rewards, winners } = gains;
-        winners.fill_by_eights(len.min(SPAN), #[inline(always)] |eight| {
-            let savings = &savings.as_chunks::<8>().0[eight];
-            let saved = totals(#[inline(always)] |i| f32x8::load_array_ref(simd, &savings[i]));
-            let gains = saved + f32x8::load_array(simd, rewards.as_chunks().0[eight]);
-            gains.simd_gt(0.0).to_bitmask() as u8
-        })
+        winners.fill_by_eights(
+            len.min(SPAN),
+            #[inline(always)]
+            |eight| {
+                let savings = &savings.as_chunks::<8>().0[eight];
+                let saved = totals(
+                    #[inline(always)]
+                    |i| f32x8::load_array_ref(simd, &savings[i]),
+                );
+                let gains = saved + f32x8::load_array(simd, rewards.as_chunks().0[eight]);
+                gains.simd_gt(0.0).to_bitmask() as u8
+            },
+        )
     }
 );
 

@@ -108,5 +108,6 @@ fn fold_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
 #[inline(always)]
 fn fold_lanes<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
     let is_even = mask32x8::from_bitmask(a.simd, 0x55);
-    is_even.select(a, b) + is_even.select(a.slide_within_blocks::<1>(a), b.slide_within_blocks::<3>(b))
+    is_even.select(a, b)
+        + is_even.select(a.slide_within_blocks::<1>(a), b.slide_within_blocks::<3>(b))
 }

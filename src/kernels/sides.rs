@@ -1,5 +1,6 @@
 //! Where two rows of labels differ.
 
+use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use super::indices::{Indices, SPAN};
@@ -8,40 +9,78 @@ use crate::labels::NONE;
 
 pub type Rows<'a> = [&'a [u32]; 2];
 
+/// The sides within one span.
+#[derive(Zeroable)]
+#[repr(C, align(64))]
+pub struct Found {
+    /// With room for a whole vector after the last.
+    ends: [[u32; 2]; SPAN + 16],
+    indices: Indices,
+}
+
+impl Found {
+    #[inline]
+    pub fn places(&self) -> &[u8] {
+        self.indices.places()
+    }
+
+    /// The places, and the two labels at each, the lower first.
+    #[inline]
+    pub fn with_ends(&mut self) -> (&[u8], &mut [[u32; 2]]) {
+        let places = self.indices.places();
+        (places, &mut self.ends[..places.len()])
+    }
+}
+
 vectorised!(
     /// Lists the places, of at most a span, at which the rows have two different regions, and their
     /// `zones` are equal.
-    pub fn find<S: Simd>(simd: S, rows: Rows, zones: Option<Rows>, found: &mut Indices) {
-        let [own, others] = rows;
+    pub fn find<S: Simd>(
+        simd: S,
+        own: &[u32],
+        others: &[u32],
+        zones: Option<Rows>,
+        found: &mut Found,
+    ) {
         let (lanes, len) = (S::u32s::LEN, own.len());
         if len < lanes {
-            return find_plain(rows, zones, found);
+            return find_plain([own, others], zones, found);
         }
-        let mut masks = [0; SPAN / 4];
-        for (vector, mask) in masks.iter_mut().enumerate().take(len.div_ceil(lanes)) {
+        let (mut masks, mut count) = ([0; SPAN / 4], 0);
+        let numbers = S::u32s::from_fn(simd, |lane| lane as u32);
+        for (vector, mask) in masks[..SPAN / lanes].iter_mut().enumerate().take(len.div_ceil(lanes))
+        {
             // The last vector is moved back to end with the row, and skips the lanes already seen.
             let (first, start) = (vector * lanes, (vector * lanes).min(len - lanes));
             let a = S::u32s::from_slice(simd, &own[start..start + lanes]);
             let b = S::u32s::from_slice(simd, &others[start..start + lanes]);
-            let mut is_side = a.simd_ne(b) & a.max(b).simd_ne(NONE);
+            let mut is_side =
+                a.simd_ne(b) & a.max(b).simd_ne(NONE) & numbers.simd_ge((first - start) as u32);
             if let Some([own, others]) = zones {
                 let c = S::u32s::from_slice(simd, &own[start..start + lanes]);
                 let d = S::u32s::from_slice(simd, &others[start..start + lanes]);
                 is_side &= c.simd_eq(d);
             }
+            let (front, back) = a.min(b).compress(is_side).interleave(a.max(b).compress(is_side));
+            let room = found.ends[count % SPAN..][..lanes].as_flattened_mut();
+            front.store_slice(&mut room[..lanes]);
+            back.store_slice(&mut room[lanes..]);
             *mask = is_side.to_bitmask() >> (first - start);
+            count += mask.count_ones() as usize;
         }
-        found.fill(lanes, &mut masks, len);
+        found.indices.fill(lanes, &mut masks, len);
     }
 );
 
-fn find_plain([own, others]: Rows, zones: Option<Rows>, found: &mut Indices) {
-    let mut masks = [0; SPAN / 8];
+fn find_plain([own, others]: Rows, zones: Option<Rows>, found: &mut Found) {
+    let (mut masks, mut count) = ([0; SPAN / 8], 0);
     for (place, (&a, &b)) in own.iter().zip(others).enumerate() {
         let is_within = zones.is_none_or(|[own, others]| own[place] == others[place]);
-        masks[place / 8] |= u64::from((a != b) & (a.max(b) != NONE) & is_within) << (place % 8);
+        let is_side = (a != b) & (a.max(b) != NONE) & is_within;
+        masks[place / 8] |= u64::from(is_side) << (place % 8);
+        (found.ends[count], count) = ([a.min(b), a.max(b)], count + usize::from(is_side));
     }
-    found.fill(8, &mut masks, own.len());
+    found.indices.fill(8, &mut masks, own.len());
 }
 
 #[cfg(test)]
@@ -52,16 +91,15 @@ mod tests {
 
     #[test]
     fn every_width_finds_the_sides_that_the_twin_does() {
-        let (mut dice, mut found, mut plain) =
-            (Dice::new(1), Indices::default(), Indices::default());
+        let (mut dice, mut found, mut plain) = (Dice::new(1), Found::zeroed(), Found::zeroed());
         for len in 1..=SPAN {
             let mut row = || Vec::from_iter((0..len).map(|_| [0, 1, 7, NONE][dice.below(4)]));
             let [a, b, c, d] = [row(), row(), row(), row()];
             for zones in [None, Some([&c[..], &d])] {
                 find_plain([&a, &b], zones, &mut plain);
                 for (_, vectors) in Vectors::available() {
-                    find(vectors, [&a, &b], zones, &mut found);
-                    assert_eq!(found.places(), plain.places());
+                    find(vectors, &a, &b, zones, &mut found);
+                    assert_eq!(found.with_ends(), plain.with_ends());
                 }
             }
         }

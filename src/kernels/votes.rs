@@ -2,6 +2,8 @@
 
 use std::hint::select_unpredictable;
 
+use bytemuck::Zeroable;
+
 use super::indices::{Indices, SPAN};
 use super::sides;
 use crate::exec::{Vectors, vectorised};
@@ -76,9 +78,9 @@ pub fn undo_misfits(
     own: &[u32],
     labels: &mut [u32],
 ) {
-    let mut changed = Indices::default();
+    let mut changed = sides::Found::zeroed();
     for (span, (labels, own)) in labels.chunks_mut(SPAN).zip(own.chunks(SPAN)).enumerate() {
-        sides::find(vectors, [labels, own], None, &mut changed);
+        sides::find(vectors, labels, own, None, &mut changed);
         for x in changed.places().iter().map(|&place| usize::from(place)) {
             let fits = match lanes {
                 1 => judge.fits(1, SPAN * span + x, own[x], labels[x]),

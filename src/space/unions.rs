@@ -58,7 +58,15 @@ impl Unions {
         most: usize,
     ) -> Result<&[[u32; 2]]> {
         let mut tried = memory::with_capacity(merges.len())?;
-        tried.extend(merges.iter().map(|&merge| (merge, self.attach(merge))));
+        tried.resize(merges.len(), ([0; 2], Bounds::EMPTY));
+        exec.vectors().run(
+            #[inline(always)]
+            || {
+                for (tried, &merge) in tried.iter_mut().zip(merges) {
+                    *tried = (merge, self.attach(merge));
+                }
+            },
+        );
         let mut is_settled = false;
         while !is_settled {
             let Self { parents, bounds, trials, .. } = &*self;

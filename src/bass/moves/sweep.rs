@@ -207,13 +207,7 @@ impl Sweep<'_> {
         let (Self { features, costs, potts, .. }, places) = (self, candidates.found.places());
         let (step, column) =
             (potts.step * self.potts_share, |place: u8| first + 2 * usize::from(place));
-        gains.price(
-            vectors,
-            &costs.terms,
-            (pixels, first),
-            candidates,
-            step,
-        );
+        gains.price(vectors, &costs.terms, (pixels, first), candidates, step);
         if let Some(bonds) = potts.bonds_around(y) {
             for (reward, &place) in gains.rewards.iter_mut().zip(places) {
                 *reward =

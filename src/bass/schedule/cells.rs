@@ -15,6 +15,8 @@ use crate::{Result, memory};
 tuned! {
     /// There is a cell for each superpixel, and one for about this share of the other pixels.
     CELL_SHARE = 0.11;
+    /// For superpixels with fewer other pixels, that share falls in proportion. Sweeps reach all of theirs.
+    CELL_AREA = 20.0, 1.0;
     /// A link costs its length to this power. In an image, that would turn all the cells one way.
     LENGTH_POWER = 0.0, 1.0;
     /// See `Tariff`.
@@ -44,7 +46,9 @@ impl Cells {
             jitter: JITTER.get() as f32,
             edge: (CELL_EDGE.get() * model.priors.edge_strength / (2.0 * 255.0)) as f32,
         };
-        let density = (1.0 + (model.area - 1.0) * CELL_SHARE.get()) / model.area;
+        let others = model.area - 1.0;
+        let share = CELL_SHARE.get() * (others / CELL_AREA.on(&features.grid)).min(1.0);
+        let density = (1.0 + others * share) / model.area;
         Self { tariff, density }
     }
 

@@ -8,7 +8,7 @@ mod scan;
 
 use std::array::from_fn;
 
-use bytemuck::{Pod, bytes_of};
+use bytemuck::{Pod, Zeroable, bytes_of};
 
 pub use scan::Sides;
 
@@ -17,6 +17,7 @@ use crate::Result;
 use crate::buffer::Buffer;
 use crate::exec::Executor;
 use crate::kernels::indices::SPAN;
+use crate::kernels::sides::{self, Found};
 use repeats::{PairIndex, Recent};
 
 /// Whatever a caller measures along a border. All zeros stand for no border.
@@ -30,7 +31,8 @@ pub type Sums = [u32; 4];
 impl BorderSums for Sums {
     #[inline]
     fn plus(self, other: Self) -> Self {
-        from_fn(|i| (self[i] + other[i]).min(i32::MAX as u32))
+        let capped = |sum: u32| (sum | (sum as i32 >> 31) as u32) & i32::MAX as u32;
+        from_fn(|i| capped(self[i] + other[i]))
     }
 }
 
@@ -86,20 +88,21 @@ impl<S: BorderSums> Pairs<S> {
             Repeats::Summed { index, .. } => *index = Some(PairIndex::new(len, names.len())?),
             Repeats::Dropped(recent) => *recent = Recent::new(len)?,
         }
-        let (mut ends, mut sources, mut sums) = ([[0; 2]; SPAN], [0; SPAN], [S::zeroed(); SPAN]);
+        let (mut named, mut found, mut sums) =
+            ([[0; SPAN]; 2], Found::zeroed(), [S::zeroed(); SPAN]);
         for start in (0..len).step_by(SPAN) {
             exec.checkpoint_at(start)?;
-            let mut kept = 0;
-            for (source, &[a, b]) in (start..).zip(&self.ends[start..len.min(start + SPAN)]) {
-                let (a, b) = (names[a as usize], names[b as usize]);
-                (ends[kept % SPAN], sources[kept % SPAN]) = ([a.min(b), a.max(b)], source);
-                kept += usize::from(a != b);
+            let (old, [firsts, seconds]) = (&self.ends[start..len.min(start + SPAN)], &mut named);
+            for ((first, second), &[a, b]) in firsts.iter_mut().zip(&mut *seconds).zip(old) {
+                (*first, *second) = (names[a as usize], names[b as usize]);
             }
+            sides::find(exec.vectors(), &firsts[..old.len()], seconds, None, &mut found);
+            let (places, ends) = found.with_ends();
             if let Repeats::Summed { sums: old, .. } = &self.repeats {
-                let (old, sources) = (&old[..], &sources[..kept]);
-                sums.iter_mut().zip(sources).for_each(|(sums, &source)| *sums = old[source]);
+                let old = &old[start..];
+                sums.iter_mut().zip(places).for_each(|(sums, &it)| *sums = old[usize::from(it)]);
             }
-            self.add(&ends[..kept], &sums);
+            self.add(ends, &sums);
         }
         self.drop_index();
         Ok(())

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
 
 use super::repeats::{PairIndex, Recent};
 use super::{BorderSums, Pairs, Repeats, Sums};
 use crate::buffer::Buffer;
 use crate::exec::{Executor, prefetch};
-use crate::kernels::indices::{Indices, SPAN};
-use crate::kernels::sides;
+use crate::kernels::indices::SPAN;
+use crate::kernels::sides::{self, Found};
 use crate::labels::Lattice;
 use crate::{Result, memory};
 
@@ -162,8 +163,8 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<()> {
-        let (grid, mut found) = (lattice.grid(), Indices::default());
-        let (mut ends, mut sums) = ([[0; 2]; SPAN], [S::zeroed(); SPAN]);
+        let (grid, mut found) = (lattice.grid(), Found::zeroed());
+        let mut sums = [S::zeroed(); SPAN];
         let rows_a_checkpoint = exec.task_len(grid.rows(), grid.width);
         for y in rows {
             if y % rows_a_checkpoint == 0 {
@@ -183,18 +184,14 @@ impl<S: BorderSums> Pairs<S> {
                         (span * SPAN, &lattice.row(y)[span * SPAN..][..others.len()]);
                     let (first, step) = (y * grid.width + start, grid.strides()[axis]);
                     let zones = zones.map(|zones| [&zones[first..], &zones[first + step..]]);
-                    sides::find(exec.vectors(), [own, others], zones, &mut found);
-                    let places = found.places();
-                    for (ends, &place) in ends.iter_mut().zip(places) {
-                        let (a, b) = (own[usize::from(place)], others[usize::from(place)]);
-                        *ends = [a.min(b), a.max(b)];
-                    }
+                    sides::find(exec.vectors(), own, others, zones, &mut found);
+                    let (places, ends) = found.with_ends();
                     measure.inspect(|it| {
                         it(&Sides { row: y, axis, start, places }, &mut sums[..places.len()])
                     });
                     let mut len = places.len();
                     if axis > 0 && measure.is_some() {
-                        len = join_runs(&mut ends[..len], &mut sums);
+                        len = join_runs(ends, &mut sums);
                     }
                     self.make_room(labels)?;
                     self.add(&ends[..len], &sums);
