@@ -10,6 +10,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use crate::memory::HUGE_PAGE;
 use crate::{Error, Result, memory};
 
 /// The most bytes that a thread keeps for its next tile.
@@ -81,9 +82,16 @@ impl<T: Pod> Buffer<T> {
 }
 
 fn fresh(bytes: usize) -> Result<MmapMut> {
-    let pages = MmapMut::map_anon(bytes).map_err(|_| Error::OutOfMemory)?;
+    // Linux aligns a map of whole huge pages. The last gets small ones, unless it is mostly used.
+    let unit = if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { 1 };
+    let room = bytes.checked_next_multiple_of(unit).ok_or(Error::OutOfMemory)?;
+    let pages = MmapMut::map_anon(room).map_err(|_| Error::OutOfMemory)?;
     #[cfg(target_os = "linux")]
-    let _ = pages.advise(memmap2::Advice::HugePage);
+    let _ = pages.advise_range(
+        memmap2::Advice::HugePage,
+        0,
+        (bytes + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE,
+    );
     Ok(pages)
 }
 

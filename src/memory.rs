@@ -4,6 +4,8 @@ use bytemuck::Zeroable;
 
 use crate::{Error, Result};
 
+pub const HUGE_PAGE: usize = 2 << 20;
+
 /// Zeros whose pages are first touched by whoever writes them, so in parallel.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     // Small blocks come from the allocator's quick cache only if it need not clear them.
@@ -61,7 +63,6 @@ pub fn push<T>(values: &mut Vec<T>, value: T) -> Result<()> {
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 fn prefer_huge_pages<T>(values: &mut [T]) {
-    const HUGE_PAGE: usize = 2 << 20;
     let (start, bytes) = (values.as_mut_ptr().cast::<u8>(), size_of_val(values));
     if bytes >= 2 * HUGE_PAGE {
         let skipped = start.align_offset(HUGE_PAGE);

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use crate::exec::Vectors;
 use crate::image::{Features, UNIT, evenly_chosen};
-use crate::kernels::patches::{Axis, Corner, Squares, sum_roughness, sum_variation};
+use crate::kernels::patches::{Axis, Corner, Sizes, Squares, sum_roughness, sum_variation};
 
 /// One patch for every `SPACE` pixels, within `PATCHES`. A tiny image has one for every `TINY_SPACE`.
 const SPACE: usize = 256;
@@ -110,8 +110,7 @@ impl<'a> Patches<'a> {
         }
     }
 
-    /// The sides in pixels of successive squares.
-    fn sizes(&self, distance: f64) -> [[usize; 2]; SIDE_FACTORS.len()] {
+    fn sizes(&self, distance: f64) -> Sizes {
         let side = |axis: usize, factor: f64| {
             let side = (distance * self.scales[axis] * factor + 0.5) as usize;
             side.max(1).min(self.squares.axes[axis].last)

@@ -83,7 +83,7 @@ impl PyFit {
     /// sum and the sum of squares.
     fn sums<'py>(&self, py: Python<'py>, statistics: &Statistics) -> PyResult<Tables<'py>> {
         let unit = f64::from(UNIT);
-        let axes = self.fit.labels.grid().array_axes();
+        let axes = self.fit.labels.rows().grid().array_axes();
         tables(
             py,
             [statistics.regions(), 1 + axes.len() * (1 + axes.len())],
@@ -110,7 +110,7 @@ impl PyFit {
 
     /// One row in the layout of `posterior`.
     fn prior<'py>(&self, py: Python<'py>) -> PyResult<Tables<'py>> {
-        let (model, axes) = (&self.fit.model, self.fit.labels.grid().array_axes());
+        let (model, axes) = (&self.fit.model, self.fit.labels.rows().grid().array_axes());
         tables(
             py,
             [1, place_row(model.place, axes, 0.0, 0.0).count()],
@@ -126,7 +126,7 @@ impl PyFit {
 
     fn posterior<'py>(&self, py: Python<'py>, statistics: &Statistics) -> PyResult<Tables<'py>> {
         let model = &self.fit.model;
-        let axes = self.fit.labels.grid().array_axes();
+        let axes = self.fit.labels.rows().grid().array_axes();
         tables(
             py,
             [statistics.regions(), place_row(model.place, axes, 0.0, 0.0).count()],

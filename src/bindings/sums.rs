@@ -98,10 +98,7 @@ fn statistics(values: Rows<'_>) -> PyResult<Columns<'_>> {
 #[pyfunction]
 fn moments(values: Rows<'_>) -> PyResult<Columns<'_>> {
     let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    columns(values.py(), sums.len(), |index| {
-        let [count, mean, deviation, ..] = sums[index].statistics();
-        [count, mean, deviation]
-    })
+    columns(values.py(), sums.len(), |index| sums[index].moments())
 }
 
 /// `regions::texture` for each region and band.

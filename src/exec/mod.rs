@@ -67,11 +67,6 @@ impl Executor {
         self.vectors
     }
 
-    /// Whether only one thread was asked for.
-    pub fn is_serial(&self) -> bool {
-        self.threads == 1
-    }
-
     /// How many threads can work at once.
     pub fn workers(&self) -> usize {
         let helpers = self.pool.map_or(0, |pool| pool.current_num_threads());

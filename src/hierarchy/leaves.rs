@@ -120,9 +120,9 @@ impl Scene<'_> {
         let mut lengths = memory::zeroed::<u16>(grid.pixels())?;
         let total = AtomicU64::new(0);
         let strips = lengths.chunks_mut(step * width).enumerate();
-        let (map, stride) = ((core, window.regions), Subject::new(features, None).stride());
+        let stride = Subject::new(features, None).stride();
         let totals: Totals<_> =
-            sum_by_region(exec, map, stride, strips, |(index, strip), ledger| {
+            sum_by_region(exec, core, window.regions, stride, strips, |(index, strip), ledger| {
                 let mut derivatives = Derivatives::new(features, window.lattice)?;
                 let mut widened =
                     memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;

@@ -1,13 +1,18 @@
 //! Sums of the differences within small squares of pixels, four channels at a time.
 
+use std::slice::from_ref;
+
 use fearless_simd::{f32x4, prelude::*};
 
 use super::pixels::widened;
-use crate::exec::vectorised;
+use crate::exec::{prefetch, vectorised};
 use crate::image::{Features, Quad};
 
 /// The sides of a square, as pairs of its corners.
 const ENDS: [[usize; 2]; 4] = [[0, 1], [2, 3], [0, 2], [1, 3]];
+
+/// The sides in pixels of successive squares.
+pub type Sizes = [[usize; 2]; 8];
 
 /// The places of the squares, which lie in the plane of two `axes`.
 pub struct Squares<'a> {
@@ -39,10 +44,10 @@ vectorised! {
     /// For each quad: the weighted sums of the differences, of the values and of their squares, and
     /// the number of uneven squares. Then the sum of the weights. The squares take `sizes` in turn.
     pub fn sum_variation<S: Simd>(
-        simd: S, squares: &Squares, sizes: &[[usize; 2]],
+        simd: S, squares: &Squares, sizes: &Sizes,
     ) -> (Vec<[[f64; 4]; 4]>, f64) {
         let (mut sums, mut uneven) = (vec![[[0.0; 4]; 4]; squares.features.quads()], 0.0);
-        for (corner, size) in squares.corners.iter().zip(sizes.iter().cycle()) {
+        for (corner, size) in squares.with_sizes(sizes) {
             let square = squares.square(corner, size);
             let share = squares.unequal_share(&square);
             if share == 0.0 {
@@ -69,12 +74,12 @@ vectorised! {
     /// the squares. Then the number of uneven squares, and the sum of their shares of unequal
     /// neighbours.
     pub fn sum_roughness<S: Simd>(
-        simd: S, squares: &Squares, sizes: &[[usize; 2]],
+        simd: S, squares: &Squares, sizes: &Sizes,
     ) -> (Vec<[[f64; 4]; 2]>, f64, f64) {
         let neighbours = squares.axes.map(|axis| axis.last.min(1));
         let mut sums = vec![[[0.0; 4]; 2]; squares.features.quads()];
         let (mut uneven, mut unequal) = (0.0, 0.0);
-        for (corner, size) in squares.corners.iter().zip(sizes.iter().cycle()) {
+        for (corner, size) in squares.with_sizes(sizes) {
             let (near, far) = (squares.square(corner, &neighbours), squares.square(corner, size));
             let share = squares.unequal_share(&near);
             if share + squares.unequal_share(&far) == 0.0 {
@@ -92,6 +97,25 @@ vectorised! {
 }
 
 impl Squares<'_> {
+    /// The corners, with the `sizes` in turn. Their pixels lie far apart, so they are asked for early.
+    #[inline(always)]
+    fn with_sizes<'a>(
+        &'a self,
+        sizes: &'a Sizes,
+    ) -> impl Iterator<Item = (&'a Corner, &'a [usize; 2])> {
+        let (values, lanes) = (self.features.values.as_flattened(), self.features.lanes);
+        self.corners.iter().enumerate().map(move |(index, corner)| {
+            let size = &sizes[index % sizes.len()];
+            if let Some(soon) = self.corners.get(index + sizes.len()) {
+                let [across, down] = [0, 1].map(|i| size[i] * self.axes[i].stride);
+                for step in [0, across, self.axes[1].stride, down, across + down] {
+                    values.get((soon.pixel + step) * lanes).inspect(|&it| prefetch(from_ref(it)));
+                }
+            }
+            (corner, size)
+        })
+    }
+
     /// A square from this corner. It reaches back where it would not fit, so that the image's last
     /// rows are in no more squares than any others.
     #[inline(always)]
@@ -174,8 +198,8 @@ mod tests {
             (0..6).map(|i| mean(11 * i).powf(power)).sum::<f64>()
         };
         for (_, vectors) in Vectors::available() {
-            let (variation, weights) = sum_variation(vectors, &squares, &[[3, 2]]);
-            let (roughness, uneven, unequal) = sum_roughness(vectors, &squares, &[[3, 2]]);
+            let (variation, weights) = sum_variation(vectors, &squares, &[[3, 2]; 8]);
+            let (roughness, uneven, unequal) = sum_roughness(vectors, &squares, &[[3, 2]; 8]);
             assert_eq!([weights, uneven, unequal], [6.0; 3]);
             let found = [variation[0][0], roughness[0][0], roughness[0][1]].map(|quad| quad[2]);
             let expected = [plain([3, 2], 0.75), plain([1, 1], 0.25), plain([3, 2], 0.25)];

@@ -6,11 +6,11 @@
 
 use fearless_simd::SimdIntElement;
 
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::exec::{Executor, Vectors, vectorised};
 use crate::image::Grid;
-use crate::labels::{Lattice, NONE};
+use crate::labels::{LabelRows, Lattice, NONE};
+use crate::{Result, memory};
 
 /// The most lanes of any vector.
 pub const MOST_LANES: usize = 32;
@@ -61,27 +61,21 @@ pub struct Dealt<L> {
 }
 
 impl Sheet {
-    /// The labels of `lattice`, which are below `count`, each spread over a `block` of `grid`.
+    /// The `labels`, which are below `count`, each spread over a `block` of `grid`.
     pub fn enlarged(
         exec: &Executor,
-        lattice: &Lattice,
+        labels: &dyn LabelRows,
         count: usize,
         (grid, block): (Grid, [usize; 3]),
     ) -> Result<Self> {
         Ok(match count <= usize::from(u16::MAX) {
-            true => Self::Narrow(Dealt::new(exec, lattice, grid, block)?),
-            false => Self::Wide(Dealt::new(exec, lattice, grid, block)?),
+            true => Self::Narrow(Dealt::new(exec, labels, grid, block)?),
+            false => Self::Wide(Dealt::new(exec, labels, grid, block)?),
         })
     }
 
     pub fn of(exec: &Executor, lattice: &Lattice, count: usize) -> Result<Self> {
         Self::enlarged(exec, lattice, count, (*lattice.grid(), [1; 3]))
-    }
-
-    pub fn grid(&self) -> &Grid {
-        match self {
-            Self::Narrow(Dealt { grid, .. }) | Self::Wide(Dealt { grid, .. }) => grid,
-        }
     }
 
     /// Writes the labels of row `y`, each plus `start`, which wraps around.
@@ -98,17 +92,47 @@ impl Sheet {
     }
 }
 
+impl LabelRows for Sheet {
+    fn grid(&self) -> &Grid {
+        match self {
+            Self::Narrow(Dealt { grid, .. }) | Self::Wide(Dealt { grid, .. }) => grid,
+        }
+    }
+
+    fn framed<'a>(&'a self, vectors: Vectors, y: usize, room: &'a mut [u32]) -> &'a [u32] {
+        let width = self.grid().width;
+        (room[0], room[width + 1]) = (NONE, NONE);
+        self.read_row(vectors, y, 0, &mut room[1..=width]);
+        room
+    }
+
+    fn repeats(&self, y: usize) -> bool {
+        match self {
+            Self::Narrow(dealt) => dealt.row(y) == dealt.row(y + 1),
+            Self::Wide(dealt) => dealt.row(y) == dealt.row(y + 1),
+        }
+    }
+}
+
 impl<L: Lane> Dealt<L> {
-    fn new(exec: &Executor, lattice: &Lattice, grid: Grid, block: [usize; 3]) -> Result<Self> {
+    fn new(exec: &Executor, labels: &dyn LabelRows, grid: Grid, block: [usize; 3]) -> Result<Self> {
         let (half, vectors) =
             (grid.width.div_ceil(2).next_multiple_of(MOST_LANES) + 1, exec.vectors());
         let mut cells = Buffer::zeroed((grid.rows() + 1) * 2 * half)?;
         let (frame, rows) = cells.split_at_mut(2 * half);
         frame.fill(L::of(NONE));
-        exec.for_strips(rows, 2 * half, |first, strip| {
-            for (y, row) in (first..).zip(strip.chunks_exact_mut(2 * half)) {
-                deal(vectors, lattice.row(grid.block_of_row(block, y)), grid.width, row);
+        let (len, width) = (exec.task_len(grid.rows(), 2 * half), labels.grid().width);
+        exec.try_map(rows.chunks_mut(len * 2 * half).enumerate(), |(task, strip)| {
+            let mut room = memory::zeroed(width + 2)?;
+            let (mut source, mut own) = (usize::MAX, &[][..]);
+            for (y, row) in (task * len..).zip(strip.chunks_exact_mut(2 * half)) {
+                let block = grid.block_of_row(block, y);
+                if std::mem::replace(&mut source, block) != block {
+                    own = &labels.framed(vectors, block, &mut room)[1..=width];
+                }
+                deal(vectors, own, grid.width, row);
             }
+            Ok(())
         })?;
         Ok(Self { grid, half, cells })
     }

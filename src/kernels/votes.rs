@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use bytemuck::Zeroable;
 
-use super::indices::{Indices, SPAN};
+use super::indices::SPAN;
 use super::sides;
 use crate::exec::{Vectors, vectorised};
 use crate::image::Quad;

@@ -5,9 +5,12 @@ use fearless_simd::{f32x8, prelude::*};
 
 use super::pixels::{Layout, PixelRow, specialise};
 use super::records::Record;
-use crate::exec::vectorised;
+use crate::exec::{prefetch, vectorised};
 use crate::image::Features;
 use crate::labels::{Lattice, NONE};
+
+/// The pixel of a move is asked for so many moves earlier.
+const AHEAD: usize = 16;
 
 /// The means of one record of a region's pixels, and the sums of their squared deviations.
 #[derive(Clone, Copy, Debug, PartialEq, Zeroable)]
@@ -56,9 +59,14 @@ vectorised!(
         moves: &[Move],
     ) {
         specialise!(Layout::of(features), layout => {
+            let mut soon = moves.iter().skip(AHEAD);
             for moves in moves.chunk_by(|a, b| a.row == b.row) {
                 let pixels = PixelRow::new(features, layout, moves[0].row as usize);
                 for &Move { x, from, to, .. } in moves {
+                    if let Some(&Move { x, row, to, .. }) = soon.next() {
+                        prefetch(&features.flat_row(row as usize)[x as usize * layout.lanes..][..1]);
+                        prefetch(&centred[to as usize * layout.records..][..1]);
+                    }
                     change(simd, (areas, centred), from, (&pixels, x as usize), -1);
                     change(simd, (areas, centred), to, (&pixels, x as usize), 1);
                 }

@@ -3,10 +3,10 @@
 use bytemuck::Zeroable;
 
 use super::Shape;
-use crate::exec::Executor;
+use crate::exec::{Executor, Vectors};
 use crate::kernels::colours::ColourSums;
 use crate::kernels::runs::RunFinder;
-use crate::labels::{Lattice, Run};
+use crate::labels::{LabelRows, Lattice, Run};
 use crate::{Result, memory};
 
 /// How many strips each worker takes before their sums are added up. This bounds the memory.
@@ -81,6 +81,7 @@ impl<T: Summary, G: Summary> Totals<T, G> {
 #[repr(align(128))]
 struct Desk {
     finder: RunFinder,
+    row: Vec<u32>,
     runs: Vec<Run>,
     /// For every label, its index in the ledger plus one, or zero if it has not occurred.
     entries: Vec<u32>,
@@ -90,7 +91,8 @@ struct Desk {
 
 /// The totals of the regions that occur in one strip.
 pub struct Ledger<'a, T, G = Shape> {
-    lattice: &'a Lattice,
+    map: &'a dyn LabelRows,
+    vectors: Vectors,
     desk: &'a mut Desk,
     labels: Vec<u32>,
     totals: Totals<T, G>,
@@ -100,7 +102,7 @@ impl<T: Summary, G: Geometry> Ledger<'_, T, G> {
     /// Adds the runs of row `y` to their regions' shapes, and returns them for the caller to add
     /// their values to the summaries. There a run's `label` times the stride is its region's index.
     pub fn enter(&mut self, y: usize) -> Result<(&[Run], &mut [T])> {
-        self.enter_at(y, [self.lattice.grid().locate(y)])
+        self.enter_at(y, [self.map.grid().locate(y)])
     }
 
     /// As `enter`, for a row that stands for those at some `places`, each a plane and a row.
@@ -109,10 +111,10 @@ impl<T: Summary, G: Geometry> Ledger<'_, T, G> {
         y: usize,
         places: [(usize, usize); N],
     ) -> Result<(&[Run], &mut [T])> {
-        let Desk { finder, runs, entries, .. } = &mut *self.desk;
+        let Desk { finder, row, runs, entries, .. } = &mut *self.desk;
         let Totals { stride, shapes, summaries } = &mut self.totals;
         let (room, entries, mut len) = (&mut runs[..], &mut entries[..], 0);
-        for run in finder.runs(self.lattice, y) {
+        for run in finder.runs_in(self.map.framed(self.vectors, y, row)) {
             let entry = &mut entries[run.label as usize];
             if *entry == 0 {
                 memory::push(&mut self.labels, run.label)?;
@@ -140,19 +142,21 @@ pub fn strip_height(lattice: &Lattice, channels: usize) -> usize {
 }
 
 /// Lets `scan` enter each strip's rows in a ledger, and adds up the ledgers in the strips' order.
-/// The labels of `lattice` are below `regions`.
+/// The labels of `map` are below `regions`.
 pub fn sum_by_region<T: Summary, G: Geometry, S: Send>(
     exec: &Executor,
-    (lattice, regions): (&Lattice, usize),
+    map: &dyn LabelRows,
+    regions: usize,
     stride: usize,
     strips: impl Iterator<Item = S>,
     scan: impl Fn(S, &mut Ledger<T, G>) -> Result<()> + Sync,
 ) -> Result<Totals<T, G>> {
     let mut totals = Totals::zeroed(regions, stride)?;
+    let (vectors, width) = (exec.vectors(), map.grid().width);
     let desks = (0..exec.workers()).map(|_| {
-        let finder = RunFinder::new(exec.vectors(), lattice.width())?;
-        let runs = memory::zeroed(lattice.width())?;
-        Ok(Desk { finder, runs, entries: memory::zeroed(regions)?, usual: 0 })
+        let finder = RunFinder::new(vectors, width)?;
+        let (row, runs) = (memory::zeroed(width + 2)?, memory::zeroed(width)?);
+        Ok(Desk { finder, row, runs, entries: memory::zeroed(regions)?, usual: 0 })
     });
     let mut desks = desks.collect::<Result<Vec<_>>>()?;
     let mut strips = strips.peekable();
@@ -163,7 +167,7 @@ pub fn sum_by_region<T: Summary, G: Geometry, S: Send>(
             let (labels, shapes) = (memory::with_capacity(room)?, memory::with_capacity(room)?);
             let totals =
                 Totals { stride, shapes, summaries: memory::with_capacity(room * stride)? };
-            let mut ledger = Ledger { lattice, desk, labels, totals };
+            let mut ledger = Ledger { map, vectors, desk, labels, totals };
             let outcome = scan(strip, &mut ledger);
             let Ledger { desk, labels, totals, .. } = ledger;
             labels.iter().for_each(|&label| desk.entries[label as usize] = 0);

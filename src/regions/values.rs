@@ -86,31 +86,48 @@ impl ValueSums {
         wider
     }
 
-    /// The count, mean, standard deviation, minimum, maximum, skewness and excess kurtosis.
+    /// The count, mean and standard deviation. Without values the last two are NaN.
+    #[inline]
+    pub fn moments(&self) -> [f64; 3] {
+        let (Self { powers, count, origin, .. }, scale) = (*self, self.scale());
+        // For integers, this and the variance give the same bits whichever value came first.
+        let is_exact = (origin * count).abs() < EXACT && origin as i64 as f64 == origin;
+        match scale == 1.0 && is_exact {
+            true => [count, (origin * count + powers[0]) / count, self.variance().sqrt()],
+            false => [
+                count,
+                (origin * scale + powers[0] / count) / scale,
+                self.variance().sqrt() / scale,
+            ],
+        }
+    }
+
+    /// At the `scale`.
+    #[inline]
+    fn variance(&self) -> f64 {
+        let Self { powers, count, .. } = *self;
+        (count * powers[1] - powers[0] * powers[0]).max(0.0) / (count * count)
+    }
+
+    /// The `moments`, minimum, maximum, skewness and excess kurtosis.
     ///
     /// Without values all but the count are NaN. If the values are equal, the last two are 0.
     #[inline]
     pub fn statistics(&self) -> [f64; 7] {
-        let Self { powers, count, origin, low, high } = *self;
+        let (Self { powers, low, high, .. }, [count, mean, deviation]) = (*self, self.moments());
         if count == 0.0 {
             return std::array::from_fn(|i| if i == 0 { 0.0 } else { f64::NAN });
         }
-        let (scale, [shift, squares, cubes, fourths]) = (self.scale(), powers.map(|it| it / count));
-        // For integers, these forms give the same bits whichever value came first.
-        let variance = (count * powers[1] - powers[0] * powers[0]).max(0.0) / (count * count);
-        let mean = match scale == 1.0 && (origin * count).abs() < EXACT && origin.fract() == 0.0 {
-            true => (origin * count + powers[0]) / count,
-            false => (origin * scale + shift) / scale,
-        };
-        let deviation = variance.sqrt();
+        let (variance, [shift, squares, cubes, fourths]) =
+            (self.variance(), powers.map(|it| it / count));
         let third = cubes - shift * (3.0 * squares - 2.0 * shift * shift);
         let fourth =
             fourths - shift * (4.0 * cubes - shift * (6.0 * squares - 3.0 * shift * shift));
         let [skewness, kurtosis] = match variance > 0.0 {
-            true => [third / (variance * deviation), fourth / (variance * variance) - 3.0],
+            true => [third / (variance * variance.sqrt()), fourth / (variance * variance) - 3.0],
             false => [0.0; 2],
         };
-        [count, mean, deviation / scale, low, high, skewness, kurtosis]
+        [count, mean, deviation, low, high, skewness, kurtosis]
     }
 }
 

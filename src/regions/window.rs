@@ -72,23 +72,31 @@ impl<'a> Window<'a> {
     ) -> Result<Vec<T>> {
         let (grid, step, stride) =
             (self.lattice.grid(), strip_height(self.lattice, bands), bands * len);
-        let (map, strips) = ((self.lattice, self.regions), (0..grid.rows()).step_by(step));
-        let totals = sum_by_region::<T, (), _>(exec, map, stride, strips, |first, ledger| {
-            for row in first..grid.rows().min(first + step) {
-                let (core, (z, y)) = (self.columns(row), grid.locate(row));
-                let (place, start) = ((z + self.origin[2], y + self.origin[1]), row * grid.width);
-                let (runs, summaries) = ledger.enter(row)?;
-                for run in runs {
-                    let columns = core.start.max(run.start as _)..core.end.min(run.end as _);
-                    if !columns.is_empty() {
-                        let pixels = start + columns.start..start + columns.end;
-                        let sums = &mut summaries[run.label as usize * stride..][..stride];
-                        add(CoreRun { row, columns, pixels, place }, sums);
+        let strips = (0..grid.rows()).step_by(step);
+        let totals = sum_by_region::<T, (), _>(
+            exec,
+            self.lattice,
+            self.regions,
+            stride,
+            strips,
+            |first, ledger| {
+                for row in first..grid.rows().min(first + step) {
+                    let (core, (z, y)) = (self.columns(row), grid.locate(row));
+                    let (place, start) =
+                        ((z + self.origin[2], y + self.origin[1]), row * grid.width);
+                    let (runs, summaries) = ledger.enter(row)?;
+                    for run in runs {
+                        let columns = core.start.max(run.start as _)..core.end.min(run.end as _);
+                        if !columns.is_empty() {
+                            let pixels = start + columns.start..start + columns.end;
+                            let sums = &mut summaries[run.label as usize * stride..][..stride];
+                            add(CoreRun { row, columns, pixels, place }, sums);
+                        }
                     }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         Ok(totals.summaries)
     }
 }

@@ -38,7 +38,7 @@ impl Centres {
         let (count, quads, vectors) = (self.places.len(), features.quads(), exec.vectors());
         let strips = exec.ranges(labels.rows(), labels.width() * quads);
         let sums: Totals<_, [i64; 4]> =
-            sum_by_region(exec, (labels, count + SPARE_LABELS), quads, strips, |strip, ledger| {
+            sum_by_region(exec, labels, count + SPARE_LABELS, quads, strips, |strip, ledger| {
                 for index in strip {
                     let (z, y) = scan.position(index);
                     let (runs, sums) = ledger.enter_at(index, [(z, y)])?;

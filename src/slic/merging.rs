@@ -62,7 +62,7 @@ impl Swatches {
         let (count, quads, vectors) = (areas.len(), features.quads(), exec.vectors());
         let strips = exec.ranges(lattice.rows(), lattice.width() * quads);
         let sums: Totals<_, ()> =
-            sum_by_region(exec, (lattice, count), quads, strips, |rows, ledger| {
+            sum_by_region(exec, lattice, count, quads, strips, |rows, ledger| {
                 for y in rows {
                     let (runs, sums) = ledger.enter(y)?;
                     add_values(vectors, features.flat_row(y), features.lanes, runs, sums);

@@ -11,7 +11,7 @@ use crate::image::{Features, UNIT};
 use crate::kernels::pixels::{Layout, cross};
 use crate::kernels::records::Record;
 use crate::kernels::welford::{Centred, Move, add_pixels, move_pixels};
-use crate::labels::Lattice;
+use crate::labels::{LabelRows, Lattice};
 use crate::{Result, memory};
 
 #[derive(Clone, Debug)]
@@ -34,10 +34,10 @@ impl Moments {
     pub fn count(
         exec: &Executor,
         features: &Features,
-        lattice: &Lattice,
+        labels: &dyn LabelRows,
         regions: usize,
     ) -> Result<Self> {
-        Self::rounded(exec, features, &Statistics::count(exec, features, lattice, regions)?)
+        Self::rounded(exec, features, &Statistics::count(exec, features, labels, regions)?)
     }
 
     pub fn rounded(exec: &Executor, features: &Features, statistics: &Statistics) -> Result<Self> {

@@ -4,7 +4,7 @@ use super::{ColourSums, DepthSums, PlaceMoments, PlaceSums};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::colours::add_colours;
-use crate::labels::{Lattice, NONE, Run};
+use crate::labels::{LabelRows, NONE, Run};
 use crate::regions::{Geometry, Totals, collect, sum_by_region};
 use crate::{Result, memory};
 
@@ -30,16 +30,16 @@ impl Statistics {
     pub fn count(
         exec: &Executor,
         features: &Features,
-        lattice: &Lattice,
+        labels: &dyn LabelRows,
         regions: usize,
     ) -> Result<Self> {
         let quads = features.quads();
         if !features.grid.is_volume {
-            let Totals { shapes, summaries, .. } = totals(exec, features, lattice, regions)?;
+            let Totals { shapes, summaries, .. } = totals(exec, features, labels, regions)?;
             return Ok(Self { places: shapes, depths: None, colours: summaries, quads });
         }
         let Totals { shapes, summaries, .. } =
-            totals::<(PlaceSums, DepthSums)>(exec, features, lattice, regions)?;
+            totals::<(PlaceSums, DepthSums)>(exec, features, labels, regions)?;
         let places = collect(exec, shapes.iter().map(|shape| shape.0))?;
         let depths = Some(collect(exec, shapes.iter().map(|shape| shape.1))?);
         Ok(Self { places, depths, colours: summaries, quads })
@@ -93,17 +93,17 @@ impl Statistics {
 fn totals<G: Geometry>(
     exec: &Executor,
     features: &Features,
-    lattice: &Lattice,
+    labels: &dyn LabelRows,
     regions: usize,
 ) -> Result<Totals<ColourSums, G>> {
     let (vectors, grid, quads) = (exec.vectors(), &features.grid, features.quads());
     let strips = exec.ranges(grid.rows(), grid.width * quads);
-    sum_by_region(exec, (lattice, regions), quads, strips, |mut rows, ledger| {
+    sum_by_region(exec, labels, regions, quads, strips, |mut rows, ledger| {
         while let Some(row) = rows.next() {
             // Enlarged labels come in equal pairs of rows, whose runs need to be found only once.
             let (z, y) = grid.locate(row);
             let has_next = !rows.is_empty() && y + 1 < grid.height;
-            let is_pair = has_next && lattice.row(row) == lattice.row(row + 1);
+            let is_pair = has_next && labels.repeats(row);
             let (runs, sums) = match is_pair {
                 true => ledger.enter_at(row, [(z, y), (z, y + 1)])?,
                 false => ledger.enter(row)?,

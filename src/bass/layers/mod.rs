@@ -2,6 +2,7 @@
 
 mod crumbs;
 mod gaps;
+mod label_map;
 mod lineage;
 mod smoothing;
 
@@ -11,6 +12,7 @@ use std::ops::Range;
 pub use crumbs::Crumbs;
 use crumbs::label_without_crumbs;
 use gaps::Gaps;
+pub use label_map::LabelMap;
 pub use lineage::Lineage;
 pub use smoothing::smooth_noise;
 

@@ -9,7 +9,7 @@ use super::sweep::{Sweep, Trial, potts_shares};
 use super::tones::Tones;
 use crate::Result;
 use crate::bass::Model;
-use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
+use crate::bass::layers::{Crumbs, LabelMap, Layer, Lineage, Partition};
 use crate::bass::model::Potts;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
@@ -34,7 +34,8 @@ pub struct Draft<'a> {
     pub layer: Layer<'a>,
     model: Model,
     /// Still at the coarse resolution.
-    coarse: Partition,
+    coarse: LabelMap,
+    lineage: Lineage,
     estimates: Moments,
     round: Round,
 }
@@ -64,51 +65,64 @@ impl<'a> Engine<'a> {
     /// `fine` is the next finer layer, and `model` its model. This layer's gaps must be open.
     pub fn enlarge(self, fine: Layer<'a>, model: Model) -> Draft<'a> {
         let (exec, round, texture) = (self.exec, self.round, self.features().texture());
-        let ((coarse, mut estimates), share) = (self.into_parts(), HIDDEN_VARIANCE.get() as f32);
+        let (Partition { lattice, lineage }, moments) = self.into_parts();
+        Draft::new(
+            exec,
+            (LabelMap::Framed(lattice), lineage, moments),
+            texture,
+            (fine, model),
+            round,
+        )
+    }
+}
+
+impl<'a> Draft<'a> {
+    /// `texture` is that channel of the coarse layer.
+    fn new(
+        exec: &'a Executor,
+        (coarse, lineage, mut estimates): (LabelMap, Lineage, Moments),
+        texture: Option<usize>,
+        (fine, model): (Layer<'a>, Model),
+        round: Round,
+    ) -> Self {
+        let share = HIDDEN_VARIANCE.get() as f32;
         let hidden = |square: f32| share * range_of_texture(square) * range_of_texture(square);
         let step =
             DRIFT.on(&fine.features.grid) / (1.0 + libm::pow(model.area / DRIFT_AREA.get(), 2.0));
         let steps = [-step as f32, step as f32];
         let drift = |region| [0, 1, 2].map(|i| steps[(split_mix(region as u64) >> i & 1) as usize]);
         exec.stage("estimates", || estimates.enlarge(fine.block, texture, hidden, drift));
-        Draft { exec, layer: fine, model, coarse, estimates, round }
+        Self { exec, layer: fine, model, coarse, lineage, estimates, round }
     }
-}
 
-impl<'a> Draft<'a> {
     /// Whether a split by tone is worth trying.
     pub fn has_two_tones(&self) -> Result<bool> {
         let Self { exec, layer, model, coarse, estimates, .. } = self;
-        let labels = (&coarse.lattice, layer.block);
+        let lattice = exec.stage("pyramid", || coarse.lattice(exec))?;
+        let labels = (&*lattice, layer.block);
         exec.stage("splits", || {
             Tones::new(&layer.features, labels, model, estimates)?.are_common(exec)
         })
     }
 
     pub fn counted(self) -> Result<Engine<'a>> {
-        let Self { exec, layer, model, coarse, round, .. } = self;
-        let partition = layer.enlarge(exec, coarse)?;
+        let Self { exec, layer, model, coarse, lineage, round, .. } = self;
+        let partition =
+            layer.enlarge(exec, Partition { lattice: coarse.into_lattice(exec)?, lineage })?;
         Ok(Engine { round, ..Engine::new(exec, layer, model, partition)? })
     }
 
     /// Not for a layer with zones, whose regions are not simply the coarse ones enlarged.
     pub fn sweep(self, times: usize) -> Result<Swept<'a>> {
-        let Self {
-            exec,
-            layer,
-            model,
-            coarse: Partition { lattice, lineage },
-            estimates,
-            mut round,
-        } = self;
+        let Self { exec, layer, model, coarse, lineage, estimates, mut round } = self;
         let features = &*layer.features;
         let costs =
             &exec.stage("estimates", || Costs::estimate(exec, features, &model, &estimates))?;
         drop(estimates);
         let mut sheet = exec.stage("pyramid", || {
-            Sheet::enlarged(exec, &lattice, lineage.0.len(), (features.grid, layer.block))
+            Sheet::enlarged(exec, coarse.rows(), lineage.0.len(), (features.grid, layer.block))
         })?;
-        drop(lattice);
+        drop(coarse);
         let potts = &exec.stage("priors", || Potts::new(exec, &model, features))?;
         for (turn, share) in potts_shares(times, features.grid).enumerate() {
             let sweep = Sweep { features, costs, potts, potts_share: share, zones: None };
@@ -121,6 +135,21 @@ impl<'a> Draft<'a> {
 }
 
 impl<'a> Swept<'a> {
+    /// As `Engine::enlarge`, for a layer without gaps. The labels stay in their smaller form, since
+    /// a fit's memory peaks here.
+    pub fn enlarge(self, fine: Layer<'a>, model: Model) -> Result<Draft<'a>> {
+        let Self { exec, layer, sheet, lineage, round, .. } = self;
+        let count = || Moments::count(exec, &layer.features, &sheet, lineage.0.len());
+        let (moments, texture) = (exec.stage("statistics", count)?, layer.features.texture());
+        Ok(Draft::new(
+            exec,
+            (LabelMap::Swept(sheet), lineage, moments),
+            texture,
+            (fine, model),
+            round,
+        ))
+    }
+
     pub fn reopened(self) -> Result<Reopened<'a>> {
         let Self { exec, mut layer, model, sheet, mut lineage, round } = self;
         let mut lattice = exec.stage("pyramid", || sheet.to_lattice(exec))?;

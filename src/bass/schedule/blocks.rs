@@ -13,6 +13,7 @@ use crate::bass::tuned::tuned;
 use crate::buffer::Buffer;
 use crate::exec::Executor;
 use crate::image::Grid;
+use crate::kernels::sheet::Lane;
 use crate::labels::Lattice;
 use crate::stats::Moments;
 use crate::{Result, memory};
@@ -78,13 +79,13 @@ pub fn start<'a>(
 ) -> Result<Engine<'a>> {
     let (blocks, within_task) = (Blocks::new(layer.features.grid), exec.within_task());
     // One buffer holds every block's labels, since the heap would keep many small ones for good.
-    let mut all = Buffer::<u32>::zeroed(blocks.grid.pixels())?;
+    let mut all = Buffer::<i16>::zeroed(blocks.grid.pixels())?;
     let mut rest = &mut all[..];
     let tasks = (0..blocks.len()).map(|block| {
         let pixels = blocks.ranges(block).iter().map(Range::len).product();
         (block, rest.split_off_mut(..pixels).expect("the blocks fill the grid"))
     });
-    let run = |block: usize, kept: &mut [u32]| -> Result<_> {
+    let run = |block: usize, kept: &mut [i16]| -> Result<_> {
         memory::require_room(ROOM * blocks.grid.pixels() / blocks.len())?;
         let (exec, part) = (&within_task(), layer.cropped(&blocks.ranges(block))?);
         let grid = part.features.grid;
@@ -97,7 +98,9 @@ pub fn start<'a>(
         let mut engine = Engine::of_cells(exec, part, model.clone(), cells)?;
         first_round(&mut engine)?;
         for (y, row) in kept.chunks_exact_mut(grid.width).enumerate() {
-            row.copy_from_slice(engine.lattice().row(y));
+            row.iter_mut()
+                .zip(engine.lattice().row(y))
+                .for_each(|(kept, &it)| *kept = Lane::of(it));
         }
         Ok((engine.round, engine.into_parts().1))
     };
@@ -121,7 +124,7 @@ pub fn start<'a>(
             // The label of a left-out pixel is the highest number, and stays so.
             out.iter_mut()
                 .zip(labels)
-                .for_each(|(out, label)| *out = label.saturating_add(firsts[block]));
+                .for_each(|(out, label)| *out = label.label().saturating_add(firsts[block]));
         }
     })?;
     let corner = |block: usize| blocks.ranges(block).map(|range| range.start);

@@ -1,8 +1,8 @@
 //! From the coarsest layer to the finished superpixels at full resolution.
 
-use super::{FinalLabels, Fit, Plan};
+use super::{Fit, Plan};
 use crate::Result;
-use crate::bass::layers::{Crumbs, Layer, Lineage, Partition};
+use crate::bass::layers::{Crumbs, LabelMap, Layer, Lineage, Partition};
 use crate::bass::moves::{Engine, Goal, Round};
 use crate::bass::tuned::tuned;
 
@@ -35,20 +35,25 @@ impl<'a> Plan<'a> {
     pub fn descend(mut self, mut engine: Engine<'a>, mut finer: Vec<Layer<'a>>) -> Result<Fit> {
         let (sweeps, slack) = (FINE_SWEEPS.on(&self.grid) as usize, self.settings.slack);
         let has_gaps = finer.first().unwrap_or(&engine.layer).gaps.is_some();
+        let is_whole = !finer.first().unwrap_or(&engine.layer).features.has_pieces();
+        let is_plain = is_whole && !self.settings.limits.are_set();
         let crumbs = Crumbs::new(self.model.area, self.settings.limits.least);
         if finer.is_empty() {
             self.sharpen(&mut engine)?;
         }
         while let Some(fine) = finer.pop() {
-            let (model, is_last, has_zones) =
-                (self.model(&fine), finer.is_empty(), fine.features.zones.is_some());
-            let is_plain = !fine.features.has_pieces() && !self.settings.limits.are_set();
+            let (model, has_zones) = (self.model(&fine), fine.features.zones.is_some());
             engine.reopen_gaps()?;
             if has_gaps && !has_zones && crumbs.are_absorbed() {
                 // That may have cut regions, and merges cost less here than on a finer layer.
                 engine.merge(Goal { slack: slack / 2, ..Goal::exactly(self.target) })?;
             }
-            let draft = engine.enlarge(fine, model);
+            let mut draft = engine.enlarge(fine, model);
+            while let Some(fine) = finer.pop_if(|_| is_whole) {
+                let model = self.model(&fine);
+                draft = draft.sweep(sweeps)?.enlarge(fine, model)?;
+            }
+            let is_last = finer.is_empty();
             // Regions that are cut on this layer must be cut before the sweeps bend them.
             if has_zones || (is_last && draft.has_two_tones()?) {
                 engine = draft.counted()?;
@@ -64,18 +69,14 @@ impl<'a> Plan<'a> {
                 if is_last && is_plain && swept.lineage.0.len() == self.target {
                     return Ok(self.into_fit(
                         swept.round,
-                        FinalLabels::Swept(swept.sheet),
+                        LabelMap::Swept(swept.sheet),
                         swept.lineage,
                     ));
                 }
                 let reopened = swept.reopened()?;
                 if is_last && reopened.meets(self.target, slack)? {
                     let Partition { lattice, lineage } = reopened.partition;
-                    return Ok(self.into_fit(
-                        reopened.round,
-                        FinalLabels::Framed(lattice),
-                        lineage,
-                    ));
+                    return Ok(self.into_fit(reopened.round, LabelMap::Framed(lattice), lineage));
                 }
                 engine = reopened.counted()?;
             }
@@ -87,10 +88,10 @@ impl<'a> Plan<'a> {
         self.meet_count(&mut engine)?;
         self.meet_limits(&mut engine)?;
         let (round, (Partition { lattice, lineage }, _)) = (engine.round, engine.into_parts());
-        Ok(self.into_fit(round, FinalLabels::Framed(lattice), lineage))
+        Ok(self.into_fit(round, LabelMap::Framed(lattice), lineage))
     }
 
-    fn into_fit(mut self, last: Round, labels: FinalLabels, lineage: Lineage) -> Fit {
+    fn into_fit(mut self, last: Round, labels: LabelMap, lineage: Lineage) -> Fit {
         self.history.push(Round { count: lineage.0.len(), ..last });
         Fit {
             labels,

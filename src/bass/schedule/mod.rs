@@ -13,20 +13,16 @@ mod descent;
 mod plan;
 mod rounds;
 
-use std::borrow::Cow;
-
-use ndarray::{ArrayD, Axis, CowArray, Ix3, IxDyn, s};
+use ndarray::{Axis, CowArray, Ix3, IxDyn, s};
 
 pub use plan::Plan;
 
-use super::layers::{Layer, Lineage, MISSING, Partition, pyramid};
+use super::layers::{LabelMap, Layer, Lineage, MISSING, Partition, pyramid};
 use super::moves::Round;
 use super::{AreaLimits, Model, Priors};
 use crate::Result;
 use crate::exec::Executor;
-use crate::image::{Features, Grid};
-use crate::kernels::sheet::Sheet;
-use crate::labels::{Lattice, label_array};
+use crate::image::Features;
 use crate::stats::Statistics;
 
 #[derive(Clone, Copy, Debug)]
@@ -57,52 +53,12 @@ impl Settings {
 }
 
 pub struct Fit {
-    pub labels: FinalLabels,
+    pub labels: LabelMap,
     pub model: Model,
     pub history: Vec<Round>,
     pub(crate) lineage: Lineage,
     /// Whether splits by tone made regions that the coarsest layer lacks.
     pub(crate) is_sharpened: bool,
-}
-
-/// A fit's labels, in the form in which its last move left them.
-pub enum FinalLabels {
-    Framed(Lattice),
-    Swept(Sheet),
-}
-
-impl FinalLabels {
-    pub fn grid(&self) -> &Grid {
-        match self {
-            Self::Framed(lattice) => lattice.grid(),
-            Self::Swept(sheet) => sheet.grid(),
-        }
-    }
-
-    pub fn lattice(&self, exec: &Executor) -> Result<Cow<'_, Lattice>> {
-        match self {
-            Self::Framed(lattice) => Ok(Cow::Borrowed(lattice)),
-            Self::Swept(sheet) => sheet.to_lattice(exec).map(Cow::Owned),
-        }
-    }
-
-    pub fn into_lattice(self, exec: &Executor) -> Result<Lattice> {
-        match self {
-            Self::Framed(lattice) => Ok(lattice),
-            Self::Swept(sheet) => sheet.to_lattice(exec),
-        }
-    }
-
-    /// The labels counted from `start`, with `start - 1` for left-out pixels.
-    pub fn to_array(&self, exec: &Executor, start: i32) -> Result<ArrayD<i32>> {
-        let vectors = exec.vectors();
-        match self {
-            Self::Framed(lattice) => lattice.to_array(exec, start),
-            Self::Swept(sheet) => label_array(exec, sheet.grid(), |y, row| {
-                sheet.read_row(vectors, y, start as u32, row)
-            }),
-        }
-    }
 }
 
 impl Fit {
@@ -112,7 +68,7 @@ impl Fit {
 
     /// Counts the exact statistics. `features` must be as the fit left them.
     pub fn statistics(&self, exec: &Executor, features: &Features) -> Result<Statistics> {
-        Statistics::count(exec, features, &*self.labels.lattice(exec)?, self.count())
+        Statistics::count(exec, features, self.labels.rows(), self.count())
     }
 }
 

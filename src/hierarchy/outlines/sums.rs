@@ -58,7 +58,7 @@ fn within(
     let (step, width, vectors) = (strip_height(lattice, 4), lattice.width(), exec.vectors());
     let strips = slopes.chunks(step * width).enumerate();
     let totals =
-        sum_by_region::<_, (), _>(exec, (lattice, count), 1, strips, |(index, strip), ledger| {
+        sum_by_region::<_, (), _>(exec, lattice, count, 1, strips, |(index, strip), ledger| {
             for (y, row) in (index * step..).zip(strip.chunks_exact(width)) {
                 let (runs, sums) = ledger.enter(y)?;
                 add_slopes(vectors, row, runs, sums);

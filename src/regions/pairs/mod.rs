@@ -5,8 +5,10 @@
 
 mod repeats;
 mod scan;
+mod strips;
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
@@ -19,6 +21,11 @@ use crate::exec::Executor;
 use crate::kernels::indices::SPAN;
 use crate::kernels::sides::{self, Found};
 use repeats::{PairIndex, Recent};
+
+/// The index of more pairs than this outgrows the cache, so they are handled in strips.
+const CACHED_PAIRS: usize = 1 << 15;
+/// A pair then counts as so many pixels of work.
+const PAIR_WORK: usize = 32;
 
 /// Whatever a caller measures along a border. All zeros stand for no border.
 pub trait BorderSums: Pod + Send + Sync {
@@ -76,33 +83,42 @@ impl<S: BorderSums> Pairs<S> {
     /// The indices of the pairs in ascending order, without those whose border is empty.
     pub fn ascending(&self, exec: &Executor, regions: usize) -> Result<Vec<u32>> {
         let (mut order, sums) = (ascending_pairs(exec, regions, self.ends())?, self.sums());
-        order.retain(|&pair| bytes_of(&sums[pair as usize]) != bytes_of(&S::zeroed()));
+        let is_empty = |sums: &S| bytes_of(sums) == bytes_of(&S::zeroed());
+        if sums.iter().any(is_empty) {
+            order.retain(|&pair| !is_empty(&sums[pair as usize]));
+        }
         Ok(order)
     }
 
     /// Gives each region its entry of `names`, drops the borders that vanish, and adds together
     /// those that now join the same two.
     pub fn contract(&mut self, exec: &Executor, names: &[u32]) -> Result<()> {
-        let len = std::mem::take(&mut self.len);
+        let (len, has_sums) = (self.len, matches!(self.repeats, Repeats::Summed { .. }));
+        if has_sums && len > CACHED_PAIRS {
+            let room = exec.task_len(len, PAIR_WORK);
+            let new = || Self::with_room(room, (names.len() * room).div_ceil(len), has_sums);
+            let strips =
+                Self::by_strips(exec, exec.ranges(len, PAIR_WORK), new, |exec, desk, range| {
+                    let mut renamed = Renamed::new();
+                    for start in range.clone().step_by(SPAN) {
+                        let (ends, sums) =
+                            renamed.read(exec, self, start..range.end.min(start + SPAN), names);
+                        desk.add(ends, sums);
+                    }
+                    Ok(())
+                })?;
+            return self.join(exec, strips, names.len());
+        }
         match &mut self.repeats {
             Repeats::Summed { index, .. } => *index = Some(PairIndex::new(len, names.len())?),
             Repeats::Dropped(recent) => *recent = Recent::new(len)?,
         }
-        let (mut named, mut found, mut sums) =
-            ([[0; SPAN]; 2], Found::zeroed(), [S::zeroed(); SPAN]);
+        self.len = 0;
+        let mut renamed = Renamed::new();
         for start in (0..len).step_by(SPAN) {
             exec.checkpoint_at(start)?;
-            let (old, [firsts, seconds]) = (&self.ends[start..len.min(start + SPAN)], &mut named);
-            for ((first, second), &[a, b]) in firsts.iter_mut().zip(&mut *seconds).zip(old) {
-                (*first, *second) = (names[a as usize], names[b as usize]);
-            }
-            sides::find(exec.vectors(), &firsts[..old.len()], seconds, None, &mut found);
-            let (places, ends) = found.with_ends();
-            if let Repeats::Summed { sums: old, .. } = &self.repeats {
-                let old = &old[start..];
-                sums.iter_mut().zip(places).for_each(|(sums, &it)| *sums = old[usize::from(it)]);
-            }
-            self.add(ends, &sums);
+            let (ends, sums) = renamed.read(exec, self, start..len.min(start + SPAN), names);
+            self.add(ends, sums);
         }
         self.drop_index();
         Ok(())
@@ -131,7 +147,7 @@ impl<S: BorderSums> Pairs<S> {
         if self.len + SPAN > self.ends.len() {
             let has_sums = matches!(self.repeats, Repeats::Summed { .. });
             self.drop_index();
-            let larger = Self::with_room(2 * self.ends.len(), labels, has_sums)?;
+            let larger = Self::with_room(4 * self.ends.len(), labels, has_sums)?;
             let known = std::mem::replace(self, larger);
             self.add_all(&known);
         }
@@ -160,6 +176,41 @@ impl<S: BorderSums> Pairs<S> {
                 }
             }
         }
+    }
+}
+
+/// A span of pairs under new names.
+struct Renamed<S> {
+    labels: [[u32; SPAN]; 2],
+    found: Found,
+    sums: [S; SPAN],
+}
+
+impl<S: BorderSums> Renamed<S> {
+    fn new() -> Self {
+        Self { labels: [[0; SPAN]; 2], found: Found::zeroed(), sums: [S::zeroed(); SPAN] }
+    }
+
+    /// Returns those that still join two regions, and their sums.
+    #[inline]
+    fn read(
+        &mut self,
+        exec: &Executor,
+        pairs: &Pairs<S>,
+        span: Range<usize>,
+        names: &[u32],
+    ) -> (&[[u32; 2]], &[S]) {
+        let (old, [firsts, seconds]) = (&pairs.ends[span.clone()], &mut self.labels);
+        for ((first, second), &[a, b]) in firsts.iter_mut().zip(&mut *seconds).zip(old) {
+            (*first, *second) = (names[a as usize], names[b as usize]);
+        }
+        sides::find(exec.vectors(), &firsts[..old.len()], seconds, None, &mut self.found);
+        let (places, ends) = self.found.with_ends();
+        if let Repeats::Summed { sums: old, .. } = &pairs.repeats {
+            let old = &old[span];
+            self.sums.iter_mut().zip(places).for_each(|(sums, &it)| *sums = old[usize::from(it)]);
+        }
+        (ends, &self.sums)
     }
 }
 

@@ -8,8 +8,8 @@ use crate::{Result, memory};
 
 /// An index has at least so many slots for each pair that it expects.
 const SLOTS_A_PAIR: usize = 6;
-/// The first slot to try for a pair is one of so many that its lower label has.
-const NEAR_SLOTS: usize = 32;
+/// The first slot to try for a pair is one of at least so many that its lower label has.
+const NEAR_SLOTS: u64 = 32;
 /// A pair comes again within a few rows, or planes. So this many recent ones hold nearly all repeats.
 const MOST_RECENT: usize = 1 << 13;
 
@@ -47,12 +47,12 @@ impl PairIndex {
         found: &mut [u32; SPAN],
     ) -> usize {
         let (slots, spread) = (&mut self.slots[..], self.spread);
-        let mask = slots.len() - 1;
+        let (mask, near) = (slots.len() - 1, NEAR_SLOTS.max(spread >> 16).next_power_of_two() - 1);
         for (&[a, b], found) in pairs.iter().zip(found) {
             // An empty slot leads here.
             list[len] = [a, b];
             let mut slot =
-                (u64::from(a).wrapping_mul(spread) >> 16) as usize + b as usize % NEAR_SLOTS;
+                ((u64::from(a).wrapping_mul(spread) >> 16) + (u64::from(b) & near)) as usize;
             let mut place = len.min(!slots[slot & mask] as usize);
             while list[place] != [a, b] {
                 slot = slot.wrapping_add(2 * b as usize + 1);

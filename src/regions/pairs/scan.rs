@@ -3,16 +3,13 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use rustc_hash::FxHashMap;
 
-use super::repeats::{PairIndex, Recent};
-use super::{BorderSums, Pairs, Repeats, Sums};
-use crate::buffer::Buffer;
+use super::{BorderSums, CACHED_PAIRS, PAIR_WORK, Pairs, Sums};
+use crate::Result;
 use crate::exec::{Executor, prefetch};
 use crate::kernels::indices::SPAN;
 use crate::kernels::sides::{self, Found};
 use crate::labels::Lattice;
-use crate::{Result, memory};
 
 /// Sides between pixels of one row and their next neighbours along an axis.
 pub struct Sides<'a> {
@@ -53,58 +50,17 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Self> {
-        // On one thread, one index for all the rows spares a second pass over the pairs.
-        let is_whole = (exec.is_serial() && measure.is_some())
-            || exec.task_len(lattice.rows(), lattice.width()) == lattice.rows();
-        if !is_whole {
-            return Self::joined(
-                exec,
-                &Self::scan_strips(exec, lattice, regions, zones, measure)?,
-                regions,
-            );
+        let has_sums = measure.is_some();
+        if exec.task_len(lattice.rows(), row_work(lattice, regions, has_sums)) == lattice.rows() {
+            let mut pairs = Self::for_labels(regions, lattice, has_sums)?;
+            pairs.add_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure)?;
+            pairs.drop_index();
+            return Ok(pairs);
         }
-        let mut pairs = Self::for_labels(regions, lattice, measure.is_some())?;
-        pairs.add_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure)?;
-        pairs.drop_index();
+        let strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
+        let mut pairs = Self::without_index(strips.iter().map(|strip| strip.len).sum(), has_sums)?;
+        pairs.join(exec, strips, regions)?;
         Ok(pairs)
-    }
-
-    /// A pair can be in several strips only if both its regions are, so few need be looked up.
-    fn joined(exec: &Executor, strips: &[Self], regions: usize) -> Result<Self> {
-        const SEVERAL: u32 = u32::MAX;
-        let mut homes = memory::zeroed::<u32>(regions)?;
-        for (number, strip) in (1..).zip(strips) {
-            exec.checkpoint()?;
-            for &region in strip.ends().as_flattened() {
-                let home = &mut homes[region as usize];
-                *home = if (*home == 0) | (*home == number) { number } else { SEVERAL };
-            }
-        }
-        let room = strips.iter().map(|strip| strip.len).sum::<usize>() + SPAN;
-        let has_sums = matches!(strips[0].repeats, Repeats::Summed { .. });
-        let (mut ends, mut sums) =
-            (Buffer::zeroed(room)?, Buffer::<S>::zeroed(if has_sums { room } else { 0 })?);
-        let (mut len, mut places) = (0, FxHashMap::default());
-        for strip in strips {
-            exec.checkpoint()?;
-            let (ends, sums) = (&mut ends[..], &mut sums[..]);
-            for (index, &pair) in strip.ends().iter().enumerate() {
-                let mut place = len;
-                if homes[pair[0] as usize] & homes[pair[1] as usize] == SEVERAL {
-                    places.try_reserve(1)?;
-                    place = *places.entry(pair).or_insert(len);
-                }
-                (ends[place], len) = (pair, len + usize::from(place == len));
-                if let Some(more) = strip.sums().get(index) {
-                    sums[place] = sums[place].plus(*more);
-                }
-            }
-        }
-        let repeats = match has_sums {
-            true => Repeats::Summed { sums, index: None },
-            false => Repeats::Dropped(Recent::new(0)?),
-        };
-        Ok(Self { ends, len, repeats })
     }
 
     /// As `scan`, with a list for each strip of rows. The strips depend on the number of threads.
@@ -115,44 +71,17 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Vec<Self>> {
-        let (grid, within_task) = (lattice.grid(), exec.within_task());
-        // Tiny regions get smaller strips, or the index would outgrow the cache.
-        let work = measure.map_or(1, |_| 1 + regions / grid.pixels().div_ceil(32).max(1));
-        let (rows, work) = (grid.rows(), work * grid.width);
+        let (rows, work) = (lattice.rows(), row_work(lattice, regions, measure.is_some()));
         let labels = (regions * exec.task_len(rows, work)).div_ceil(rows);
-        // Each worker keeps its tables, since new pages cost as much as the scan.
-        let mut desks = Vec::from_iter((0..exec.workers()).map(|_| None));
-        exec.try_map_with(&mut desks, exec.ranges(rows, work), |kept: &mut Option<Self>, rows| {
-            let new = || Self::for_labels(labels, lattice, measure.is_some());
-            let mut desk = kept.take().map_or_else(new, Ok)?;
-            desk.add_rows(&within_task(), (lattice, labels), rows, zones, measure)?;
-            desk.make_room(labels)?;
-            kept.insert(desk).take_list()
+        let new = || Self::for_labels(labels, lattice, measure.is_some());
+        Self::by_strips(exec, exec.ranges(rows, work), new, |exec, desk, rows| {
+            desk.add_rows(exec, (lattice, labels), rows, zones, measure)?;
+            desk.make_room(labels)
         })
     }
 
     fn for_labels(labels: usize, lattice: &Lattice, has_sums: bool) -> Result<Self> {
-        Self::with_room(
-            labels * if lattice.grid().is_volume { 16 } else { 7 } / 2,
-            labels,
-            has_sums,
-        )
-    }
-
-    /// Moves the pairs to a list with only the span of room that `contract` needs.
-    fn take_list(&mut self) -> Result<Self> {
-        let ends = Buffer::copied(&self.ends[..self.len + SPAN])?;
-        let repeats = match &mut self.repeats {
-            Repeats::Summed { sums, index } => {
-                index.iter_mut().for_each(PairIndex::clear);
-                Repeats::Summed { sums: Buffer::copied(&sums[..ends.len()])?, index: None }
-            }
-            Repeats::Dropped(recent) => {
-                recent.clear();
-                Repeats::Dropped(Recent::new(0)?)
-            }
-        };
-        Ok(Self { ends, len: std::mem::take(&mut self.len), repeats })
+        Self::with_room(expected_pairs(lattice, labels), labels, has_sums)
     }
 
     fn add_rows(
@@ -186,6 +115,9 @@ impl<S: BorderSums> Pairs<S> {
                     let zones = zones.map(|zones| [&zones[first..], &zones[first + step..]]);
                     sides::find(exec.vectors(), own, others, zones, &mut found);
                     let (places, ends) = found.with_ends();
+                    if places.is_empty() {
+                        continue;
+                    }
                     measure.inspect(|it| {
                         it(&Sides { row: y, axis, start, places }, &mut sums[..places.len()])
                     });
@@ -200,6 +132,17 @@ impl<S: BorderSums> Pairs<S> {
         }
         Ok(())
     }
+}
+
+fn expected_pairs(lattice: &Lattice, regions: usize) -> usize {
+    regions * if lattice.grid().is_volume { 16 } else { 7 } / 2
+}
+
+/// The work of scanning a row, in pixels.
+fn row_work(lattice: &Lattice, regions: usize, has_sums: bool) -> usize {
+    let pairs = expected_pairs(lattice, regions);
+    let indexed = if has_sums && pairs > CACHED_PAIRS { pairs } else { 0 };
+    lattice.width() + indexed * PAIR_WORK / lattice.rows()
 }
 
 /// Adds up neighbouring entries that have the same `ends`, and returns how many are left.
