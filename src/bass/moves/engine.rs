@@ -143,6 +143,9 @@ impl<'a> Engine<'a> {
 
     /// Estimates every superpixel's parameters, then updates every pixel's label, `times` over.
     pub fn sweep(&mut self, times: usize) -> Result<()> {
+        if times == 0 {
+            return Ok(());
+        }
         let (exec, mut sheet) = (self.exec, Sheet::of(self.exec, &self.lattice, self.count())?);
         let zones = zones_of_regions(exec, self.features(), &self.lattice, self.count())?;
         for potts_share in potts_shares(times, self.features().grid) {

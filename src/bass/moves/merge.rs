@@ -63,7 +63,8 @@ impl Engine<'_> {
         };
         let loose = (0..before as u32).filter(is_loose).count();
         let least = goal.count.max(before - quotas.total_spare().min(loose));
-        let keeps_pairs = layer.features.has_pieces() && goal.undersized.is_some();
+        let keeps_pairs = (layer.features.has_pieces() && goal.undersized.is_some())
+            || (layer.level == 0 && model.limits.are_set());
         let mut count = before;
         while count > least + goal.slack {
             let mut prices = hastings.log_ratios(exec, moments, pairs.ends(), pairs.sums())?;
@@ -102,7 +103,7 @@ impl Engine<'_> {
         *lineage = Lineage(memory::collect(hosts.iter().map(|&host| lineage.0[host as usize]))?);
         lattice.relabel(exec, &numbers)?;
         self.round.merges += before - count;
-        // Once slivers are merged, the steps that give each piece its share of the count need the pairs.
+        // The steps that give each piece its share of the count, or meet the limits, need the pairs next.
         if keeps_pairs {
             pairs.contract(exec, &numbers)?;
             self.borders = Some(pairs);

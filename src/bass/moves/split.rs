@@ -38,7 +38,9 @@ impl Engine<'_> {
         if !self.features().has_pieces() {
             return self.split(lacking).map(|()| lacking > 0);
         }
-        let (pairs, limits) = (self.take_touching()?, self.model.limits);
+        // Where merges follow, one scan serves both.
+        let pairs = if self.count() > count { self.take_borders()? } else { self.take_touching()? };
+        let limits = self.model.limits;
         let mut quotas =
             limits.quotas(self.exec, self.features(), &pairs, &self.moments.areas, count)?;
         self.borders = Some(pairs);

@@ -85,7 +85,7 @@ impl<'a> Plan<'a> {
             engine.reopen_gaps()?;
             merge_slivers(&mut engine, SLIVER_SHARE, Goal::exactly(1))?;
         }
-        self.meet_count(&mut engine)?;
+        self.meet_count(&mut engine, 1)?;
         self.meet_limits(&mut engine)?;
         let (round, (Partition { lattice, lineage }, _)) = (engine.round, engine.into_parts());
         Ok(self.into_fit(round, LabelMap::Framed(lattice), lineage))
@@ -114,7 +114,7 @@ impl<'a> Plan<'a> {
             engine.sweep(2)?;
             merge_slivers(engine, 1.0, Goal { pass_share, ..Goal::exactly(1) })?;
             engine.merge(Goal { pass_share, ..Goal::exactly(self.target) })?;
-            self.meet_count(engine)?;
+            self.meet_count(engine, 1)?;
             if before - engine.scatter()? < freed * TONE_GAIN.get() {
                 break;
             }
@@ -148,7 +148,8 @@ impl<'a> Plan<'a> {
             engine.merge(Goal { undersized: Some(limits.least), ..Goal::exactly(1) })?;
             engine.split_oversized()?;
             if round < MOST_LIMIT_ROUNDS {
-                self.meet_count(engine)?;
+                // A sweep would undo the balancing of all the other regions.
+                self.meet_count(engine, 0)?;
             }
             holds = engine.balance()?;
         }

@@ -16,7 +16,7 @@ tuned! {
     /// The most merges of a pass in the first round and in the last, as a share of the regions.
     FIRST_PASS = 0.38;
     LAST_PASS = 0.18;
-    /// The sweeps of the last round.
+    /// The sweeps of the last round, and of each that improves a given label map.
     LAST_SWEEPS = 2.0, 1.0;
     /// A user's label map gets another round if the last one removed more than this share of the
     /// scatter.
@@ -61,11 +61,11 @@ impl<'a> Plan<'a> {
     /// Brings a given partition to the target count, and improves it while that lowers the scatter.
     pub fn improve(&mut self, layer: Layer<'a>, partition: Partition) -> Result<Engine<'a>> {
         let mut engine = self.engine(layer, partition)?;
-        self.meet_count(&mut engine)?;
+        self.meet_count(&mut engine, 1)?;
         let mut scatter = engine.scatter()?;
         for _ in 0..MOST_REFINING_ROUNDS {
             self.exchange(&mut engine, REFINING_SHARE.on(&self.grid))?;
-            engine.sweep(2)?;
+            engine.sweep(LAST_SWEEPS.on(&self.grid) as usize)?;
             let before = std::mem::replace(&mut scatter, engine.scatter()?);
             if scatter >= (1.0 - LEAST_GAIN.get()) * before {
                 break;
@@ -97,10 +97,11 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// Splits and merges to the target, and gives each piece its share of it.
-    pub(super) fn meet_count(&self, engine: &mut Engine) -> Result<()> {
+    /// Splits and merges to the target, and gives each piece its share of it. So many `sweeps` follow
+    /// each round of splits.
+    pub(super) fn meet_count(&self, engine: &mut Engine, sweeps: usize) -> Result<()> {
         while engine.split_towards(self.target)? {
-            engine.sweep(1)?;
+            engine.sweep(sweeps)?;
         }
         engine.merge(Goal::exactly(self.target))
     }
