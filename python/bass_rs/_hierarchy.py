@@ -57,8 +57,6 @@ class Hierarchy:
         The means of the C channels (CIELAB for a photograph) and of the x, y, xx and yy derivatives
         of the first channel, followed by their standard deviations. A volume adds the z and zz
         derivatives, and so has 2 * (C + 6) columns.
-    ranks : (K,) float64 array
-        The leaves' PageRank.
     start_label : int
         The first label of its maps.
     """
@@ -70,13 +68,19 @@ class Hierarchy:
     centroids: Floats
     boxes: Integers
     appearance: NDArray[np.float32]
-    ranks: Floats
     # These, with `parents` and `appearance`, are the arrays of the core's `Tree`.
     _leaves: Any
     _borders: NDArray[np.uint32]
     _spans: NDArray[np.uint32]
     start_label: int = 0
     _heights: NDArray[np.float32] | None = None
+    # An outlines tree starts with only what its ranks can be found from.
+    _ranks: Floats | None = None
+    _ties: NDArray[np.float32] | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Formats 1 and 2 hold the ranks under their public name."""
+        vars(self).update({"_ranks" if name == "ranks" else name: it for name, it in state.items()})
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -95,6 +99,15 @@ class Hierarchy:
     def n_levels(self) -> int:
         """The number of levels, from the leaves to the one region."""
         return len(self.level_sizes)
+
+    @property
+    def ranks(self) -> Floats:
+        """The leaves' PageRank, (K,)."""
+        if (ranks := self._ranks) is None:
+            assert self._ties is not None
+            ranks = vars(self)["_ranks"] = _core.leaf_ranks(self.n_leaves, self._borders, self._ties)
+            ranks.flags.writeable = False
+        return ranks
 
     @property
     def default_threshold(self) -> float:

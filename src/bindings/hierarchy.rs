@@ -10,10 +10,10 @@ use pyo3::types::{PyDict, PyTuple};
 use super::exec::{run, run_pass};
 use super::graph::{shape_tables, table};
 use super::image::PyImage;
-use super::maps::{PyCells, PyEdges, PyRange, grid_of, ranges, slice};
+use super::maps::{PyCells, PyEdges, PyRange, PyVector, grid_of, ranges, slice};
 use super::problem::PyLabels;
 use crate::api::{Grouped, Grouping, Tree};
-use crate::hierarchy::{Embeddings, Method, Options};
+use crate::hierarchy::{Embeddings, Method, Options, Ranks, ranks};
 use crate::memory;
 
 /// The fields of a `Hierarchy`, by their names.
@@ -66,7 +66,10 @@ pub(super) fn fields(
     fields.set_item("centroids", centroids)?;
     fields.set_item("boxes", boxes)?;
     fields.set_item("appearance", table(py, tree.appearance.into_owned(), tree.columns))?;
-    fields.set_item("ranks", merged.ranks.into_pyarray(py))?;
+    match merged.ranks {
+        Ranks::Found(ranks) => fields.set_item("_ranks", ranks.into_pyarray(py))?,
+        Ranks::Pending(ties) => fields.set_item("_ties", table(py, ties.into_flattened(), 3))?,
+    }
     let leaves = tree.leaves.into_owned().into_pyarray(py);
     fields.set_item("_leaves", leaves.reshape(tree.grid.shape())?)?;
     fields.set_item("_borders", table(py, tree.borders.into_owned().into_flattened(), 2))?;
@@ -133,6 +136,17 @@ fn default_threshold(py: Python, tree: PyTree) -> PyResult<f64> {
 }
 
 #[pyfunction]
+fn leaf_ranks<'py>(
+    leaves: usize,
+    borders: PyReadonlyArray2<'py, u32>,
+    ties: PyReadonlyArray2<f32>,
+) -> PyResult<PyVector<'py, f64>> {
+    let (py, ends, ties) =
+        (borders.py(), borders.as_slice()?.as_chunks().0, ties.as_slice()?.as_chunks().0);
+    Ok(run(py, Some(1), |exec| ranks(exec, leaves, ends, ties))?.into_pyarray(py))
+}
+
+#[pyfunction]
 fn enclosing(tree: PyTree, leaf: i32) -> PyResult<Vec<usize>> {
     Ok(tree.tree()?.enclosing(leaf))
 }
@@ -158,6 +172,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(contours, module)?)?;
     module.add_function(wrap_pyfunction!(select, module)?)?;
     module.add_function(wrap_pyfunction!(default_threshold, module)?)?;
+    module.add_function(wrap_pyfunction!(leaf_ranks, module)?)?;
     module.add_function(wrap_pyfunction!(enclosing, module)?)?;
     module.add_function(wrap_pyfunction!(node_mask, module)?)
 }

@@ -83,15 +83,20 @@ impl Scene<'_> {
         let (subject, window) = (Subject::new(self.features, gradient), &self.window);
         let (spacing, cap) = (subject.grid.spacing, subject.full_strength() / 2);
         let strength = |pixel: usize| u64::from(lengths[pixel]).min(cap);
-        let borders = match options.edges {
-            Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?,
-            None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?,
-        };
-        let Sums { slopes, outlines, .. } = match options.method {
+        // In the usual case, one scan of the borders does for both kinds of sums.
+        let is_usual =
+            options.method == Method::Outlines && options.edges.is_none() && spacing == [1.0; 3];
+        let Sums { slopes, borders, outlines } = match options.method {
             Method::Outlines => {
-                outlines::sums(exec, self.features, (window, core), &lengths, options.edges)?
+                let gradient = (&lengths[..], is_usual.then_some(cap as u32));
+                outlines::sums(exec, self.features, (window, core), gradient, options.edges)?
             }
             Method::PageRank => Default::default(),
+        };
+        let borders = match options.edges {
+            _ if is_usual => borders,
+            Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?,
+            None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?,
         };
         Ok(Leaves { subject, totals, borders, slopes, outlines })
     }
@@ -101,10 +106,8 @@ impl Scene<'_> {
         let map = (&self.window, self.window.lattice);
         let Survey { totals, lengths, gradient } = self.survey(exec, map.1)?;
         let subject = Subject::new(self.features, edges.is_none().then_some(gradient));
-        let Sums { slopes, ends, outlines } =
-            outlines::sums(exec, self.features, map, &lengths, edges)?;
-        let borders =
-            map_each(exec, &ends, |&regions| Border { regions, length: 0.0, weight: 0.0 })?;
+        let Sums { slopes, borders, outlines } =
+            outlines::sums(exec, self.features, map, (&lengths, None), edges)?;
         Ok(Leaves { subject, totals, borders, slopes, outlines })
     }
 

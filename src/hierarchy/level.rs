@@ -22,6 +22,9 @@ pub struct Level {
     pub full_strength: u64,
 }
 
+/// A border's length, D(i|j) and D(j|i), where i is the lower of its regions.
+pub type Tie = [f32; 3];
+
 /// A border as the region i on one side sees it.
 #[derive(Clone, Copy, Debug, Zeroable)]
 pub struct Link {
@@ -51,22 +54,25 @@ impl Level {
     }
 
     /// D(i|j) = (E + A(i|j)) c across every border.
-    pub fn links(&self, exec: &Executor, metric: &Metric) -> Result<Links> {
-        let mut costs = memory::zeroed::<[f32; 2]>(self.borders.len())?;
-        let step = exec.task_len(costs.len(), BORDER_WORK);
-        exec.map(costs.chunks_mut(step).zip(self.borders.chunks(step)), |(costs, borders)| {
-            for (costs, border) in costs.iter_mut().zip(borders) {
-                let edge =
-                    border.weight as f32 / (border.length as f32 * self.full_strength as f32);
-                let factor = metric.geometry(border.regions, border.length as f32);
-                *costs = metric.changes(border.regions).map(|change| (edge + change) * factor);
+    pub fn ties(&self, exec: &Executor, metric: &Metric) -> Result<Vec<Tie>> {
+        let mut ties = memory::zeroed::<Tie>(self.borders.len())?;
+        let step = exec.task_len(ties.len(), BORDER_WORK);
+        exec.map(ties.chunks_mut(step).zip(self.borders.chunks(step)), |(ties, borders)| {
+            for (tie, border) in ties.iter_mut().zip(borders) {
+                let length = border.length as f32;
+                let edge = border.weight as f32 / (length * self.full_strength as f32);
+                let factor = metric.geometry(border.regions, length);
+                let [ij, ji] = metric.changes(border.regions);
+                *tie = [length, (edge + ij) * factor, (edge + ji) * factor];
             }
         })?;
+        Ok(ties)
+    }
 
-        Buckets::new(exec, self.nodes.len(), costs.len(), |index| {
-            let (Border { regions: [i, j], length, .. }, [ij, ji]) =
-                (self.borders[index], costs[index]);
-            let link = |to, cost, cost_back| Link { to, length: length as f32, cost, cost_back };
+    pub fn links(&self, exec: &Executor, ties: &[Tie]) -> Result<Links> {
+        Buckets::new(exec, self.nodes.len(), ties.len(), |index| {
+            let ([i, j], [length, ij, ji]) = (self.borders[index].regions, ties[index]);
+            let link = |to, cost, cost_back| Link { to, length, cost, cost_back };
             [(i, link(j, ij, ji)), (j, link(i, ji, ij))]
         })
     }

@@ -16,6 +16,7 @@ mod small;
 
 pub use leaves::{Gradient, Leaves, Scene, Subject};
 pub use outlines::Embeddings;
+pub use ranked::ranks;
 pub use selection::{default_threshold, select};
 
 use crate::exec::Executor;
@@ -24,7 +25,7 @@ use crate::stats::ColourSums;
 use crate::{Result, memory};
 use appearance::Appearances;
 use growth::Growth;
-use level::Level;
+use level::{Level, Tie};
 use outlines::Tables;
 
 /// What decides which regions merge first.
@@ -52,8 +53,13 @@ pub struct Merged {
     pub heights: Option<Vec<f32>>,
     /// The leaves that touch.
     pub borders: Vec<[u32; 2]>,
-    /// The leaves' PageRank.
-    pub ranks: Vec<f64>,
+    pub ranks: Ranks,
+}
+
+/// The leaves' PageRank. Outlines do not need it, so it is left until somebody asks for the `ranks`.
+pub enum Ranks {
+    Found(Vec<f64>),
+    Pending(Vec<Tie>),
 }
 
 impl Leaves {
@@ -72,10 +78,10 @@ impl Leaves {
         let mut tree = Growth::new(appearances, options.connected)?;
         let (ranks, heights) = match tables {
             Some(tables) => (
-                ranked::ranks(exec, level, &tree.appearances)?,
+                Ranks::Pending(ranked::ties(exec, level, &tree.appearances)?),
                 Some(outlines::grow(exec, tables, &mut tree)?),
             ),
-            None => (ranked::grow(exec, level, &mut tree)?, None),
+            None => (Ranks::Found(ranked::grow(exec, level, &mut tree)?), None),
         };
         Ok(Merged { tree, heights, borders, ranks })
     }

@@ -3,10 +3,10 @@
 use super::appearance::Appearances;
 use super::dissimilarity::Metric;
 use super::growth::Growth;
-use super::level::Level;
+use super::level::{Level, Tie};
 use super::{pagerank, pairing, small};
 use crate::exec::Executor;
-use crate::regions::for_each;
+use crate::regions::{Border, for_each, map_each};
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
 
@@ -23,7 +23,7 @@ pub fn grow(exec: &Executor, mut level: Level, tree: &mut Growth) -> Result<Vec<
             tree.merge_islands(exec)?;
         } else {
             let metric = Metric::new(exec, &tree.appearances, &level.nodes)?;
-            let links = level.links(exec, &metric)?;
+            let links = level.links(exec, &level.ties(exec, &metric)?)?;
             let found = pagerank::pagerank(exec, &links)?;
             if first.is_none() {
                 first = Some(with_islands(exec, leaves, &level.nodes, &found)?);
@@ -37,15 +37,21 @@ pub fn grow(exec: &Executor, mut level: Level, tree: &mut Growth) -> Result<Vec<
     first.map_or_else(|| with_islands(exec, leaves, &[], &[]), Ok)
 }
 
-/// The PageRank of the leaves alone, which are the `level`.
-pub fn ranks(exec: &Executor, mut level: Level, appearances: &Appearances) -> Result<Vec<f64>> {
-    let leaves = level.len();
+/// All that the PageRank of the leaves, which are the `level`, depends on.
+pub fn ties(exec: &Executor, mut level: Level, appearances: &Appearances) -> Result<Vec<Tie>> {
+    level.move_islands(exec, &mut Level::default())?;
+    level.ties(exec, &Metric::new(exec, appearances, &level.nodes)?)
+}
+
+/// The PageRank of so many `leaves`, given those that touch and their `ties`.
+pub fn ranks(exec: &Executor, leaves: usize, ends: &[[u32; 2]], ties: &[Tie]) -> Result<Vec<f64>> {
+    let borders = map_each(exec, ends, |&regions| Border { regions, length: 0.0, weight: 0.0 })?;
+    let mut level = Level { nodes: memory::collect(0..leaves as u32)?, borders, full_strength: 0 };
     level.move_islands(exec, &mut Level::default())?;
     if level.len() == 0 {
         return with_islands(exec, leaves, &[], &[]);
     }
-    let links = level.links(exec, &Metric::new(exec, appearances, &level.nodes)?)?;
-    with_islands(exec, leaves, &level.nodes, &pagerank::pagerank(exec, &links)?)
+    with_islands(exec, leaves, &level.nodes, &pagerank::pagerank(exec, &level.links(exec, ties)?)?)
 }
 
 /// The ranks of all the leaves, which add up to 1, given those `found` for the ones that are `linked`.
@@ -68,7 +74,8 @@ pub fn join_small(
     let (mut groups, mut islands) = (UnionFind::new(2 * count)?, Level::default());
     loop {
         level.move_islands(exec, &mut islands)?;
-        let links = level.links(exec, &Metric::new(exec, &appearances, &level.nodes)?)?;
+        let metric = Metric::new(exec, &appearances, &level.nodes)?;
+        let links = level.links(exec, &level.ties(exec, &metric)?)?;
         let area = |region| level.area_of(region, &appearances);
         // Only a few merge in each round, so that the others see their neighbours' new appearance.
         let pairs = small::choose(exec, &links, area, min_area, pairing::merges_due(level.len()))?;

@@ -255,7 +255,7 @@ fn add_quad(row: &[i16], (lanes, quad): (usize, usize), runs: &[Run], sums: &mut
 /// Makes a run of any length cost one subtraction. `accumulate` writes the sums of the first 1, 2,
 /// ... pixels from a column on. `add` gets a label, and those sums before and after its pixels.
 #[inline(always)]
-fn by_running_sums<T: Copy + Zeroable>(
+pub(super) fn by_running_sums<T: Copy + Zeroable>(
     runs: &[Run],
     accumulate: impl Fn(usize, &mut [T]),
     mut add: impl FnMut(usize, T, T),

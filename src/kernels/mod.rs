@@ -39,5 +39,6 @@ pub mod simple;
 pub mod slopes;
 pub mod smoothing;
 pub mod sobel;
+pub mod steps;
 pub mod votes;
 pub mod welford;

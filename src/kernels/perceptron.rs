@@ -9,20 +9,19 @@ pub const UNITS: usize = 16;
 
 /// `rows` has each input's weight in each unit. Then come the units' constants, and their own weights.
 #[inline(always)]
-pub fn output<S: Simd, const A: usize, const B: usize>(
+pub fn output<S: Simd, const ROWS: usize>(
     simd: S,
-    rows: &[[f32; UNITS]],
-    (first, rest): (&[f32; A], &[f32; B]),
+    rows: &[[f32; UNITS]; ROWS],
+    inputs: impl Iterator<Item = f32>,
 ) -> f32 {
-    let (rows, mut floors) = (&rows[..A + B + 2], [0.0; UNITS]);
+    let mut floors = [0.0; UNITS];
     floors[0] = f32::MIN;
-    let mut sums = f32x16::load_array_ref(simd, &rows[A + B]);
-    for index in 0..A + B {
-        let input = if index < A { first[index] } else { rest[index - A] };
-        sums += f32x16::load_array_ref(simd, &rows[index]) * input;
+    let mut sums = f32x16::load_array_ref(simd, &rows[ROWS - 2]);
+    for (row, input) in rows[..ROWS - 2].iter().zip(inputs) {
+        sums += f32x16::load_array_ref(simd, row) * input;
     }
     let units = sums.max(f32x16::load_array(simd, floors));
-    let (low, high) = (units * f32x16::load_array_ref(simd, &rows[A + B + 1])).split();
+    let (low, high) = (units * f32x16::load_array_ref(simd, &rows[ROWS - 1])).split();
     total((low + high).to_array())
 }
 
@@ -45,10 +44,10 @@ mod tests {
                 let sum = (0..3).fold(rows[3][unit], |sum, i| sum + rows[i][unit] * inputs[i]);
                 rows[4][unit] * if unit == 0 { sum } else { sum.max(0.0) }
             };
-            let (plain, [a, b, c]) = (total(from_fn(|unit| term(unit) + term(unit + 8))), inputs);
+            let plain = total(from_fn(|unit| term(unit) + term(unit + 8)));
             for (_, vectors) in Vectors::available() {
                 let found = fearless_simd::dispatch!(
-                    vectors.any_level(), simd => output(simd, &rows, (&[a, b], &[c]))
+                    vectors.any_level(), simd => output(simd, &rows, inputs.into_iter())
                 );
                 assert_eq!(found, plain);
             }

@@ -50,7 +50,7 @@ impl Table {
 }
 
 #[inline(always)]
-fn transpose<S: Simd>([a, b, c, d, e, f, g, h]: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
+pub fn transpose<S: Simd>([a, b, c, d, e, f, g, h]: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
     let ([ab0, ab1], [cd0, cd1]) = (zip_lanes(a, b), zip_lanes(c, d));
     let ([ef0, ef1], [gh0, gh1]) = (zip_lanes(e, f), zip_lanes(g, h));
     let ([front0, front1], [front2, front3]) = (zip_pairs(ab0, cd0), zip_pairs(ab1, cd1));

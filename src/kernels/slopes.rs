@@ -1,5 +1,6 @@
 //! How steep an image is at each pixel, at three scales, in one word a pixel.
 
+use super::colours::by_running_sums;
 use super::math::round_to_i16;
 use crate::exec::vectorised;
 use crate::image::UNIT;
@@ -23,16 +24,36 @@ vectorised!(
 );
 
 vectorised!(
-    /// Adds each run of a row to the entry of `sums` with its label.
-    pub fn add_slopes<S: Simd>(_: S, row: &[Slopes], runs: &[Run], sums: &mut [[i64; 4]]) {
-        for run in runs {
-            // No row is long enough to overflow these.
-            let mut own = [0u32; 4];
-            for pixel in &row[run.columns()] {
-                own = std::array::from_fn(|lane| own[lane] + u32::from(pixel[lane]));
+    /// Fills a row from the roots at three scales. The last two have a value for 2^`shifts` pixels.
+    pub fn combine<S: Simd>(_: S, roots: [&[u8]; 3], shifts: [usize; 2], row: &mut [Slopes]) {
+        let [fine, middle, coarse] = roots;
+        let mut done = 0;
+        if shifts == [1, 2] {
+            let fours = row.as_chunks_mut::<4>().0.iter_mut().zip(fine.as_chunks::<4>().0);
+            for ((out, fine), (middle, &coarse)) in
+                fours.zip(middle.as_chunks::<2>().0.iter().zip(coarse))
+            {
+                *out = std::array::from_fn(|i| [fine[i], middle[i / 2], coarse, 0]);
             }
-            let sums = &mut sums[run.label as usize];
-            *sums = std::array::from_fn(|lane| sums[lane] + i64::from(own[lane]));
+            done = row.len() / 4 * 4;
+        }
+        for (x, out) in row.iter_mut().enumerate().skip(done) {
+            *out = [fine[x], middle[x >> shifts[0]], coarse[x >> shifts[1]], 0];
         }
     }
 );
+
+/// Adds each run of a row to the entry of `sums` with its label.
+pub fn add_slopes(row: &[Slopes], runs: &[Run], sums: &mut [[i64; 4]]) {
+    // Each scale has 21 bits of one word, which the running sums do not fill.
+    let accumulate = |start: usize, running: &mut [u64]| {
+        let mut total = 0;
+        for (out, &[fine, middle, coarse, _]) in running.iter_mut().zip(&row[start..]) {
+            total += u64::from(fine) | u64::from(middle) << 21 | u64::from(coarse) << 42;
+            *out = total;
+        }
+    };
+    by_running_sums(runs, accumulate, |label, before, after| {
+        (0..3).for_each(|i| sums[label][i] += ((after - before) >> (21 * i)) as i64 & 0x1F_FFFF);
+    });
+}

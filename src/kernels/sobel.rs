@@ -73,36 +73,56 @@ impl<'a> Derivatives<'a> {
 
     #[inline(always)]
     fn filter<const PLANES: usize>(&mut self, magnitudes: &mut [u16]) {
-        let planes: &[Lines; PLANES] = self.planes.first_chunk().expect("a plane, or three");
-        let scales = self.scales;
         for (batch, magnitudes) in magnitudes.chunks_mut(FILTERED).enumerate() {
-            let start = |line: usize| line * self.line_len + batch * FILTERED;
-            let present = stencils(planes, start(self.features.channels));
-            let (mut squares, mut in_plane, mut in_depth) =
-                ([0.0; FILTERED], [0; FILTERED], [0; FILTERED]);
-            let lightness = stencils(planes, start(0));
-            for x in 0..FILTERED {
-                let ([dx, dy, dz], [dxx, dyy, dzz], square) =
-                    sobel(&lightness, &present, x, scales);
-                squares[x] = square;
-                in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
-                in_depth[x] = u64::from(pack(dz, dzz)).to_le();
+            let start = self.features.channels * self.line_len + batch * FILTERED;
+            let present = stencils::<PLANES>(&self.planes, start);
+            let mut has_gaps = false;
+            for line in present.as_flattened() {
+                has_gaps |= line.iter().fold(false, |any, it| any | (it.to_bits() == 0));
             }
-            self.in_plane.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_plane);
-            if PLANES > 1 {
-                self.in_depth.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_depth);
+            match has_gaps {
+                true => self.filter_batch::<PLANES, true>(batch, magnitudes),
+                false => self.filter_batch::<PLANES, false>(batch, magnitudes),
             }
-            for channel in 1..self.features.channels {
-                let values = stencils(planes, start(channel));
-                for (x, square) in squares.iter_mut().enumerate() {
-                    *square += sobel(&values, &present, x, scales).2;
-                }
+        }
+    }
+
+    #[inline(always)]
+    fn filter_batch<const PLANES: usize, const HAS_GAPS: bool>(
+        &mut self,
+        batch: usize,
+        magnitudes: &mut [u16],
+    ) {
+        let (planes, scales) = (&self.planes[..], self.scales);
+        let start = |line: usize| line * self.line_len + batch * FILTERED;
+        let present = stencils::<PLANES>(planes, start(self.features.channels));
+        let gaps = HAS_GAPS.then_some(&present);
+        let (mut squares, mut in_plane, mut in_depth) =
+            ([0.0; FILTERED], [0; FILTERED], [0; FILTERED]);
+        let lightness = stencils(planes, start(0));
+        for x in 0..FILTERED {
+            let ([dx, dy, dz], [dxx, dyy, dzz], square) = sobel(&lightness, gaps, x, scales);
+            squares[x] = square;
+            in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
+            in_depth[x] = u64::from(pack(dz, dzz)).to_le();
+        }
+        self.in_plane.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_plane);
+        if PLANES > 1 {
+            self.in_depth.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_depth);
+        }
+        for channel in 1..self.features.channels {
+            let values = stencils(planes, start(channel));
+            for (x, square) in squares.iter_mut().enumerate() {
+                *square += sobel(&values, gaps, x, scales).2;
             }
-            let mut rounded = [0; FILTERED];
-            for x in 0..FILTERED {
-                rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
-            }
-            magnitudes.copy_from_slice(&rounded[..magnitudes.len()]);
+        }
+        let mut rounded = [0; FILTERED];
+        for x in 0..FILTERED {
+            rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
+        }
+        match magnitudes.first_chunk_mut() {
+            Some(whole) => *whole = rounded,
+            None => magnitudes.copy_from_slice(&rounded[..magnitudes.len()]),
         }
     }
 
@@ -149,9 +169,9 @@ vectorised!(
 );
 
 #[inline(always)]
-fn stencils<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Stencil<'_>; PLANES] {
+fn stencils<const PLANES: usize>(planes: &[Lines], start: usize) -> [Stencil<'_>; PLANES] {
     let mut stencils = [[&[0.0; FILTERED + 2]; 3]; PLANES];
-    for (stencil, rows) in stencils.iter_mut().zip(planes) {
+    for (stencil, rows) in stencils.iter_mut().zip(&planes[..PLANES]) {
         for (part, row) in stencil.iter_mut().zip(rows) {
             *part = row[start..].first_chunk().expect("lines are padded");
         }
@@ -159,22 +179,23 @@ fn stencils<const PLANES: usize>(planes: &[Lines; PLANES], start: usize) -> [Ste
     stencils
 }
 
-/// The first and the second derivatives along x, y and z, and the gradient's squared length.
+/// The first and the second derivatives along x, y and z, and the gradient's squared length. `present`
+/// may be left out if all pixels are.
 #[inline(always)]
 fn sobel<const PLANES: usize>(
     values: &[Stencil; PLANES],
-    present: &[Stencil; PLANES],
+    present: Option<&[Stencil; PLANES]>,
     x: usize,
     [sx, sy, sz]: [f32; 3],
 ) -> ([f32; 3], [f32; 3], f32) {
     let centre = values[0][1][x + 1];
-    let [dx, dy, dxx, dyy, own] = plane_sums::<true>(values[0], present[0], x, centre);
+    let [dx, dy, dxx, dyy, own] = plane_sums(values[0], present.map(|it| it[0]), x, centre);
     if PLANES == 1 {
         let (dx, dy) = (dx * sx, dy * sy);
         return ([dx, dy, 0.0], [dxx * sx, dyy * sy, 0.0], dx * dx + dy * dy);
     }
-    let before = plane_sums::<false>(values[1], present[1], x, centre);
-    let after = plane_sums::<false>(values[2], present[2], x, centre);
+    let before = plane_sums(values[1], present.map(|it| it[1]), x, centre);
+    let after = plane_sums(values[2], present.map(|it| it[2]), x, centre);
     let smooth = |middle: f32, sum: usize| before[sum] + after[sum] + 2.0 * middle;
     let (dx, dy, dz) = (smooth(dx, 0) * sx, smooth(dy, 1) * sy, (after[4] - before[4]) * sz);
     let second = [smooth(dxx, 2) * sx, smooth(dyy, 3) * sy, smooth(-own, 4) * sz];
@@ -184,20 +205,16 @@ fn sobel<const PLANES: usize>(
 /// Five 3 x 3 filters of the differences from `centre`: Sobel's for x, y, xx and yy, and the one
 /// that smooths along both axes.
 #[inline(always)]
-fn plane_sums<const HOLDS_CENTRE: bool>(
-    values: Stencil,
-    present: Stencil,
-    x: usize,
-    centre: f32,
-) -> [f32; 5] {
-    let at = |row: usize, step: usize| (values[row][x + step] - centre) * present[row][x + step];
+fn plane_sums(values: Stencil, present: Option<Stencil>, x: usize, centre: f32) -> [f32; 5] {
+    let at = |row: usize, step: usize| match present {
+        Some(present) => (values[row][x + step] - centre) * present[row][x + step],
+        // Without gaps, the centre cancels in every derivative.
+        None => values[row][x + step],
+    };
     let (north, west, east, south) = (at(0, 1), at(1, 0), at(1, 2), at(2, 1));
     let (left, right) = (at(0, 0) + at(2, 0) + 2.0 * west, at(0, 2) + at(2, 2) + 2.0 * east);
     let (top, bottom) = (at(0, 0) + at(0, 2) + 2.0 * north, at(2, 0) + at(2, 2) + 2.0 * south);
-    let (mut column, mut row) = (north + south, west + east);
-    if !HOLDS_CENTRE {
-        (column, row) = (column + 2.0 * at(1, 1), row + 2.0 * at(1, 1));
-    }
+    let (column, row) = (north + south + 2.0 * at(1, 1), west + east + 2.0 * at(1, 1));
     let (dxx, dyy) = (left + right - 2.0 * column, top + bottom - 2.0 * row);
     [right - left, bottom - top, dxx, dyy, left + right + 2.0 * column]
 }

@@ -1,7 +1,7 @@
 //! The borders around each region, as lists that share one allocation.
 
 use crate::Result;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::regions::{Buckets, collect};
 
 #[derive(Clone, Copy)]
@@ -31,6 +31,12 @@ impl Around {
     pub fn of(&self, region: usize) -> &[u32] {
         let List { start, len, .. } = self.lists[region];
         &self.borders[start..][..len as usize]
+    }
+
+    /// Asks for where a region's list is.
+    #[inline]
+    pub fn fetch(&self, region: usize) {
+        prefetch(&self.lists[region..][..1]);
     }
 
     /// A full list moves to the end, with twice the room.

@@ -3,6 +3,8 @@
 //! A union keeps the place in the tables of whichever of its two regions had more borders. So a
 //! border changes hands only a few times, however many a region gathers.
 
+use std::slice::from_ref;
+
 use bytemuck::Zeroable;
 use rustc_hash::FxHashMap;
 
@@ -19,6 +21,8 @@ use crate::{Result, memory};
 /// until it has grown by 1 / `PATIENCE`, or a sea among specks would take the square of their number.
 const FEW: usize = 48;
 const PATIENCE: u64 = 16;
+/// With fewer leaves, the tables stay in the cache.
+const CACHED_LEAVES: usize = 20_000;
 const GONE: [u32; 2] = [NONE; 2];
 
 /// The leaves are the first nodes, and each join makes the next one.
@@ -30,9 +34,8 @@ pub struct Join {
 
 pub struct Merger {
     tables: Tables,
-    /// For each region: its node, its borders, of which some may be gone, and its area when they
+    /// For each region: its borders, of which some may be gone, and its area when they
     /// were last priced together.
-    nodes: Vec<u32>,
     around: Around,
     priced_areas: Vec<u64>,
     /// The borders that have been looked up between two regions with many, the lower first.
@@ -44,7 +47,6 @@ impl Merger {
     pub fn new(exec: &Executor, tables: Tables) -> Result<Self> {
         let (leaves, borders) = (tables.leaves(), tables.ends.len());
         Ok(Self {
-            nodes: memory::collect(0..leaves as u32)?,
             priced_areas: memory::collect(tables.regions.iter().map(|region| region.area))?,
             queue: Queue::new(borders)?,
             around: Around::new(exec, leaves, &tables.ends)?,
@@ -62,13 +64,12 @@ impl Merger {
         area: u64,
         mut watch: impl FnMut(&mut dyn Iterator<Item = [u32; 2]>, &Verdicts),
     ) -> Result<Vec<Join>> {
-        let mut joins = memory::with_capacity(self.nodes.len())?;
+        let mut joins = memory::with_capacity(self.tables.leaves())?;
         let mut changed = memory::collect(0..self.tables.ends.len() as u32)?;
         let mut found = Verdicts::zeroed();
         loop {
             for borders in changed.chunks(BATCH) {
                 exec.checkpoint_at(joins.len() << 4)?;
-                self.fetch(borders);
                 judge(exec.vectors(), network, &self.tables, borders, &mut found);
                 watch(&mut borders.iter().map(|&border| self.nodes_at(border)), &found);
                 for (&price, &border) in found.log_odds.iter().zip(borders) {
@@ -76,43 +77,21 @@ impl Merger {
                 }
             }
             changed.clear();
-            let Some((border, log_odds)) = self.queue.pop()? else { return Ok(joins) };
-            self.fetch_lists(self.queue.likely_next());
+            let Self { tables, around, priced_areas, queue, .. } = &mut self;
+            let fetch = |queue: &Queue| fetch_coming(queue, tables, around, priced_areas);
+            let Some((border, log_odds)) = queue.pop(fetch)? else { return Ok(joins) };
             // An old price stands, since a higher one would lift all later merges in the whole image
             // to its height.
             if Encounter::new(&self.tables, border).regions[0].area < area {
                 joins.push(Join { children: self.nodes_at(border), log_odds });
-                self.join(border, (self.nodes.len() + joins.len() - 1) as u32, &mut changed)?;
+                self.join(border, (self.tables.leaves() + joins.len() - 1) as u32, &mut changed)?;
             }
         }
     }
 
     /// The smaller first.
     fn nodes_at(&self, border: u32) -> [u32; 2] {
-        Encounter::new(&self.tables, border).ends.map(|end| self.nodes[end as usize])
-    }
-
-    /// Merges lie far apart in memory, so all the rows that some prices need are asked for at once.
-    #[inline]
-    fn fetch(&self, borders: &[u32]) {
-        for &border in borders {
-            prefetch(&self.tables.outlines[border as usize..][..1]);
-            for end in self.tables.ends[border as usize] {
-                prefetch(&self.tables.regions[end as usize..][..1]);
-                prefetch(self.tables.colours_of(end));
-            }
-        }
-    }
-
-    #[inline]
-    fn fetch_lists(&self, border: Option<u32>) {
-        let ends = border.map_or(GONE, |border| self.tables.ends[border as usize]);
-        for end in ends.into_iter().filter(|&end| end != NONE) {
-            prefetch(&self.around.of(end as usize)[..1]);
-            prefetch(&self.tables.regions[end as usize..][..1]);
-            prefetch(&self.priced_areas[end as usize..][..1]);
-            prefetch(&self.nodes[end as usize..][..1]);
-        }
+        Encounter::new(&self.tables, border).regions.map(|region| region.node)
     }
 
     /// Makes a `node` of the two regions at a border. Lists the borders that are due a new price.
@@ -120,7 +99,7 @@ impl Merger {
         let [a, b] = self.tables.ends[border as usize].map(|end| end as usize);
         let [host, guest] =
             if self.around.of(a).len() >= self.around.of(b).len() { [a, b] } else { [b, a] };
-        self.nodes[host] = node;
+        self.tables.regions[host].node = node;
         self.tables.join([host, guest], self.tables.outlines[border as usize].size);
         self.remove(border)?;
         self.hand_over(host, guest, changed)?;
@@ -185,4 +164,34 @@ impl Merger {
             }
         }
     }
+}
+
+/// Merges lie far apart in memory. So the rows that the coming ones need are asked for early, in
+/// stages, each of which reads what the one before has brought.
+fn fetch_coming(queue: &Queue, tables: &Tables, around: &Around, priced_areas: &[u64]) {
+    if tables.leaves() < CACHED_LEAVES {
+        return;
+    }
+    let ends = |border: u32| tables.ends[border as usize].into_iter().filter(|&end| end != NONE);
+    let regions =
+        |turns: usize| queue.coming(turns).into_iter().flat_map(ends).map(|it| it as usize);
+    let borders =
+        |turns: usize| regions(turns).flat_map(|it| around.of(it).iter().take(FEW).copied());
+    let fetch_border = |border: u32| {
+        queue.fetch(border);
+        prefetch(from_ref(&tables.ends[border as usize]));
+        prefetch(&tables.outlines[border as usize].means[..1]);
+        prefetch(from_ref(&tables.outlines[border as usize].root_gain));
+    };
+    queue.coming(14).into_iter().for_each(fetch_border);
+    regions(11).for_each(|region| {
+        around.fetch(region);
+        prefetch(from_ref(&priced_areas[region]));
+    });
+    regions(8).for_each(|region| prefetch(&around.of(region)[..1]));
+    borders(5).for_each(fetch_border);
+    borders(2).flat_map(ends).for_each(|region| {
+        prefetch(from_ref(&tables.regions[region as usize]));
+        prefetch(tables.colours_of(region));
+    });
 }

@@ -24,7 +24,7 @@ use bytemuck::Zeroable;
 
 use super::growth::Growth;
 use super::pairing::merges_due;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::regions::for_each;
 use crate::union_find::UnionFind;
 use crate::{Result, memory};
@@ -78,9 +78,12 @@ pub(super) fn grow(exec: &Executor, tables: Tables, tree: &mut Growth) -> Result
         }
         let level = joins.split_off(..due).expect("no more than there are");
         for_each(exec, due, |index| {
-            let soon = level.get(index + LOOKAHEAD).into_iter().flat_map(|join| join.children);
-            soon.filter_map(|child| nodes.get(child as usize))
-                .for_each(|&it| tree.appearances.fetch(it));
+            let coming = |turns: usize| {
+                let children = level.get(index + turns).into_iter().flat_map(|join| join.children);
+                children.filter_map(|child| nodes.get(child as usize))
+            };
+            coming(2 * LOOKAHEAD).for_each(|node| prefetch(std::slice::from_ref(node)));
+            coming(LOOKAHEAD).for_each(|&node| tree.appearances.fetch(node));
             let children = level[index].children.map(|child| nodes[child as usize]);
             height = height.max(probability(level[index].log_odds));
             heights.push(height);

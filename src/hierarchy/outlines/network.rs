@@ -1,8 +1,9 @@
 //! From the cues of borders to the log odds that each is the outline of an object.
 
 use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
 
-use super::cues::{CUES, Encounter, PLAIN, RATIOS};
+use super::cues::{CUES, Encounter, RATIOS, measure};
 use super::tables::Tables;
 use crate::exec::vectorised;
 use crate::kernels::math::ln;
@@ -27,15 +28,15 @@ pub struct Network {
 #[derive(Zeroable)]
 #[repr(C, align(64))]
 pub struct Verdicts {
-    logarithms: [[f32; RATIOS]; BATCH],
-    plain: [[f32; PLAIN]; BATCH],
+    /// For every eight borders, each of their cues.
+    cues: [[[f32; 8]; CUES]; BATCH / 8],
     pub log_odds: [f32; BATCH],
 }
 
 #[cfg(feature = "tuning")]
 impl Verdicts {
     pub fn cues(&self, index: usize) -> impl Iterator<Item = &f32> {
-        self.logarithms[index].iter().chain(&self.plain[index])
+        self.cues[index / 8].iter().map(move |cue| &cue[index % 8])
     }
 }
 
@@ -49,19 +50,22 @@ vectorised!(
         found: &mut Verdicts,
     ) {
         let (borders, rows) = (&borders[..borders.len().min(BATCH)], &network.rows);
+        for (eight, cues) in borders.chunks(8).zip(&mut found.cues) {
+            let mut pairs = [Encounter::new(tables, eight[0]); 8];
+            for (i, pair) in pairs.iter_mut().enumerate().skip(1) {
+                *pair = Encounter::new(tables, eight[i.min(eight.len() - 1)]);
+            }
+            cues.iter_mut().zip(measure(simd, &pairs)).for_each(|(out, cue)| cue.store_array(out));
+        }
+        for cues in &mut found.cues[..borders.len().div_ceil(8)] {
+            cues[..RATIOS].as_flattened_mut().iter_mut().for_each(|ratio| *ratio = ln(*ratio));
+        }
+        let has_hints = tables.has_edges || tables.embeddings.columns > 0;
         for (index, &border) in borders.iter().enumerate() {
-            let pair = Encounter::new(tables, border);
-            (found.logarithms[index], found.plain[index]) = pair.measure();
-            found.log_odds[index] = network.hints(&pair);
-        }
-        // Whole vectors, even if the last reaches into what an earlier batch left.
-        let ratios = found.logarithms.as_flattened_mut().as_chunks_mut::<16>().0;
-        for ratios in &mut ratios[..(borders.len() * RATIOS).div_ceil(16)] {
-            ratios.iter_mut().for_each(|ratio| *ratio = ln(*ratio));
-        }
-        for index in 0..borders.len() {
-            found.log_odds[index] +=
-                output(simd, rows, (&found.logarithms[index], &found.plain[index]));
+            let hints =
+                if has_hints { network.hints(&Encounter::new(tables, border)) } else { 0.0 };
+            let cues = found.cues[index / 8].iter().map(|cue| cue[index % 8]);
+            found.log_odds[index] = hints + output(simd, rows, cues);
         }
     }
 );

@@ -1,11 +1,13 @@
 //! The borders in the order of their prices.
 //!
 //! Most prices go out of date long before their turn. So they wait unsorted in *bands*, and only those
-//! that still hold when their band opens go into a heap, which thus stays in the cache.
+//! that still hold when their band opens are sorted. A price that comes after that goes into a small heap.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::slice::from_ref;
 
+use crate::exec::prefetch;
 use crate::regions::{from_sort_key, sort_key};
 use crate::{Result, memory};
 
@@ -21,8 +23,10 @@ pub struct Queue {
     /// The key of each border's present price.
     keys: Vec<u32>,
     bands: Vec<Vec<Entry>>,
-    /// The bands before this one are in the heap.
+    /// The bands before this one are open.
     next_band: usize,
+    /// What is left of the last one, the cheapest last.
+    sorted: Vec<Entry>,
     heap: BinaryHeap<Reverse<Entry>>,
 }
 
@@ -30,7 +34,7 @@ impl Queue {
     pub fn new(borders: usize) -> Result<Self> {
         let (keys, bands) =
             (memory::filled(borders, NO_PRICE)?, memory::filled(BANDS, Vec::new())?);
-        Ok(Self { keys, bands, next_band: 0, heap: BinaryHeap::new() })
+        Ok(Self { keys, bands, next_band: 0, sorted: Vec::new(), heap: BinaryHeap::new() })
     }
 
     /// Replaces a border's price. Without one, it leaves the queue.
@@ -47,25 +51,40 @@ impl Queue {
         Ok(())
     }
 
-    pub fn likely_next(&self) -> Option<u32> {
-        self.heap.peek().map(|entry| entry.0.1)
+    /// The border that has so many `turns` to wait, unless prices change.
+    #[inline]
+    pub fn coming(&self, turns: usize) -> Option<u32> {
+        Some(self.sorted[self.sorted.len().checked_sub(turns + 1)?].1)
     }
 
-    /// Takes out the cheapest border, the first on a tie, with its price.
-    pub fn pop(&mut self) -> Result<Option<(u32, f32)>> {
+    #[inline]
+    pub fn fetch(&self, border: u32) {
+        prefetch(from_ref(&self.keys[border as usize]));
+    }
+
+    /// Takes out the cheapest border, the first on a tie, with its price. `watch` is called whenever
+    /// the coming borders move up.
+    pub fn pop(&mut self, watch: impl Fn(&Self)) -> Result<Option<(u32, f32)>> {
         loop {
-            while let Some(Reverse((key, border))) = self.heap.pop() {
-                if self.keys[border as usize] == key {
-                    self.keys[border as usize] = NO_PRICE;
-                    return Ok(Some((border, from_sort_key(key))));
-                }
+            let late = self.heap.peek().map(|entry| entry.0);
+            let entry = match self.sorted.pop_if(|next| late.is_none_or(|late| *next < late)) {
+                None => self.heap.pop().map(|entry| entry.0),
+                next => next.inspect(|_| watch(self)),
+            };
+            let Some((key, border)) = entry else {
+                let Some(band) = self.bands.get_mut(self.next_band) else { return Ok(None) };
+                self.sorted = std::mem::take(band);
+                self.sorted.retain(|&(key, border)| self.keys[border as usize] == key);
+                self.sorted.sort_unstable_by_key(|&(key, border)| {
+                    !(u64::from(key) << 32 | u64::from(border))
+                });
+                self.next_band += 1;
+                continue;
+            };
+            if self.keys[border as usize] == key {
+                self.keys[border as usize] = NO_PRICE;
+                return Ok(Some((border, from_sort_key(key))));
             }
-            let Some(band) = self.bands.get_mut(self.next_band) else { return Ok(None) };
-            let mut entries = std::mem::take(band);
-            entries.retain(|&(key, border)| self.keys[border as usize] == key);
-            self.heap.try_reserve(entries.len())?;
-            self.heap.extend(entries.into_iter().map(Reverse));
-            self.next_band += 1;
         }
     }
 }
@@ -87,7 +106,7 @@ mod tests {
                 let present = (0..50).filter_map(|at| Some((sort_key(prices[at]?), at as u32)));
                 let cheapest = present.min().map(|(_, border)| border);
                 assert_eq!(
-                    queue.pop().unwrap(),
+                    queue.pop(|_| ()).unwrap(),
                     cheapest.and_then(|it| Some((it, prices[it as usize]?)))
                 );
                 cheapest.inspect(|&border| prices[border as usize] = None);

@@ -4,7 +4,7 @@ use crate::bass::layers::{Layer, pyramid};
 use crate::exec::Executor;
 use crate::image::Features;
 use crate::kernels::math::round_to_i16;
-use crate::kernels::slopes::{Slopes, take_roots};
+use crate::kernels::slopes::{Slopes, combine, take_roots};
 use crate::kernels::sobel::Derivatives;
 use crate::labels::{Lattice, NONE};
 use crate::{Result, memory};
@@ -33,9 +33,7 @@ pub fn slopes(
             let coarse =
                 &coarse_roots[halved.block_of_row(middle.block, middle_row) * coarse_width..];
             let middle = &middle_roots[middle_row * halved.width..];
-            for (x, (slopes, &fine)) in slopes.iter_mut().zip(&fine).enumerate() {
-                *slopes = [fine, middle[x >> shifts[0]], coarse[x >> shifts[1]], 0];
-            }
+            combine(vectors, [&fine, middle, coarse], shifts, slopes);
             for (slopes, edge) in
                 slopes.iter_mut().zip(edges.map_or(&[][..], |it| &it[y * width..]))
             {

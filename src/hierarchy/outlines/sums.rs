@@ -1,12 +1,20 @@
 //! The exact sums of the slopes within each leaf, and of what lies along each border.
 
+use std::array::from_fn;
+
+use bytemuck::Zeroable;
+
 use super::slopes::slopes;
 use crate::Result;
-use crate::exec::Executor;
+use crate::exec::{Executor, prefetch};
 use crate::image::{Features, Grid, UNIT};
+use crate::kernels::indices::SPAN;
 use crate::kernels::slopes::{ROOT_UNIT, Slopes, add_slopes};
+use crate::kernels::steps::{Steps, find_steps};
 use crate::labels::Lattice;
-use crate::regions::{Pairs, Sides, Window, map_each, strip_height, sum_by_region};
+use crate::regions::{
+    Border, Pairs, Sides, Window, collect, map_each, strip_height, sum_by_region,
+};
 
 /// The largest face of a pixel counts so many times in the sums along a border.
 const LARGEST_FACE: f64 = 64.0;
@@ -20,22 +28,31 @@ pub type OutlineSums = [u64; 8];
 pub struct Sums {
     pub slopes: Vec<[i64; 4]>,
     /// The leaves that touch, in ascending order, and the sums along their borders.
-    pub ends: Vec<[u32; 2]>,
+    pub borders: Vec<Border>,
     pub outlines: Vec<OutlineSums>,
 }
 
-/// `core` is the window without its halo, and
-/// `gradient` is the image's. The left-out pixels of `features` are overwritten.
+/// `core` is the window without its halo, and `gradient` is the image's. The left-out pixels of
+/// `features` are overwritten.
+///
+/// The borders have their length and weight only if the gradient has a `cap`. That needs square
+/// pixels, and no `edges`.
 pub fn sums(
     exec: &Executor,
     features: &mut Features,
     (window, core): (&Window, &Lattice),
-    gradient: &[u16],
+    (gradient, cap): (&[u16], Option<u32>),
     edges: Option<&[f32]>,
 ) -> Result<Sums> {
     let slopes = &slopes(exec, features, gradient, edges)?;
-    let (ends, outlines) = along(exec, features, window, slopes)?;
-    Ok(Sums { slopes: within(exec, (core, window.regions), slopes)?, ends, outlines })
+    let (ends, mut outlines) = along(exec, (features, window), slopes, (gradient, cap))?;
+    let borders = ends.into_iter().zip(&mut outlines).map(|(regions, sums)| {
+        let found = cap.map_or([0; 2], |_| [sums[0], std::mem::take(&mut sums[7])]);
+        let [length, weight] = found.map(|sum| sum as f64 / LARGEST_FACE);
+        Border { regions, length, weight }
+    });
+    let borders = collect(exec, borders)?;
+    Ok(Sums { slopes: within(exec, (core, window.regions), slopes)?, borders, outlines })
 }
 
 /// A border's size, and its means.
@@ -55,48 +72,50 @@ fn within(
     (lattice, count): (&Lattice, usize),
     slopes: &[Slopes],
 ) -> Result<Vec<[i64; 4]>> {
-    let (step, width, vectors) = (strip_height(lattice, 4), lattice.width(), exec.vectors());
+    let (step, width) = (strip_height(lattice, 4), lattice.width());
     let strips = slopes.chunks(step * width).enumerate();
     let totals =
         sum_by_region::<_, (), _>(exec, lattice, count, 1, strips, |(index, strip), ledger| {
             for (y, row) in (index * step..).zip(strip.chunks_exact(width)) {
                 let (runs, sums) = ledger.enter(y)?;
-                add_slopes(vectors, row, runs, sums);
+                add_slopes(row, runs, sums);
             }
             Ok(())
         })?;
     Ok(totals.summaries)
 }
 
+/// With a `cap`, the `gradient` on both sides of each face takes the place of the edge map.
 fn along(
     exec: &Executor,
-    features: &Features,
-    window: &Window,
+    (features, window): (&Features, &Window),
     slopes: &[Slopes],
+    (gradient, cap): (&[u16], Option<u32>),
 ) -> Result<(Vec<[u32; 2]>, Vec<OutlineSums>)> {
-    let (grid, quads, lanes) = (features.grid, features.quads(), features.lanes);
+    let (grid, lanes, vectors) = (features.grid, features.lanes, exec.vectors());
     let values = features.values.as_flattened();
     let weights = grid.spacing.map(|step| ((LARGEST_FACE / step).round() as u32).max(1));
     let measure = |sides: &Sides, sums: &mut [OutlineSums]| {
         let (first, stride) = (sides.row * grid.width, grid.strides()[sides.axis]);
-        let core = window.columns(sides.row);
-        for (sums, x) in sums.iter_mut().zip(sides.columns()) {
+        if sides.axis == 0 {
+            let soon = first + sides.start + grid.strides()[grid.axes() - 1] + grid.width;
+            let soon = soon.min(slopes.len())..(soon + SPAN.min(grid.width)).min(slopes.len());
+            prefetch(&values[soon.start * lanes..soon.end * lanes]);
+            prefetch(&slopes[soon.clone()]);
+            prefetch(&gradient[soon]);
+        }
+        let (core, mut steps) = (window.columns(sides.row), Steps::zeroed());
+        find_steps(vectors, features, first + sides.start, stride, sides.places, &mut steps);
+        for ((sums, x), step) in sums.iter_mut().zip(sides.columns()).zip(&steps.roots) {
             let (own, next) = (first + x, first + x + stride);
-            let mut squares = [0f32; 4];
-            for quad in 0..quads {
-                let (a, b) = (features.quad(own, quad), features.quad(next, quad));
-                for lane in 0..4 {
-                    let step = f32::from(a[lane]) - f32::from(b[lane]);
-                    squares[lane] += step * step;
-                }
-            }
-            let step = (squares.iter().sum::<f32>().sqrt() * UNIT).sqrt() as u32;
             let tone = i32::from(values[own * lanes]) + i32::from(values[next * lanes]);
-            let [fine, middle, coarse, edge] =
-                std::array::from_fn(|i| u32::from(slopes[own][i].max(slopes[next][i])));
-            let tone = (tone + TONE_OFFSET) as u32;
+            let (ours, theirs) = (slopes[own], slopes[next]);
+            let [fine, middle, coarse, edge] = from_fn(|i| u32::from(ours[i].max(theirs[i])));
+            let strength =
+                |cap: u32| cap.min(gradient[own].into()) + cap.min(gradient[next].into());
+            let (tone, last) = ((tone + TONE_OFFSET) as u32, cap.map_or(edge, strength));
             let weight = weights[sides.axis] * u32::from(core.contains(&x));
-            let face = [1, fine, middle, coarse, middle * middle, tone, step, edge];
+            let face = [1, fine, middle, coarse, middle * middle, tone, *step, last];
             *sums = face.map(|value| u64::from(value * weight));
         }
     };

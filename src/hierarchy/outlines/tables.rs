@@ -1,28 +1,35 @@
 //! What is known of each region and of each border. Both kinds of row add up under a merge.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::sums::means;
 use super::surroundings::root_gains;
 use crate::exec::Executor;
 use crate::hierarchy::{Leaves, Subject};
 use crate::image::Grid;
+use crate::kernels::records::Record;
 use crate::kernels::slopes::ROOT_UNIT;
 use crate::regions::{collect, for_each, map_each};
 use crate::{Result, memory};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(32))]
 pub struct Region {
-    /// In pixels.
-    pub area: u64,
     /// The side of a square or cube of its size. Lengths are in units of a pixel's shortest side.
     pub side: f32,
     /// The size of all its borders with other regions.
     pub perimeter: f32,
     /// The means of the roots of the gradient, at three scales.
     pub slopes: [f32; 3],
+    /// Its number in the tree.
+    pub node: u32,
+    /// In pixels.
+    pub area: u64,
 }
 
 /// Means along a border, of whichever of the two pixels at a face has more unless stated.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct Outline {
     /// A length in an image, and an area in a volume.
     pub size: f32,
@@ -69,7 +76,13 @@ impl Tables {
                 colours
                     .extend(moments.map(|(mean, scatter)| [mean as f32, (scatter / area) as f32]));
                 let slopes = [0, 1, 2].map(|i| (sums[i] as f64 / area) as f32 / ROOT_UNIT);
-                Region { area: shape.area, side: side(&grid, shape.area), perimeter: 0.0, slopes }
+                Region {
+                    area: shape.area,
+                    side: side(&grid, shape.area),
+                    perimeter: 0.0,
+                    slopes,
+                    node: leaf as u32,
+                }
             },
         );
         let mut regions = collect(exec, regions)?;
@@ -124,7 +137,22 @@ impl Tables {
     }
 }
 
+impl Region {
+    /// Only the first five numbers have a meaning.
+    #[inline]
+    pub(super) fn record(&self) -> Record {
+        bytemuck::cast(*self)
+    }
+}
+
 impl Outline {
+    /// Its size and its means.
+    #[inline]
+    pub(super) fn record(&self) -> Record {
+        let [record @ .., _] = bytemuck::cast::<_, [f32; 9]>(*self);
+        record
+    }
+
     pub(super) fn extend(&mut self, other: &Self) {
         self.size += other.size;
         let share = other.size / self.size;

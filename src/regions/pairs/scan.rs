@@ -15,8 +15,9 @@ use crate::labels::Lattice;
 pub struct Sides<'a> {
     pub row: usize,
     pub axis: usize,
-    start: usize,
-    places: &'a [u8],
+    /// The column that the `places` count from.
+    pub start: usize,
+    pub places: &'a [u8],
 }
 
 impl Sides<'_> {
