@@ -101,9 +101,9 @@ impl<'a> Metric<'a> {
 
     /// The factor c, which favours two regions that are small for their level, and a border that is
     /// long for the smaller of them.
-    #[inline]
+    #[inline(always)]
     pub fn geometry(&self, regions: [u32; 2], length: f32) -> f32 {
-        let [a, b] = regions.map(|region| self.area(region));
+        let [a, b] = [self.area(regions[0]), self.area(regions[1])];
         // One side of a square, or one face of a cube, that is as large as the smaller region.
         let side = match self.appearances.grid().is_volume {
             true => libm::cbrt(f64::from(a.min(b) * self.pixel_size)).powi(2) as f32,

@@ -56,15 +56,20 @@ impl Level {
     /// D(i|j) = (E + A(i|j)) c across every border.
     pub fn ties(&self, exec: &Executor, metric: &Metric) -> Result<Vec<Tie>> {
         let mut ties = memory::zeroed::<Tie>(self.borders.len())?;
-        let step = exec.task_len(ties.len(), BORDER_WORK);
+        let (step, vectors) = (exec.task_len(ties.len(), BORDER_WORK), exec.vectors());
         exec.map(ties.chunks_mut(step).zip(self.borders.chunks(step)), |(ties, borders)| {
-            for (tie, border) in ties.iter_mut().zip(borders) {
-                let length = border.length as f32;
-                let edge = border.weight as f32 / (length * self.full_strength as f32);
-                let factor = metric.geometry(border.regions, length);
-                let [ij, ji] = metric.changes(border.regions);
-                *tie = [length, (edge + ij) * factor, (edge + ji) * factor];
-            }
+            vectors.run(
+                #[inline(always)]
+                || {
+                    for (tie, border) in ties.iter_mut().zip(borders) {
+                        let length = border.length as f32;
+                        let edge = border.weight as f32 / (length * self.full_strength as f32);
+                        let factor = metric.geometry(border.regions, length);
+                        let [ij, ji] = metric.changes(border.regions);
+                        *tie = [length, (edge + ij) * factor, (edge + ji) * factor];
+                    }
+                },
+            )
         })?;
         Ok(ties)
     }

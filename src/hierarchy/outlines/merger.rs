@@ -172,26 +172,28 @@ fn fetch_coming(queue: &Queue, tables: &Tables, around: &Around, priced_areas: &
     if tables.leaves() < CACHED_LEAVES {
         return;
     }
-    let ends = |border: u32| tables.ends[border as usize].into_iter().filter(|&end| end != NONE);
-    let regions =
-        |turns: usize| queue.coming(turns).into_iter().flat_map(ends).map(|it| it as usize);
-    let borders =
-        |turns: usize| regions(turns).flat_map(|it| around.of(it).iter().take(FEW).copied());
-    let fetch_border = |border: u32| {
-        queue.fetch(border);
-        prefetch(from_ref(&tables.ends[border as usize]));
-        prefetch(&tables.outlines[border as usize].means[..1]);
-        prefetch(from_ref(&tables.outlines[border as usize].root_gain));
+    let ends = |turns: usize| {
+        queue.coming(turns).map(|it| tables.ends[it as usize]).filter(|&it| it != GONE)
     };
-    queue.coming(14).into_iter().for_each(fetch_border);
-    regions(11).for_each(|region| {
-        around.fetch(region);
-        prefetch(from_ref(&priced_areas[region]));
-    });
-    regions(8).for_each(|region| prefetch(&around.of(region)[..1]));
-    borders(5).for_each(fetch_border);
-    borders(2).flat_map(ends).for_each(|region| {
-        prefetch(from_ref(&tables.regions[region as usize]));
-        prefetch(tables.colours_of(region));
-    });
+    let borders = |region: u32| around.of(region as usize).iter().take(FEW).map(|&it| it as usize);
+    let fetch_border = |border: usize| {
+        queue.fetch(border);
+        prefetch(from_ref(&tables.ends[border]));
+        prefetch(from_ref(&tables.outlines[border].size));
+        prefetch(from_ref(&tables.outlines[border].root_gain));
+    };
+    queue.coming(14).inspect(|&border| fetch_border(border as usize));
+    for side in 0..2 {
+        if let Some(region) = ends(11).map(|ends| ends[side] as usize) {
+            around.fetch(region);
+            prefetch(from_ref(&priced_areas[region]));
+        }
+        ends(8).inspect(|ends| prefetch(&around.of(ends[side] as usize)[..1]));
+        ends(5).inspect(|ends| borders(ends[side]).for_each(fetch_border));
+        let Some(region) = ends(2).map(|ends| ends[side]) else { continue };
+        for [a, b] in borders(region).map(|it| tables.ends[it]).filter(|&it| it != GONE) {
+            prefetch(from_ref(&tables.regions[(a ^ b ^ region) as usize]));
+            prefetch(&tables.colours_of(a ^ b ^ region)[..1]);
+        }
+    }
 }

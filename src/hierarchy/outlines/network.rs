@@ -7,7 +7,7 @@ use super::cues::{CUES, Encounter, RATIOS, measure};
 use super::tables::Tables;
 use crate::exec::vectorised;
 use crate::kernels::math::ln;
-use crate::kernels::perceptron::{UNITS, output};
+use crate::kernels::perceptron::{UNITS, outputs};
 
 /// An edge map's 0 and 1 count as probabilities this far from certainty.
 const LEAST_DOUBT: f32 = 0.02;
@@ -17,7 +17,7 @@ const CRUMB: f32 = 4.0;
 pub const BATCH: usize = 48;
 
 pub struct Network {
-    /// As `perceptron::output` takes them.
+    /// As `perceptron::outputs` takes them.
     pub rows: [[f32; UNITS]; CUES + 2],
     /// The weights of the edge map's log odds, and of the log of the distance between features.
     pub edge: f32,
@@ -60,12 +60,14 @@ vectorised!(
         for cues in &mut found.cues[..borders.len().div_ceil(8)] {
             cues[..RATIOS].as_flattened_mut().iter_mut().for_each(|ratio| *ratio = ln(*ratio));
         }
-        let has_hints = tables.has_edges || tables.embeddings.columns > 0;
-        for (index, &border) in borders.iter().enumerate() {
-            let hints =
-                if has_hints { network.hints(&Encounter::new(tables, border)) } else { 0.0 };
-            let cues = found.cues[index / 8].iter().map(|cue| cue[index % 8]);
-            found.log_odds[index] = hints + output(simd, rows, cues);
+        let odds = found.log_odds.as_chunks_mut().0.iter_mut();
+        for ((odds, cues), eight) in odds.zip(&found.cues).zip(borders.chunks(8)) {
+            *odds = outputs(simd, rows, cues, eight.len());
+        }
+        if tables.has_edges || tables.embeddings.columns > 0 {
+            for (odds, &border) in found.log_odds.iter_mut().zip(borders) {
+                *odds += network.hints(&Encounter::new(tables, border));
+            }
         }
     }
 );

@@ -38,11 +38,11 @@ impl Queue {
     }
 
     /// Replaces a border's price. Without one, it leaves the queue.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, border: u32, price: Option<f32>) -> Result<()> {
         self.keys[border as usize] = price.map_or(NO_PRICE, sort_key);
         let Some(price) = price else { return Ok(()) };
-        let band = ((price * BANDS_A_NAT + (BANDS / 2) as f32) as usize).min(BANDS - 1);
+        let band = usize::from((price * BANDS_A_NAT + (BANDS / 2) as f32) as u16).min(BANDS - 1);
         if band >= self.next_band {
             return memory::push(&mut self.bands[band], (sort_key(price), border));
         }
@@ -58,8 +58,8 @@ impl Queue {
     }
 
     #[inline]
-    pub fn fetch(&self, border: u32) {
-        prefetch(from_ref(&self.keys[border as usize]));
+    pub fn fetch(&self, border: usize) {
+        prefetch(from_ref(&self.keys[border]));
     }
 
     /// Takes out the cheapest border, the first on a tie, with its price. `watch` is called whenever
