@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import dask
+import dask.array as da
 import numpy as np
 import zarr
 from distributed import Client, LocalCluster
@@ -91,6 +92,13 @@ def segment_nanoseconds(case, threads):
     return min(times) / case.small**case.axes * 1e9
 
 
+def with_seams(image, area, spacing):
+    """The least that any method costs on Dask."""
+    each = functools.partial(bass_rs.segment, area=area, spacing=spacing, threads=1)
+    bands, meta = range(len(spacing), image.ndim), np.empty((0,) * len(spacing), np.int32)
+    return da.from_zarr(image).map_blocks(each, drop_axis=list(bands), meta=meta)
+
+
 def peak_gigabytes():
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
@@ -104,6 +112,7 @@ def main():
     parser.add_argument("--chunk", type=int, help="1024 for the image, 128 for the volume")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--scheduler", choices=["processes", "threads"], default="processes")
+    parser.add_argument("--seams", action="store_true", help="segment each chunk by itself")
     options = parser.parse_args()
     case = VOLUME if options.volume else IMAGE
     side, chunk = options.side or case.side, options.chunk or case.chunk
@@ -121,7 +130,8 @@ def main():
         image = stored_input(options.folder.resolve(), case, side, chunk)
 
         start = time.perf_counter()
-        labels = bass_rs.segment_tiled(image, case.area, spacing=case.spacing)
+        method = with_seams if options.seams else bass_rs.segment_tiled
+        labels = method(image, case.area, spacing=case.spacing)
         layout = {"shape": labels.shape, "chunks": labels.chunksize, "dtype": labels.dtype}
         target = zarr.open_array(str(options.folder.resolve() / "labels.zarr"), mode="w", **layout)
         labels.store(target, lock=False)
@@ -131,7 +141,7 @@ def main():
     tiled, whole = seconds / labels.size * 1e9, segment_nanoseconds(case, options.workers)
     unit = case.unit
     print(f"{labels.size / 1e9:.2f} giga{unit}s on {options.workers} {options.scheduler}")
-    print(f"segment_tiled  {tiled:.1f} ns a {unit} ({seconds:.1f} s), {tiled / whole:.2f} times")
+    print(f"in tiles       {tiled:.1f} ns a {unit} ({seconds:.1f} s), {tiled / whole:.2f} times")
     print(f"segment        {whole:.1f} ns a {unit} at 12.5 mega{unit}s, in memory")
     print(f"peak memory    {max(peaks):.2f} GB a process")
 
