@@ -18,12 +18,12 @@ from bass_rs._inputs.images import read_image
 from bass_rs._inputs.problem import Problem, read_request
 
 
-def stage_times(image: np.ndarray, count: int) -> dict[str, float]:
-    """On one thread. `serial` is what further threads could not have shared."""
+def stage_times(image: np.ndarray, count: int, threads: int) -> dict[str, float]:
+    """`serial` is the time outside the steps that were cut into tasks."""
     start = time.perf_counter()
-    fit = _core.Fit(Problem(read_image(image), read_request(count)), 1)
+    fit = _core.Fit(Problem(read_image(image), read_request(count)), threads)
     solved = time.perf_counter()
-    fit.labels(1)
+    fit.labels(threads)
     end = time.perf_counter()
     stages, parallel = fit.profile
     serial = solved - start - parallel
@@ -31,8 +31,13 @@ def stage_times(image: np.ndarray, count: int) -> dict[str, float]:
 
 
 def print_stages(image: np.ndarray, count: int) -> None:
-    times = min((stage_times(image, count) for _ in range(9)), key=lambda times: times["all"])
-    print(image.shape[:2], *(f"{name} {time / times['all']:.1%}" for name, time in times.items()))
+    """As shares of one thread's time. Some short steps are cut into tasks only for two threads."""
+    one, two = (
+        min((stage_times(image, count, threads) for _ in range(9)), key=lambda it: it["all"])
+        for threads in (1, 2)
+    )
+    times = one | {"serial on two threads": two["serial"]}
+    print(image.shape[:2], *(f"{name} {time / one['all']:.1%}" for name, time in times.items()))
 
 
 def print_rates(image: np.ndarray, counts: list[int]) -> None:

@@ -5,7 +5,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::exec::Vectors;
+use crate::Result;
+use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT, evenly_chosen};
 use crate::kernels::patches::{Axis, Corner, Sizes, Squares, sum_roughness, sum_variation};
 
@@ -13,6 +14,8 @@ use crate::kernels::patches::{Axis, Corner, Sizes, Squares, sum_roughness, sum_v
 const SPACE: usize = 256;
 const TINY_SPACE: usize = 16;
 const PATCHES: RangeInclusive<usize> = 512..=4096;
+/// So many patches are one task. It is fixed, since the sums are of floats.
+const PART: usize = 1024;
 /// The squares have sides of these multiples of the distance in turn. So a regular pattern cannot
 /// match them all, and their mean side changes smoothly with the distance.
 const SIDE_FACTORS: [f64; 8] = [0.7, 1.3, 0.87, 1.13, 0.78, 1.22, 0.96, 1.04];
@@ -21,9 +24,11 @@ const FAR: f64 = 10.0;
 
 /// Places spread evenly over the pixels with data.
 pub struct Patches<'a> {
-    vectors: Vectors,
+    exec: &'a Executor,
+    features: &'a Features,
+    corners: Vec<Corner>,
     /// They lie in the plane of the two axes along which a region has the most pixels.
-    squares: Squares<'a>,
+    axes: [Axis; 2],
     /// A region's sides along those axes, as shares of its longest side.
     scales: [f64; 2],
 }
@@ -53,7 +58,7 @@ pub struct Roughness {
 
 impl<'a> Patches<'a> {
     /// They have the proportions of a region of this `area`.
-    pub fn new(vectors: Vectors, features: &'a Features, area: f64) -> Self {
+    pub fn new(exec: &'a Executor, features: &'a Features, area: f64) -> Self {
         let (grid, pixels) = (features.grid, features.grid.pixels());
         let (squares, mut order) = (grid.squared_sides(area), [0, 1, 2]);
         order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
@@ -68,15 +73,30 @@ impl<'a> Patches<'a> {
         let count = (pixels / SPACE).clamp(*PATCHES.start(), *PATCHES.end());
         let corners =
             evenly_chosen(features.mask.as_deref(), pixels, count.min(pixels / TINY_SPACE + 4));
-        Self {
-            vectors,
-            squares: Squares { features, axes, corners: corners.map(corner).collect() },
-            scales,
-        }
+        Self { exec, features, corners: corners.map(corner).collect(), axes, scales }
     }
 
-    pub fn variation(&self, distance: f64) -> Vec<Variation> {
-        let (sums, uneven) = sum_variation(self.vectors, &self.squares, &self.sizes(distance));
+    /// Adds up what `sum` finds in each part of the patches: some sums for each quad, and some more.
+    fn total<const N: usize, const M: usize>(
+        &self,
+        distance: f64,
+        sum: fn(Vectors, &Squares, &Sizes) -> (Vec<[[f64; 4]; N]>, [f64; M]),
+    ) -> Result<(Vec<[[f64; 4]; N]>, [f64; M])> {
+        let (&Self { features, axes, .. }, vectors, sizes) =
+            (self, self.exec.vectors(), &self.sizes(distance));
+        let of_part = |corners| sum(vectors, &Squares { features, axes, corners }, sizes);
+        let parts = self.exec.map(self.corners.chunks(PART), of_part)?;
+        let total = parts.into_iter().reduce(|(mut sums, mut rest), (more, others)| {
+            let all = sums.as_flattened_mut().as_flattened_mut().iter_mut().chain(&mut rest);
+            all.zip(more.as_flattened().as_flattened().iter().chain(&others))
+                .for_each(|(a, b)| *a += b);
+            (sums, rest)
+        });
+        Ok(total.unwrap_or_else(|| of_part(&[])))
+    }
+
+    pub fn variation(&self, distance: f64) -> Result<Vec<Variation>> {
+        let (sums, [uneven]) = self.total(distance, sum_variation)?;
         let variation = |channel: usize| {
             let [differences, values, squares, count] = sums[channel / 4].map(|it| it[channel % 4]);
             let mean = |sum: f64| sum / f64::max(uneven, f64::MIN_POSITIVE);
@@ -84,36 +104,36 @@ impl<'a> Patches<'a> {
                 nearby: mean(differences) * libm::cbrt(mean(differences)) / f64::from(UNIT),
                 overall: (mean(squares) - mean(values) * mean(values)).abs().sqrt()
                     / f64::from(UNIT),
-                flat_share: 1.0 - count / self.squares.corners.len().max(1) as f64,
+                flat_share: 1.0 - count / self.corners.len().max(1) as f64,
             }
         };
-        (0..self.squares.features.channels).map(variation).collect()
+        Ok((0..self.features.channels).map(variation).collect())
     }
 
-    pub fn roughness(&self) -> Roughness {
-        let sizes = self.sizes(FAR.min(self.squares.axes[0].last as f64 / 3.0).max(2.0));
-        let (sums, uneven, unequal) = sum_roughness(self.vectors, &self.squares, &sizes);
+    pub fn roughness(&self) -> Result<Roughness> {
+        let far = FAR.min(self.axes[0].last as f64 / 3.0).max(2.0);
+        let (sums, [uneven, unequal]) = self.total(far, sum_roughness)?;
         let typical = |channel: usize| {
             sums[channel / 4]
                 .map(|it| it[channel % 4] / f64::max(uneven, 1.0))
                 .map(|it| (it * it) * (it * it))
         };
-        let channels = (0..self.squares.features.channels).map(typical);
+        let channels = (0..self.features.channels).map(typical);
         // The channels that vary most count most.
         let weighted = |i: usize| channels.clone().map(|it| it[i] * it[1] * it[1]).sum::<f64>();
-        let uneven_share = uneven / self.squares.corners.len().max(1) as f64;
-        Roughness {
+        let uneven_share = uneven / self.corners.len().max(1) as f64;
+        Ok(Roughness {
             noisiness: weighted(0) / weighted(1).max(f64::MIN_POSITIVE),
             noise: channels.clone().map(|[near, _]| near / f64::from(UNIT)).collect(),
             graininess: (unequal / f64::max(uneven, 1.0))
                 .max(uneven_share * uneven_share * uneven_share / 2.0),
-        }
+        })
     }
 
     fn sizes(&self, distance: f64) -> Sizes {
         let side = |axis: usize, factor: f64| {
             let side = (distance * self.scales[axis] * factor + 0.5) as usize;
-            side.max(1).min(self.squares.axes[axis].last)
+            side.max(1).min(self.axes[axis].last)
         };
         SIDE_FACTORS.map(|factor| [0, 1].map(|axis| side(axis, factor)))
     }

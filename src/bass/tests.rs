@@ -185,8 +185,10 @@ fn the_vectorised_ratios_are_those_of_the_conjugate_updates() {
             ..Default::default()
         };
         let area = features.grid.pixels() as f64 / 3.0;
-        let model =
-            Model { tempering: 1.0, ..Model::new(&exec, priors, 1.0, &features, area.max(2.0)) };
+        let model = Model {
+            tempering: 1.0,
+            ..Model::new(&exec, priors, 1.0, &features, area.max(2.0)).unwrap()
+        };
         with_engine(
             &features,
             3,
@@ -259,8 +261,9 @@ fn a_steeper_sharper_shorter_or_marked_border_counts_against_a_merge() {
 
 #[test]
 fn the_slope_of_the_prior_on_size_is_that_of_its_cost() {
-    let sizes =
-        Model::new(&alone(), Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0).sizes(50.0);
+    let sizes = Model::new(&alone(), Default::default(), 1.0, &grey(9, 9, |_, _| 0.0), 50.0)
+        .unwrap()
+        .sizes(50.0);
     let offset = |n: f32| (sizes.cost(n + 0.125) - sizes.cost(n - 0.125)) * 4.0 - sizes.slope(n);
     assert!([3.0, 10.0, 200.0].into_iter().all(|n| (offset(n) - offset(50.0)).abs() < 0.01));
     assert!(sizes.slope(3.0) < sizes.slope(50.0) && sizes.slope(50.0) < sizes.slope(200.0));

@@ -11,6 +11,10 @@ use crate::image::Grid;
 use crate::labels::{Lattice, Run};
 use crate::{Result, memory};
 
+/// What a further table costs, in pixels scanned: for each region, and at least.
+const TABLE_WORK: usize = 12;
+const LEAST_WORK: usize = 50_000;
+
 /// The lowest (x, y, z), the number of the first pixel, and the highest (x, y, z) negated. So the
 /// box of a union is the least of each entry.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,13 +25,35 @@ impl Bounds {
     pub const EMPTY: Self = Self([i32::MAX; 8]);
 
     pub fn of_regions(exec: &Executor, lattice: &Lattice, regions: usize) -> Result<Vec<Self>> {
-        let mut all = memory::filled(regions, Self::EMPTY)?;
-        let mut finder = RunFinder::new(exec.vectors(), lattice.width())?;
-        for rows in exec.ranges(lattice.rows(), lattice.width()) {
-            exec.checkpoint()?;
-            add_rows(exec.vectors(), &mut all, &mut finder, lattice, rows);
-        }
-        Ok(all)
+        // Each worker fills a table of its own, as far as the pixels repay adding those up.
+        let workers = (lattice.grid().pixels() / (TABLE_WORK * regions + LEAST_WORK))
+            .clamp(1, exec.workers());
+        let (mut tables, vectors) = (vec![Vec::new(); workers], exec.vectors());
+        exec.try_map_with(
+            &mut tables,
+            exec.ranges(lattice.rows(), lattice.width()),
+            |all, rows| {
+                if all.is_empty() {
+                    *all = memory::filled(regions, Self::EMPTY)?;
+                }
+                add_rows(
+                    vectors,
+                    all,
+                    &mut RunFinder::new(vectors, lattice.width())?,
+                    lattice,
+                    rows,
+                );
+                Ok(())
+            },
+        )?;
+        let united = tables.into_iter().filter(|all| !all.is_empty()).reduce(|mut all, more| {
+            vectors.run(
+                #[inline(always)]
+                || all.iter_mut().zip(more).for_each(|(own, more)| own.widen(more)),
+            );
+            all
+        });
+        Ok(united.unwrap_or_default())
     }
 
     #[inline]
@@ -117,7 +143,7 @@ vectorised!(
             }
             *mask = bits;
         }
-        found.fill(64, &mut masks, pairs.len());
+        found.fill(64, pairs.len(), |index| masks[index]);
     }
 );
 

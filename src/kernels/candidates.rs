@@ -183,7 +183,7 @@ impl<'a, L: Lane> Candidates<'a, L> {
                 || self.cubes(place as u8).into_iter().all(Cube::is_simple);
             masks[place / 8] |= u64::from(may_move) << (place % 8);
         }
-        self.found.fill(8, &mut masks, len);
+        self.found.fill(8, len, |index| masks[index]);
     }
 
     #[inline(always)]
@@ -270,9 +270,9 @@ impl<'a, L: Lane> Candidates<'a, L> {
             own.store_slice(&mut self.labels[0][places.clone()]);
             other.store_slice(&mut self.labels[1][places.clone()]);
             gain.store_slice(&mut self.gains[places]);
-            *mask = may_move.to_bitmask();
+            *mask = may_move.to_bitmask() as u32;
         }
-        self.found.fill(lanes, &mut masks, subset.len);
+        self.found.fill(lanes, subset.len, |vector| masks[vector].into());
     }
 }
 

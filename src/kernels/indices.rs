@@ -29,36 +29,19 @@ impl Default for Indices {
 }
 
 impl Indices {
-    /// Lists the set bits among the first `len` of `masks`, each of which has a bit for so many
-    /// `lanes`.
+    /// Lists the set bits among the first `len`. `mask(i)` gives those of the `i`-th so many `lanes`.
     #[inline(always)]
-    pub fn fill(&mut self, lanes: usize, masks: &mut [u64], len: usize) {
-        let (masks, mut count) = (&mut masks[..len.div_ceil(lanes)], 0);
-        if let Some(last) = masks.last_mut() {
-            *last &= u64::MAX >> (63 - (len - 1) % lanes);
-        }
-        let mut offsets = 0u64;
-        for mask in masks {
+    pub fn fill(&mut self, lanes: usize, len: usize, mut mask: impl FnMut(usize) -> u64) {
+        let (mut count, mut offsets) = (0, 0u64);
+        for index in 0..len.min(SPAN).div_ceil(lanes) {
+            let mask = mask(index) & u64::MAX >> (64 - lanes.min(len - index * lanes));
             for byte in 0..lanes.div_ceil(8) {
-                let bits = (*mask >> (8 * byte)) as u8;
+                let bits = (mask >> (8 * byte)) as u8;
                 let places = PLACES[usize::from(bits)].wrapping_add(offsets);
                 self.places[count % (2 * SPAN)..][..8].copy_from_slice(&places.to_le_bytes());
                 count += bits.count_ones() as usize;
                 offsets = offsets.wrapping_add(lanes.min(8) as u64 * 0x0101_0101_0101_0101);
             }
-        }
-        self.len = count;
-    }
-
-    /// As `fill`, with `mask(i)` for the `i`-th eight places.
-    #[inline(always)]
-    pub fn fill_by_eights(&mut self, len: usize, mut mask: impl FnMut(usize) -> u8) {
-        let mut count = 0;
-        for eight in 0..len.div_ceil(8) {
-            let bits = mask(eight) & u8::MAX >> (8 * eight + 8).saturating_sub(len);
-            let places = PLACES[usize::from(bits)] + eight as u64 * 0x0808_0808_0808_0808;
-            self.places[count % (2 * SPAN)..][..8].copy_from_slice(&places.to_le_bytes());
-            count += bits.count_ones() as usize;
         }
         self.len = count;
     }

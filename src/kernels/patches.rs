@@ -15,10 +15,11 @@ const ENDS: [[usize; 2]; 4] = [[0, 1], [2, 3], [0, 2], [1, 3]];
 pub type Sizes = [[usize; 2]; 8];
 
 /// The places of the squares, which lie in the plane of two `axes`.
+#[derive(Clone, Copy)]
 pub struct Squares<'a> {
     pub features: &'a Features,
     pub axes: [Axis; 2],
-    pub corners: Vec<Corner>,
+    pub corners: &'a [Corner],
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +46,7 @@ vectorised! {
     /// the number of uneven squares. Then the sum of the weights. The squares take `sizes` in turn.
     pub fn sum_variation<S: Simd>(
         simd: S, squares: &Squares, sizes: &Sizes,
-    ) -> (Vec<[[f64; 4]; 4]>, f64) {
+    ) -> (Vec<[[f64; 4]; 4]>, [f64; 1]) {
         let (mut sums, mut uneven) = (vec![[[0.0; 4]; 4]; squares.features.quads()], 0.0);
         for (corner, size) in squares.with_sizes(sizes) {
             let square = squares.square(corner, size);
@@ -65,7 +66,7 @@ vectorised! {
                 add(&mut sums[3], |i| (roots[i] > 0.0).into());
             }
         }
-        (sums, uneven)
+        (sums, [uneven])
     }
 }
 
@@ -75,7 +76,7 @@ vectorised! {
     /// neighbours.
     pub fn sum_roughness<S: Simd>(
         simd: S, squares: &Squares, sizes: &Sizes,
-    ) -> (Vec<[[f64; 4]; 2]>, f64, f64) {
+    ) -> (Vec<[[f64; 4]; 2]>, [f64; 2]) {
         let neighbours = squares.axes.map(|axis| axis.last.min(1));
         let mut sums = vec![[[0.0; 4]; 2]; squares.features.quads()];
         let (mut uneven, mut unequal) = (0.0, 0.0);
@@ -92,7 +93,7 @@ vectorised! {
                 add(&mut sums[1], |i| far[i].sqrt().into());
             }
         }
-        (sums, uneven, unequal)
+        (sums, [uneven, unequal])
     }
 }
 
@@ -186,7 +187,7 @@ mod tests {
     fn the_sums_are_those_of_plain_differences() {
         let mut features = Features::zeroed(Grid::plane(9, 10), 4).unwrap();
         (0..).zip(features.flat_mut()).for_each(|(i, value)| *value = (scramble(i) % 999) as i16);
-        let corners = (0..6).map(|i| Corner { pixel: 11 * i, along: [i, i] }).collect();
+        let corners = &Vec::from_iter((0..6).map(|i| Corner { pixel: 11 * i, along: [i, i] }));
         let axes = [Axis { stride: 1, last: 9 }, Axis { stride: 10, last: 8 }];
         let squares = Squares { features: &features, axes, corners };
         let plain = |[across, down]: [usize; 2], power: f64| {
@@ -198,8 +199,8 @@ mod tests {
             (0..6).map(|i| mean(11 * i).powf(power)).sum::<f64>()
         };
         for (_, vectors) in Vectors::available() {
-            let (variation, weights) = sum_variation(vectors, &squares, &[[3, 2]; 8]);
-            let (roughness, uneven, unequal) = sum_roughness(vectors, &squares, &[[3, 2]; 8]);
+            let (variation, [weights]) = sum_variation(vectors, &squares, &[[3, 2]; 8]);
+            let (roughness, [uneven, unequal]) = sum_roughness(vectors, &squares, &[[3, 2]; 8]);
             assert_eq!([weights, uneven, unequal], [6.0; 3]);
             let found = [variation[0][0], roughness[0][0], roughness[0][1]].map(|quad| quad[2]);
             let expected = [plain([3, 2], 0.75), plain([1, 1], 0.25), plain([3, 2], 0.25)];

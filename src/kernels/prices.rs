@@ -77,7 +77,7 @@ impl Gains {
         (0..len).for_each(|i| {
             masks[i / 8] |= u64::from(total(self.savings[i]) + self.rewards[i] > 0.0) << (i % 8)
         });
-        self.winners.fill(8, &mut masks, len);
+        self.winners.fill(8, len, |index| masks[index]);
     }
 }
 
@@ -112,7 +112,8 @@ vectorised!(
 vectorised!(
     fn judge<S: Simd>(simd: S, gains: &mut Gains, len: usize) {
         let Gains { savings, rewards, winners } = gains;
-        winners.fill_by_eights(
+        winners.fill(
+            8,
             len.min(SPAN),
             #[inline(always)]
             |eight| {
@@ -122,7 +123,7 @@ vectorised!(
                     |i| f32x8::load_array_ref(simd, &savings[i]),
                 );
                 let gains = saved + f32x8::load_array(simd, rewards.as_chunks().0[eight]);
-                gains.simd_gt(0.0).to_bitmask() as u8
+                gains.simd_gt(0.0).to_bitmask()
             },
         )
     }

@@ -46,29 +46,33 @@ vectorised!(
         if len < lanes {
             return find_plain([own, others], zones, found);
         }
-        let (mut masks, mut count) = ([0; SPAN / 4], 0);
+        let mut count = 0;
         let numbers = S::u32s::from_fn(simd, |lane| lane as u32);
-        for (vector, mask) in masks[..SPAN / lanes].iter_mut().enumerate().take(len.div_ceil(lanes))
-        {
-            // The last vector is moved back to end with the row, and skips the lanes already seen.
-            let (first, start) = (vector * lanes, (vector * lanes).min(len - lanes));
-            let a = S::u32s::from_slice(simd, &own[start..start + lanes]);
-            let b = S::u32s::from_slice(simd, &others[start..start + lanes]);
-            let mut is_side =
-                a.simd_ne(b) & a.max(b).simd_ne(NONE) & numbers.simd_ge((first - start) as u32);
-            if let Some([own, others]) = zones {
-                let c = S::u32s::from_slice(simd, &own[start..start + lanes]);
-                let d = S::u32s::from_slice(simd, &others[start..start + lanes]);
-                is_side &= c.simd_eq(d);
-            }
-            let (front, back) = a.min(b).compress(is_side).interleave(a.max(b).compress(is_side));
-            let room = found.ends[count % SPAN..][..lanes].as_flattened_mut();
-            front.store_slice(&mut room[..lanes]);
-            back.store_slice(&mut room[lanes..]);
-            *mask = is_side.to_bitmask() >> (first - start);
-            count += mask.count_ones() as usize;
-        }
-        found.indices.fill(lanes, &mut masks, len);
+        found.indices.fill(
+            lanes,
+            len,
+            #[inline(always)]
+            |vector| {
+                // The last vector is moved back to end with the row, and skips the lanes already seen.
+                let (first, start) = (vector * lanes, (vector * lanes).min(len - lanes));
+                let a = S::u32s::from_slice(simd, &own[start..start + lanes]);
+                let b = S::u32s::from_slice(simd, &others[start..start + lanes]);
+                let mut is_side =
+                    a.simd_ne(b) & a.max(b).simd_ne(NONE) & numbers.simd_ge((first - start) as u32);
+                if let Some([own, others]) = zones {
+                    let c = S::u32s::from_slice(simd, &own[start..start + lanes]);
+                    let d = S::u32s::from_slice(simd, &others[start..start + lanes]);
+                    is_side &= c.simd_eq(d);
+                }
+                let (front, back) =
+                    a.min(b).compress(is_side).interleave(a.max(b).compress(is_side));
+                let room = found.ends[count % SPAN..][..lanes].as_flattened_mut();
+                front.store_slice(&mut room[..lanes]);
+                back.store_slice(&mut room[lanes..]);
+                count += is_side.to_bitmask().count_ones() as usize;
+                is_side.to_bitmask() >> (first - start)
+            },
+        );
     }
 );
 
@@ -80,7 +84,7 @@ fn find_plain([own, others]: Rows, zones: Option<Rows>, found: &mut Found) {
         masks[place / 8] |= u64::from(is_side) << (place % 8);
         (found.ends[count], count) = ([a.min(b), a.max(b)], count + usize::from(is_side));
     }
-    found.indices.fill(8, &mut masks, own.len());
+    found.indices.fill(8, own.len(), |index| masks[index]);
 }
 
 #[cfg(test)]

@@ -120,7 +120,7 @@ impl Unions {
     }
 
     /// Returns the host's box before.
-    #[inline]
+    #[inline(always)]
     fn attach(&mut self, [host, guest]: [u32; 2]) -> Bounds {
         let (before, more) = (self.bounds[host as usize], self.bounds[guest as usize]);
         self.bounds[host as usize].widen(more);

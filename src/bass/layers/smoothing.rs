@@ -36,7 +36,7 @@ const LEAST_PART: usize = 1 << 18;
 
 pub fn smooth_noise(exec: &Executor, features: &mut Features) -> Result<()> {
     let Roughness { noisiness, noise, graininess } =
-        Patches::new(exec.vectors(), features, PATCH_AREA).roughness();
+        Patches::new(exec, features, PATCH_AREA).roughness()?;
     let amount = ((noisiness - CLEAN.get()) / (NOISY.get() - CLEAN.get())).clamp(0.0, 1.0);
     features.graininess = graininess;
     if amount == 0.0 {

@@ -4,6 +4,7 @@ use libm::{log, pow};
 
 use super::spreads::{Spread, naturalness, spreads};
 use super::{AreaLimits, Nig, Niw, SizePrior};
+use crate::Result;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::{Features, Grid, UNIT};
@@ -171,8 +172,8 @@ impl Model {
         regularity: f64,
         features: &Features,
         area: f64,
-    ) -> Self {
-        let spreads = spreads(exec, features, area);
+    ) -> Result<Self> {
+        let spreads = spreads(exec, features, area)?;
         let grid = features.grid;
         let blankness = spreads[0].blankness();
         let drawn = 1.0 - naturalness(features);
@@ -224,7 +225,7 @@ impl Model {
             log_alpha: 0.0,
         };
         model.log_alpha = priors.log_alpha.unwrap_or(model.vagueness() - price * area);
-        model
+        Ok(model)
     }
 
     /// Adjusts the model of a reduced image to match that of the `full` image: the limits on area

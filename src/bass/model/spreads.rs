@@ -1,5 +1,6 @@
 //! The spread that each channel is expected to have within a superpixel, taken from the image.
 
+use crate::Result;
 use crate::bass::tuned::tuned;
 use crate::exec::Executor;
 use crate::image::Features;
@@ -76,9 +77,9 @@ pub fn naturalness(features: &Features) -> f64 {
 }
 
 /// Each channel's `Spread`, for superpixels of this mean `area`.
-pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
+pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Result<Vec<Spread>> {
     let distance = (PROBE_DISTANCE.get() * features.grid.face(area).sqrt()).max(1.0);
-    let variations = Patches::new(exec.vectors(), features, area).variation(distance);
+    let variations = Patches::new(exec, features, area).variation(distance)?;
     let colours = features.texture().unwrap_or(features.channels);
     // In a drawing all differences come from edges, and say nothing of the spread between edges.
     let share = naturalness(features).max(DRAWING_SHARE);
@@ -111,5 +112,5 @@ pub fn spreads(exec: &Executor, features: &Features, area: f64) -> Vec<Spread> {
                 * (1.0 - libm::pow(variation.flat_share, FLATNESS_POWER)),
         }
     };
-    variations.iter().enumerate().map(spread).collect()
+    Ok(variations.iter().enumerate().map(spread).collect())
 }

@@ -78,10 +78,10 @@ impl Costs {
                             own.means.fill_rows(vectors, regions.len());
                             own.variances.fill_rows(vectors, regions.len());
                             let rows = own.means.rows.iter().zip(&own.variances.rows);
-                            for (terms, (&mean, &weight)) in
-                                terms.chunks_exact_mut(records).zip(rows)
+                            for (terms, (mean, weight)) in terms.chunks_exact_mut(records).zip(rows)
                             {
-                                terms[record] = Terms { mean, weight };
+                                terms[record].mean = *mean;
+                                terms[record].weight = *weight;
                             }
                         }
                     }

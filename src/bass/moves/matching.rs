@@ -1,5 +1,7 @@
 //! Chooses the merges of one pass: a greedy matching of the pairs, the cheapest first.
 
+use fearless_simd::{f32x16, prelude::*};
+
 use crate::exec::{Executor, vectorised};
 use crate::kernels::math::at_most;
 use crate::labels::NONE;
@@ -111,15 +113,10 @@ impl Pass<'_> {
 
 vectorised!(
     /// The bucket of each price, by how far it exceeds the cheapest.
-    fn find_buckets<S: Simd>(_: S, prices: &[f32], buckets: &mut [u16]) {
-        let mut lanes = [REFUSED; 16];
-        for prices in prices.chunks(lanes.len()) {
-            lanes
-                .iter_mut()
-                .zip(prices)
-                .for_each(|(least, &price)| *least = at_most(price, *least));
-        }
-        let cheapest = lanes.into_iter().fold(f32::MAX, f32::min);
+    fn find_buckets<S: Simd>(simd: S, prices: &[f32], buckets: &mut [u16]) {
+        let ((whole, rest), mut lanes) = (prices.as_chunks(), f32x16::splat(simd, REFUSED));
+        whole.iter().for_each(|prices| lanes = lanes.min(f32x16::load_array_ref(simd, prices)));
+        let cheapest = lanes.to_array().iter().chain(rest).fold(f32::MAX, |a, &b| at_most(b, a));
         for (bucket, price) in buckets.iter_mut().zip(prices) {
             let surcharge =
                 (price - cheapest + LEAST_SURCHARGE).to_bits() - LEAST_SURCHARGE.to_bits();

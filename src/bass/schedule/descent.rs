@@ -42,7 +42,7 @@ impl<'a> Plan<'a> {
             self.sharpen(&mut engine)?;
         }
         while let Some(fine) = finer.pop() {
-            let (model, has_zones) = (self.model(&fine), fine.features.zones.is_some());
+            let (model, has_zones) = (self.model(&fine)?, fine.features.zones.is_some());
             engine.reopen_gaps()?;
             if has_gaps && !has_zones && crumbs.are_absorbed() {
                 // That may have cut regions, and merges cost less here than on a finer layer.
@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
             }
             let mut draft = engine.enlarge(fine, model);
             while let Some(fine) = finer.pop_if(|_| is_whole) {
-                let model = self.model(&fine);
+                let model = self.model(&fine)?;
                 draft = draft.sweep(sweeps)?.enlarge(fine, model)?;
             }
             let is_last = finer.is_empty();

@@ -41,7 +41,7 @@ impl<'a> Plan<'a> {
         exec.stage("smoothing", || smooth_noise(exec, features))?;
         let model = exec.stage("priors", || {
             Model::new(exec, settings.priors, settings.regularity, features, area)
-        });
+        })?;
         let model = Model { limits: settings.limits, ..model };
         Ok(Self {
             exec,
@@ -69,15 +69,15 @@ impl<'a> Plan<'a> {
         }
     }
 
-    pub fn model(&self, layer: &Layer) -> Model {
+    pub fn model(&self, layer: &Layer) -> Result<Model> {
         if layer.level == 0 {
-            return self.model.clone();
+            return Ok(self.model.clone());
         }
         let Settings { priors, regularity, .. } = self.settings;
         let area = self.model.area * layer.present.max(1) as f64 / self.pixels.max(1) as f64;
         let model = self
             .exec
-            .stage("priors", || Model::new(self.exec, priors, regularity, &layer.features, area));
-        model.reduced_from(&self.model, self.grid)
+            .stage("priors", || Model::new(self.exec, priors, regularity, &layer.features, area))?;
+        Ok(model.reduced_from(&self.model, self.grid))
     }
 }

@@ -30,7 +30,7 @@ const MOST_REFINING_ROUNDS: usize = 4;
 impl<'a> Plan<'a> {
     /// Makes small cells, and merges them down to the target count.
     pub fn merge_down(&mut self, layer: Layer<'a>) -> Result<Engine<'a>> {
-        let model = self.model(&layer);
+        let model = self.model(&layer)?;
         let cells = Cells::new(&model, &layer.features);
         let log_alpha = self.settings.adaptive.then_some(model.log_alpha);
         let mut engine = blocks::start(self.exec, layer, model, &cells, |block| {
@@ -54,7 +54,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn engine(&self, layer: Layer<'a>, partition: Partition) -> Result<Engine<'a>> {
-        let model = self.model(&layer);
+        let model = self.model(&layer)?;
         Engine::new(self.exec, layer, model, partition)
     }
 

@@ -48,13 +48,15 @@ impl PairIndex {
     ) -> usize {
         let (slots, spread) = (&mut self.slots[..], self.spread);
         let (mask, near) = (slots.len() - 1, NEAR_SLOTS.max(spread >> 16).next_power_of_two() - 1);
-        for (&[a, b], found) in pairs.iter().zip(found) {
-            // An empty slot leads here.
-            list[len] = [a, b];
+        for (&pair, found) in pairs.iter().zip(found) {
+            // An empty slot leads here. It is written as one word, or reading it back would stall.
+            let key: u64 = bytemuck::cast(pair);
+            let [a, b] = pair;
+            list[len] = bytemuck::cast(key);
             let mut slot =
                 ((u64::from(a).wrapping_mul(spread) >> 16) + (u64::from(b) & near)) as usize;
             let mut place = len.min(!slots[slot & mask] as usize);
-            while list[place] != [a, b] {
+            while bytemuck::cast::<_, u64>(list[place]) != key {
                 slot = slot.wrapping_add(2 * b as usize + 1);
                 place = len.min(!slots[slot & mask] as usize);
             }

@@ -81,7 +81,7 @@ fn a_posterior_is_that_of_its_pixels_one_by_one() {
             (0..).zip(row).for_each(|(x, label)| *label = u32::from(is_inside(x, y)));
         });
         let priors = Priors { mean_strength: 0.7, weight_strength: 3.0, ..Priors::default() };
-        let model = Model::new(&Executor::new(Some(1)), priors, 1.0, &features, 20.0);
+        let model = Model::new(&Executor::new(Some(1)), priors, 1.0, &features, 20.0).unwrap();
         let found = model.posterior(&recount(&features, &lattice.unwrap(), 2), 1);
 
         let (mut place, mut channels) = (model.place, model.channels.clone());

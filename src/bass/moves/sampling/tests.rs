@@ -136,7 +136,7 @@ fn visit_frequencies_match_the_exact_distribution() {
         features.edges =
             has_edges.then(|| [0, 40, 10, 5, 45, 0, 30, 20, 0][..grid.pixels()].to_vec());
         let priors = Priors { edge_strength: 0.2, ..Priors::default() };
-        let model = Model::new(&exec, priors, 1.0, &features, 3.0);
+        let model = Model::new(&exec, priors, 1.0, &features, 3.0).unwrap();
         let reward = if grid.is_volume { 2.0 * POTTS } else { POTTS };
         let potts = &Potts::new(&exec, &Model { potts: reward, ..model }, &features).unwrap();
         assert_eq!(potts.bonds_around(0).is_some_and(|rows| rows[4][1] > 1.2), has_edges);
@@ -228,7 +228,8 @@ fn weights_are_dirichlet_draws() {
         1.0,
         &features,
         1.0,
-    );
+    )
+    .unwrap();
     // The concentrations are 3, 5 and 12.
     assert_means([3.0 / 20.0, 5.0 / 20.0, 3.0 * 4.0 / (20.0 * 21.0)], |seed| {
         let mut rng = Noise(4).branch(seed);
