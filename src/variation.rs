@@ -8,7 +8,9 @@ use std::ops::RangeInclusive;
 use crate::Result;
 use crate::exec::{Executor, Vectors};
 use crate::image::{Features, UNIT, evenly_chosen};
-use crate::kernels::patches::{Axis, Corner, Sizes, Squares, sum_roughness, sum_variation};
+use crate::kernels::patches::{
+    Axis, Corner, PatchSums, Sizes, Squares, sum_roughness, sum_variation,
+};
 
 /// One patch for every `SPACE` pixels, within `PATCHES`. A tiny image has one for every `TINY_SPACE`.
 const SPACE: usize = 256;
@@ -76,12 +78,12 @@ impl<'a> Patches<'a> {
         Self { exec, features, corners: corners.map(corner).collect(), axes, scales }
     }
 
-    /// Adds up what `sum` finds in each part of the patches: some sums for each quad, and some more.
+    /// Adds up what `sum` finds in each part of the patches.
     fn total<const N: usize, const M: usize>(
         &self,
         distance: f64,
-        sum: fn(Vectors, &Squares, &Sizes) -> (Vec<[[f64; 4]; N]>, [f64; M]),
-    ) -> Result<(Vec<[[f64; 4]; N]>, [f64; M])> {
+        sum: fn(Vectors, &Squares, &Sizes) -> PatchSums<N, M>,
+    ) -> Result<PatchSums<N, M>> {
         let (&Self { features, axes, .. }, vectors, sizes) =
             (self, self.exec.vectors(), &self.sizes(distance));
         let of_part = |corners| sum(vectors, &Squares { features, axes, corners }, sizes);

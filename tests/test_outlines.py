@@ -163,6 +163,25 @@ def test_constant_features_change_nothing(photograph):
     assert_array_equal(tree.heights, hierarchy(photograph).heights)
 
 
+def test_ranks_are_found_after_a_pickle_too_and_cannot_be_changed(photograph):
+    tree = pickle.loads(pickle.dumps(hierarchy(photograph)))
+    assert_array_equal(tree.ranks, hierarchy(photograph, method="pagerank").ranks)
+    assert tree.ranks is tree.ranks
+    assert not tree.ranks.flags.writeable
+
+
+@pytest.mark.parametrize("spacing", [(1, 1), (1, 2.7)])
+@pytest.mark.parametrize("has_edges", [False, True])
+def test_the_ranks_of_islands_and_oblong_pixels_are_those_of_pagerank(spacing, has_edges):
+    image, mask = samples.astronaut()[:60, 200:280], np.ones((60, 80), bool)
+    mask[:9, 8] = mask[8, :9] = False
+    edges = image[..., 0] / 255 if has_edges else None
+    options = {"spacing": spacing, "edges": edges, "mask": mask}
+    labels = bass_rs.segment(image, 30, mask=mask)
+    ranked = hierarchy(image, labels, method="pagerank", **options)
+    assert_array_equal(hierarchy(image, labels, **options).ranks, ranked.ranks)
+
+
 def test_heights_survive_a_pickle(photograph):
     tree = hierarchy(photograph)
     assert_array_equal(pickle.loads(pickle.dumps(tree)).cut(scale=0.5), tree.cut(scale=0.5))

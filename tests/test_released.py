@@ -82,6 +82,8 @@ def test_a_hierarchy_has_every_method(stored):
     assert tree.select(np.inf).max() == first < tree.select().max()
     shifted = dataclasses.replace(tree, start_label=first + 1)
     np.testing.assert_array_equal(shifted.level(0), leaves + 1)
+    assert shifted.ranks.shape == (tree.n_leaves,)
+    assert shifted.ranks.sum() == pytest.approx(1)
 
 
 def test_priors_keep_their_numbers_and_still_steer(photograph):

@@ -1,6 +1,6 @@
 //! The hierarchy over any label map.
 
-use bass_rs::internals::hierarchy::{self, Embeddings, Method, Options, Scene};
+use bass_rs::internals::hierarchy::{self, Embeddings, Method, Options, Ranks, Scene};
 use bass_rs::internals::regions::Window;
 
 use crate::input::Input;
@@ -36,7 +36,11 @@ pub fn hierarchy(input: &mut Input) {
         assert!(nodes.all(|(own, &parent)| (0.0..=heights[parent as usize]).contains(own)));
     }
     assert!(found.tree.level_sizes.is_sorted_by(|before, after| before > after));
-    assert!((found.ranks.iter().sum::<f64>() - 1.0).abs() < 1e-4, "ranks {:?}", found.ranks);
+    let ranks = match found.ranks {
+        Ranks::Found(ranks) => ranks,
+        Ranks::Pending(ties) => hierarchy::ranks(&exec, leaves, &found.borders, &ties).unwrap(),
+    };
+    assert!((ranks.iter().sum::<f64>() - 1.0).abs() < 1e-4, "ranks {ranks:?}");
 
     let vectors = found.tree.appearances.vectors(&exec).unwrap();
     assert!(vectors.iter().all(|value| value.is_finite()));

@@ -105,8 +105,9 @@ class Hierarchy:
         """The leaves' PageRank, (K,)."""
         if (ranks := self._ranks) is None:
             assert self._ties is not None
-            ranks = vars(self)["_ranks"] = _core.leaf_ranks(self.n_leaves, self._borders, self._ties)
+            ranks = _core.leaf_ranks(self.n_leaves, self._borders, self._ties)
             ranks.flags.writeable = False
+            vars(self)["_ranks"] = ranks
         return ranks
 
     @property

@@ -12,8 +12,8 @@ use crate::kernels::colours::add_with_derivatives;
 use crate::kernels::sobel::Derivatives;
 use crate::labels::{Lattice, NONE};
 use crate::regions::{
-    Border, BorderSums, FULL_STRENGTH, Summary, Totals, Window, ascending_pairs, for_each,
-    map_each, strength_on_map, strip_height, sum_by_region,
+    Border, BorderSums, FULL_STRENGTH, Summary, Totals, Window, for_each, strength_on_map,
+    strip_height, sum_by_region,
 };
 use crate::stats::ColourSums;
 use crate::{Result, memory};
@@ -184,31 +184,14 @@ impl Leaves {
                 self.slopes.get(leaf).inspect(|own| slopes[numbers[leaf] as usize].merge(own));
             }
         })?;
-        let ends = map_each(exec, &self.borders, |border| {
-            let [a, b] = border.regions.map(|leaf| numbers[leaf as usize]);
-            [a.min(b), a.max(b)]
-        })?;
-        let order = ascending_pairs(exec, count, &ends)?;
-        let mut borders = memory::with_capacity::<Border>(order.len())?;
         let mut outlines = memory::with_capacity::<OutlineSums>(self.outlines.len())?;
-        for_each(exec, order.len(), |place| {
-            let index = order[place] as usize;
-            let (regions, border, outline) =
-                (ends[index], self.borders[index], self.outlines.get(index));
-            match borders.last_mut() {
-                _ if regions[0] == regions[1] => {}
-                Some(last) if last.regions == regions => {
-                    last.extend(&border);
-                    if let Some((sums, more)) = outlines.last_mut().zip(outline) {
-                        *sums = sums.plus(*more);
-                    }
+        let borders =
+            Border::regrouped(exec, &self.borders, (numbers, count), |old, new| {
+                match (self.outlines.get(old), outlines.get_mut(new)) {
+                    (Some(&more), Some(sums)) => *sums = sums.plus(more),
+                    (first, _) => outlines.extend(first),
                 }
-                _ => {
-                    borders.push(Border { regions, ..border });
-                    outlines.extend(outline);
-                }
-            }
-        })?;
+            })?;
         Ok(Self { subject: self.subject, totals, borders, slopes, outlines })
     }
 }

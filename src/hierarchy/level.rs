@@ -133,20 +133,7 @@ impl Level {
         }
         self.nodes.truncate(count);
 
-        let borders = &mut self.borders;
-        for_each(exec, borders.len(), |index| {
-            let [a, b] = borders[index].regions.map(|region| numbers[region as usize]);
-            borders[index].regions = [a.min(b), a.max(b)];
-        })?;
-        let sorted_by = |side: usize, all: &[Border]| {
-            Buckets::new(exec, count, all.len(), |index| [(all[index].regions[side], all[index])])
-        };
-        let sorted = sorted_by(0, &sorted_by(1, borders)?.items)?.items;
-        borders.clear();
-        for_each(exec, sorted.len(), |index| match (borders.last_mut(), sorted[index]) {
-            (_, Border { regions: [a, b], .. }) if a == b => {}
-            (Some(last), border) if last.regions == border.regions => last.extend(&border),
-            (_, border) => borders.push(border),
-        })
+        self.borders = Border::regrouped(exec, &self.borders, (&numbers, count), |_, _| ())?;
+        Ok(())
     }
 }

@@ -154,6 +154,17 @@ mod tests {
     use crate::testing::Dice;
 
     #[test]
+    fn several_tables_give_the_boxes_that_one_does() {
+        let [one, many] = [1, 4].map(|threads| Executor::new(Some(threads)));
+        let fill =
+            |y: usize, row: &mut [u32]| (0..).zip(row).for_each(|(x, it)| *it = (x + y as u32) / 9);
+        let lattice = Lattice::from_rows(&one, Grid::plane(900, 500), fill).unwrap();
+        let boxes = Bounds::of_regions(&many, &lattice, 156).unwrap();
+        assert_eq!(boxes, Bounds::of_regions(&one, &lattice, 156).unwrap());
+        assert_eq!([boxes[70].lowest(), boxes[70].highest()], [[0, 131, 0], [499, 638, 0]]);
+    }
+
+    #[test]
     fn every_width_finds_the_boxes_and_the_nesting_that_plain_loops_do() {
         let (mut dice, mut found) = (Dice::new(1), Indices::default());
         for (case, (_, vectors)) in Vectors::available().into_iter().cycle().take(60).enumerate() {

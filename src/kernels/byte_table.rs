@@ -49,3 +49,22 @@ impl ByteTable {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Vectors;
+
+    #[test]
+    fn every_width_finds_every_number() {
+        let table = ByteTable::new(|code| 1.0 / (code as f32 - 99.5));
+        let codes: [u8; 256] = std::array::from_fn(|at| (at * 37 % 256) as u8);
+        for (_, vectors) in Vectors::available() {
+            for codes in codes.as_chunks().0 {
+                let mut found = [0.0; GROUP];
+                fearless_simd::dispatch!(vectors.any_level(), simd => table.look_up(simd, codes, &mut found));
+                assert_eq!(found, codes.map(|code| table.numbers[usize::from(code)]));
+            }
+        }
+    }
+}

@@ -14,6 +14,9 @@ const ENDS: [[usize; 2]; 4] = [[0, 1], [2, 3], [0, 2], [1, 3]];
 /// The sides in pixels of successive squares.
 pub type Sizes = [[usize; 2]; 8];
 
+/// `N` sums for each channel, by quads, and `M` for all of them together.
+pub type PatchSums<const N: usize, const M: usize> = (Vec<[[f64; 4]; N]>, [f64; M]);
+
 /// The places of the squares, which lie in the plane of two `axes`.
 #[derive(Clone, Copy)]
 pub struct Squares<'a> {
@@ -46,7 +49,7 @@ vectorised! {
     /// the number of uneven squares. Then the sum of the weights. The squares take `sizes` in turn.
     pub fn sum_variation<S: Simd>(
         simd: S, squares: &Squares, sizes: &Sizes,
-    ) -> (Vec<[[f64; 4]; 4]>, [f64; 1]) {
+    ) -> PatchSums<4, 1> {
         let (mut sums, mut uneven) = (vec![[[0.0; 4]; 4]; squares.features.quads()], 0.0);
         for (corner, size) in squares.with_sizes(sizes) {
             let square = squares.square(corner, size);
@@ -76,7 +79,7 @@ vectorised! {
     /// neighbours.
     pub fn sum_roughness<S: Simd>(
         simd: S, squares: &Squares, sizes: &Sizes,
-    ) -> (Vec<[[f64; 4]; 2]>, [f64; 2]) {
+    ) -> PatchSums<2, 2> {
         let neighbours = squares.axes.map(|axis| axis.last.min(1));
         let mut sums = vec![[[0.0; 4]; 2]; squares.features.quads()];
         let (mut uneven, mut unequal) = (0.0, 0.0);

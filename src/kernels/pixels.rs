@@ -64,7 +64,7 @@ impl<'a> PixelRow<'a> {
 
     /// The pixels from column `first` on, which becomes 0. `layout` is that of `specialise!`.
     #[inline(always)]
-    pub fn from_column(&self, first: usize, layout: Layout) -> Self {
+    pub fn starting_at(&self, first: usize, layout: Layout) -> Self {
         let moved =
             |i: usize| from_fn(|lane| self.origins[i][lane] + (first as i32 & WITH_X[i][lane]));
         Self { values: &self.values[first * layout.lanes..], layout, origins: from_fn(moved) }

@@ -92,7 +92,7 @@ vectorised!(
         step: f32,
     ) {
         specialise!(pixels.layout, layout => {
-            let (pixels, records) = (pixels.from_column(first, layout), layout.records);
+            let (pixels, records) = (pixels.starting_at(first, layout), layout.records);
             for (index, &place) in candidates.found.places().iter().enumerate() {
                 let (x, [from, to]) = (2 * usize::from(place), candidates.labels(place));
                 let mut sum = f32x8::splat(simd, 0.0);

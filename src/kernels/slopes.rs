@@ -57,3 +57,16 @@ pub fn add_slopes(row: &[Slopes], runs: &[Run], sums: &mut [[i64; 4]]) {
         (0..3).for_each(|i| sums[label][i] += ((after - before) >> (21 * i)) as i64 & 0x1F_FFFF);
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_of_the_steepest_slopes_keeps_its_scales_apart() {
+        let (row, mut sums) = (vec![[255, 0, 254, 9]; 9000], [[0; 4]; 2]);
+        let runs = [Run { start: 1, end: 4, label: 1 }, Run { start: 5, end: 9000, label: 0 }];
+        add_slopes(&row, &runs, &mut sums);
+        assert_eq!(sums, [[255 * 8995, 0, 254 * 8995, 0], [765, 0, 762, 0]]);
+    }
+}

@@ -2,9 +2,9 @@
 
 use bytemuck::Zeroable;
 
-use super::{Pairs, Sides, Window, map_each};
-use crate::Result;
+use super::{Pairs, Sides, Window, ascending_pairs, for_each, map_each};
 use crate::exec::Executor;
+use crate::{Result, memory};
 
 /// An edge strength of 1, in fixed point. The sum over all the faces of a volume fits in 64 bits.
 pub const FULL_STRENGTH: u64 = 1 << 31;
@@ -21,10 +21,33 @@ pub struct Border {
 }
 
 impl Border {
-    /// Adds the faces of another.
-    pub fn extend(&mut self, other: &Self) {
-        self.length += other.length;
-        self.weight += other.weight;
+    /// The sorted borders between the `count` groups that `numbers` puts the regions in. `moved` is
+    /// told each old border's index, and that of the new one which it becomes a part of.
+    pub fn regrouped(
+        exec: &Executor,
+        borders: &[Self],
+        (numbers, count): (&[u32], usize),
+        mut moved: impl FnMut(usize, usize),
+    ) -> Result<Vec<Self>> {
+        let ends = map_each(exec, borders, |border| {
+            let [a, b] = border.regions.map(|region| numbers[region as usize]);
+            [a.min(b), a.max(b)]
+        })?;
+        let order = ascending_pairs(exec, count, &ends)?;
+        let mut grouped = memory::with_capacity::<Self>(order.len())?;
+        for_each(exec, order.len(), |place| {
+            let index = order[place] as usize;
+            let (regions, Self { length, weight, .. }) = (ends[index], borders[index]);
+            match grouped.last_mut() {
+                _ if regions[0] == regions[1] => return,
+                Some(last) if last.regions == regions => {
+                    (last.length, last.weight) = (last.length + length, last.weight + weight)
+                }
+                _ => grouped.push(Self { regions, length, weight }),
+            }
+            moved(index, grouped.len() - 1);
+        })?;
+        Ok(grouped)
     }
 }
 

@@ -219,6 +219,7 @@ mod tests {
     use super::scan::Measure;
     use super::*;
     use crate::exec::Vectors;
+    use crate::image::Grid;
     use crate::labels::{Lattice, NONE};
     use crate::testing::{Dice, neighbours, place};
     use std::collections::{BTreeMap, BTreeSet};
@@ -239,6 +240,52 @@ mod tests {
             }
         }
         pairs
+    }
+
+    #[test]
+    fn a_long_list_is_contracted_in_strips_to_the_same_order_as_a_short_one() {
+        let (mut dice, grid) = (Dice::new(25), Grid::plane(200, 190));
+        let number =
+            |y: usize, row: &mut [u32]| (190 * y as u32..).zip(row).for_each(|(at, it)| *it = at);
+        // Most regions join the one above them, and a few one far away.
+        let names = Vec::from_iter((0..grid.pixels()).map(|at| match dice.below(50) {
+            0 => dice.below(40) as u32,
+            _ => (at - at / 190 % 3 * 190) as u32,
+        }));
+        for exec in [1, 2, 7].map(|threads| Executor::new(Some(threads))) {
+            let lattice = Lattice::from_rows(&exec, grid, number).unwrap();
+            let along = Some::<Measure>(&|sides, sums| sums.fill([1, sides.row as u32, 0, 0]));
+            let mut pairs = Pairs::scan(&exec, &lattice, grid.pixels(), None, along).unwrap();
+            assert!(pairs.ends().len() > CACHED_PAIRS);
+            let (mut expected, mut places) = (Vec::<([u32; 2], Sums)>::new(), BTreeMap::new());
+            for (ends, &sums) in pairs.ends().iter().zip(pairs.sums()) {
+                let [a, b] = ends.map(|end| names[end as usize]);
+                if a != b {
+                    let place = *places.entry([a.min(b), a.max(b)]).or_insert_with_key(|&ends| {
+                        expected.push((ends, [0; 4]));
+                        expected.len() - 1
+                    });
+                    expected[place].1 = expected[place].1.plus(sums);
+                }
+            }
+            pairs.contract(&exec, &names).unwrap();
+            assert!(pairs.ends().iter().copied().zip(pairs.sums().iter().copied()).eq(expected));
+        }
+    }
+
+    #[test]
+    fn strips_that_only_repeat_the_first_add_nothing() {
+        let (exec, grid) = (Executor::new(Some(5)), Grid::plane(300, 200));
+        let fill = |_, row: &mut [u32]| (0..).zip(row).for_each(|(x, it)| *it = x / 50);
+        let lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
+        let pairs = Pairs::touching(&exec, &lattice, 4, None).unwrap();
+        assert_eq!(pairs.ends(), [[0, 1], [1, 2], [2, 3]]);
+    }
+
+    #[test]
+    fn a_sum_stops_at_its_cap() {
+        let most = i32::MAX as u32;
+        assert_eq!([most, most, most - 2, 3].plus([most, 1, 1, 4]), [most, most, most - 1, 7]);
     }
 
     #[test]

@@ -87,8 +87,10 @@ impl<S: BorderSums> Pairs<S> {
         let (mut ends, mut sums) = self.room();
         let parts = lens.map(|len| (ends.split_off_mut(..len), sums.split_off_mut(..len)));
         exec.map(strips.iter().zip(&repeated).zip(parts), |((strip, repeated), (ends, sums))| {
-            ends.map(|ends| copy_without(strip.ends(), repeated, ends));
-            sums.map(|sums| copy_without(strip.sums(), repeated, sums));
+            copy_without(strip.ends(), repeated, ends.expect("room for the pairs"));
+            if let Some(sums) = sums.filter(|sums| !sums.is_empty()) {
+                copy_without(strip.sums(), repeated, sums);
+            }
         })?;
         Ok(())
     }
