@@ -27,7 +27,7 @@ SOURCE, PAGE = ROOT / "src/propagate/weights.rs", ROOT / "docs/methods/strokes.m
 ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
 STEPS, ROUNDS, DECAY, ENTROPY = 4000, 3, 0.1, 0.3
 # How much these count, beside a set of other images. Crosses count twice as much as others.
-PHOTOGRAPHS, DRAWN, VOLUMES = 3, 5, 2
+PHOTOGRAPHS, DRAWN, EDGES, VOLUMES = 3, 5, 4, 2
 
 
 @dataclass
@@ -120,6 +120,22 @@ def drawn(rng: np.random.Generator) -> Scene:
         image[is_line], truth[is_line] = 10, 0
     noisy = rng.normal(image, rng.choice([0, 3, 12]))
     return Scene(noisy.clip(0, 255).astype(np.uint8), truth)
+
+
+def beside_an_edge(rng: np.random.Generator) -> list[Task]:
+    """Two noisy fields, each with a dab so near the other that its superpixel may lie on both."""
+    shape = [(32, 48, 48), (200, 240)][int(rng.random() < 0.75)]
+    way, places = rng.normal(size=len(shape)), np.indices(shape).T
+    depths = ((places - rng.uniform(0.3, 0.7, len(shape)) * shape) @ way).T / np.linalg.norm(way)
+    truth, marks = 1 + (depths > 0), np.zeros(shape, np.int32)
+    for kind in 1, 2:
+        near = (truth == kind) & (abs(abs(depths) - rng.uniform(1, 3)) < 0.6)
+        distances = np.linalg.norm(places - rng.choice(np.argwhere(near)), axis=-1).T
+        marks[near & (distances < rng.uniform(1.5, 4))] = kind
+    step = rng.normal(size=rng.choice([1, 3]))
+    step *= rng.uniform(1.5, 5) / np.linalg.norm(step)
+    image = rng.normal(truth[..., None] * step).astype(np.float32)
+    return make_tasks(Scene(image, truth), [marks], rng.uniform(40, 130) * 2 ** (len(shape) - 2))
 
 
 class Model(torch.nn.Module):
@@ -220,6 +236,7 @@ def main() -> None:
     always = [
         (PHOTOGRAPHS, sets.pop(arguments.bsds500)),
         (DRAWN, [task for _ in range(100) for task in tasks_of(drawn(rng), 1, rng)]),
+        (EDGES, [task for _ in range(400) for task in beside_an_edge(rng)]),
     ]
     if not arguments.folds:
         write(fit([*always, *map(weighted, sets.values())], rng))

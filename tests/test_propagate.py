@@ -126,7 +126,7 @@ def test_a_superpixel_under_two_classes_is_divided_at_the_edge_between_them(shap
 def test_short_strokes_on_both_sides_of_a_faint_edge_fill_both_sides():
     truth, marks = 1 + (np.indices((512, 512))[1] >= 200), np.zeros((512, 512), int)
     marks[100:104, 198], marks[100:103, 201] = 1, 2
-    for seed in range(30):
+    for seed in range(80):
         image = np.random.default_rng(seed).normal(20 * truth, 10)
         assert (propagate(image, marks) == truth).mean() > 0.99
 

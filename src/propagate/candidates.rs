@@ -5,11 +5,12 @@ use std::array::from_fn;
 use bytemuck::Zeroable;
 
 use super::examples::Gallery;
+use super::exits::exits;
 use super::graph::Graph;
 use super::paths::{NEAREST, Path, search};
 use super::strokes::Strokes;
 use crate::exec::{Executor, vectorised};
-use crate::kernels::likeness::{BATCH, Lanes, distances};
+use crate::kernels::likeness::{BATCH, Lanes};
 use crate::kernels::math::ln;
 use crate::labels::NONE;
 use crate::{Result, memory};
@@ -32,26 +33,18 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn of_all(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<Self>> {
-        let gallery @ Gallery { factors, portraits, .. } =
-            &Gallery::new(exec, &graph.looks, strokes)?;
-        let (paths, vectors) = (search(exec, graph, strokes)?, exec.vectors());
-        let entries = (0..factors.len()).filter(|&entry| factors[entry] > 0.0);
-        let examples: usize = portraits.iter().map(|portrait| portrait.examples.len()).sum();
+        let (gallery, vectors) = (&Gallery::new(exec, &graph.looks, strokes)?, exec.vectors());
+        let paths = search(exec, graph, strokes, &exits(exec, graph, strokes, gallery)?)?;
         let mut all = memory::zeroed::<Self>(paths.len())?;
-        let len = exec.task_len(all.len(), 8 + examples / 16).next_multiple_of(BATCH);
+        let len = gallery.task_len(exec, all.len());
         let tasks = all.chunks_mut(len).zip(paths.chunks(len)).enumerate();
         exec.try_map(tasks, |(task, (all, paths))| {
-            let mut columns: Vec<_> = entries.clone().map(|entry| (entry, [0.0; BATCH])).collect();
-            let mut found = memory::zeroed(portraits.len())?;
+            let mut viewer = gallery.viewer(vectors, &graph.looks)?;
             let batches = all.chunks_mut(BATCH).zip(paths.chunks(BATCH));
             for (first, (batch, paths)) in (task * len..).step_by(BATCH).zip(batches) {
-                for lane in 0..batch.len() {
-                    let look = gallery.look(&graph.looks, first + lane);
-                    columns.iter_mut().for_each(|(entry, lanes)| lanes[lane] = look[*entry]);
-                }
-                distances(vectors, &columns, portraits, &mut found);
+                let distances = viewer.distances(first..first + batch.len());
                 for (lane, (candidates, paths)) in batch.iter_mut().zip(paths).enumerate() {
-                    *candidates = Self::choose(paths, &found, lane);
+                    *candidates = Self::choose(paths, distances, lane);
                 }
                 take_logarithms(vectors, batch);
             }

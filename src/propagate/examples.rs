@@ -5,8 +5,8 @@ use std::array::from_fn;
 use super::axes::{Axes, LEAST_VARIANCE, UNSEEN};
 use super::looks::{Looks, moments};
 use super::strokes::{Strokes, Vote};
-use crate::exec::Executor;
-use crate::kernels::likeness::{COLOUR, CONTEXT, Look, Portrait, TEXTURE};
+use crate::exec::{Executor, Vectors};
+use crate::kernels::likeness::{BATCH, COLOUR, CONTEXT, Lanes, Look, Portrait, TEXTURE, distances};
 use crate::kernels::math::ln;
 use crate::{Result, memory};
 
@@ -21,8 +21,8 @@ const BLUR: [f32; 2] = [0.2, 0.003];
 pub struct Gallery {
     axes: Axes,
     /// The factor on each entry of a look; 0 if that is the same everywhere.
-    pub factors: Look,
-    pub portraits: Vec<Portrait>,
+    factors: Look,
+    portraits: Vec<Portrait>,
 }
 
 impl Gallery {
@@ -63,12 +63,51 @@ impl Gallery {
         Ok(gallery)
     }
 
+    /// How many of so many regions make one task for a `Viewer`.
+    pub fn task_len(&self, exec: &Executor, regions: usize) -> usize {
+        let examples: usize = self.portraits.iter().map(|portrait| portrait.examples.len()).sum();
+        exec.task_len(regions, 8 + examples / 16).next_multiple_of(BATCH)
+    }
+
+    pub fn viewer<'a>(&'a self, vectors: Vectors, looks: &'a Looks) -> Result<Viewer<'a>> {
+        let entries = (0..self.factors.len()).filter(|&entry| self.factors[entry] > 0.0);
+        let columns = entries.map(|entry| (entry, [0.0; BATCH])).collect();
+        Ok(Viewer {
+            gallery: self,
+            vectors,
+            looks,
+            columns,
+            found: memory::zeroed(self.portraits.len())?,
+        })
+    }
+
     /// A region's look, in the units of the portraits.
     #[inline]
-    pub fn look(&self, looks: &Looks, region: usize) -> Look {
+    fn look(&self, looks: &Looks, region: usize) -> Look {
         let mut look = looks.rows[region];
         look[COLOUR].copy_from_slice(&self.axes.colour(looks.channels_of(region)));
         from_fn(|i| look[i] * self.factors[i])
+    }
+}
+
+/// Compares regions with the portraits, a batch at a time.
+pub struct Viewer<'a> {
+    gallery: &'a Gallery,
+    vectors: Vectors,
+    looks: &'a Looks,
+    columns: Vec<(usize, Lanes)>,
+    found: Vec<[Lanes; 4]>,
+}
+
+impl Viewer<'_> {
+    /// For each class, its four `distances` from each of the `regions`.
+    pub fn distances(&mut self, regions: impl Iterator<Item = usize>) -> &[[Lanes; 4]] {
+        for (lane, region) in regions.enumerate() {
+            let look = self.gallery.look(self.looks, region);
+            self.columns.iter_mut().for_each(|(entry, lanes)| lanes[lane] = look[*entry]);
+        }
+        distances(self.vectors, &self.columns, &self.gallery.portraits, &mut self.found);
+        &self.found
     }
 }
 

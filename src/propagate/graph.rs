@@ -26,6 +26,18 @@ pub struct Link {
     pub bond: f32,
 }
 
+impl Link {
+    /// With log odds that are lower by the `relief`.
+    pub fn eased(self, relief: f32) -> Self {
+        let cost = self.cost * rough_exp(log_cost(self.odds - relief) - log_cost(self.odds));
+        Self { cost, odds: self.odds - relief, ..self }
+    }
+}
+
+fn log_cost(odds: f32) -> f32 {
+    (STEEPNESS * odds).clamp(LOG_COSTS[0], LOG_COSTS[1])
+}
+
 pub struct Graph {
     pub links: Buckets<Link>,
     /// Each region's share of the pixels, and its side over the mean side.
@@ -45,8 +57,7 @@ impl Graph {
             let side = at_most(regions[a as usize].side, regions[b as usize].side);
             // A border that is only a corner of the smaller region is easily misjudged.
             let contact = at_most(size / if is_volume { side * side } else { side } + 0.1, 1.0);
-            let log_cost = (STEEPNESS * odds).clamp(LOG_COSTS[0], LOG_COSTS[1]);
-            let cost = rough_exp(log_cost) / contact.sqrt();
+            let cost = rough_exp(log_cost(odds)) / contact.sqrt();
             let bond = size * Model::of(is_volume).bond(odds);
             let link = |own: u32, other| {
                 (own, Link { other, cost, odds, bond: bond / regions[own as usize].perimeter })

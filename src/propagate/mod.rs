@@ -11,6 +11,7 @@ mod candidates;
 mod consensus;
 mod division;
 mod examples;
+mod exits;
 mod graph;
 mod looks;
 mod model;

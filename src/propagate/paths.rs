@@ -6,11 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::Graph;
+use super::exits::Exit;
+use super::graph::{Graph, Link};
 use super::strokes::Strokes;
 use crate::exec::Executor;
 use crate::kernels::math::at_least;
 use crate::labels::NONE;
+use crate::regions::for_each;
 use crate::{Result, memory};
 
 pub const NEAREST: usize = 3;
@@ -31,16 +33,32 @@ impl Path {
 }
 
 /// For each region, the cheapest first. Those that an island lacks are `Path::NONE`.
-pub fn search(exec: &Executor, graph: &Graph, strokes: &Strokes) -> Result<Vec<[Path; NEAREST]>> {
+pub fn search(
+    exec: &Executor,
+    graph: &Graph,
+    strokes: &Strokes,
+    exits: &[Exit],
+) -> Result<Vec<[Path; NEAREST]>> {
     let mut paths = memory::filled(graph.regions(), [Path::NONE; NEAREST])?;
     let (mut settled, mut queue) = (memory::zeroed::<u8>(paths.len())?, BinaryHeap::new());
     let entry =
         |cost: f32, region: u32| Reverse(u64::from(cost.to_bits()) << 32 | u64::from(region));
-    queue.try_reserve(strokes.votes.len())?;
+    queue.try_reserve(strokes.votes.len() + exits.len())?;
     for vote in &strokes.votes {
         paths[vote.region as usize][0] = Path { class: vote.class, ..Path::START };
         queue.push(entry(0.0, vote.region));
     }
+    for_each(exec, exits.len(), |index| {
+        let (class, region, Link { other, cost, odds, .. }) = exits[index];
+        let theirs = &mut paths[other as usize];
+        if cost < theirs[rival(theirs, class)].cost {
+            insert(
+                theirs,
+                Path { class, cost, length: graph.sides[region as usize], barrier: odds },
+            );
+            queue.push(entry(cost, other));
+        }
+    })?;
     let mut turn = 0;
     while let Some(Reverse(key)) = queue.pop() {
         turn += 1;
@@ -93,15 +111,21 @@ fn insert(paths: &mut [Path; NEAREST], path: Path) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Mark, graph::Link};
+    use super::super::Mark;
     use super::*;
     use crate::regions::Buckets;
     use crate::testing::Dice;
 
     /// For each region, the least cost from a marked one, by Bellman and Ford's method.
-    fn costs(borders: &[(u32, u32, f32)], marks: &[i32], class: i32) -> Vec<f32> {
+    fn costs(
+        borders: &[(u32, u32, f32)],
+        marks: &[i32],
+        class: i32,
+        exits: &[(u32, f32)],
+    ) -> Vec<f32> {
         let start = |&mark| if mark == class { 0.0 } else { f32::INFINITY };
         let mut costs = Vec::from_iter(marks.iter().map(start));
+        exits.iter().for_each(|&(to, cost)| costs[to as usize] = cost.min(costs[to as usize]));
         for &(a, b, cost) in marks.iter().flat_map(|_| borders) {
             for (to, from) in [(a, b), (b, a)] {
                 costs[to as usize] = costs[to as usize].min(costs[from as usize] + cost);
@@ -136,8 +160,26 @@ mod tests {
             let ids = Vec::from_iter(0..regions as i32);
             let (found, values) = Mark::all(exec, &marks, &ids).unwrap();
             let strokes = Strokes::count(exec, &found, &ids).unwrap();
-            let costs = Vec::from_iter(values.iter().map(|&it| costs(&borders, &marks, it)));
-            for (region, paths) in search(exec, &graph, &strokes).unwrap().iter().enumerate() {
+            let mut exits = Vec::new();
+            for vote in &strokes.votes {
+                let eased =
+                    graph.links.of(vote.region as usize).iter().filter(|_| dice.below(3) == 0);
+                exits.extend(
+                    eased.map(|it| (vote.class, vote.region, link(it.other, it.cost / 2.0))),
+                );
+            }
+            let costs = Vec::from_iter((0..).zip(&values).map(|(class, &value)| {
+                let own = exits.iter().filter(|exit| exit.0 == class);
+                costs(
+                    &borders,
+                    &marks,
+                    value,
+                    &Vec::from_iter(own.map(|it| (it.2.other, it.2.cost))),
+                )
+            }));
+            for (region, paths) in
+                search(exec, &graph, &strokes, &exits).unwrap().iter().enumerate()
+            {
                 let mut right = Vec::from_iter(costs.iter().map(|costs| costs[region]));
                 right.sort_by(f32::total_cmp);
                 right.resize(NEAREST, f32::INFINITY);

@@ -3,7 +3,9 @@
 //! Nuclei look unlike their ground and lie all over the image, so their looks must decide. Each of
 //! many cells looks like the others, so only the paths can.
 
-use super::candidates::{BY_COLOUR, BY_LOOK, Candidates};
+use std::array::from_fn;
+
+use super::candidates::{BY_COLOUR, BY_LOOK, Candidates, SLOTS};
 use super::graph::Graph;
 use super::strokes::{Strokes, Vote};
 use crate::exec::Executor;
@@ -28,7 +30,8 @@ pub fn traits(
     let mut shares = memory::zeroed::<[f64; 3]>(strokes.classes())?;
     for_each(exec, candidates.len(), |region| {
         let (own, share) = (&candidates[region], f64::from(graph.shares[region]));
-        let looks = own.cues[BY_LOOK];
+        // Texture alone would mislead if all of a class's strokes lie along an edge.
+        let looks: [f32; SLOTS] = from_fn(|at| own.cues[BY_COLOUR][at] + own.cues[BY_LOOK][at]);
         let alike = own.slots().fold(0, |best, at| if looks[at] < looks[best] { at } else { best });
         shares[own.classes[0] as usize][0] += share;
         shares[own.classes[alike] as usize][1] += share;
