@@ -47,10 +47,7 @@ impl Bounds {
             },
         )?;
         let united = tables.into_iter().filter(|all| !all.is_empty()).reduce(|mut all, more| {
-            vectors.run(
-                #[inline(always)]
-                || all.iter_mut().zip(more).for_each(|(own, more)| own.widen(more)),
-            );
+            all.iter_mut().zip(more).for_each(|(own, more)| own.widen(more));
             all
         });
         Ok(united.unwrap_or_default())

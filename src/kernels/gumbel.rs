@@ -39,7 +39,7 @@ fn exponential(key: u64, column: u32, label: u32) -> f32 {
 }
 
 /// The last step of MurmurHash3. Unlike a hash of 64 bits, it vectorises on every processor.
-#[inline(always)]
+#[inline]
 fn mix(bits: u32) -> u32 {
     let bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
     let bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);

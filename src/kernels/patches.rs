@@ -102,7 +102,7 @@ vectorised! {
 
 impl Squares<'_> {
     /// The corners, with the `sizes` in turn. Their pixels lie far apart, so they are asked for early.
-    #[inline(always)]
+    #[inline]
     fn with_sizes<'a>(
         &'a self,
         sizes: &'a Sizes,
@@ -163,7 +163,7 @@ impl Squares<'_> {
         sums.sqrt().to_array()
     }
 
-    #[inline(always)]
+    #[inline]
     fn corners_of(&self, square: &Square, quad: usize) -> [Quad; 4] {
         let mut corners = [[0; 4]; 4];
         corners

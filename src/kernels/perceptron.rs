@@ -34,11 +34,7 @@ pub fn outputs<S: Simd, const INPUTS: usize>(
             *term = low + high;
         }
     }
-    totals(
-        #[inline(always)]
-        |case| terms[case],
-    )
-    .to_array()
+    totals(|case| terms[case]).to_array()
 }
 
 #[cfg(test)]

@@ -63,7 +63,7 @@ impl<'a> PixelRow<'a> {
     }
 
     /// The pixels from column `first` on, which becomes 0. `layout` is that of `specialise!`.
-    #[inline(always)]
+    #[inline]
     pub fn starting_at(&self, first: usize, layout: Layout) -> Self {
         let moved =
             |i: usize| from_fn(|lane| self.origins[i][lane] + (first as i32 & WITH_X[i][lane]));
@@ -95,7 +95,7 @@ impl<'a> PixelRow<'a> {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn widened<S: Simd>(simd: S, quad: Quad) -> i32x4<S> {
     u64x2::splat(simd, bytemuck::cast(quad)).bitcast::<i16x8<S>>().widen().0
 }

@@ -118,10 +118,7 @@ vectorised!(
             #[inline(always)]
             |eight| {
                 let savings = &savings.as_chunks::<8>().0[eight];
-                let saved = totals(
-                    #[inline(always)]
-                    |i| f32x8::load_array_ref(simd, &savings[i]),
-                );
+                let saved = totals(|i| f32x8::load_array_ref(simd, &savings[i]));
                 let gains = saved + f32x8::load_array(simd, rewards.as_chunks().0[eight]);
                 gains.simd_gt(0.0).to_bitmask()
             },

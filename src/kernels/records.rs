@@ -78,7 +78,7 @@ fn zip_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
 }
 
 /// The two low halves, and the two high ones.
-#[inline(always)]
+#[inline]
 fn zip_halves<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> [f32x8<S>; 2] {
     let ((a_low, a_high), (b_low, b_high)) = (a.split(), b.split());
     [a_low.combine(b_low), a_high.combine(b_high)]
@@ -99,13 +99,13 @@ pub fn totals<S: Simd>(record: impl Fn(usize) -> f32x8<S>) -> f32x8<S> {
 }
 
 /// Within each half: (a0 + a2, a1 + a3, b0 + b2, b1 + b3).
-#[inline(always)]
+#[inline]
 fn fold_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
     mask32x8::from_bitmask(a.simd, 0x33).select(a, b) + a.slide_within_blocks::<2>(b)
 }
 
 /// Within each half: (a0 + a1, b0 + b1, a2 + a3, b2 + b3).
-#[inline(always)]
+#[inline]
 fn fold_lanes<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
     let is_even = mask32x8::from_bitmask(a.simd, 0x55);
     is_even.select(a, b)

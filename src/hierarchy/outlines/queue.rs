@@ -38,7 +38,7 @@ impl Queue {
     }
 
     /// Replaces a border's price. Without one, it leaves the queue.
-    #[inline(always)]
+    #[inline]
     pub fn set(&mut self, border: u32, price: Option<f32>) -> Result<()> {
         self.keys[border as usize] = price.map_or(NO_PRICE, sort_key);
         let Some(price) = price else { return Ok(()) };
