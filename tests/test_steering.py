@@ -207,6 +207,15 @@ def test_tight_limits_hold_at_the_exact_count(seed, least, most):
     assert_valid_labels(labels, 48, min_area=least, max_area=most)
 
 
+@pytest.mark.parametrize(("least", "most"), [(24, 36), (28, 32)])
+def test_tight_limits_keep_the_count_among_scattered_gaps(photograph, least, most):
+    for seed in range(40):
+        mask = np.random.default_rng(seed).random((120, 150)) > 0.03
+        mask &= (pieces := ndimage.label(mask)[0]) == pieces[mask][len(mask)]
+        options = {"min_area": least, "max_area": most, "mask": mask}
+        assert_valid_labels(segment(photograph[10:130, 10:160], 582, **options), 582, **options)
+
+
 @pytest.mark.parametrize("width", [1, 2, 3])
 @pytest.mark.parametrize(("least", "most"), [(10, 40), (18, 22)])
 def test_limits_hold_along_a_winding_path(photograph, width, least, most):

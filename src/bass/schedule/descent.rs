@@ -148,6 +148,10 @@ impl<'a> Plan<'a> {
             engine.merge(Goal { undersized: Some(limits.least), ..Goal::exactly(1) })?;
             engine.split_oversized()?;
             if round < MOST_LIMIT_ROUNDS {
+                if round > 0 {
+                    // The last merges may only have joined the same halves again. These grow first.
+                    engine.balance()?;
+                }
                 // A sweep would undo the balancing of all the other regions.
                 self.meet_count(engine, 0)?;
             }
