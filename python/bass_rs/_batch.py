@@ -115,6 +115,7 @@ def segment_many(
     if masks is None:
         inputs = zip(_iterate("images", images), itertools.repeat(mask))
     else:
+        images, masks = matched(images, masks) if hasattr(images, "shape") else (images, masks)
         inputs = _pair(_iterate("images", images), _iterate("masks", masks))
 
     def problem(given: tuple[Any, Any]) -> Problem:

@@ -79,7 +79,7 @@ class Hierarchy:
     _ties: NDArray[np.float32] | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Formats 1 and 2 hold the ranks under their public name."""
+        """Pickles of 0.1.0 and 0.2.0 hold the ranks under their public name."""
         vars(self).update({"_ranks" if name == "ranks" else name: it for name, it in state.items()})
 
     def __post_init__(self) -> None:

@@ -82,7 +82,7 @@ def track(
     def advance() -> Iterator[Labels]:
         shape, scene, order = None, None, Order()
         for index, given in enumerate(stream):
-            order = order or first_order([given])
+            order = order or first_order([given, mask])
             frame, kept = in_order(given, order), in_order(mask, order)
             try:
                 image = read_image(frame, kept, channel_axis, threads, weights=weights, axes=2)

@@ -209,3 +209,23 @@ def test_the_assertions_match_axes_by_name():
     assert_valid_labels(labels, 9, mask=mask.T)
     with pytest.raises(AssertionError):
         assert_valid_labels(labels, 9, mask=mask.T.data)
+
+
+def test_a_stack_of_masks_is_matched_to_its_stack_of_images():
+    rng, axes = np.random.default_rng(0), ("t", "y", "x")
+    images, masks = rng.random((12, 12, 12)), rng.random((12, 12, 12)) > 0.2
+    named = xarray.DataArray(masks, dims=axes).transpose("y", "x", "t")
+    found = bass_rs.segment_many(xarray.DataArray(images, dims=axes), 5, masks=named)
+    assert_array_equal([*found], [*bass_rs.segment_many(images, 5, masks=masks)])
+
+
+def test_an_entry_with_other_names_does_not_set_the_order_of_its_list():
+    labels = labelled(bass_rs.segment(SCENE.image[:30, :30], 9), unit="none")
+    other = labels.rename(y="row", x="column")
+    assert bass_rs.metrics.evaluate(labels, [other, labels.T])["asa"] == 1
+
+
+def test_a_named_mask_sets_the_order_of_a_video_that_starts_without_names():
+    frame, mask = labelled(SCENE.image[:30, :30, 0], unit="none"), np.indices((30, 30))[1] > 9
+    found = bass_rs.track([frame.data, frame.T], 9, mask=labelled(mask, unit="none"))
+    assert_array_equal([*found], [*bass_rs.track([frame.data] * 2, 9, mask=mask)])

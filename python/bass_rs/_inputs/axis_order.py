@@ -52,8 +52,9 @@ def first_order(values: Sequence[Any]) -> Order:
 def in_order(value: Any, order: Order) -> Any:
     """Axes that `order` lacks stay where they are."""
     if _lists_arrays(value) and first_order(value):
-        own = first_order([in_order(part, order) for part in value])
-        return [in_order(part, own) for part in value]
+        parts = [in_order(part, order) for part in value]
+        own = first_order(parts)
+        return [in_order(part, own) for part in parts]
     if not is_a(value, "xarray", "DataArray"):
         return value
     shared = (name for name in order if name in value.dims)
