@@ -211,7 +211,6 @@ impl PySampler {
     ) -> PyResult<Self> {
         let problem = problem.problem(threads)?;
         run(py, threads, |exec| {
-            exec.keep_profile();
             let Solution { features, fit, start_label } = problem.solve(exec)?;
             Ok(Self { sampler: Sampler::new(exec, &features, fit, seed)?, features, start_label })
         })

@@ -11,7 +11,7 @@ use crate::image::Grid;
 use crate::labels::{Lattice, Run};
 use crate::{Result, memory};
 
-/// What a further table costs, in pixels scanned: for each region, and at least.
+/// A further table costs as much as scanning `TABLE_WORK` pixels for each region, plus `LEAST_WORK`.
 const TABLE_WORK: usize = 12;
 const LEAST_WORK: usize = 50_000;
 

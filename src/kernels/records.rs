@@ -105,7 +105,7 @@ fn fold_pairs<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
 }
 
 /// Within each half: (a0 + a1, b0 + b1, a2 + a3, b2 + b3).
-#[inline]
+#[inline(always)]
 fn fold_lanes<S: Simd>(a: f32x8<S>, b: f32x8<S>) -> f32x8<S> {
     let is_even = mask32x8::from_bitmask(a.simd, 0x55);
     is_even.select(a, b)

@@ -16,7 +16,8 @@ use crate::{Result, memory};
 /// A class, the marked region that it leaves, and an eased link.
 pub type Exit = (u32, u32, Link);
 
-/// The log odds of each link fall by the log of the ratio of the distances by colour, down to the usual.
+/// A link's log odds fall towards 0, by the log of how much nearer the neighbour is to this class by
+/// colour than to any other.
 pub fn exits(
     exec: &Executor,
     graph: &Graph,

@@ -77,7 +77,7 @@ impl<'a> Engine<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// `texture` is that channel of the coarse layer.
+    /// `texture` is the index of the coarse layer's channel for texture, if it has one.
     fn new(
         exec: &'a Executor,
         (coarse, lineage, mut estimates): (LabelMap, Lineage, Moments),

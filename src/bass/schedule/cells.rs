@@ -15,7 +15,7 @@ use crate::{Result, memory};
 tuned! {
     /// There is a cell for each superpixel, and one for about this share of the other pixels.
     CELL_SHARE = 0.11;
-    /// For superpixels with fewer other pixels, that share falls in proportion. Sweeps reach all of theirs.
+    /// Below this area that share falls in proportion, since sweeps can mend any border of a tiny superpixel.
     CELL_AREA = 20.0, 1.0;
     /// A link costs its length to this power. In an image, that would turn all the cells one way.
     LENGTH_POWER = 0.0, 1.0;

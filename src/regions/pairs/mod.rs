@@ -142,12 +142,13 @@ impl<S: BorderSums> Pairs<S> {
         Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats })
     }
 
-    /// Makes sure that a span of further pairs fits.
-    fn make_room(&mut self, labels: usize) -> Result<()> {
+    /// Makes sure that a span of further pairs fits. So many `rows` are done, of so many in all.
+    fn make_room(&mut self, labels: usize, rows: [usize; 2]) -> Result<()> {
         if self.len + SPAN > self.ends.len() {
             let has_sums = matches!(self.repeats, Repeats::Summed { .. });
             self.drop_index();
-            let larger = Self::with_room(4 * self.ends.len(), labels, has_sums)?;
+            let expected = (self.len * rows[1] / rows[0]).max(2 * self.ends.len());
+            let larger = Self::with_room(expected + expected / 8, labels, has_sums)?;
             let known = std::mem::replace(self, larger);
             self.add_all(&known);
         }

@@ -77,7 +77,7 @@ impl<S: BorderSums> Pairs<S> {
         let new = || Self::for_labels(labels, lattice, measure.is_some());
         Self::by_strips(exec, exec.ranges(rows, work), new, |exec, desk, rows| {
             desk.add_rows(exec, (lattice, labels), rows, zones, measure)?;
-            desk.make_room(labels)
+            desk.make_room(labels, [1, 1])
         })
     }
 
@@ -96,7 +96,7 @@ impl<S: BorderSums> Pairs<S> {
         let (grid, mut found) = (lattice.grid(), Found::zeroed());
         let mut sums = [S::zeroed(); SPAN];
         let rows_a_checkpoint = exec.task_len(grid.rows(), grid.width);
-        for y in rows {
+        for y in rows.clone() {
             if y % rows_a_checkpoint == 0 {
                 exec.checkpoint()?;
             }
@@ -108,6 +108,9 @@ impl<S: BorderSums> Pairs<S> {
             }
             for (axis, next) in next_rows.into_iter().enumerate() {
                 let Some(next) = next else { continue };
+                if axis > 0 && lattice.row(next) == lattice.row(y) {
+                    continue;
+                }
                 let others = &lattice.row(next)[usize::from(axis == 0)..];
                 for (span, others) in others.chunks(SPAN).enumerate() {
                     let (start, own) =
@@ -126,7 +129,7 @@ impl<S: BorderSums> Pairs<S> {
                     if axis > 0 && measure.is_some() {
                         len = join_runs(ends, &mut sums);
                     }
-                    self.make_room(labels)?;
+                    self.make_room(labels, [y + 1 - rows.start, rows.len()])?;
                     self.add(&ends[..len], &sums);
                 }
             }
