@@ -28,7 +28,7 @@ impl Layout {
 /// channels, and once more for any other.
 macro_rules! specialise {
     ($given:expr, $layout:ident => $body:block) => {
-        $crate::kernels::pixels::specialise!($given, $layout => $body, (4, 1), (1, 2), (4, 2))
+        $crate::kernels::pixels::specialise!($given, $layout => $body, (4, 1), (1, 1), (1, 2), (4, 2))
     };
     ($given:expr, $layout:ident => $body:block, $(($lanes:literal, $records:literal)),*) => {
         match $given {

@@ -103,9 +103,14 @@ vectorised!(
                     sum = if record == 0 { saved } else { sum + saved };
                 }
                 gains.savings[index] = sum.to_array();
-                gains.rewards[index] = step * candidates.agreement(place) as f32;
+                gains.rewards[index] = f32::from_bits(candidates.agreement(place) as u32);
             }
-        })
+        });
+        // Converting them one by one would take a tenth of the time.
+        let groups = gains.rewards.as_chunks_mut::<16>().0.iter_mut();
+        for rewards in groups.take(candidates.found.places().len().div_ceil(16)) {
+            rewards.iter_mut().for_each(|reward| *reward = step * reward.to_bits() as i32 as f32);
+        }
     }
 );
 

@@ -29,6 +29,10 @@ impl<'a, T> Iterator for Rows<'a, T> {
             .for_each(|(row, framed)| *row = self.fixed[framed]);
         Some((*y, rows_around, row))
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.own.len(), Some(self.own.len()))
+    }
 }
 
 /// `cells` has one row of frame, and then those of the `grid`.

@@ -80,7 +80,6 @@ impl Trial {
 }
 
 /// What one task of a sweep did.
-#[derive(Default)]
 pub struct Moved {
     pub count: usize,
     /// Empty unless it was asked for.
@@ -144,7 +143,8 @@ impl Sweep<'_> {
         let increments = Increments::new(grid.is_volume, &self.potts.weights);
         space::sweep(exec, grid, (&mut dealt.cells, 2 * half), |rows| {
             let (mut candidates, mut gains) = (Candidates::new(&increments), Gains::zeroed());
-            let mut moved = Moved::default();
+            let room = if lists_moves { rows.size_hint().0 * grid.width / 8 } else { 0 };
+            let mut moved = Moved { count: 0, list: memory::with_capacity(room)? };
             for (y, around, row) in rows {
                 let noise = noise.map(|noise| noise.branch(y as u64));
                 let pixels = &PixelRow::new(self.features, Layout::of(self.features), y);

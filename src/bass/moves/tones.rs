@@ -140,7 +140,10 @@ impl<'a> Tones<'a> {
         let most_left = 1.0 - (1.0 - TONE_SCATTER.get()) * naturalness(features);
         let parts =
             exec.try_map(regions.chunks(exec.task_len(regions.len(), 2 * self.area)), |regions| {
-                let (mut values, mut clear) = (Vec::new(), memory::with_capacity(regions.len())?);
+                let (mut values, mut clear) = (
+                    memory::with_capacity(self.area.min(1024) * 4)?,
+                    memory::with_capacity(regions.len())?,
+                );
                 for &region in regions {
                     let variance = |&channel: &usize| {
                         moments.channel(region as usize, channel)[1] * precisions[channel]

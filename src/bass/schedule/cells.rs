@@ -78,8 +78,8 @@ impl Cells {
 /// The limit on the cells' `offers` with which about this `share` of the cells is left.
 fn dearest_offer(offers: &[u32], share: f64) -> u32 {
     // An odd step, so that the sample does not keep to a few columns of the usual images.
-    let sample = offers.iter().step_by((offers.len() / SAMPLE) | 1).copied();
-    let mut sample = Vec::from_iter(sample.filter(|&offer| offer < NO_OFFER));
+    let mut sample = Vec::from_iter(offers.iter().step_by((offers.len() / SAMPLE) | 1).copied());
+    sample.retain(|&offer| offer < NO_OFFER);
     match ((1.0 - share) / MOST_DECREASE * sample.len() as f64) as usize {
         0 if share >= 1.0 => 0,
         rank if rank < sample.len() => *sample.select_nth_unstable(rank).1,
