@@ -55,6 +55,8 @@ pub struct Pairs<S = Sums> {
     ends: Buffer<[u32; 2]>,
     len: usize,
     repeats: Repeats<S>,
+    /// Cut into more strips than this, the list would have most of its regions in several.
+    most_strips: usize,
 }
 
 /// How a pair is recognised when it is met again.
@@ -94,8 +96,8 @@ impl<S: BorderSums> Pairs<S> {
     /// those that now join the same two.
     pub fn contract(&mut self, exec: &Executor, names: &[u32]) -> Result<()> {
         let (len, has_sums) = (self.len, matches!(self.repeats, Repeats::Summed { .. }));
-        if has_sums && len > CACHED_PAIRS {
-            let room = exec.task_len(len, PAIR_WORK);
+        let room = exec.task_len(len, PAIR_WORK);
+        if has_sums && len > CACHED_PAIRS && len / room <= self.most_strips {
             let new = || Self::with_room(room, (names.len() * room).div_ceil(len), has_sums);
             let strips =
                 Self::by_strips(exec, exec.ranges(len, PAIR_WORK), new, |exec, desk, range| {
@@ -139,7 +141,7 @@ impl<S: BorderSums> Pairs<S> {
             },
             false => Repeats::Dropped(Recent::new(pairs)?),
         };
-        Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats })
+        Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats, most_strips: 0 })
     }
 
     /// Makes sure that a span of further pairs fits. So many `rows` are done, of so many in all.
@@ -257,7 +259,7 @@ mod tests {
             let lattice = Lattice::from_rows(&exec, grid, number).unwrap();
             let along = Some::<Measure>(&|sides, sums| sums.fill([1, sides.row as u32, 0, 0]));
             let mut pairs = Pairs::scan(&exec, &lattice, grid.pixels(), None, along).unwrap();
-            assert!(pairs.ends().len() > CACHED_PAIRS);
+            assert!(pairs.ends().len() > CACHED_PAIRS && pairs.most_strips > 7);
             let (mut expected, mut places) = (Vec::<([u32; 2], Sums)>::new(), BTreeMap::new());
             for (ends, &sums) in pairs.ends().iter().zip(pairs.sums()) {
                 let [a, b] = ends.map(|end| names[end as usize]);

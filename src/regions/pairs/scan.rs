@@ -51,17 +51,21 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Self> {
-        let has_sums = measure.is_some();
-        if exec.task_len(lattice.rows(), row_work(lattice, regions, has_sums)) == lattice.rows() {
-            let mut pairs = Self::for_labels(regions, lattice, has_sums)?;
+        let (has_sums, thick) = (measure.is_some(), thick_rows(lattice, regions));
+        let rows = strip_rows(exec, lattice, regions, has_sums);
+        // On one thread, strips pay only if few pairs lie in several.
+        let is_whole = rows == lattice.rows() || (has_sums && rows < thick && exec.workers() == 1);
+        let mut pairs;
+        if is_whole {
+            pairs = Self::for_labels(regions, lattice, has_sums)?;
             pairs.add_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure)?;
             pairs.drop_index();
-            return Ok(pairs);
+        } else {
+            let strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
+            pairs = Self::without_index(strips.iter().map(|strip| strip.len).sum(), has_sums)?;
+            pairs.join(exec, strips, regions)?;
         }
-        let strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
-        let mut pairs = Self::without_index(strips.iter().map(|strip| strip.len).sum(), has_sums)?;
-        pairs.join(exec, strips, regions)?;
-        Ok(pairs)
+        Ok(Self { most_strips: lattice.rows() / thick, ..pairs })
     }
 
     /// As `scan`, with a list for each strip of rows. The strips depend on the number of threads.
@@ -72,10 +76,11 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Vec<Self>> {
-        let (rows, work) = (lattice.rows(), row_work(lattice, regions, measure.is_some()));
-        let labels = (regions * exec.task_len(rows, work)).div_ceil(rows);
+        let (rows, len) = (lattice.rows(), strip_rows(exec, lattice, regions, measure.is_some()));
+        let labels = (regions * len).div_ceil(rows);
+        let strips = (0..rows).step_by(len).map(|first| first..rows.min(first + len));
         let new = || Self::for_labels(labels, lattice, measure.is_some());
-        Self::by_strips(exec, exec.ranges(rows, work), new, |exec, desk, rows| {
+        Self::by_strips(exec, strips, new, |exec, desk, rows| {
             desk.add_rows(exec, (lattice, labels), rows, zones, measure)?;
             desk.make_room(labels, [1, 1])
         })
@@ -142,11 +147,23 @@ fn expected_pairs(lattice: &Lattice, regions: usize) -> usize {
     regions * if lattice.grid().is_volume { 16 } else { 7 } / 2
 }
 
-/// The work of scanning a row, in pixels.
-fn row_work(lattice: &Lattice, regions: usize, has_sums: bool) -> usize {
-    let pairs = expected_pairs(lattice, regions);
-    let indexed = if has_sums && pairs > CACHED_PAIRS { pairs } else { 0 };
-    lattice.width() + indexed * PAIR_WORK / lattice.rows()
+/// The rows of a strip that is several regions thick. In a thinner one, most pairs lie in others too.
+fn thick_rows(lattice: &Lattice, regions: usize) -> usize {
+    let (grid, area) = (lattice.grid(), lattice.grid().pixels() / regions.max(1) + 1);
+    let face = grid.squared_sides(area as f64)[grid.axes() - 1];
+    (4.0 * face.sqrt()).ceil().max(1.0) as usize * if grid.is_volume { grid.height } else { 1 }
+}
+
+/// A task's rows. There are fewer where the index would outgrow the cache, as long as that leaves
+/// the strips thick.
+fn strip_rows(exec: &Executor, lattice: &Lattice, regions: usize, has_sums: bool) -> usize {
+    let (rows, width, pairs) = (lattice.rows(), lattice.width(), expected_pairs(lattice, regions));
+    let usual = exec.task_len(rows, width);
+    if !has_sums || pairs <= CACHED_PAIRS {
+        return usual;
+    }
+    let cached = exec.task_len(rows, width + pairs * PAIR_WORK / rows);
+    cached.max(thick_rows(lattice, regions)).min(usual)
 }
 
 /// Adds up neighbouring entries that have the same `ends`, and returns how many are left.

@@ -46,7 +46,7 @@ impl<S: BorderSums> Pairs<S> {
                 Repeats::Dropped(Recent::new(0)?)
             }
         };
-        Ok(Self { ends, len: std::mem::take(&mut self.len), repeats })
+        Ok(Self { ends, len: std::mem::take(&mut self.len), repeats, most_strips: 0 })
     }
 
     /// An empty list with room for so many `pairs`, which only `join` can fill.
@@ -55,7 +55,7 @@ impl<S: BorderSums> Pairs<S> {
             true => Repeats::Summed { sums: Buffer::zeroed(pairs + SPAN)?, index: None },
             false => Repeats::Dropped(Recent::new(0)?),
         };
-        Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats })
+        Ok(Self { ends: Buffer::zeroed(pairs + SPAN)?, len: 0, repeats, most_strips: 0 })
     }
 
     /// Replaces the pairs by those of the `strips`. One that is in several stands where it is first.
