@@ -27,7 +27,7 @@ SOURCE, PAGE = ROOT / "src/propagate/weights.rs", ROOT / "docs/methods/strokes.m
 ROW = re.compile(r"^( +)\[[-\d., ]+\],$", re.MULTILINE)
 STEPS, ROUNDS, DECAY, ENTROPY = 4000, 3, 0.1, 0.3
 # How much these count, beside a set of other images. Crosses count twice as much as others.
-PHOTOGRAPHS, DRAWN, EDGES, VOLUMES = 3, 5, 4, 2
+PHOTOGRAPHS, DRAWN, EDGES, VOLUMES = 3, 6, 2, 2
 
 
 @dataclass
@@ -110,10 +110,10 @@ def drawn(rng: np.random.Generator) -> Scene:
     distances, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
     fields = seeds[tuple(nearest)]
     style, bands = rng.choice(["spots", "kinds", "own", "lines"]), rng.choice([1, 3, 5])
-    kinds = rng.integers(1, rng.choice([3, 4, 6, 9, 12]), count + 1)[fields]
+    kinds = rng.integers(1, rng.choice([3, 4, 6, 9, 12, 12]), count + 1)[fields]
     if style == "spots":
         kinds = 1 + (distances < np.quantile(distances, rng.uniform(0.05, 0.3)))
-    image = rng.uniform(60, 220, (12, bands))[kinds * (style != "lines")]
+    image = rng.normal(140, rng.choice([15, 45]), (12, bands))[kinds * (style != "lines")]
     truth = kinds if style in ("spots", "kinds") else fields
     if truth is fields:
         is_line = ndimage.grey_dilation(fields, 2) != ndimage.grey_erosion(fields, 2)
@@ -235,7 +235,7 @@ def main() -> None:
     }
     always = [
         (PHOTOGRAPHS, sets.pop(arguments.bsds500)),
-        (DRAWN, [task for _ in range(100) for task in tasks_of(drawn(rng), 1, rng)]),
+        (DRAWN, [task for _ in range(200) for task in tasks_of(drawn(rng), 1, rng)]),
         (EDGES, [task for _ in range(400) for task in beside_an_edge(rng)]),
     ]
     if not arguments.folds:
