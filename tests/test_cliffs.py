@@ -262,3 +262,14 @@ def test_sharp_objects_keep_their_ids_on_a_still_scene(noise):
 def test_an_enlarged_photograph_is_not_cut_by_tone_like_a_drawing(load):
     image = np.array(Image.fromarray(load()).resize((1600, 1600), Image.BICUBIC))
     assert bass_rs.fit(noisy(image, 1).clip(0, 255).astype(np.uint8), 50).history[-1].splits == 0
+
+
+@pytest.mark.parametrize("area", [26, 50, 100])
+def test_small_superpixels_cross_no_sharp_edge_in_slight_noise(area):
+    boxes = np.zeros((80, 110), int)
+    boxes[10:35, 10:45] = boxes[45:70, 60:100] = 1
+    discs = (((np.indices((160, 200)) % 45 - 22) ** 2).sum(0) < 190).astype(int)
+    for seed in range(30):
+        for truth, deviation in (boxes, 5), (discs, 2):
+            image = np.random.default_rng(seed).normal(100 * truth, deviation)
+            assert error(segment(image, area=area), truth) == 0

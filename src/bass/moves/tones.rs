@@ -30,7 +30,7 @@ const LEAST_TONE_GAP: f32 = 3.0;
 /// The rest follow only if those with two clear tones hold `CLEAR_SHARE` of their scatter. In a photograph they seldom do.
 /// A drawing is always looked at in full.
 const SAMPLE_SIZE: f64 = 0.35;
-const CLEAR_SHARE: f64 = 0.35;
+const CLEAR_SHARE: f32 = 0.35;
 /// For the sample, a region's pixels are looked for within so many standard deviations of its centre.
 const REACH: f32 = 2.5;
 
@@ -39,6 +39,16 @@ const REACH: f32 = 2.5;
 struct Threshold {
     channel: usize,
     middle: i16,
+}
+
+/// What a region's pixels show.
+#[derive(Clone, Copy)]
+struct Finding {
+    region: u32,
+    /// Of its widest channel, in expected variances.
+    scatter: f32,
+    /// Only if it has two clear tones.
+    threshold: Option<Threshold>,
 }
 
 /// Some regions of an image, to be looked at for tones.
@@ -67,14 +77,17 @@ impl Engine<'_> {
         }
         let tones =
             Tones { boxes: Bounds::of_regions(self.exec, &self.lattice, self.count())?, ..tones };
-        let clear = self
+        let findings = self
             .exec
-            .stage("splits", || tones.find(self.exec, &tones.most_scattered(usize::MAX)?))?;
-        let (before, freed) = (self.scatter()?, tones.scatter(clear.iter().map(|it| it.0)));
+            .stage("splits", || tones.find(self.exec, &tones.most_scattered(usize::MAX)?, 0.0))?;
 
         let (count, features) = (self.count(), &*self.layer.features);
+        let (before, mut freed) = (self.scatter()?, 0.0);
         let mut thresholds = memory::filled(count, None)?;
-        clear.iter().for_each(|&(region, threshold)| thresholds[region as usize] = Some(threshold));
+        for found in findings.iter().filter(|found| found.threshold.is_some()) {
+            thresholds[found.region as usize] = found.threshold;
+            freed += f64::from(tones.scatters[found.region as usize]);
+        }
         self.lattice.edit_rows(self.exec, |y, row| {
             let pixels = row.iter_mut().zip(features.flat_row(y).chunks_exact(features.lanes));
             for (label, pixel) in pixels.filter(|(label, _)| **label != NONE) {
@@ -119,12 +132,12 @@ impl<'a> Tones<'a> {
         }
         let sample =
             self.most_scattered((SAMPLE_SIZE * (self.scatters.len() as f64).sqrt()) as usize + 2)?;
-        let clear = self.scatter(self.find(exec, &sample)?.iter().map(|it| it.0));
-        Ok(clear > CLEAR_SHARE * self.scatter(sample.into_iter()))
-    }
-
-    fn scatter(&self, regions: impl Iterator<Item = u32>) -> f64 {
-        regions.map(|region| f64::from(self.scatters[region as usize])).sum()
+        // A few pixels fall into two tones by chance, so a tiny region tells nothing about the image.
+        let findings = self.find(exec, &sample, 1.0)?;
+        // On a coarse layer, a plain region beside an edge only seems scattered.
+        let weight = |found: &Finding| found.scatter.min(self.scatters[found.region as usize]);
+        let clear: f32 = findings.iter().filter(|it| it.threshold.is_some()).map(weight).sum();
+        Ok(clear > CLEAR_SHARE * findings.iter().map(weight).sum::<f32>())
     }
 
     fn most_scattered(&self, most: usize) -> Result<Vec<u32>> {
@@ -134,13 +147,13 @@ impl<'a> Tones<'a> {
         highest(scored, most)
     }
 
-    /// Those of the `regions` that have two clear tones.
-    fn find(&self, exec: &Executor, regions: &[u32]) -> Result<Vec<(u32, Threshold)>> {
+    /// The scatter of `doubt` more pixels counts as left by a threshold.
+    fn find(&self, exec: &Executor, regions: &[u32], doubt: f64) -> Result<Vec<Finding>> {
         let Self { features, moments, precisions, .. } = self;
         let most_left = 1.0 - (1.0 - TONE_SCATTER.get()) * naturalness(features);
         let parts =
             exec.try_map(regions.chunks(exec.task_len(regions.len(), 2 * self.area)), |regions| {
-                let (mut values, mut clear) = (
+                let (mut values, mut findings) = (
                     memory::with_capacity(self.area.min(1024) * 4)?,
                     memory::with_capacity(regions.len())?,
                 );
@@ -153,10 +166,15 @@ impl<'a> Tones<'a> {
                     let channel = widest.expect("an image has a channel");
                     self.read(region, channel, &mut values)?;
                     let contrast = LEAST_TONE_GAP / precisions[channel].sqrt();
-                    let middle = middle_of_two_tones(&values, contrast, most_left);
-                    clear.extend(middle.map(|middle| (region, Threshold { channel, middle })));
+                    let (scatter, middle) = two_tones(&values, contrast, most_left, doubt);
+                    let threshold = middle.map(|middle| Threshold { channel, middle });
+                    findings.push(Finding {
+                        region,
+                        scatter: scatter as f32 * precisions[channel],
+                        threshold,
+                    });
                 }
-                Ok(clear)
+                Ok(findings)
             })?;
         memory::concat(&parts)
     }
@@ -193,8 +211,16 @@ impl<'a> Tones<'a> {
     }
 }
 
-fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> Option<i16> {
-    let (low, high) = (*values.iter().min()?, *values.iter().max()?);
+/// The scatter of the `values`, and the middle between their tones if they have two clear ones.
+fn two_tones(
+    values: &[i16],
+    least_contrast: f32,
+    most_left: f64,
+    doubt: f64,
+) -> (f64, Option<i16>) {
+    let (Some(&low), Some(&high)) = (values.iter().min(), values.iter().max()) else {
+        return (0.0, None);
+    };
     let middle = low + (low.abs_diff(high) / 2) as i16;
     let sums = |above: i16| {
         let tone = values
@@ -207,13 +233,13 @@ fn middle_of_two_tones(values: &[i16], least_contrast: f32, most_left: f64) -> O
     let (whole, upper) = (sums(low), sums(middle.saturating_add(1)));
     let scatter =
         |[n, sum, squares]: [i64; 3]| squares as f64 - sum as f64 * sum as f64 / n.max(1) as f64;
-    // A few pixels always fall into two tones, so two pixels' scatter counts as left.
     let left = scatter(upper)
         + scatter([0, 1, 2].map(|i| whole[i] - upper[i]))
-        + 2.0 * scatter(whole) / values.len() as f64;
-    (f32::from(low.abs_diff(high)) > least_contrast
-        && (left < most_left * scatter(whole) || are_flat_tones(values, low.abs_diff(high))))
-    .then_some(middle)
+        + doubt * scatter(whole) / values.len() as f64;
+    let range = low.abs_diff(high);
+    let are_clear = f32::from(range) > least_contrast
+        && (left < most_left * scatter(whole) || are_flat_tones(values, range));
+    (scatter(whole), are_clear.then_some(middle))
 }
 
 fn are_flat_tones(values: &[i16], range: u16) -> bool {
