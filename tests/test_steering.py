@@ -138,6 +138,21 @@ def test_the_channels_decide_where_the_edge_map_is_silent():
     )
 
 
+def strays(shape, column):
+    """The pixels that a line of the edge map parts from the bulk of their superpixel."""
+    beyond = np.indices(shape)[-1] - column
+    labels = segment(np.zeros(shape), 100, edges=beyond == 0, channel_axis=None)
+    left, right = (np.bincount(labels[side], minlength=100) for side in (beyond < 0, beyond > 0))
+    return np.minimum(left, right).sum()
+
+
+@pytest.mark.parametrize("column", range(100, 104))
+def test_borders_settle_on_a_line_one_pixel_wide(column):
+    assert strays((200, 200), column) == 0
+    # In a volume, a few bulges are beyond the line's pull. The line has 1,200 voxels.
+    assert strays((6, 200, 200), column) < 120
+
+
 def test_an_edge_map_may_come_in_any_form(rgb):
     lines = cells(rgb.shape[:2], 9)[1] > 0.5
     expected = segment(rgb, 40, edges=lines.astype(np.float32))

@@ -20,6 +20,8 @@ tuned! {
     BOND_STEEPNESS = 20.0;
     /// The radius of "nearby", in pixels of the axis with the finest spacing.
     BOND_REACH = 2.0;
+    /// See `bonds`.
+    OUTER_SHARE = 0.2;
 }
 const MOST_LOG_BOND: f64 = 6.0;
 /// The agreement that a pixel loses by lying on a straight border, if the pixels are square: that
@@ -103,36 +105,64 @@ fn flat_border(weights: &[u8; 8]) -> f32 {
     (0..3).map(across).fold(1, u32::max) as f32
 }
 
+/// A bond grows with the depth of the map below its top nearby. Beside a thin line that depth is
+/// constant, and a border one pixel off would as soon leave the line as settle on it. So the bond
+/// grows a little more where the top lies beyond half the radius.
 fn bonds(exec: &Executor, edges: &[u8], grid: Grid, strength: f64) -> Result<Vec<f32>> {
-    let by_depth: [f32; 256] = std::array::from_fn(|depth| {
-        let log_bond = strength * BOND_STEEPNESS.get() * depth as f64 / 255.0;
-        libm::expf(log_bond.min(MOST_LOG_BOND) as f32)
+    let [by_depth, by_rise] = [1.0, OUTER_SHARE.get()].map(|share| {
+        std::array::from_fn::<_, 256, _>(|depth| {
+            let log_bond = strength * BOND_STEEPNESS.get() * depth as f64 / 255.0;
+            libm::expf((share * log_bond.min(MOST_LOG_BOND)) as f32)
+        })
     });
-    let [across, down, deep] = grid.spacing.map(|step| (BOND_REACH.get() / step).round() as isize);
-    let (width, reach, deep) = (grid.width, across as usize, deep * isize::from(grid.is_volume));
+    let width = grid.width;
     let mut bonds = memory::zeroed((grid.rows() + 2) * (width + 2) + 1)?;
     let rows = exec.task_len(grid.rows(), width);
     let strips = bonds[width + 2..][..grid.rows() * (width + 2)].chunks_mut(rows * (width + 2));
     exec.try_map(strips.enumerate(), |(strip, bonds): (_, &mut [f32])| {
-        let (mut columns, mut tops): (Vec<u8>, Vec<u8>) =
-            (memory::zeroed(width + 2 * reach)?, memory::zeroed(width)?);
-        let raise = |tops: &mut [u8], by: &[u8]| {
-            tops.iter_mut().zip(by).for_each(|(top, &by)| *top = by.max(*top))
-        };
+        let mut far = Tops::new(edges, grid, BOND_REACH.get())?;
+        let mut near = Tops::new(edges, grid, BOND_REACH.get() / 2.0)?;
         for (y, bonds) in (strip * rows..).zip(bonds.chunks_exact_mut(width + 2)) {
-            let row = |y: usize| &edges[y * width..][..width];
-            columns.fill(0);
-            for dz in -deep..=deep {
-                let nearby = (-down..=down).filter_map(|dy| grid.beside(y, dz, dy));
-                nearby.for_each(|y| raise(&mut columns[reach..], row(y)));
-            }
-            tops.fill(0);
-            (0..=2 * reach).for_each(|shift| raise(&mut tops, &columns[shift..]));
-            for ((bond, top), edge) in bonds[1..].iter_mut().zip(&tops).zip(row(y)) {
-                *bond = by_depth[usize::from(top - edge)];
+            let levels = far.of_row(y).iter().zip(near.of_row(y)).zip(&edges[y * width..]);
+            for (bond, ((far, near), edge)) in bonds[1..].iter_mut().zip(levels) {
+                *bond = by_depth[usize::from(far - edge)] * by_rise[usize::from(far - near)];
             }
         }
         Ok(())
     })?;
     Ok(bonds)
+}
+
+/// The highest level of an edge map within a radius of each pixel.
+struct Tops<'a> {
+    edges: &'a [u8],
+    grid: Grid,
+    reaches: [isize; 3],
+    columns: Vec<u8>,
+    tops: Vec<u8>,
+}
+
+impl<'a> Tops<'a> {
+    fn new(edges: &'a [u8], grid: Grid, radius: f64) -> Result<Self> {
+        let mut reaches = grid.spacing.map(|step| (radius / step).round() as isize);
+        reaches[grid.axes()..].fill(0);
+        let columns = memory::zeroed(grid.width + 2 * reaches[0] as usize)?;
+        Ok(Self { edges, grid, reaches, columns, tops: memory::zeroed(grid.width)? })
+    }
+
+    fn of_row(&mut self, y: usize) -> &[u8] {
+        let Self { edges, grid, reaches: [across, down, deep], columns, tops } = self;
+        let raise = |tops: &mut [u8], by: &[u8]| {
+            tops.iter_mut().zip(by).for_each(|(top, &by)| *top = by.max(*top))
+        };
+        columns.fill(0);
+        for dz in -*deep..=*deep {
+            for y in (-*down..=*down).filter_map(|dy| grid.beside(y, dz, dy)) {
+                raise(&mut columns[*across as usize..], &edges[y * grid.width..][..grid.width]);
+            }
+        }
+        tops.fill(0);
+        (0..=2 * *across as usize).for_each(|shift| raise(tops, &columns[shift..]));
+        tops
+    }
 }
