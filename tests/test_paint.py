@@ -21,6 +21,13 @@ def test_painting_the_pooled_labels_gives_them_back(labels, shape, seed):
     [
         (np.float32([1, 2]), None, [2, np.nan, 1], "f4"),
         (np.float32([1, 2]), 0.5, [2, 0.5, 1], "f4"),
+        (np.float32([1, 2]), 0.1, [2, 0.1, 1], "f4"),
+        (np.float32([1, 2]), -9999, [2, -9999, 1], "f4"),
+        (np.float32([1, 2]), -3.4e38, [2, -3.4e38, 1], "f4"),
+        (np.float32([1, 2]), 2**31 - 1, [2, 2**31 - 1, 1], "f8"),
+        (np.float16([1, 2]), np.inf, [2, np.inf, 1], "f2"),
+        (np.float16([1, 2]), -9999.0, [2, -9999, 1], "f4"),
+        (np.float16([1, 2]), 1e300, [2, 1e300, 1], "f8"),
         ([True, True], None, [True, False, True], "?"),
         (np.uint8([1, 2]), 255, [2, 255, 1], "u1"),
         (np.uint8([1, 2]), -1, [2, -1, 1], "i2"),

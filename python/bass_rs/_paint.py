@@ -102,8 +102,10 @@ def _paint_block(
 
 
 def _read_rows(rows: Any, regions: int) -> NDArray[Any]:
+    if declared.is_a(rows, "torch", "Tensor"):
+        rows = rows.detach().float() if str(rows.dtype) == "torch.bfloat16" else rows.detach()
     try:
-        given = np.asarray(rows.detach() if declared.is_a(rows, "torch", "Tensor") else rows)
+        given = np.asarray(rows)
     except (TypeError, ValueError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"rows must be something that numpy.asarray takes: {error}") from error
@@ -145,4 +147,12 @@ def _type_for(rows: np.dtype[Any], fill: NDArray[Any]) -> np.dtype[Any]:
             if (fill.astype(rows) == fill).all():
                 return rows
         return np.result_type(rows, *map(np.min_scalar_type, (fill.min(), fill.max())))
-    return rows if rows.kind == "f" and fill.dtype.kind != "c" else np.result_type(rows, fill)
+    if rows.kind != "f" or fill.dtype.kind == "c":
+        return np.result_type(rows, fill)
+    # A fraction may be rounded, but a whole number is a code, such as -9999.
+    with np.errstate(all="ignore"):
+        held, wanted = fill.astype(rows), fill.astype(np.float64)
+        is_code = (wanted % 1 == 0) & (abs(wanted) < 2**53)
+    if rows.itemsize < 8 and ((is_code | np.isinf(held)) & (held != wanted)).any():
+        return _type_for(np.dtype(f"f{2 * rows.itemsize}"), fill)
+    return rows

@@ -257,7 +257,7 @@ def _find_bands(
     shape, channel_axis = tuple(np.shape(values)), named_channel_axis(values, channel_axis)
     if not (isinstance(channel_axis, str) and channel_axis == "auto"):
         return shape, channel_axis
-    if len(shape) == len(grid) and _is_coarser(shape, grid) and not _is_in_proportion(shape, grid):
+    if len(shape) == len(grid) and _is_coarser(shape, grid) and not is_in_proportion(shape, grid):
         raise ValueError(
             f"shape {shape} is out of proportion to the labels; reshape a list of tokens to its "
             "grid, or give channel_axis=None if this is a grid"
@@ -270,7 +270,7 @@ def _guess_channel_axis(shape: tuple[int, ...], grid: tuple[int, ...]) -> Channe
     exact = [axis for axis in range(len(shape)) if shape[:axis] + shape[axis + 1 :] == grid]
     if len(exact) == 1:
         return exact[0]
-    for suits in (operator.eq, _is_coarser, _is_in_proportion):
+    for suits in (operator.eq, _is_coarser, is_in_proportion):
         first, last = suits(shape[1:], grid), suits(shape[:-1], grid)
         if first and not last and len(grid) == 3 and 1 < shape[0] == grid[0]:
             raise ValueError(
@@ -287,7 +287,7 @@ def _is_coarser(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
     return all(map(operator.le, cells, grid))
 
 
-def _is_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
+def is_in_proportion(cells: tuple[int, ...], grid: tuple[int, ...]) -> bool:
     """Whether rows and columns are reduced by the same factor, up to rounding.
 
     A volume's planes are ignored, since networks for thick sections reduce them less.

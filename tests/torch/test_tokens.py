@@ -137,11 +137,46 @@ def test_errors_name_the_argument():
         ("features", lambda: pool(labels, features.flatten(2))),
         ("features", lambda: pool(labels, torch.zeros(3, 3, 4, 64))),
         ("features", lambda: pool(labels[..., :9], torch.zeros(3, 9, 9, 3))),
+        ("features", lambda: pool(torch.zeros(1, 64, 64).long(), torch.zeros(1, 16, 16, 48))),
         ("n_tokens", lambda: pool(labels, features, n_tokens=4)),
         ("tokens", lambda: paint(labels, tokens[:, :4])),
         ("tokens", lambda: paint(labels, tokens[:1])),
         ("fill", lambda: paint(labels, tokens.byte(), -1)),
         ("fill", lambda: paint(labels, tokens.long(), torch.nan)),
+        ("fill", lambda: paint(labels, tokens.half(), -1e9)),
     ]:
         with pytest.raises((TypeError, ValueError), match=f"^{name}"):
             call()
+
+
+@pytest.mark.parametrize("grid", [(1024, 1024), (1000, 1000), (3, 3)], ids=str)
+def test_sums_over_whole_objects_do_not_drift(grid):
+    labels = torch.zeros(2, 1024, 1024, dtype=torch.long)
+    labels[0, :, 5], labels[0, :9, :9], labels[1, 1000:] = 1, -1, 2
+    tokens, exists = bass_rs.torch.pool(labels, torch.full((2, 1, *grid), 0.7), return_mask=True)
+    assert exists.tolist() == [[True, True, False], [True, False, True]]
+    assert_close(tokens[..., 0], 0.7 * exists, rtol=1e-4, atol=0)
+
+    tokens.requires_grad_()
+    (0.7 * bass_rs.torch.paint(labels, tokens)).sum().backward()
+    areas = torch.stack([each[each >= 0].bincount(minlength=3) for each in labels])
+    assert_close(tokens.grad[..., 0], 0.7 * areas, rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize("grid", [(150, 120), (15, 12), (149, 119)], ids=str)
+def test_large_regions_have_the_same_means_and_gradients(grid):
+    labels, features = scene((150, 120), grid, 2)
+    found, expected = bass_rs.torch.pool(labels, features), plain_pool(labels, features)[0]
+    assert_close(found, expected)
+    weights = torch.randn_like(found)
+    assert_close(*(torch.autograd.grad(each, features, weights) for each in (found, expected)))
+
+
+def test_a_square_grid_may_cover_an_oblong_image():
+    labels = torch.zeros(1, 321, 481, dtype=torch.long)
+    assert bass_rs.torch.pool(labels, torch.zeros(1, 21, 32, 32)).shape == (1, 1, 21)
+
+
+def test_numpy_paints_tokens_of_bfloat16():
+    tokens = torch.tensor([1.5, 3], dtype=torch.bfloat16)
+    assert bass_rs.paint([[4, 9, 4]], tokens).tolist() == [[1.5, 3, 1.5]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from typing import Literal, overload
 
@@ -9,8 +10,12 @@ import torch
 from torch import Tensor
 
 from bass_rs._inputs import scalars
+from bass_rs._pool import is_in_proportion
 from bass_rs.torch._arguments import mean_type, read_tensor
 from bass_rs.torch._bilinear import interpolated_sums
+
+# A float32 sum of more terms than this may be off by more than 1e-4.
+_MOST_TERMS = 4096
 
 
 @overload
@@ -64,17 +69,16 @@ def pool(
     _check_features(tuple(features.shape), tuple(rows.shape))
     if n_tokens is not None:
         count = scalars.integer("n_tokens, being above every label,", n_tokens, count)
-    dtype, flat = mean_type(features), rows.flatten(1)
-    features = features.to(_sum_type(dtype))
+    dtype, areas = mean_type(features), _areas(rows, count)
+    features, (parts, owners) = features.to(_sum_type(dtype)), _parts(rows, areas)
+    slots = count + 1 if owners is None else owners.shape[1]
     if features.shape[2:] == rows.shape[1:]:
-        values = features.flatten(2)
-        sums = values.new_zeros(*values.shape[:2], count + 1)
-        sums = sums.scatter_add_(2, flat[:, None].expand_as(values), values).mT
+        sums = _totals(parts.flatten(1), slots, features.flatten(2)).mT
     else:
         with torch.autocast(features.device.type, enabled=False):  # A sum overflows in float16.
-            sums = interpolated_sums(rows, count + 1, features)
-    areas = flat.new_zeros(len(flat), count + 1)
-    areas = areas.scatter_add_(1, flat, flat.new_ones(()).expand_as(flat))[:, 1:]
+            sums = interpolated_sums(parts, slots, features)
+    if owners is not None:
+        sums = _totals(owners, count + 1, sums.mT).mT
     tokens = (sums[:, 1:] / areas.clamp(min=1)[..., None]).to(dtype).contiguous()
     return (tokens, areas > 0) if return_mask else tokens
 
@@ -111,9 +115,43 @@ def paint(labels: Tensor, tokens: Tensor, fill: float = 0) -> Tensor:
         return paint(labels, tokens[..., None], fill)[:, 0]
     table = torch.nn.functional.pad(tokens.mT, (1, 0), value=_read_fill(fill, tokens))
     if table.requires_grad:
+        rows, owners = _parts(rows, _areas(rows, count))
         table = table.to(_sum_type(table.dtype))
-    pixels = table.gather(2, rows.flatten(1)[:, None].expand(-1, table.shape[1], -1))
-    return pixels.to(tokens.dtype).view(*table.shape[:2], *rows.shape[1:])
+        table = table if owners is None else _picks(owners, table)
+    return _picks(rows.flatten(1), table).to(tokens.dtype).view(*table.shape[:2], *rows.shape[1:])
+
+
+def _totals(groups: Tensor, count: int, values: Tensor) -> Tensor:
+    """Return (N, C, count), for `groups` of (N, P) and `values` of (N, C, P)."""
+    sums = values.new_zeros(*values.shape[:2], count)
+    return sums.scatter_add_(2, groups[:, None].expand_as(values), values)
+
+
+def _picks(groups: Tensor, table: Tensor) -> Tensor:
+    """The reverse of `_totals`, which is also its gradient."""
+    return table.gather(2, groups[:, None].expand(-1, table.shape[1], -1))
+
+
+def _areas(rows: Tensor, count: int) -> Tensor:
+    flat = rows.flatten(1)
+    return _totals(flat, count + 1, flat.new_ones(()).expand_as(flat)[:, None])[:, 0, 1:]
+
+
+def _parts(rows: Tensor, areas: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Cut large regions into parts that are summed by themselves, since a long sum drifts.
+
+    Return each pixel's part, and each part's row. If no region is large, the parts are the rows.
+    """
+    flat = rows.flatten(1)
+    most = max(_MOST_TERMS, math.isqrt(flat.shape[1]))
+    if not (areas > most).any():
+        return rows, None
+    # Along the pixels in the order of their rows, a part ends with its row or after `most` pixels.
+    ascending, order = flat.int().sort(stable=True)
+    numbers = ascending + torch.arange(flat.shape[1], device=flat.device) // most
+    owners = flat.new_zeros(len(flat), areas.shape[1] + 1 + flat.shape[1] // most)
+    parts = torch.empty_like(flat).scatter_(1, order, numbers)
+    return parts.view_as(rows), owners.scatter_(1, parts, flat)
 
 
 def _read_labels(labels: Tensor, device: torch.device) -> tuple[Tensor, int]:
@@ -130,7 +168,8 @@ def _read_labels(labels: Tensor, device: torch.device) -> tuple[Tensor, int]:
 
 def _check_features(shape: tuple[int, ...], labels: tuple[int, ...]) -> None:
     fits = len(shape) == len(labels) + 1 and shape[0] == labels[0]
-    if fits and shape[1:-1] == labels[1:] != shape[2:]:
+    grid, first, last = labels[1:], shape[2:], shape[1:-1]
+    if fits and first != grid and (last == grid or _has_bands_last(first, last, grid)):
         raise ValueError(
             f"features must have its bands first, but in shape {shape} they seem to be last; "
             "pass features.movedim(-1, 1)"
@@ -143,16 +182,23 @@ def _check_features(shape: tuple[int, ...], labels: tuple[int, ...]) -> None:
         )
 
 
+def _has_bands_last(first: tuple[int, ...], last: tuple[int, ...], grid: tuple[int, ...]) -> bool:
+    """A network's grid has the image's proportions, or is square if the image was resized."""
+    is_usual = is_in_proportion(first, grid) or first[-2] == first[-1]
+    return is_in_proportion(last, grid) and not is_usual
+
+
 def _sum_type(dtype: torch.dtype) -> torch.dtype:
     """In 16 bits, a sum stops growing after a few hundred pixels."""
     return dtype if dtype.itemsize >= 4 else torch.float32
 
 
 def _read_fill(fill: float, tokens: Tensor) -> float:
-    """PyTorch itself would wrap or round what integers cannot hold."""
+    """PyTorch itself would wrap or round what integers cannot hold, and floats overflow."""
     if not isinstance(fill, numbers.Real):
         raise TypeError(f"fill must be a number, got {scalars.describe(fill)}")
     is_exact = mean_type(tokens) != tokens.dtype
-    if is_exact and torch.tensor(fill, device="cpu").to(tokens.dtype).item() != fill:
+    held = torch.tensor(fill, device="cpu").to(tokens.dtype).item()
+    if held != fill and (is_exact or abs(held) == math.inf):
         raise ValueError(f"fill must be a value of {tokens.dtype} like tokens, got {fill}")
     return fill
