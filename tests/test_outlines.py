@@ -158,6 +158,23 @@ def test_a_grid_of_features_is_pooled_and_a_mask_drops_rows(halves):
     assert_array_equal(cut, np.where(mask, is_right[labels], -1))
 
 
+@pytest.mark.parametrize("chunks", [None, 50])
+@pytest.mark.parametrize("how", ["mask", "nan", "weights"])
+def test_features_count_only_where_the_image_has_data(photograph, how, chunks):
+    image, labels = photograph.astype(float), 3 * bass_rs.segment(photograph, 200) + 7
+    hidden = np.zeros(labels.shape, bool)
+    hidden[:45, :75] = True
+    options = {"mask": {"mask": ~hidden}, "nan": {}, "weights": {"weights": [1, 1, 0]}}[how]
+    image[hidden, : {"mask": 0, "nan": 3, "weights": 2}[how]] = np.nan
+    seen = np.where(hidden, -1, labels)
+    expected = hierarchy(image, seen, features=bass_rs.pool(seen, photograph), **options)
+    if chunks:
+        labels = pytest.importorskip("dask.array").from_array(labels, chunks)
+    filled = np.where(hidden[..., None], -9999.0, photograph)
+    found = hierarchy(image, labels, features=filled, **options)
+    assert_array_equal(found.heights, expected.heights)
+
+
 def test_constant_features_change_nothing(photograph):
     tree = hierarchy(photograph, features=np.ones((8, 16, 16)))
     assert_array_equal(tree.heights, hierarchy(photograph).heights)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,8 @@ from bass_rs._inputs.axis_order import by_axis_names
 from bass_rs._inputs.edges import read_edges
 from bass_rs._inputs.images import (
     ChannelAxis,
+    Image,
+    Labels,
     Spacing,
     Weights,
     masked_entries,
@@ -27,7 +30,7 @@ from bass_rs._inputs.images import (
     refuse_batch,
     to_array,
 )
-from bass_rs._inputs.label_maps import read_cells, read_image_of
+from bass_rs._inputs.label_maps import Cells, only_with_data, read_cells, read_image_of
 from bass_rs._pool import pool
 from bass_rs._scenes import dask_array, read_lazy_scene
 
@@ -357,8 +360,9 @@ def hierarchy(
             raise TypeError("image must be an array, got None")
         blocks = read_lazy_scene(labels, image, edges, background, mask, channel_axis, threads)
         lengths, pixels = read_spacing(spacing, len(blocks.shape)), math.prod(blocks.shape)
-        rows = _read_features(features, labels, pixels, background, threads)
         shares = read_weights(weights, blocks.bands)
+        seen = partial(_lazy_trees.seen_labels, blocks, shares)
+        rows = _read_features(features, seen, pixels, threads)
         fields = _lazy_trees.merge(blocks, lengths, shares, rows, least, by_rank, connected)
         return Hierarchy(start_label=scalars.start_label(start_label, len(fields["ids"])), **fields)
     if labels is not None:
@@ -375,23 +379,32 @@ def hierarchy(
         raise ValueError("background names one of labels, but labels is None; use mask instead")
     start_label = scalars.start_label(start_label, math.prod(picture.shape))
     strengths = None if edges is None else read_edges(edges, picture.shape)
-    rows = _read_features(features, labels, math.prod(picture.shape), background, threads)
+    seen = partial(_seen_labels, leaves, picture, threads)
+    rows = _read_features(features, seen, math.prod(picture.shape), threads)
     fields = _core.hierarchy(picture, leaves, rows, least, by_rank, connected, strengths, threads)
     ids = fields.pop("ids").astype(np.int32 if leaves is None else leaves.values.dtype)
     return Hierarchy(ids=ids, start_label=start_label, **fields)
 
 
+def _seen_labels(leaves: Cells | None, image: Image, threads: int | None) -> Labels:
+    assert leaves is not None
+    return only_with_data(leaves.numbered(threads).dense, image, image.weights)
+
+
 def _read_features(
-    features: Any, labels: Any, pixels: int, background: int | None, threads: int | None
+    features: Any, labels: Callable[[], Any], pixels: int, threads: int | None
 ) -> NDArray[np.float32] | None:
-    """Return a row for each label. What has more axes than a table is a grid, and is pooled."""
+    """Return a row for each leaf. What has more axes than a table is a grid, and is pooled.
+
+    `labels` makes the map of the leaves, without the pixels that the image leaves out.
+    """
     if features is None:
         return None
     # A grid may be too large to load.
     table: Any = features if getattr(features, "ndim", 0) > 2 else to_array("features", features)
     if table.ndim > 2:
         try:
-            table = pool(labels, features, background=background, threads=threads)
+            table = pool(labels(), features, threads=threads)
         except ValueError as error:
             raise ValueError(f"features are no grid that pool takes: {error}") from error
     elif (masked := masked_entries(features)) is not None:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from bass_rs import _core
 from bass_rs._blocks import Block, Blocks, Sums, Tables
 from bass_rs._inputs.images import Image, Labels, Scaling, Weights, read_image
+from bass_rs._inputs.label_maps import only_with_data
 from bass_rs._paint import look_up
 from bass_rs._tiled import graph
 from bass_rs._tiled.arrays import Arrays
@@ -50,6 +51,13 @@ def merge(
     table = np.append(fields["_leaves"], np.int32(-1))
     leaves = replace(blocks, arrays=arrays).map(partial(_leaves_of, ids, table, weights), np.int32)
     return fields | {"ids": fields["ids"].astype(ids.dtype), "_leaves": leaves}
+
+
+def seen_labels(blocks: Blocks, weights: Weights) -> Any:
+    """The labels' numbers, without the pixels that the image leaves out."""
+    ids = replace(blocks, arrays=Arrays(None)).add_up(Tables.of).ids
+    numbers = np.append(np.arange(len(ids), dtype=np.int32), np.int32(-1))
+    return blocks.map(partial(_leaves_of, ids, numbers, weights), np.int32)
 
 
 def paint(leaves: Any, table: NDArray[Any]) -> Any:
@@ -119,10 +127,7 @@ def _as_words(tables: Tables) -> tuple[NDArray[Any], dict[str, NDArray[np.uint64
 def _leaves_of(ids: NDArray[Any], table: Labels, weights: Weights, block: Block) -> Labels:
     rows = np.append(np.searchsorted(ids, block.regions.ids), -1)
     leaves = look_up(block.regions.dense, table[rows])
-    if block.image is not None:
-        mask = read_image(block.image.pixels, block.image.mask, -1, weights=weights).mask
-        return leaves if mask is None else np.where(mask, leaves, np.int32(-1))
-    return leaves
+    return leaves if block.image is None else only_with_data(leaves, block.image, weights)
 
 
 def _contours_within(framed: Labels, tree: Hierarchy) -> NDArray[np.float32]:

@@ -17,7 +17,7 @@ pub struct Grouping<'a> {
     pub source: Source<'a>,
     /// By default, the superpixels that `segment` finds. For outlines, they follow the edge map.
     pub leaves: Option<Numbering>,
-    /// A row for each of the leaves.
+    /// A row for each of the leaves, or for each that the image has a pixel of.
     pub embeddings: Option<Embeddings>,
     pub min_area: Option<usize>,
     pub options: Options<'a>,
@@ -147,12 +147,13 @@ fn drop_empty(exec: &Executor, sums: &mut Leaves, leaves: &mut Numbering) -> Res
     renumber(exec, leaves, &numbers)
 }
 
-/// The rows of the `kept` leaves, given those of `all`.
+/// The rows of the `kept` leaves, given those of `all` or only theirs.
 fn rows_of(given: &Embeddings, [all, kept]: [&[u64]; 2], method: Method) -> Result<Embeddings> {
     let (columns, refuse) = (given.columns, |problem: String| Err(Error::Invalid(problem)));
     if method != Method::Outlines {
         return refuse("features need method=\"outlines\"".into());
     }
+    let all = if given.rows.len() == kept.len() * columns { kept } else { all };
     if given.rows.len() != all.len() * columns {
         let (leaves, rows) = (all.len(), given.rows.len() / columns);
         return refuse(format!("features must have a row for each of {leaves} leaves, got {rows}"));

@@ -156,6 +156,12 @@ def read_optional_image(
     return None
 
 
+def only_with_data(labels: NDArray[Any], image: Image, weights: Weights) -> NDArray[Any]:
+    """Return signed `labels` with -1 where the image, with these weights, has no data."""
+    mask = read_image(image.pixels, image.mask, -1, weights=weights).mask
+    return labels if mask is None else np.where(mask, labels, labels.dtype.type(-1))
+
+
 def refuse_mask(mask: ArrayLike | None) -> None:
     """For a call without an image."""
     if mask is not None:
