@@ -232,3 +232,8 @@ def test_any_other_argument_works_or_is_named(name, data):
     except (TypeError, ValueError) as error:
         outcome = str(error)
     assert isinstance(outcome, np.ndarray) or name in outcome
+
+
+def test_a_masked_value_leaves_half_floats_their_type():
+    values = np.ma.masked_equal(np.float16([[[1, 2], [3, 9]]]), 9)
+    np.testing.assert_array_equal(pool([[0, 0]], values, "max"), np.float16([[3, 2]]), strict=True)

@@ -20,6 +20,7 @@ pub struct PyImage<'py> {
     mask: PyMask<'py>,
     spacing: Option<Vec<f64>>,
     weights: Option<Vec<f64>>,
+    were_bytes: bool,
 }
 
 impl PyImage<'_> {
@@ -52,7 +53,8 @@ impl PyImage<'_> {
         let mut storage = Storage { number, big_endian, grid, bands, strides: [0; 4] };
         let axes = storage.strides.iter_mut().rev().zip(self.pixels.strides().iter().rev());
         axes.for_each(|(stride, &given)| *stride = given);
-        let raster = Raster::new(self.span.as_slice()?, storage)?;
+        let mut raster = Raster::new(self.span.as_slice()?, storage)?;
+        raster.were_bytes = self.were_bytes;
         let weights = self.weights.as_ref().map_or(Ok(vec![]), |it| Weight::of_bands(it, bands))?;
         Ok(Source {
             raster,

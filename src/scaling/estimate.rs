@@ -160,7 +160,8 @@ fn varying(
 }
 
 /// Whether the first three bands are an 8-bit picture that was converted to another type. Times
-/// `factor`, nearly all values must be integers from 0 to 255, and each band must use many of them.
+/// `factor`, nearly all values must be integers from 0 to 255, and each band must use many of them
+/// unless its type is known.
 fn holds_codes(raster: &Raster, pairs: &[PixelPair], factor: f64) -> bool {
     // Allows for the rounding of half-precision floats.
     const ROUNDING: f64 = 0.07;
@@ -177,7 +178,7 @@ fn holds_codes(raster: &Raster, pairs: &[PixelPair], factor: f64) -> bool {
                 return false;
             }
         }
-        used.iter().filter(|&&used| used).count() >= 32
+        raster.were_bytes || used.iter().filter(|&&used| used).count() >= 32
     })
 }
 

@@ -34,6 +34,8 @@ pub struct Raster<'a> {
     run: usize,
     /// The only bands that it shows. If there are none, it shows all.
     weights: &'a [Weight],
+    /// Whether the values were bytes, which became floats only to mark the missing ones.
+    pub were_bytes: bool,
 }
 
 impl<'a> Raster<'a> {
@@ -59,7 +61,7 @@ impl<'a> Raster<'a> {
             (true, false) => height * width,
             (false, _) => width,
         };
-        Ok(Self { bytes, storage, start: start as usize, run, weights: &[] })
+        Ok(Self { bytes, storage, start: start as usize, run, weights: &[], were_bytes: false })
     }
 
     pub fn weighted(self, weights: &'a [Weight]) -> Self {

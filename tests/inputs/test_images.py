@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 from skimage.color import rgb2lab
 
+import bass_rs
 from bass_rs._inputs.images import read_image
 
 DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "g"]
@@ -259,3 +260,10 @@ def test_any_array_gives_bounded_features_exactly_where_it_has_data(data, shape,
     assert (np.abs(found[present]) <= 511).all()
     assert 1 <= found.shape[2] <= shape[2]
     assert array.tobytes() == before
+
+
+def test_a_dark_photograph_with_a_masked_value_stays_one(photograph):
+    dark = np.ma.array(photograph // 10, mask=False)
+    dark[0, 0], dark[0, 0, 0] = 9, np.ma.masked  # The other bands predict it exactly.
+    for segment in (bass_rs.segment, bass_rs.segment_tiled):
+        assert np.array_equal(segment(dark, area=200), segment(dark.data, area=200))

@@ -66,12 +66,15 @@ class Image(NamedTuple):
     `spacing` has the length of a pixel along each spatial axis. None stands for ones.
 
     `weights` has one for each band, or is None. A band of weight 0 counts as missing everywhere.
+
+    `were_bytes` is true if the pixels are floats only so that NaN can mark the missing bytes.
     """
 
     pixels: NDArray[Any]
     mask: NDArray[np.bool_] | None
     spacing: tuple[float, ...] | None = None
     weights: tuple[float, ...] | None = None
+    were_bytes: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -134,7 +137,8 @@ def read_image(
         present = ~missing if present is None else present & ~missing
     if present is not None:
         present = None if present.all() else _plain_bools(np.ascontiguousarray(present))
-    checked = Image(pixels, present, lengths, read_weights(weights, pixels.shape[-1]))
+    were_bytes = hidden is not None and array.dtype == _BYTE != pixels.dtype
+    checked = Image(pixels, present, lengths, read_weights(weights, pixels.shape[-1]), were_bytes)
     if find_nan and (narrowed := _core.narrowed_mask(checked, threads)) is not None:
         return checked._replace(mask=narrowed.reshape(checked.shape))
     return checked
@@ -346,7 +350,8 @@ def _without_entries(
     bands = np.moveaxis(hidden, -1, 0)
     missing = functools.reduce(np.logical_and, bands) if len(bands) <= 16 else bands.all(0)
     if np.count_nonzero(hidden) > np.count_nonzero(missing) * len(bands):
-        pixels = pixels.astype(np.promote_types(pixels.dtype, np.float32))
+        least = np.float16 if pixels.dtype.kind == "f" else np.float32
+        pixels = pixels.astype(np.promote_types(pixels.dtype, least))
         pixels[hidden] = np.nan
     return pixels, np.asarray(missing)
 

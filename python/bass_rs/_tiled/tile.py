@@ -86,7 +86,7 @@ def segment_tile(
         own = Arrays(image.pixels, None if present == box.size else claimed, arrays.edges, zones)
         own = own.map(lambda array: array[box.within(window)])
         slack = 0 if layout.count == 1 else int(count * _SLACK)
-        labels = _segment(plan, own, survey, count, slack)
+        labels = _segment(plan, own, image.were_bytes, survey, count, slack)
         found = _Segmented(box, labels, int(labels.max()) + 1)
         # Later tiles need not make up for a count that small pieces or the limits have forced.
         if abs(found.count - count) > slack:
@@ -157,10 +157,12 @@ def _bounds(mask: Mask, window: Box) -> Box:
     return Box(tuple(int(each[0]) for each in filled), tuple(int(each[-1]) + 1 for each in filled))
 
 
-def _segment(plan: Plan, own: Arrays, survey: Survey, count: int, slack: int) -> Labels:
+def _segment(
+    plan: Plan, own: Arrays, were_bytes: bool, survey: Survey, count: int, slack: int
+) -> Labels:
     """All of `own` has been checked already, except the edge map."""
     mask = None if own.mask is None else scratch_mask("own", own.mask.shape, own.mask)
-    image = Image(survey.suited(own.pixels), mask, plan.spacing, plan.weights)
+    image = Image(survey.suited(own.pixels), mask, plan.spacing, plan.weights, were_bytes)
     problem = Problem(
         image,
         plan.request,
