@@ -60,6 +60,13 @@ def test_options_reach_the_library(photograph, line, options, cut):
     assert_array_equal(zarr.open_array("out/a.labels.zarr", mode="r")[:], expected)
 
 
+def test_labels_that_would_wrap_are_refused(rgb):
+    save("a.png", rgb)
+    result = run("group a.png -o out --area 50 --scale 0 --start-label 2147483640", 1)
+    assert "must be from" in result.output
+    assert not list(Path("out").glob("a.*"))
+
+
 def test_weights_steer_the_superpixels_and_the_tree(rgb):
     save("a.png", rgb)
     run("group a.png -o out --area 50 --scale 0.4 --weights 1,0.1,0.3 --format npy")

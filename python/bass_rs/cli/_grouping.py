@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from bass_rs._blocks import Blocks
 from bass_rs._hierarchy import Hierarchy, Method, hierarchy
+from bass_rs._inputs import scalars
 from bass_rs._inputs.images import Labels
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ class Grouper:
         fields = _lazy_trees.merge(
             blocks, plan.spacing, plan.weights, None, self.min_area, by_rank, self.connected
         )
-        return self._cut(Hierarchy(start_label=plan.start_label, **fields))
+        start_label = scalars.start_label(plan.start_label, len(fields["ids"]))
+        return self._cut(Hierarchy(start_label=start_label, **fields))
 
     def _cut(self, tree: Hierarchy) -> Any:
         if self.regions is None and self.scale is None:
