@@ -264,3 +264,12 @@ def test_the_heights_in_one_island_do_not_depend_on_another():
         for part in (leaves, np.where(np.indices(leaves.shape)[0] < 416, -1, leaves))
     )
     assert_allclose(both, alone, atol=1e-6)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_certain_outline_stands_where_the_image_shows_none(noise):
+    radii = np.hypot(*np.indices((128, 128)) - 64)
+    image = np.random.default_rng(0).normal(0, noise, radii.shape)
+    objects = hierarchy(image, edges=abs(radii - 30) <= 0.6).cut(scale=0.9)
+    assert objects.max() == 1
+    assert bass_rs.metrics.evaluate(objects, (radii < 30).astype(int))["asa"] > 0.98

@@ -87,6 +87,26 @@ def test_a_texture_is_told_from_a_plain_area_of_the_same_mean():
     assert (propagate(noisy(128, np.where(truth == 1, 2, 40)), marks) == truth).mean() > 0.9
 
 
+@pytest.mark.parametrize("blur", [0, 1])
+def test_a_dab_fills_each_cell_of_a_map_of_membranes(blur):
+    rng, marks = np.random.default_rng(0), np.zeros((256, 256), int)
+    marks.flat[rng.choice(marks.size, 80, replace=False)] = np.arange(1, 81)
+    cells = marks[tuple(ndimage.distance_transform_edt(marks == 0, return_indices=True)[1])]
+    membranes = ndimage.binary_dilation(bass_rs.borders(cells))
+    organelles = 300 * ndimage.gaussian_filter(rng.normal(size=cells.shape), 3)
+    image = rng.normal(np.where(membranes, 0, 100) + organelles, 10)
+    found = propagate(image, marks, edges=ndimage.gaussian_filter(membranes * 1.0, blur).clip(0, 1))
+    assert (found == cells)[~membranes].mean() > 0.98
+
+
+def test_coloured_strokes_are_not_taken_for_a_volume(photograph):
+    marks = np.zeros_like(photograph)
+    marks[50, 20:60, 0] = marks[100, 200:240, 1] = 255
+    with pytest.raises(ValueError, match=r"marks .* looks like colours"):
+        propagate(photograph, marks)
+    assert propagate(photograph, marks, channel_axis=None).shape == marks.shape
+
+
 def test_edges_give_outlines_that_the_image_lacks():
     truth = np.where(np.indices((80, 120))[1] < 25, 1, 2)
     marks = np.zeros_like(truth)

@@ -86,6 +86,12 @@ def propagate(
     """
     with_confidence = scalars.flag("return_confidence", return_confidence)
     strokes, threads = read_marks(marks), scalars.threads(threads)
+    may_be_colours = strokes.shape[2:] in ((3,), (4,)) and np.ndim(image) == 3
+    if may_be_colours and spacing is None and channel_axis is not None:
+        raise ValueError(
+            f"marks must have one class for each pixel, but shape {strokes.shape} looks like "
+            "colours; number the colours, or for a volume pass spacing or channel_axis=None"
+        )
     canvas = prepare(
         image,
         strokes.shape,

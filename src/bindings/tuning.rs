@@ -28,8 +28,8 @@ fn try_outlines<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, source, mut leaves) = (features.py(), image.source(None)?, leaves.numbered(None)?);
     let [ref rows @ .., edge, distance] = weights[..] else { panic!("too few weights") };
-    let network =
-        Network { rows: bytemuck::pod_read_unaligned(bytemuck::cast_slice(rows)), edge, distance };
+    let rows = bytemuck::pod_read_unaligned(bytemuck::cast_slice(rows));
+    let network = Network { rows, edge, distance, ..Network::FITTED };
     let embeddings =
         Embeddings { rows: features.as_slice()?.to_vec(), columns: features.as_array().ncols() };
     let options = Options { edges: slice(&edges)?, ..Options::default() };

@@ -20,7 +20,7 @@ const LOG_COSTS: [f32; 2] = [-3.0, 9.0];
 pub struct Link {
     pub other: u32,
     pub cost: f32,
-    /// Its log odds of being an outline, less the median of all borders'.
+    /// Its log odds of being an outline, less the `usual_odds`.
     pub odds: f32,
     /// The weight of the other region's beliefs in this one's scores.
     pub bond: f32,
@@ -50,7 +50,7 @@ pub struct Graph {
 impl Graph {
     pub fn new(exec: &Executor, tables: &Tables) -> Result<Self> {
         let (regions, odds) = (&tables.regions, tables.log_odds(exec)?);
-        let (usual, is_volume) = (median(&odds)?, tables.grid.is_volume);
+        let (usual, is_volume) = (usual_odds(tables, &odds)?, tables.grid.is_volume);
         let links = Buckets::new(exec, regions.len(), odds.len(), |border| {
             let ([a, b], size) = (tables.ends[border], tables.outlines[border].size);
             let odds = odds[border] - usual;
@@ -81,10 +81,21 @@ impl Graph {
     }
 }
 
-fn median(values: &[f32]) -> Result<f32> {
-    let mut values = memory::copy(values)?;
-    Ok(match values.len() {
+/// Those of a border within an object: the median, over the half on which the edge map is lowest.
+/// Among small cells, most borders lie on its membranes.
+fn usual_odds(tables: &Tables, odds: &[f32]) -> Result<f32> {
+    let edges = || tables.outlines.iter().map(|outline| outline.edge());
+    let mut odds = memory::copy(odds)?;
+    if tables.has_edges {
+        let (middle, mut edges) = (median(memory::collect(edges())?), edges());
+        odds.retain(|_| edges.next().is_some_and(|edge| edge <= middle));
+    }
+    Ok(median(odds))
+}
+
+fn median(mut values: Vec<f32>) -> f32 {
+    match values.len() {
         0 => 0.0,
         len => *values.select_nth_unstable_by(len / 2, f32::total_cmp).1,
-    })
+    }
 }

@@ -62,7 +62,10 @@ impl Mark {
         for (turn, &(value, first, len)) in runs.iter().enumerate() {
             exec.checkpoint_at(turn)?;
             let Ok(key) = TryInto::<u64>::try_into(value) else {
-                return refuse("marks must not be negative; give 0 where nothing is drawn");
+                return refuse(
+                    "marks must not be negative; give 0 where nothing is drawn, and a mask to leave \
+                     pixels out",
+                );
             };
             if regions[first as usize] < 0 {
                 continue;

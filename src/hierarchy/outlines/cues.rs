@@ -35,7 +35,7 @@ impl<'a> Encounter<'a> {
     /// The mean of the user's edge map along the border.
     #[inline]
     pub(super) fn edge(&self) -> Option<f32> {
-        self.tables.has_edges.then_some(self.outline.means[6])
+        self.tables.has_edges.then_some(self.outline.edge())
     }
 
     /// The squared distance between the user's features, over its mean between leaves that touch.

@@ -34,15 +34,17 @@ use network::{BATCH, Verdicts, judge};
 const LOOKAHEAD: usize = 8;
 
 impl Tables {
-    /// For each border, the log odds that it is an outline.
+    /// For each border, the log odds that it is an outline. Since nothing merges, the edge map counts
+    /// in full beside a crumb too, which would otherwise be a door through its ridge.
     pub fn log_odds(&self, exec: &Executor) -> Result<Vec<f32>> {
+        const NETWORK: Network = Network { crumb: 0.0, ..Network::FITTED };
         let (mut odds, vectors) = (memory::zeroed(self.ends.len())?, exec.vectors());
         let len = exec.task_len(odds.len(), 4);
         exec.map(odds.chunks_mut(len).enumerate(), |(task, odds)| {
             let mut found = Verdicts::zeroed();
             for (first, odds) in (task * len..).step_by(BATCH).zip(odds.chunks_mut(BATCH)) {
                 let borders: [u32; BATCH] = std::array::from_fn(|at| (first + at) as u32);
-                judge(vectors, &Network::FITTED, self, &borders[..odds.len()], &mut found);
+                judge(vectors, &NETWORK, self, &borders[..odds.len()], &mut found);
                 odds.copy_from_slice(&found.log_odds[..odds.len()]);
             }
         })?;

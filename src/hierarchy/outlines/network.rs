@@ -11,8 +11,8 @@ use crate::kernels::perceptron::{UNITS, outputs};
 
 /// An edge map's 0 and 1 count as probabilities this far from certainty.
 const LEAST_DOUBT: f32 = 0.02;
-/// A crumb may lie on a ridge of the edge map, and not beside it. At this area, the map counts half.
-const CRUMB: f32 = 4.0;
+/// A sliver along a ridge may have the area of so many crumbs. Only the image can tell it from an object.
+const SLIVER: f32 = 16.0;
 /// The most borders that are judged at once.
 pub const BATCH: usize = 48;
 
@@ -22,6 +22,8 @@ pub struct Network {
     /// The weights of the edge map's log odds, and of the log of the distance between features.
     pub edge: f32,
     pub distance: f32,
+    /// A crumb may lie on a ridge of the edge map, and not beside it. At this area, the map counts half.
+    pub crumb: f32,
 }
 
 /// What the network found for a batch of borders.
@@ -66,20 +68,26 @@ vectorised!(
         }
         if tables.has_edges || tables.embeddings.columns > 0 {
             for (odds, &border) in found.log_odds.iter_mut().zip(borders) {
-                *odds += network.hints(&Encounter::new(tables, border));
+                *odds = network.with_hints(*odds, &Encounter::new(tables, border));
             }
         }
     }
 );
 
 impl Network {
-    /// The log odds that the user's edge map and features add.
+    /// The image's log `odds`, and what the user's edge map and features add.
     #[inline(always)]
-    fn hints(&self, pair: &Encounter) -> f32 {
-        let face = pair.regions[0].side * pair.regions[0].side;
-        let trusted = |mean: f32| mean / (1.0 + (CRUMB / face) * (CRUMB / face));
-        let edge = |mean: f32| self.edge * ln((mean + LEAST_DOUBT) / (1.0 - mean + LEAST_DOUBT));
+    fn with_hints(&self, odds: f32, pair: &Encounter) -> f32 {
+        let smallness = self.crumb / (pair.regions[0].side * pair.regions[0].side);
+        let trust = |smallness: f32| 1.0 / (1.0 + smallness * smallness);
+        let edge = |mean: f32| {
+            let own = self.edge * ln((mean + LEAST_DOUBT) / (1.0 - mean + LEAST_DOUBT));
+            // A flat image is very sure that it has no outline, but the map knows of unseen ones.
+            let certainty = (2.0 * mean - 1.0).max(0.0) * trust(SLIVER * smallness);
+            own - certainty * odds.min(0.0)
+        };
+        let trusted = |mean: f32| mean * trust(smallness);
         let distance = |square: f32| self.distance * ln(1.0 + square);
-        pair.edge().map(trusted).map_or(0.0, edge) + pair.distance().map_or(0.0, distance)
+        odds + pair.edge().map(trusted).map_or(0.0, edge) + pair.distance().map_or(0.0, distance)
     }
 }

@@ -57,7 +57,7 @@ pub struct Tables {
     pub(super) embeddings: Embeddings,
     pub ends: Vec<[u32; 2]>,
     pub outlines: Vec<Outline>,
-    pub(super) has_edges: bool,
+    pub has_edges: bool,
 }
 
 impl Tables {
@@ -146,6 +146,12 @@ impl Region {
 }
 
 impl Outline {
+    /// The mean of the user's edge map, or 0.
+    #[inline]
+    pub fn edge(&self) -> f32 {
+        self.means[6]
+    }
+
     /// Its size and its means.
     #[inline]
     pub(super) fn record(&self) -> Record {

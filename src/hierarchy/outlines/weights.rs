@@ -36,5 +36,6 @@ impl Network {
         ],
         edge: 1.5,
         distance: 2.0,
+        crumb: 4.0,
     };
 }
