@@ -166,6 +166,26 @@ def test_a_cut_starts_afresh_with_new_ids():
     np.testing.assert_array_equal(after, bass_rs.segment(scenes[1]) + before.max() + 1)
 
 
+@pytest.mark.parametrize("bars", [((0, 0), (150, 150)), ((220, 220), (0, 0))], ids=str)
+def test_wide_bars_hide_no_cut(bars):
+    scenes = [
+        data.coffee()[:200, 200:340],
+        data.coffee()[2:202, 203:343],
+        data.chelsea()[:200, :140],
+    ]
+    maps = list(bass_rs.track(np.pad(scene, (*bars, (0, 0))) for scene in scenes))
+    assert [b.min() > a.max() for a, b in itertools.pairwise(maps)] == [False, True]
+
+
+def test_a_second_object_on_a_plain_ground_is_no_cut():
+    before = np.zeros((200, 300, 3), np.uint8)
+    before[90:110, 140:160] = 255
+    after = before.copy()
+    after[80:120, 130:170, 0] = 255
+    first, second = bass_rs.track([before, after], 100)
+    assert (first == second).mean() > 0.8
+
+
 def test_a_change_of_exposure_is_no_cut():
     scene = data.chelsea()
     before, after = bass_rs.track([scene, (scene * 0.8).astype(np.uint8)])

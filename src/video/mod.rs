@@ -1,5 +1,6 @@
 //! Superpixels whose ids last through a video.
 
+mod bars;
 mod blocks;
 mod exposure;
 mod matching;

@@ -3,6 +3,9 @@
 //! Where two labels land on one pixel, the better match wins. Pixels that no label covers start as
 //! small cells, as all pixels do in a first frame.
 
+use std::ops::Range;
+
+use super::bars::within_bars;
 use super::motion::Motion;
 use super::picture::Picture;
 use crate::bass::layers::MISSING;
@@ -59,11 +62,12 @@ impl Warp {
         let cell = ((CELL_SIDE * side) as usize).max(2);
         let rows = cell * exec.task_len(height.div_ceil(cell), cell * width);
         let mut claims = memory::filled(height * width, Claim::UNCLAIMED)?;
+        let inside = &within_bars(pictures);
         let tallies =
             exec.map(claims.chunks_mut(rows * width).enumerate(), |(index, claims)| {
                 let mut strip = CellRows { top: index * rows, width, claims };
                 strip.receive(lattice, motions, pictures);
-                let tally = strip.unexplained(pictures);
+                let tally = strip.unexplained(pictures, inside);
                 strip.open_cells(cell, height, motions.len() as u32);
                 tally
             })?;
@@ -110,11 +114,17 @@ impl CellRows<'_> {
         }
     }
 
-    /// How many pixels are unexplained, of how many that have data in both frames.
-    fn unexplained(&self, [earlier, later]: [&Picture; 2]) -> [usize; 2] {
+    /// How many pixels are unexplained, of how many in these ranges that have data in both frames.
+    fn unexplained(
+        &self,
+        [earlier, later]: [&Picture; 2],
+        [xs, ys]: &[Range<usize>; 2],
+    ) -> [usize; 2] {
         let (mut unexplained, mut seen) = (0, 0);
-        for (y, claims) in (self.top..).zip(self.claims.chunks(self.width)) {
-            for ((&claim, &before), &after) in claims.iter().zip(earlier.row(y)).zip(later.row(y)) {
+        let rows = (self.top..).zip(self.claims.chunks(self.width));
+        for (y, claims) in rows.filter(|(y, _)| ys.contains(y)) {
+            let pixels = claims[xs.clone()].iter().zip(&earlier.row(y)[xs.start..]);
+            for ((&claim, &before), &after) in pixels.zip(&later.row(y)[xs.start..]) {
                 let has_data = (before != LEFT_OUT) & (after != LEFT_OUT);
                 let is_wrong = (claim == Claim::UNCLAIMED) | (claim.difference() > WRONG_PIXEL);
                 unexplained += usize::from(has_data & is_wrong);
