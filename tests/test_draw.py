@@ -151,3 +151,9 @@ def test_booleans_are_black_and_white():
 def test_a_bad_color_is_named(color):
     with pytest.raises((TypeError, ValueError), match="color"):
         draw.boundaries([[0]], [[0]], color=color)
+
+
+def test_a_masked_value_leaves_dark_bytes_as_they_are(photograph):
+    dark, labels = np.ma.array(photograph // 10, mask=False), np.zeros(photograph.shape[:2], int)
+    dark[0, 0, 0] = np.ma.masked
+    np.testing.assert_array_equal(draw.boundaries(dark, labels)[1:], dark.data[1:])

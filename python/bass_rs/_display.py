@@ -27,7 +27,9 @@ class Display:
     @classmethod
     def of(cls, image: Image) -> "Display":
         filled = _bands_with_data(image)
-        shown = Image(image.pixels[..., _shown_bands(filled)], image.mask)
+        shown = Image(
+            image.pixels[..., _shown_bands(filled)], image.mask, were_bytes=image.were_bytes
+        )
         if len(filled) <= 4 or shown.pixels.dtype.kind == "b":
             return cls(shown, [[*_common_range(shown)]] * shown.pixels.shape[-1])
         bands = (Image(shown.pixels[..., band, None], shown.mask) for band in range(3))
@@ -75,7 +77,7 @@ def _shown_bands(filled: list[int]) -> slice | list[int]:
 def _common_range(image: Image) -> tuple[float, float]:
     """Black and white for bands that share a unit, as those of a photograph do."""
     dtype = image.pixels.dtype
-    if dtype.kind == "b" or dtype == np.uint8:
+    if dtype.kind == "b" or dtype == np.uint8 or image.were_bytes:
         return 0.0, 1.0 if dtype.kind == "b" else 255.0
     low, high = _value_range(image)
     for top in (1.0, 255.0, *([65535.0] if dtype.char == "H" else [])):

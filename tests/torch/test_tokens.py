@@ -144,6 +144,7 @@ def test_errors_name_the_argument():
         ("fill", lambda: paint(labels, tokens.byte(), -1)),
         ("fill", lambda: paint(labels, tokens.long(), torch.nan)),
         ("fill", lambda: paint(labels, tokens.half(), -1e9)),
+        ("fill", lambda: paint(labels, tokens.bfloat16(), -9999)),
     ]:
         with pytest.raises((TypeError, ValueError), match=f"^{name}"):
             call()

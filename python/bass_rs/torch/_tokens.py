@@ -194,11 +194,11 @@ def _sum_type(dtype: torch.dtype) -> torch.dtype:
 
 
 def _read_fill(fill: float, tokens: Tensor) -> float:
-    """PyTorch itself would wrap or round what integers cannot hold, and floats overflow."""
+    """PyTorch itself would wrap or round a code such as -9999, and let a float overflow."""
     if not isinstance(fill, numbers.Real):
         raise TypeError(f"fill must be a number, got {scalars.describe(fill)}")
     is_exact = mean_type(tokens) != tokens.dtype
     held = torch.tensor(fill, device="cpu").to(tokens.dtype).item()
-    if held != fill and (is_exact or abs(held) == math.inf):
+    if held != fill and (is_exact or isinstance(fill, numbers.Integral) or abs(held) == math.inf):
         raise ValueError(f"fill must be a value of {tokens.dtype} like tokens, got {fill}")
     return fill
