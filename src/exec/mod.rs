@@ -14,7 +14,7 @@ pub use profile::Profile;
 pub(crate) use vectors::vectorised;
 pub use vectors::{Vectors, prefetch};
 
-use crate::Result;
+use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 /// The least and most work in a task, measured in pixels. A task must be worth handing to another
@@ -134,7 +134,8 @@ impl Executor {
         self.try_map_with(&mut vec![(); self.workers()], items, |(), item| task(item))
     }
 
-    /// As `try_map`, but each worker has one of `states`, which it passes to all its tasks.
+    /// As `try_map`, but each worker has one of `states`, which it passes to all its tasks. One
+    /// that runs out of memory may leave its state half changed, so the worker then skips the rest.
     pub fn try_map_with<S: Send, T: Send, R: Send>(
         &self,
         states: &mut [S],
@@ -145,12 +146,15 @@ impl Executor {
         if items.size_hint().1 == Some(1) {
             return items.map(|item| task(&mut states[0], item)).collect();
         }
-        let states: Vec<_> = states.iter_mut().map(Mutex::new).collect();
+        let states: Vec<_> = states.iter_mut().map(|state| Mutex::new(Some(state))).collect();
         let slots: Vec<_> = items.map(|item| Mutex::new((Some(item), None))).collect();
         self.run(slots.len(), states.len(), &|worker, index| {
             let mut slot = slots[index].lock().unwrap();
             let item = slot.0.take().expect("each task is handed out once");
-            slot.1 = Some(task(&mut states[worker].lock().unwrap(), item));
+            let mut state = states[worker].lock().unwrap();
+            let result = state.as_mut().map_or(Err(Error::OutOfMemory), |state| task(state, item));
+            state.take_if(|_| matches!(result, Err(Error::OutOfMemory)));
+            slot.1 = Some(result);
         })?;
         let results = slots.into_iter().map(|slot| slot.into_inner().unwrap().1);
         results.map(|result| result.expect("every task ran")).collect()
@@ -232,13 +236,28 @@ impl Executor {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Error;
 
     #[test]
     fn results_keep_their_order_at_any_thread_count() {
         for threads in [1, 2, 7] {
             let squares = Executor::new(Some(threads)).map(0..100, |i| i * i).unwrap();
             assert_eq!(squares, (0..100).map(|i| i * i).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn a_state_is_not_used_again_after_memory_ran_out() {
+        for threads in [1, 2] {
+            let outcome = Executor::new(Some(threads)).try_map_with(
+                &mut [false; 2][..threads],
+                0..100,
+                |is_spoilt, task| {
+                    assert!(!*is_spoilt);
+                    *is_spoilt = task % 7 == 3;
+                    if *is_spoilt { Err(Error::OutOfMemory) } else { Ok(()) }
+                },
+            );
+            assert!(matches!(outcome, Err(Error::OutOfMemory)));
         }
     }
 

@@ -266,4 +266,5 @@ def test_a_dark_photograph_with_a_masked_value_stays_one(photograph):
     dark = np.ma.array(photograph // 10, mask=False)
     dark[0, 0], dark[0, 0, 0] = 9, np.ma.masked  # The other bands predict it exactly.
     for segment in (bass_rs.segment, bass_rs.segment_tiled):
-        assert np.array_equal(segment(dark, area=200), segment(dark.data, area=200))
+        found, expected = (np.asarray(segment(each, area=200)) for each in (dark, dark.data))
+        assert np.array_equal(found, expected)
