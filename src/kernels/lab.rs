@@ -44,39 +44,41 @@ vectorised! {
     /// The same for one batch, from separate planes of red, green and blue.
     pub fn planes_to_lab<S: Simd>(simd: S, planes: &[[u8; DECODED]; 3], lab: &mut [Quad]) {
         let (table, mut linear) = (&*LINEAR, [[0.0; GROUP]; 3]);
-        let (mut front, mut back) = ([0; DECODED], [0; DECODED]);
-        let groups = front.as_chunks_mut::<GROUP>().0.iter_mut().zip(back.as_chunks_mut::<GROUP>().0);
-        for (group, (front, back)) in groups.enumerate().take(lab.len().div_ceil(GROUP)) {
+        let [mut xyz, mut roots] = [[[0.0; GROUP]; 3]; 2];
+        for (group, lab) in lab.chunks_mut(GROUP).enumerate() {
             for (codes, linear) in planes.iter().zip(&mut linear) {
                 table.look_up(simd, &codes.as_chunks().0[group], linear);
             }
+            // In one loop, each step would wait for the last, and the processor would idle.
             for i in 0..GROUP {
-                [front[i], back[i]] = convert(linear[0][i], linear[1][i], linear[2][i]);
+                for (xyz, [r, g, b]) in xyz.iter_mut().zip(TO_XYZ) {
+                    xyz[i] = r * linear[0][i] + g * linear[1][i] + b * linear[2][i];
+                }
             }
+            let (values, roots) = (xyz.as_flattened_mut(), roots.as_flattened_mut());
+            roots.iter_mut().zip(&*values).for_each(|(root, &t)| *root = rough_inverse_root(t));
+            values.iter_mut().zip(&*roots).for_each(|(t, &root)| *t = compress(*t, root));
+            let ([x, y, z], [mut front, mut back]) = (&xyz, [[0; GROUP]; 2]);
+            for i in 0..GROUP {
+                front[i] = pack(116.0 * UNIT * y[i] - 16.0 * UNIT, 500.0 * UNIT * (x[i] - y[i]));
+                back[i] = pack(200.0 * UNIT * (y[i] - z[i]), 0.0);
+            }
+            join_halves(&front, &back, lab);
         }
-        join_halves(&front, &back, lab);
     }
 }
 
-#[inline(always)]
-fn convert(r: f32, g: f32, b: f32) -> [u32; 2] {
-    let [to_x, to_y, to_z] = TO_XYZ;
-    let x = compress(to_x[0] * r + to_x[1] * g + to_x[2] * b);
-    let y = compress(to_y[0] * r + to_y[1] * g + to_y[2] * b);
-    let z = compress(to_z[0] * r + to_z[1] * g + to_z[2] * b);
-    let l = 116.0 * UNIT * y - 16.0 * UNIT;
-    [pack(l, 500.0 * UNIT * (x - y)), pack(200.0 * UNIT * (y - z), 0.0)]
+/// t^(-1/3): a guess from the exponent's bits, and a Newton step that needs no division.
+#[inline]
+fn rough_inverse_root(t: f32) -> f32 {
+    let root = f32::from_bits(0x54A2_1D2A - (t.to_bits() >> 16) * 0x5555);
+    root * (1.334_9 - t * (1.0 / 3.0) * root * (root * root))
 }
 
-/// CIELAB's cube root, with its linear toe.
+/// CIELAB's cube root, with its linear toe, after a second such step.
 #[inline]
-fn compress(t: f32) -> f32 {
-    // A guess at t^(-1/3) from the exponent's bits, then two Newton steps that need no division.
-    let third_of_bits = (t.to_bits() >> 16) * 0x5555;
-    let mut root = f32::from_bits(0x54A2_1D2A - third_of_bits);
-    let third = t * (1.0 / 3.0);
-    root *= 1.334_9 - third * root * (root * root);
-    root *= 1.333_335 - third * root * (root * root);
+fn compress(t: f32, rough: f32) -> f32 {
+    let root = rough * (1.333_335 - t * (1.0 / 3.0) * rough * (rough * rough));
     if t > 0.008_856 { t * root * root } else { 7.787 * t + 16.0 / 116.0 }
 }
 

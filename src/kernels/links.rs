@@ -67,7 +67,8 @@ pub struct PixelLinks<'a> {
     cells: Field<u32>,
     /// One over the area of each pixel's cell.
     inverse_areas: Field<f32>,
-    channel: Field<f32>,
+    /// Up to four channels of the colours, in expected spreads.
+    channels: Vec<Field<f32>>,
     /// For each axis, the cost of the link from every pixel to its next neighbour.
     costs: Vec<Field<f32>>,
 }
@@ -82,7 +83,9 @@ impl<'a> PixelLinks<'a> {
         let mut inverse_areas = Field::new(grid)?;
         inverse_areas.values.fill(1.0);
         let costs = (0..grid.axes()).map(|_| Field::new(grid)).collect::<Result<_>>()?;
-        Ok(Self { features, tariff, cells, inverse_areas, channel: Field::new(grid)?, costs })
+        let channels =
+            (0..features.lanes.min(4)).map(|_| Field::new(grid)).collect::<Result<_>>()?;
+        Ok(Self { features, tariff, cells, inverse_areas, channels, costs })
     }
 
     /// Takes these `count` cells instead. Returns the image of their mean colours, in whole quads.
@@ -125,15 +128,16 @@ impl<'a> PixelLinks<'a> {
 
     /// Writes each pixel's least offer. `colours` has `lanes` numbers for each pixel: its cell's mean.
     pub fn offer(&mut self, vectors: Vectors, colours: &[Quad], lanes: usize, out: &mut [u32]) {
-        let Self { features, tariff, cells, inverse_areas, channel, costs } = self;
+        let Self { features, tariff, cells, inverse_areas, channels, costs } = self;
         let strides = features.grid.strides();
-        for (lane, &scale) in tariff.scales.iter().enumerate() {
-            read_channel(vectors, colours, [lane, lanes], scale, channel.own());
+        for (quad, scales) in tariff.scales.chunks(4).enumerate() {
+            read_channels(vectors, colours, [quad, lanes], scales, channels);
             for (costs, stride) in costs.iter_mut().zip(strides) {
-                add_squared_steps(vectors, channel, stride, lane == 0, costs.own());
+                add_squared_steps(vectors, channels, stride, quad == 0, costs.own());
             }
         }
         if let Some(edges) = &features.edges {
+            let channel = &mut channels[0];
             channel.own().iter_mut().zip(edges).for_each(|(out, &edge)| *out = f32::from(edge));
             for (costs, stride) in costs.iter_mut().zip(strides) {
                 for (cost, (a, b)) in costs.own().iter_mut().zip(channel.ends(stride)) {
@@ -189,32 +193,77 @@ vectorised!(
 );
 
 vectorised!(
-    fn read_channel<S: Simd>(_: S, quads: &[Quad], place: [usize; 2], scale: f32, out: &mut [f32]) {
-        let [lane, lanes] = place;
-        if lanes == 4 {
-            // A shift within a whole word vectorises better than reading every fourth number.
-            let shift = 16 * if cfg!(target_endian = "little") { lane } else { 3 - lane };
-            for (out, &quad) in out.iter_mut().zip(quads) {
-                *out = f32::from((bytemuck::cast::<_, u64>(quad) >> shift) as i16) * scale;
+    /// Reads one quad of each pixel, which has so many lanes. A channel without a scale gets zeros.
+    fn read_channels<S: Simd>(
+        _: S,
+        quads: &[Quad],
+        place: [usize; 2],
+        scales: &[f32],
+        out: &mut [Field<f32>],
+    ) {
+        let ([quad, lanes], mut scale) = (place, [0.0; 4]);
+        scale[..scales.len()].copy_from_slice(scales);
+        match out {
+            [a, b, c, d] if lanes == 4 => {
+                read_quads(quads.iter(), scale, a.own(), b.own(), c.own(), d.own())
             }
-        } else {
-            for (out, pixel) in out.iter_mut().zip(quads.as_flattened().chunks_exact(lanes)) {
-                *out = f32::from(pixel[lane]) * scale;
+            [a, b, c, d] => {
+                let quads = quads.chunks_exact(lanes / 4).map(|pixel| &pixel[quad]);
+                read_quads(quads, scale, a.own(), b.own(), c.own(), d.own())
+            }
+            _ => {
+                let pixels = out[0].own().iter_mut().zip(quads.as_flattened().chunks_exact(lanes));
+                pixels.for_each(|(out, pixel)| *out = f32::from(pixel[0]) * scale[0]);
             }
         }
     }
 );
 
+#[inline(always)]
+fn read_quads<'a>(
+    quads: impl Iterator<Item = &'a Quad>,
+    scales: [f32; 4],
+    a: &mut [f32],
+    b: &mut [f32],
+    c: &mut [f32],
+    d: &mut [f32],
+) {
+    for ((((&quad, a), b), c), d) in quads.zip(a).zip(b).zip(c).zip(d) {
+        // Shifts within whole words vectorise better than reading every fourth number.
+        let [front, back] = bytemuck::cast::<_, [i32; 2]>(quad);
+        let shift = if cfg!(target_endian = "little") { 16 } else { 0 };
+        (*a, *b) = (
+            (front << shift >> 16) as f32 * scales[0],
+            (front << (16 - shift) >> 16) as f32 * scales[1],
+        );
+        (*c, *d) = (
+            (back << shift >> 16) as f32 * scales[2],
+            (back << (16 - shift) >> 16) as f32 * scales[3],
+        );
+    }
+}
+
 vectorised!(
     fn add_squared_steps<S: Simd>(
         _: S,
-        channel: &Field<f32>,
+        channels: &[Field<f32>],
         stride: usize,
         is_first: bool,
         sums: &mut [f32],
     ) {
-        for (sum, (a, b)) in sums.iter_mut().zip(channel.ends(stride)) {
-            *sum = (a - b) * (a - b) + if is_first { 0.0 } else { *sum };
+        let len = sums.len();
+        let ends =
+            |it: usize| (&channels[it].at(0)[..len], &channels[it].at(stride as isize)[..len]);
+        let square =
+            |(own, next): (&[f32], &[f32]), i: usize| (own[i] - next[i]) * (own[i] - next[i]);
+        let a = ends(0);
+        if channels.len() == 1 {
+            return (0..len).for_each(|i| sums[i] = square(a, i));
+        }
+        let (b, c, d) = (ends(1), ends(2), ends(3));
+        for i in 0..len {
+            let before = if is_first { 0.0 } else { sums[i] };
+            sums[i] = before + square(a, i) + square(b, i) + square(c, i) + square(d, i);
         }
     }
 );

@@ -154,21 +154,23 @@ impl BorderPrior {
         let Measurements { sums, stakes, textures, gains, log_variances } = evidence;
         let [lengths, steps, along, edges] = [&sums[0], &sums[1], &sums[2], &sums[3]];
         let [base, by_contrast, by_step, by_sharpness, by_share, by_variance] = self.odds;
-        let mut costs = [0.0; BATCH];
+        let [mut log_odds, mut mean_edges, mut costs] = [[0.0; BATCH]; 3];
         for i in 0..BATCH {
             let (per_length, log_stake) = (1.0 / lengths[i], rough_log2(stakes[i]));
             let contrast =
                 rough_log2(at_least(gains[i], 0.0) + self.least[0] * stakes[i]) - log_stake;
             let sharpness =
                 (along[i] * per_length - (textures[0][i] + textures[1][i])) * self.scales[1];
-            let log_odds = base
+            log_odds[i] = base
                 + by_contrast * contrast
                 + by_step * rough_log2(steps[i] * per_length * self.scales[0] + self.least[1])
                 + by_sharpness * at_most(at_least(sharpness, -MOST_SHARPNESS), MOST_SHARPNESS)
                 + by_share * (rough_log2(lengths[i]) - self.outline_power * log_stake)
                 + by_variance * log_variances[i];
-            let edge = edges[i] * per_length;
-            let cost = self.cost / (1.0 + rough_exp2(-log_odds)) + self.edge_cost * edge * edge;
+            mean_edges[i] = edges[i] * per_length;
+        }
+        for (i, edge) in mean_edges.into_iter().enumerate() {
+            let cost = self.cost / (1.0 + rough_exp2(-log_odds[i])) + self.edge_cost * edge * edge;
             costs[i] = stakes[i] * cost - self.potts * lengths[i];
         }
         costs

@@ -277,16 +277,25 @@ impl<'a> Hastings<'a> {
             ]
         };
         let (tempering, sizes) = (self.model.tempering as f32, self.sizes);
+        // Short loops, whose steps do not wait for each other, keep the processor busy.
+        let [mut a, mut nu, mut determinants] = [[0.0; BATCH]; 3];
         for i in 0..BATCH {
-            let (n, a, nu) = (n[i], prior_a + n[i] / 2.0, prior_nu - 1.0 + n[i]);
-            let colour = count * (stirling_rest(a) - ln(a) / 2.0);
-            let determinant = determinant(shape(i, 1.0 / nu));
-            let location = stirling_rest(nu) - 1.5 * ln(nu) - (nu + 1.0) / 2.0 * ln(determinant);
-            // ln Γ(n), and the terms in κ* for the centre and each channel, with κ* taken as n.
-            let counts = stirling_rest(n) + (n - 1.5 - count / 2.0) * ln(n);
-            from_variances[i] = -a * tempering * log_variances[i];
-            rest[i] = counts + colour + location - sizes.cost(n);
+            (a[i], nu[i]) = (prior_a + n[i] / 2.0, prior_nu - 1.0 + n[i]);
+            determinants[i] = determinant(shape(i, 1.0 / nu[i]));
+            from_variances[i] = -a[i] * tempering * log_variances[i];
         }
+        let mut logs = [*n, a, nu, determinants];
+        logs.as_flattened_mut().iter_mut().for_each(|it| *it = ln(*it));
+        let [log_n, log_a, log_nu, log_determinants] = &logs;
+        for i in 0..BATCH {
+            let colour = count * (stirling_rest(a[i]) - log_a[i] / 2.0);
+            let location =
+                stirling_rest(nu[i]) - 1.5 * log_nu[i] - (nu[i] + 1.0) / 2.0 * log_determinants[i];
+            // ln Γ(n), and the terms in κ* for the centre and each channel, with κ* taken as n.
+            let counts = stirling_rest(n[i]) + (n[i] - 1.5 - count / 2.0) * log_n[i];
+            rest[i] = counts + colour + location;
+        }
+        (0..BATCH).for_each(|i| rest[i] -= sizes.cost(n[i]));
         if niw.axes == 3 {
             let [zz, of_xz, of_yz, ..] = &scatters[1].columns;
             for i in 0..BATCH {
@@ -294,7 +303,7 @@ impl<'a> Hastings<'a> {
                 let (xz, yz) = (cross(xx[i], zz[i], of_xz[i]), cross(yy[i], zz[i], of_yz[i]));
                 let (zz, scale) = (widened(i, 2, zz[i]), 1.0 / degrees);
                 let (_, residual) = regress(shape(i, scale), [xz * scale, yz * scale, zz * scale]);
-                rest[i] += third_axis(degrees, residual) - ln(n[i]) / 2.0;
+                rest[i] += third_axis(degrees, residual) - log_n[i] / 2.0;
             }
         }
         [from_variances, rest, log_variances]

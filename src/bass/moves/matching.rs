@@ -57,7 +57,10 @@ impl Pass<'_> {
         let mut buckets: Vec<u16> = memory::zeroed(self.prices.len())?;
         find_buckets(self.exec.vectors(), &self.prices, &mut buckets);
         let mut starts = [0u32; BUCKETS];
-        buckets.iter().for_each(|&bucket| starts[usize::from(bucket) % BUCKETS] += 1);
+        let mut places = memory::collect(buckets.iter().map(|&bucket| {
+            let count = &mut starts[usize::from(bucket) % BUCKETS];
+            std::mem::replace(count, *count + 1)
+        }))?;
         let allowed = buckets.len() as u32 - starts[BUCKETS - 1];
         starts[BUCKETS - 1] = allowed;
         // Most buckets lie beyond the dearest pair.
@@ -68,12 +71,11 @@ impl Pass<'_> {
             }
             sum += std::mem::replace(count, sum);
         }
-        let mut sorted = memory::zeroed(buckets.len())?;
-        for (&bucket, pair) in buckets.iter().zip(self.pairs) {
-            let next = &mut starts[usize::from(bucket) % BUCKETS];
-            sorted[*next as usize] = *pair;
-            *next += 1;
+        for (place, &bucket) in places.iter_mut().zip(&buckets) {
+            *place += starts[usize::from(bucket) % BUCKETS];
         }
+        let mut sorted = memory::zeroed(buckets.len())?;
+        places.iter().zip(self.pairs).for_each(|(&place, &pair)| sorted[place as usize] = pair);
         sorted.truncate(allowed as usize);
         Ok(sorted)
     }

@@ -84,12 +84,16 @@ impl Recent {
     /// new length.
     #[inline(never)]
     pub fn enter(&mut self, list: &mut [[u32; 2]], len: usize, pairs: &[[u32; 2]]) -> usize {
-        let (recent, room, mut added) = (&mut self.0[..], &mut list[len..][..SPAN], 0);
-        for &ends in pairs {
+        let (recent, mut is_new) = (&mut self.0[..], [false; SPAN]);
+        for (is_new, &ends) in is_new.iter_mut().zip(pairs) {
             let key: u64 = bytemuck::cast(ends);
-            room[added % SPAN] = bytemuck::cast(key);
-            added +=
-                usize::from(std::mem::replace(&mut recent[slot(key, recent.len())], key) != key);
+            *is_new = std::mem::replace(&mut recent[slot(key, recent.len())], key) != key;
+        }
+        // In the same loop, each read of the cache would wait for the place of the last write.
+        let (room, mut added) = (&mut list[len..][..SPAN], 0);
+        for (&is_new, &ends) in is_new.iter().zip(pairs) {
+            room[added % SPAN] = ends;
+            added += usize::from(is_new);
         }
         len + added
     }
