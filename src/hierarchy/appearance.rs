@@ -65,7 +65,10 @@ impl Place {
 pub struct Appearances {
     grid: Grid,
     channels: usize,
+    /// Each node's shape, but only each leaf's sums. A union takes over those of one child.
     totals: Totals<ColourSums>,
+    /// The leaf whose sums each node has.
+    homes: Vec<u32>,
     looks: Vec<Look>,
     places: Vec<Place>,
 }
@@ -77,12 +80,15 @@ impl Appearances {
         subject: &Subject,
     ) -> Result<Self> {
         let (leaves, stride) = (totals.shapes.len(), totals.stride);
-        totals.shapes.try_reserve_exact(leaves)?;
-        totals.summaries.try_reserve_exact(leaves * stride)?;
+        let (mut shapes, mut homes) =
+            (memory::with_capacity(2 * leaves)?, memory::with_capacity(2 * leaves)?);
+        shapes.extend_from_slice(&totals.shapes);
+        totals.shapes = shapes;
+        homes.extend(0..leaves as u32);
         let looks = memory::with_capacity(2 * leaves * stride)?;
         let places = memory::with_capacity(2 * leaves)?;
         let mut all =
-            Self { grid: subject.grid, channels: subject.channels, totals, looks, places };
+            Self { grid: subject.grid, channels: subject.channels, totals, homes, looks, places };
         for_each(exec, leaves, |leaf| all.describe(leaf))?;
         Ok(all)
     }
@@ -94,11 +100,12 @@ impl Appearances {
         let mut shape = shapes[a];
         shape.merge(&shapes[b]);
         shapes.push(shape);
+        let [home, other] = [self.homes[a], self.homes[b]].map(|it| it as usize * *stride);
         for quad in 0..*stride {
-            let mut sums = summaries[a * *stride + quad];
-            sums.merge(&summaries[b * *stride + quad]);
-            summaries.push(sums);
+            let more = summaries[other + quad];
+            summaries[home + quad].merge(&more);
         }
+        self.homes.push(self.homes[a]);
         let node = self.places.len();
         self.describe(node);
         node as u32
@@ -108,13 +115,18 @@ impl Appearances {
     #[inline]
     pub(super) fn fetch(&self, node: u32) {
         prefetch(&self.totals.shapes[node as usize..][..1]);
-        prefetch(self.totals.of(node as usize));
+        prefetch(self.totals.of(self.homes[node as usize] as usize));
     }
 
     fn describe(&mut self, node: usize) {
         let shape = &self.totals.shapes[node];
         self.places.push(Place::new(shape, &self.grid));
-        self.looks.extend(self.totals.of(node).iter().map(|sums| Look::new(sums, shape.area)));
+        self.looks.extend(
+            self.totals
+                .of(self.homes[node] as usize)
+                .iter()
+                .map(|sums| Look::new(sums, shape.area)),
+        );
     }
 
     pub fn grid(&self) -> &Grid {

@@ -6,7 +6,7 @@
 use fearless_simd::{f32x4, i32x4, prelude::*};
 
 use super::math::round_to_i16;
-use super::pixels::widened;
+use super::pixels::{lanes_of, widened};
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Features, Grid, Quad};
 use crate::labels::NONE;
@@ -229,17 +229,8 @@ fn read_quads<'a>(
     d: &mut [f32],
 ) {
     for ((((&quad, a), b), c), d) in quads.zip(a).zip(b).zip(c).zip(d) {
-        // Shifts within whole words vectorise better than reading every fourth number.
-        let [front, back] = bytemuck::cast::<_, [i32; 2]>(quad);
-        let shift = if cfg!(target_endian = "little") { 16 } else { 0 };
-        (*a, *b) = (
-            (front << shift >> 16) as f32 * scales[0],
-            (front << (16 - shift) >> 16) as f32 * scales[1],
-        );
-        (*c, *d) = (
-            (back << shift >> 16) as f32 * scales[2],
-            (back << (16 - shift) >> 16) as f32 * scales[3],
-        );
+        let [e, f, g, h] = lanes_of(quad);
+        [*a, *b, *c, *d] = [e * scales[0], f * scales[1], g * scales[2], h * scales[3]];
     }
 }
 

@@ -100,6 +100,15 @@ pub fn widened<S: Simd>(simd: S, quad: Quad) -> i32x4<S> {
     u64x2::splat(simd, bytemuck::cast(quad)).bitcast::<i16x8<S>>().widen().0
 }
 
+/// Shifts within whole words vectorise better than reading every fourth number.
+#[inline]
+pub fn lanes_of(quad: Quad) -> [f32; 4] {
+    let words: [i32; 2] = bytemuck::cast(quad);
+    let is_low = |lane: usize| lane.is_multiple_of(2) == cfg!(target_endian = "little");
+    let lane = |it: usize| (words[it / 2] << (16 * u32::from(is_low(it))) >> 16) as f32;
+    [lane(0), lane(1), lane(2), lane(3)]
+}
+
 /// The covariance of two axes, given their variances and that of their sum.
 #[inline]
 pub fn cross(a: f32, b: f32, of_sum: f32) -> f32 {

@@ -1,6 +1,8 @@
 //! Sobel derivatives of the channels, row by row.
 
+use super::lab::join_halves;
 use super::math::rounded_bits;
+use super::pixels::lanes_of;
 use crate::exec::{Vectors, vectorised};
 use crate::image::{Features, Quad};
 use crate::labels::{Lattice, NONE};
@@ -76,11 +78,11 @@ impl<'a> Derivatives<'a> {
         for (batch, magnitudes) in magnitudes.chunks_mut(FILTERED).enumerate() {
             let start = self.features.channels * self.line_len + batch * FILTERED;
             let present = stencils::<PLANES>(&self.planes, start);
-            let mut has_gaps = false;
+            let mut all = u32::MAX;
             for line in present.as_flattened() {
-                has_gaps |= line.iter().fold(false, |any, it| any | (it.to_bits() == 0));
+                (0..FILTERED).for_each(|x| all &= line[x].to_bits() & line[x + 2].to_bits());
             }
-            match has_gaps {
+            match all == 0 {
                 true => self.filter_batch::<PLANES, true>(batch, magnitudes),
                 false => self.filter_batch::<PLANES, false>(batch, magnitudes),
             }
@@ -97,18 +99,18 @@ impl<'a> Derivatives<'a> {
         let start = |line: usize| line * self.line_len + batch * FILTERED;
         let present = stencils::<PLANES>(planes, start(self.features.channels));
         let gaps = HAS_GAPS.then_some(&present);
-        let (mut squares, mut in_plane, mut in_depth) =
-            ([0.0; FILTERED], [0; FILTERED], [0; FILTERED]);
+        let (mut squares, [mut firsts, mut seconds, mut deep]) =
+            ([0.0; FILTERED], [[0; FILTERED]; 3]);
         let lightness = stencils(planes, start(0));
         for x in 0..FILTERED {
             let ([dx, dy, dz], [dxx, dyy, dzz], square) = sobel(&lightness, gaps, x, scales);
             squares[x] = square;
-            in_plane[x] = (u64::from(pack(dx, dy)) | u64::from(pack(dxx, dyy)) << 32).to_le();
-            in_depth[x] = u64::from(pack(dz, dzz)).to_le();
+            (firsts[x], seconds[x], deep[x]) = (pack(dx, dy), pack(dxx, dyy), pack(dz, dzz));
         }
-        self.in_plane.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_plane);
+        join_halves(&firsts, &seconds, &mut self.in_plane.as_chunks_mut::<FILTERED>().0[batch]);
         if PLANES > 1 {
-            self.in_depth.as_chunks_mut::<FILTERED>().0[batch] = bytemuck::cast(in_depth);
+            let quads = &mut self.in_depth.as_chunks_mut::<FILTERED>().0[batch];
+            join_halves(&deep, &[0; FILTERED], quads);
         }
         for channel in 1..self.features.channels {
             let values = stencils(planes, start(channel));
@@ -142,9 +144,12 @@ impl<'a> Derivatives<'a> {
             if lanes == 1 {
                 line[1..].iter_mut().zip(source).for_each(|(value, &grey)| *value = grey.into());
             } else if lanes == 4 {
-                let pixels: &[[u8; 8]] = bytemuck::cast_slice(source);
-                for (value, &pixel) in line[1..].iter_mut().zip(pixels) {
-                    *value = f32::from((u64::from_le_bytes(pixel) >> (16 * channel)) as i16);
+                let pixels = line[1..].iter_mut().zip(source.as_chunks().0);
+                match channel {
+                    0 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[0]),
+                    1 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[1]),
+                    2 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[2]),
+                    _ => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[3]),
                 }
             } else {
                 for (value, pixel) in line[1..].iter_mut().zip(source.chunks_exact(lanes)) {
@@ -221,7 +226,7 @@ fn plane_sums(values: Stencil, present: Option<Stencil>, x: usize, centre: f32) 
 
 #[inline]
 fn pack(low: f32, high: f32) -> u32 {
-    bits(low) | bits(high) << 16
+    (bits(low) | bits(high) << 16).to_le()
 }
 
 /// The bits of the nearest `i16`.
