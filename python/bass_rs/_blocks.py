@@ -88,7 +88,8 @@ class Block:
         edges: NDArray[np.float32] | None = None,
         threads: int | None = None,
     ) -> Block:
-        return cls(regions, image, edges, Box.of(regions.shape), Box.of(regions.shape), threads)
+        box = Box.of(regions.shape)
+        return cls(regions, image, edges, box, box, threads)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::{Pairs, Sides, Window, ascending_pairs, for_each, map_each};
+use super::{Sides, Window, ascending_pairs, collect, for_each, map_each, sorted_pairs};
 use crate::exec::Executor;
 use crate::{Result, memory};
 
@@ -98,12 +98,11 @@ fn count_faces<const N: usize>(
             *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
         }
     };
-    let pairs = Pairs::scan(exec, lattice, regions, None, Some(&measure))?;
-    let (ends, sums) = (pairs.ends(), pairs.sums());
-    map_each(exec, &pairs.ascending(exec, regions)?, |&pair| {
-        let sums = &sums[pair as usize];
+    let (ends, sums) = sorted_pairs(exec, lattice, regions, &measure)?;
+    let borders = ends.into_iter().zip(sums).map(|(regions, sums)| {
         let total =
             |entry: usize| (0..N / 2).map(|kind| sizes[kind] * sums[2 * kind + entry] as f64).sum();
-        Border { regions: ends[pair as usize], length: total(0), weight: total(1) }
-    })
+        Border { regions, length: total(0), weight: total(1) }
+    });
+    collect(exec, borders)
 }

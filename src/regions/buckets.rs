@@ -50,8 +50,8 @@ impl<T: Zeroable> Buckets<T> {
 /// The indices of some pairs of numbers below `keys`, in ascending order. Equal ones keep their order.
 pub fn ascending_pairs(exec: &Executor, keys: usize, pairs: &[[u32; 2]]) -> Result<Vec<u32>> {
     let count = pairs.len();
-    let by_second =
-        Buckets::new(exec, keys, count, |index| [(pairs[index][1], index as u32)])?.items;
-    let entry = |place: usize| [(pairs[by_second[place] as usize][0], by_second[place])];
+    let entry = |index: usize| [(pairs[index][1], (pairs[index][0], index as u32))];
+    let by_second = Buckets::new(exec, keys, count, entry)?.items;
+    let entry = |place: usize| [by_second[place]];
     Ok(Buckets::new(exec, keys, count, entry)?.items)
 }

@@ -31,7 +31,7 @@ pub use loops::{collect, for_each, map_each};
 pub use neighbours::neighbour_differences;
 pub use numbering::{Numbering, number_labels};
 pub use overlaps::overlaps;
-pub use pairs::{BorderSums, Pairs, Sides, Sums};
+pub use pairs::{BorderSums, Pairs, Sides, Sums, sorted_pairs};
 pub use perimeter::{Steps, compactness, outline_steps, perimeter};
 pub use pieces::{Piece, Pieces};
 pub use pool::{Crop, Labels, Statistic, ValueMap, Values, pool};

@@ -12,9 +12,7 @@ use crate::kernels::indices::SPAN;
 use crate::kernels::slopes::{ROOT_UNIT, Slopes, add_slopes};
 use crate::kernels::steps::{Steps, find_steps};
 use crate::labels::Lattice;
-use crate::regions::{
-    Border, Pairs, Sides, Window, collect, map_each, strip_height, sum_by_region,
-};
+use crate::regions::{Border, Sides, Window, collect, sorted_pairs, strip_height, sum_by_region};
 
 /// The largest face of a pixel counts so many times in the sums along a border.
 const LARGEST_FACE: f64 = 64.0;
@@ -119,8 +117,5 @@ fn along(
             *sums = face.map(|value| u64::from(value * weight));
         }
     };
-    let pairs = Pairs::scan(exec, window.lattice, window.regions, None, Some(&measure))?;
-    let (order, sums) = (pairs.ascending(exec, window.regions)?, pairs.sums());
-    let ends = map_each(exec, &order, |&pair| pairs.ends()[pair as usize])?;
-    Ok((ends, map_each(exec, &order, |&pair| sums[pair as usize])?))
+    sorted_pairs(exec, window.lattice, window.regions, &measure)
 }

@@ -5,16 +5,17 @@
 
 mod repeats;
 mod scan;
+mod sorted;
 mod strips;
 
 use std::array::from_fn;
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable, bytes_of};
+use bytemuck::{Pod, Zeroable};
 
 pub use scan::Sides;
+pub use sorted::sorted_pairs;
 
-use super::ascending_pairs;
 use crate::Result;
 use crate::buffer::Buffer;
 use crate::exec::Executor;
@@ -80,16 +81,6 @@ impl<S: BorderSums> Pairs<S> {
             Repeats::Summed { sums, .. } => &sums[..self.len],
             Repeats::Dropped(_) => &[],
         }
-    }
-
-    /// The indices of the pairs in ascending order, without those whose border is empty.
-    pub fn ascending(&self, exec: &Executor, regions: usize) -> Result<Vec<u32>> {
-        let (mut order, sums) = (ascending_pairs(exec, regions, self.ends())?, self.sums());
-        let is_empty = |sums: &S| bytes_of(sums) == bytes_of(&S::zeroed());
-        if sums.iter().any(is_empty) {
-            order.retain(|&pair| !is_empty(&sums[pair as usize]));
-        }
-        Ok(order)
     }
 
     /// Gives each region its entry of `names`, drops the borders that vanish, and adds together
@@ -311,6 +302,11 @@ mod tests {
                 Pairs::scan(&one, &lattice, regions, zones, along).unwrap().ends()
             );
             let mut bare = Pairs::touching(&many, &lattice, regions, zones).unwrap();
+            let expected = by_pixels(&lattice, None);
+            for exec in [&one, &many] {
+                let (ends, sums) = sorted_pairs(exec, &lattice, regions, along.unwrap()).unwrap();
+                assert!(ends.iter().zip(&sums).eq(&expected));
+            }
             for mut strip in Pairs::scan_strips(&many, &lattice, regions, zones, along).unwrap() {
                 let before = strip.ends().to_vec();
                 strip.contract(&many, &Vec::from_iter(0..regions as u32)).unwrap();

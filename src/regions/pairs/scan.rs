@@ -51,21 +51,37 @@ impl<S: BorderSums> Pairs<S> {
         zones: Option<&[u32]>,
         measure: Option<Measure<S>>,
     ) -> Result<Self> {
+        let mut parts = Self::scan_parts(exec, lattice, regions, zones, measure)?;
+        let mut pairs;
+        if parts.len() == 1 {
+            pairs = parts.remove(0);
+        } else {
+            pairs =
+                Self::without_index(parts.iter().map(|part| part.len).sum(), measure.is_some())?;
+            pairs.join(exec, parts, regions)?;
+        }
+        Ok(Self { most_strips: lattice.rows() / thick_rows(lattice, regions), ..pairs })
+    }
+
+    /// One list, or one for each strip if that is quicker.
+    pub(super) fn scan_parts(
+        exec: &Executor,
+        lattice: &Lattice,
+        regions: usize,
+        zones: Option<&[u32]>,
+        measure: Option<Measure<S>>,
+    ) -> Result<Vec<Self>> {
         let (has_sums, thick) = (measure.is_some(), thick_rows(lattice, regions));
         let rows = strip_rows(exec, lattice, regions, has_sums);
         // On one thread, strips pay only if few pairs lie in several.
         let is_whole = rows == lattice.rows() || (has_sums && rows < thick && exec.workers() == 1);
-        let mut pairs;
-        if is_whole {
-            pairs = Self::for_labels(regions, lattice, has_sums)?;
-            pairs.add_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure)?;
-            pairs.drop_index();
-        } else {
-            let strips = Self::scan_strips(exec, lattice, regions, zones, measure)?;
-            pairs = Self::without_index(strips.iter().map(|strip| strip.len).sum(), has_sums)?;
-            pairs.join(exec, strips, regions)?;
+        if !is_whole {
+            return Self::scan_strips(exec, lattice, regions, zones, measure);
         }
-        Ok(Self { most_strips: lattice.rows() / thick, ..pairs })
+        let mut pairs = Self::for_labels(regions, lattice, has_sums)?;
+        pairs.add_rows(exec, (lattice, regions), 0..lattice.rows(), zones, measure)?;
+        pairs.drop_index();
+        Ok(vec![pairs])
     }
 
     /// As `scan`, with a list for each strip of rows. The strips depend on the number of threads.
