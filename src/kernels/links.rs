@@ -228,7 +228,7 @@ fn read_quads<'a>(
     c: &mut [f32],
     d: &mut [f32],
 ) {
-    for ((((&quad, a), b), c), d) in quads.zip(a).zip(b).zip(c).zip(d) {
+    for ((((quad, a), b), c), d) in quads.zip(a).zip(b).zip(c).zip(d) {
         let [e, f, g, h] = lanes_of(quad);
         [*a, *b, *c, *d] = [e * scales[0], f * scales[1], g * scales[2], h * scales[3]];
     }

@@ -102,8 +102,9 @@ pub fn widened<S: Simd>(simd: S, quad: Quad) -> i32x4<S> {
 
 /// Shifts within whole words vectorise better than reading every fourth number.
 #[inline]
-pub fn lanes_of(quad: Quad) -> [f32; 4] {
-    let words: [i32; 2] = bytemuck::cast(quad);
+pub fn lanes_of(quad: &Quad) -> [f32; 4] {
+    let [front, back] = bytemuck::cast_ref::<_, [[u8; 4]; 2]>(quad);
+    let words = [i32::from_ne_bytes(*front), i32::from_ne_bytes(*back)];
     let is_low = |lane: usize| lane.is_multiple_of(2) == cfg!(target_endian = "little");
     let lane = |it: usize| (words[it / 2] << (16 * u32::from(is_low(it))) >> 16) as f32;
     [lane(0), lane(1), lane(2), lane(3)]

@@ -146,10 +146,10 @@ impl<'a> Derivatives<'a> {
             } else if lanes == 4 {
                 let pixels = line[1..].iter_mut().zip(source.as_chunks().0);
                 match channel {
-                    0 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[0]),
-                    1 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[1]),
-                    2 => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[2]),
-                    _ => pixels.for_each(|(value, &quad)| *value = lanes_of(quad)[3]),
+                    0 => pixels.for_each(|(value, quad)| *value = lanes_of(quad)[0]),
+                    1 => pixels.for_each(|(value, quad)| *value = lanes_of(quad)[1]),
+                    2 => pixels.for_each(|(value, quad)| *value = lanes_of(quad)[2]),
+                    _ => pixels.for_each(|(value, quad)| *value = lanes_of(quad)[3]),
                 }
             } else {
                 for (value, pixel) in line[1..].iter_mut().zip(source.chunks_exact(lanes)) {

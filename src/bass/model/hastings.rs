@@ -160,7 +160,8 @@ impl<'a> Hastings<'a> {
     ) {
         let Batch { parts, borders, scatters } = batch;
         for (row, &[a, b]) in parts.rows.iter_mut().zip(pairs) {
-            *row = bytemuck::cast([self.summaries[a as usize], self.summaries[b as usize]]);
+            row[..4].copy_from_slice(&self.summaries[a as usize]);
+            row[4..].copy_from_slice(&self.summaries[b as usize]);
         }
         parts.fill_columns(self.vectors, pairs.len());
         if let Some(sums) = sums {
