@@ -268,3 +268,14 @@ def test_a_dark_photograph_with_a_masked_value_stays_one(photograph):
     for segment in (bass_rs.segment, bass_rs.segment_tiled):
         found, expected = (np.asarray(segment(each, area=200)) for each in (dark, dark.data))
         assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": (1, 1, 2)}, {"edges": np.zeros((96, 2400))}])
+def test_it_stays_one_in_every_tile(photograph, options):
+    dark = np.ma.array(np.tile(photograph[:96, :240] // 10, (1, 10, 1)), mask=False)
+    dark[0, 0], dark[0, 0, 0] = 9, np.ma.masked
+    found, expected = (
+        np.asarray(bass_rs.segment_tiled(each, area=200, tile_size=600, **options))
+        for each in (dark, dark.data)
+    )
+    assert np.array_equal(found, expected)

@@ -71,14 +71,14 @@ def _sample(image: Image, share: float, seed: int) -> Image:
     blocks = (*(zs[:, None, None] for zs in planes), rows, columns)
     mask = np.ones((count, 3, 2), bool) if image.mask is None else image.mask[blocks]
     mask[:, 2] = False
-    pixels = image.pixels[blocks]
-    return Image(
-        pixels.reshape(-1, 2, pixels.shape[-1]), mask.reshape(-1, 2), weights=image.weights
-    )
+    pixels = image.pixels[blocks].reshape(-1, 2, image.pixels.shape[-1])
+    return image._replace(pixels=pixels, mask=mask.reshape(-1, 2), spacing=None)
 
 
 def _estimate(samples: Sequence[Image]) -> Scaling | None:
     pixels = np.concatenate([each.pixels for each in samples])
     mask = np.concatenate([each.mask for each in samples if each.mask is not None])
-    weights = samples[0].weights
-    return read_image(pixels, mask, -1, weights=weights).scaling() if pixels.size else None
+    if not pixels.size:
+        return None
+    image = read_image(pixels, mask, -1, weights=samples[0].weights)
+    return image._replace(were_bytes=any(each.were_bytes for each in samples)).scaling()
