@@ -277,6 +277,42 @@ mod tests {
     }
 
     #[test]
+    fn scattered_labels_outgrow_the_room_and_lose_no_border() {
+        let (mut dice, grid, regions) = (Dice::new(26), Grid::plane(150, 130), 90);
+        let labels = Vec::from_iter((0..grid.pixels()).map(|_| dice.below(regions) as u32));
+        for exec in [1, 3].map(|threads| Executor::new(Some(threads))) {
+            let fill = |y: usize, row: &mut [u32]| row.copy_from_slice(&labels[130 * y..][..130]);
+            let lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
+            let along: Measure<[u64; 4]> = &|sides, sums| {
+                for (sums, x) in sums.iter_mut().zip(sides.columns()) {
+                    *sums = [1, x, sides.row, sides.axis].map(|it| it as u64);
+                }
+            };
+            let expected = by_pixels(&lattice, None).into_iter();
+            let expected = Vec::from_iter(expected.map(|(ends, sums)| (ends, sums.map(u64::from))));
+            let pairs = Pairs::scan(&exec, &lattice, regions, None, Some(along)).unwrap();
+            let mut found =
+                Vec::from_iter(pairs.ends().iter().copied().zip(pairs.sums().iter().copied()));
+            found.sort_unstable();
+            assert_eq!(found, expected);
+            let (ends, sums) = sorted_pairs(&exec, &lattice, regions, along).unwrap();
+            assert!(ends.into_iter().zip(sums).eq(expected));
+        }
+    }
+
+    #[test]
+    fn a_sorted_list_leaves_out_the_borders_that_measure_nothing() {
+        let (exec, grid) = (Executor::new(Some(1)), Grid::plane(2, 4));
+        let fill = |_, row: &mut [u32]| row.copy_from_slice(&[3, 2, 1, 0]);
+        let lattice = Lattice::from_rows(&exec, grid, fill).unwrap();
+        let along: Measure<[u64; 1]> = &|sides, sums| {
+            sums.iter_mut().zip(sides.columns()).for_each(|(sum, x)| *sum = [[5, 0, 7][x]]);
+        };
+        let found = sorted_pairs(&exec, &lattice, 4, along).unwrap();
+        assert_eq!(found, (vec![[0, 1], [2, 3]], vec![[14], [10]]));
+    }
+
+    #[test]
     fn a_sum_stops_at_its_cap() {
         let most = i32::MAX as u32;
         assert_eq!([most, most, most - 2, 3].plus([most, 1, 1, 4]), [most, most, most - 1, 7]);
