@@ -136,13 +136,28 @@ mod tests {
 
     /// The merges among regions of one pixel, whose `pairs` are listed from the cheapest on.
     fn chosen(pairs: &[[u32; 2]], quota: usize, least: usize) -> Vec<[u32; 2]> {
+        chosen_at(pairs, (0..pairs.len()).map(|rank| rank as f32).collect(), quota, least)
+    }
+
+    fn chosen_at(
+        pairs: &[[u32; 2]],
+        prices: Vec<f32>,
+        quota: usize,
+        least: usize,
+    ) -> Vec<[u32; 2]> {
         let (exec, count) = (&Executor::new(Some(1)), pairs.len() + 1);
         let number = |_, row: &mut [u32]| (0..).zip(row).for_each(|(x, out)| *out = x);
         let lattice = Lattice::from_rows(exec, Grid::plane(1, count), number).unwrap();
         let unions = &Unions::new(exec, &lattice, count).unwrap();
         let quotas = Quotas::new(exec, [pairs], &vec![1; count], 1, |_| [least, count]).unwrap();
-        let prices = (0..pairs.len()).map(|rank| rank as f32).collect();
         Pass { exec, pairs, prices, unions }.choose(quota, &quotas).unwrap()
+    }
+
+    #[test]
+    fn the_cheapest_come_first_and_the_refused_never() {
+        let chain = Vec::from_iter((0..9).map(|left| [left, left + 1]));
+        let prices = vec![3.0, -2.0, 0.0, REFUSED, 900.0, 1.0, 1.0, 40.0, REFUSED];
+        assert_eq!(chosen_at(&chain, prices, 8, 1), [[1, 2], [5, 6], [7, 8]]);
     }
 
     #[test]
