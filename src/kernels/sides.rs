@@ -56,14 +56,14 @@ vectorised!(
                 // The last vector is moved back to end with the row, and skips the lanes already seen.
                 let (first, start) = (vector * lanes, (vector * lanes).min(len - lanes));
                 let a = S::u32s::from_slice(simd, &own[start..start + lanes]);
-                let b = S::u32s::from_slice(simd, &others[start..start + lanes]);
-                let mut is_side =
-                    a.simd_ne(b) & a.max(b).simd_ne(NONE) & numbers.simd_ge((first - start) as u32);
+                let mut b = S::u32s::from_slice(simd, &others[start..start + lanes]);
                 if let Some([own, others]) = zones {
                     let c = S::u32s::from_slice(simd, &own[start..start + lanes]);
                     let d = S::u32s::from_slice(simd, &others[start..start + lanes]);
-                    is_side &= c.simd_eq(d);
+                    b = c.simd_eq(d).select(b, a);
                 }
+                let is_side =
+                    a.simd_ne(b) & a.max(b).simd_ne(NONE) & numbers.simd_ge((first - start) as u32);
                 let (front, back) =
                     a.min(b).compress(is_side).interleave(a.max(b).compress(is_side));
                 let room = found.ends[count % SPAN..][..lanes].as_flattened_mut();
