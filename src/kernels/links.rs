@@ -252,10 +252,10 @@ vectorised!(
             return (0..len).for_each(|i| sums[i] = square(a, i));
         }
         let (b, c, d) = (ends(1), ends(2), ends(3));
-        for i in 0..len {
+        (0..len).for_each(|i| {
             let before = if is_first { 0.0 } else { sums[i] };
             sums[i] = before + square(a, i) + square(b, i) + square(c, i) + square(d, i);
-        }
+        });
     }
 );
 

@@ -327,11 +327,12 @@ mod tests {
             let zones = Vec::from_iter((0..grid.pixels()).map(|at| (at / 7 % 2) as u32));
             let zones = (case % 4 == 0).then_some(&zones[..]);
             let [one, many] = [1, 5].map(|it| Executor::new(Some(it)).with_vectors(vectors));
-            let along = Some::<Measure>(&|sides, sums| {
+            let measure: Measure = &|sides, sums| {
                 for (sums, x) in sums.iter_mut().zip(sides.columns()) {
                     *sums = [1, x, sides.row, sides.axis].map(|it| it as u32);
                 }
-            });
+            };
+            let along = Some(measure);
             let mut pairs = Pairs::scan(&many, &lattice, regions, zones, along).unwrap();
             assert_eq!(
                 pairs.ends(),
@@ -340,7 +341,7 @@ mod tests {
             let mut bare = Pairs::touching(&many, &lattice, regions, zones).unwrap();
             let expected = by_pixels(&lattice, None);
             for exec in [&one, &many] {
-                let (ends, sums) = sorted_pairs(exec, &lattice, regions, along.unwrap()).unwrap();
+                let (ends, sums) = sorted_pairs(exec, &lattice, regions, measure).unwrap();
                 assert!(ends.iter().zip(&sums).eq(&expected));
             }
             for mut strip in Pairs::scan_strips(&many, &lattice, regions, zones, along).unwrap() {
