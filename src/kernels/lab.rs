@@ -99,7 +99,7 @@ pub(super) fn two_lanes(first: f32, second: f32) -> u32 {
 
 /// The nearest `i16` to each, side by side.
 #[inline]
-fn pack(first: f32, second: f32) -> u32 {
+pub(super) fn pack(first: f32, second: f32) -> u32 {
     let (low, high) =
         if cfg!(target_endian = "little") { (first, second) } else { (second, first) };
     rounded_bits(low) | rounded_bits(high) << 16

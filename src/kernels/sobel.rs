@@ -1,6 +1,6 @@
 //! Sobel derivatives of the channels, row by row.
 
-use super::lab::join_halves;
+use super::lab::{self, join_halves};
 use super::math::rounded_bits;
 use super::pixels::lanes_of;
 use crate::exec::{Vectors, vectorised};
@@ -120,7 +120,7 @@ impl<'a> Derivatives<'a> {
         }
         let mut rounded = [0; FILTERED];
         for x in 0..FILTERED {
-            rounded[x] = bits(squares[x].sqrt() * present[0][1][x + 1]) as u16;
+            rounded[x] = rounded_bits(clamped(squares[x].sqrt() * present[0][1][x + 1])) as u16;
         }
         match magnitudes.first_chunk_mut() {
             Some(whole) => *whole = rounded,
@@ -226,11 +226,11 @@ fn plane_sums(values: Stencil, present: Option<Stencil>, x: usize, centre: f32) 
 
 #[inline]
 fn pack(low: f32, high: f32) -> u32 {
-    (bits(low) | bits(high) << 16).to_le()
+    lab::pack(clamped(low), clamped(high))
 }
 
-/// The bits of the nearest `i16`.
+/// Within the range of an `i16`.
 #[inline]
-fn bits(value: f32) -> u32 {
-    rounded_bits(value.clamp(-32_767.0, 32_767.0))
+fn clamped(value: f32) -> f32 {
+    value.clamp(-32_767.0, 32_767.0)
 }
