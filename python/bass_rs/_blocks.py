@@ -69,7 +69,7 @@ class _kept(Generic[_T]):
         return value
 
 
-@dataclass(frozen=True)
+@dataclass
 class Block:
     """The arrays cover `box`. A scan counts only the pixels of `core`; the rest is its halo."""
 
@@ -100,9 +100,14 @@ class Block:
         return 0 if self.image is None else self.image.pixels.shape[-1]
 
     @property
-    def place(self) -> tuple[tuple[slice, ...], tuple[int, ...]]:
-        """The core within the arrays, and where they start in the map."""
-        return self.core.within(self.box), self.box.start
+    def inner(self) -> tuple[slice, ...]:
+        """The core within the arrays."""
+        return self.core.within(self.box)
+
+    @property
+    def place(self) -> tuple[tuple[int, ...], ...]:
+        """Where the arrays start in the map, and where the core starts and stops."""
+        return self.box.start, self.core.start, self.core.stop
 
     @_kept
     def window(self) -> _core.Window:
@@ -125,12 +130,12 @@ class Block:
     def values(self) -> Sums:
         return Sums(self.window.values(*self.pixels), _core.join_values)
 
-    def with_borders(self, tables: Tables, spacing: tuple[float, ...]) -> Tables:
-        """Add the pairs, with their "borders": a size, and the integral of `edges` along it."""
+    def borders(self, spacing: tuple[float, ...]) -> tuple[NDArray[np.int64], dict[str, Sums]]:
+        """The pairs, with their "borders": a size, and the integral of `edges` along it."""
         if self.edges is not None:
             _core.lowest_edge(self.edges, self.regions.dense >= 0)  # It checks their range.
         pairs, sums = self.window.borders(spacing, self.edges)
-        return tables._replace(pairs=pairs, by_pair={"borders": Sums(sums)})
+        return pairs, {"borders": Sums(sums)}
 
     def add_up(self, scan: Scan, halo: int = 0) -> Tables:
         return scan(self)

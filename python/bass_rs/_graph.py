@@ -238,24 +238,28 @@ def region_graph(
     areas, centroids, boxes = _core.places(sums["shapes"].rows, len(steps), threads)
     means = stds = None
     if scene.bands:
-        _, means, stds = by_band(_core.moments(sums["values"].rows), scene.bands)
-    lengths, integrals = by_pair["borders"].rows.T
+        _, means, stds = by_band(_core.moments(sums["values"].rows, threads), scene.bands)
+    borders = by_pair["borders"].rows
     return RegionGraph(
         ids=ids,
         edges=pairs,
-        border_lengths=lengths.astype(np.int64 if spacing is None else np.float64),
+        border_lengths=borders[:, 0].astype(np.int64 if spacing is None else np.float64),
         areas=areas if spacing is None else areas.astype(np.float64) * math.prod(steps),
         centroids=centroids if spacing is None else centroids * steps,
         boxes=boxes,
         means=means,
         stds=stds,
-        border_strengths=None if edges is None else integrals / lengths,
+        border_strengths=None if edges is None else borders[:, 1] / borders[:, 0],
     )
 
 
 def _scan(spacing: tuple[float, ...], block: Block) -> Tables:
-    values = {"values": block.values()} if block.bands else {}
-    return block.with_borders(Tables.of(block, shapes=block.shapes(), **values), spacing)
+    # The borders come first, so that the other sums can reuse the memory that their scan frees.
+    pairs, by_pair = block.borders(spacing)
+    by_label = {"shapes": block.shapes()}
+    if block.bands:
+        by_label["values"] = block.values()
+    return Tables(block.regions.ids, by_label, pairs, by_pair)
 
 
 def read_position(position: Any, shape: tuple[int, ...]) -> tuple[int, ...]:

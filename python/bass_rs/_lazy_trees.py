@@ -79,7 +79,7 @@ class Part(NamedTuple):
     scaling: Any
     dense: Labels
     regions: int
-    place: tuple[tuple[slice, ...], tuple[int, ...]]
+    place: tuple[tuple[int, ...], ...]
     edges: NDArray[np.float32] | None
     by_rank: bool
 

@@ -150,11 +150,11 @@ def by_band(columns: Iterable[Floats], bands: int) -> list[Floats]:
 def moments(regions: LabelMap, image: Image, threads: int | None) -> list[Floats]:
     """Return, for each region and band, the number of values, their mean and their deviation."""
     block = Block.whole(regions, image, threads=threads)
-    return by_band(_core.moments(block.values().rows), block.bands)
+    return by_band(_core.moments(block.values().rows, threads), block.bands)
 
 
-def _intensities(sums: dict[str, Sums], bands: int) -> Columns:
-    _, *tables = by_band(_core.statistics(sums["values"].rows), bands)
+def _intensities(sums: dict[str, Sums], bands: int, threads: int | None) -> Columns:
+    _, *tables = by_band(_core.statistics(sums["values"].rows, threads), bands)
     return dict(zip((f"intensity_{name}" for name in _INTENSITIES), tables, strict=True))
 
 
@@ -173,20 +173,20 @@ def measure_scene(
     columns: Columns = {"label": ids}
     for group in groups:
         if group == "intensity":
-            columns |= _intensities(sums, bands)
+            columns |= _intensities(sums, bands, threads)
         elif group == "shape":
             columns |= _shape(sums, spacing, threads)
         elif group == "texture":
             textures = sums["textures"].rows
             if aside:
                 matrices = aside.by_label["matrices"].rows
-                textures[np.searchsorted(ids, aside.ids)] = _textures(matrices, levels, bands)
+                textures[np.searchsorted(ids, aside.ids)] = _textures(matrices, levels, scene)
             columns |= {f"texture_{name}": textures[:, at] for at, name in enumerate(_TEXTURES)}
         else:
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
                 lengths = by_pair["borders"].rows[:, 0].copy()
-                _, means, _ = by_band(_core.moments(sums["values"].rows), bands)
+                _, means, _ = by_band(_core.moments(sums["values"].rows, threads), bands)
                 columns["neighbour_difference"] = _core.neighbour_differences(pairs, lengths, means)
     return columns
 
@@ -194,7 +194,7 @@ def measure_scene(
 def _prepared_for_texture(scan: _Scan, scene: Scene) -> _Scan:
     """A first pass finds each band's limits, and the regions that lie in several blocks."""
     ids, sums, *_ = scene.add_up(_survey)
-    found = _intensities(sums, scene.bands)
+    found = _intensities(sums, scene.bands, scene.threads)
     low = np.fmin.reduce(found["intensity_min"], initial=np.nan)
     high = np.fmax.reduce(found["intensity_max"], initial=np.nan)
     limits = np.stack([low, high], axis=1) if scan.limits is None else scan.limits
@@ -205,9 +205,9 @@ def _survey(block: Block) -> Tables:
     return Tables.of(block, values=block.values(), blocks=Sums(np.ones(len(block.regions.ids))))
 
 
-def _textures(matrices: Floats, levels: int, bands: int) -> Floats:
+def _textures(matrices: Floats, levels: int, scene: Scene) -> Floats:
     """For each region, each of the `_TEXTURES` and each band."""
-    return np.stack(by_band(_core.textures(matrices, levels), bands), axis=1)
+    return np.stack(by_band(_core.textures(matrices, levels, scene.threads), scene.bands), axis=1)
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,10 @@ class _Scan:
             tables.by_label.update(shapes=block.shapes(), products=products, steps=steps)
         if "texture" in self.groups:
             tables = self._with_textures(tables, block)
-        return block.with_borders(tables, self.spacing) if "neighbours" in self.groups else tables
+        if "neighbours" in self.groups:
+            pairs, by_pair = block.borders(self.spacing)
+            tables = tables._replace(pairs=pairs, by_pair=by_pair)
+        return tables
 
     def _with_textures(self, tables: Tables, block: Block) -> Tables:
         """The matrices are large, so only the regions that span blocks keep theirs."""
@@ -242,7 +245,7 @@ class _Scan:
         limits = self.limits.tolist()
         matrices = block.window.textures(*block.pixels, self.levels, limits, self.spacing)
         # A region has NaN in a block whose halo alone it lies in.
-        textures = Sums(_textures(matrices, self.levels, block.bands), np.fmax.reduceat)
+        textures = Sums(_textures(matrices, self.levels, block), np.fmax.reduceat)
         spans = np.isin(tables.ids, self.spanning)
         aside = Tables(tables.ids[spans], {"matrices": Sums(matrices[spans])}, tables.pairs, {})
         return tables._replace(by_label=tables.by_label | {"textures": textures}, aside=aside)
@@ -252,7 +255,7 @@ def _shape(sums: dict[str, Sums], spacing: tuple[float, ...], threads: int | Non
     shapes, products, steps = (sums[name].rows for name in ("shapes", "products", "steps"))
     areas, centroids, boxes = _core.places(shapes, len(spacing), threads)
     columns = {"area": areas * math.prod(spacing), "centroid": centroids * spacing, "bbox": boxes}
-    columns |= zip(_FORMS, _core.forms(shapes, products, steps, spacing), strict=True)
+    columns |= zip(_FORMS, _core.forms(shapes, products, steps, spacing, threads), strict=True)
     if len(spacing) == 3:
         del columns["orientation"]
     return columns

@@ -57,7 +57,7 @@ fn directed_graph<'py>(
             places.extend(centroid.map(|(at, step)| (at * step) as f32));
         }
         // The borders are sorted, and so each region's links will be.
-        let borders = window.borders(exec, spacing, |_, _| 0)?;
+        let borders = window.bare_borders(exec, spacing)?;
         let links = Buckets::new(exec, count, borders.len(), |index| {
             let ([a, b], size) = (borders[index].regions, borders[index].length as f32);
             [(a, ([a, b], size)), (b, ([b, a], size))]

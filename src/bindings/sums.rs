@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_vec};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::exec::run;
+use super::exec::{run, run_pass};
 use super::graph::{PyTable, Shapes, shape_tables, table};
 use super::maps::PyVector;
 use crate::image::Grid;
@@ -72,6 +72,7 @@ fn forms<'py>(
     products: Rows,
     steps: PyReadonlyArray2<i64>,
     spacing: Vec<f64>,
+    threads: Option<usize>,
 ) -> PyResult<Columns<'py>> {
     let (py, shapes) = (shapes.py(), cast_slice::<_, Shape>(shapes.as_slice()?));
     let products: &[Products] = cast_slice(products.as_slice()?);
@@ -84,28 +85,34 @@ fn forms<'py>(
             Ellipse::of(shape, &products[region], &spacing);
         [perimeter, compactness, major, minor, eccentricity, orientation, shape.extent()]
     };
-    columns(py, shapes.len(), form)
+    columns(py, threads, (shapes.len(), 64), form)
 }
 
 /// `ValueSums::statistics` for each region and band.
 #[pyfunction]
-fn statistics(values: Rows<'_>) -> PyResult<Columns<'_>> {
+fn statistics(values: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
     let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    columns(values.py(), sums.len(), |index| sums[index].statistics())
+    columns(values.py(), threads, (sums.len(), 4), |index| sums[index].statistics())
 }
 
 /// The first three of the `statistics`.
 #[pyfunction]
-fn moments(values: Rows<'_>) -> PyResult<Columns<'_>> {
+fn moments(values: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
     let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    columns(values.py(), sums.len(), |index| sums[index].moments())
+    columns(values.py(), threads, (sums.len(), 2), |index| sums[index].moments())
 }
 
 /// `regions::texture` for each region and band.
 #[pyfunction]
-fn textures(sums: PyReadonlyArray2<'_, f64>, levels: usize) -> PyResult<Columns<'_>> {
+fn textures(
+    sums: PyReadonlyArray2<'_, f64>,
+    levels: usize,
+    threads: Option<usize>,
+) -> PyResult<Columns<'_>> {
     let (all, len) = (sums.as_slice()?, regions::texture_len(levels));
-    columns(sums.py(), all.len() / len, |index| regions::texture(&all[index * len..][..len]))
+    columns(sums.py(), threads, (all.len() / len, len), |index| {
+        regions::texture(&all[index * len..][..len])
+    })
 }
 
 #[pyfunction]
@@ -122,18 +129,26 @@ fn neighbour_differences<'py>(
     Ok(table(pairs.py(), found, bands))
 }
 
+/// Makes `count` rows, each as much `work` as so many pixels, and returns their columns.
 fn columns<const N: usize>(
     py: Python<'_>,
-    count: usize,
+    threads: Option<usize>,
+    (count, work): (usize, usize),
     row: impl Fn(usize) -> [f64; N] + Sync,
 ) -> PyResult<Columns<'_>> {
-    let columns = run(py, Some(1), |exec| {
+    let columns = run_pass(py, threads, count * work, |exec| {
         let mut columns = (0..N).map(|_| memory::zeroed(count)).collect::<Result<Vec<_>>>()?;
-        for index in 0..count {
-            // A row of `textures` may take thousands of steps.
-            exec.checkpoint_at(index * 64)?;
-            columns.iter_mut().zip(row(index)).for_each(|(column, value)| column[index] = value);
-        }
+        let mut rests =
+            columns.first_chunk_mut::<N>().expect("N columns").each_mut().map(|it| &mut it[..]);
+        let parts = exec.ranges(count, work).map(|range| {
+            let parts = rests.each_mut().map(|rest| rest.split_off_mut(..range.len()));
+            (range, parts.map(|part| part.expect("a value for each row")))
+        });
+        exec.map(parts, |(range, mut parts)| {
+            for (at, index) in range.enumerate() {
+                parts.iter_mut().zip(row(index)).for_each(|(part, value)| part[at] = value);
+            }
+        })?;
         Ok(columns)
     })?;
     Ok(columns.into_iter().map(|column| column.into_pyarray(py)).collect())

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::exec::run;
 use super::graph::{PyTable, table};
-use super::maps::{PyEdges, PyMask, PyRange, grid_of, ranges, slice, with_type};
+use super::maps::{PyEdges, PyMask, grid_of, slice, with_type};
 use super::sums::{PySums, to_rows};
 use crate::api::maps;
 use crate::labels::Lattice;
@@ -34,13 +34,16 @@ pub fn reversed<T: Copy>(entries: &[T], missing: T) -> [T; 3] {
     [0, 1, 2].map(|axis| *entries.iter().nth_back(axis).unwrap_or(&missing))
 }
 
-/// A block's core, and its origin in the map.
-pub type PyPlace = (Vec<PyRange>, Vec<usize>);
+/// Where a block starts in the map, and where its core starts and stops.
+pub type PyPlace = [Vec<usize>; 3];
 
 pub fn placed<'a>(lattice: &'a Lattice, regions: usize, block: Option<&PyPlace>) -> Window<'a> {
     match block {
-        Some((core, origin)) => {
-            Window { lattice, regions, core: ranges(core), origin: reversed(origin, 0) }
+        Some([origin, start, stop]) => {
+            let (origin, start, stop) =
+                (reversed(origin, 0), reversed(start, 0), reversed(stop, 1));
+            let core = [0, 1, 2].map(|axis| start[axis] - origin[axis]..stop[axis] - origin[axis]);
+            Window { lattice, regions, core, origin }
         }
         None => Window::whole(lattice, regions),
     }
@@ -115,7 +118,7 @@ impl PyWindow {
         let (pairs, sums) = run(py, self.threads, |exec| {
             let found = match edges {
                 Some(edges) => window.borders(exec, spacing, regions::strength_on_map(edges))?,
-                None => window.borders(exec, spacing, |_, _| 0)?,
+                None => window.bare_borders(exec, spacing)?,
             };
             Ok((
                 map_each(exec, &found, |border| border.regions.map(i64::from))?,

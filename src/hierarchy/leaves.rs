@@ -10,7 +10,7 @@ use crate::exec::Executor;
 use crate::image::{Features, Grid, Quad};
 use crate::kernels::colours::add_with_derivatives;
 use crate::kernels::sobel::Derivatives;
-use crate::labels::{Lattice, NONE};
+use crate::labels::NONE;
 use crate::regions::{
     Border, BorderSums, FULL_STRENGTH, Summary, Totals, Window, for_each, strength_on_map,
     strip_height, sum_by_region,
@@ -75,10 +75,7 @@ impl Scene<'_> {
         options: Options,
         whole: Option<Gradient>,
     ) -> Result<Leaves> {
-        let core = self.window.without_halo(exec)?;
-        let core = core.as_ref().unwrap_or(self.window.lattice);
-        let Survey { mut totals, lengths, gradient } = self.survey(exec, core)?;
-        totals.shapes.iter_mut().for_each(|shape| shape.shift(self.window.origin));
+        let Survey { totals, lengths, gradient } = self.survey(exec)?;
         let gradient = options.edges.is_none().then(|| whole.unwrap_or(gradient));
         let (subject, window) = (Subject::new(self.features, gradient), &self.window);
         let (spacing, cap) = (subject.grid.spacing, subject.full_strength() / 2);
@@ -89,7 +86,7 @@ impl Scene<'_> {
         let Sums { slopes, borders, outlines } = match options.method {
             Method::Outlines => {
                 let gradient = (&lengths[..], is_usual.then_some(cap as u32));
-                outlines::sums(exec, self.features, (window, core), gradient, options.edges)?
+                outlines::sums(exec, self.features, window, gradient, options.edges)?
             }
             Method::PageRank => Default::default(),
         };
@@ -103,29 +100,32 @@ impl Scene<'_> {
 
     /// Only what `Tables` need of a whole map, so the borders have neither a length nor a weight.
     pub fn outlines(&mut self, exec: &Executor, edges: Option<&[f32]>) -> Result<Leaves> {
-        let map = (&self.window, self.window.lattice);
-        let Survey { totals, lengths, gradient } = self.survey(exec, map.1)?;
+        let Survey { totals, lengths, gradient } = self.survey(exec)?;
         let subject = Subject::new(self.features, edges.is_none().then_some(gradient));
         let Sums { slopes, borders, outlines } =
-            outlines::sums(exec, self.features, map, (&lengths, None), edges)?;
+            outlines::sums(exec, self.features, &self.window, (&lengths, None), edges)?;
         Ok(Leaves { subject, totals, borders, slopes, outlines })
     }
 
     pub fn gradient(&self, exec: &Executor) -> Result<Gradient> {
-        let core = self.window.without_halo(exec)?;
-        Ok(self.survey(exec, core.as_ref().unwrap_or(self.window.lattice))?.gradient)
+        Ok(self.survey(exec)?.gradient)
     }
 
-    fn survey(&self, exec: &Executor, core: &Lattice) -> Result<Survey> {
+    fn survey(&self, exec: &Executor) -> Result<Survey> {
         let (features, window) = (&*self.features, &self.window);
         let (vectors, grid, quads) = (exec.vectors(), &features.grid, features.quads());
-        let (step, width) = (strip_height(core, 4 * features.channels), grid.width);
+        let (step, width) = (strip_height(window.lattice, 4 * features.channels), grid.width);
         let mut lengths = memory::zeroed::<u16>(grid.pixels())?;
         let total = AtomicU64::new(0);
         let strips = lengths.chunks_mut(step * width).enumerate();
         let stride = Subject::new(features, None).stride();
-        let totals: Totals<_> =
-            sum_by_region(exec, core, window.regions, stride, strips, |(index, strip), ledger| {
+        let totals: Totals<_> = sum_by_region(
+            exec,
+            window,
+            window.regions,
+            stride,
+            strips,
+            |(index, strip), ledger| {
                 let mut derivatives = Derivatives::new(features, window.lattice)?;
                 let mut widened =
                     memory::zeroed::<Quad>(if features.is_narrow() { width } else { 0 })?;
@@ -144,7 +144,8 @@ impl Scene<'_> {
                 }
                 total.fetch_add(sum, Relaxed);
                 Ok(())
-            })?;
+            },
+        )?;
         let area = totals.shapes.iter().map(|shape| shape.area).sum();
         Ok(Survey { totals, lengths, gradient: [total.into_inner(), area] })
     }

@@ -12,6 +12,11 @@ pub trait LabelRows: Sync {
 
     /// Whether the row after `y` has the same labels.
     fn repeats(&self, y: usize) -> bool;
+
+    /// Where it starts in a larger map, as (x, y, z).
+    fn origin(&self) -> [usize; 3] {
+        [0; 3]
+    }
 }
 
 impl LabelRows for Lattice {

@@ -63,12 +63,26 @@ impl Window<'_> {
         spacing: [f64; 3],
         strength: impl Fn(usize, usize) -> u64 + Sync,
     ) -> Result<Vec<Border>> {
-        let [x, y, z] = spacing;
+        self.borders_with::<2>(exec, spacing, strength)
+    }
+
+    /// As `borders`, without their weights.
+    pub fn bare_borders(&self, exec: &Executor, spacing: [f64; 3]) -> Result<Vec<Border>> {
+        self.borders_with::<1>(exec, spacing, |_, _| 0)
+    }
+
+    /// It takes `N` sums for each pair if the faces all have one size.
+    fn borders_with<const N: usize>(
+        &self,
+        exec: &Executor,
+        [x, y, z]: [f64; 3],
+        strength: impl Fn(usize, usize) -> u64 + Sync,
+    ) -> Result<Vec<Border>> {
         // Faces of each size are counted as integers, so the sums do not depend on the threads.
         let sizes = [y * z, x * z, x * y];
         let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
         match kinds[..self.lattice.grid().axes()].iter().all(|&kind| kind == 0) {
-            true => count_faces::<2>(exec, self, (sizes, kinds), strength),
+            true => count_faces::<N>(exec, self, (sizes, kinds), strength),
             false => count_faces::<6>(exec, self, (sizes, kinds), strength),
         }
     }
@@ -80,7 +94,7 @@ pub fn strength_on_map(edges: &[f32]) -> impl Fn(usize, usize) -> u64 + Sync {
     move |a, b| half(a) + half(b)
 }
 
-/// Takes `N` sums for each pair: the count and the strength of its faces of each size.
+/// Takes the first `N` of these sums for each pair: the count and the strength of its faces of each size.
 /// `kinds` says which of the `sizes` the faces across each axis have.
 fn count_faces<const N: usize>(
     exec: &Executor,
@@ -100,8 +114,9 @@ fn count_faces<const N: usize>(
     };
     let (ends, sums) = sorted_pairs(exec, lattice, regions, &measure)?;
     let borders = ends.into_iter().zip(sums).map(|(regions, sums)| {
-        let total =
-            |entry: usize| (0..N / 2).map(|kind| sizes[kind] * sums[2 * kind + entry] as f64).sum();
+        let total = |entry: usize| {
+            (entry..N).step_by(2).fold(0.0, |total, at| total + sizes[at / 2] * sums[at] as f64)
+        };
         Border { regions, length: total(0), weight: total(1) }
     });
     collect(exec, borders)

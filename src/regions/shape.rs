@@ -35,15 +35,6 @@ impl Shape {
         self.coordinate_sums.map(|sum| sum as f64 / self.area as f64)
     }
 
-    /// Moves the region by (x, y, z).
-    pub fn shift(&mut self, steps: [usize; 3]) {
-        for (axis, &step) in steps.iter().rev().enumerate().filter(|_| self.area > 0) {
-            self.coordinate_sums[axis] += step as u64 * self.area;
-            self.flipped_start[axis] -= step as u32;
-            self.end[axis] += step as u32;
-        }
-    }
-
     /// The share of the bounding box that the region fills.
     pub fn extent(&self) -> f64 {
         let [start, end] = self.bounds();

@@ -9,8 +9,10 @@ use crate::kernels::runs::RunFinder;
 use crate::labels::{LabelRows, Lattice, Run};
 use crate::{Result, memory};
 
-/// How many strips each worker takes before their sums are added up. This bounds the memory.
+/// A worker takes at most so many strips before their sums are added up. It takes fewer if those
+/// would outgrow the cache.
 const STRIPS_PER_WAVE: usize = 8;
+const BYTES_PER_WAVE: usize = 1 << 21;
 
 /// Sums over a set of pixels, which merge when two sets do. All zeros stand for the empty set.
 pub trait Summary: Copy + Zeroable + Send + Sync {
@@ -85,13 +87,14 @@ struct Desk {
     runs: Vec<Run>,
     /// For every label, its index in the ledger plus one, or zero if it has not occurred.
     entries: Vec<u32>,
-    /// How many regions the last strip had.
+    /// How many regions the next strip is expected to have.
     usual: usize,
 }
 
 /// The totals of the regions that occur in one strip.
 pub struct Ledger<'a, T, G = Shape> {
     map: &'a dyn LabelRows,
+    origin: [usize; 3],
     vectors: Vectors,
     desk: &'a mut Desk,
     labels: Vec<u32>,
@@ -114,6 +117,8 @@ impl<T: Summary, G: Geometry> Ledger<'_, T, G> {
         let Desk { finder, row, runs, entries, .. } = &mut *self.desk;
         let Totals { stride, shapes, summaries } = &mut self.totals;
         let (room, entries, mut len) = (&mut runs[..], &mut entries[..], 0);
+        let [left, top, front] = self.origin;
+        let (places, left) = (places.map(|(z, y)| (z + front, y + top)), left as u32);
         for run in finder.runs_in(self.map.framed(self.vectors, y, row)) {
             let entry = &mut entries[run.label as usize];
             if *entry == 0 {
@@ -122,8 +127,9 @@ impl<T: Summary, G: Geometry> Ledger<'_, T, G> {
                 *entry = self.labels.len() as u32;
             }
             let label = *entry - 1;
+            let moved = Run { start: run.start + left, end: run.end + left, ..run };
             for place in places {
-                shapes[label as usize].merge(&G::of_run(place, run));
+                shapes[label as usize].merge(&G::of_run(place, moved));
             }
             room[len] = Run { label, ..run };
             len += 1;
@@ -142,7 +148,7 @@ pub fn strip_height(lattice: &Lattice, channels: usize) -> usize {
 }
 
 /// Lets `scan` enter each strip's rows in a ledger, and adds up the ledgers in the strips' order.
-/// The labels of `map` are below `regions`.
+/// The labels of `map` are below `regions`. The shapes count from the start of the larger map.
 pub fn sum_by_region<T: Summary, G: Geometry, S: Send>(
     exec: &Executor,
     map: &dyn LabelRows,
@@ -153,21 +159,24 @@ pub fn sum_by_region<T: Summary, G: Geometry, S: Send>(
 ) -> Result<Totals<T, G>> {
     let mut totals = Totals::zeroed(regions, stride)?;
     let (vectors, width) = (exec.vectors(), map.grid().width);
+    let usual = regions / strips.size_hint().0.max(1);
+    let bytes = usual * (size_of::<G>() + stride * size_of::<T>());
+    let wave_len = (BYTES_PER_WAVE / bytes.max(1)).clamp(1, STRIPS_PER_WAVE) * exec.workers();
     let desks = (0..exec.workers()).map(|_| {
         let finder = RunFinder::new(vectors, width)?;
         let (row, runs) = (memory::zeroed(width + 2)?, memory::zeroed(width)?);
-        Ok(Desk { finder, row, runs, entries: memory::zeroed(regions)?, usual: 0 })
+        Ok(Desk { finder, row, runs, entries: memory::zeroed(regions)?, usual })
     });
     let mut desks = desks.collect::<Result<Vec<_>>>()?;
     let mut strips = strips.peekable();
     while strips.peek().is_some() {
-        let wave = strips.by_ref().take(STRIPS_PER_WAVE * exec.workers());
+        let wave = strips.by_ref().take(wave_len);
         let ledgers = exec.try_map_with(&mut desks, wave, |desk, strip| {
             let room = regions.min(desk.usual + desk.usual / 4 + 1024);
             let (labels, shapes) = (memory::with_capacity(room)?, memory::with_capacity(room)?);
             let totals =
                 Totals { stride, shapes, summaries: memory::with_capacity(room * stride)? };
-            let mut ledger = Ledger { map, vectors, desk, labels, totals };
+            let mut ledger = Ledger { map, origin: map.origin(), vectors, desk, labels, totals };
             let outcome = scan(strip, &mut ledger);
             let Ledger { desk, labels, totals, .. } = ledger;
             labels.iter().for_each(|&label| desk.entries[label as usize] = 0);

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Geometry, Summary, strip_height, sum_by_region};
+use super::{Geometry, Summary, Totals, strip_height, sum_by_region};
 use crate::Result;
-use crate::exec::Executor;
-use crate::labels::{Lattice, NONE, Run};
+use crate::exec::{Executor, Vectors};
+use crate::image::Grid;
+use crate::labels::{LabelRows, Lattice, NONE};
 
 /// Only the pixels of the `core` count, so the sums of a map's blocks add up to those of the map.
 /// Arrays are in the order (x, y, z).
@@ -25,8 +26,6 @@ pub struct CoreRun {
     pub columns: Range<usize>,
     /// Its indices in the lattice's reading order.
     pub pixels: Range<usize>,
-    /// Its plane and row in the whole map.
-    place: (usize, usize),
 }
 
 impl<'a> Window<'a> {
@@ -42,23 +41,9 @@ impl<'a> Window<'a> {
         if rows.contains(&y) && planes.contains(&z) { columns.clone() } else { 0..0 }
     }
 
-    /// The lattice with its halo left out, if it has one.
-    pub fn without_halo(&self, exec: &Executor) -> Result<Option<Lattice>> {
-        let has_halo = self.core != Self::whole(self.lattice, self.regions).core;
-        let fill = |y: usize, row: &mut [u32]| {
-            row.fill(NONE);
-            row[self.columns(y)].copy_from_slice(&self.lattice.row(y)[self.columns(y)]);
-        };
-        has_halo.then(|| Lattice::from_rows(exec, *self.lattice.grid(), fill)).transpose()
-    }
-
     /// Each region's geometry, in the coordinates of the whole map.
     pub fn geometry<G: Geometry>(&self, exec: &Executor) -> Result<Vec<G>> {
-        self.sum_runs(exec, 1, 1, |run, sums: &mut [G]| {
-            let [start, end] = [run.columns.start, run.columns.end].map(|x| x + self.origin[0]);
-            let columns = Run { start: start as u32, end: end as u32, label: 0 };
-            sums[0].merge(&G::of_run(run.place, columns));
-        })
+        Ok(self.scan::<(), G>(exec, 1, 0, |_, _| ())?.shapes)
     }
 
     /// Lets `add` enter each run in its region's summaries, of which there are `len` for each of
@@ -70,33 +55,55 @@ impl<'a> Window<'a> {
         len: usize,
         add: impl Fn(CoreRun, &mut [T]) + Sync,
     ) -> Result<Vec<T>> {
-        let (grid, step, stride) =
-            (self.lattice.grid(), strip_height(self.lattice, bands), bands * len);
+        Ok(self.scan::<T, ()>(exec, bands, len, add)?.summaries)
+    }
+
+    fn scan<T: Summary, G: Geometry>(
+        &self,
+        exec: &Executor,
+        bands: usize,
+        len: usize,
+        add: impl Fn(CoreRun, &mut [T]) + Sync,
+    ) -> Result<Totals<T, G>> {
+        let (grid, step, stride) = (self.grid(), strip_height(self.lattice, bands), bands * len);
         let strips = (0..grid.rows()).step_by(step);
-        let totals = sum_by_region::<T, (), _>(
-            exec,
-            self.lattice,
-            self.regions,
-            stride,
-            strips,
-            |first, ledger| {
-                for row in first..grid.rows().min(first + step) {
-                    let (core, (z, y)) = (self.columns(row), grid.locate(row));
-                    let (place, start) =
-                        ((z + self.origin[2], y + self.origin[1]), row * grid.width);
-                    let (runs, summaries) = ledger.enter(row)?;
-                    for run in runs {
-                        let columns = core.start.max(run.start as _)..core.end.min(run.end as _);
-                        if !columns.is_empty() {
-                            let pixels = start + columns.start..start + columns.end;
-                            let sums = &mut summaries[run.label as usize * stride..][..stride];
-                            add(CoreRun { row, columns, pixels, place }, sums);
-                        }
-                    }
+        sum_by_region(exec, self, self.regions, stride, strips, |first, ledger| {
+            for row in first..grid.rows().min(first + step) {
+                let (start, (runs, summaries)) = (row * grid.width, ledger.enter(row)?);
+                for run in runs {
+                    let columns = run.start as usize..run.end as usize;
+                    let pixels = start + columns.start..start + columns.end;
+                    let sums = &mut summaries[run.label as usize * stride..][..stride];
+                    add(CoreRun { row, columns, pixels }, sums);
                 }
-                Ok(())
-            },
-        )?;
-        Ok(totals.summaries)
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The halo reads as left out.
+impl LabelRows for Window<'_> {
+    fn grid(&self) -> &Grid {
+        self.lattice.grid()
+    }
+
+    fn framed<'a>(&'a self, _: Vectors, y: usize, room: &'a mut [u32]) -> &'a [u32] {
+        let columns = self.columns(y);
+        if columns.len() == self.lattice.width() {
+            return self.lattice.framed_row(y + 1);
+        }
+        room.fill(NONE);
+        room[1..][columns.clone()].copy_from_slice(&self.lattice.row(y)[columns]);
+        room
+    }
+
+    fn repeats(&self, y: usize) -> bool {
+        let [this, next] = [y, y + 1].map(|y| &self.lattice.row(y)[self.columns(y)]);
+        this == next
+    }
+
+    fn origin(&self) -> [usize; 3] {
+        self.origin
     }
 }

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -27,8 +26,7 @@ from bass_rs._inputs.images import (
 _BLOCK_VALUES = 2**21
 
 
-@dataclass(frozen=True)
-class LabelMap:
+class LabelMap(NamedTuple):
     """A label map whose regions are numbered from 0.
 
     `ids` holds the distinct labels, ascending. `dense` is a new C-contiguous array of each pixel's
@@ -67,11 +65,13 @@ def read_cells(
     background: int | None = None,
 ) -> Cells:
     """Check a label map, which must have `shape` if that is given. It may be a masked array."""
-    background, labels = _background(background), _loaded(name, labels, shape)
+    background, hidden = _background(background), None
+    if type(labels) is not np.ndarray:  # That declares nothing.
+        labels = _loaded(name, labels, shape)
+        hidden = masked_entries(labels)
     array = _integer_array(name, labels)
     check_shape(name, array.shape, shape)
     dtype = np.uint8 if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
-    hidden = masked_entries(labels)
     mask = None if hidden is None else np.logical_not(hidden, order="C")
     return Cells(contiguous(array, dtype), background, mask)
 

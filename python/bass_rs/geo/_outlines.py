@@ -25,7 +25,7 @@ def trace(block: Block, place: Place) -> NDArray[np.object_]:
     With a halo of one pixel, it shares every vertex with its neighbours in other blocks too.
     """
     place.require_transform()
-    dense, count = block.regions.dense[block.place[0]], len(block.regions.ids)
+    dense, count = block.regions.dense[block.inner], len(block.regions.ids)
     if dense.max() < 0:
         return np.empty(count, object)
     # Flat arrays, since millions of tuples would keep the garbage collector busy.
@@ -77,7 +77,7 @@ def _with_junctions(
 
 def _junctions(block: Block) -> NDArray[np.bool_]:
     """The corners of the core's pixels at which three or four borders meet. Its rim is one too."""
-    rim = tuple(slice(part.start, part.stop + 2) for part in block.place[0])
+    rim = tuple(slice(part.start, part.stop + 2) for part in block.inner)
     framed = np.pad(block.regions.dense, 1, constant_values=-1)[rim]
     framed[1:-1, 1:-1] += len(block.regions.ids) + 1
     upright = (framed[:, 1:] != framed[:, :-1]).view(np.uint8)

@@ -51,7 +51,7 @@ def describe(tables: Tables, place: Place, bands: Sequence[Band], count: int) ->
 
 def statistics(tables: Tables, bands: Sequence[Band], count: int) -> Columns:
     """Each band's physical mean and standard deviation."""
-    _, *found = by_band(_core.moments(tables.by_label["values"].rows), count)
+    _, *found = by_band(_core.moments(tables.by_label["values"].rows, 1), count)
     return _by_band(dict(zip(_ALWAYS, found, strict=True)), bands)
 
 
@@ -95,7 +95,7 @@ def _ground(block: Block, place: Place, globe: Globe) -> NDArray[Any]:
     rows, columns = (np.arange(part.start, part.stop) + 0.5 for part in block.core.slices)
     if not place.transform[3]:  # The latitude is the same along a row.
         columns = columns[:1]
-    dense, areas = block.regions.dense[block.place[0]], np.zeros(len(block.regions.ids) + 1)
+    dense, areas = block.regions.dense[block.inner], np.zeros(len(block.regions.ids) + 1)
     for part in row_blocks(dense.shape):
         east, north = globe.metres(place.to_map(rows[part, None], columns)[1])
         weights = np.broadcast_to(east * north, dense[part].shape)

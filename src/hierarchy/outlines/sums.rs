@@ -11,7 +11,6 @@ use crate::image::{Features, Grid, UNIT};
 use crate::kernels::indices::SPAN;
 use crate::kernels::slopes::{ROOT_UNIT, Slopes, add_slopes};
 use crate::kernels::steps::{Steps, find_steps};
-use crate::labels::Lattice;
 use crate::regions::{Border, Sides, Window, collect, sorted_pairs, strip_height, sum_by_region};
 
 /// The largest face of a pixel counts so many times in the sums along a border.
@@ -30,15 +29,14 @@ pub struct Sums {
     pub outlines: Vec<OutlineSums>,
 }
 
-/// `core` is the window without its halo, and `gradient` is the image's. The left-out pixels of
-/// `features` are overwritten.
+/// `gradient` is the image's. The left-out pixels of `features` are overwritten.
 ///
 /// The borders have their length and weight only if the gradient has a `cap`. That needs square
 /// pixels, and no `edges`.
 pub fn sums(
     exec: &Executor,
     features: &mut Features,
-    (window, core): (&Window, &Lattice),
+    window: &Window,
     (gradient, cap): (&[u16], Option<u32>),
     edges: Option<&[f32]>,
 ) -> Result<Sums> {
@@ -50,7 +48,7 @@ pub fn sums(
         Border { regions, length, weight }
     });
     let borders = collect(exec, borders)?;
-    Ok(Sums { slopes: within(exec, (core, window.regions), slopes)?, borders, outlines })
+    Ok(Sums { slopes: within(exec, window, slopes)?, borders, outlines })
 }
 
 /// A border's size, and its means.
@@ -65,21 +63,23 @@ pub(super) fn means(grid: &Grid, &[faces, ref sums @ ..]: &OutlineSums) -> (f32,
     ((faces as f64 * face) as f32, means.map(|mean| mean as f32))
 }
 
-fn within(
-    exec: &Executor,
-    (lattice, count): (&Lattice, usize),
-    slopes: &[Slopes],
-) -> Result<Vec<[i64; 4]>> {
-    let (step, width) = (strip_height(lattice, 4), lattice.width());
+fn within(exec: &Executor, window: &Window, slopes: &[Slopes]) -> Result<Vec<[i64; 4]>> {
+    let (step, width) = (strip_height(window.lattice, 4), window.lattice.width());
     let strips = slopes.chunks(step * width).enumerate();
-    let totals =
-        sum_by_region::<_, (), _>(exec, lattice, count, 1, strips, |(index, strip), ledger| {
+    let totals = sum_by_region::<_, (), _>(
+        exec,
+        window,
+        window.regions,
+        1,
+        strips,
+        |(index, strip), ledger| {
             for (y, row) in (index * step..).zip(strip.chunks_exact(width)) {
                 let (runs, sums) = ledger.enter(y)?;
                 add_slopes(row, runs, sums);
             }
             Ok(())
-        })?;
+        },
+    )?;
     Ok(totals.summaries)
 }
 

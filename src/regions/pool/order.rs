@@ -88,10 +88,13 @@ pub fn commonest(exec: &Executor, values: &[Value]) -> Result<Option<u64>> {
     Ok(distinct.iter().rev().max_by_key(|value| value.pixels).map(Keyed::key))
 }
 
-/// The value below which a `share` of the pixels lie, as `numpy.quantile` has it. NaN without any.
-pub fn quantile<T: Poolable>(exec: &Executor, values: &mut [Value], share: f64) -> Result<f64> {
-    let mut pixels = 0;
-    for_each(exec, values.len(), |index| pixels += values[index].pixels)?;
+/// The value below which a `share` of all the `pixels` lie, as `numpy.quantile` has it. NaN without
+/// any.
+pub fn quantile<T: Poolable>(
+    exec: &Executor,
+    (values, pixels): (&mut [Value], u32),
+    share: f64,
+) -> Result<f64> {
     if pixels == 0 {
         return Ok(f64::NAN);
     }

@@ -40,7 +40,7 @@ impl Region<'_> {
                 order::quantile::<T>(self.exec, self.gather(band)?, share)
             }
             Statistic::Mode => {
-                Ok(order::commonest(self.exec, self.gather(band)?)?.map_or(f64::NAN, T::from_key))
+                Ok(order::commonest(self.exec, self.gather(band)?.0)?.map_or(f64::NAN, T::from_key))
             }
         }
     }
@@ -67,17 +67,19 @@ impl Region<'_> {
         Ok(sign * band.fold(self.exec, self.stretches, f64::NAN, lower)?)
     }
 
-    fn gather<T: Poolable>(&mut self, band: BandValues<T>) -> Result<&mut [Value]> {
+    /// The values, and how many pixels they stand for.
+    fn gather<T: Poolable>(&mut self, band: BandValues<T>) -> Result<(&mut [Value], u32)> {
         let cells = count_cells(self.stretches);
         if self.room.len() < cells {
             *self.room = memory::zeroed(cells)?;
         }
         let room = &mut self.room[..];
-        let count = band.fold(self.exec, self.stretches, 0, |count, value, pixels| {
+        let keep = |(count, all): (usize, u32), value: T, pixels| {
             room[count] = Value { key: value.key(), pixels };
-            count + 1
-        })?;
-        Ok(&mut room[..count])
+            (count + 1, all + pixels)
+        };
+        let (count, pixels) = band.fold(self.exec, self.stretches, (0, 0), keep)?;
+        Ok((&mut room[..count], pixels))
     }
 }
 
