@@ -127,8 +127,12 @@ class Block:
         """The areas, centroids and boxes, in pixels."""
         return _core.places(self.window.shapes(), len(self.shape), self.threads)
 
-    def values(self) -> Sums:
-        return Sums(self.window.values(*self.pixels), _core.join_values)
+    def moments(self) -> Sums:
+        return Sums(self.window.moments(*self.pixels), _core.join_moments)
+
+    def distributions(self) -> Sums:
+        """As `moments`, with the extremes and two more powers."""
+        return Sums(self.window.distributions(*self.pixels), _core.join_distributions)
 
     def borders(self, spacing: tuple[float, ...]) -> tuple[NDArray[np.int64], dict[str, Sums]]:
         """The pairs, with their "borders": a size, and the integral of `edges` along it."""

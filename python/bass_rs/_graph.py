@@ -235,22 +235,28 @@ def region_graph(
     )
     steps = read_spacing(spacing, len(scene.shape))
     ids, sums, pairs, by_pair, _ = scene.add_up(partial(_scan, steps), halo=1)
-    areas, centroids, boxes = _core.places(sums["shapes"].rows, len(steps), threads)
+    # Each table is freed as soon as it has been read.
+    lengths, strengths = _borders(by_pair.pop("borders").rows, spacing, edges is not None)
     means = stds = None
     if scene.bands:
-        _, means, stds = by_band(_core.moments(sums["values"].rows, threads), scene.bands)
-    borders = by_pair["borders"].rows
+        means, stds = by_band(_core.moments(sums.pop("moments").rows, threads)[1:], scene.bands)
+    areas, centroids, boxes = _core.places(sums.pop("shapes").rows, len(steps), threads)
     return RegionGraph(
         ids=ids,
         edges=pairs,
-        border_lengths=borders[:, 0].astype(np.int64 if spacing is None else np.float64),
+        border_lengths=lengths,
         areas=areas if spacing is None else areas.astype(np.float64) * math.prod(steps),
         centroids=centroids if spacing is None else centroids * steps,
         boxes=boxes,
         means=means,
         stds=stds,
-        border_strengths=None if edges is None else borders[:, 1] / borders[:, 0],
+        border_strengths=strengths,
     )
+
+
+def _borders(sums: Floats, spacing: Spacing, has_edges: bool) -> tuple[NDArray[Any], Floats | None]:
+    lengths = sums[:, 0].astype(np.int64 if spacing is None else np.float64)
+    return lengths, sums[:, 1] / lengths if has_edges else None
 
 
 def _scan(spacing: tuple[float, ...], block: Block) -> Tables:
@@ -258,7 +264,7 @@ def _scan(spacing: tuple[float, ...], block: Block) -> Tables:
     pairs, by_pair = block.borders(spacing)
     by_label = {"shapes": block.shapes()}
     if block.bands:
-        by_label["values"] = block.values()
+        by_label["moments"] = block.moments()
     return Tables(block.regions.ids, by_label, pairs, by_pair)
 
 

@@ -150,11 +150,11 @@ def by_band(columns: Iterable[Floats], bands: int) -> list[Floats]:
 def moments(regions: LabelMap, image: Image, threads: int | None) -> list[Floats]:
     """Return, for each region and band, the number of values, their mean and their deviation."""
     block = Block.whole(regions, image, threads=threads)
-    return by_band(_core.moments(block.values().rows, threads), block.bands)
+    return by_band(_core.moments(block.moments().rows, threads), block.bands)
 
 
 def _intensities(sums: dict[str, Sums], bands: int, threads: int | None) -> Columns:
-    _, *tables = by_band(_core.statistics(sums["values"].rows, threads), bands)
+    _, *tables = by_band(_core.statistics(sums["distributions"].rows, threads), bands)
     return dict(zip((f"intensity_{name}" for name in _INTENSITIES), tables, strict=True))
 
 
@@ -186,7 +186,7 @@ def measure_scene(
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
                 lengths = by_pair["borders"].rows[:, 0].copy()
-                _, means, _ = by_band(_core.moments(sums["values"].rows, threads), bands)
+                means = _intensities(sums, bands, threads)["intensity_mean"]
                 columns["neighbour_difference"] = _core.neighbour_differences(pairs, lengths, means)
     return columns
 
@@ -202,7 +202,8 @@ def _prepared_for_texture(scan: _Scan, scene: Scene) -> _Scan:
 
 
 def _survey(block: Block) -> Tables:
-    return Tables.of(block, values=block.values(), blocks=Sums(np.ones(len(block.regions.ids))))
+    blocks = Sums(np.ones(len(block.regions.ids)))
+    return Tables.of(block, distributions=block.distributions(), blocks=blocks)
 
 
 def _textures(matrices: Floats, levels: int, scene: Scene) -> Floats:
@@ -227,7 +228,7 @@ class _Scan:
     def __call__(self, block: Block) -> Tables:
         tables = Tables.of(block)
         if block.bands and ("intensity" in self.groups or "neighbours" in self.groups):
-            tables.by_label["values"] = block.values()
+            tables.by_label["distributions"] = block.distributions()
         if "shape" in self.groups:
             products = Sums(block.window.products(), _core.join_products)
             steps = Sums(block.window.steps())

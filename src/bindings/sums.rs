@@ -8,7 +8,7 @@ use super::exec::{run, run_pass};
 use super::graph::{PyTable, Shapes, shape_tables, table};
 use super::maps::PyVector;
 use crate::image::Grid;
-use crate::regions::{self, Ellipse, Products, Shape, Steps, Summary, ValueSums};
+use crate::regions::{self, Distribution, Ellipse, Moments, Products, Shape, Steps, Summary};
 use crate::{Result, memory};
 
 /// The bits of some summaries, which Python only stores, sorts and sends.
@@ -54,8 +54,16 @@ fn join_products<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyRes
 }
 
 #[pyfunction]
-fn join_values<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
-    join::<ValueSums>(rows, starts)
+fn join_moments<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
+    join::<Moments>(rows, starts)
+}
+
+#[pyfunction]
+fn join_distributions<'py>(
+    rows: Rows<'py>,
+    starts: PyReadonlyArray1<isize>,
+) -> PyResult<PySums<'py>> {
+    join::<Distribution>(rows, starts)
 }
 
 /// Areas, centroids and boxes, in pixels.
@@ -88,18 +96,18 @@ fn forms<'py>(
     columns(py, threads, (shapes.len(), 64), form)
 }
 
-/// `ValueSums::statistics` for each region and band.
+/// `Distribution::statistics` for each region and band.
 #[pyfunction]
-fn statistics(values: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
-    let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    columns(values.py(), threads, (sums.len(), 4), |index| sums[index].statistics())
+fn statistics(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
+    let sums: &[Distribution] = cast_slice(rows.as_slice()?);
+    columns(rows.py(), threads, (sums.len(), 4), |index| sums[index].statistics())
 }
 
-/// The first three of the `statistics`.
+/// `Moments::statistics` for each region and band.
 #[pyfunction]
-fn moments(values: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
-    let sums: &[ValueSums] = cast_slice(values.as_slice()?);
-    columns(values.py(), threads, (sums.len(), 2), |index| sums[index].moments())
+fn moments(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
+    let sums: &[Moments] = cast_slice(rows.as_slice()?);
+    columns(rows.py(), threads, (sums.len(), 2), |index| sums[index].statistics())
 }
 
 /// `regions::texture` for each region and band.
@@ -157,7 +165,8 @@ fn columns<const N: usize>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(join_shapes, module)?)?;
     module.add_function(wrap_pyfunction!(join_products, module)?)?;
-    module.add_function(wrap_pyfunction!(join_values, module)?)?;
+    module.add_function(wrap_pyfunction!(join_moments, module)?)?;
+    module.add_function(wrap_pyfunction!(join_distributions, module)?)?;
     module.add_function(wrap_pyfunction!(places, module)?)?;
     module.add_function(wrap_pyfunction!(forms, module)?)?;
     module.add_function(wrap_pyfunction!(statistics, module)?)?;

@@ -1,5 +1,6 @@
 //! A block of a label map in, the sums of its regions out.
 
+use bytemuck::Pod;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -9,7 +10,9 @@ use super::maps::{PyEdges, PyMask, grid_of, slice, with_type};
 use super::sums::{PySums, to_rows};
 use crate::api::maps;
 use crate::labels::Lattice;
-use crate::regions::{self, FULL_STRENGTH, Pixels, Products, Shape, Window, map_each};
+use crate::regions::{
+    self, Distribution, FULL_STRENGTH, Moments, OfValues, Pixels, Products, Shape, Window, map_each,
+};
 
 /// Each method returns a row for each region, or for each pair. `spacing` is in the order of the
 /// array's axes.
@@ -26,6 +29,20 @@ impl PyWindow {
     fn window(&self) -> Window<'_> {
         let (regions, origin) = (self.regions, self.origin);
         Window { lattice: &self.lattice, regions, core: self.core.clone(), origin }
+    }
+
+    fn values<'py, S: OfValues + Pod>(
+        &self,
+        pixels: &Bound<'py, PyAny>,
+        mask: PyMask,
+    ) -> PyResult<PySums<'py>> {
+        let (py, mask, window) = (pixels.py(), slice(&mask)?, self.window());
+        with_type!(pixels as PyReadonlyArrayDyn<u8, u16, i16, i32, f32, f64>, {
+            let channels = pixels.shape()[self.lattice.grid().axes()];
+            let pixels = Pixels { values: pixels.as_slice()?, channels, mask };
+            let sums = run(py, self.threads, |exec| regions::value_sums(exec, &window, pixels))?;
+            Ok(to_rows::<S>(py, sums, channels))
+        })
     }
 }
 
@@ -78,14 +95,16 @@ impl PyWindow {
         Ok(table(py, steps.into_flattened(), 4))
     }
 
-    fn values<'py>(&self, pixels: &Bound<'py, PyAny>, mask: PyMask) -> PyResult<PySums<'py>> {
-        let (py, mask, window) = (pixels.py(), slice(&mask)?, self.window());
-        with_type!(pixels as PyReadonlyArrayDyn<u8, u16, i16, i32, f32, f64>, {
-            let channels = pixels.shape()[self.lattice.grid().axes()];
-            let pixels = Pixels { values: pixels.as_slice()?, channels, mask };
-            let sums = run(py, self.threads, |exec| regions::value_sums(exec, &window, pixels))?;
-            Ok(to_rows(py, sums, channels))
-        })
+    fn moments<'py>(&self, pixels: &Bound<'py, PyAny>, mask: PyMask) -> PyResult<PySums<'py>> {
+        self.values::<Moments>(pixels, mask)
+    }
+
+    fn distributions<'py>(
+        &self,
+        pixels: &Bound<'py, PyAny>,
+        mask: PyMask,
+    ) -> PyResult<PySums<'py>> {
+        self.values::<Distribution>(pixels, mask)
     }
 
     fn textures<'py>(

@@ -20,7 +20,7 @@ def by_axis_names(function: Callable[_Given, _Result]) -> Callable[_Given, _Resu
 
     @wraps(function)
     def call(*args: _Given.args, **kwargs: _Given.kwargs) -> _Result:
-        if not _may_be_named((*args, *kwargs.values())):
+        if "xarray" not in sys.modules or not _may_be_named((*args, *kwargs.values())):
             return function(*args, **kwargs)
         order = first_order((*args, *(kwargs[name] for name in parameters if name in kwargs)))
         named: Any = {name: in_order(value, order) for name, value in kwargs.items()}

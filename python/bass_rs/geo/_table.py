@@ -34,7 +34,7 @@ def sums(block: Block, place: Place) -> Tables:
     """What the columns that every table has are made of."""
     tables = Tables.of(block, shapes=block.shapes())
     if block.bands:
-        tables.by_label["values"] = block.values()
+        tables.by_label["moments"] = block.moments()
     if place.globe and len(block.shape) == 2:
         tables.by_label["ground"] = Sums(_ground(block, place, place.globe))
     return tables
@@ -51,7 +51,7 @@ def describe(tables: Tables, place: Place, bands: Sequence[Band], count: int) ->
 
 def statistics(tables: Tables, bands: Sequence[Band], count: int) -> Columns:
     """Each band's physical mean and standard deviation."""
-    _, *found = by_band(_core.moments(tables.by_label["values"].rows, 1), count)
+    _, *found = by_band(_core.moments(tables.by_label["moments"].rows, 1), count)
     return _by_band(dict(zip(_ALWAYS, found, strict=True)), bands)
 
 

@@ -1,0 +1,132 @@
+//! The count, mean and standard deviation of some values, at any size of those.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::Summary;
+
+/// The fourth powers of distances within so many doublings of 1 add up without overflow or underflow.
+const SAFE_DOUBLINGS: i32 = 200;
+/// Integers below this are exact as floats.
+const EXACT: f64 = (1u64 << 53) as f64;
+const COUNT_BITS: u32 = 52;
+
+/// The sums are of the distances from the first value, so that a large common offset costs no
+/// precision. Those distances are multiplied by `scale()`.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Moments {
+    /// The first and the second.
+    pub(super) powers: [f64; 2],
+    origin: f64,
+    /// The count, and above its bits the `magnitude` of the longest distance.
+    tally: u64,
+}
+
+/// 0 for no distance, and else its exponent plus 1,024.
+#[inline]
+fn magnitude(distance: f64) -> u64 {
+    (distance.abs().to_bits() >> 52) + u64::from(distance != 0.0)
+}
+
+impl Moments {
+    #[inline]
+    pub(super) fn count(&self) -> f64 {
+        (self.tally % (1 << COUNT_BITS)) as i64 as f64
+    }
+
+    /// A power of two that brings the distances to a safe size.
+    #[inline]
+    pub(super) fn scale(&self) -> f64 {
+        let exponent = (self.tally >> COUNT_BITS) as i32 - 1024;
+        match exponent == -1024 || exponent.abs() < SAFE_DOUBLINGS {
+            true => 1.0,
+            false => f64::from_bits(((1023 - exponent.clamp(-1000, 1000)) as u64) << 52),
+        }
+    }
+
+    /// Suits the scale to distances of this `magnitude` too. Returns by what factor it changed.
+    #[inline]
+    fn widen(&mut self, magnitude: u64) -> f64 {
+        let before = self.scale();
+        self.tally = self.tally.max((magnitude << COUNT_BITS) + self.tally % (1 << COUNT_BITS));
+        let ratio = if self.scale() == before { 1.0 } else { self.scale() / before };
+        self.powers = [self.powers[0] * ratio, self.powers[1] * ratio * ratio];
+        ratio
+    }
+
+    /// Adds the finite `values`, and shows `each` of them and its distance. Returns by what factor
+    /// the scale changed before that.
+    #[inline]
+    pub(super) fn add<T: Into<f64>>(
+        &mut self,
+        values: impl Iterator<Item = T> + Clone,
+        mut each: impl FnMut(f64, f64),
+    ) -> f64 {
+        let values = values.map(T::into).filter(|value| value.is_finite());
+        let (mut sums, mut ratio, mut scale) = (*self, 1.0, 1.0);
+        if sums.tally == 0 {
+            sums.origin = values.clone().next().unwrap_or(0.0);
+        }
+        // Narrower types cannot leave the safe range.
+        if size_of::<T>() == 8 {
+            let longest = values.clone().map(|it| (it - sums.origin).abs().to_bits()).max();
+            ratio = sums.widen(magnitude(f64::from_bits(longest.unwrap_or(0))));
+            scale = sums.scale();
+        }
+        for value in values {
+            let distance = value * scale - sums.origin * scale;
+            sums.powers = [sums.powers[0] + distance, sums.powers[1] + distance * distance];
+            sums.tally += 1;
+            each(value, distance);
+        }
+        *self = sums;
+        ratio
+    }
+
+    /// Brings two sets that have values to one scale. Returns by what factor that of each changed,
+    /// and the distance from this origin to the other's.
+    #[inline]
+    pub(super) fn align(&mut self, other: &mut Self) -> ([f64; 2], f64) {
+        let apart = magnitude(other.origin - self.origin);
+        let widest = apart.max(self.tally.max(other.tally) >> COUNT_BITS);
+        let ratios = [self.widen(widest), other.widen(widest)];
+        (ratios, other.origin * self.scale() - self.origin * self.scale())
+    }
+
+    /// At the `scale`.
+    #[inline]
+    pub(super) fn variance(&self) -> f64 {
+        let ([sum, squares], count) = (self.powers, self.count());
+        (count * squares - sum * sum).max(0.0) / (count * count)
+    }
+
+    /// The count, mean and standard deviation. Without values the last two are NaN.
+    #[inline]
+    pub fn statistics(&self) -> [f64; 3] {
+        let (sum, origin, count, scale) = (self.powers[0], self.origin, self.count(), self.scale());
+        // For integers, this and the variance give the same bits whichever value came first.
+        let is_exact = (origin * count).abs() < EXACT && origin as i64 as f64 == origin;
+        match scale == 1.0 && is_exact {
+            true => [count, (origin * count + sum) / count, self.variance().sqrt()],
+            false => {
+                [count, (origin * scale + sum / count) / scale, self.variance().sqrt() / scale]
+            }
+        }
+    }
+}
+
+impl Summary for Moments {
+    #[inline]
+    fn merge(&mut self, &(mut other): &Self) {
+        if self.tally == 0 {
+            *self = other;
+        } else if other.tally > 0 {
+            let (_, shift) = self.align(&mut other);
+            // The binomial theorem moves the other's sums to this origin.
+            let ([a, b], n) = (other.powers, other.count());
+            self.powers[0] += a + shift * n;
+            self.powers[1] += b + shift * (2.0 * a + shift * n);
+            self.tally += other.tally % (1 << COUNT_BITS);
+        }
+    }
+}
