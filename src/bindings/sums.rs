@@ -8,7 +8,7 @@ use super::exec::{run, run_pass};
 use super::graph::{PyTable, Shapes, shape_tables, table};
 use super::maps::PyVector;
 use crate::image::Grid;
-use crate::regions::{self, Distribution, Ellipse, Moments, Products, Shape, Steps, Summary};
+use crate::regions::{self, Distribution, Ellipse, PowerSums, Products, Shape, Steps, Summary};
 use crate::{Result, memory};
 
 /// The bits of some summaries, which Python only stores, sorts and sends.
@@ -55,7 +55,7 @@ fn join_products<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyRes
 
 #[pyfunction]
 fn join_moments<'py>(rows: Rows<'py>, starts: PyReadonlyArray1<isize>) -> PyResult<PySums<'py>> {
-    join::<Moments>(rows, starts)
+    join::<PowerSums>(rows, starts)
 }
 
 #[pyfunction]
@@ -103,10 +103,10 @@ fn statistics(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
     columns(rows.py(), threads, (sums.len(), 4), |index| sums[index].statistics())
 }
 
-/// `Moments::statistics` for each region and band.
+/// `PowerSums::statistics` for each region and band.
 #[pyfunction]
 fn moments(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
-    let sums: &[Moments] = cast_slice(rows.as_slice()?);
+    let sums: &[PowerSums] = cast_slice(rows.as_slice()?);
     columns(rows.py(), threads, (sums.len(), 2), |index| sums[index].statistics())
 }
 

@@ -11,7 +11,8 @@ use super::sums::{PySums, to_rows};
 use crate::api::maps;
 use crate::labels::Lattice;
 use crate::regions::{
-    self, Distribution, FULL_STRENGTH, Moments, OfValues, Pixels, Products, Shape, Window, map_each,
+    self, Distribution, FULL_STRENGTH, OfValues, Pixels, PowerSums, Products, Shape, Window,
+    map_each,
 };
 
 /// Each method returns a row for each region, or for each pair. `spacing` is in the order of the
@@ -96,7 +97,7 @@ impl PyWindow {
     }
 
     fn moments<'py>(&self, pixels: &Bound<'py, PyAny>, mask: PyMask) -> PyResult<PySums<'py>> {
-        self.values::<Moments>(pixels, mask)
+        self.values::<PowerSums>(pixels, mask)
     }
 
     fn distributions<'py>(

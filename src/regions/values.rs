@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Moments, Summary, Window};
+use super::{PowerSums, Summary, Window};
 use crate::Result;
 use crate::exec::Executor;
 
@@ -11,7 +11,7 @@ pub trait OfValues: Summary {
     fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone);
 }
 
-impl OfValues for Moments {
+impl OfValues for PowerSums {
     #[inline]
     fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone) {
         self.add(values, |_, _| ());
@@ -21,7 +21,7 @@ impl OfValues for Moments {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Distribution {
-    moments: Moments,
+    moments: PowerSums,
     /// The sums of the third and fourth powers of the moments' distances.
     powers: [f64; 2],
     low: f64,
@@ -53,7 +53,7 @@ impl OfValues for Distribution {
 }
 
 impl Distribution {
-    /// Those of the `Moments`, and the minimum, maximum, skewness and excess kurtosis.
+    /// Those of the `PowerSums`, and the minimum, maximum, skewness and excess kurtosis.
     ///
     /// Without values all but the count are NaN. If the values are equal, the last two are 0.
     #[inline]

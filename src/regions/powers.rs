@@ -14,7 +14,7 @@ const COUNT_BITS: u32 = 52;
 /// precision. Those distances are multiplied by `scale()`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Moments {
+pub struct PowerSums {
     /// The first and the second.
     pub(super) powers: [f64; 2],
     origin: f64,
@@ -28,7 +28,7 @@ fn magnitude(distance: f64) -> u64 {
     (distance.abs().to_bits() >> 52) + u64::from(distance != 0.0)
 }
 
-impl Moments {
+impl PowerSums {
     #[inline]
     pub(super) fn count(&self) -> f64 {
         (self.tally % (1 << COUNT_BITS)) as i64 as f64
@@ -115,7 +115,7 @@ impl Moments {
     }
 }
 
-impl Summary for Moments {
+impl Summary for PowerSums {
     #[inline]
     fn merge(&mut self, &(mut other): &Self) {
         if self.tally == 0 {
