@@ -102,6 +102,23 @@ def test_intensities_are_scipy_s_over_the_values_that_are_there_in_any_units(sca
                 assert found[f"intensity_{name}-{band}"][row] == pytest.approx(value, 1e-9, 0)
 
 
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("exponents", [(-1060, -700), (-400, 0), (0, 1020), (-1060, 1020)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_intensities_hold_when_a_region_s_values_change_their_size(exponents, step, noise):
+    # Each third is a strip of its own. Without noise, only the joining of strips sees a difference.
+    rng, (low, high) = np.random.default_rng(1), exponents
+    sizes = np.repeat([low, high - 3, high], 100) + noise * (np.arange(300) % 100 // 50 - 1) * 12
+    image = np.ldexp(1 + noise * rng.random((300, 200)), sizes[::step, None])
+    labels, values = np.zeros(image.shape, int), np.ldexp(image, -high).ravel()
+    found, graph = measure(labels, image, groups="intensity"), region_graph(labels, image)
+    expected = np.ldexp([values.mean(), values.std()], high)
+    expected = [*expected, *expected, stats.skew(values), stats.kurtosis(values)]
+    names = "mean", "std", "skewness", "kurtosis"
+    numbers = [graph.means, graph.stds, *(found[f"intensity_{name}"] for name in names)]
+    assert [number.item() for number in numbers] == pytest.approx(expected, 1e-9, 0)
+
+
 def test_a_flat_region_has_numbers_and_one_without_values_has_nan():
     found = measure([[0, 0, 1, 2]], [[0.1, 0.1, 7, np.nan]], groups=ALL)
     for name, values in found.items():

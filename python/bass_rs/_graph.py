@@ -255,7 +255,7 @@ def region_graph(
 
 
 def _borders(sums: Floats, spacing: Spacing, has_edges: bool) -> tuple[NDArray[Any], Floats | None]:
-    lengths = sums[:, 0].astype(np.int64 if spacing is None else np.float64)
+    lengths: NDArray[Any] = sums[:, 0].astype(np.int64 if spacing is None else np.float64)
     return lengths, sums[:, 1] / lengths if has_edges else None
 
 
