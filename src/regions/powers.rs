@@ -44,43 +44,66 @@ impl PowerSums {
         }
     }
 
+    #[inline]
+    fn note(&mut self, magnitude: u64) {
+        self.tally = self.tally.max((magnitude << COUNT_BITS) + self.tally % (1 << COUNT_BITS));
+    }
+
     /// Suits the scale to distances of this `magnitude` too. Returns by what factor it changed.
     #[inline]
     fn widen(&mut self, magnitude: u64) -> f64 {
         let before = self.scale();
-        self.tally = self.tally.max((magnitude << COUNT_BITS) + self.tally % (1 << COUNT_BITS));
+        self.note(magnitude);
         let ratio = if self.scale() == before { 1.0 } else { self.scale() / before };
         self.powers = [self.powers[0] * ratio, self.powers[1] * ratio * ratio];
         ratio
     }
 
-    /// Adds the finite `values`, and shows `each` of them and its distance. Returns by what factor
-    /// the scale changed before that.
+    /// Adds the finite `values`, and folds each with its distance into `start`. Also returns by what
+    /// factor the scale changed.
     #[inline]
-    pub(super) fn add<T: Into<f64>>(
+    pub(super) fn add<T: Into<f64>, S: Copy>(
         &mut self,
         values: impl Iterator<Item = T> + Clone,
-        mut each: impl FnMut(f64, f64),
-    ) -> f64 {
+        start: S,
+        fold: impl Fn(S, f64, f64) -> S,
+    ) -> (S, f64) {
         let values = values.map(T::into).filter(|value| value.is_finite());
-        let (mut sums, mut ratio, mut scale) = (*self, 1.0, 1.0);
-        if sums.tally == 0 {
-            sums.origin = values.clone().next().unwrap_or(0.0);
+        if self.tally == 0 {
+            self.origin = values.clone().next().unwrap_or(0.0);
         }
+        let (mut sums, mut state, longest) = self.with(values.clone(), 1.0, start, &fold);
+        let mut ratio = 1.0;
         // Narrower types cannot leave the safe range.
         if size_of::<T>() == 8 {
-            let longest = values.clone().map(|it| (it - sums.origin).abs().to_bits()).max();
-            ratio = sums.widen(magnitude(f64::from_bits(longest.unwrap_or(0))));
-            scale = sums.scale();
-        }
-        for value in values {
-            let distance = value * scale - sums.origin * scale;
-            sums.powers = [sums.powers[0] + distance, sums.powers[1] + distance * distance];
-            sums.tally += 1;
-            each(value, distance);
+            sums.note(magnitude(longest));
+            if self.scale() != 1.0 || sums.scale() != 1.0 {
+                ratio = self.widen(magnitude(longest));
+                (sums, state, _) = self.with(values, self.scale(), start, &fold);
+            }
         }
         *self = sums;
-        ratio
+        (state, ratio)
+    }
+
+    /// As `add` at a given scale. It also returns the longest distance.
+    #[inline]
+    fn with<S>(
+        mut self,
+        values: impl Iterator<Item = f64>,
+        scale: f64,
+        mut state: S,
+        fold: impl Fn(S, f64, f64) -> S,
+    ) -> (Self, S, f64) {
+        let mut longest = 0.0;
+        for value in values {
+            let distance = value * scale - self.origin * scale;
+            self.powers = [self.powers[0] + distance, self.powers[1] + distance * distance];
+            self.tally += 1;
+            longest = if distance.abs() > longest { distance.abs() } else { longest };
+            state = fold(state, value, distance);
+        }
+        (self, state, longest)
     }
 
     /// Brings two sets that have values to one scale. Returns by what factor that of each changed,

@@ -14,7 +14,7 @@ pub trait OfValues: Summary {
 impl OfValues for PowerSums {
     #[inline]
     fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone) {
-        self.add(values, |_, _| ());
+        self.add(values, (), |(), _, _| ());
     }
 }
 
@@ -24,31 +24,35 @@ pub struct Distribution {
     moments: PowerSums,
     /// The sums of the third and fourth powers of the moments' distances.
     powers: [f64; 2],
-    low: f64,
-    high: f64,
+    /// The negative of the minimum, and the maximum. So one instruction updates both.
+    extremes: [f64; 2],
 }
 
+#[inline]
 fn rescaled([cubes, fourths]: [f64; 2], ratio: f64) -> [f64; 2] {
     // One factor after another, since their product may overflow where the sums are zero.
     [cubes * ratio * ratio * ratio, fourths * ratio * ratio * ratio * ratio]
 }
 
+#[inline]
+fn wider(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
+    [0, 1].map(|end| if b[end] > a[end] { b[end] } else { a[end] })
+}
+
 impl OfValues for Distribution {
     #[inline]
     fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone) {
-        let (mut low, mut high) = match self.moments.count() == 0.0 {
-            true => (f64::INFINITY, f64::NEG_INFINITY),
-            false => (self.low, self.high),
-        };
-        let (mut cubes, mut fourths) = (0.0, 0.0);
-        let ratio = self.moments.add(values, |value, distance| {
+        let extremes = if self.moments.count() > 0.0 { self.extremes } else { [f64::MIN; 2] };
+        let fold = |([cubes, fourths], extremes): ([f64; 2], _), value: f64, distance: f64| {
             let square = distance * distance;
-            (cubes, fourths) = (cubes + square * distance, fourths + square * square);
-            low = if value < low { value } else { low };
-            high = if value > high { value } else { high };
-        });
+            (
+                [cubes + square * distance, fourths + square * square],
+                wider(extremes, [-value, value]),
+            )
+        };
+        let ((more, extremes), ratio) = self.moments.add(values, ([0.0; 2], extremes), fold);
         let before = rescaled(self.powers, ratio);
-        (self.powers, self.low, self.high) = ([before[0] + cubes, before[1] + fourths], low, high);
+        (self.powers, self.extremes) = ([before[0] + more[0], before[1] + more[1]], extremes);
     }
 }
 
@@ -58,7 +62,7 @@ impl Distribution {
     /// Without values all but the count are NaN. If the values are equal, the last two are 0.
     #[inline]
     pub fn statistics(&self) -> [f64; 7] {
-        let Self { moments, powers, low, high } = *self;
+        let Self { moments, powers, extremes } = *self;
         let ([count, mean, deviation], variance) = (moments.statistics(), moments.variance());
         if count == 0.0 {
             return std::array::from_fn(|i| if i == 0 { 0.0 } else { f64::NAN });
@@ -72,7 +76,7 @@ impl Distribution {
             true => [third / (variance * variance.sqrt()), fourth / (variance * variance) - 3.0],
             false => [0.0; 2],
         };
-        [count, mean, deviation, low, high, skewness, kurtosis]
+        [count, mean, deviation, -extremes[0], extremes[1], skewness, kurtosis]
     }
 }
 
@@ -89,7 +93,7 @@ impl Summary for Distribution {
             self.powers[0] += c + shift * (3.0 * b + shift * (3.0 * a + shift * n));
             self.powers[1] +=
                 d + shift * (4.0 * c + shift * (6.0 * b + shift * (4.0 * a + shift * n)));
-            (self.low, self.high) = (self.low.min(other.low), self.high.max(other.high));
+            self.extremes = wider(self.extremes, other.extremes);
             self.moments.merge(&others);
         }
     }
