@@ -239,7 +239,7 @@ def region_graph(
     lengths, strengths = _borders(by_pair.pop("borders").rows, spacing, edges is not None)
     means = stds = None
     if scene.bands:
-        means, stds = by_band(_core.moments(sums.pop("moments").rows, threads)[1:], scene.bands)
+        means, stds = by_band(_core.moments(sums.pop("moments").rows, threads), scene.bands)
     areas, centroids, boxes = _core.places(sums.pop("shapes").rows, len(steps), threads)
     return RegionGraph(
         ids=ids,

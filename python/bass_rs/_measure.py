@@ -150,11 +150,12 @@ def by_band(columns: Iterable[Floats], bands: int) -> list[Floats]:
 def moments(regions: LabelMap, image: Image, threads: int | None) -> list[Floats]:
     """Return, for each region and band, the number of values, their mean and their deviation."""
     block = Block.whole(regions, image, threads=threads)
-    return by_band(_core.moments(block.moments().rows, threads), block.bands)
+    rows = block.moments().rows
+    return by_band(_core.counts(rows, threads) + _core.moments(rows, threads), block.bands)
 
 
 def _intensities(sums: dict[str, Sums], bands: int, threads: int | None) -> Columns:
-    _, *tables = by_band(_core.statistics(sums["distributions"].rows, threads), bands)
+    tables = by_band(_core.statistics(sums["distributions"].rows, threads), bands)
     return dict(zip((f"intensity_{name}" for name in _INTENSITIES), tables, strict=True))
 
 

@@ -103,11 +103,18 @@ fn statistics(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
     columns(rows.py(), threads, (sums.len(), 4), |index| sums[index].statistics())
 }
 
-/// `PowerSums::statistics` for each region and band.
+/// `PowerSums::moments` for each region and band.
 #[pyfunction]
 fn moments(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
     let sums: &[PowerSums] = cast_slice(rows.as_slice()?);
-    columns(rows.py(), threads, (sums.len(), 2), |index| sums[index].statistics())
+    columns(rows.py(), threads, (sums.len(), 2), |index| sums[index].moments())
+}
+
+/// How many values there are behind each of the `moments`.
+#[pyfunction]
+fn counts(rows: Rows<'_>, threads: Option<usize>) -> PyResult<Columns<'_>> {
+    let sums: &[PowerSums] = cast_slice(rows.as_slice()?);
+    columns(rows.py(), threads, (sums.len(), 1), |index| [sums[index].count()])
 }
 
 /// `regions::texture` for each region and band.
@@ -171,6 +178,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(forms, module)?)?;
     module.add_function(wrap_pyfunction!(statistics, module)?)?;
     module.add_function(wrap_pyfunction!(moments, module)?)?;
+    module.add_function(wrap_pyfunction!(counts, module)?)?;
     module.add_function(wrap_pyfunction!(textures, module)?)?;
     module.add_function(wrap_pyfunction!(neighbour_differences, module)?)
 }

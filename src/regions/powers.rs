@@ -30,7 +30,7 @@ fn magnitude(distance: f64) -> u64 {
 
 impl PowerSums {
     #[inline]
-    pub(super) fn count(&self) -> f64 {
+    pub fn count(&self) -> f64 {
         (self.tally % (1 << COUNT_BITS)) as i64 as f64
     }
 
@@ -123,17 +123,15 @@ impl PowerSums {
         (count * squares - sum * sum).max(0.0) / (count * count)
     }
 
-    /// The count, mean and standard deviation. Without values the last two are NaN.
+    /// The mean and the standard deviation. Without values they are NaN.
     #[inline]
-    pub fn statistics(&self) -> [f64; 3] {
+    pub fn moments(&self) -> [f64; 2] {
         let (sum, origin, count, scale) = (self.powers[0], self.origin, self.count(), self.scale());
         // For integers, this and the variance give the same bits whichever value came first.
         let is_exact = (origin * count).abs() < EXACT && origin as i64 as f64 == origin;
         match scale == 1.0 && is_exact {
-            true => [count, (origin * count + sum) / count, self.variance().sqrt()],
-            false => {
-                [count, (origin * scale + sum / count) / scale, self.variance().sqrt() / scale]
-            }
+            true => [(origin * count + sum) / count, self.variance().sqrt()],
+            false => [(origin * scale + sum / count) / scale, self.variance().sqrt() / scale],
         }
     }
 }

@@ -21,8 +21,8 @@ impl OfValues for PowerSums {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub struct Distribution {
-    moments: PowerSums,
-    /// The sums of the third and fourth powers of the moments' distances.
+    sums: PowerSums,
+    /// The sums of the third and fourth powers of the same distances.
     powers: [f64; 2],
     /// The negative of the minimum, and the maximum. So one instruction updates both.
     extremes: [f64; 2],
@@ -42,7 +42,7 @@ fn wider(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
 impl OfValues for Distribution {
     #[inline]
     fn extend<T: Into<f64>>(&mut self, values: impl Iterator<Item = T> + Clone) {
-        let extremes = if self.moments.count() > 0.0 { self.extremes } else { [f64::MIN; 2] };
+        let extremes = if self.sums.count() > 0.0 { self.extremes } else { [f64::MIN; 2] };
         let fold = |([cubes, fourths], extremes): ([f64; 2], _), value: f64, distance: f64| {
             let square = distance * distance;
             (
@@ -50,25 +50,25 @@ impl OfValues for Distribution {
                 wider(extremes, [-value, value]),
             )
         };
-        let ((more, extremes), ratio) = self.moments.add(values, ([0.0; 2], extremes), fold);
+        let ((more, extremes), ratio) = self.sums.add(values, ([0.0; 2], extremes), fold);
         let before = rescaled(self.powers, ratio);
         (self.powers, self.extremes) = ([before[0] + more[0], before[1] + more[1]], extremes);
     }
 }
 
 impl Distribution {
-    /// Those of the `PowerSums`, and the minimum, maximum, skewness and excess kurtosis.
+    /// The mean, standard deviation, minimum, maximum, skewness and excess kurtosis.
     ///
-    /// Without values all but the count are NaN. If the values are equal, the last two are 0.
+    /// Without values they are NaN. If the values are equal, the last two are 0.
     #[inline]
-    pub fn statistics(&self) -> [f64; 7] {
-        let Self { moments, powers, extremes } = *self;
-        let ([count, mean, deviation], variance) = (moments.statistics(), moments.variance());
+    pub fn statistics(&self) -> [f64; 6] {
+        let Self { sums, powers, extremes } = *self;
+        let (count, [mean, deviation], variance) = (sums.count(), sums.moments(), sums.variance());
         if count == 0.0 {
-            return std::array::from_fn(|i| if i == 0 { 0.0 } else { f64::NAN });
+            return [f64::NAN; 6];
         }
         let [[shift, squares], [cubes, fourths]] =
-            [moments.powers, powers].map(|sums| sums.map(|it| it / count));
+            [sums.powers, powers].map(|pair| pair.map(|it| it / count));
         let third = cubes - shift * (3.0 * squares - 2.0 * shift * shift);
         let fourth =
             fourths - shift * (4.0 * cubes - shift * (6.0 * squares - 3.0 * shift * shift));
@@ -76,25 +76,25 @@ impl Distribution {
             true => [third / (variance * variance.sqrt()), fourth / (variance * variance) - 3.0],
             false => [0.0; 2],
         };
-        [count, mean, deviation, -extremes[0], extremes[1], skewness, kurtosis]
+        [mean, deviation, -extremes[0], extremes[1], skewness, kurtosis]
     }
 }
 
 impl Summary for Distribution {
     #[inline]
     fn merge(&mut self, other: &Self) {
-        let (mut others, n) = (other.moments, other.moments.count());
-        if self.moments.count() == 0.0 {
+        let (mut others, n) = (other.sums, other.sums.count());
+        if self.sums.count() == 0.0 {
             *self = *other;
         } else if n > 0.0 {
-            let (ratios, shift) = self.moments.align(&mut others);
+            let (ratios, shift) = self.sums.align(&mut others);
             let ([a, b], [c, d]) = (others.powers, rescaled(other.powers, ratios[1]));
             self.powers = rescaled(self.powers, ratios[0]);
             self.powers[0] += c + shift * (3.0 * b + shift * (3.0 * a + shift * n));
             self.powers[1] +=
                 d + shift * (4.0 * c + shift * (6.0 * b + shift * (4.0 * a + shift * n)));
             self.extremes = wider(self.extremes, other.extremes);
-            self.moments.merge(&others);
+            self.sums.merge(&others);
         }
     }
 }

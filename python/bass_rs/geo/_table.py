@@ -51,7 +51,7 @@ def describe(tables: Tables, place: Place, bands: Sequence[Band], count: int) ->
 
 def statistics(tables: Tables, bands: Sequence[Band], count: int) -> Columns:
     """Each band's physical mean and standard deviation."""
-    _, *found = by_band(_core.moments(tables.by_label["moments"].rows, 1), count)
+    found = by_band(_core.moments(tables.by_label["moments"].rows, 1), count)
     return _by_band(dict(zip(_ALWAYS, found, strict=True)), bands)
 
 
