@@ -82,25 +82,42 @@ impl Keyed for Value {
     }
 }
 
+/// The lowest and the highest key of some values, and how many pixels they stand for.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    low: u64,
+    high: u64,
+    pixels: u32,
+}
+
+impl Extent {
+    pub const EMPTY: Self = Self { low: u64::MAX, high: 0, pixels: 0 };
+
+    #[inline]
+    pub fn with(self, Value { key, pixels }: Value) -> Self {
+        Self { low: self.low.min(key), high: self.high.max(key), pixels: self.pixels + pixels }
+    }
+}
+
 /// The key that most pixels have, and the smallest of those that tie.
 pub fn commonest(exec: &Executor, values: &[Value]) -> Result<Option<u64>> {
     let distinct = sort(exec, values)?;
     Ok(distinct.iter().rev().max_by_key(|value| value.pixels).map(Keyed::key))
 }
 
-/// The value below which a `share` of all the `pixels` lie, as `numpy.quantile` has it. NaN without
-/// any.
+/// The value below which a `share` of the pixels lie, as `numpy.quantile` has it. NaN without any.
 pub fn quantile<T: Poolable>(
     exec: &Executor,
-    (values, pixels): (&mut [Value], u32),
+    (values, extent): (&mut [Value], Extent),
     share: f64,
 ) -> Result<f64> {
-    if pixels == 0 {
+    if extent.pixels == 0 {
         return Ok(f64::NAN);
     }
-    let place = share * f64::from(pixels - 1);
+    let place = share * f64::from(extent.pixels - 1);
     let (rank, fraction) = (place as u32, place - f64::from(place as u32));
-    let [a, b] = select(exec, values, [rank, rank + u32::from(fraction > 0.0)])?.map(T::from_key);
+    let wanted = [rank, rank + u32::from(fraction > 0.0)];
+    let [a, b] = select(exec, values, extent, wanted)?.map(T::from_key);
     Ok(match b - a {
         _ if fraction == 0.5 => a.midpoint(b),
         gap if gap.is_finite() => a + gap * fraction,
@@ -111,12 +128,14 @@ pub fn quantile<T: Poolable>(
 /// The keys of the pixels at two ranks, which are equal or consecutive.
 ///
 /// Each round sorts the values into bins by their leading bits, and keeps the bin of those two.
-fn select(exec: &Executor, mut values: &mut [Value], mut wanted: [u32; 2]) -> Result<[u64; 2]> {
+fn select(
+    exec: &Executor,
+    mut values: &mut [Value],
+    mut extent: Extent,
+    mut wanted: [u32; 2],
+) -> Result<[u64; 2]> {
     loop {
-        let (mut low, mut high) = (u64::MAX, 0);
-        for_each(exec, values.len(), |index| {
-            (low, high) = (low.min(values[index].key), high.max(values[index].key));
-        })?;
+        let Extent { low, high, .. } = extent;
         if low == high {
             return Ok([low; 2]);
         }
@@ -150,5 +169,7 @@ fn select(exec: &Executor, mut values: &mut [Value], mut wanted: [u32; 2]) -> Re
             kept += usize::from(bin(value) == middle);
         })?;
         (values, wanted) = (&mut values[..kept], wanted.map(|rank| rank - before));
+        extent = Extent::EMPTY;
+        for_each(exec, kept, |index| extent = extent.with(values[index]))?;
     }
 }

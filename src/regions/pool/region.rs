@@ -1,7 +1,7 @@
 //! The statistics of one region's values in one band.
 
 use super::members::{Stretch, count_cells};
-use super::order::{self, Value};
+use super::order::{self, Extent, Value};
 use super::{Poolable, Statistic};
 use crate::exec::Executor;
 use crate::{Result, memory};
@@ -67,19 +67,19 @@ impl Region<'_> {
         Ok(sign * band.fold(self.exec, self.stretches, f64::NAN, lower)?)
     }
 
-    /// The values, and how many pixels they stand for.
-    fn gather<T: Poolable>(&mut self, band: BandValues<T>) -> Result<(&mut [Value], u32)> {
+    fn gather<T: Poolable>(&mut self, band: BandValues<T>) -> Result<(&mut [Value], Extent)> {
         let cells = count_cells(self.stretches);
         if self.room.len() < cells {
             *self.room = memory::zeroed(cells)?;
         }
         let room = &mut self.room[..];
-        let keep = |(count, all): (usize, u32), value: T, pixels| {
-            room[count] = Value { key: value.key(), pixels };
-            (count + 1, all + pixels)
+        let keep = |(count, extent): (usize, Extent), value: T, pixels| {
+            let value = Value { key: value.key(), pixels };
+            room[count] = value;
+            (count + 1, extent.with(value))
         };
-        let (count, pixels) = band.fold(self.exec, self.stretches, (0, 0), keep)?;
-        Ok((&mut room[..count], pixels))
+        let (count, extent) = band.fold(self.exec, self.stretches, (0, Extent::EMPTY), keep)?;
+        Ok((&mut room[..count], extent))
     }
 }
 
