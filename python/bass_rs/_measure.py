@@ -172,9 +172,10 @@ def measure_scene(
         scan = _prepared_for_texture(scan, scene)
     ids, sums, pairs, by_pair, aside = scene.add_up(scan, scan.halo)
     columns: Columns = {"label": ids}
+    intensities = _intensities(sums, bands, threads) if "distributions" in sums else {}
     for group in groups:
         if group == "intensity":
-            columns |= _intensities(sums, bands, threads)
+            columns |= intensities
         elif group == "shape":
             columns |= _shape(sums, spacing, threads)
         elif group == "texture":
@@ -187,7 +188,7 @@ def measure_scene(
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
                 lengths = by_pair["borders"].rows[:, 0].copy()
-                means = _intensities(sums, bands, threads)["intensity_mean"]
+                means = intensities["intensity_mean"]
                 columns["neighbour_difference"] = _core.neighbour_differences(pairs, lengths, means)
     return columns
 

@@ -36,10 +36,11 @@ impl PowerSums {
 
     /// A power of two that brings the distances to a safe size.
     #[inline]
-    pub(super) fn scale(&self) -> f64 {
+    fn scale(&self) -> f64 {
         let exponent = (self.tally >> COUNT_BITS) as i32 - 1024;
         match exponent == -1024 || exponent.abs() < SAFE_DOUBLINGS {
             true => 1.0,
+            // A call of `scalbn` here would slow the loops that this is inlined in.
             false => f64::from_bits(((1023 - exponent.clamp(-1000, 1000)) as u64) << 52),
         }
     }
@@ -116,6 +117,16 @@ impl PowerSums {
         (ratios, other.origin * self.scale() - self.origin * self.scale())
     }
 
+    /// Adds sums that are aligned with these, and whose origin is `shift` away.
+    #[inline]
+    pub(super) fn absorb(&mut self, other: &Self, shift: f64) {
+        // The binomial theorem moves the other's sums to this origin.
+        let ([a, b], n) = (other.powers, other.count());
+        self.powers[0] += a + shift * n;
+        self.powers[1] += b + shift * (2.0 * a + shift * n);
+        self.tally += other.tally % (1 << COUNT_BITS);
+    }
+
     /// At the `scale`.
     #[inline]
     pub(super) fn variance(&self) -> f64 {
@@ -143,11 +154,7 @@ impl Summary for PowerSums {
             *self = other;
         } else if other.tally > 0 {
             let (_, shift) = self.align(&mut other);
-            // The binomial theorem moves the other's sums to this origin.
-            let ([a, b], n) = (other.powers, other.count());
-            self.powers[0] += a + shift * n;
-            self.powers[1] += b + shift * (2.0 * a + shift * n);
-            self.tally += other.tally % (1 << COUNT_BITS);
+            self.absorb(&other, shift);
         }
     }
 }

@@ -94,7 +94,7 @@ impl Summary for Distribution {
             self.powers[1] +=
                 d + shift * (4.0 * c + shift * (6.0 * b + shift * (4.0 * a + shift * n)));
             self.extremes = wider(self.extremes, other.extremes);
-            self.sums.merge(&others);
+            self.sums.absorb(&others, shift);
         }
     }
 }
