@@ -252,8 +252,8 @@ impl<'a, L: Lane> Candidates<'a, L> {
                             ),
                         );
                         if at != 13 {
-                            left = label.simd_eq(own).select(left + increment, left);
-                            joined = label.simd_eq(other).select(joined + increment, joined);
+                            left += label.simd_eq(own).select(increment, zero);
+                            joined += label.simd_eq(other).select(increment, zero);
                         }
                     }
                     gain += (joined >> TALLY_BITS & L::of(127)) - (left >> TALLY_BITS & L::of(127));
