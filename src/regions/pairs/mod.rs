@@ -160,11 +160,12 @@ impl<S: BorderSums> Pairs<S> {
         match &mut self.repeats {
             Repeats::Dropped(recent) => self.len = recent.enter(list, before, ends),
             Repeats::Summed { sums: totals, index } => {
-                let (totals, mut indices) = (&mut totals[..], [0; SPAN]);
+                let totals = &mut totals[..];
                 let index = index.as_mut().expect("an index while pairs are added");
-                self.len = index.enter(list, before, ends, &mut indices);
+                let (len, indices) = index.enter(list, before, ends);
+                self.len = len;
                 totals[before..self.len].fill(S::zeroed());
-                for (&index, sums) in indices[..ends.len()].iter().zip(sums) {
+                for (&index, sums) in indices.iter().zip(sums) {
                     let totals = &mut totals[index as usize];
                     *totals = totals.plus(*sums);
                 }

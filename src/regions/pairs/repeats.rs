@@ -20,6 +20,8 @@ pub struct PairIndex {
     slots: Buffer<u32>,
     /// The slots for each label, in units of 2^-16.
     spread: u64,
+    /// Kept from call to call, since clearing it would take as long as entering a few pairs.
+    found: Box<[u32; SPAN]>,
 }
 
 impl PairIndex {
@@ -29,6 +31,7 @@ impl PairIndex {
         Ok(Self {
             slots: Buffer::zeroed(slots)?,
             spread: ((slots as u64) << 16) / labels.max(1) as u64,
+            found: Box::new([0; SPAN]),
         })
     }
 
@@ -36,19 +39,19 @@ impl PairIndex {
         self.slots.fill(0);
     }
 
-    /// Finds each of the `pairs` among the first `len` of the `list`, or appends it, and notes its
-    /// place in `found`. Returns the new length.
+    /// Finds each of the `pairs` among the first `len` of the `list`, or appends it. Returns the new
+    /// length, and their places.
     #[inline(never)]
     pub fn enter(
         &mut self,
         list: &mut [[u32; 2]],
         mut len: usize,
         pairs: &[[u32; 2]],
-        found: &mut [u32; SPAN],
-    ) -> usize {
+    ) -> (usize, &[u32]) {
         let (slots, spread) = (&mut self.slots[..], self.spread);
+        let found = &mut self.found[..pairs.len()];
         let (mask, near) = (slots.len() - 1, NEAR_SLOTS.max(spread >> 16).next_power_of_two() - 1);
-        for (&pair, found) in pairs.iter().zip(found) {
+        for (&pair, found) in pairs.iter().zip(&mut *found) {
             // An empty slot leads here. It is written as one word, or reading it back would stall.
             let key: u64 = bytemuck::cast(pair);
             let [a, b] = pair;
@@ -63,7 +66,7 @@ impl PairIndex {
             (slots[slot & mask], *found) = (!(place as u32), place as u32);
             len += usize::from(place == len);
         }
-        len
+        (len, found)
     }
 }
 
