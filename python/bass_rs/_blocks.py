@@ -71,25 +71,17 @@ class _kept(Generic[_T]):
 
 @dataclass
 class Block:
-    """The arrays cover `box`. A scan counts only the pixels of `core`; the rest is its halo."""
+    """The arrays of a label map, or of a part of one. A scan counts only the pixels of `core`.
+
+    `place` is where a part starts in the map, and where its core starts and stops. The rest of it
+    is its halo.
+    """
 
     regions: LabelMap
-    image: Image | None
-    edges: NDArray[np.float32] | None
-    box: Box
-    core: Box
-    threads: int | None
-
-    @classmethod
-    def whole(
-        cls,
-        regions: LabelMap,
-        image: Image | None = None,
-        edges: NDArray[np.float32] | None = None,
-        threads: int | None = None,
-    ) -> Block:
-        box = Box.of(regions.shape)
-        return cls(regions, image, edges, box, box, threads)
+    image: Image | None = None
+    edges: NDArray[np.float32] | None = None
+    threads: int | None = None
+    place: tuple[tuple[int, ...], ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -100,14 +92,17 @@ class Block:
         return 0 if self.image is None else self.image.pixels.shape[-1]
 
     @property
-    def inner(self) -> tuple[slice, ...]:
-        """The core within the arrays."""
-        return self.core.within(self.box)
+    def origin(self) -> tuple[int, ...]:
+        return self.place[0] if self.place else (0,) * len(self.shape)
 
     @property
-    def place(self) -> tuple[tuple[int, ...], ...]:
-        """Where the arrays start in the map, and where the core starts and stops."""
-        return self.box.start, self.core.start, self.core.stop
+    def core(self) -> Box:
+        return Box(*self.place[1:]) if self.place else Box.of(self.shape)
+
+    @property
+    def inner(self) -> tuple[slice, ...]:
+        """The core within the arrays."""
+        return self.core.within(Box(self.origin, self.core.stop))
 
     @_kept
     def window(self) -> _core.Window:
@@ -135,11 +130,14 @@ class Block:
         return Sums(self.window.distributions(*self.pixels), _core.join_distributions)
 
     def borders(self, spacing: tuple[float, ...]) -> tuple[NDArray[np.int64], dict[str, Sums]]:
-        """The pairs, with their "borders": a size, and the integral of `edges` along it."""
+        """The pairs, with the "lengths" of their borders and the "integrals" of any `edges`."""
         if self.edges is not None:
             _core.lowest_edge(self.edges, self.regions.dense >= 0)  # It checks their range.
-        pairs, sums = self.window.borders(spacing, self.edges)
-        return pairs, {"borders": Sums(sums)}
+        pairs, lengths, integrals = self.window.borders(spacing, self.edges)
+        by_pair = {"lengths": Sums(lengths)}
+        if integrals is not None:
+            by_pair["integrals"] = Sums(integrals)
+        return pairs, by_pair
 
     def add_up(self, scan: Scan, halo: int = 0) -> Tables:
         return scan(self)
@@ -234,7 +232,7 @@ def _on_block(
         image = read_image(arrays.pixels, arrays.mask, -1, find_nan=False)
     if arrays.edges is not None:
         edges = read_edges(arrays.edges, regions.shape)
-    return function(Block(regions, image, edges, box, core, threads))
+    return function(Block(regions, image, edges, threads, (box.start, core.start, core.stop)))
 
 
 def unite(parts: Sequence[Tables]) -> Tables:

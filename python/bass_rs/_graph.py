@@ -235,11 +235,15 @@ def region_graph(
     )
     steps = read_spacing(spacing, len(scene.shape))
     ids, sums, pairs, by_pair, _ = scene.add_up(partial(_scan, steps), halo=1)
-    # Each table is freed as soon as it has been read.
-    lengths, strengths = _borders(by_pair.pop("borders").rows, spacing, edges is not None)
+    # The scene and each table are freed as soon as they have been read.
+    bands, lengths = scene.bands, by_pair.pop("lengths").rows
+    del scene
+    strengths = None if edges is None else by_pair.pop("integrals").rows / lengths
+    if spacing is None:
+        lengths = lengths.astype(np.int64)
     means = stds = None
-    if scene.bands:
-        means, stds = by_band(_core.moments(sums.pop("moments").rows, threads), scene.bands)
+    if bands:
+        means, stds = by_band(_core.moments(sums.pop("moments").rows, threads), bands)
     areas, centroids, boxes = _core.places(sums.pop("shapes").rows, len(steps), threads)
     return RegionGraph(
         ids=ids,
@@ -252,11 +256,6 @@ def region_graph(
         stds=stds,
         border_strengths=strengths,
     )
-
-
-def _borders(sums: Floats, spacing: Spacing, has_edges: bool) -> tuple[NDArray[Any], Floats | None]:
-    lengths: NDArray[Any] = sums[:, 0].astype(np.int64 if spacing is None else np.float64)
-    return lengths, sums[:, 1] / lengths if has_edges else None
 
 
 def _scan(spacing: tuple[float, ...], block: Block) -> Tables:

@@ -79,7 +79,7 @@ class Part(NamedTuple):
     scaling: Any
     dense: Labels
     regions: int
-    place: tuple[tuple[int, ...], ...]
+    place: tuple[tuple[int, ...], ...] | None
     edges: NDArray[np.float32] | None
     by_rank: bool
 

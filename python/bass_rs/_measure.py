@@ -149,7 +149,7 @@ def by_band(columns: Iterable[Floats], bands: int) -> list[Floats]:
 
 def moments(regions: LabelMap, image: Image, threads: int | None) -> list[Floats]:
     """Return, for each region and band, the number of values, their mean and their deviation."""
-    block = Block.whole(regions, image, threads=threads)
+    block = Block(regions, image, threads=threads)
     rows = block.moments().rows
     return by_band(_core.counts(rows, threads) + _core.moments(rows, threads), block.bands)
 
@@ -187,8 +187,7 @@ def measure_scene(
         else:
             columns["neighbours"] = np.bincount(pairs.ravel(), minlength=len(ids))
             if bands:
-                lengths = by_pair["borders"].rows[:, 0].copy()
-                means = intensities["intensity_mean"]
+                lengths, means = by_pair["lengths"].rows, intensities["intensity_mean"]
                 columns["neighbour_difference"] = _core.neighbour_differences(pairs, lengths, means)
     return columns
 

@@ -184,7 +184,7 @@ def _by_blocks(
 def _scan(how: Statistic, whole: tuple[int, ...], grid: tuple[int, ...], block: Block) -> Tables:
     assert block.image is not None
     image, flat = block.image, 3 - len(whole)
-    crop = [(0,) * flat + block.box.start, (1,) * flat + whole, (1,) * flat + grid]
+    crop = [(0,) * flat + block.origin, (1,) * flat + whole, (1,) * flat + grid]
     pooled = partial(_pooled, Cells(block.regions.dense), threads=block.threads, crop=crop)
     results = Sums(pooled(image, "sum" if how == "mean" else how), _JOINS[how].reduceat)
     if how != "mean":

@@ -26,6 +26,8 @@ Scene = Block | Blocks
 
 def dask_array(labels: Any) -> Any:
     """The Dask array that `labels` is, or that a DataArray holds. Otherwise None."""
+    if type(labels) is np.ndarray:
+        return None
     if declared.is_a(labels, "xarray", "DataArray"):
         labels = labels.data if labels.chunks else None
     return labels if declared.is_a(labels, "dask.array", "Array") else None
@@ -45,7 +47,7 @@ def read_scene(
         regions = read_labels(labels, background=background, threads=threads)
         picture = read_optional_image(image, regions, mask, channel_axis, threads, find_nan=False)
         edge_map = None if edges is None else read_edges(edges, regions.shape)
-        return Block.whole(regions, picture, edge_map, threads)
+        return Block(regions, picture, edge_map, threads)
     return read_lazy_scene(labels, image, edges, background, mask, channel_axis, threads)
 
 

@@ -73,7 +73,7 @@ def evaluate(
     steps = tuple(length / min(lengths) for length in lengths)
     refuse_batch(image, channel_axis, spacing)
     picture = read_optional_image(image, regions, mask, channel_axis, threads)
-    areas = Block.whole(regions, threads=threads).places()[0]
+    areas = Block(regions, threads=threads).places()[0]
     contours = mark_borders(regions.dense)
     tolerance = _TOLERANCE * math.hypot(*np.multiply(regions.shape, steps))
     nearby = _dilate(contours, [round(tolerance / step) for step in steps])
@@ -161,8 +161,7 @@ def _perimeters(regions: LabelMap, spacing: tuple[float, ...], threads: int | No
     for rows in row_blocks(regions.shape):
         np.add(regions.dense[rows], 1, out=inside[rows])
     count = len(regions.ids) + 1
-    edges, sums = _core.Window(framed, count, None, threads).borders(spacing, None)
-    lengths = sums[:, 0]
+    edges, lengths, _ = _core.Window(framed, count, None, threads).borders(spacing, None)
     return np.add(*(np.bincount(ends, lengths, count) for ends in edges.T), dtype=np.float64)[1:]
 
 

@@ -11,7 +11,7 @@ use super::window::reversed;
 use crate::api::maps;
 use crate::exec::Executor;
 use crate::image::Grid;
-use crate::regions::{self, Buckets, Shape, Window, map_each};
+use crate::regions::{self, BorderColumns, Buckets, Shape, Window, map_each};
 use crate::{Result, memory};
 
 pub type PyTable<'py, T> = Bound<'py, PyArray2<T>>;
@@ -57,9 +57,9 @@ fn directed_graph<'py>(
             places.extend(centroid.map(|(at, step)| (at * step) as f32));
         }
         // The borders are sorted, and so each region's links will be.
-        let borders = window.bare_borders(exec, spacing)?;
-        let links = Buckets::new(exec, count, borders.len(), |index| {
-            let ([a, b], size) = (borders[index].regions, borders[index].length as f32);
+        let BorderColumns { regions, lengths, .. } = window.bare_borders(exec, spacing)?;
+        let links = Buckets::new(exec, count, regions.len(), |index| {
+            let ([a, b], size) = (regions[index], lengths[index] as f32);
             [(a, ([a, b], size)), (b, ([b, a], size))]
         })?;
         let mut ends = memory::with_capacity(2 * links.items.len())?;

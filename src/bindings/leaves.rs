@@ -27,7 +27,7 @@ struct PyBlock<'py>(
     PyScaling,
     PyReadwriteArrayDyn<'py, i32>,
     usize,
-    PyPlace,
+    Option<PyPlace>,
     PyEdges<'py>,
     bool,
 );
@@ -44,7 +44,7 @@ impl PyBlock<'_> {
         run(py, threads, |exec| {
             let mut features = align(exec, source, dense, options)?;
             let lattice = maps::lattice(exec, features.grid, dense)?;
-            let window = placed(&lattice, regions, Some(&place));
+            let window = placed(&lattice, regions, place.as_ref());
             scan(exec, Scene { features: &mut features, window }, options)
         })
     }

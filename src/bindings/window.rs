@@ -1,18 +1,18 @@
 //! A block of a label map in, the sums of its regions out.
 
 use bytemuck::Pod;
-use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
 use super::exec::run;
 use super::graph::{PyTable, table};
-use super::maps::{PyEdges, PyMask, grid_of, slice, with_type};
+use super::maps::{PyEdges, PyMask, PyVector, grid_of, slice, with_type};
 use super::sums::{PySums, to_rows};
 use crate::api::maps;
 use crate::labels::Lattice;
 use crate::regions::{
-    self, Distribution, FULL_STRENGTH, OfValues, Pixels, PowerSums, Products, Shape, Window,
-    map_each,
+    self, BorderColumns, Distribution, FULL_STRENGTH, OfValues, Pixels, PowerSums, Products, Shape,
+    Window, map_each,
 };
 
 /// Each method returns a row for each region, or for each pair. `spacing` is in the order of the
@@ -66,6 +66,9 @@ pub fn placed<'a>(lattice: &'a Lattice, regions: usize, block: Option<&PyPlace>)
         None => Window::whole(lattice, regions),
     }
 }
+
+/// The pairs that touch. For each, its border's size and the integral of any edge map along it.
+type PyBorders<'py> = (PyTable<'py, i64>, PyVector<'py, f64>, Option<PyVector<'py, f64>>);
 
 #[pymethods]
 impl PyWindow {
@@ -127,25 +130,23 @@ impl PyWindow {
         Ok(table(py, sums, channels * regions::texture_len(levels)))
     }
 
-    /// The pairs that touch. For each, its border's size and the integral of `edges` along it.
     fn borders<'py>(
         &self,
         py: Python<'py>,
         spacing: Vec<f64>,
         edges: PyEdges,
-    ) -> PyResult<(PyTable<'py, i64>, PyTable<'py, f64>)> {
+    ) -> PyResult<PyBorders<'py>> {
         let (edges, spacing, window) = (slice(&edges)?, reversed(&spacing, 1.0), self.window());
-        let (pairs, sums) = run(py, self.threads, |exec| {
-            let found = match edges {
+        let (pairs, lengths, integrals) = run(py, self.threads, |exec| {
+            let BorderColumns { regions, lengths, weights } = match edges {
                 Some(edges) => window.borders(exec, spacing, regions::strength_on_map(edges))?,
                 None => window.bare_borders(exec, spacing)?,
             };
-            Ok((
-                map_each(exec, &found, |border| border.regions.map(i64::from))?,
-                map_each(exec, &found, |it| [it.length, it.weight / FULL_STRENGTH as f64])?,
-            ))
+            let integrals = edges.map(|_| map_each(exec, &weights, |it| it / FULL_STRENGTH as f64));
+            Ok((map_each(exec, &regions, |it| it.map(i64::from))?, lengths, integrals.transpose()?))
         })?;
-        Ok((table(py, pairs.into_flattened(), 2), table(py, sums.into_flattened(), 2)))
+        let integrals = integrals.map(|it| it.into_pyarray(py));
+        Ok((table(py, pairs.into_flattened(), 2), lengths.into_pyarray(py), integrals))
     }
 }
 

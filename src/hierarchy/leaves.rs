@@ -92,8 +92,8 @@ impl Scene<'_> {
         };
         let borders = match options.edges {
             _ if is_usual => borders,
-            Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?,
-            None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?,
+            Some(edges) => window.borders(exec, spacing, strength_on_map(edges))?.rows(exec)?,
+            None => window.borders(exec, spacing, |a, b| strength(a) + strength(b))?.rows(exec)?,
         };
         Ok(Leaves { subject, totals, borders, slopes, outlines })
     }

@@ -51,6 +51,21 @@ impl Border {
     }
 }
 
+/// The fields of some `Border`s, with a list for each.
+pub struct BorderColumns {
+    pub regions: Vec<[u32; 2]>,
+    pub lengths: Vec<f64>,
+    /// They may be missing if no strengths were asked for.
+    pub weights: Vec<f64>,
+}
+
+impl BorderColumns {
+    pub fn rows(&self, exec: &Executor) -> Result<Vec<Border>> {
+        let rows = self.regions.iter().zip(&self.lengths).zip(&self.weights);
+        collect(exec, rows.map(|((&regions, &length), &weight)| Border { regions, length, weight }))
+    }
+}
+
 impl Window<'_> {
     /// The borders between the regions that touch, sorted. It counts the faces whose first pixel is in
     /// the core, and needs a halo of one pixel.
@@ -62,12 +77,12 @@ impl Window<'_> {
         exec: &Executor,
         spacing: [f64; 3],
         strength: impl Fn(usize, usize) -> u64 + Sync,
-    ) -> Result<Vec<Border>> {
+    ) -> Result<BorderColumns> {
         self.borders_with::<2>(exec, spacing, strength)
     }
 
     /// As `borders`, without their weights.
-    pub fn bare_borders(&self, exec: &Executor, spacing: [f64; 3]) -> Result<Vec<Border>> {
+    pub fn bare_borders(&self, exec: &Executor, spacing: [f64; 3]) -> Result<BorderColumns> {
         self.borders_with::<1>(exec, spacing, |_, _| 0)
     }
 
@@ -77,7 +92,7 @@ impl Window<'_> {
         exec: &Executor,
         [x, y, z]: [f64; 3],
         strength: impl Fn(usize, usize) -> u64 + Sync,
-    ) -> Result<Vec<Border>> {
+    ) -> Result<BorderColumns> {
         // Faces of each size are counted as integers, so the sums do not depend on the threads.
         let sizes = [y * z, x * z, x * y];
         let kinds = sizes.map(|size| sizes.iter().take_while(|&&other| other != size).count());
@@ -101,23 +116,22 @@ fn count_faces<const N: usize>(
     window: &Window,
     (sizes, kinds): ([f64; 3], [usize; 3]),
     strength: impl Fn(usize, usize) -> u64 + Sync,
-) -> Result<Vec<Border>> {
+) -> Result<BorderColumns> {
     let (lattice, regions, grid) = (window.lattice, window.regions, window.lattice.grid());
     let measure = |sides: &Sides, sums: &mut [[u64; N]]| {
         let (first, step) = (sides.row * grid.width, grid.strides()[sides.axis]);
-        let core = window.columns(sides.row);
         for (sums, x) in sums.iter_mut().zip(sides.columns()) {
-            let face = [1, strength(first + x, first + x + step)]
-                .map(|it| it * u64::from(core.contains(&x)));
+            let face = [1, strength(first + x, first + x + step)];
             *sums = std::array::from_fn(|i| u64::from(i / 2 == kinds[sides.axis]) * face[i % 2]);
         }
+        window.clear_halo(sides, sums);
     };
-    let (ends, sums) = sorted_pairs(exec, lattice, regions, &measure)?;
-    let borders = ends.into_iter().zip(sums).map(|(regions, sums)| {
-        let total = |entry: usize| {
+    let (regions, sums) = sorted_pairs(exec, lattice, regions, &measure)?;
+    let column = |entry: usize| {
+        map_each(exec, &sums, |sums| {
             (entry..N).step_by(2).fold(0.0, |total, at| total + sizes[at / 2] * sums[at] as f64)
-        };
-        Border { regions, length: total(0), weight: total(1) }
-    });
-    collect(exec, borders)
+        })
+    };
+    let weights = if N > 1 { column(1)? } else { Vec::new() };
+    Ok(BorderColumns { regions, lengths: column(0)?, weights })
 }

@@ -25,7 +25,7 @@ mod window;
 
 pub use crate::kernels::bounds::Bounds;
 pub use crate::kernels::runs::RunFinder;
-pub use borders::{Border, FULL_STRENGTH, strength_on_map};
+pub use borders::{Border, BorderColumns, FULL_STRENGTH, strength_on_map};
 pub use buckets::{Buckets, ascending_pairs};
 pub use ellipse::{Ellipse, Products};
 pub use loops::{collect, for_each, map_each};

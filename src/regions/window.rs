@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Geometry, Summary, Totals, strip_height, sum_by_region};
+use bytemuck::Zeroable;
+
+use super::{Geometry, Sides, Summary, Totals, strip_height, sum_by_region};
 use crate::Result;
 use crate::exec::{Executor, Vectors};
 use crate::image::Grid;
@@ -39,6 +41,16 @@ impl<'a> Window<'a> {
     pub fn columns(&self, row: usize) -> Range<usize> {
         let ((z, y), [columns, rows, planes]) = (self.lattice.grid().locate(row), &self.core);
         if rows.contains(&y) && planes.contains(&z) { columns.clone() } else { 0..0 }
+    }
+
+    /// Zeroes the sums of the sides whose first pixel is not in the core.
+    #[inline]
+    pub fn clear_halo<S: Zeroable>(&self, sides: &Sides, sums: &mut [S]) {
+        let core = self.columns(sides.row);
+        if core.len() < self.lattice.width() {
+            let halo = sums.iter_mut().zip(sides.columns()).filter(|(_, x)| !core.contains(x));
+            halo.for_each(|(sums, _)| *sums = S::zeroed());
+        }
     }
 
     /// Each region's geometry, in the coordinates of the whole map.

@@ -59,7 +59,8 @@ class Regions:
 
     def block(self, labels: NDArray[Any], pixels: Any, box: Box, threads: int | None) -> Block:
         regions = read_labels(labels, background=self.nodata, threads=threads)
-        return Block(regions, read_image(pixels, None, -1, find_nan=False), None, box, box, threads)
+        image = read_image(pixels, None, -1, find_nan=False)
+        return Block(regions, image, None, threads, (box.start, box.start, box.stop))
 
     def describe(self, block: Block) -> Columns:
         """The columns that every table has, and the outlines, of the regions within one block."""

@@ -131,7 +131,7 @@ def polygons(
         place = _place_of_dataset(like, shape)
     bands = _grid.bands(image, shape)
     picture = read_optional_image(image, regions, mask, channel_axis, threads, find_nan=False)
-    block = Block.whole(regions, picture, threads=threads)
+    block = Block(regions, picture, threads=threads)
     columns = _table.describe(_table.sums(block, place), place, bands, block.bands)
     columns |= _table.measures(block, chosen, place.sides(shape), bands)
     return _outlines.to_frame(columns | {"geometry": _outlines.trace(block, place)}, place)

@@ -102,7 +102,7 @@ fn along(
             prefetch(&slopes[soon.clone()]);
             prefetch(&gradient[soon]);
         }
-        let (core, mut steps) = (window.columns(sides.row), Steps::zeroed());
+        let (weight, mut steps) = (weights[sides.axis], Steps::zeroed());
         find_steps(vectors, features, first + sides.start, stride, sides.places, &mut steps);
         for ((sums, x), step) in sums.iter_mut().zip(sides.columns()).zip(&steps.roots) {
             let (own, next) = (first + x, first + x + stride);
@@ -112,10 +112,10 @@ fn along(
             let strength =
                 |cap: u32| cap.min(gradient[own].into()) + cap.min(gradient[next].into());
             let (tone, last) = ((tone + TONE_OFFSET) as u32, cap.map_or(edge, strength));
-            let weight = weights[sides.axis] * u32::from(core.contains(&x));
             let face = [1, fine, middle, coarse, middle * middle, tone, *step, last];
             *sums = face.map(|value| u64::from(value * weight));
         }
+        window.clear_halo(sides, sums);
     };
     sorted_pairs(exec, window.lattice, window.regions, &measure)
 }
